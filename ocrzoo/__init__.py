@@ -1,0 +1,33 @@
+"""Small, fast models for captchas, text lines and ratings, on MXNet Gluon.
+
+Names load when they are first used, so importing the package costs nothing and changes nothing.
+"""
+
+from __future__ import annotations
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from ocrzoo.api import get_model, list_models, load, train
+    from ocrzoo.errors import OcrzooError
+    from ocrzoo.text.recognizer import Reading, Recognizer
+
+__version__ = "0.1.0"
+__all__ = ["OcrzooError", "Reading", "Recognizer", "get_model", "list_models", "load", "train"]
+
+_HOMES = {
+    "OcrzooError": "ocrzoo.errors",
+    "Reading": "ocrzoo.text.recognizer",
+    "Recognizer": "ocrzoo.text.recognizer",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in __all__:
+        raise AttributeError(f"module 'ocrzoo' has no attribute {name!r}")
+    return getattr(importlib.import_module(_HOMES.get(name, "ocrzoo.api")), name)
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})

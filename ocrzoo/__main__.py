@@ -1,0 +1,5 @@
+import sys
+
+from ocrzoo.cli import main
+
+sys.exit(main())

@@ -1,0 +1,83 @@
+"""The command line. Each command is a module with `add_arguments` and `run`."""
+
+from __future__ import annotations
+
+import argparse
+import importlib
+import logging
+import os
+import sys
+from collections.abc import Sequence
+from typing import NoReturn
+
+from ocrzoo import __version__
+from ocrzoo.errors import OcrzooError, SettingsError, suggest
+
+COMMANDS = {
+    "train": "train a model and write its folder",
+    "evaluate": "score a model",
+    "predict": "read images",
+    "generate": "write labelled captchas",
+    "models": "list the models",
+}
+
+
+class Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise SettingsError(f"{message} (see {self.prog} --help)")
+
+
+class _AboveTheBar(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        from tqdm import tqdm
+
+        prefix = "warning: " if record.levelno >= logging.WARNING else ""
+        tqdm.write(prefix + record.getMessage(), file=sys.stderr)
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    logger, handler = logging.getLogger("ocrzoo"), _AboveTheBar()
+    level = logger.level
+    logger.addHandler(handler)
+    logger.setLevel(logging.INFO)
+    try:
+        status = _dispatch(list(sys.argv[1:] if argv is None else argv))
+        sys.stdout.flush()
+        return status
+    except BrokenPipeError:  # as in `ocrzoo predict ... | head`
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
+    except (OcrzooError, OSError) as error:
+        print(f"error: {error}", file=sys.stderr)
+        return 2
+    except MemoryError:
+        print("error: out of memory; lower --batch-size or the size of the model", file=sys.stderr)
+        return 2
+    except KeyboardInterrupt:
+        return 130
+    finally:
+        logger.removeHandler(handler)
+        logger.setLevel(level)
+
+
+def _dispatch(argv: list[str]) -> int:
+    if argv[:1] == ["--version"]:
+        print(f"ocrzoo {__version__}")
+        return 0
+    if argv[:1] in ([], ["-h"], ["--help"]):
+        lines = "\n".join(f"  {name:10} {summary}" for name, summary in COMMANDS.items())
+        print(f"usage: ocrzoo COMMAND [--help]\n\n{lines}", file=sys.stdout if argv else sys.stderr)
+        return 0 if argv else 2
+    name = argv[0]
+    if name not in COMMANDS:
+        raise SettingsError(f"unknown command {name!r}; {suggest(name, COMMANDS)}")
+    command = importlib.import_module(f"ocrzoo.cli.{name}")
+    # No abbreviations: a new flag must never change what an old script means.
+    parser = Parser(prog=f"ocrzoo {name}", description=COMMANDS[name], allow_abbrev=False)
+    parser.add_argument("--json", action="store_true", help="print the result as JSON alone")
+    command.add_arguments(parser)
+    args, unknown = parser.parse_known_args(argv[1:])
+    if unknown and unknown[0].startswith("--"):
+        flag = unknown[0].partition("=")[0]
+        raise SettingsError(f"unknown flag {flag}; {suggest(flag, parser._option_string_actions)}")
+    return int(command.run(parser.parse_intermixed_args(argv[1:]) if unknown else args))

@@ -1,0 +1,86 @@
+"""Flags and output that several commands share."""
+
+from __future__ import annotations
+
+import argparse
+import json
+import os
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any
+
+from ocrzoo.errors import SettingsError
+from ocrzoo.machine import usable_cores
+
+
+def set_threads(threads: int | None) -> int:
+    """Call before NumPy and MXNet load. Left alone, MXNet would use half of the cores."""
+    if threads is None:
+        preset = os.environ.get("OMP_NUM_THREADS", "")
+        # These networks are too small to keep more threads busy.
+        threads = int(preset) if preset.isdigit() and int(preset) else min(usable_cores(), 8)
+    os.environ["OMP_NUM_THREADS"] = str(threads)
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its pool would fight OpenMP's
+    return threads
+
+
+def at_least(least: int) -> Callable[[str], int]:
+    def parse(text: str) -> int:
+        if not (text.isascii() and text.isdigit() and int(text) >= least):
+            raise argparse.ArgumentTypeError(f"takes a whole number from {least} up, not {text!r}")
+        return int(text)
+
+    return parse
+
+
+def add_model_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("model", metavar="MODEL", help="a model folder")
+    parser.add_argument("--gpus", type=at_least(0), metavar="ID", help="the GPU to run on")
+    parser.add_argument("--devices", metavar="NAME", help="the exact context, such as gpu:0")
+    parser.add_argument("--threads", type=at_least(1), metavar="N", help="threads for arithmetic")
+
+
+def load_model(args: argparse.Namespace) -> Any:
+    from ocrzoo.api import load
+
+    set_threads(args.threads)
+    context = None
+    if args.gpus is not None or args.devices:
+        from ocrzoo.training.devices import choose_contexts
+
+        gpus = [] if args.gpus is None else [args.gpus]
+        (context,) = choose_contexts(gpus, [args.devices] if args.devices else [])
+    return load(args.model, context)
+
+
+DECODING = ("length", "allow", "words", "beam")
+
+
+def add_decoding_arguments(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group("decoding text (greedy unless one of these is given)")
+    group.add_argument("--length", metavar="N[-M]", help="the number of characters")
+    group.add_argument("--allow", metavar="CHARS", help="the characters that may occur")
+    group.add_argument("--words", metavar="FILE", help="the words that may occur, one a line")
+    group.add_argument("--beam", type=at_least(1), metavar="N", help="the width of the search")
+
+
+def options(args: argparse.Namespace, names: Sequence[str]) -> dict[str, Any]:
+    """Those of these flags that were given, as keyword arguments."""
+    given = {name: getattr(args, name) for name in names}
+    given = {
+        name: value for name, value in given.items() if value is not None and value is not False
+    }
+    if "words" in given:
+        from ocrzoo.textfile import read_text, split_lines
+
+        given["words"] = [line.strip() for line in split_lines(read_text(Path(given["words"])))]
+    return given
+
+
+def refuse(args: argparse.Namespace, names: Sequence[str]) -> None:
+    for name in options(args, names):
+        raise SettingsError(f"--{name.replace('_', '-')} does not apply to {args.model}")
+
+
+def print_json(content: Any, indent: int | None = None) -> None:
+    print(json.dumps(content, indent=indent))

@@ -1,0 +1,34 @@
+"""ocrzoo evaluate"""
+
+from __future__ import annotations
+
+import argparse
+
+from ocrzoo.cli import common
+from ocrzoo.cli.summary import metric_lines
+
+_TEXT = ("count", "seed", "font", "skip_bad", "name_labels", "report", *common.DECODING)
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    common.add_model_arguments(parser)
+    parser.add_argument(
+        "--data", metavar="PATH", help="labelled data (default: the run's own kind)"
+    )
+    parser.add_argument("--skip-bad", action="store_true", help="leave out faulty samples")
+    parser.add_argument("--name-labels", action="store_true", help="labels are the file names")
+    parser.add_argument("--report", metavar="FILE.html", help="write a page with the worst images")
+    group = parser.add_argument_group("generated data, without --data (--length sets their length)")
+    group.add_argument("--count", type=common.at_least(1), metavar="N", help="default: 2000")
+    group.add_argument("--seed", type=common.at_least(0), metavar="N", help="default: 0")
+    group.add_argument("--font", metavar="FILE", action="append", help="default: the model's")
+    common.add_decoding_arguments(parser)
+
+
+def run(args: argparse.Namespace) -> int:
+    metrics = common.load_model(args).evaluate(args.data, **common.options(args, _TEXT))
+    if args.json:
+        common.print_json(metrics, indent=1)
+    else:
+        print("\n".join(metric_lines(metrics, details=True)))
+    return 0

@@ -1,0 +1,60 @@
+"""ocrzoo predict"""
+
+from __future__ import annotations
+
+import argparse
+import os
+import sys
+from collections import deque
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from ocrzoo.cli import common
+from ocrzoo.errors import DataError
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    common.add_model_arguments(parser)
+    parser.add_argument("inputs", metavar="INPUT", nargs="+", help="images, or folders of them")
+    common.add_decoding_arguments(parser)
+
+
+def run(args: argparse.Namespace) -> int:
+    return _read_images(common.load_model(args), args)
+
+
+def _read_images(recognizer: Any, args: argparse.Namespace) -> int:
+    from ocrzoo.text.files.listing import walk
+    from ocrzoo.text.images import is_image_name
+
+    search = recognizer.search(**common.options(args, common.DECODING))
+    waiting: deque[str] = deque()
+    failures = 0
+
+    def fail(message: object) -> None:
+        nonlocal failures
+        failures += 1
+        print(f"error: {message}", file=sys.stderr)
+
+    def prepared() -> Iterator[Any]:
+        for name in args.inputs:
+            paths = list(filter(is_image_name, walk(Path(name)))) if os.path.isdir(name) else [name]
+            if not paths:
+                fail(f"{name} holds no images")
+            for path in paths:
+                try:
+                    pixels = recognizer.prepare(path)
+                except DataError as error:
+                    fail(error)
+                else:
+                    waiting.append(path)
+                    yield pixels
+
+    for text, confidence in recognizer.read_pixels(prepared(), search):
+        path = waiting.popleft()
+        if args.json:
+            common.print_json({"path": path, "text": text, "confidence": round(confidence, 6)})
+        else:
+            print(f"{os.fsencode(path).decode(errors='replace')}\t{text}\t{confidence:.4f}")
+    return 1 if failures else 0

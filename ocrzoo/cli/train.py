@@ -1,0 +1,94 @@
+"""ocrzoo train"""
+
+from __future__ import annotations
+
+import argparse
+import dataclasses
+import os
+import pkgutil
+import sys
+from typing import Any
+
+from ocrzoo.api import FAMILIES, resolve_settings, train_with
+from ocrzoo.cli.common import print_json, set_threads
+from ocrzoo.cli.summary import metric_lines
+from ocrzoo.errors import SettingsError
+from ocrzoo.models.registry import ARCHITECTURES
+from ocrzoo.training.options import key_of, spelled
+from ocrzoo.training.settings import Settings
+from ocrzoo.training.signals import Interrupted
+
+_OWN = ("json", "config", "set")
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.usage = f"%(prog)s --model {{{','.join(ARCHITECTURES)}}} [options]"
+    parser.add_argument("--config", metavar="FILE", help="a YAML recipe; flags override it")
+    parser.add_argument(
+        "--set", metavar="KEY=VALUE", action="append", default=[], help="any setting by its key"
+    )
+    kinds = {f"{name} models": pkgutil.resolve_name(f.settings) for name, f in FAMILIES.items()}
+    seen, keys = set(), []
+    for title, kind in {"all models": Settings, **kinds}.items():
+        group = parser.add_argument_group(title)
+        for field in dataclasses.fields(kind):
+            if field.name not in seen:
+                seen.add(field.name)
+                if spelled(field).startswith("--"):
+                    group.add_argument(spelled(field), dest=field.name, **_flag(field))
+                else:
+                    keys.append(f"{field.name} ({field.metadata['help']})")
+    parser.epilog = f"Further keys for --set and recipes: {'; '.join(keys)}."
+
+
+def run(args: argparse.Namespace) -> int:
+    values = {key: value for key, value in vars(args).items() if key not in _OWN}
+    for pair in args.set:
+        key, equals, value = pair.partition("=")
+        if not equals:
+            raise SettingsError(f"--set takes KEY=VALUE, not {pair!r}")
+        values[key_of(key)] = value
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # resolving may load NumPy
+    settings = resolve_settings(values, args.config)
+    settings = dataclasses.replace(settings, threads=set_threads(settings.threads))
+    try:
+        report, status = train_with(settings, progress=sys.stderr.isatty()), 0
+    except Interrupted as stop:
+        print(
+            f"Stopped and saved. Continue with: ocrzoo train --resume {stop.report['out']}",
+            file=sys.stderr,
+        )
+        report, status = stop.report, 128 + stop.signal_number
+    if args.json:
+        print_json(report, indent=1)
+    else:
+        print("\n".join(_summary(report)))
+    return status
+
+
+def _flag(field: dataclasses.Field[Any]) -> dict[str, Any]:
+    """Values stay text here: flags and recipes are converted and checked in one place."""
+    rules, default = field.metadata, field.default
+    if isinstance(default, bool):
+        return {"action": "store_const", "const": not default, "help": rules["help"]}
+    shown = "" if default in (None, ()) or field.name == "model" else f" (default: {default})"
+    flag = {"help": rules["help"] + shown, "metavar": "PATH" if rules.get("path") else "X"}
+    if "choices" in rules:
+        flag["metavar"] = "{" + ",".join(map(str, rules["choices"])) + "}"
+    if rules.get("path") and default == ():
+        flag["action"] = "append"
+    return flag
+
+
+def _summary(report: dict[str, Any]) -> list[str]:
+    wait, unit = report["input_wait"], report["unit"]
+    out = os.path.relpath(report["out"])
+    return [
+        f"Trained {report['model']} on {', '.join(report['devices'])}: {report['steps']:,} steps, "
+        f"{report['samples']:,} {unit}, {report['seconds']:.1f} s",
+        f"  speed       {report['samples_per_second']:,.0f} {unit}/s: "
+        f"{wait:.0%} waiting for input, {1 - wait:.0%} compute",
+        f"  {report['verdict']}",
+        *metric_lines(report["metrics"], details=False),
+        f"Model, report and pictures: {report['out'] if out.startswith('..') else out}",
+    ]

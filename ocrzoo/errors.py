@@ -1,0 +1,43 @@
+"""The errors that a user can cause. The command line prints them and exits with status 2."""
+
+from __future__ import annotations
+
+import difflib
+from collections.abc import Iterable
+
+
+class OcrzooError(Exception):
+    """Base class. The message names the cause and, where there is one, the remedy."""
+
+
+class SettingsError(OcrzooError, ValueError):
+    """A bad flag, argument or recipe."""
+
+
+class DataError(OcrzooError, ValueError):
+    """An image, label, font or table that cannot be used."""
+
+
+class StoreError(OcrzooError):
+    """A model folder that cannot be read or written."""
+
+
+class TrainingError(OcrzooError, RuntimeError):
+    """A run that cannot go on."""
+
+
+class InstallError(OcrzooError, ImportError):
+    """A missing package or system library."""
+
+
+def suggest(word: str, choices: Iterable[str]) -> str:
+    """The end of a message about an unknown name: the nearest choice, or else all of them."""
+    names = sorted(choices)
+    nearest = difflib.get_close_matches(word, names, n=1)
+    return f"did you mean {nearest[0]!r}?" if nearest else f"choose from {', '.join(names)}"
+
+
+def first_line(error: BaseException) -> str:
+    """Another library's error, cut down to fit in a one-line message."""
+    lines = str(error).strip().splitlines()
+    return lines[0] if lines else type(error).__name__

@@ -1,0 +1,50 @@
+"""What this process runs on. Nothing here loads NumPy or MXNet, which read their threads once."""
+
+from __future__ import annotations
+
+import os
+import platform
+import sys
+from importlib import metadata
+from pathlib import Path
+from typing import Any
+
+from ocrzoo import __version__
+
+THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MXNET_CPU_WORKER_NTHREADS")
+_PACKAGES = ("numpy", "numba", "pillow", "captcha")
+
+
+def usable_cores() -> int:
+    """The cores that this process may use, under its affinity mask and a container's quota."""
+    cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+    for files in (["cpu.max"], ["cpu/cpu.cfs_quota_us", "cpu/cpu.cfs_period_us"]):
+        paths = [Path("/sys/fs/cgroup", name) for name in files]
+        if all(path.is_file() for path in paths):
+            quota, period = " ".join(path.read_text() for path in paths).split()
+            if quota.isdigit():
+                cores = min(cores, -(-int(quota) // int(period)))
+    return cores
+
+
+def cpu_name() -> str:
+    info = Path("/proc/cpuinfo")
+    lines = info.read_text().splitlines() if info.is_file() else []
+    names = [line.partition(":")[2].strip() for line in lines if line.startswith("model name")]
+    return names[0] if names else platform.machine()
+
+
+def environment() -> dict[str, Any]:
+    """Everything outside the settings that a speed depends on."""
+    mxnet = sys.modules.get("mxnet")
+    return {
+        "ocrzoo": __version__,
+        "python": platform.python_version(),
+        "mxnet": mxnet.__version__ if mxnet else None,
+        **{name: metadata.version(name) for name in _PACKAGES},
+        "system": f"{platform.system()} {platform.machine()}",
+        "cpu": cpu_name(),
+        "cores": usable_cores(),
+        "gpus": mxnet.context.num_gpus() if mxnet else None,
+        **{name: os.environ.get(name) for name in THREAD_VARIABLES},
+    }

@@ -1,0 +1,1 @@
+"""The networks: plain HybridBlocks that know nothing of files, losses or training."""

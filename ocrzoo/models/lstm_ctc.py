@@ -1,0 +1,44 @@
+"""A CNN and a bidirectional LSTM, to be trained with CTC."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+from ocrzoo._mxnet import gluon, nn
+from ocrzoo.models.trunk import Trunk
+
+
+class LstmCtc(gluon.HybridBlock):
+    """Pixels from 0 to 255, (N, channels, height, W), to logits (N, W / 4, classes + 1).
+
+    The last class is the blank, as in Gluon's `CTCLoss`. `features` is the convolutional part,
+    `sequence` the LSTMs and `output` the classifier.
+    """
+
+    def __init__(
+        self,
+        classes: int = 10,
+        channels: int = 1,
+        height: int = 32,
+        widths: Sequence[int] = (16, 32, 48, 64),
+        hidden: int = 32,
+        layers: int = 1,
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(**kwargs)
+        size = 2 * hidden
+        with self.name_scope():
+            self.features = Trunk(channels, height, widths, size)
+            # Single layers with a known input size are the ones that export to ONNX.
+            self.sequence = nn.HybridSequential(prefix="")
+            for _ in range(layers):
+                self.sequence.add(gluon.rnn.LSTM(hidden, bidirectional=True, input_size=size))
+            self.output = nn.Dense(classes + 1, flatten=False, in_units=size)
+
+    def hybrid_forward(self, F: Any, images: Any) -> Any:
+        frames = F.transpose(F.reshape(self.features(images), (0, 0, -1)), (2, 0, 1))  # TNC
+        for lstm in self.sequence:
+            # With a path round the LSTM the convolutions learn from the first step on.
+            frames = frames + lstm(frames)
+        return F.transpose(self.output(frames), (1, 0, 2))

@@ -1,0 +1,67 @@
+"""Moving numbers between NumPy and a block."""
+
+from __future__ import annotations
+
+import ctypes
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from ocrzoo._mxnet import gluon, mx, nd
+
+
+def parameters(net: Any) -> dict[str, Any]:
+    """A block's parameters under the names that `save_parameters` gives them."""
+    return dict(net._collect_params_with_prefix())
+
+
+def get_weights(net: Any) -> dict[str, np.ndarray]:
+    return {name: value.list_data()[0].asnumpy() for name, value in parameters(net).items()}
+
+
+def set_weights(net: Any, weights: Mapping[str, np.ndarray], contexts: Sequence[Any]) -> None:
+    """Give every parameter its value; a block without memory yet gets it on `contexts`."""
+    for name, parameter in parameters(net).items():
+        if weights[name].shape != parameter.shape:
+            raise ValueError(f"{name} is {weights[name].shape}, not {parameter.shape}")
+        if parameter._data is None:
+            parameter.initialize(mx.init.Zero(), ctx=list(contexts))
+        parameter.set_data(to_device(weights[name], contexts[0]))
+
+
+def draw_weights(net: Any, rng: np.random.Generator) -> dict[str, np.ndarray]:
+    """Starting weights from `rng`, leaving MXNet's global random state alone."""
+    weights = {}
+    for name, parameter in parameters(net).items():
+        shape = parameter.shape
+        if isinstance(parameter, gluon.Constant):
+            weights[name] = parameter.value.asnumpy()
+        elif name.endswith("weight"):  # Glorot's uniform rule
+            reach = np.sqrt(4 / ((shape[0] + shape[1]) * np.prod(shape[2:])))
+            weights[name] = rng.uniform(-reach, reach, shape).astype(np.float32)
+        else:
+            value = nd.empty(shape)
+            mx.init.create(parameter.init)._init_weight(name, value)
+            weights[name] = value.asnumpy()
+    return weights
+
+
+def to_device(array: np.ndarray, context: Any) -> Any:
+    """A copy on `context`, made without waiting for the work that is queued there.
+
+    Pixels and other bytes become float32; wider integers stay exact, as int32.
+
+    `nd.array` queues a barrier behind the running step, which stops Python from preparing the
+    next one meanwhile. A new array has no pending work, so its memory can be filled directly.
+    """
+    exact = array.dtype.kind in "iu" and array.itemsize > 1
+    array = np.ascontiguousarray(array, np.int32 if exact else np.float32)
+    on_cpu = context.device_type == "cpu"
+    host = nd.empty(
+        array.shape, context if on_cpu else mx.cpu_pinned(context.device_id), array.dtype
+    )
+    address = ctypes.c_void_p()
+    mx.base.check_call(mx.base._LIB.MXNDArrayGetData(host.handle, ctypes.byref(address)))
+    ctypes.memmove(address, array.ctypes.data, array.nbytes)
+    return host if on_cpu else host.as_in_context(context)

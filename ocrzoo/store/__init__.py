@@ -1,0 +1,1 @@
+"""What is kept on disk: model folders and the weights in them."""

@@ -1,0 +1,1 @@
+"""Reading text from images: data, training, decoding and scoring."""

@@ -1,0 +1,44 @@
+"""Turning a network's own probability into the chance that a reading is right."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+_PRIOR = 2.0  # the pull towards no change, which decides when validation holds few mistakes
+_EDGE = 1e-6  # float32 probabilities say nothing closer to 0 or 1
+
+
+@dataclass(frozen=True)
+class Calibration:
+    """Platt scaling: a straight line from the network's log-odds to the true ones."""
+
+    slope: float = 1.0
+    intercept: float = 0.0
+
+    @classmethod
+    def fit(cls, likelihoods: np.ndarray, right: np.ndarray) -> Calibration:
+        from scipy.optimize import minimize
+
+        odds = _log_odds(likelihoods)
+
+        def cost(line: np.ndarray) -> float:
+            fitted = line[0] * odds + line[1]
+            surprise = np.logaddexp(0, np.where(right, -fitted, fitted)).sum()
+            return float(surprise + _PRIOR * ((line[0] - 1) ** 2 + line[1] ** 2 / 4))
+
+        slope, intercept = minimize(cost, [1.0, 0.0], bounds=[(0.05, 5), (-10, 10)]).x
+        return cls(round(float(slope), 4), round(float(intercept), 4))
+
+    def __call__(self, likelihoods: np.ndarray) -> np.ndarray:
+        chances: np.ndarray = 1 / (
+            1 + np.exp(-self.slope * _log_odds(likelihoods) - self.intercept)
+        )
+        return chances
+
+
+def _log_odds(likelihoods: np.ndarray) -> np.ndarray:
+    clipped = np.clip(likelihoods, _EDGE, 1 - _EDGE)
+    odds: np.ndarray = np.log(clipped / (1 - clipped))
+    return odds

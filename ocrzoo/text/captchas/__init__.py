@@ -1,0 +1,1 @@
+"""Captchas in the style of the `captcha` library, genuine or fast."""

@@ -1,0 +1,46 @@
+"""Writing labelled captchas to a folder."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+
+from ocrzoo.errors import SettingsError
+from ocrzoo.store.folder import write_json
+from ocrzoo.text.captchas.library import genuine_captchas
+from ocrzoo.text.captchas.style import HEIGHT, WIDTH, Style
+from ocrzoo.training.seeds import Stream, rng_for
+
+
+def write_captchas(folder: Path, style: Style, count: int, seed: int, fast: bool) -> str:
+    """Write PNG files that training and evaluation read as they are. Says where the labels are."""
+    style.check()
+    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
+        raise SettingsError(f"{folder} is not empty: give --out a new folder")
+    folder.mkdir(parents=True, exist_ok=True)
+    draw = _fast_captchas if fast else genuine_captchas
+    # Other characters are unsafe in file names, and very short labels look like serial numbers.
+    in_names = style.charset.chars.isalnum() and len(style.charset) ** style.longest > 2 * count
+    labels = {}
+    for number, (image, text) in enumerate(draw(style, rng_for(seed, Stream.FILES), count)):
+        name = f"{text}_{number:06}.png" if in_names else f"{number:06}.png"
+        image.save(folder / name)
+        labels[name] = text
+    if in_names:
+        return "the file names"
+    write_json(folder / "labels.json", labels)
+    return "labels.json"
+
+
+def _fast_captchas(
+    style: Style, rng: np.random.Generator, count: int
+) -> Iterator[tuple[Image.Image, str]]:
+    from ocrzoo.text.captchas.fast import FastCaptchas
+
+    generator = FastCaptchas(style, (3, HEIGHT, WIDTH), rng, min(40_000, count * style.longest))
+    for _ in range(count):
+        images, labels = generator.draw(rng, 1)
+        yield Image.fromarray(images[0].transpose(1, 2, 0)), style.charset.decode(labels[0])

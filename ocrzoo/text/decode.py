@@ -1,0 +1,46 @@
+"""From probabilities, (positions, classes + 1) with the blank last, to labels.
+
+A path picks one class at each position. Its label is the path without blanks, after merging
+neighbours of one class if `merge` is set, as CTC does.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from ocrzoo.kernels import kernel
+
+
+def greedy(probabilities: np.ndarray, merge: bool) -> np.ndarray:
+    """The label of the likeliest path."""
+    path = probabilities.argmax(axis=1)
+    keep = path != probabilities.shape[1] - 1
+    if merge:
+        keep[1:] &= path[1:] != path[:-1]
+    label: np.ndarray = path[keep]
+    return label
+
+
+def frames_needed(label: Sequence[object]) -> int:
+    """CTC needs a frame for each character, and a blank between two that are alike."""
+    return len(label) + sum(a == b for a, b in zip(label, label[1:], strict=False))
+
+
+@kernel
+def likelihood(probabilities: np.ndarray, label: np.ndarray, merge: bool) -> float:
+    """The summed probability of all the paths that spell `label`."""
+    blank = probabilities.shape[1] - 1
+    # The mass of the paths that have spelt i characters and end on the last one, or on a blank.
+    on_char, on_blank = np.zeros(len(label) + 1), np.zeros(len(label) + 1)
+    on_blank[0] = 1.0
+    for frame in probabilities:
+        for i in range(len(label), 0, -1):
+            arriving = on_blank[i - 1]
+            if not (merge and i > 1 and label[i - 1] == label[i - 2]):
+                arriving += on_char[i - 1]
+            on_blank[i] = (on_blank[i] + on_char[i]) * frame[blank]
+            on_char[i] = (arriving + (on_char[i] if merge else 0.0)) * frame[label[i - 1]]
+        on_blank[0] *= frame[blank]
+    return float(on_char[-1] + on_blank[-1])

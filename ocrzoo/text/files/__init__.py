@@ -1,0 +1,1 @@
+"""Labelled images as users keep them."""

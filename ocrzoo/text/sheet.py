@@ -1,0 +1,57 @@
+"""A picture of images with what was read from them."""
+
+from __future__ import annotations
+
+import itertools
+from pathlib import Path
+
+from PIL import Image, ImageDraw, ImageFont
+
+from ocrzoo.text.evaluation import Result, Results
+from ocrzoo.text.images import open_image
+
+_WIDTH, _IMAGE_HEIGHT, _LINE, _GAP = 1080, 56, 19, 12
+_RIGHT, _WRONG = "#14632d", "#b3261e"
+
+
+def draw_sheet(path: Path, results: Results) -> None:
+    """The first images of the test, and below them its worst mistakes."""
+    from matplotlib import get_data_path
+
+    font = ImageFont.truetype(Path(get_data_path(), "fonts/ttf/DejaVuSans.ttf"), 14)
+    sheet = Image.new("RGB", (_WIDTH, 2000), "white")
+    draw, top = ImageDraw.Draw(sheet), _GAP
+    parts = {"The first images": (results.first, 4), "The worst mistakes": (results.worst, 3)}
+    for title, (shown, rows) in parts.items():
+        if not shown:
+            continue
+        draw.text((_GAP, top), title, "black", font)
+        top, left, row = top + _LINE + _GAP // 2, _GAP, 0
+        pitch = _IMAGE_HEIGHT + 2 * _LINE + _GAP
+        for result in shown:
+            image, lines = _thumbnail(result), _captions(result)
+            width = max(image.width, *(int(font.getlength(text)) for text, _ in lines))
+            if left > _GAP and left + width > _WIDTH - _GAP:
+                if row + 1 == rows:
+                    break
+                left, row = _GAP, row + 1
+            y = top + row * pitch
+            sheet.paste(image, (left, y))
+            for (text, colour), down in zip(lines, itertools.count(_IMAGE_HEIGHT + 2, _LINE)):
+                draw.text((left, y + down), text, colour, font)
+            left += width + 2 * _GAP
+        top += (row + 1) * pitch
+    sheet.crop((0, 0, _WIDTH, top)).save(path, format="png")
+
+
+def _thumbnail(result: Result) -> Image.Image:
+    image = open_image(result.sample.image)
+    scale = min(_IMAGE_HEIGHT / image.height, (_WIDTH - 2 * _GAP) / image.width)
+    return image.resize((max(1, round(image.width * scale)), max(1, round(image.height * scale))))
+
+
+def _captions(result: Result) -> list[tuple[str, str]]:
+    read = f"{result.reading.text}  ({result.reading.confidence:.0%})"
+    if result.reading.text == result.sample.label:
+        return [(read, _RIGHT)]
+    return [(read, _WRONG), (f"{result.sample.label}  (label)", "black")]

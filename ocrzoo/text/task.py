@@ -1,0 +1,123 @@
+"""The text models as the training loop sees them."""
+
+from __future__ import annotations
+
+import dataclasses
+from collections.abc import Mapping
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ocrzoo.errors import SettingsError
+from ocrzoo.machine import usable_cores
+from ocrzoo.models.registry import architecture
+from ocrzoo.models.weights import draw_weights, set_weights
+from ocrzoo.store.atomic import Writer, write_files
+from ocrzoo.store.folder import PARAMS, ModelFolder, Weights, write_params
+from ocrzoo.text.calibration import Calibration
+from ocrzoo.text.corpus import Corpus
+from ocrzoo.text.evaluation import read_samples
+from ocrzoo.text.finetune import inherit_settings, inherit_weights
+from ocrzoo.text.losses import ctc_loss, position_loss
+from ocrzoo.text.metrics import error_rate
+from ocrzoo.text.network import GluonForward
+from ocrzoo.text.recognizer import Reading, Recognizer
+from ocrzoo.text.settings import TextSettings
+from ocrzoo.text.sheet import draw_sheet
+from ocrzoo.training.options import with_defaults
+from ocrzoo.training.seeds import Stream, rng_for
+from ocrzoo.training.step import GluonLearner
+
+_RATES = {"adamw": 6e-3, "adam": 6e-3, "sgd": 0.02, "nag": 0.02, "rmsprop": 3e-3, "adagrad": 0.03}
+
+
+class TextTask:
+    unit = "images"
+
+    def __init__(self, settings: TextSettings, contexts: list[Any]) -> None:
+        self._contexts, self._architecture = contexts, architecture(settings.model)
+        self._parent = None
+        if settings.init and not settings.resume:
+            self._parent = ModelFolder.open(Path(settings.init))
+            settings = inherit_settings(settings, self._parent)
+        settings = with_defaults(settings, optimizer="adamw")
+        settings = with_defaults(settings, lr=_RATES[settings.optimizer or ""])
+        if settings.widths is not None and len(settings.widths) < 2:
+            raise SettingsError("widths needs at least two stages, as in 16,32,48,64")
+        gpus = sum(context.device_type == "gpu" for context in contexts)
+        self.corpus = corpus = _corpus(settings, gpus)
+        self.settings, self.source = corpus.settings, corpus.source
+        self.epoch_steps, self.fingerprint = corpus.epoch_steps, corpus.fingerprint
+        self._arguments = self._net_arguments()
+        # Validation has a net of its own: inference makes MKL-DNN rearrange weights in place.
+        self._forward = GluonForward(self._architecture.build(**self._arguments), contexts[0])
+
+    def learner(self) -> GluonLearner:
+        net = self._architecture.build(**self._arguments)
+        weights = draw_weights(net, rng_for(self.settings.seed, Stream.WEIGHTS))
+        if self._parent:
+            weights = inherit_weights(weights, self.corpus.charset, self._parent)
+        loss = ctc_loss if self._architecture.ctc else position_loss
+        return GluonLearner(
+            net, weights, loss, self.settings, self._contexts, self.corpus.one_shape
+        )
+
+    def validate(self, weights: Weights) -> dict[str, float]:
+        readings, labels = self._read_validation(weights)
+        texts = [reading.text for reading in readings]
+        accuracy = np.mean([text == label for text, label in zip(texts, labels, strict=True)])
+        return {"cer": error_rate(labels, texts), "accuracy": float(accuracy)}
+
+    def describe(self, weights: Weights) -> tuple[dict[str, Any], Mapping[str, Writer]]:
+        readings, labels = self._read_validation(weights)
+        calibration = Calibration.fit(
+            np.array([reading.confidence for reading in readings]),
+            np.array([r.text == label for r, label in zip(readings, labels, strict=True)]),
+        )
+        description = {
+            "architecture": self.settings.model,
+            "arguments": self._arguments,
+            "charset": self.corpus.charset.chars,
+            **dataclasses.asdict(self.corpus.preprocess),
+            "calibration": dataclasses.asdict(calibration),
+            "data": self.corpus.origin,
+        }
+        return description, {PARAMS: partial(write_params, weights=weights)}
+
+    def score(self, folder: Path, quick: bool) -> dict[str, Any]:
+        recognizer = Recognizer.load(ModelFolder.open(folder), self._contexts[0])
+        results = read_samples(recognizer, self.corpus.test(quick))
+        write_files(folder, {"samples.png": partial(draw_sheet, results=results)})
+        return {"data": self.corpus.scored_on, **results.metrics()}
+
+    def _read_validation(self, weights: Weights) -> tuple[list[Reading], list[str]]:
+        set_weights(self._forward.net, weights, self._contexts[:1])
+        corpus = self.corpus
+        recognizer = Recognizer(
+            self._forward, corpus.charset, corpus.preprocess, self._architecture.ctc
+        )
+        images, labels = corpus.validation()
+        return list(recognizer.read_pixels(images)), list(labels)
+
+    def _net_arguments(self) -> dict[str, Any]:
+        settings, corpus = self.settings, self.corpus
+        names = ("channels", "height", "widths", "hidden", "layers", "backbone")
+        arguments = {name: getattr(settings, name) for name in names}
+        if not self._architecture.ctc:
+            arguments |= {"width": corpus.preprocess.width, "positions": corpus.positions}
+        given = {name: value for name, value in arguments.items() if value is not None}
+        return {"classes": len(corpus.charset), **given}
+
+
+def _corpus(settings: TextSettings, gpus: int) -> Corpus:
+    if settings.data is not None:
+        from ocrzoo.text.files.corpus import FileCorpus
+
+        return FileCorpus(settings, gpus, usable_cores())
+    if settings.val is not None:
+        raise SettingsError("--val goes with --data: generated data bring their own validation")
+    from ocrzoo.text.captchas.corpus import CaptchaCorpus
+
+    return CaptchaCorpus(settings, gpus, usable_cores())

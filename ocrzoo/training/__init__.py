@@ -1,0 +1,1 @@
+"""The one training loop. It knows neither images nor ratings: see task.py."""

@@ -1,0 +1,57 @@
+"""From `--gpus` and `--devices` to MXNet contexts."""
+
+from __future__ import annotations
+
+import logging
+import re
+from collections.abc import Sequence
+from typing import Any
+
+from ocrzoo._mxnet import mx
+from ocrzoo.errors import SettingsError
+
+log = logging.getLogger(__name__)
+
+
+def choose_contexts(gpus: Sequence[int] = (), devices: Sequence[str] = ()) -> list[Any]:
+    """`devices` are exact. `gpus` fall back to the CPU, with a warning, where there is no GPU."""
+    if gpus and devices:
+        raise SettingsError("give --gpus or --devices, not both")
+    if gpus and not gpu_count():
+        log.warning("%s. Running on the CPU.", why_no_gpu())
+        return [mx.cpu()]
+    contexts = [_context(name) for name in devices or [f"gpu:{gpu}" for gpu in gpus]]
+    if len(set(contexts)) < len(contexts):
+        raise SettingsError("a device is listed twice")
+    return contexts or [mx.cpu()]
+
+
+def context_name(context: Any) -> str:
+    return f"{context.device_type}:{context.device_id}"
+
+
+def gpu_count() -> int:
+    try:
+        return int(mx.context.num_gpus())
+    except mx.MXNetError:  # a CUDA build with no driver, or with one that is too old
+        return 0
+
+
+def why_no_gpu() -> str:
+    if mx.runtime.Features().is_enabled("CUDA"):
+        return "MXNet sees no GPU: check nvidia-smi and CUDA_VISIBLE_DEVICES"
+    return (
+        "This MXNet is built without CUDA: for a GPU, replace it with a CUDA build "
+        "such as mxnet-cu117 (see docs/install.md)"
+    )
+
+
+def _context(name: str) -> Any:
+    match = re.fullmatch(r"(cpu|gpu)(?::(\d{1,2}))?", name.lower(), re.ASCII)
+    if not match:
+        raise SettingsError(f"--devices takes names like cpu:0 and gpu:1, not {name!r}")
+    kind, number = match[1], int(match[2] or 0)
+    if kind == "gpu" and number >= gpu_count():
+        cause = f"MXNet sees {gpu_count()}, numbered from 0" if gpu_count() else why_no_gpu()
+        raise SettingsError(f"there is no gpu:{number}. {cause}")
+    return mx.Context(kind, number)

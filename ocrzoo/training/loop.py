@@ -1,0 +1,175 @@
+"""The loop: take a batch, step, and now and then validate and save."""
+
+from __future__ import annotations
+
+import itertools
+import math
+import time
+from collections.abc import Callable, Iterator
+from contextlib import closing
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from ocrzoo.errors import TrainingError
+from ocrzoo.store.folder import Weights
+from ocrzoo.training.budget import Budget
+from ocrzoo.training.prefetch import prefetch
+from ocrzoo.training.progress import Progress
+from ocrzoo.training.task import Batch, Learner, Task
+
+WARM_UP_STEPS = 5  # they build the graph and fill the queues, so throughput leaves them out
+_VALIDATIONS = 10
+_CURVE_POINTS = 200
+
+
+@dataclass
+class Record:
+    """What a run has done so far. Checkpoints hold it as JSON."""
+
+    step: int = 0
+    samples: int = 0
+    seconds: float = 0.0
+    timed_samples: int = 0
+    timed_seconds: float = 0.0
+    input_seconds: float = 0.0
+    validation_seconds: float = 0.0
+    best_step: int = 0
+    best_error: float | None = None
+    losses: list[dict[str, float]] = field(default_factory=list)
+    validations: list[dict[str, float]] = field(default_factory=list)
+
+    @property
+    def samples_per_second(self) -> float:
+        return self.timed_samples / self.timed_seconds if self.timed_seconds else 0.0
+
+    @property
+    def input_wait(self) -> float:
+        return self.input_seconds / self.timed_seconds if self.timed_seconds else 0.0
+
+
+class Loop:
+    def __init__(self, task: Task, learner: Learner, record: Record, best: Weights) -> None:
+        self.task, self.learner, self.record, self.best = task, learner, record, best
+        self.budget = Budget.of(task.settings, task.epoch_steps)
+        self._pending: list[Callable[[], float]] = []
+        self._recent: list[float] = []  # losses since the curve's last point
+        self._loss = math.nan  # smoothed, for display
+        self._tick = 0.0
+
+    @property
+    def spent(self) -> float:
+        return self.budget.spent(self.record.step, self.record.seconds)
+
+    def run(self, save: Callable[[], None], stop: Callable[[], bool], bar: bool = False) -> bool:
+        """Train until the budget is spent (True) or `stop` says so (False, after `save`)."""
+        settings, record = self.task.settings, self.record
+        progress = Progress(self.task.unit, bar, settings.log_every, self.spent)
+        first, saved = record.step, record.seconds
+        self._tick = time.perf_counter()
+        try:
+            with closing(prefetch(self.task.source, first, settings.workers or 0)) as batches:
+                feed = itertools.repeat(next(batches)) if settings.dummy_iter else batches
+                while self.spent < 1 and not stop():
+                    before = self.spent
+                    self._step(feed)
+                    if record.step - first == WARM_UP_STEPS and self.spent < 1:
+                        self._settle()
+                        if not first:
+                            record.timed_samples = 0
+                            record.timed_seconds = record.input_seconds = 0.0
+                    if self._validation_due(before):
+                        progress.validated(record.step, self.validate())
+                    every = settings.checkpoint_steps
+                    overdue = record.seconds - saved >= settings.checkpoint_seconds
+                    if self.spent < 1 and (overdue or (every and record.step % every == 0)):
+                        self._save(save)
+                        saved = record.seconds
+                    if math.isfinite(self._loss):
+                        progress.update(
+                            record.step, self.spent, self._loss, record.samples_per_second
+                        )
+        except TrainingError:
+            if not stop():  # a signal to the whole process group also ends the input workers
+                raise
+        finally:
+            progress.close(self.spent >= 1)
+        finished = self.spent >= 1
+        if not finished:
+            self._save(save)
+        if not record.validations or record.validations[-1]["step"] != record.step:
+            progress.validated(record.step, self.validate())
+        return finished
+
+    def validate(self) -> dict[str, float]:
+        """Score the weights as they stand, and keep them if they are the best so far."""
+        record = self.record
+        self._settle()
+        weights = self._finite(self.learner.weights())
+        values = self.task.validate(weights)
+        error = next(iter(values.values()))
+        if record.best_error is None or error <= record.best_error:
+            record.best_error, record.best_step, self.best = error, record.step, weights
+        record.validation_seconds += self._lap()
+        record.validations.append({"step": record.step, "seconds": record.seconds, **values})
+        return values
+
+    def _step(self, feed: Iterator[Batch]) -> None:
+        record, asked = self.record, time.perf_counter()
+        batch = next(feed)
+        record.input_seconds += time.perf_counter() - asked
+        self._pending.append(
+            self.learner.step(batch, self.budget.rate(record.step, record.seconds))
+        )
+        record.step += 1
+        record.samples += len(batch[0])
+        record.timed_samples += len(batch[0])
+        # Wait only for the step before: the device always has work, and the queue stays short.
+        self._collect(keep=1)
+        record.timed_seconds += self._lap()
+
+    def _collect(self, keep: int) -> None:
+        record = self.record
+        while len(self._pending) > keep:
+            step = record.step - len(self._pending) + 1
+            loss = self._pending.pop(0)()
+            if not math.isfinite(loss):
+                raise TrainingError(f"the loss is {loss} at step {step}: lower --lr")
+            self._loss = loss if math.isnan(self._loss) else 0.95 * self._loss + 0.05 * loss
+            self._recent.append(loss)
+            if self.spent * _CURVE_POINTS >= len(record.losses):
+                mean = float(np.mean(self._recent))
+                record.losses.append({"step": step, "seconds": record.seconds, "loss": mean})
+                self._recent.clear()
+
+    def _settle(self) -> None:
+        """Let the queued steps finish, on the training clock."""
+        self._collect(keep=0)
+        self.learner.wait()
+        self.record.timed_seconds += self._lap()
+
+    def _save(self, save: Callable[[], None]) -> None:
+        self._settle()
+        self._finite(self.learner.weights())
+        save()
+        self._lap()
+
+    def _lap(self) -> float:
+        """The seconds since the last lap, which are also charged to the budget."""
+        now = time.perf_counter()
+        lap, self._tick = now - self._tick, now
+        self.record.seconds += lap
+        return lap
+
+    def _validation_due(self, before: float) -> bool:
+        if every := self.task.settings.val_every:
+            return self.record.step % every == 0
+        return int(self.spent * _VALIDATIONS + 1e-9) > int(before * _VALIDATIONS + 1e-9)
+
+    def _finite(self, weights: Weights) -> Weights:
+        # A ReLU can turn NaN into zero, so a finite loss does not prove finite weights.
+        if not all(np.isfinite(array).all() for array in weights.values()):
+            raise TrainingError(
+                f"the weights are not finite at step {self.record.step}: lower --lr"
+            )
+        return weights

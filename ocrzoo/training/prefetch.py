@@ -1,0 +1,44 @@
+"""Making batches ahead of the step that takes them."""
+
+from __future__ import annotations
+
+import itertools
+import signal
+from collections import deque
+from collections.abc import Generator
+from concurrent.futures import BrokenExecutor, ThreadPoolExecutor
+
+from ocrzoo.errors import TrainingError
+from ocrzoo.training.task import Batch, Source
+
+
+def prefetch(source: Source, start: int, workers: int) -> Generator[Batch, None, None]:
+    """Batches `start`, `start + 1` and so on, in order whatever the number of workers."""
+    if not workers:
+        yield from map(source.make, itertools.count(start))
+        return
+    if source.holds_gil:
+        # loky starts clean interpreters without running the user's script again, and its idle
+        # workers leave by themselves if this process is killed.
+        from loky import ProcessPoolExecutor
+
+        pool = ProcessPoolExecutor(workers, timeout=30, initializer=_ignore_ctrl_c)
+    else:
+        pool = ThreadPoolExecutor(workers, thread_name_prefix="ocrzoo-input")
+    numbers = itertools.count(start)
+    try:
+        queue = deque(pool.submit(source.make, next(numbers)) for _ in range(2 * workers + 1))
+        while True:
+            batch = queue.popleft().result()
+            queue.append(pool.submit(source.make, next(numbers)))
+            yield batch
+    except BrokenExecutor as error:
+        raise TrainingError(
+            "an input worker died; if memory ran out, lower --workers or --batch-size"
+        ) from error
+    finally:
+        pool.shutdown(**{"kill_workers" if source.holds_gil else "cancel_futures": True})
+
+
+def _ignore_ctrl_c() -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)

@@ -1,0 +1,54 @@
+"""Showing a run: a bar on a terminal, plain lines in a log."""
+
+from __future__ import annotations
+
+import logging
+import time
+from collections.abc import Mapping
+
+from tqdm import tqdm
+
+log = logging.getLogger(__name__)
+
+_LINE_SECONDS = 10.0
+_BAR_SECONDS = 0.25
+
+
+def figures(values: Mapping[str, float]) -> str:
+    return "  ".join(
+        f"{name} {value:.2%}" if name in ("accuracy", "cer") else f"{name} {value:.4f}"
+        for name, value in values.items()
+    )
+
+
+class Progress:
+    def __init__(self, unit: str, bar: bool, log_every: int | None, spent: float) -> None:
+        self._unit, self._log_every = unit, log_every
+        layout = "{percentage:3.0f}%|{bar}| {elapsed}<{remaining}  {desc}"
+        self._bar = tqdm(total=1.0, initial=spent, bar_format=layout) if bar else None
+        self._shown = time.monotonic()
+        self._validation = ""
+
+    def update(self, step: int, spent: float, loss: float, rate: float) -> None:
+        pause = _LINE_SECONDS if self._bar is None else _BAR_SECONDS
+        timely = time.monotonic() - self._shown >= pause
+        logged = step % self._log_every == 0 if self._log_every else timely and self._bar is None
+        if not (timely or logged):
+            return
+        self._shown = time.monotonic()
+        line = f"step {step}  loss {loss:.4f}  {self._validation}{rate:,.0f} {self._unit}/s"
+        if self._bar is not None:
+            self._bar.n = spent
+            self._bar.set_description_str(line)
+        if logged:
+            log.info("%3.0f%%  %s", 100 * spent, line)
+
+    def validated(self, step: int, values: Mapping[str, float]) -> None:
+        self._validation = figures(dict([list(values.items())[-1]])) + "  "
+        if self._bar is None:
+            log.info("validation at step %d: %s", step, figures(values))
+
+    def close(self, finished: bool) -> None:
+        if self._bar is not None:
+            self._bar.n = 1.0 if finished else self._bar.n
+            self._bar.close()

@@ -1,0 +1,85 @@
+"""What a run reports: its figures, its bottleneck and its curves."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Any
+
+from ocrzoo.machine import environment
+from ocrzoo.training.loop import Record
+from ocrzoo.training.options import as_record
+from ocrzoo.training.task import Task
+
+FORMAT_VERSION = 1
+STARVED = 0.15  # the share of time spent waiting for data at which input is to blame
+
+
+def make_report(
+    task: Task, record: Record, devices: list[str], resumed_from: int, finished: bool
+) -> dict[str, Any]:
+    return {
+        "format_version": FORMAT_VERSION,
+        "model": task.settings.model,
+        "out": task.settings.out,
+        "finished": finished,
+        "devices": devices,
+        "ranks": 1,
+        "steps": record.step,
+        "resumed_from_step": resumed_from,
+        "best_step": record.best_step,
+        "unit": task.unit,
+        "samples": record.samples,
+        "seconds": record.seconds,
+        "validation_seconds": record.validation_seconds,
+        "samples_per_second": record.samples_per_second,
+        "input_wait": record.input_wait,
+        "bottleneck": "input" if record.input_wait >= STARVED else "compute",
+        "verdict": verdict(task, record.input_wait, devices),
+        "metrics": {},
+        "settings": as_record(task.settings),
+        "environment": environment(),
+        "validations": record.validations,
+        "losses": record.losses,
+    }
+
+
+def verdict(task: Task, input_wait: float, devices: list[str]) -> str:
+    """A sentence that names the bottleneck and the flag that helps."""
+    if task.settings.dummy_iter:
+        return (
+            "This is the compute ceiling: --dummy-iter repeats one batch, so the model is no use."
+        )
+    if input_wait >= STARVED:
+        return f"Input is the bottleneck: {task.source.advice}."
+    if not task.settings.hybridize:
+        return "Compute is the bottleneck: drop --no-hybridize."
+    if devices[0].startswith("gpu"):
+        return "Compute is the bottleneck: a larger --batch-size or more --gpus would help."
+    return "Compute is the bottleneck: more cores (--threads) or a GPU (--gpus 0) would help."
+
+
+def draw_curves(path: Path, report: dict[str, Any]) -> None:
+    """The training loss and each validation figure, against seconds."""
+    from matplotlib.figure import Figure  # not pyplot, which would choose a global backend
+
+    validations, losses = report["validations"], report["losses"]
+    names = [name for name in validations[0] if name not in ("step", "seconds")]
+    figure = Figure(figsize=(4 * (1 + len(names)), 3.4), layout="constrained")
+    first, *others = figure.subplots(1, 1 + len(names))
+    first.plot([point["seconds"] for point in losses], [point["loss"] for point in losses])
+    first.set(title="training loss", xlabel="seconds")
+    if losses and min(point["loss"] for point in losses) > 0:
+        first.set_yscale("log")
+    for axes, name in zip(others, names, strict=True):
+        seconds = [point["seconds"] for point in validations]
+        axes.plot(seconds, [point[name] for point in validations], marker=".")
+        for point in validations:
+            if point["step"] == report["best_step"]:
+                axes.plot(point["seconds"], point[name], "o", label=f"kept: {point[name]:.4f}")
+                axes.legend()
+        axes.set(title=f"validation {name}", xlabel="seconds")
+    for axes in figure.axes:
+        axes.grid(alpha=0.3)
+    rate = f"{report['samples_per_second']:,.0f} {report['unit']}/s"
+    figure.suptitle(f"{report['model']} on {', '.join(report['devices'])}, {rate}")
+    figure.savefig(path, format="png", dpi=90)

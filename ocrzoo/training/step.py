@@ -1,0 +1,130 @@
+"""One step of gradient descent with Gluon, data-parallel over any list of contexts."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+import numpy as np
+
+from ocrzoo._mxnet import autograd, gluon, mx, nd
+from ocrzoo.errors import SettingsError
+from ocrzoo.models.weights import get_weights, parameters, set_weights, to_device
+from ocrzoo.store.folder import Weights
+from ocrzoo.training.optimizers import make_optimizer
+from ocrzoo.training.settings import Settings
+from ocrzoo.training.task import Batch
+
+Loss = Callable[..., Any]  # (F, net, *batch) to one loss for each sample
+
+
+class Objective(gluon.HybridBlock):
+    """The net and its loss as one graph, so that a step is one call forward and one back."""
+
+    def __init__(self, net: Any, loss: Loss) -> None:
+        super().__init__()
+        self.net, self.loss = net, loss
+
+    def hybrid_forward(self, F: Any, shares: Any, *batch: Any) -> Any:
+        return self.loss(F, self.net, *batch) * shares
+
+
+def split_batch(batch: Batch, parts: int) -> list[Batch]:
+    """Equal parts, each led by its samples' shares of the mean.
+
+    Samples are repeated with a share of zero to fill the parts, so every device takes part in
+    every step and every sample counts once.
+    """
+    count = len(batch[0])
+    size = -(-count // parts)
+    rows = np.arange(size * parts)
+    if len(rows) > count:
+        batch = tuple(array[rows % count] for array in batch)
+    whole = ((rows < count) / count, *batch)
+    return [tuple(array[i * size : (i + 1) * size] for array in whole) for i in range(parts)]
+
+
+class GluonLearner:
+    """Every context holds the weights and applies the same summed gradient."""
+
+    def __init__(
+        self,
+        net: Any,
+        weights: Weights,
+        loss: Loss,
+        settings: Settings,
+        contexts: Sequence[Any],
+        static_shape: bool = True,
+    ) -> None:
+        self.net, self.settings, self.contexts = net, settings, contexts
+        set_weights(net, weights, contexts)
+        self._objective = Objective(net, loss)
+        if settings.hybridize:
+            self._objective.hybridize(static_alloc=True, static_shape=static_shape)
+        self._trained = [value for value in parameters(net).values() if value.grad_req != "null"]
+        self._keys = list(range(len(self._trained)))
+        self._grads = [value.list_grad() for value in self._trained]
+        self._store = self._make_store() if len(contexts) > 1 else None
+        self._make_updaters(0)
+
+    def step(self, batch: Batch, rate: float) -> Callable[[], float]:
+        parts = zip(split_batch(batch, len(self.contexts)), self.contexts, strict=True)
+        inputs = [[to_device(array, context) for array in part] for part, context in parts]
+        with autograd.record():
+            losses = [self._objective(*arrays) for arrays in inputs]
+        autograd.backward(losses)
+        self._update(rate)
+        return lambda: float(sum(loss.asnumpy().sum() for loss in losses))
+
+    def wait(self) -> None:
+        nd.waitall()
+
+    def weights(self) -> Weights:
+        return get_weights(self.net)
+
+    def state(self) -> Weights:
+        slots = {name: array.asnumpy() for name, array in self._slots(self._updaters[0])}
+        return {**self.weights(), **slots}
+
+    def restore(self, state: Weights, step: int) -> None:
+        set_weights(self.net, state, self.contexts)
+        self._make_updaters(step)
+        for updater in self._updaters:
+            for name, array in self._slots(updater):
+                array[:] = state[name]
+
+    def _update(self, rate: float) -> None:
+        if self._store is not None:
+            self._store.push(self._keys, self._grads)
+            self._store.pull(self._keys, self._grads, ignore_sparse=False)
+        for device, updater in enumerate(self._updaters):
+            updater.optimizer.lr = self.settings.lr * rate  # type: ignore[operator]
+            grads = [copies[device] for copies in self._grads]
+            updater(self._keys, grads, self._arrays[device])
+
+    def _make_store(self) -> Any:
+        if self.settings.kvstore == "nccl" and not mx.runtime.Features().is_enabled("NCCL"):
+            raise SettingsError("--kvstore nccl needs a build of MXNet with NCCL")
+        on_gpus = all(context.device_type == "gpu" for context in self.contexts)
+        store = mx.kv.create(self.settings.kvstore if on_gpus else "local")
+        store.init(self._keys, [copies[0] for copies in self._grads])
+        return store
+
+    def _make_updaters(self, step: int) -> None:
+        self._arrays = [
+            [value.data(context) for value in self._trained] for context in self.contexts
+        ]
+        self._updaters = []
+        for arrays in self._arrays:
+            updater = mx.optimizer.get_updater(make_optimizer(self.settings, step))
+            for key, array in enumerate(arrays):
+                updater.states[key] = updater.optimizer.create_state(key, array)
+                updater.states_synced[key] = True
+            self._updaters.append(updater)
+
+    @staticmethod
+    def _slots(updater: Any) -> Iterator[tuple[str, Any]]:
+        for key, state in updater.states.items():
+            for slot, array in enumerate(state if isinstance(state, tuple) else (state,)):
+                if array is not None:
+                    yield f"optimizer.{key}.{slot}", array

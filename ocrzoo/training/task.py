@@ -1,0 +1,60 @@
+"""What the loop needs from a model and its data."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any, NamedTuple, Protocol
+
+import numpy as np
+
+from ocrzoo.store.atomic import Writer
+from ocrzoo.store.folder import Weights
+from ocrzoo.training.settings import Settings
+
+Batch = tuple[np.ndarray, ...]  # every array has one row for each sample
+
+
+class Source(NamedTuple):
+    """`make(n)` is batch n, a pure function of the seed and n."""
+
+    make: Callable[[int], Batch]
+    holds_gil: bool = False  # then workers are processes, and `make` must pickle
+    advice: str = "raise --workers"  # what helps when input is the bottleneck
+
+
+class Learner(Protocol):
+    """Something that improves weights one batch at a time."""
+
+    def step(self, batch: Batch, rate: float) -> Callable[[], float]:
+        """Queue a step at `rate` times the peak learning rate. The result waits for its loss."""
+
+    def wait(self) -> None:
+        """Return when every queued step is done."""
+
+    def weights(self) -> Weights:
+        """A copy of the model as it stands."""
+
+    def state(self) -> Weights:
+        """All that `restore` needs to go on as if there had been no break."""
+
+    def restore(self, state: Weights, step: int) -> None: ...
+
+
+class Task(Protocol):
+    settings: Settings  # with every default filled in
+    unit: str  # what a sample is called: "images", "ratings"
+    epoch_steps: float
+    fingerprint: str  # changes when the data do
+    source: Source
+
+    def learner(self) -> Learner: ...
+
+    def validate(self, weights: Weights) -> dict[str, float]:
+        """A few figures; the first is an error, and its lowest value picks the weights."""
+
+    def describe(self, weights: Weights) -> tuple[dict[str, Any], Mapping[str, Writer]]:
+        """The content of model.json, and the files that belong to the model."""
+
+    def score(self, folder: Path, quick: bool) -> dict[str, Any]:
+        """The final metrics of the saved model. May draw pictures into its folder."""
