@@ -11,14 +11,16 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from ocrzoo.api import get_model, list_models, load, train
     from ocrzoo.errors import OcrzooError
+    from ocrzoo.ratings.recommender import Recommender
     from ocrzoo.text.recognizer import Reading, Recognizer
 
 __version__ = "0.1.0"
-__all__ = ["OcrzooError", "Reading", "Recognizer", "get_model", "list_models", "load", "train"]
+__all__ = ["OcrzooError", "Reading", "Recognizer", "Recommender", "get_model", "list_models", "load", "train"]
 
 _HOMES = {
     "OcrzooError": "ocrzoo.errors",
     "Reading": "ocrzoo.text.recognizer",
+    "Recommender": "ocrzoo.ratings.recommender",
     "Recognizer": "ocrzoo.text.recognizer",
 }
 

@@ -31,6 +31,11 @@ FAMILIES = {
         "ocrzoo.text.task:TextTask",
         "ocrzoo.text.recognizer:Recognizer.load",
     ),
+    "ratings": Family(
+        "ocrzoo.ratings.settings:RatingSettings",
+        "ocrzoo.ratings.task:make_task",
+        "ocrzoo.ratings.recommender:Recommender.load",
+    ),
 }
 
 
@@ -45,7 +50,7 @@ def get_model(name: str, **arguments: Any) -> Any:
 
 
 def load(model: PathLike, ctx: Any = None) -> Any:
-    """A Recognizer from a model folder, on the context `ctx` (default: the CPU)."""
+    """A Recognizer or a Recommender from a model folder, on the context `ctx` (default: the CPU)."""
     from ocrzoo.store.folder import ModelFolder
 
     folder = ModelFolder.open(Path(model))

@@ -12,7 +12,7 @@ from typing import Any
 from ocrzoo import __version__
 
 THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MXNET_CPU_WORKER_NTHREADS")
-_PACKAGES = ("numpy", "numba", "pillow", "captcha")
+_PACKAGES = ("numpy", "numba", "pillow", "captcha", "duckdb")
 
 
 def usable_cores() -> int:
@@ -25,6 +25,18 @@ def usable_cores() -> int:
             if quota.isdigit():
                 cores = min(cores, -(-int(quota) // int(period)))
     return cores
+
+
+def available_memory() -> int:
+    """The bytes that this process can still take, under a container's limit too."""
+    import psutil
+
+    free = int(psutil.virtual_memory().available)
+    for name in ("memory.max", "memory/memory.limit_in_bytes"):
+        path = Path("/sys/fs/cgroup", name)
+        if path.is_file() and (limit := path.read_text().strip()).isdigit():
+            free = min(free, int(limit) - psutil.Process().memory_info().rss)
+    return free
 
 
 def cpu_name() -> str:

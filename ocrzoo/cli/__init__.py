@@ -16,7 +16,8 @@ from ocrzoo.errors import OcrzooError, SettingsError, suggest
 COMMANDS = {
     "train": "train a model and write its folder",
     "evaluate": "score a model",
-    "predict": "read images",
+    "predict": "read images, or rate pairs of user and item",
+    "recommend": "list the best items for users",
     "generate": "write labelled captchas",
     "models": "list the models",
 }

@@ -40,10 +40,17 @@ def add_model_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--threads", type=at_least(1), metavar="N", help="threads for arithmetic")
 
 
+def family(args: argparse.Namespace) -> str:
+    set_threads(args.threads)
+    from ocrzoo.store.folder import ModelFolder
+
+    return ModelFolder.open(Path(args.model), verify=False).architecture.family
+
+
 def load_model(args: argparse.Namespace) -> Any:
+    """Call after `family`, which sets the threads."""
     from ocrzoo.api import load
 
-    set_threads(args.threads)
     context = None
     if args.gpus is not None or args.devices:
         from ocrzoo.training.devices import choose_contexts
@@ -62,6 +69,28 @@ def add_decoding_arguments(parser: argparse.ArgumentParser) -> None:
     group.add_argument("--allow", metavar="CHARS", help="the characters that may occur")
     group.add_argument("--words", metavar="FILE", help="the words that may occur, one a line")
     group.add_argument("--beam", type=at_least(1), metavar="N", help="the width of the search")
+
+
+TABLE = ("columns", "sep")
+RANKING = ("top", "popularity")
+
+
+def add_table_arguments(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group("tables of ratings")
+    group.add_argument("--columns", metavar="USER,ITEM[,RATING]", help="names, or numbers from 1")
+    group.add_argument("--sep", metavar="S", help="the separator, such as ';', '::', tab or space")
+
+
+def add_ranking_arguments(parser: argparse.ArgumentParser) -> argparse._ArgumentGroup:
+    group = parser.add_argument_group("lists of items")
+    group.add_argument("--top", type=at_least(1), metavar="N", help="their length (default: 10)")
+    group.add_argument(
+        "--popularity",
+        type=float,
+        metavar="W",
+        help="the weight of an item's number of ratings; 0 ranks by predicted rating alone",
+    )
+    return group
 
 
 def options(args: argparse.Namespace, names: Sequence[str]) -> dict[str, Any]:

@@ -8,6 +8,7 @@ from ocrzoo.cli import common
 from ocrzoo.cli.summary import metric_lines
 
 _TEXT = ("count", "seed", "font", "skip_bad", "name_labels", "report", *common.DECODING)
+_RATINGS = ("liked", *common.TABLE, *common.RANKING)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -23,10 +24,16 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     group.add_argument("--seed", type=common.at_least(0), metavar="N", help="default: 0")
     group.add_argument("--font", metavar="FILE", action="append", help="default: the model's")
     common.add_decoding_arguments(parser)
+    common.add_table_arguments(parser)
+    common.add_ranking_arguments(parser).add_argument(
+        "--liked", type=float, metavar="R", help="the least rating that is a hit (default: the mean)"
+    )
 
 
 def run(args: argparse.Namespace) -> int:
-    metrics = common.load_model(args).evaluate(args.data, **common.options(args, _TEXT))
+    own, other = (_TEXT, _RATINGS) if common.family(args) == "text" else (_RATINGS, _TEXT)
+    common.refuse(args, other)
+    metrics = common.load_model(args).evaluate(args.data, **common.options(args, own))
     if args.json:
         common.print_json(metrics, indent=1)
     else:

@@ -13,15 +13,39 @@ from typing import Any
 from ocrzoo.cli import common
 from ocrzoo.errors import DataError
 
+_CHUNK = 100_000
+
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     common.add_model_arguments(parser)
-    parser.add_argument("inputs", metavar="INPUT", nargs="+", help="images, or folders of them")
+    parser.add_argument("inputs", metavar="INPUT", nargs="+", help="images or folders of them; for mf, tables")
     common.add_decoding_arguments(parser)
+    common.add_table_arguments(parser)
 
 
 def run(args: argparse.Namespace) -> int:
-    return _read_images(common.load_model(args), args)
+    if common.family(args) == "text":
+        common.refuse(args, common.TABLE)
+        return _read_images(common.load_model(args), args)
+    common.refuse(args, common.DECODING)
+    return _rate_pairs(common.load_model(args), args)
+
+
+def _rate_pairs(recommender: Any, args: argparse.Namespace) -> int:
+    from ocrzoo.ratings.reading import read_pairs
+
+    tables = [read_pairs(name, **common.options(args, common.TABLE)) for name in args.inputs]
+    for pairs in tables:
+        for start in range(0, len(pairs), _CHUNK):
+            part = pairs[start : start + _CHUNK]
+            users = [pairs.user_ids.names[row] for row in part.users.tolist()]
+            items = [pairs.item_ids.names[row] for row in part.items.tolist()]
+            for one in recommender.predict(users, items):
+                if args.json:
+                    common.print_json(one._asdict())
+                else:
+                    print(f"{one.user}\t{one.item}\t{one.rating:.4f}\t{'known' if one.known else 'unknown'}")
+    return 0
 
 
 def _read_images(recognizer: Any, args: argparse.Namespace) -> int:

@@ -6,9 +6,29 @@ from typing import Any
 
 
 def metric_lines(metrics: dict[str, Any], details: bool) -> list[str]:
+    lines = _rating_lines(metrics) if "rmse" in metrics else _text_lines(metrics, details)
+    return [f"Scored on {metrics['samples']:,} {metrics['data']}:", *lines]
+
+
+def _rating_lines(metrics: dict[str, Any]) -> list[str]:
+    mean, biases, popular = (metrics["baselines"][key] for key in ("mean", "biases", "popularity"))
+    lines = [
+        f"  {name.upper():14}{metrics[name]:.4f}  (biases alone {biases[name]:.4f}, mean {mean[name]:.4f})"
+        for name in ("rmse", "mae")
+    ]
+    if metrics["ranked_users"]:
+        lines += [
+            f"  {name + '@' + str(metrics['top']):14}{metrics[name.lower()]:.4f}"
+            f"  (most rated items {popular[name.lower()]:.4f})"
+            for name in ("precision", "recall", "NDCG")
+        ]
+    unknown = f"{metrics['unknown_users']:,} ratings by new users, {metrics['unknown_items']:,} of new items"
+    return [*lines, f"  {'unknown':14}{unknown}"]
+
+
+def _text_lines(metrics: dict[str, Any], details: bool) -> list[str]:
     low, high = metrics["accuracy_interval"]
     lines = [
-        f"Scored on {metrics['samples']:,} {metrics['data']}:",
         f"  accuracy    {metrics['accuracy']:.2%}  (95% interval {low:.2%} to {high:.2%})",
         f"  CER         {metrics['cer']:.2%}",
     ]

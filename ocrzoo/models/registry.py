@@ -37,6 +37,11 @@ ARCHITECTURES = {
         "text",
         "CNN with one output for each position: short labels on images of one size",
     ),
+    "mf": Architecture(
+        "ocrzoo.models.mf:MatrixFactorization",
+        "ratings",
+        "Matrix factorization on sparse embeddings: ratings and recommendations",
+    ),
 }
 
 

@@ -28,7 +28,7 @@ class ModelFolder:
     description: dict[str, Any]
 
     @classmethod
-    def open(cls, path: Path) -> ModelFolder:
+    def open(cls, path: Path, verify: bool = True) -> ModelFolder:
         """Read the description, and check every file that it lists against its hash."""
         if path.name in (DESCRIPTION, PARAMS):
             path = path.parent
@@ -45,7 +45,7 @@ class ModelFolder:
         for name, expected in hashes.items():
             if not (path / name).is_file():
                 raise StoreError(f"{path} is damaged: {name} is missing")
-            if file_hash(path / name) != expected:
+            if verify and file_hash(path / name) != expected:
                 raise StoreError(f"{path} is damaged: {name} does not match its hash")
         return folder
 

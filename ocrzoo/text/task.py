@@ -30,7 +30,7 @@ from ocrzoo.training.options import with_defaults
 from ocrzoo.training.seeds import Stream, rng_for
 from ocrzoo.training.step import GluonLearner
 
-_RATES = {"adamw": 6e-3, "adam": 6e-3, "sgd": 0.02, "nag": 0.02, "rmsprop": 3e-3, "adagrad": 0.03}
+_RATES = {"muon": 6e-3, "adamw": 6e-3, "adam": 6e-3, "sgd": 0.02, "nag": 0.02, "rmsprop": 3e-3, "adagrad": 0.03}
 
 
 class TextTask:

@@ -1,7 +1,8 @@
-"""MXNet's optimizers by name, and an AdamW that updates many arrays in one call."""
+"""MXNet's optimizers by name, and two that update many arrays in one call."""
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -23,7 +24,7 @@ class AdamW(mx.optimizer.Optimizer):
         self.aggregate_num = 48  # the operator takes at most 50
         self._scale: Any = None
 
-    def create_state(self, index: int, weight: Any) -> tuple[Any, Any]:
+    def create_state(self, index: int, weight: Any) -> tuple[Any, ...]:
         return nd.zeros_like(weight), nd.zeros_like(weight)
 
     def update_multi_precision(
@@ -49,15 +50,87 @@ class AdamW(mx.optimizer.Optimizer):
         )
 
 
-def make_optimizer(settings: Settings, step: int = 0) -> Any:
-    """The optimizer as it is after `step` steps, but for its arrays."""
+class Muon(AdamW):
+    """Orthogonalised momentum for the hidden matrices, and AdamW for everything else.
+
+    A gradient is dominated by a few directions. Making its singular values about equal lets the
+    others learn too, which on these networks saves more steps than the extra products cost.
+    """
+
+    def __init__(self, beta1: float, names: Sequence[str], **kwargs: Any) -> None:
+        super().__init__(beta1, **kwargs)
+        self._names = names
+        self._graphs: dict[tuple[int, ...], Any] = {}
+
+    def create_state(self, index: int, weight: Any) -> tuple[Any, ...]:
+        rows = weight.shape[0]
+        hidden = min(rows, weight.size // rows) > 16 and not self._names[index].startswith("output")
+        return (nd.zeros_like(weight),) if hidden else super().create_state(index, weight)
+
+    def update_multi_precision(
+        self, index: Sequence[int], weight: Sequence[Any], grad: Sequence[Any], state: Sequence[Any]
+    ) -> None:
+        rows = list(zip(index, weight, grad, state, strict=True))
+        if others := [row for row in rows if len(row[3]) == 2]:
+            super().update_multi_precision(*zip(*others, strict=True))
+        if hidden := [row for row in rows if len(row[3]) == 1]:
+            keys, weights, grads, states = zip(*hidden, strict=True)
+            momenta = [momentum for (momentum,) in states]
+            if keys not in self._graphs:
+                self._graphs[keys] = self._directions([array.shape for array in weights])
+            _descend(momenta, grads, -1.0, self.beta1 - 1)  # momentum * beta + gradient
+            directions = self._graphs[keys](*_interleave(grads, momenta))
+            directions = directions if len(keys) > 1 else [directions]
+            _descend(weights, directions, self.learning_rate, self.wd)
+
+    def _directions(self, shapes: Sequence[tuple[int, ...]]) -> Any:
+        """One graph from every gradient and momentum to the directions to move in."""
+        outputs = []
+        for number, shape in enumerate(shapes):
+            ahead = mx.sym.var(f"grad{number}") + mx.sym.var(f"momentum{number}") * self.beta1
+            outputs.append(orthogonalise(mx.sym, ahead, shape))
+        return nd.CachedOp(mx.sym.Group(outputs), [("static_alloc", True), ("static_shape", True)])
+
+
+def orthogonalise(F: Any, array: Any, shape: tuple[int, ...]) -> Any:
+    """Three Newton-Schulz steps, scaled so that one learning rate serves Muon and AdamW."""
+    rows, columns = shape[0], math.prod(shape[1:])
+    tall = rows > columns  # then the product with the transpose is smaller from the other side
+    x = F.L2Normalization(F.reshape(array, (1, -1)), eps=1e-20)
+    x = F.reshape(x, (rows, columns))
+    for _ in range(3):
+        gram = F.linalg.syrk(x, transpose=tall)
+        mix = F.linalg.gemm(gram, gram, gram, alpha=2.0315, beta=-4.775)
+        x = F.linalg.gemm(*((x, mix) if tall else (mix, x)), x, beta=3.4445)
+    return F.reshape(x, shape) * (0.3 * math.sqrt(max(rows, columns)))
+
+
+def _descend(arrays: Sequence[Any], steps: Sequence[Any], rate: float, decay: float) -> None:
+    """array -= rate * (step + decay * array), for all of them in one call."""
+    count = len(arrays)
+    nd.multi_sgd_update(
+        *_interleave(arrays, steps),
+        lrs=[rate] * count,
+        wds=[decay] * count,
+        num_weights=count,
+        out=list(arrays),
+    )
+
+
+def _interleave(first: Sequence[Any], second: Sequence[Any]) -> list[Any]:
+    return [array for pair in zip(first, second, strict=True) for array in pair]
+
+
+def make_optimizer(settings: Settings, names: Sequence[str], step: int, **tuning: float) -> Any:
+    """The optimizer of the arrays with these names as it is after `step` steps, but for its state."""
     common = {"learning_rate": settings.lr, "wd": settings.wd or 0.0, "begin_num_update": step}
     if settings.optimizer == "adamw":
-        return AdamW(settings.momentum, **common)
-    own: dict[str | None, dict[str, float]] = {
-        "adam": {"beta1": settings.momentum, "beta2": _BETA2},
+        return AdamW(settings.momentum, **common | tuning)
+    if settings.optimizer == "muon":
+        return Muon(settings.momentum, names, **common | tuning)
+    if settings.optimizer == "adam":
+        common |= {"beta1": settings.momentum, "beta2": _BETA2}
+    elif settings.optimizer in ("sgd", "nag"):
         # CTC's first gradients are huge, and these two take them at face value.
-        "sgd": {"momentum": settings.momentum, "clip_gradient": 1.0},
-        "nag": {"momentum": settings.momentum, "clip_gradient": 1.0},
-    }
-    return mx.optimizer.create(settings.optimizer, **common, **own.get(settings.optimizer, {}))
+        common |= {"momentum": settings.momentum, "clip_gradient": 1.0}
+    return mx.optimizer.create(settings.optimizer, **common | tuning)

@@ -22,8 +22,9 @@ def figures(values: Mapping[str, float]) -> str:
 
 
 class Progress:
-    def __init__(self, unit: str, bar: bool, log_every: int | None, spent: float) -> None:
+    def __init__(self, unit: str, bar: bool, log_every: int | None, spent: float, quiet: bool) -> None:
         self._unit, self._log_every = unit, log_every
+        self._level = logging.DEBUG if quiet else logging.INFO
         layout = "{percentage:3.0f}%|{bar}| {elapsed}<{remaining}  {desc}"
         self._bar = tqdm(total=1.0, initial=spent, bar_format=layout) if bar else None
         self._shown = time.monotonic()
@@ -41,12 +42,12 @@ class Progress:
             self._bar.n = spent
             self._bar.set_description_str(line)
         if logged:
-            log.info("%3.0f%%  %s", 100 * spent, line)
+            log.log(self._level, "%3.0f%%  %s", 100 * spent, line)
 
     def validated(self, step: int, values: Mapping[str, float]) -> None:
         self._validation = figures(dict([list(values.items())[-1]])) + "  "
         if self._bar is None:
-            log.info("validation at step %d: %s", step, figures(values))
+            log.log(self._level, "validation at step %d: %s", step, figures(values))
 
     def close(self, finished: bool) -> None:
         if self._bar is not None:

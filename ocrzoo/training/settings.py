@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import Any
 
-OPTIMIZERS = ("adamw", "adam", "sgd", "nag", "rmsprop", "adagrad")
+OPTIMIZERS = ("muon", "adamw", "adam", "sgd", "nag", "rmsprop", "adagrad")
 
 
 def setting(default: Any, help: str, **rules: Any) -> Any:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -55,13 +55,17 @@ class GluonLearner:
         settings: Settings,
         contexts: Sequence[Any],
         static_shape: bool = True,
+        tuning: Mapping[str, float] | None = None,
     ) -> None:
+        """`tuning` overrides arguments of the optimizer."""
+        self._tuning = tuning or {}
         self.net, self.settings, self.contexts = net, settings, contexts
         set_weights(net, weights, contexts)
         self._objective = Objective(net, loss)
         if settings.hybridize:
             self._objective.hybridize(static_alloc=True, static_shape=static_shape)
-        self._trained = [value for value in parameters(net).values() if value.grad_req != "null"]
+        trained = {name: p for name, p in parameters(net).items() if p.grad_req != "null"}
+        self._names, self._trained = list(trained), list(trained.values())
         self._keys = list(range(len(self._trained)))
         self._grads = [value.list_grad() for value in self._trained]
         self._store = self._make_store() if len(contexts) > 1 else None
@@ -116,7 +120,7 @@ class GluonLearner:
         ]
         self._updaters = []
         for arrays in self._arrays:
-            updater = mx.optimizer.get_updater(make_optimizer(self.settings, step))
+            updater = mx.optimizer.get_updater(make_optimizer(self.settings, self._names, step, **self._tuning))
             for key, array in enumerate(arrays):
                 updater.states[key] = updater.optimizer.create_state(key, array)
                 updater.states_synced[key] = True

@@ -101,7 +101,7 @@ def _with_defaults(settings: TextSettings, style: Style, gpus: int, cores: int) 
         glyphs=min(40_000, 1200 * len(style.charset)),
         epoch_size=50_000,
         val_size=500,
-        wd=0.05 if settings.optimizer == "adamw" else 0.0,
+        wd=0.05 if settings.optimizer in ("adamw", "muon") else 0.0,
         **(MEDIUM if many else SMALL),
     )
     steps = max(2000, 600 * style.longest) * (3 if many else 1)

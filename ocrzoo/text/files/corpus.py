@@ -202,7 +202,7 @@ def _with_training(
         dataclasses.replace(settings, charset=charset.chars),
         batch_size=batch_size * (4 * gpus or 1),
         workers=min(max(1, cores - 1), 4 * gpus or 1),
-        wd=0.1 if settings.optimizer == "adamw" else 0.0,
+        wd=0.1 if settings.optimizer in ("adamw", "muon") else 0.0,
         **(MEDIUM if survey.captchas else LARGE),
     )
     steps = int(np.clip(40 * samples / (settings.batch_size or 1), 3000, 60_000))

@@ -1,0 +1,61 @@
+"""Matrix factorization on sparse embeddings."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from ocrzoo._mxnet import gluon, mx, nn
+
+
+class MatrixFactorization(gluon.HybridBlock):
+    """Row numbers of users and of items, both (N,), to ratings (N,).
+
+    A rating is `mean + scale * (p . q + b + c)`, clipped to `bounds` if there are any. Each row
+    of `user` and of `item` holds `factors` factors and then the bias. Sharing one table halves
+    the part of MXNet's sparse backward pass that grows with the number of rows.
+
+    Give row numbers as int32: float32 cannot tell them apart above 2^24.
+    """
+
+    def __init__(
+        self,
+        users: int = 1000,
+        items: int = 1000,
+        factors: int = 32,
+        sparse: bool = True,
+        mean: float = 0.0,
+        scale: float = 1.0,
+        bounds: Sequence[float] | None = None,
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(**kwargs)
+        self.mean, self.scale, self.bounds = mean, scale, bounds
+        with self.name_scope():
+            start = mx.init.Normal(0.05)
+            self.user = nn.Embedding(users, factors + 1, weight_initializer=start, sparse_grad=sparse)
+            self.item = nn.Embedding(items, factors + 1, weight_initializer=start, sparse_grad=sparse)
+            is_factor = np.arange(factors + 1) < factors
+            self.factor_sum, self.bias_of = ColumnSum(is_factor), ColumnSum(~is_factor)
+
+    def hybrid_forward(self, F: Any, user: Any, item: Any) -> Any:
+        ratings = self.score(self.user(user), self.item(item)) * self.scale + self.mean
+        return F.clip(ratings, *self.bounds) if self.bounds else ratings
+
+    def score(self, user_rows: Any, item_rows: Any) -> Any:
+        """`p . q + b + c` from rows of the two tables."""
+        return self.factor_sum(user_rows * item_rows) + self.bias_of(user_rows + item_rows)
+
+
+class ColumnSum(gluon.HybridBlock):
+    """The sum of some columns, (N, C) to (N,). On a CPU a product beats slicing and `sum`."""
+
+    def __init__(self, chosen: np.ndarray, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        with self.name_scope():
+            self.mask = self.params.get_constant("mask", chosen.astype(np.float32)[None])
+
+    def hybrid_forward(self, F: Any, rows: Any, mask: Any) -> Any:
+        return F.reshape(F.FullyConnected(rows, mask, num_hidden=1, no_bias=True), (-1,))

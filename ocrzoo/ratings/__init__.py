@@ -1,0 +1,1 @@
+"""Matrix factorization of ratings: reading them, solving, recommending and scoring."""

@@ -1,0 +1,132 @@
+"""Scoring a recommender beside the baselines that it has to beat."""
+
+from __future__ import annotations
+
+import math
+import time
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ocrzoo.errors import SettingsError
+from ocrzoo.ratings.data import load_data
+from ocrzoo.ratings.ranking import best_columns
+from ocrzoo.ratings.reading import read_ratings
+from ocrzoo.ratings.recommender import POPULARITY, Recommender
+from ocrzoo.ratings.settings import RatingSettings
+from ocrzoo.ratings.table import UNKNOWN, Ratings
+from ocrzoo.training.options import build_settings
+
+_RANKED_USERS = 20_000
+
+
+def evaluate(
+    recommender: Recommender,
+    data: Any = None,
+    *,
+    columns: Sequence[str] = (),
+    sep: str | None = None,
+    top: int = 10,
+    popularity: float = POPULARITY,
+    liked: float | None = None,
+) -> dict[str, Any]:
+    """Metrics on `data`, or else on the ratings that the model's run held out."""
+    if data is not None:
+        ratings = read_ratings(data, columns, sep).in_rows_of(recommender.users, recommender.items)
+        title = f"ratings in {data}" if isinstance(data, str | Path) else "ratings"
+    else:
+        ratings, title = _held_out(recommender)
+    return {"data": title, **measure(recommender, ratings, top, popularity, liked)}
+
+
+def measure(
+    recommender: Recommender,
+    ratings: Ratings,
+    top: int = 10,
+    popularity: float = POPULARITY,
+    liked: float | None = None,
+) -> dict[str, Any]:
+    """`ratings` are in the recommender's rows. One counts as liked from the training mean up."""
+    recommender.rate(ratings.users[:1], ratings.items[:1])  # warm up
+    started = time.perf_counter()
+    predicted = recommender.rate(ratings.users, ratings.items)
+    seconds = time.perf_counter() - started
+    history, mean = recommender.history, recommender.mean
+    # The zero at the end is the bias of UNKNOWN.
+    biased = mean + np.append(history.user_bias, 0)[ratings.users] + np.append(history.item_bias, 0)[ratings.items]
+    liked = mean if liked is None else liked
+    own, popular, users = _ranking(recommender, ratings, top, popularity, liked)
+    return {
+        "samples": len(ratings),
+        **errors(predicted, ratings.values),
+        "unknown_users": int((ratings.users == UNKNOWN).sum()),
+        "unknown_items": int((ratings.items == UNKNOWN).sum()),
+        "top": top,
+        "liked": liked,
+        "ranked_users": users,
+        **own,
+        "baselines": {
+            "mean": errors(np.array(mean), ratings.values),
+            "biases": errors(np.clip(biased, recommender.low, recommender.high), ratings.values),
+            "popularity": popular,
+        },
+        "samples_per_second": len(ratings) / seconds,
+    }
+
+
+def errors(predicted: np.ndarray, values: np.ndarray) -> dict[str, float]:
+    gaps = predicted - values.astype(np.float64)
+    return {"rmse": math.sqrt(np.mean(gaps**2)), "mae": float(np.mean(np.abs(gaps)))}
+
+
+def ranking_scores(hits: np.ndarray, relevant: np.ndarray, top: int) -> np.ndarray:
+    """Precision, recall and NDCG, (users, 3), from which places of each list were liked."""
+    discounts = 1 / np.log2(np.arange(max(hits.shape[1], min(top, relevant.max()))) + 2)
+    ideal = np.cumsum(discounts)[np.minimum(relevant, len(discounts)) - 1]
+    found = hits.sum(axis=1)
+    return np.stack([found / top, found / relevant, hits @ discounts[: hits.shape[1]] / ideal], 1)
+
+
+def _ranking(
+    recommender: Recommender, ratings: Ratings, top: int, popularity: float, liked: float
+) -> tuple[dict[str, Any], dict[str, Any], int]:
+    """The model's lists and the most rated items, for known users who liked something."""
+    names = ("precision", "recall", "ndcg")
+    ratings = ratings[ratings.users != UNKNOWN]
+    # A liked item that is unknown can never be listed, and still counts against recall.
+    relevant = ratings[ratings.values >= liked]
+    wanted = np.bincount(relevant.users, minlength=len(recommender.users))
+    users = np.flatnonzero(wanted)
+    if not len(users):
+        return dict.fromkeys(names), dict.fromkeys(names), 0
+    if len(users) > _RANKED_USERS:
+        users = np.sort(np.random.default_rng(0).choice(users, _RANKED_USERS, replace=False))
+    tested, likes = (part[part.items != UNKNOWN].matrix() for part in (ratings, relevant))
+    # Held-out ratings are in the history; they must not count towards an item's popularity here.
+    again = recommender.seen(np.arange(len(recommender.users))).multiply(tested)
+    counts = (recommender.item_counts - np.asarray(again.sum(axis=0)).ravel()).astype(np.float32)
+    totals = np.zeros((2, 3))
+    for part, vectors in recommender.user_vectors(users):
+        seen = recommender.seen(part) > tested[part]
+        own = recommender.rank(vectors, seen, top, popularity)[0]
+        popular = best_columns(np.tile(counts, (len(part), 1)), seen, top)
+        truth = likes[part].toarray()
+        for total, best in zip(totals, (own, popular), strict=True):
+            hits = np.take_along_axis(truth, best, axis=1) & (best >= 0)
+            total += ranking_scores(hits, wanted[part], top).sum(axis=0)
+    own_means, popular_means = (dict(zip(names, row, strict=True)) for row in (totals / len(users)).tolist())
+    return own_means, popular_means, len(users)
+
+
+def _held_out(recommender: Recommender) -> tuple[Ratings, str]:
+    assert recommender.folder is not None
+    used, origin = recommender.folder.training_settings(), recommender.folder.description["data"]
+    files = [used[key] for key in ("data", "val") if used.get(key)]
+    refitted = used.get("tune") and not used.get("val")
+    if used and not refitted and (files or origin["kind"] == "planted") and all(map(Path.is_file, map(Path, files))):
+        data = load_data(build_settings(RatingSettings, used))
+        if data.fingerprint == origin["fingerprint"]:
+            return data.held, data.title
+    raise SettingsError("say which ratings to score this model on: --data FILE")

@@ -1,0 +1,120 @@
+"""The `sgd` solver: one fused update for each rating, on the CPU."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from llvmlite import ir
+from numba import float32, types, uint64
+from numba.core import cgutils
+from numba.extending import intrinsic
+
+from ocrzoo.kernels import kernel
+from ocrzoo.ratings.problem import ITEM, USER, Penalties, Threads
+from ocrzoo.store.folder import Weights
+from ocrzoo.training.task import Batch
+
+_LINE = 16  # floats in a cache line
+_AHEAD = 4  # ratings between asking for a row and using it
+BIAS, FACTOR_PENALTY, BIAS_PENALTY = -3, -2, -1  # the last columns of a working row
+
+
+class SgdLearner:
+    """Threads update the tables without locks, so only one thread repeats bit for bit."""
+
+    def __init__(
+        self, weights: Weights, penalties: tuple[Penalties, Penalties], lr: float, threads: int
+    ) -> None:
+        self._rank, self._lr, self._threads = weights[USER].shape[1] - 1, lr, Threads(threads)
+        self._tables = {}
+        for name, penalty in zip((USER, ITEM), penalties, strict=True):
+            table = self._tables[name] = _aligned_rows(len(weights[name]), self._rank + 3)
+            table[:, FACTOR_PENALTY], table[:, BIAS_PENALTY] = penalty
+        self.restore(weights, 0)
+        none = np.empty(0, np.int32)
+        self.step((none, none, np.empty(0, np.float32)), 0.0)  # compile before any clock runs
+
+    def step(self, batch: Batch, rate: float) -> Callable[[], float]:
+        parts = [np.array_split(array, self._threads.count) for array in batch]
+        tables = (self._tables[USER], self._tables[ITEM])
+        total = self._threads.sum(
+            lambda i: descend(*tables, self._rank, *(part[i] for part in parts), self._lr * rate)
+        )
+        return lambda: total / len(batch[0])
+
+    def wait(self) -> None:
+        """A step is done when it returns."""
+
+    def weights(self) -> Weights:
+        return {
+            name: np.concatenate([table[:, : self._rank], table[:, BIAS, None]], axis=1)
+            for name, table in self._tables.items()
+        }
+
+    def state(self) -> Weights:
+        return self.weights()
+
+    def restore(self, state: Weights, step: int) -> None:
+        for name, table in self._tables.items():
+            table[:, : self._rank], table[:, BIAS] = state[name][:, :-1], state[name][:, -1]
+
+
+def _aligned_rows(rows: int, columns: int) -> np.ndarray:
+    """Zeros whose rows start on cache lines, so that no two rows share one."""
+    width = -(-columns // _LINE) * _LINE
+    memory = np.zeros(rows * width + _LINE, np.float32)
+    start = -memory.ctypes.data // 4 % _LINE
+    return memory[start : start + rows * width].reshape(rows, width)
+
+
+@intrinsic
+def _prefetch(typing_context: Any, address: Any) -> Any:
+    """Ask the CPU for a cache line that is about to be written."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        word, pointer = ir.IntType(32), ir.IntType(8).as_pointer()
+        kind = ir.FunctionType(ir.VoidType(), [pointer, word, word, word])
+        call = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        builder.call(call, [builder.inttoptr(arguments[0], pointer), word(1), word(3), word(1)])
+
+    return types.void(types.uint64), generate
+
+
+@kernel
+def descend(
+    user_table: np.ndarray,
+    item_table: np.ndarray,
+    rank: int,
+    users: np.ndarray,
+    items: np.ndarray,
+    values: np.ndarray,
+    lr: float,
+) -> float:
+    """One gradient step for each rating in turn. Gives the sum of the squared errors."""
+    p, q = user_table.reshape(-1), item_table.reshape(-1)
+    width, rate = uint64(user_table.shape[1]), float32(lr)
+    bias, factor_penalty, bias_penalty = width - uint64(3), width - uint64(2), width - uint64(1)
+    total = 0.0
+    for n in range(len(values)):
+        later = min(n + _AHEAD, len(values) - 1)
+        for line in range(uint64(0), width, uint64(_LINE)):
+            _prefetch(p.ctypes.data + uint64(4) * (uint64(users[later]) * width + line))
+            _prefetch(q.ctypes.data + uint64(4) * (uint64(items[later]) * width + line))
+        u, i = uint64(users[n]) * width, uint64(items[n]) * width
+        product = float32(0)
+        for k in range(uint64(rank)):
+            product += p[u + k] * q[i + k]
+        error = values[n] - product - p[u + bias] - q[i + bias]
+        total += error * error
+        pull = rate * error
+        keep_p = float32(1) / (float32(1) + rate * p[u + factor_penalty])
+        keep_q = float32(1) / (float32(1) + rate * q[i + factor_penalty])
+        p[u + bias] += pull - rate * p[u + bias_penalty] * p[u + bias]
+        q[i + bias] += pull - rate * q[i + bias_penalty] * q[i + bias]
+        for k in range(uint64(rank)):
+            a, b = p[u + k], q[i + k]
+            p[u + k] = keep_p * a + pull * b
+            q[i + k] = keep_q * b + pull * a
+    return total

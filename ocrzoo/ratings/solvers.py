@@ -1,0 +1,150 @@
+"""The three solvers: their defaults, their batches and their learners."""
+
+from __future__ import annotations
+
+import dataclasses
+import functools
+import logging
+import math
+from typing import Any
+
+import numpy as np
+
+from ocrzoo.errors import SettingsError
+from ocrzoo.machine import available_memory, usable_cores
+from ocrzoo.models.mf import MatrixFactorization
+from ocrzoo.ratings.problem import ITEM, USER, Problem
+from ocrzoo.ratings.settings import RatingSettings
+from ocrzoo.store.folder import Weights
+from ocrzoo.training.options import with_defaults
+from ocrzoo.training.seeds import Stream, rng_for
+from ocrzoo.training.step import GluonLearner
+from ocrzoo.training.task import Batch, Learner
+
+log = logging.getLogger(__name__)
+
+MAX_BAYES_RANK = 256  # a sweep costs the cube of the rank for every row
+_RATES = {"adagrad": 0.1, "adam": 0.005, "sgd": 0.002, "nag": 0.002, "rmsprop": 0.005}
+_LAZY = ("adagrad", "adam", "sgd")
+
+
+def check_solver(settings: RatingSettings, contexts: list[Any]) -> None:
+    """Refuse what the solver cannot do, rather than ignore it."""
+    if settings.solver == "gluon":
+        allowed = _RATES if settings.use_dense else _LAZY
+        if settings.optimizer not in (None, *allowed):
+            raise SettingsError(f"mf takes --optimizer {', '.join(allowed)}")
+        return
+    if len(contexts) > 1 or contexts[0].device_type != "cpu":
+        raise SettingsError(
+            f"--solver {settings.solver} runs on the CPU alone, in --threads threads; "
+            "--solver gluon can use the devices you asked for"
+        )
+    unused = ["use_dense", "optimizer"]
+    if settings.solver == "bayes":
+        unused += ["lr", "wd", "batch_size", "init", "dummy_iter"]
+        if (settings.factor_size or 0) > MAX_BAYES_RANK:
+            raise SettingsError(f"--solver bayes takes a --factor-size up to {MAX_BAYES_RANK}")
+    for name in unused:
+        if getattr(settings, name):
+            raise SettingsError(f"--{name.replace('_', '-')} does not apply to --solver {settings.solver}")
+
+
+def with_solver_defaults(settings: RatingSettings, problem: Problem, gpus: int) -> RatingSettings:
+    count = len(problem.ratings)
+    settings = with_defaults(settings, workers=0, threads=min(usable_cores(), 8))
+    if settings.solver == "bayes":
+        settings, epochs = with_defaults(settings, factor_size=24 if count < 500_000 else 32), 150
+    else:
+        settings = with_defaults(settings, factor_size=64, wd=problem.default_penalty())
+        epochs = 40 if count < 2_000_000 else 25
+        if settings.solver == "sgd":
+            settings = with_defaults(settings, lr=0.02, batch_size=min(count, 1 << 20))
+        else:
+            # A hundred steps an epoch or more; larger batches thin out the cost of each step.
+            size = 2 ** int(np.clip(math.log2(count / 80), 5, 16 if gpus else 12))
+            settings = with_defaults(settings, optimizer="adagrad", batch_size=size)
+            settings = with_defaults(settings, lr=_RATES[settings.optimizer or ""])
+    return settings if settings.has_budget else dataclasses.replace(settings, epochs=epochs)
+
+
+def check_memory(settings: RatingSettings, users: int, items: int, devices: int) -> None:
+    """Refuse tables that would not fit, before any is made."""
+    size = (users + items) * ((settings.factor_size or 1) + 1) * 4
+    # The working tables, the best and the newest weights, and what the solver keeps beside them.
+    copies = {"sgd": 4, "bayes": 16, "gluon": 3 + (3 + settings.use_dense) * devices}[settings.solver]
+    if size * copies > (free := available_memory()):
+        raise SettingsError(
+            f"the tables of {users:,} users and {items:,} items at rank {settings.factor_size} take "
+            f"{size / 1e9:,.1f} GB, and training {size * copies / 1e9:,.1f} GB, but {free / 1e9:.1f} GB "
+            "are free: lower --factor-size"
+        )
+    if settings.solver == "gluon" and max(users, items) * ((settings.factor_size or 1) + 1) >= 2**31:
+        raise SettingsError(f"a table of {size / 1e9:.1f} GB is past MXNet's limit: lower --factor-size")
+
+
+class Batches:
+    """Slices of the shuffled ratings, in a new order for every epoch."""
+
+    def __init__(self, problem: Problem, settings: RatingSettings) -> None:
+        self._ratings, self._seed = problem.ratings, settings.seed
+        self._size = settings.batch_size or len(problem.ratings)
+        self.epoch_steps = math.ceil(len(problem.ratings) / self._size)
+        self._penalties = None
+        if settings.solver == "gluon":
+            sides = problem.penalties(settings.wd or 0.0)
+            self._penalties = [np.stack(side, axis=1) for side in sides]
+        self._order = functools.lru_cache(2)(self._shuffle)
+
+    def __call__(self, number: int) -> Batch:
+        epoch, place = divmod(number, self.epoch_steps)
+        start = self._order(epoch)[place] * self._size
+        part = self._ratings[start : start + self._size]
+        if self._penalties is None:
+            return part.users, part.items, part.values
+        user, item = self._penalties
+        return part.users, part.items, part.values, user[part.users], item[part.items]
+
+    def _shuffle(self, epoch: int) -> np.ndarray:
+        return rng_for(self._seed, Stream.ORDER, epoch).permutation(self.epoch_steps)
+
+
+def make_learner(
+    problem: Problem, start: Weights, settings: RatingSettings, contexts: list[Any]
+) -> Learner:
+    if settings.solver == "bayes":
+        from ocrzoo.ratings.bayes import BayesLearner
+
+        return BayesLearner(problem, start, settings.seed, settings.threads or 1)
+    if settings.solver == "sgd":
+        from ocrzoo.ratings.sgd import SgdLearner
+
+        penalties = problem.penalties(settings.wd or 0.0)
+        return SgdLearner(start, penalties, settings.lr or 0.0, settings.threads or 1)
+    rows = len(start[USER]), len(start[ITEM])
+    net = MatrixFactorization(*rows, settings.factor_size or 1, sparse=not settings.use_dense)
+    # Lazy updates would decay only the rows of the batch, so the penalty is in the loss instead.
+    # Summed gradients give a rating the same pull at any batch size.
+    import os
+    tuning = {"wd": 0.0, "rescale_grad": settings.batch_size / 2}
+    if settings.optimizer == "adagrad":
+        tuning["eps"] = float(os.environ.get("EPS", 1))
+    return GluonLearner(net, with_constants(start), penalised_error, settings, contexts, tuning=tuning)
+
+
+def with_constants(tables: Weights) -> Weights:
+    """Every parameter of the block: the tables, and the masks that follow from their rank."""
+    is_factor = np.ones((1, tables[USER].shape[1]), np.float32)
+    is_factor[0, -1] = 0
+    return {**tables, "factor_sum.mask": is_factor, "bias_of.mask": 1 - is_factor}
+
+
+def penalised_error(F: Any, net: Any, user: Any, item: Any, value: Any, *penalties: Any) -> Any:
+    """Each rating's squared error, and its share of the penalties on its two rows."""
+    rows = net.user(user), net.item(item)
+    loss = F.square(net.score(*rows) - value)
+    for side, penalty in zip(rows, penalties, strict=True):
+        squares = F.square(side)
+        on_factors, on_bias = F.split(penalty, num_outputs=2, axis=1, squeeze_axis=True)
+        loss = loss + net.factor_sum(squares) * on_factors + net.bias_of(squares) * on_bias
+    return loss

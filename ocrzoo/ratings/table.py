@@ -1,0 +1,110 @@
+"""Ratings as arrays, with their ids as text."""
+
+from __future__ import annotations
+
+import functools
+import hashlib
+import json
+import unicodedata
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from scipy.sparse import csr_matrix
+
+UNKNOWN = -1
+
+
+def id_text(value: Any) -> str:
+    """An id as a file would spell it: 7, 7.0 and " 7" are "7", and "007" stays as it is."""
+    if isinstance(value, float | np.floating) and float(value).is_integer():
+        value = int(value)
+    return unicodedata.normalize("NFC", str(value).strip())
+
+
+@dataclass(frozen=True)
+class Ids:
+    """Row i of a table belongs to `names[i]`."""
+
+    names: list[str]
+
+    def __len__(self) -> int:
+        return len(self.names)
+
+    @functools.cached_property
+    def _rows(self) -> dict[str, int]:
+        return {name: row for row, name in enumerate(self.names)}
+
+    def rows(self, ids: Iterable[Any]) -> np.ndarray:
+        """int32 row numbers, with UNKNOWN for an id that has none."""
+        return np.fromiter((self._rows.get(id_text(one), UNKNOWN) for one in ids), np.int32)
+
+
+@dataclass(frozen=True)
+class Ratings:
+    user_ids: Ids
+    item_ids: Ids
+    users: np.ndarray  # int32 rows
+    items: np.ndarray
+    values: np.ndarray  # float32
+
+    def __len__(self) -> int:
+        return len(self.users)
+
+    def __getitem__(self, which: np.ndarray | slice) -> Ratings:
+        return replace(self, users=self.users[which], items=self.items[which], values=self.values[which])
+
+    def in_rows_of(self, user_ids: Ids, item_ids: Ids) -> Ratings:
+        """The same ratings under other tables' row numbers, some of them UNKNOWN."""
+        users = user_ids.rows(self.user_ids.names)[self.users]
+        items = item_ids.rows(self.item_ids.names)[self.items]
+        return Ratings(user_ids, item_ids, users, items, self.values)
+
+    def counts(self) -> tuple[np.ndarray, np.ndarray]:
+        """The number of ratings of each user and of each item."""
+        return (
+            np.bincount(self.users, minlength=len(self.user_ids)),
+            np.bincount(self.items, minlength=len(self.item_ids)),
+        )
+
+    def matrix(self, values: np.ndarray | None = None) -> csr_matrix:
+        """Users by items, holding `values`, or else True."""
+        entries = np.ones(len(self), bool) if values is None else values
+        shape = (len(self.user_ids), len(self.item_ids))
+        return csr_matrix((entries, (self.users, self.items)), shape)
+
+    def without_repeats(self) -> Ratings:
+        """Only the last rating of each pair, in the order that they came."""
+        if self.matrix().nnz == len(self):
+            return self
+        pairs = self.users[::-1].astype(np.int64) * len(self.item_ids) + self.items[::-1]
+        order = np.argsort(pairs, kind="stable")
+        pairs.sort()
+        keep = np.zeros(len(self), bool)
+        keep[order[np.concatenate([[True], pairs[1:] != pairs[:-1]])]] = True
+        return self[keep[::-1]]
+
+    def digest(self) -> str:
+        digest = hashlib.sha256(json.dumps([self.user_ids.names, self.item_ids.names]).encode())
+        for array in (self.users, self.items, self.values):
+            digest.update(np.ascontiguousarray(array).data)
+        return digest.hexdigest()
+
+
+def hold_out(ratings: Ratings, count: int, rng: np.random.Generator) -> tuple[Ratings, int]:
+    """Shuffle, with up to `count` held-out ratings at the end. Also gives where those start.
+
+    Every user and every item keeps a rating in the first part, so no row goes untrained.
+    """
+    order = np.arange(len(ratings), dtype=np.int32)
+    rng.shuffle(order)
+    tail, rest = order[len(order) - 2 * count :], order[: len(order) - 2 * count]
+    covered = np.ones(len(tail), bool)
+    for rows, ids in ((ratings.users, ratings.user_ids), (ratings.items, ratings.item_ids)):
+        occurs = np.zeros(len(ids), bool)
+        occurs[rows[rest]] = True
+        covered &= occurs[rows[tail]]
+    held = covered & (np.cumsum(covered) <= count)
+    tail[:] = np.concatenate([tail[~held], tail[held]])
+    return ratings[order], len(ratings) - int(held.sum())
