@@ -9,13 +9,23 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from ocrzoo.api import get_model, list_models, load, train
+    from ocrzoo.api import export_model, get_model, list_models, load, train
     from ocrzoo.errors import OcrzooError
     from ocrzoo.ratings.recommender import Recommender
     from ocrzoo.text.recognizer import Reading, Recognizer
 
 __version__ = "0.1.0"
-__all__ = ["OcrzooError", "Reading", "Recognizer", "Recommender", "get_model", "list_models", "load", "train"]
+__all__ = [
+    "OcrzooError",
+    "Reading",
+    "Recognizer",
+    "Recommender",
+    "export_model",
+    "get_model",
+    "list_models",
+    "load",
+    "train",
+]
 
 _HOMES = {
     "OcrzooError": "ocrzoo.errors",

@@ -8,8 +8,9 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from ocrzoo.errors import SettingsError
+from ocrzoo.errors import SettingsError, suggest
 from ocrzoo.models.registry import ARCHITECTURES, architecture
+from ocrzoo.store.zoo import HOME, pretrained_names
 
 if TYPE_CHECKING:
     from ocrzoo.training.settings import Settings
@@ -40,21 +41,61 @@ FAMILIES = {
 
 
 def list_models() -> list[str]:
-    """The names that `get_model` takes."""
-    return list(ARCHITECTURES)
+    """The names that `get_model` takes: architectures, then pretrained models."""
+    return [*ARCHITECTURES, *pretrained_names()]
 
 
-def get_model(name: str, **arguments: Any) -> Any:
-    """A plain HybridBlock, not yet initialized. `arguments` go to its class."""
-    return architecture(name).build(**arguments)
+def get_model(name: str, pretrained: bool = False, ctx: Any = None, **arguments: Any) -> Any:
+    """A plain HybridBlock. `arguments` go to its class.
+
+    With `pretrained` its weights are loaded on `ctx`, a context or a list of them, and its
+    `charset` names its classes. Otherwise it is yet to be initialized, as in GluonCV.
+    """
+    from ocrzoo._mxnet import mx
+    from ocrzoo.store.folder import ModelFolder
+
+    if name not in list_models():
+        raise SettingsError(f"unknown model {name!r}; {suggest(name, list_models())}")
+    if name in ARCHITECTURES:
+        if pretrained:
+            raise SettingsError(
+                f"{name} is an architecture; pretrained are {', '.join(pretrained_names())}"
+            )
+        return architecture(name).build(**arguments)
+    folder = ModelFolder.open(HOME / name)
+    own = folder.description["arguments"]
+    if not pretrained:
+        return folder.architecture.build(**own | arguments)
+    for key in arguments.keys() - {"prefix"}:
+        if arguments[key] != own.get(key):
+            raise SettingsError(
+                f"the weights of {name} fix {key}; to change it, train with init={name!r}"
+            )
+    contexts = list(ctx) if isinstance(ctx, list | tuple) else [ctx or mx.current_context()]
+    net = folder.net(contexts, **arguments)
+    net.charset = folder.description["charset"]
+    return net
 
 
 def load(model: PathLike, ctx: Any = None) -> Any:
-    """A Recognizer or a Recommender from a model folder, on the context `ctx` (default: the CPU)."""
+    """A Recognizer or a Recommender from a model folder, an export or a pretrained name.
+
+    A Recognizer runs on the context `ctx`, by default the CPU.
+    """
     from ocrzoo.store.folder import ModelFolder
 
-    folder = ModelFolder.open(Path(model))
+    folder = ModelFolder.open(model)
     return pkgutil.resolve_name(FAMILIES[folder.architecture.family].loader)(folder, ctx)
+
+
+def export_model(
+    model: PathLike, out: PathLike, format: str = "mxnet", overwrite: bool = False
+) -> dict[str, Any]:
+    """Write a checked export, "mxnet" or "onnx". Gives its `files` and its `max_abs_error`."""
+    from ocrzoo.export.verified import export
+    from ocrzoo.store.folder import ModelFolder
+
+    return export(ModelFolder.open(model), Path(out), format, overwrite)
 
 
 def train(
@@ -89,7 +130,7 @@ def resolve_settings(values: Mapping[str, Any], config: PathLike | None = None) 
     if given.get("init") and "model" not in given:
         from ocrzoo.store.folder import ModelFolder
 
-        given["model"] = ModelFolder.open(Path(given["init"])).description["architecture"]
+        given["model"] = ModelFolder.open(given["init"]).description["architecture"]
     if "model" not in given:
         raise SettingsError(f"say which model to train: --model {'|'.join(ARCHITECTURES)}")
     given["model"] = str(given["model"]).lower()

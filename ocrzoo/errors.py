@@ -26,6 +26,10 @@ class TrainingError(OcrzooError, RuntimeError):
     """A run that cannot go on."""
 
 
+class ExportError(OcrzooError, RuntimeError):
+    """An export that does not give its model's results."""
+
+
 class InstallError(OcrzooError, ImportError):
     """A missing package or system library."""
 

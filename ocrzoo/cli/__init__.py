@@ -11,13 +11,14 @@ from collections.abc import Sequence
 from typing import NoReturn
 
 from ocrzoo import __version__
-from ocrzoo.errors import OcrzooError, SettingsError, suggest
+from ocrzoo.errors import ExportError, OcrzooError, SettingsError, suggest
 
 COMMANDS = {
     "train": "train a model and write its folder",
     "evaluate": "score a model",
     "predict": "read images, or rate pairs of user and item",
     "recommend": "list the best items for users",
+    "export": "write a model as symbol and params, or as ONNX",
     "generate": "write labelled captchas",
     "models": "list the models",
 }
@@ -50,7 +51,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         return 141
     except (OcrzooError, OSError) as error:
         print(f"error: {error}", file=sys.stderr)
-        return 2
+        return 1 if isinstance(error, ExportError) else 2
     except MemoryError:
         print("error: out of memory; lower --batch-size or the size of the model", file=sys.stderr)
         return 2

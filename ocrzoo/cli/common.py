@@ -34,7 +34,9 @@ def at_least(least: int) -> Callable[[str], int]:
 
 
 def add_model_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("model", metavar="MODEL", help="a model folder")
+    parser.add_argument(
+        "model", metavar="MODEL", help="a model folder, an export or a pretrained name"
+    )
     parser.add_argument("--gpus", type=at_least(0), metavar="ID", help="the GPU to run on")
     parser.add_argument("--devices", metavar="NAME", help="the exact context, such as gpu:0")
     parser.add_argument("--threads", type=at_least(1), metavar="N", help="threads for arithmetic")
@@ -44,7 +46,7 @@ def family(args: argparse.Namespace) -> str:
     set_threads(args.threads)
     from ocrzoo.store.folder import ModelFolder
 
-    return ModelFolder.open(Path(args.model), verify=False).architecture.family
+    return ModelFolder.open(args.model, verify=False).architecture.family
 
 
 def load_model(args: argparse.Namespace) -> Any:

@@ -26,7 +26,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     common.add_decoding_arguments(parser)
     common.add_table_arguments(parser)
     common.add_ranking_arguments(parser).add_argument(
-        "--liked", type=float, metavar="R", help="the least rating that is a hit (default: the mean)"
+        "--liked",
+        type=float,
+        metavar="R",
+        help="the least rating that is a hit (default: the mean)",
     )
 
 

@@ -6,6 +6,7 @@ import argparse
 
 from ocrzoo.cli.common import print_json
 from ocrzoo.models.registry import ARCHITECTURES
+from ocrzoo.store.zoo import card, pretrained_names
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -14,10 +15,25 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     rows = [{"name": name, "summary": entry.summary} for name, entry in ARCHITECTURES.items()]
+    cards = [card(name) for name in pretrained_names()]
     if args.json:
-        print_json({"architectures": rows}, indent=1)
+        print_json({"architectures": rows, "pretrained": cards}, indent=1)
         return 0
     print("Architectures, for train --model:")
     for row in rows:
-        print(f"  {row['name']:20}{row['summary']}")
+        print(f"  {row['name']:14}{row['summary']}")
+    print("\nPretrained, for predict, evaluate, export and train --init:")
+    for one in cards:
+        speeds = ", ".join(
+            f"{rate:,} in {engine}" for engine, rate in one["images_per_second"].items()
+        )
+        print(f"  {one['name']}: {one['reads']}")
+        print(f"    charset     {one['charset']}")
+        print(f"    size        {one['bytes'] / 1e6:.2f} MB")
+        print(
+            f"    accuracy    {one['accuracy']:.2%} of {one['samples']:,} images, CER {one['cer']:.2%}"
+        )
+        print(f"    images/s    {speeds} (from PNG bytes, one thread of an {one['cpu']})")
+        print(f"    trained on  {one['trained_on']}")
+        print(f"    limits      {one['limits']}")
     return 0

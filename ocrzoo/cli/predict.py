@@ -18,7 +18,9 @@ _CHUNK = 100_000
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     common.add_model_arguments(parser)
-    parser.add_argument("inputs", metavar="INPUT", nargs="+", help="images or folders of them; for mf, tables")
+    parser.add_argument(
+        "inputs", metavar="INPUT", nargs="+", help="images or folders of them; for mf, tables"
+    )
     common.add_decoding_arguments(parser)
     common.add_table_arguments(parser)
 
@@ -44,7 +46,9 @@ def _rate_pairs(recommender: Any, args: argparse.Namespace) -> int:
                 if args.json:
                     common.print_json(one._asdict())
                 else:
-                    print(f"{one.user}\t{one.item}\t{one.rating:.4f}\t{'known' if one.known else 'unknown'}")
+                    print(
+                        f"{one.user}\t{one.item}\t{one.rating:.4f}\t{'known' if one.known else 'unknown'}"
+                    )
     return 0
 
 

@@ -34,7 +34,9 @@ def run(args: argparse.Namespace) -> int:
         lists = model.recommend(args.user, **options)
     for found in lists:
         if args.json:
-            items = [{k: v for k, v in one._asdict().items() if v is not None} for one in found.items]
+            items = [
+                {k: v for k, v in one._asdict().items() if v is not None} for one in found.items
+            ]
             common.print_json({**found._asdict(), "items": items})
             continue
         title = f"{found._fields[0]} {found[0]}" if found[0] is not None else "new user"

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from ocrzoo._mxnet import gluon, mx, nn
-from ocrzoo.models.trunk import STRIDE, Trunk, conv_unit
+from ocrzoo.models.trunk import STRIDE, conv_unit, make_trunk
 
 _FOCUS = 4.0  # how sharply a position keeps to the frames whose count is its own
 _END = 8.0  # the logit of "no character" for each character past the count
@@ -35,12 +35,13 @@ class CaptchaCnn(gluon.HybridBlock):
         widths: Sequence[int] = (16, 32, 48, 64),
         hidden: int = 32,
         layers: int = 1,
+        backbone: str | None = None,
         **kwargs: Any,
     ) -> None:
         super().__init__(**kwargs)
         size, frames = 2 * hidden, (width // 2 + 1) // (STRIDE // 2)
         with self.name_scope():
-            self.features = Trunk(channels, height, widths, size)
+            self.features = make_trunk(channels, height, widths, size, backbone)
             self.sequence = nn.HybridSequential(prefix="")
             for _ in range(layers):
                 self.sequence.add(conv_unit(size, size, (1, 3), padding=(0, 1)))

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from ocrzoo._mxnet import gluon, nn
-from ocrzoo.models.trunk import Trunk
+from ocrzoo.models.trunk import make_trunk
 
 
 class LstmCtc(gluon.HybridBlock):
@@ -24,12 +24,13 @@ class LstmCtc(gluon.HybridBlock):
         widths: Sequence[int] = (16, 32, 48, 64),
         hidden: int = 32,
         layers: int = 1,
+        backbone: str | None = None,
         **kwargs: Any,
     ) -> None:
         super().__init__(**kwargs)
         size = 2 * hidden
         with self.name_scope():
-            self.features = Trunk(channels, height, widths, size)
+            self.features = make_trunk(channels, height, widths, size, backbone)
             # Single layers with a known input size are the ones that export to ONNX.
             self.sequence = nn.HybridSequential(prefix="")
             for _ in range(layers):

@@ -35,8 +35,12 @@ class MatrixFactorization(gluon.HybridBlock):
         self.mean, self.scale, self.bounds = mean, scale, bounds
         with self.name_scope():
             start = mx.init.Normal(0.05)
-            self.user = nn.Embedding(users, factors + 1, weight_initializer=start, sparse_grad=sparse)
-            self.item = nn.Embedding(items, factors + 1, weight_initializer=start, sparse_grad=sparse)
+            self.user = nn.Embedding(
+                users, factors + 1, weight_initializer=start, sparse_grad=sparse
+            )
+            self.item = nn.Embedding(
+                items, factors + 1, weight_initializer=start, sparse_grad=sparse
+            )
             is_factor = np.arange(factors + 1) < factors
             self.factor_sum, self.bias_of = ColumnSum(is_factor), ColumnSum(~is_factor)
 

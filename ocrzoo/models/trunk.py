@@ -50,3 +50,13 @@ class Trunk(gluon.HybridBlock):
     def hybrid_forward(self, F: Any, images: Any) -> Any:
         # White becomes zero, so the padding of a convolution looks like more paper.
         return self.fold(self.stages(images * (-1 / 128) + 255 / 128))
+
+
+def make_trunk(
+    channels: int, height: int, widths: Sequence[int], features: int, backbone: str | None
+) -> Any:
+    if backbone is None:
+        return Trunk(channels, height, widths, features)
+    from ocrzoo.models.backbone import Backbone
+
+    return Backbone(backbone, channels, height, features)

@@ -53,7 +53,9 @@ class BayesLearner:
         self._sweeps += 1
         # Later sweeps weigh a little more, since the chain is still settling.
         share = 1.5 / (max(1, self._sweeps - _BURN_IN) + 0.5)
-        self._mean = blend(self._mean, {USER: self._sample[USER], ITEM: expected}, share, self._counts)
+        self._mean = blend(
+            self._mean, {USER: self._sample[USER], ITEM: expected}, share, self._counts
+        )
         return lambda: squares / count
 
     def wait(self) -> None:
@@ -121,16 +123,22 @@ def blend(mean: Weights, new: Weights, share: float, counts: dict[str, np.ndarra
     for name in (USER, ITEM):
         parts = [(1 - share) ** 0.5 * mean[name][:, :-1], share**0.5 * new[name][:, :-1]]
         joined[name] = np.concatenate(parts, axis=1)
-        weighted = joined[name] * np.sqrt(counts[name] / counts[name].mean(), dtype=np.float32)[:, None]
+        weighted = (
+            joined[name] * np.sqrt(counts[name] / counts[name].mean(), dtype=np.float32)[:, None]
+        )
         values, vectors = np.linalg.eigh((weighted.T @ weighted).astype(np.float64))
         lengths = np.sqrt(np.maximum(values, 1e-6 * values[-1] + 1e-30))
         roots[name], inverses[name] = vectors * lengths, vectors / lengths
     left, singular, right = np.linalg.svd(roots[USER].T @ roots[ITEM])
-    balance = (len(mean[USER]) / len(mean[ITEM])) ** 0.25  # rows of both tables end up alike in size
+    balance = (
+        len(mean[USER]) / len(mean[ITEM])
+    ) ** 0.25  # rows of both tables end up alike in size
     turns = {USER: left[:, :rank] * balance, ITEM: right[:rank].T / balance}
     blended = {}
     for name, turn in turns.items():
-        factors = joined[name] @ (inverses[name] @ turn * np.sqrt(singular[:rank])).astype(np.float32)
+        factors = joined[name] @ (inverses[name] @ turn * np.sqrt(singular[:rank])).astype(
+            np.float32
+        )
         biases = (1 - share) * mean[name][:, -1:] + share * new[name][:, -1:]
         blended[name] = np.concatenate([factors, biases], axis=1)
     return blended
@@ -174,7 +182,9 @@ def draw_rows(
             for a in range(size):
                 w, x, y, z = block[0, a], block[1, a], block[2, a], block[3, a]
                 for b in range(size):
-                    gram[a, b] += w * block[0, b] + x * block[1, b] + y * block[2, b] + z * block[3, b]
+                    gram[a, b] += (
+                        w * block[0, b] + x * block[1, b] + y * block[2, b] + z * block[3, b]
+                    )
         for a in range(size):  # Cholesky factor in the lower triangle, and the forward solve
             for b in range(a + 1):
                 rest = prior[a, b] + precision * gram[a, b] - _dot(matrix[a], matrix[b], b)
@@ -189,7 +199,9 @@ def draw_rows(
                 noise[b] -= matrix[a, b] * offset
         for n in range(begin, end):
             source = fixed[side.others[n]]
-            error = side.values[n] - _dot(source, drawn[row], last) - source[last] - drawn[row, last]
+            error = (
+                side.values[n] - _dot(source, drawn[row], last) - source[last] - drawn[row, last]
+            )
             squares[row] += error * error
 
 

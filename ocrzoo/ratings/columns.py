@@ -57,7 +57,11 @@ def given_columns(
         elif name.isdecimal() and 1 <= int(name) <= count:
             chosen.append(int(name) - 1)
         else:
-            hint = suggest(name, header) if header else f"it has no header: use numbers from 1 to {count}"
+            hint = (
+                suggest(name, header)
+                if header
+                else f"it has no header: use numbers from 1 to {count}"
+            )
             raise DataError(f"{source} has no column {name!r}; {hint}")
     if len(set(chosen)) < len(chosen):
         raise SettingsError("--columns names one column twice")

@@ -25,7 +25,11 @@ class Data(NamedTuple):
 
 
 def load_data(settings: RatingSettings) -> Data:
-    ratings = _generate(settings) if settings.data is None else read_ratings(settings.data, settings.columns, settings.sep)
+    ratings = (
+        _generate(settings)
+        if settings.data is None
+        else read_ratings(settings.data, settings.columns, settings.sep)
+    )
     fingerprint, rng = ratings.digest(), rng_for(settings.seed, Stream.SPLIT)
     if settings.val is not None:
         ratings, _ = hold_out(ratings, 0, rng)
@@ -33,13 +37,17 @@ def load_data(settings: RatingSettings) -> Data:
         held = val.in_rows_of(ratings.user_ids, ratings.item_ids)
         title = "validation ratings, which also chose the weights"
         return Data(ratings, ratings, held, title, fingerprint + val.digest())
-    count = settings.val_size or min(100_000, max(len(ratings) // 40, min(1500, len(ratings) // 10)))
+    count = settings.val_size or min(
+        100_000, max(len(ratings) // 40, min(1500, len(ratings) // 10))
+    )
     if count > len(ratings) // 3:
         raise SettingsError(f"val_size may be at most a third of the {len(ratings):,} ratings")
     ratings, cut = hold_out(ratings, count, rng)
     if cut == len(ratings):
         log.warning("Too few ratings to set some aside: scoring on the training ratings")
-        return Data(ratings, ratings, ratings, "training ratings, so the score flatters", fingerprint)
+        return Data(
+            ratings, ratings, ratings, "training ratings, so the score flatters", fingerprint
+        )
     title = "held-out ratings, which also chose the weights"
     return Data(ratings, ratings[:cut], ratings[cut:], title, fingerprint)
 
@@ -49,9 +57,13 @@ def _generate(settings: RatingSettings) -> Ratings:
         raise SettingsError("--val, --columns and --sep go with --data")
     rows, count = settings.users + settings.items, settings.epoch_size or 200_000
     if (size := 60 * count + rows * (200 + 8 * settings.planted_rank)) > available_memory():
-        raise SettingsError(f"generating these ratings would take {size / 1e9:,.0f} GB, more than is free")
+        raise SettingsError(
+            f"generating these ratings would take {size / 1e9:,.0f} GB, more than is free"
+        )
     rng = rng_for(settings.seed, Stream.BANK)
-    ratings = planted_ratings(settings.users, settings.items, count, settings.planted_rank, settings.noise, rng)
+    ratings = planted_ratings(
+        settings.users, settings.items, count, settings.planted_rank, settings.noise, rng
+    )
     log.info(
         "Generated %s ratings by %s users of %s items: rank %d, with a noise floor of %g RMSE",
         *(f"{number:,}" for number in (count, settings.users, settings.items)),

@@ -55,7 +55,11 @@ def measure(
     seconds = time.perf_counter() - started
     history, mean = recommender.history, recommender.mean
     # The zero at the end is the bias of UNKNOWN.
-    biased = mean + np.append(history.user_bias, 0)[ratings.users] + np.append(history.item_bias, 0)[ratings.items]
+    biased = (
+        mean
+        + np.append(history.user_bias, 0)[ratings.users]
+        + np.append(history.item_bias, 0)[ratings.items]
+    )
     liked = mean if liked is None else liked
     own, popular, users = _ranking(recommender, ratings, top, popularity, liked)
     return {
@@ -116,7 +120,9 @@ def _ranking(
         for total, best in zip(totals, (own, popular), strict=True):
             hits = np.take_along_axis(truth, best, axis=1) & (best >= 0)
             total += ranking_scores(hits, wanted[part], top).sum(axis=0)
-    own_means, popular_means = (dict(zip(names, row, strict=True)) for row in (totals / len(users)).tolist())
+    own_means, popular_means = (
+        dict(zip(names, row, strict=True)) for row in (totals / len(users)).tolist()
+    )
     return own_means, popular_means, len(users)
 
 
@@ -125,7 +131,12 @@ def _held_out(recommender: Recommender) -> tuple[Ratings, str]:
     used, origin = recommender.folder.training_settings(), recommender.folder.description["data"]
     files = [used[key] for key in ("data", "val") if used.get(key)]
     refitted = used.get("tune") and not used.get("val")
-    if used and not refitted and (files or origin["kind"] == "planted") and all(map(Path.is_file, map(Path, files))):
+    if (
+        used
+        and not refitted
+        and (files or origin["kind"] == "planted")
+        and all(map(Path.is_file, map(Path, files)))
+    ):
         data = load_data(build_settings(RatingSettings, used))
         if data.fingerprint == origin["fingerprint"]:
             return data.held, data.title

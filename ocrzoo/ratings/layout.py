@@ -41,7 +41,9 @@ class Layout:
         return [self.header[i] if self.header else f"column {i + 1}" for i in self.chosen]
 
 
-def find_layout(path: Path, sep: str | None, columns: Sequence[str], roles: Sequence[str]) -> Layout:
+def find_layout(
+    path: Path, sep: str | None, columns: Sequence[str], roles: Sequence[str]
+) -> Layout:
     lines, encoding = read_lines(path)
     head = list(itertools.islice(lines, _HEAD_LINES))
     if sep is not None:
@@ -50,7 +52,9 @@ def find_layout(path: Path, sep: str | None, columns: Sequence[str], roles: Sequ
             raise SettingsError(f"--sep takes up to four characters, tab or space; not {sep!r}")
     separator = sep or _find_separator(head, len(roles))
     rows = {n: row for n, line in enumerate(head) if any(row := cells(line, separator))}
-    wide = [n for n, row in rows.items() if _filled(row) >= len(roles) and not row[0].startswith("# ")]
+    wide = [
+        n for n, row in rows.items() if _filled(row) >= len(roles) and not row[0].startswith("# ")
+    ]
     if not rows:
         raise DataError(f"{path} is empty")
     if not wide:
@@ -80,7 +84,9 @@ def read_lines(path: Path) -> tuple[Iterator[str], str]:
                 while block := file.read(1 << 16):
                     yield block
         except (OSError, EOFError, zlib.error) as error:
-            raise DataError(f"{path}: {getattr(error, 'strerror', None) or first_line(error)}") from error
+            raise DataError(
+                f"{path}: {getattr(error, 'strerror', None) or first_line(error)}"
+            ) from error
 
     def lines(texts: Iterable[str]) -> Iterator[str]:
         rest = ""
@@ -102,7 +108,12 @@ def cells(line: str, separator: str) -> list[str]:
         return line.split()
     stand_in = "\x1f" if len(separator) > 1 else separator
     try:
-        row = next(csv.reader([line.replace(separator, stand_in)], delimiter=stand_in, skipinitialspace=True), [])
+        row = next(
+            csv.reader(
+                [line.replace(separator, stand_in)], delimiter=stand_in, skipinitialspace=True
+            ),
+            [],
+        )
     except csv.Error:
         return [line]
     return [cell.strip() for cell in row]
@@ -153,7 +164,9 @@ def _usual_columns(path: Path, body: list[list[str]], count: int, needed: int) -
     """User, item and rating come first, unless the values speak against that."""
     used = [i for i in range(count) if any(row[i] for row in body if i < len(row))]
     firsts = [number(row[used[0]]) for row in body]
-    counting = len(used) > 3 and len(body) > 3 and all(b - a == 1 for a, b in itertools.pairwise(firsts))
+    counting = (
+        len(used) > 3 and len(body) > 3 and all(b - a == 1 for a, b in itertools.pairwise(firsts))
+    )
     thirds = [number(row[used[2]]) for row in body if needed == 3 and len(row) > used[2]]
     if counting or (thirds and all(not value < 1e8 for value in thirds)):
         doubt = "the first only counts the rows" if counting else "the third does not hold ratings"

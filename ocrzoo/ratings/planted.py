@@ -36,7 +36,9 @@ def planted_ratings(
         part = slice(start, start + _CHUNK)
         a, b = p[user[part]], q[item[part]]
         values[part] += np.einsum("nk,nk->n", a[:, :-1], b[:, :-1]) + a[:, -1] + b[:, -1]
-    return Ratings(Ids(list(map(str, range(users)))), Ids(list(map(str, range(items)))), user, item, values)
+    return Ratings(
+        Ids(list(map(str, range(users)))), Ids(list(map(str, range(items)))), user, item, values
+    )
 
 
 def _skewed(rng: np.random.Generator, rows: int, count: int, power: float) -> np.ndarray:

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from concurrent.futures import ThreadPoolExecutor
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -15,8 +15,8 @@ from ocrzoo.store.folder import Weights
 
 USER, ITEM = "user.weight", "item.weight"  # rows of factors, each with its bias last
 BIAS_PENALTY = 3.0  # a bias counts as this many ratings of zero
-import os
-ALPHA=float(os.environ.get("ALPHA",0.5)); INIT=float(os.environ.get("INIT",0.02)); BIAS_PENALTY=float(os.environ.get("BP",3))
+_COUNT_POWER = 0.6  # a row's whole penalty grows with this power of its number of ratings
+_START_SPREAD = 0.02
 
 
 class Penalties(NamedTuple):
@@ -40,7 +40,9 @@ class Problem:
         centred = ratings.values - np.float32(mean)
         scale = float(np.sqrt(np.mean(np.square(centred), dtype=np.float64))) or 1.0
         centred /= np.float32(scale)
-        standard = Ratings(ratings.user_ids, ratings.item_ids, ratings.users, ratings.items, centred)
+        standard = Ratings(
+            ratings.user_ids, ratings.item_ids, ratings.users, ratings.items, centred
+        )
         return cls(standard, mean, scale)
 
     def default_penalty(self) -> float:
@@ -52,7 +54,7 @@ class Problem:
         """For users and for items. A rating weighs more on a row that has few."""
         sides = []
         for counts in self.ratings.counts():
-            share = np.maximum(counts, 1) ** (ALPHA - 1)
+            share = np.maximum(counts, 1) ** (_COUNT_POWER - 1)
             share /= np.average(share, weights=counts)
             bias = BIAS_PENALTY / np.maximum(counts, 1)
             sides.append(Penalties((strength * share).astype(np.float32), bias.astype(np.float32)))
@@ -64,7 +66,7 @@ class Problem:
         sides = zip((USER, ITEM), fit_biases(self.ratings, 0.0), self.ratings.counts(), strict=True)
         for name, biases, counts in sides:
             table = tables[name] = rng.standard_normal((len(biases), rank + 1), np.float32)
-            table *= np.where(counts > 0, INIT, 0).astype(np.float32)[:, None]
+            table *= np.where(counts > 0, _START_SPREAD, 0).astype(np.float32)[:, None]
             table[:, -1] = biases
         return tables
 
@@ -74,9 +76,13 @@ def fit_biases(ratings: Ratings, mean: float) -> tuple[np.ndarray, np.ndarray]:
     user_counts, item_counts = ratings.counts()
     users, items = np.zeros(len(user_counts)), np.zeros(len(item_counts))
     for _ in range(5):
-        items = _residual_sums(ratings.items, ratings.users, ratings.values, users + mean, len(items))
+        items = _residual_sums(
+            ratings.items, ratings.users, ratings.values, users + mean, len(items)
+        )
         items /= item_counts + BIAS_PENALTY
-        users = _residual_sums(ratings.users, ratings.items, ratings.values, items + mean, len(users))
+        users = _residual_sums(
+            ratings.users, ratings.items, ratings.values, items + mean, len(users)
+        )
         users /= user_counts + BIAS_PENALTY
     return users.astype(np.float32), items.astype(np.float32)
 

@@ -55,7 +55,9 @@ def _read(
 ) -> tuple[Ratings, list[str]]:
     path = _file(Path(source)) if isinstance(source, str | os.PathLike) else None
     name = str(path or "the DataFrame")
-    columns = columns.split(",") if isinstance(columns, str) else [str(column) for column in columns]
+    columns = (
+        columns.split(",") if isinstance(columns, str) else [str(column) for column in columns]
+    )
     layout = None
     if path and path.suffix.lower() not in (".parquet", ".pq"):
         layout = find_layout(path, sep, columns, roles)
@@ -89,7 +91,9 @@ def _read(
     if faulty.any():
         if path and layout:
             _raise_at_line(path, layout)
-        raise DataError(f"{name}, row {faulty.argmax() + 1}: an id or the rating is missing or not finite")
+        raise DataError(
+            f"{name}, row {faulty.argmax() + 1}: an id or the rating is missing or not finite"
+        )
     return ratings, taken
 
 
@@ -169,7 +173,9 @@ def _load_typed(
         return f"coalesce({column}::VARCHAR, '')"
 
     value = f"TRY_CAST(#{chosen[2] + 1} AS FLOAT)" if len(chosen) > 2 else "0::FLOAT"
-    table.project(f"{text(chosen[0])} AS user, {text(chosen[1])} AS item, {value} AS rating").create("rows")
+    table.project(
+        f"{text(chosen[0])} AS user, {text(chosen[1])} AS item, {value} AS rating"
+    ).create("rows")
     return [header[i] for i in chosen]
 
 
@@ -188,8 +194,12 @@ def _index(db: Any) -> dict[str, Any]:
 def _merged(name: str, spellings: list[str], codes: np.ndarray) -> tuple[Ids, np.ndarray]:
     """Sorted ids without the spaces around them, and each row's number among those."""
     ids = Ids(sorted(set(map(id_text, spellings))))
-    if rounded := next((one for one in ids.names if re.fullmatch(r"\d([.,]\d+)?E\+\d\d", one)), None):
-        raise DataError(f"{name}: a spreadsheet has rounded the id {rounded}; export the ids as text")
+    if rounded := next(
+        (one for one in ids.names if re.fullmatch(r"\d([.,]\d+)?E\+\d\d", one)), None
+    ):
+        raise DataError(
+            f"{name}: a spreadsheet has rounded the id {rounded}; export the ids as text"
+        )
     return ids, ids.rows(spellings)[codes]
 
 
@@ -205,7 +215,9 @@ def _raise_at_line(path: Path, layout: Layout) -> None:
             cause = f"{len(row)} columns where the table has {layout.count}: {line[:80]!r}"
         elif not all(row[i] for i in layout.chosen[:2]):
             cause = "the user or the item is empty"
-        elif bad := [row[i] for i in layout.chosen[2:] if not math.fabs(number(row[i])) < MAX_RATING]:
+        elif bad := [
+            row[i] for i in layout.chosen[2:] if not math.fabs(number(row[i])) < MAX_RATING
+        ]:
             cause = f"the rating {bad[0]!r} is not a number below {MAX_RATING:g} in size"
         else:
             continue

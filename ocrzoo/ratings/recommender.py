@@ -15,10 +15,11 @@ from ocrzoo.errors import DataError, SettingsError
 from ocrzoo.ratings.problem import ITEM, USER, fit_biases, scores
 from ocrzoo.ratings.ranking import best_columns
 from ocrzoo.ratings.table import UNKNOWN, Ids, Ratings, id_text
+from ocrzoo.store.exported import exported_arrays
 from ocrzoo.store.folder import ModelFolder, Weights
 
 HISTORY = "history.npz"
-POPULARITY = 0.25  # standard deviations of rating that e times as many ratings are worth
+POPULARITY = 0.4  # standard deviations of rating that e times as many ratings are worth
 _SIMILAR_TRUST = 20  # ratings at which an item's direction counts half
 _CHUNK_SCORES = 1 << 22
 
@@ -72,7 +73,11 @@ class Recommender:
     """Get one from `ocrzoo.load`. Ids may be text or numbers. Several threads may share it."""
 
     def __init__(
-        self, description: Mapping[str, Any], tables: Weights, history: History, folder: ModelFolder | None = None
+        self,
+        description: Mapping[str, Any],
+        tables: Weights,
+        history: History,
+        folder: ModelFolder | None = None,
     ) -> None:
         arguments = description["arguments"]
         self.users, self.items = Ids(list(description["users"])), Ids(list(description["items"]))
@@ -88,7 +93,8 @@ class Recommender:
     @classmethod
     def load(cls, folder: ModelFolder, ctx: Any = None) -> Recommender:
         with folder.reading() as description, np.load(folder.path / HISTORY) as history:
-            return cls(description, folder.weights(), History(**history), folder)
+            tables = exported_arrays(folder) if folder.export else folder.weights()
+            return cls(description, tables, History(**history), folder)
 
     def __repr__(self) -> str:
         return f"Recommender({len(self.users):,} users, {len(self.items):,} items)"
@@ -98,7 +104,10 @@ class Recommender:
         users, items = _id_list(users), _id_list(items)
         if len(users) != len(items) and 1 not in (len(users), len(items)):
             raise DataError(f"{len(users)} users cannot be paired with {len(items)} items")
-        users, items = users * (len(items) if len(users) == 1 else 1), items * (len(users) if len(items) == 1 else 1)
+        users, items = (
+            users * (len(items) if len(users) == 1 else 1),
+            items * (len(users) if len(items) == 1 else 1),
+        )
         user_rows, item_rows = self.users.rows(users), self.items.rows(items)
         known = (user_rows != UNKNOWN) & (item_rows != UNKNOWN)
         ratings = self.rate(user_rows, item_rows)
@@ -130,10 +139,14 @@ class Recommender:
         surprise = (values - self.mean) / self.scale - self.item_table[rows, -1] - design @ centre
         # The posterior mean, with the trained users as the prior.
         pull = spread @ design.T
-        vector = centre + np.linalg.solve(pull @ design + self._noise * np.eye(len(centre)), pull @ surprise)
+        vector = centre + np.linalg.solve(
+            pull @ design + self._noise * np.eye(len(centre)), pull @ surprise
+        )
         seen = csr_matrix((np.ones(len(rows), bool), rows, [0, len(rows)]), (1, len(self.items)))
         vectors = np.append(vector, 1).astype(np.float32)[None]
-        return Recommendations(None, len(rows) > 0, self._suggest(vectors, seen, top, popularity)[0])
+        return Recommendations(
+            None, len(rows) > 0, self._suggest(vectors, seen, top, popularity)[0]
+        )
 
     def similar_items(self, items: Iterable[Any], top: int = 10) -> list[Neighbours]:
         """The items whose factors point the same way; those with few ratings count for less."""
@@ -145,7 +158,9 @@ class Recommender:
                 likeness = (self._directions @ self._directions[row] * trust)[None]
                 itself = csr_matrix(([True], [row], [0, 1]), likeness.shape)
                 best = best_columns(likeness, itself, _checked_top(top))[0]
-                nearest = [Suggestion(self.items.names[i], float(likeness[0, i])) for i in best if i >= 0]
+                nearest = [
+                    Suggestion(self.items.names[i], float(likeness[0, i])) for i in best if i >= 0
+                ]
             found.append(Neighbours(name, bool(row != UNKNOWN), nearest))
         return found
 
@@ -190,15 +205,23 @@ class Recommender:
         ranks = self.mean + self.scale * standard.astype(np.float64)
         ratings = np.clip(ranks - self.scale * popularity * self._rarity[best], self.low, self.high)
         return [
-            [Suggestion(self.items.names[i], *rest) for i, *rest in zip(*row, strict=True) if i >= 0]
+            [
+                Suggestion(self.items.names[i], *rest)
+                for i, *rest in zip(*row, strict=True)
+                if i >= 0
+            ]
             for row in zip(best.tolist(), ranks.tolist(), ratings.tolist(), strict=True)
         ]
 
     @functools.cached_property
     def _seen(self) -> csr_matrix:
-        starts = np.append(self.history.starts, self.history.starts[-1])  # the last row is UNKNOWN's
+        starts = np.append(
+            self.history.starts, self.history.starts[-1]
+        )  # the last row is UNKNOWN's
         entries = np.ones(len(self.history.items), bool)
-        return csr_matrix((entries, self.history.items, starts), (len(self.users) + 1, len(self.items)))
+        return csr_matrix(
+            (entries, self.history.items, starts), (len(self.users) + 1, len(self.items))
+        )
 
     @functools.cached_property
     def _item_vectors(self) -> np.ndarray:
@@ -243,5 +266,7 @@ def _checked_values(ratings: Mapping[Any, float], low: float, high: float) -> np
         except (TypeError, ValueError):
             values.append(math.nan)
         if not low - (high - low) / 2 <= values[-1] <= high + (high - low) / 2:
-            raise DataError(f"the rating {rating!r} of {item} is not on the scale of {low:g} to {high:g}")
+            raise DataError(
+                f"the rating {rating!r} of {item} is not on the scale of {low:g} to {high:g}"
+            )
     return np.array(values)

@@ -47,19 +47,22 @@ def check_solver(settings: RatingSettings, contexts: list[Any]) -> None:
             raise SettingsError(f"--solver bayes takes a --factor-size up to {MAX_BAYES_RANK}")
     for name in unused:
         if getattr(settings, name):
-            raise SettingsError(f"--{name.replace('_', '-')} does not apply to --solver {settings.solver}")
+            raise SettingsError(
+                f"--{name.replace('_', '-')} does not apply to --solver {settings.solver}"
+            )
 
 
 def with_solver_defaults(settings: RatingSettings, problem: Problem, gpus: int) -> RatingSettings:
     count = len(problem.ratings)
     settings = with_defaults(settings, workers=0, threads=min(usable_cores(), 8))
     if settings.solver == "bayes":
-        settings, epochs = with_defaults(settings, factor_size=24 if count < 500_000 else 32), 150
+        settings = with_defaults(settings, factor_size=16 if count < 500_000 else 32)
+        epochs: float = 250 if count < 500_000 else 100
     else:
         settings = with_defaults(settings, factor_size=64, wd=problem.default_penalty())
-        epochs = 40 if count < 2_000_000 else 25
+        epochs = (50 if count < 2_000_000 else 30) * (1 if settings.solver == "sgd" else 0.6)
         if settings.solver == "sgd":
-            settings = with_defaults(settings, lr=0.02, batch_size=min(count, 1 << 20))
+            settings = with_defaults(settings, lr=0.03, batch_size=min(count, 1 << 20))
         else:
             # A hundred steps an epoch or more; larger batches thin out the cost of each step.
             size = 2 ** int(np.clip(math.log2(count / 80), 5, 16 if gpus else 12))
@@ -72,15 +75,22 @@ def check_memory(settings: RatingSettings, users: int, items: int, devices: int)
     """Refuse tables that would not fit, before any is made."""
     size = (users + items) * ((settings.factor_size or 1) + 1) * 4
     # The working tables, the best and the newest weights, and what the solver keeps beside them.
-    copies = {"sgd": 4, "bayes": 16, "gluon": 3 + (3 + settings.use_dense) * devices}[settings.solver]
+    copies = {"sgd": 4, "bayes": 16, "gluon": 3 + (3 + settings.use_dense) * devices}[
+        settings.solver
+    ]
     if size * copies > (free := available_memory()):
         raise SettingsError(
             f"the tables of {users:,} users and {items:,} items at rank {settings.factor_size} take "
             f"{size / 1e9:,.1f} GB, and training {size * copies / 1e9:,.1f} GB, but {free / 1e9:.1f} GB "
             "are free: lower --factor-size"
         )
-    if settings.solver == "gluon" and max(users, items) * ((settings.factor_size or 1) + 1) >= 2**31:
-        raise SettingsError(f"a table of {size / 1e9:.1f} GB is past MXNet's limit: lower --factor-size")
+    if (
+        settings.solver == "gluon"
+        and max(users, items) * ((settings.factor_size or 1) + 1) >= 2**31
+    ):
+        raise SettingsError(
+            f"a table of {size / 1e9:.1f} GB is past MXNet's limit: lower --factor-size"
+        )
 
 
 class Batches:
@@ -125,11 +135,12 @@ def make_learner(
     net = MatrixFactorization(*rows, settings.factor_size or 1, sparse=not settings.use_dense)
     # Lazy updates would decay only the rows of the batch, so the penalty is in the loss instead.
     # Summed gradients give a rating the same pull at any batch size.
-    import os
     tuning = {"wd": 0.0, "rescale_grad": settings.batch_size / 2}
     if settings.optimizer == "adagrad":
-        tuning["eps"] = float(os.environ.get("EPS", 1))
-    return GluonLearner(net, with_constants(start), penalised_error, settings, contexts, tuning=tuning)
+        tuning["eps"] = 4.0  # damps the first steps of a row, which most rows never get past
+    return GluonLearner(
+        net, with_constants(start), penalised_error, settings, contexts, tuning=tuning
+    )
 
 
 def with_constants(tables: Weights) -> Weights:

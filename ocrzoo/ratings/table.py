@@ -53,7 +53,9 @@ class Ratings:
         return len(self.users)
 
     def __getitem__(self, which: np.ndarray | slice) -> Ratings:
-        return replace(self, users=self.users[which], items=self.items[which], values=self.values[which])
+        return replace(
+            self, users=self.users[which], items=self.items[which], values=self.values[which]
+        )
 
     def in_rows_of(self, user_ids: Ids, item_ids: Ids) -> Ratings:
         """The same ratings under other tables' row numbers, some of them UNKNOWN."""

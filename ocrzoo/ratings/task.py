@@ -57,14 +57,20 @@ class RatingTask:
     unit = "ratings"
 
     def __init__(
-        self, settings: RatingSettings, contexts: list[Any], data: Data, parent: Recommender | None = None
+        self,
+        settings: RatingSettings,
+        contexts: list[Any],
+        data: Data,
+        parent: Recommender | None = None,
     ) -> None:
         self._contexts, self._data, self._parent = contexts, data, parent
         self._problem = Problem.of(data.train)
         self._bounds = [float(data.everything.values.min()), float(data.everything.values.max())]
         gpus = sum(context.device_type == "gpu" for context in contexts)
         self.settings = with_solver_defaults(settings, self._problem, gpus)
-        check_memory(self.settings, len(data.train.user_ids), len(data.train.item_ids), len(contexts))
+        check_memory(
+            self.settings, len(data.train.user_ids), len(data.train.item_ids), len(contexts)
+        )
         batches = Batches(self._problem, self.settings)
         self.source, self.epoch_steps = Source(batches), float(batches.epoch_steps)
         self.fingerprint = data.fingerprint
@@ -79,11 +85,16 @@ class RatingTask:
     def validate(self, weights: Weights) -> dict[str, float]:
         held, problem = self._data.held, self._problem
         standard = scores(weights[USER], weights[ITEM], held.users, held.items)
-        predicted = np.clip(problem.mean + problem.scale * standard.astype(np.float64), *self._bounds)
+        predicted = np.clip(
+            problem.mean + problem.scale * standard.astype(np.float64), *self._bounds
+        )
         return {"rmse": errors(predicted, held.values)["rmse"]}
 
     def describe(self, weights: Weights) -> tuple[dict[str, Any], Mapping[str, Writer]]:
-        files = {PARAMS: partial(write_params, weights=with_constants(weights)), HISTORY: self._history().write}
+        files = {
+            PARAMS: partial(write_params, weights=with_constants(weights)),
+            HISTORY: self._history().write,
+        }
         return self._description(weights), files
 
     def score(self, folder: Path, quick: bool) -> dict[str, Any]:
@@ -137,13 +148,15 @@ class RatingTask:
 
 
 def _open_parent(settings: RatingSettings) -> tuple[Recommender, RatingSettings]:
-    folder = ModelFolder.open(Path(settings.init or ""))
+    folder = ModelFolder.open(settings.init or "")
     if folder.description["architecture"] != settings.model:
         raise SettingsError(f"--init {settings.init} is not an {settings.model} model")
     parent = Recommender.load(folder)
     rank = parent.user_table.shape[1] - 1
     if settings.tune or settings.factor_size not in (None, rank):
-        raise SettingsError(f"--init {settings.init} fixes the rank at {rank}: drop --factor-size and --tune")
+        raise SettingsError(
+            f"--init {settings.init} fixes the rank at {rank}: drop --factor-size and --tune"
+        )
     return parent, dataclasses.replace(settings, factor_size=rank)
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import json
+import os
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -12,9 +13,10 @@ from typing import Any
 
 import numpy as np
 
-from ocrzoo.errors import StoreError, first_line
+from ocrzoo.errors import StoreError, first_line, suggest
 from ocrzoo.models.registry import Architecture, architecture
 from ocrzoo.store.atomic import Writer, write_files
+from ocrzoo.store.zoo import HOME, pretrained_names
 
 FORMAT_VERSION = 1
 DESCRIPTION, PARAMS, REPORT = "model.json", "model.params", "report.json"
@@ -28,12 +30,17 @@ class ModelFolder:
     description: dict[str, Any]
 
     @classmethod
-    def open(cls, path: Path, verify: bool = True) -> ModelFolder:
-        """Read the description, and check every file that it lists against its hash."""
+    def open(cls, model: str | os.PathLike[str], verify: bool = True) -> ModelFolder:
+        """A folder or a pretrained name. Checks every file that it lists against its hash."""
+        path = Path(model).expanduser()
+        if not (path / DESCRIPTION).is_file() and os.fspath(model) in pretrained_names():
+            path = HOME / model
         if path.name in (DESCRIPTION, PARAMS):
             path = path.parent
         if not (path / DESCRIPTION).is_file():
             cause = f"it has no {DESCRIPTION}" if path.is_dir() else "there is no such folder"
+            if not path.exists() and len(path.parts) == 1:
+                cause += f" or pretrained model; {suggest(path.name, pretrained_names())}"
             raise StoreError(f"{path} is not a model: {cause}")
         with _damage(path / DESCRIPTION):
             folder = cls(path, json.loads((path / DESCRIPTION).read_bytes()))
@@ -53,6 +60,11 @@ class ModelFolder:
     def architecture(self) -> Architecture:
         return architecture(self.description["architecture"])
 
+    @property
+    def export(self) -> str | None:
+        """The format, if this is an export."""
+        return self.description.get("export")
+
     @contextmanager
     def reading(self) -> Iterator[dict[str, Any]]:
         """The description; a missing or senseless entry becomes an error that names the file."""
@@ -60,17 +72,18 @@ class ModelFolder:
             yield self.description
 
     def weights(self) -> Weights:
-        from ocrzoo._mxnet import nd
-
-        arrays = nd.load_frombuffer((self.path / PARAMS).read_bytes())
-        return {name: array.asnumpy() for name, array in arrays.items()}
+        if self.export:
+            raise StoreError(
+                f"{self.path} is an export: this needs the model that it was made from"
+            )
+        return read_params(self.path / PARAMS)
 
     def net(self, contexts: list[Any], **arguments: Any) -> Any:
         """The block with its weights."""
         from ocrzoo.models.weights import set_weights
 
         with self.reading() as description:
-            net = self.architecture.build(**description["arguments"], **arguments)
+            net = self.architecture.build(**description["arguments"] | arguments)
             set_weights(net, self.weights(), contexts)
         return net
 
@@ -97,6 +110,16 @@ def save_model(path: Path, description: Mapping[str, Any], files: Mapping[str, W
         write_json(draft, {"format_version": FORMAT_VERSION, **description, "files": hashes})
 
     write_files(path, {**{name: hashing(name) for name in files}, DESCRIPTION: describe})
+
+
+def read_params(path: Path) -> Weights:
+    from ocrzoo._mxnet import mx, nd
+
+    try:
+        arrays = nd.load_frombuffer(path.read_bytes())
+    except mx.MXNetError as error:
+        raise StoreError(f"{path} is damaged: MXNet cannot read it") from error
+    return {name: array.asnumpy() for name, array in arrays.items()}
 
 
 def write_params(path: Path, weights: Weights) -> None:

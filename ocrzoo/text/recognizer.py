@@ -13,6 +13,7 @@ import numpy as np
 from PIL import Image
 
 from ocrzoo.errors import DataError, SettingsError
+from ocrzoo.store.exported import runner
 from ocrzoo.store.folder import ModelFolder
 from ocrzoo.text.beam import DEFAULT_WIDTH, Constraint, beam_search
 from ocrzoo.text.calibration import Calibration
@@ -47,11 +48,7 @@ class Recognizer:
 
     @classmethod
     def load(cls, folder: ModelFolder, ctx: Any = None) -> Recognizer:
-        from ocrzoo._mxnet import mx
-        from ocrzoo.text.network import GluonForward
-
-        context = ctx or mx.cpu()
-        forward = GluonForward(folder.net([context]), context)
+        forward = _forward(folder, ctx)
         with folder.reading() as described:
             rule = {field.name: described[field.name] for field in dataclasses.fields(Preprocess)}
             charset, preprocess = Charset(described["charset"]), Preprocess(**rule)
@@ -158,3 +155,14 @@ class Recognizer:
         else:
             label = np.array(found, dtype=np.int64)
         return self.charset.decode(label), likelihood(probabilities, label, self.ctc)
+
+
+def _forward(folder: ModelFolder, context: Any) -> Callable[[np.ndarray], np.ndarray]:
+    if folder.export:
+        run = runner(folder, context)
+        return lambda pixels: run({"data": pixels})
+    from ocrzoo._mxnet import mx
+    from ocrzoo.text.network import GluonForward
+
+    context = context or mx.cpu()
+    return GluonForward(folder.net([context]), context)

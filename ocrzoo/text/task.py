@@ -30,7 +30,15 @@ from ocrzoo.training.options import with_defaults
 from ocrzoo.training.seeds import Stream, rng_for
 from ocrzoo.training.step import GluonLearner
 
-_RATES = {"muon": 6e-3, "adamw": 6e-3, "adam": 6e-3, "sgd": 0.02, "nag": 0.02, "rmsprop": 3e-3, "adagrad": 0.03}
+_RATES = {
+    "muon": 6e-3,
+    "adamw": 6e-3,
+    "adam": 6e-3,
+    "sgd": 0.02,
+    "nag": 0.02,
+    "rmsprop": 3e-3,
+    "adagrad": 0.03,
+}
 
 
 class TextTask:
@@ -40,9 +48,9 @@ class TextTask:
         self._contexts, self._architecture = contexts, architecture(settings.model)
         self._parent = None
         if settings.init and not settings.resume:
-            self._parent = ModelFolder.open(Path(settings.init))
+            self._parent = ModelFolder.open(settings.init)
             settings = inherit_settings(settings, self._parent)
-        settings = with_defaults(settings, optimizer="adamw")
+        settings = with_defaults(settings, optimizer="muon")
         settings = with_defaults(settings, lr=_RATES[settings.optimizer or ""])
         if settings.widths is not None and len(settings.widths) < 2:
             raise SettingsError("widths needs at least two stages, as in 16,32,48,64")
@@ -107,6 +115,8 @@ class TextTask:
         arguments = {name: getattr(settings, name) for name in names}
         if not self._architecture.ctc:
             arguments |= {"width": corpus.preprocess.width, "positions": corpus.positions}
+        if settings.backbone:
+            del arguments["widths"]
         given = {name: value for name, value in arguments.items() if value is not None}
         return {"classes": len(corpus.charset), **given}
 

@@ -61,7 +61,13 @@ class Loop:
     def spent(self) -> float:
         return self.budget.spent(self.record.step, self.record.seconds)
 
-    def run(self, save: Callable[[], None], stop: Callable[[], bool], bar: bool = False, quiet: bool = False) -> bool:
+    def run(
+        self,
+        save: Callable[[], None],
+        stop: Callable[[], bool],
+        bar: bool = False,
+        quiet: bool = False,
+    ) -> bool:
         """Train until the budget is spent (True) or `stop` says so (False, after `save`)."""
         settings, record = self.task.settings, self.record
         progress = Progress(self.task.unit, bar, settings.log_every, self.spent, quiet)

@@ -120,7 +120,9 @@ class GluonLearner:
         ]
         self._updaters = []
         for arrays in self._arrays:
-            updater = mx.optimizer.get_updater(make_optimizer(self.settings, self._names, step, **self._tuning))
+            updater = mx.optimizer.get_updater(
+                make_optimizer(self.settings, self._names, step, **self._tuning)
+            )
             for key, array in enumerate(arrays):
                 updater.states[key] = updater.optimizer.create_state(key, array)
                 updater.states_synced[key] = True

@@ -1,0 +1,32 @@
+# `make demo` and `make test` set up what they need. For a GPU: make venv MXNET=mxnet-cu117
+VENV ?= .venv
+MXNET ?= $(shell cat $(VENV)/.mxnet 2>/dev/null || echo mxnet)
+BIN := $(VENV)/bin
+
+.PHONY: venv demo test lint
+
+venv:
+	@[ -x $(BIN)/python ] || { python=$$(sh scripts/find_python.sh $(PYTHON)) && $$python -m venv $(VENV); }
+	@wanted="$(MXNET) $$(cat setup.cfg setup.py | cksum)"; \
+	if [ "$$wanted" != "$$(cat $(VENV)/.installed 2>/dev/null)" ]; then \
+		echo "Installing ocrzoo into $(VENV)"; \
+		before=$$(cat $(VENV)/.mxnet 2>/dev/null || echo $(MXNET)); \
+		{ [ $$before = $(MXNET) ] || $(BIN)/python -m pip uninstall -q -y $$before; } && \
+		OCRZOO_MXNET=$(MXNET) $(BIN)/python -m pip install -q -e '.[backbones,onnx,dev]' && \
+		echo $(MXNET) > $(VENV)/.mxnet && echo "$$wanted" > $(VENV)/.installed; \
+	fi
+
+demo: venv
+	$(BIN)/python train.py --config configs/demo.yaml --out runs/demo --overwrite
+	@rm -rf runs/demo/captchas
+	$(BIN)/ocrzoo generate --out runs/demo/captchas --count 8
+	$(BIN)/ocrzoo predict runs/demo runs/demo/captchas
+	@echo "Now look at runs/demo/samples.png and runs/demo/curves.png"
+
+test: venv
+	$(BIN)/python -m pytest
+
+lint: venv
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy

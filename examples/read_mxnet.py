@@ -1,0 +1,36 @@
+"""Read images with a symbol and params export. Needs mxnet and pillow, and nothing else.
+
+python read_mxnet.py EXPORT_FOLDER IMAGE...
+"""
+
+import itertools
+import json
+import sys
+
+import mxnet as mx
+import numpy as np
+from PIL import Image
+
+folder, *paths = sys.argv[1:]
+with open(f"{folder}/model.json", encoding="utf-8") as file:
+    model = json.load(file)
+net = mx.gluon.SymbolBlock.imports(
+    f"{folder}/model-symbol.json", ["data"], f"{folder}/model-0000.params"
+)
+
+
+def prepare(image):
+    """An upright, opaque 8-bit image as a batch of one. read_onnx.py takes more kinds."""
+    steps = image.width * model["stretch"] * model["height"] / image.height / model["step"]
+    size = (model["width"] or model["step"] * max(1, int(steps + 0.5)), model["height"])
+    image = image.convert("L" if model["channels"] == 1 else "RGB")
+    pixels = np.atleast_3d(image.resize(size, Image.Resampling.BILINEAR))
+    return mx.nd.array(pixels.transpose(2, 0, 1)[None])
+
+
+for path in paths:
+    classes = net(prepare(Image.open(path))).asnumpy()[0].argmax(axis=1)
+    if model["architecture"] == "lstm_ctc":  # CTC: a run of one class is one character
+        classes = [number for number, _ in itertools.groupby(classes)]
+    letters = [*model["charset"], ""]  # the last class is no character
+    print(path, "".join(letters[number] for number in classes), sep="\t")

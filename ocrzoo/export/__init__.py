@@ -1,0 +1,1 @@
+"""Writing a model as a graph that runs without ocrzoo."""

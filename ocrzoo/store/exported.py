@@ -1,0 +1,82 @@
+"""Opening an export. An ONNX one needs no MXNet."""
+
+from __future__ import annotations
+
+import importlib
+import os
+import threading
+import warnings
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import numpy as np
+
+from ocrzoo.errors import InstallError, SettingsError
+from ocrzoo.store.folder import ModelFolder, Weights, read_params
+
+ONNX, SYMBOL, SYMBOL_PARAMS = "model.onnx", "model-symbol.json", "model-0000.params"
+FILES = {ONNX, SYMBOL, SYMBOL_PARAMS}
+
+Runner = Callable[[Mapping[str, np.ndarray]], np.ndarray]
+
+
+def runner(folder: ModelFolder, context: Any) -> Runner:
+    """The exported graph as a function of its named inputs. Several threads may call it."""
+    if folder.export == "onnx":
+        if context is not None and context.device_type != "cpu":
+            raise SettingsError("ocrzoo runs an ONNX export on the CPU only")
+        return _onnx_runner(folder)
+    return _symbol_runner(folder, context)
+
+
+def exported_arrays(folder: ModelFolder) -> Weights:
+    if folder.export == "onnx":
+        onnx = _require("onnx")
+        model = onnx.load(folder.path / ONNX)
+        return {
+            array.name: onnx.numpy_helper.to_array(array).copy()
+            for array in model.graph.initializer
+        }
+    arrays = read_params(folder.path / SYMBOL_PARAMS)
+    return {name.partition(":")[2]: array for name, array in arrays.items()}
+
+
+def _onnx_runner(folder: ModelFolder) -> Runner:
+    runtime = _require("onnxruntime")
+    options = runtime.SessionOptions()
+    if (threads := os.environ.get("OMP_NUM_THREADS", "")).isdigit():  # as --threads sets it
+        options.intra_op_num_threads = int(threads)
+    session = runtime.InferenceSession(folder.path / ONNX, options, ["CPUExecutionProvider"])
+    kinds = {
+        one.name: np.float32 if "float" in one.type else np.int64 for one in session.get_inputs()
+    }
+    return lambda inputs: session.run(
+        None, {name: inputs[name].astype(kinds[name]) for name in kinds}
+    )[0]
+
+
+def _symbol_runner(folder: ModelFolder, context: Any) -> Runner:
+    from ocrzoo._mxnet import gluon, mx
+    from ocrzoo.models.weights import to_device
+
+    context, turn = context or mx.cpu(), threading.Lock()
+    names = ["data"] if folder.architecture.family == "text" else ["user", "item"]
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Cannot decide type")
+        block = gluon.SymbolBlock.imports(
+            str(folder.path / SYMBOL), names, str(folder.path / SYMBOL_PARAMS), context
+        )
+    block.hybridize()
+
+    def run(inputs: Mapping[str, np.ndarray]) -> np.ndarray:
+        with turn:
+            return block(*(to_device(inputs[name], context) for name in names)).asnumpy()
+
+    return run
+
+
+def _require(module: str) -> Any:
+    try:
+        return importlib.import_module(module)
+    except ImportError as error:
+        raise InstallError(f"{error}: install ocrzoo with its 'onnx' extra") from error

@@ -1,0 +1,76 @@
+"""Put a finished run into the package as a pretrained model, and measure its card.
+
+python train.py --config configs/NAME.yaml --out runs/NAME
+python scripts/publish_weights.py NAME runs/NAME
+"""
+
+import argparse
+import io
+import json
+import os
+import shutil
+import tempfile
+import time
+from pathlib import Path
+
+os.environ["OMP_NUM_THREADS"] = os.environ["OPENBLAS_NUM_THREADS"] = "1"
+
+import ocrzoo
+from ocrzoo.machine import cpu_name
+from ocrzoo.store.folder import DESCRIPTION, PARAMS, REPORT, write_json
+from ocrzoo.store.zoo import CARD, HOME
+from ocrzoo.text.captchas.corpus import genuine_samples
+from ocrzoo.text.captchas.style import Style
+from ocrzoo.text.charset import Charset
+from ocrzoo.text.settings import parse_length
+
+LIMITS = (
+    "only 160x60 images of the captcha library in its own font; "
+    "other styles need training on your own images"
+)
+
+
+def images_per_second(model, files):
+    reader = ocrzoo.load(model)
+    reader.read(files)
+    started = time.perf_counter()
+    reader.read(files)
+    return int(round(len(files) / (time.perf_counter() - started), -1))
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("name")
+    parser.add_argument("run", type=Path)
+    args = parser.parse_args()
+    report = json.loads((args.run / REPORT).read_text())
+    charset, length = report["settings"]["charset"], report["settings"]["length"]
+    files = []
+    for sample in genuine_samples(Style(Charset(charset), *parse_length(length)), 0, 500):
+        sample.image.save(content := io.BytesIO(), "png")
+        files.append(content.getvalue())
+    with tempfile.TemporaryDirectory() as scratch:
+        ocrzoo.export_model(args.run, scratch, "onnx")
+        speeds = {"MXNet": images_per_second(args.run, files)}
+        speeds["ONNX Runtime"] = images_per_second(scratch, files)
+    home = HOME / args.name
+    home.mkdir(parents=True, exist_ok=True)
+    for name in (DESCRIPTION, PARAMS):
+        shutil.copyfile(args.run / name, home / name)
+    scores = ("samples", "accuracy", "accuracy_interval", "cer", "ece", "by_length")
+    card = {
+        "reads": f"captchas of {length} {'digits' if charset.isdigit() else 'digits and capitals'}",
+        "charset": charset,
+        "bytes": (home / PARAMS).stat().st_size,
+        **{key: report["metrics"][key] for key in scores},
+        "images_per_second": speeds,
+        "cpu": cpu_name(),
+        "trained_on": f"{report['samples']:,} generated captchas (configs/{args.name}.yaml)",
+        "limits": LIMITS,
+    }
+    write_json(home / CARD, card)
+    print(json.dumps(card))
+
+
+if __name__ == "__main__":
+    main()
