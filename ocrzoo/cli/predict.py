@@ -46,9 +46,8 @@ def _rate_pairs(recommender: Any, args: argparse.Namespace) -> int:
                 if args.json:
                     common.print_json(one._asdict())
                 else:
-                    print(
-                        f"{one.user}\t{one.item}\t{one.rating:.4f}\t{'known' if one.known else 'unknown'}"
-                    )
+                    known = "known" if one.known else "unknown"
+                    print(one.user, one.item, f"{one.rating:.4f}", known, sep="\t")
     return 0
 
 

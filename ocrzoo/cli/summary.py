@@ -13,7 +13,8 @@ def metric_lines(metrics: dict[str, Any], details: bool) -> list[str]:
 def _rating_lines(metrics: dict[str, Any]) -> list[str]:
     mean, biases, popular = (metrics["baselines"][key] for key in ("mean", "biases", "popularity"))
     lines = [
-        f"  {name.upper():14}{metrics[name]:.4f}  (biases alone {biases[name]:.4f}, mean {mean[name]:.4f})"
+        f"  {name.upper():14}{metrics[name]:.4f}"
+        f"  (biases alone {biases[name]:.4f}, mean {mean[name]:.4f})"
         for name in ("rmse", "mae")
     ]
     if metrics["ranked_users"]:
@@ -22,7 +23,8 @@ def _rating_lines(metrics: dict[str, Any]) -> list[str]:
             f"  (most rated items {popular[name.lower()]:.4f})"
             for name in ("precision", "recall", "NDCG")
         ]
-    unknown = f"{metrics['unknown_users']:,} ratings by new users, {metrics['unknown_items']:,} of new items"
+    users, items = metrics["unknown_users"], metrics["unknown_items"]
+    unknown = f"{users:,} ratings by new users, {items:,} of new items"
     return [*lines, f"  {'unknown':14}{unknown}"]
 
 
@@ -53,7 +55,7 @@ def _text_lines(metrics: dict[str, Any], details: bool) -> list[str]:
         f"  by length   {', '.join(lengths)}",
         f"  confusions  {', '.join(confusions) or 'none'}",
         f"  rejecting   {', '.join(rejections) or 'changes nothing'}",
-        f"  speed       {metrics['samples_per_second']:,.0f} images/s, without opening or drawing them",
+        f"  speed       {metrics['samples_per_second']:,.0f} images/s, once they are opened",
     ]
 
 

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import logging
 import tempfile
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -46,7 +48,7 @@ def onnx_files(graph: Graph, signature: Signature) -> Mapping[str, Writer]:
     shapes = [
         signature.inputs[name] for name in graph.symbol.list_inputs() if name in signature.inputs
     ]
-    with tempfile.TemporaryDirectory() as scratch:
+    with tempfile.TemporaryDirectory() as scratch, _root_logger_untouched():
         model = onnx.load(
             mx.onnx.export_model(
                 graph.symbol,
@@ -77,6 +79,16 @@ def onnx_files(graph: Graph, signature: Signature) -> Mapping[str, Writer]:
     model.graph.initializer.extend(kept)
     onnx.checker.check_model(model)
     return {ONNX: lambda path: path.write_bytes(model.SerializeToString())}
+
+
+@contextmanager
+def _root_logger_untouched() -> Iterator[None]:
+    """mx.onnx calls `logging.info`, which sets up the root logger if that has no handler."""
+    logging.root.addHandler(handler := logging.NullHandler())
+    try:
+        yield
+    finally:
+        logging.root.removeHandler(handler)
 
 
 def _fix_lstm_sizes(converted: Any, graph: Graph) -> None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import Any
 
 from ocrzoo._mxnet import gluon, nn
@@ -42,7 +43,7 @@ class Trunk(gluon.HybridBlock):
             self.stages = nn.HybridSequential(prefix="")
             self.stages.add(conv_unit(channels, widths[0], (4, 4), (2, 2)))
             rows = height // 2
-            for stage, (before, after) in enumerate(zip(widths, widths[1:], strict=False)):
+            for stage, (before, after) in enumerate(pairwise(widths)):
                 self.stages.add(conv_unit(before, after, (3, 3), (2, 1 if stage else 2)))
                 rows = (rows + 1) // 2
             self.fold = conv_unit(widths[-1], features, (rows, 1), padding=(0, 0))

@@ -10,7 +10,8 @@ from ocrzoo.errors import DataError, SettingsError, suggest
 ROLES = ("user", "item", "rating")
 _USUAL = {
     "user": r"(user|customer|cust|reviewer|member|client|person|u)(id|name|idx)?",
-    "item": r"(item|movie|film|product|book|song|track|anime|game|business|article|i)(id|idx)?|isbn|asin",
+    "item": r"(item|movie|film|product|book|song|track"
+    r"|anime|game|business|article|i)(id|idx)?|isbn|asin",
     "rating": r"(book|user|movie|item|star)?ratings?|score|stars|overall|rate|value",
     "other": r"(unix)?(time|timestamp|date|datetime|ts)|index|unnamed\d+|",
 }

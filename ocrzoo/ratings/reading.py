@@ -115,9 +115,10 @@ def _load_text(db: Any, path: Path, layout: Layout) -> None:
     spaced = layout.separator == " "
     # One column more than the layout has shows up the rows that are too long.
     names = [f"c{i}" for i in range(1 if spaced else layout.count + 1)]
-    table = """read_csv($path, columns = $columns, delim = $separator, skip = $skip, quote = $quote,
-        escape = $quote, header = false, auto_detect = false, null_padding = true, strict_mode = false,
-        hive_partitioning = false, encoding = $encoding, compression = $compression)"""
+    table = """read_csv($path, columns = $columns, delim = $separator, skip = $skip,
+        quote = $quote, escape = $quote, encoding = $encoding, compression = $compression,
+        header = false, auto_detect = false, hive_partitioning = false,
+        null_padding = true, strict_mode = false)"""
     if spaced:
         table = rf"(SELECT regexp_split_to_array(trim(c0), '\s+') AS cells FROM {table})"
     cell = [f"cells[{i + 1}]" if spaced else f"c{i}" for i in range(layout.count + 1)]
@@ -169,7 +170,8 @@ def _load_typed(
         column = f"#{i + 1}"
         if str(table.types[i]) in ("FLOAT", "DOUBLE"):  # whole numbers that once stood beside a NaN
             whole = f"CASE WHEN {column} = floor({column}) THEN {column}::HUGEINT::VARCHAR END"
-            return f"CASE WHEN isfinite({column}) THEN coalesce({whole}, {column}::VARCHAR) ELSE '' END"
+            spelt = f"coalesce({whole}, {column}::VARCHAR)"
+            return f"CASE WHEN isfinite({column}) THEN {spelt} ELSE '' END"
         return f"coalesce({column}::VARCHAR, '')"
 
     value = f"TRY_CAST(#{chosen[2] + 1} AS FLOAT)" if len(chosen) > 2 else "0::FLOAT"

@@ -62,7 +62,7 @@ def with_solver_defaults(settings: RatingSettings, problem: Problem, gpus: int) 
         settings = with_defaults(settings, factor_size=64, wd=problem.default_penalty())
         epochs = (50 if count < 2_000_000 else 30) * (1 if settings.solver == "sgd" else 0.6)
         if settings.solver == "sgd":
-            settings = with_defaults(settings, lr=0.03, batch_size=min(count, 1 << 20))
+            settings = with_defaults(settings, lr=0.03, batch_size=1 << 20)
         else:
             # A hundred steps an epoch or more; larger batches thin out the cost of each step.
             size = 2 ** int(np.clip(math.log2(count / 80), 5, 16 if gpus else 12))
@@ -80,9 +80,9 @@ def check_memory(settings: RatingSettings, users: int, items: int, devices: int)
     ]
     if size * copies > (free := available_memory()):
         raise SettingsError(
-            f"the tables of {users:,} users and {items:,} items at rank {settings.factor_size} take "
-            f"{size / 1e9:,.1f} GB, and training {size * copies / 1e9:,.1f} GB, but {free / 1e9:.1f} GB "
-            "are free: lower --factor-size"
+            f"the tables of {users:,} users and {items:,} items at rank {settings.factor_size} "
+            f"take {size / 1e9:,.1f} GB, and training {size * copies / 1e9:,.1f} GB, "
+            f"but {free / 1e9:.1f} GB are free: lower --factor-size"
         )
     if (
         settings.solver == "gluon"
@@ -135,7 +135,7 @@ def make_learner(
     net = MatrixFactorization(*rows, settings.factor_size or 1, sparse=not settings.use_dense)
     # Lazy updates would decay only the rows of the batch, so the penalty is in the loss instead.
     # Summed gradients give a rating the same pull at any batch size.
-    tuning = {"wd": 0.0, "rescale_grad": settings.batch_size / 2}
+    tuning = {"wd": 0.0, "rescale_grad": (settings.batch_size or 1) / 2}
     if settings.optimizer == "adagrad":
         tuning["eps"] = 4.0  # damps the first steps of a row, which most rows never get past
     return GluonLearner(

@@ -65,7 +65,7 @@ class RatingTask:
     ) -> None:
         self._contexts, self._data, self._parent = contexts, data, parent
         self._problem = Problem.of(data.train)
-        self._bounds = [float(data.everything.values.min()), float(data.everything.values.max())]
+        self._bounds = float(data.everything.values.min()), float(data.everything.values.max())
         gpus = sum(context.device_type == "gpu" for context in contexts)
         self.settings = with_solver_defaults(settings, self._problem, gpus)
         check_memory(
@@ -91,7 +91,7 @@ class RatingTask:
         return {"rmse": errors(predicted, held.values)["rmse"]}
 
     def describe(self, weights: Weights) -> tuple[dict[str, Any], Mapping[str, Writer]]:
-        files = {
+        files: dict[str, Writer] = {
             PARAMS: partial(write_params, weights=with_constants(weights)),
             HISTORY: self._history().write,
         }

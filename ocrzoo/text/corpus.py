@@ -16,7 +16,7 @@ from ocrzoo.training.task import Source
 # Network sizes. Ten digits in one font need little; letters and real print need more.
 SMALL = {"widths": (16, 32, 48, 64), "hidden": 32, "layers": 1}
 MEDIUM = {"widths": (16, 32, 64, 96), "hidden": 48, "layers": 1}
-LARGE = {"widths": (16, 32, 64, 96), "hidden": 64, "layers": 1}
+LARGE = {"widths": (16, 32, 64, 96), "hidden": 64, "layers": 2}
 
 
 class Sample(NamedTuple):

@@ -7,6 +7,7 @@ neighbours of one class if `merge` is set, as CTC does.
 from __future__ import annotations
 
 from collections.abc import Sequence
+from itertools import pairwise
 
 import numpy as np
 
@@ -25,7 +26,7 @@ def greedy(probabilities: np.ndarray, merge: bool) -> np.ndarray:
 
 def frames_needed(label: Sequence[object]) -> int:
     """CTC needs a frame for each character, and a blank between two that are alike."""
-    return len(label) + sum(a == b for a, b in zip(label, label[1:], strict=False))
+    return len(label) + sum(a == b for a, b in pairwise(label))
 
 
 @kernel

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 import logging
+from typing import Any
 
 import numpy as np
 
@@ -30,8 +31,8 @@ def inherit_settings(settings: TextSettings, parent: ModelFolder) -> TextSetting
     if name != settings.model:
         raise SettingsError(f"--init {settings.init} is a {name}, not a {settings.model}")
     for key in _SHAPING:
-        ours, theirs = getattr(settings, key), arguments.get(key)
-        theirs = tuple(theirs) if isinstance(theirs, list) else theirs
+        ours, stored = getattr(settings, key), arguments.get(key)
+        theirs: Any = tuple(stored) if isinstance(stored, list) else stored
         if ours is not None and ours != theirs:
             raise SettingsError(f"--init {settings.init} has {key} {theirs}, not {ours}")
         settings = dataclasses.replace(settings, **{key: theirs})

@@ -122,7 +122,7 @@ def _interleave(first: Sequence[Any], second: Sequence[Any]) -> list[Any]:
 
 
 def make_optimizer(settings: Settings, names: Sequence[str], step: int, **tuning: float) -> Any:
-    """The optimizer of the arrays with these names as it is after `step` steps, but for its state."""
+    """The optimizer for arrays with these names, counting its steps from `step`."""
     common = {"learning_rate": settings.lr, "wd": settings.wd or 0.0, "begin_num_update": step}
     if settings.optimizer == "adamw":
         return AdamW(settings.momentum, **common | tuning)

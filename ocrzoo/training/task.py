@@ -42,11 +42,14 @@ class Learner(Protocol):
 
 
 class Task(Protocol):
-    settings: Settings  # with every default filled in
     unit: str  # what a sample is called: "images", "ratings"
     epoch_steps: float
     fingerprint: str  # changes when the data do
     source: Source
+
+    @property
+    def settings(self) -> Settings:
+        """With every default filled in."""
 
     def learner(self) -> Learner: ...
 

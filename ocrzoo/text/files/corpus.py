@@ -33,7 +33,7 @@ log = logging.getLogger(__name__)
 
 MAX_POSITIONS = 32  # of a model without CTC
 _TOO_FEW_TO_SPLIT = 20
-_CHAR_ASPECT = 0.36  # the width of a character of print over the height, after stretching
+_CHAR_ASPECT = 0.33  # the width of a character of print over the height, after stretching
 
 
 class FileCorpus:
@@ -74,7 +74,7 @@ class FileCorpus:
         self._batch_size = min(self.settings.batch_size or 0, len(self._train))
         self._strength = (CAPTCHAS if survey.captchas else LINES).scaled(settings.augment)
         self.one_shape = False
-        self.epoch_steps = math.ceil(len(self._train) / self._batch_size)
+        self.epoch_steps: float = math.ceil(len(self._train) / self._batch_size)
         self._epoch = functools.lru_cache(2)(self._order)
         self.source = Source(self._batch)
         everything = json.dumps([self._images.digest, self._labels])
@@ -82,7 +82,8 @@ class FileCorpus:
         self.origin = {"kind": "files", "samples": len(self._train)}
         self._batch(0)  # compile now, before any clock runs
         log.info(
-            "Found %s %s with %s%s: %d characters, labels of %d to %d; %s to train on, %s to validate",
+            "Found %s %s with %s%s: %d characters, labels of %d to %d; "
+            "%s to train on, %s to validate",
             f"{len(own_labels):,}",
             "captchas" if survey.captchas else "lines",
             listings[0].layout,
@@ -110,7 +111,7 @@ class FileCorpus:
         """Each image once; those that cannot be used are dropped from the listing."""
         for name, label in list(listing.labels.items()):
             try:
-                pixels = self.preprocess(decoded.pop(name, None) or open_image(name))
+                pixels = self.preprocess(decoded.pop(name) if name in decoded else open_image(name))
                 if trains:
                     self._check(label, pixels.shape[2] // STRIDE, charset)
             except DataError as error:
@@ -183,7 +184,7 @@ def split(count: int, val_size: int | None, seed: int) -> tuple[np.ndarray, np.n
 def _with_geometry(settings: TextSettings, survey: Survey, listing: Listing) -> TextSettings:
     height = settings.height or (48 if survey.captchas and survey.size[1] > 64 else 32)
     if survey.captchas:
-        longest = np.percentile([len(label) for label in listing.labels.values()], 99)
+        longest = float(np.percentile([len(label) for label in listing.labels.values()], 99))
         natural = survey.size[0] * height / survey.size[1]
         stretch = stretch_to(max(natural, height / 2 * min(longest, 20)), height, survey.size)
     else:
@@ -196,13 +197,13 @@ def _with_geometry(settings: TextSettings, survey: Survey, listing: Listing) -> 
 def _with_training(
     settings: TextSettings, survey: Survey, charset: Charset, samples: int, gpus: int, cores: int
 ) -> TextSettings:
-    # Some 400 characters a batch, however long the labels are.
-    batch_size = 2 ** int(np.clip(round(math.log2(400 / survey.length)), 3, 5))
+    # Some 800 characters a batch, however long the labels are.
+    batch_size = 2 ** int(np.clip(round(math.log2(800 / survey.length)), 3, 5))
     settings = with_defaults(
         dataclasses.replace(settings, charset=charset.chars),
         batch_size=batch_size * (4 * gpus or 1),
         workers=min(max(1, cores - 1), 4 * gpus or 1),
-        wd=0.1 if settings.optimizer in ("adamw", "muon") else 0.0,
+        wd=0.15 if settings.optimizer in ("adamw", "muon") else 0.0,
         **(MEDIUM if survey.captchas else LARGE),
     )
     steps = int(np.clip(40 * samples / (settings.batch_size or 1), 3000, 60_000))

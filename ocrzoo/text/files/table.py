@@ -27,7 +27,7 @@ class Row(NamedTuple):
 
 
 class _Columns(NamedTuple):
-    count: int
+    total: int
     name: int
     label: int
 
@@ -56,15 +56,15 @@ def table_rows(path: Path, text: str) -> Iterator[Row]:
     quoted = _is_quoted(list(body.values()), separator, columns)
     for number, line in body.items():
         # In an unquoted list, a label in the last column runs to the end of the line.
-        open_ended = columns.label == columns.count - 1 and separator != "\t"
-        most = columns.count - 1 if open_ended else -1
+        open_ended = columns.label == columns.total - 1 and separator != "\t"
+        most = columns.total - 1 if open_ended else -1
         cells = _cells(line, separator) if quoted else line.split(separator, most)
         if above and [cell.strip() for cell in cells] == [cell.strip() for cell in above[-1]]:
             continue  # the header again, where two lists were joined
         place = f"{path}, line {number}"
         if (
             len(cells) <= max(columns.name, columns.label)
-            or "".join(cells[columns.count :]).strip()
+            or "".join(cells[columns.total :]).strip()
         ):
             yield Row(place, line, None)
         else:
@@ -115,7 +115,7 @@ def _is_quoted(lines: list[str], separator: str, columns: _Columns) -> bool:
         return False
     sep = re.escape(separator)
     cell = rf'(?: *"(?:[^"]|"")*" *|[^"{sep}]*)'
-    well_formed = re.compile(rf"{cell}(?:{sep}{cell}){{0,{columns.count - 1}}}{sep}*")
+    well_formed = re.compile(rf"{cell}(?:{sep}{cell}){{0,{columns.total - 1}}}{sep}*")
     with_quotes = [line for line in lines if '"' in line]
     if not with_quotes:
         return False

@@ -1,0 +1,160 @@
+import json
+import os
+import shutil
+import subprocess
+import sys
+
+import pytest
+
+from ocrzoo.cli import COMMANDS
+from ocrzoo.text.files.layouts import find_labels
+from ocrzoo.training.devices import gpu_count
+from tests.helpers import ROOT, draw_text, flags, json_lines, quick
+
+no_gpu = pytest.mark.skipif(gpu_count() > 0, reason="MXNet sees a GPU")
+
+
+@no_gpu
+def test_the_two_scripts_work_and_a_missing_gpu_is_explained(tmp_path):
+    def script(*words):
+        return subprocess.run(
+            [sys.executable, ROOT / words[0], *words[1:]],
+            cwd=tmp_path,
+            capture_output=True,
+            text=True,
+            check=True,
+        )
+
+    run = script("train.py", *flags(quick("lstm_ctc")), "--gpus", "0", "--log-every", "6", "--json")
+    assert json.loads(run.stdout)["devices"] == ["cpu:0"]
+    assert "Running on the CPU" in run.stderr
+    assert run.stderr.count("images/s") == 2
+    assert "\r" not in run.stderr
+    assert "accuracy" in script("evaluate.py", "runs/lstm_ctc-1", "--count", "5").stdout
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        ("trian", "did you mean 'train'"),
+        ("train", "--model"),
+        ("train --model lstm_ctc --batchsize 3", "did you mean '--batch-size'"),
+        ("train --model lstm_ctc --batch-size 0", "at least 1"),
+        ("train --model lstm_ctc --length 5-3", "--length"),
+        ("train --model lstm_ctc --length 0-99", "1 to 20"),
+        ("train --model lstm_ctc --charset 12漢", "lacks '漢'"),
+        ("train --model lstm_ctc --font nowhere.ttf", "nowhere.ttf"),
+        (f"train --model lstm_ctc --font {ROOT}/LICENSE", "cannot read this as a TrueType"),
+        ("train --model lstm_ctc --config nowhere.yaml", "nowhere.yaml"),
+        ("train --model lstm_ctc --set steps", "KEY=VALUE"),
+        ("train --model lstm_ctc --devices cpu:0,cpu:0", "twice"),
+        ("train --model lstm_ctc --devices gpu:63", "there is no gpu:63"),
+        ("train --model lstm_ctc --data nowhere", "no such file"),
+        ("train --model lstm_ctc --set stretch=0.1", "too narrow"),
+        ("train --model mf --charset abc", "mf has no setting 'charset'"),
+        (f"train --model mf --out {ROOT}/LICENSE/run", "cannot write"),
+        ("train --resume nowhere", "nothing to resume"),
+        ("evaluate nowhere/model", "no such folder"),
+        ("evaluate lstm_ctc_digit", "did you mean 'lstm_ctc_digits'"),
+        ("evaluate lstm_ctc_digits --top 3", "--top does not apply"),
+        ("recommend lstm_ctc_digits --user 1", "needs an mf model"),
+        ("generate --out x --count 0", "from 1 up"),
+    ],
+)
+def test_bad_usage_gets_one_line_and_status_2(words, message, cli, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    status, out, err = cli(*words.split())
+    assert (status, out, err.count("\n")) == (2, "", 1)
+    assert message in err
+    assert not list(tmp_path.glob("runs/*"))
+
+
+def edit(**changes):
+    def change(folder):
+        described = {**json.loads((folder / "model.json").read_text()), **changes}
+        kept = {key: value for key, value in described.items() if value != "gone"}
+        (folder / "model.json").write_text(json.dumps(kept))
+
+    return change
+
+
+@pytest.mark.parametrize(
+    ("damage", "message"),
+    [
+        (lambda folder: os.remove(folder / "model.json"), "has no model.json"),
+        (lambda folder: os.remove(folder / "model.params"), "model.params is missing"),
+        (lambda folder: os.truncate(folder / "model.params", 99), "does not match its hash"),
+        (lambda folder: os.truncate(folder / "model.json", 99), "model.json is damaged"),
+        (lambda folder: (folder / "model.json").write_text("[]"), "model.json is damaged"),
+        (edit(format_version=99), "newer ocrzoo"),
+        (edit(charset="gone"), "'charset' is missing"),
+        (edit(charset="012"), "two values for classes"),
+        (edit(arguments={"hidden": 3}), "damaged"),
+        (edit(stretch="wide"), "damaged"),
+    ],
+)
+def test_a_damaged_model_gets_one_line(damage, message, trained, tmp_path, cli):
+    damage(shutil.copytree(trained("lstm_ctc"), tmp_path / "model"))
+    status, _, err = cli("evaluate", tmp_path / "model", "--count", 2)
+    assert (status, err.count("\n")) == (2, 1)
+    assert message in err
+
+
+def test_predict_reports_an_unreadable_file_and_reads_the_rest(learned, tmp_path, cli):
+    for name in ("b.png", "sub/a.png"):
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        draw_text("12").save(tmp_path / name)
+    (tmp_path / "bad.png").write_text("no image")
+    status, out, err = cli(
+        "predict", learned, tmp_path / "sub", "--json", tmp_path / "bad.png", tmp_path / "b.png"
+    )
+    assert status == 1
+    assert [row["path"] for row in json_lines(out)] == [
+        str(tmp_path / "sub/a.png"),
+        str(tmp_path / "b.png"),
+    ]
+    assert "bad.png: not an image" in err
+    (tmp_path / "words.txt").write_bytes(b"\xef\xbb\xbf0042\r\n\r\n")
+    assert (
+        cli("predict", learned, tmp_path / "b.png", "--words", tmp_path / "words.txt")[1].split(
+            "\t"
+        )[1]
+        == "0042"
+    )
+
+
+@pytest.mark.parametrize("generator", ["library", "fast"])
+def test_generated_files_are_seeded_and_read_as_labelled(generator, learned, tmp_path, cli):
+    for out in "ab":
+        cli(
+            "generate",
+            "--out",
+            tmp_path / out,
+            "--count",
+            30,
+            "--length",
+            2,
+            "--generator",
+            generator,
+        )
+    first, second = (
+        [path.read_bytes() for path in sorted((tmp_path / out).iterdir())] for out in "ab"
+    )
+    assert first == second
+    metrics = json.loads(cli("evaluate", learned, "--data", tmp_path / "a", "--json")[1])
+    assert metrics["samples"] == 30
+    assert metrics["accuracy"] > 0.6
+    assert cli("generate", "--out", tmp_path / "a")[0] == 2
+
+
+def test_labels_that_no_file_name_can_hold(tmp_path, cli):
+    cli("generate", "--out", tmp_path, "--count", 6, "--charset", "/_.", "--length", 4)
+    labels = list(find_labels(tmp_path).labels.values())
+    assert ([len(label) for label in labels], set("".join(labels))) == ([4] * 6, set("/_."))
+
+
+@pytest.mark.parametrize("command", COMMANDS)
+def test_every_command_has_help(command, cli, capsys):
+    with pytest.raises(SystemExit, match="0"):
+        cli(command, "--help")
+    assert "--json" in capsys.readouterr().out

@@ -1,0 +1,45 @@
+import json
+from pathlib import Path
+
+import numpy as np
+from captcha.image import DEFAULT_FONTS
+from PIL import Image, ImageDraw, ImageFont
+
+from ocrzoo.models.registry import ARCHITECTURES
+from ocrzoo.store.folder import ModelFolder
+
+ROOT = Path(__file__).parent.parent
+TEXT_MODELS = [name for name, entry in ARCHITECTURES.items() if entry.family == "text"]
+NET = {"widths": "8,20,20", "hidden": 10}
+TINY = {**NET, "glyphs": 60, "val_size": 8, "test_size": 8, "batch_size": 8, "val_every": 1000}
+RATINGS = {"users": 60, "items": 40, "epoch_size": 1000, "factor_size": 4, "threads": 1}
+
+
+def quick(model, **changes):
+    """Settings for a run of a moment."""
+    return {"model": model, "steps": 12, **(TINY if model in TEXT_MODELS else RATINGS), **changes}
+
+
+def flags(settings):
+    return [word for key, value in settings.items() for word in ("--set", f"{key}={value}")]
+
+
+def weights(folder):
+    return ModelFolder.open(folder).weights()
+
+
+def assert_same_weights(first, second):
+    first, second = weights(first), weights(second)
+    assert first.keys() == second.keys()
+    for name in first:
+        np.testing.assert_array_equal(first[name], second[name], name)
+
+
+def json_lines(text):
+    return [json.loads(line) for line in text.splitlines()]
+
+
+def draw_text(text, size=None, ink="black", paper="white", mode="RGB"):
+    image = Image.new(mode, size or (20 + 17 * len(text), 36), paper)
+    ImageDraw.Draw(image).text((8, 0), text, ink, ImageFont.truetype(DEFAULT_FONTS[0], 28))
+    return image

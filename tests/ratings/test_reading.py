@@ -1,0 +1,137 @@
+import gzip
+
+import duckdb
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from ocrzoo.errors import DataError
+from ocrzoo.ratings.reading import read_pairs, read_ratings
+from ocrzoo.ratings.table import Ids, Ratings, hold_out
+
+ROWS = [("007", "NA", 4.5), ("7", "318", 1.0), ("16777216", "318", 3.0), ("16777217", "é", 0.5)]
+
+
+def table(pattern, header=""):
+    return header + "".join(
+        pattern.format(u=u, i=i, r=r, n=n, c=str(r).replace(".", ","))
+        for n, (u, i, r) in enumerate(ROWS)
+    )
+
+
+def triples(ratings):
+    users, items = ratings.user_ids.names, ratings.item_ids.names
+    return [
+        (users[u], items[i], r)
+        for u, i, r in zip(ratings.users, ratings.items, ratings.values, strict=True)
+    ]
+
+
+def file(tmp_path, content, name="ratings [1].csv"):
+    (tmp_path / name).write_bytes(content if isinstance(content, bytes) else content.encode())
+    return tmp_path / name
+
+
+CLEAN = table("{u},{i},{r}\n", "user,item,rating\n")
+FORMS = {
+    "clean": CLEAN,
+    "no header": table("{u},{i},{r}\n"),
+    "ratings.csv": table("{u},{i},{r},964982703\n", "userId,movieId,rating,timestamp\n"),
+    "u.data": table("{u}\t{i}\t{r}\t881250949\n"),
+    "ratings.dat": table("{u}::{i}::{r}::978300760\n"),
+    "aligned": table(" {u:10} {i:5}  {r}\n"),
+    "spaces around": table("{u} , {i} , {r} \n", "User ID, Item ID, Rating\n"),
+    "windows": "\ufeff" + CLEAN.replace("\n", "\r\n\r\n"),
+    "old mac": CLEAN.replace("\n", "\r"),
+    "utf-16": CLEAN.replace(",", "\t").encode("utf-16"),
+    "decimal commas": table("{u};{i};{c}\n", "sep=;\nUSER;ITEM;RATING\n"),
+    "decimal commas, no header": table("{u};{i};{c}\n"),
+    "quoted": table('"{u}","{i}","{c}"\n', '"user","item","rating"\n'),
+    "title": "My ratings of 2020\n\n" + CLEAN,
+    "title, no header": "My ratings,,\n" + table("{u},{i},{r}\n"),
+    "padded": table(",{u},{i},{r},\n,,,,\n", "Ratings,,,,\n,,,,\n,user,item,rating,\n"),
+    "reordered": table("{r},{i},{u}\n", "Rating,movie_id,user_id\n"),
+    "pandas": table("{n},{u},{i},{r}\n", ",user,item,rating\n"),
+    "pandas, no names": table("{n},{u},{i},{r}\n", ",0,1,2\n"),
+    "other words": table("{u}|{i}|{r}\n", "Kunde|Artikel|Note\n"),
+    "decomposed": CLEAN.replace("é", "e\u0301"),
+}
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_every_form_gives_the_same_ratings(form, tmp_path):
+    assert triples(read_ratings(file(tmp_path, FORMS[form]))) == ROWS
+
+
+def test_gzip_parquet_and_a_dataframe(tmp_path):
+    pandas = pytest.importorskip("pandas")
+    frame = pandas.DataFrame(ROWS, columns=["user", "item", "rating"])
+    duckdb.from_df(frame).write_parquet(str(tmp_path / "r.parquet"))
+    packed = file(tmp_path, gzip.compress(FORMS["ratings.dat"].encode()), "r.dat.gz")
+    for source in (frame, tmp_path / "r.parquet", packed):
+        assert triples(read_ratings(source)) == ROWS
+    numbers = pandas.DataFrame({"stars": [2, 3], "userId": [7.0, 8.0], "movieId": [2**40, 1]})
+    assert triples(read_ratings(numbers)) == [("7", str(2**40), 2), ("8", "1", 3)]
+    numbers.loc[1, "userId"] = np.nan
+    with pytest.raises(DataError, match="row 2"):
+        read_ratings(numbers)
+
+
+def test_flags_settle_what_cannot_be_told(tmp_path):
+    path = file(tmp_path, table("{n}~{r}~{u}~{i}\n", 'a~b"; DROP~c~d\n'))
+    assert triples(read_ratings(path, ["c", "D", 'b"; DROP'], "~")) == ROWS
+    assert triples(read_ratings(path, ["3", "4", "2"], "~")) == ROWS
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (CLEAN + "\n1,2,nan\n", "line 7: the rating 'nan'"),
+        (CLEAN + "1,2,inf\n", "line 6: the rating 'inf'"),
+        (CLEAN + "1,2,\n", "line 6: the rating ''"),
+        (CLEAN + "1,2\n", "line 6: 2 columns"),
+        (CLEAN + "1,2,4,5\n", "line 6: 4 columns"),
+        (CLEAN + ",2,4\n", "line 6: the user or the item is empty"),
+        (CLEAN.encode("cp1252"), "line 5: not UTF-8"),
+        ("1,2,\n" + "3,4,5\n" * 3, "line 1: the rating ''"),
+        ("1,2,nan\n" + "3,4,5\n" * 3, "line 1: the rating 'nan'"),
+        ("1,2\n" + "3,4,5\n" * 3, "line 1: 2 columns"),
+        (table("{n},{u},{i},{r}\n"), "only counts the rows: pass --columns"),
+        (table("{u},{i},964982703,{r}\n"), "does not hold ratings: pass --columns"),
+        (table("{u},{i},{r},1\n", "a,b,c,d\n"), "pass --columns"),
+        ("user;item;rating\n1;2;1,250\n", "decimal comma or a thousands mark"),
+        (CLEAN + "1.23457E+11,2,4\n", "rounded the id"),
+        ("1~2~3\n", "pass --sep"),
+        ("user,item,rating\n", "no rows"),
+        ("", "empty"),
+    ],
+    ids=range(18),
+)
+def test_a_fault_is_named_with_its_line_or_its_flag(content, message, tmp_path):
+    with pytest.raises(DataError, match=message):
+        read_ratings(file(tmp_path, content))
+
+
+def test_of_a_pair_rated_twice_the_last_counts(tmp_path, caplog):
+    ratings = read_ratings(file(tmp_path, "1,1,2\n2,1,3\n1,1,5\n"))
+    assert triples(ratings) == [("2", "1", 3), ("1", "1", 5)]
+    assert "the last rating of each pair counts" in caplog.text
+
+
+@pytest.mark.parametrize(
+    "content", ["user,item\n7,1\n7,1\n", "7,1\n7,1\n", "7\t1\t4\t9\n7\t1\t5\t9\n"]
+)
+def test_pairs_keep_their_rows(content, tmp_path):
+    assert triples(read_pairs(file(tmp_path, content))) == [("7", "1", 0)] * 2
+
+
+@given(st.integers(0, 999), st.integers(0, 20))
+def test_holding_out_loses_nothing_and_leaves_no_row_untrained(seed, count):
+    rng, ids = np.random.default_rng(seed), Ids(list("abcdefghijklmnopqrst"))
+    ratings = Ratings(ids, ids, *rng.integers(20, size=(2, 60)), np.arange(60))
+    shuffled, cut = hold_out(ratings, count, rng)
+    assert sorted(triples(shuffled)) == sorted(triples(ratings))
+    assert len(ratings) - cut <= count
+    assert set(shuffled[:cut].users) == set(ratings.users)
+    assert set(shuffled[:cut].items) == set(ratings.items)

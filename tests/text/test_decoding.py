@@ -1,0 +1,107 @@
+import itertools
+from collections import Counter
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from ocrzoo.errors import SettingsError
+from ocrzoo.text import metrics
+from ocrzoo.text.beam import Constraint, beam_search
+from ocrzoo.text.calibration import Calibration
+from ocrzoo.text.charset import Charset
+from ocrzoo.text.decode import frames_needed, greedy, likelihood
+
+CHARSET = Charset("ab ")
+WORDS = ["a", "ab", "bb", "b a"]
+CONSTRAINTS = [
+    ({}, lambda text: True),
+    ({"length": 3}, lambda text: len(text) == 3),
+    ({"length": "1-2", "allow": "b "}, lambda text: 1 <= len(text) <= 2 and "a" not in text),
+    ({"words": [*WORDS, "xyz"]}, lambda text: text in PHRASES),
+]
+PHRASES = {" ".join(p) for n in (1, 2, 3) for p in itertools.product(WORDS, repeat=n)}
+
+
+def brute_force(probabilities, merge):
+    chances = Counter()
+    for path in itertools.product(range(4), repeat=len(probabilities)):
+        classes = [number for number, _ in itertools.groupby(path)] if merge else path
+        chances[CHARSET.decode(classes)] += probabilities[range(len(path)), path].prod()
+    return chances
+
+
+def frames(seed, count):
+    return np.random.default_rng(seed).dirichlet(np.full(4, 0.7), count)
+
+
+def test_greedy_merges_runs_but_not_across_a_blank():
+    probabilities = np.eye(3)[[1, 1, 2, 1, 0, 2, 0]]
+    assert Charset("01").decode(greedy(probabilities, merge=True)) == "1100"
+    assert Charset("01").decode(greedy(probabilities, merge=False)) == "11100"
+    assert Charset("01").decode(greedy(np.eye(3)[[2, 2]], merge=True)) == ""
+    assert frames_needed("1111") == 7
+
+
+@given(st.integers(0, 999), st.integers(1, 4), st.booleans())
+def test_likelihood_sums_every_path(seed, count, merge):
+    probabilities = frames(seed, count)
+    for text, chance in brute_force(probabilities, merge).items():
+        label = CHARSET.encode([text])[0, : len(text)].astype(np.int64)
+        assert likelihood(probabilities, label, merge) == pytest.approx(chance)
+
+
+@pytest.mark.parametrize(("options", "allowed"), CONSTRAINTS)
+@given(seed=st.integers(0, 999), count=st.integers(1, 5), merge=st.booleans())
+def test_a_wide_beam_finds_what_brute_force_finds(options, allowed, seed, count, merge):
+    probabilities, constraint = frames(seed, count), Constraint(CHARSET, **options)
+    chances = brute_force(probabilities, merge)
+    expected = max(filter(allowed, chances), key=chances.get, default=None)
+    found = beam_search(probabilities, merge, constraint, 400)
+    assert (None if found is None else CHARSET.decode(found)) == expected
+    narrow = beam_search(probabilities, merge, constraint, 1)
+    assert narrow is None or allowed(CHARSET.decode(narrow))
+
+
+@pytest.mark.parametrize("options", [{"length": 4}, {"words": ["abab"]}])
+def test_a_confident_network_cannot_break_a_constraint(options):
+    found = beam_search(np.eye(4)[[3, 0, 3, 3, 1, 3, 3, 3]], True, Constraint(CHARSET, **options))
+    assert len(found) == 4
+
+
+@pytest.mark.parametrize("options", [{"allow": "ax"}, {"words": ["x"]}, {"length": "4-2"}])
+def test_a_constraint_that_cannot_hold_is_refused(options):
+    with pytest.raises(SettingsError):
+        Constraint(CHARSET, **options)
+
+
+def test_calibration_corrects_an_overconfident_network():
+    rng = np.random.default_rng(0)
+    odds = rng.normal(1, 2, 20_000)
+    right, claimed = (
+        rng.random(len(odds)) < 1 / (1 + np.exp(-odds)),
+        1 / (1 + np.exp(-2 * odds - 1)),
+    )
+    fitted = Calibration.fit(claimed[:2000], right[:2000])
+    assert metrics.calibration_error(claimed[2000:], right[2000:]) > 0.1
+    assert metrics.calibration_error(fitted(claimed[2000:]), right[2000:]) < 0.025
+    flawless = Calibration.fit(np.full(50, 0.999), np.ones(50, bool))
+    assert flawless(np.array([0.3]))[0] == pytest.approx(0.3, abs=0.05)
+
+
+def test_scores_of_a_small_example():
+    scores = metrics.score(
+        ["ab c", "12", "", "7"], ["ab e", "12", "", "77"], [0.6, 0.95, 0.95, 0.2]
+    )
+    assert (scores["accuracy"], scores["cer"], scores["wer"]) == (0.5, 2 / 7, 2 / 4)
+    assert scores["accuracy_interval"] == pytest.approx([0.15, 0.85], abs=0.001)
+    assert scores["ece"] == pytest.approx((0.6 + 0.1 + 0.2) / 4)
+    assert [(c["label"], c["read"]) for c in scores["confusions"]] == [("c", "e"), ("", "7")]
+    assert [(g["shortest"], g["accuracy"]) for g in scores["by_length"]] == [
+        (0, 1),
+        (1, 0),
+        (2, 1),
+        (4, 0),
+    ]
+    assert scores["rejection"][-1] == {"threshold": 0.95, "rejected": 0.5, "accuracy": 1.0}

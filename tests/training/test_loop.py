@@ -1,0 +1,123 @@
+"""The loop, driven by a task that needs no network and a clock that the task moves."""
+
+import itertools
+import math
+import os
+from contextlib import closing
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from ocrzoo.errors import TrainingError
+from ocrzoo.training import loop as loop_module
+from ocrzoo.training.budget import Budget
+from ocrzoo.training.loop import Loop, Record
+from ocrzoo.training.prefetch import prefetch
+from ocrzoo.training.report import verdict
+from ocrzoo.training.settings import Settings
+from ocrzoo.training.task import Source
+
+
+class Counter:
+    """A task and its learner: a batch takes 3 seconds, a step 1 and a validation 10."""
+
+    unit, epoch_steps = "things", 7
+
+    def __init__(self, monkeypatch, error=lambda step: -step, loss=lambda step: 1.0, **settings):
+        self.settings, self.error, self.loss = Settings(**settings), error, loss
+        self.source, self.now, self.seen, self.rates = Source(self.batch), 0.0, [], []
+        monkeypatch.setattr(loop_module, "time", self)
+        self.loop = Loop(self, self, Record(), {})
+
+    def perf_counter(self):
+        return self.now
+
+    def batch(self, number):
+        self.now += 3
+        return (np.full(8, number),)
+
+    def step(self, batch, rate):
+        self.now += 1 if self.seen else 100  # the first step builds the graph
+        self.seen.append(batch[0][0])
+        self.rates.append(rate)
+        loss = self.loss(len(self.seen))
+        return lambda: loss
+
+    def wait(self):
+        pass
+
+    def weights(self):
+        return {"step": np.array(len(self.seen))}
+
+    def validate(self, weights):
+        self.now += 10
+        return {"error": float(self.error(weights["step"]))}
+
+    def run(self):
+        assert self.loop.run(lambda: None, lambda: False)
+        return self.loop.record
+
+
+def test_throughput_leaves_out_warm_up_and_validation(monkeypatch):
+    task = Counter(monkeypatch, steps=40)
+    record = task.run()
+    assert task.seen == list(range(40))
+    assert (record.samples_per_second, record.input_wait) == (2, 0.75)
+    assert (record.samples, record.validation_seconds, record.seconds) == (320, 100, 359)
+    assert "Input is the bottleneck: raise --workers" in verdict(task, 0.75, ["cpu:0"])
+    assert "Compute is the bottleneck" in verdict(task, 0.02, ["cpu:0"])
+
+
+@pytest.mark.parametrize(
+    ("budget", "steps"),
+    [
+        ({"epochs": 3}, 21),
+        ({"epochs": 3, "steps": 5}, 5),
+        ({"max_seconds": 299, "val_every": 10}, 40),
+    ],
+)
+def test_the_first_budget_reached_ends_the_run(monkeypatch, budget, steps):
+    assert Counter(monkeypatch, **budget).run().step == steps
+
+
+def test_the_best_weights_are_kept_and_of_equals_the_later(monkeypatch):
+    task = Counter(monkeypatch, error=lambda step: abs(step - 25), steps=55, val_every=10)
+    assert [point["step"] for point in task.run().validations] == [10, 20, 30, 40, 50, 55]
+    assert task.loop.best["step"] == task.loop.record.best_step == 30
+
+
+def test_dummy_iter_repeats_one_batch(monkeypatch):
+    task = Counter(monkeypatch, steps=9, dummy_iter=True)
+    assert task.run().input_wait == 0
+    assert task.seen == [0] * 9
+
+
+@pytest.mark.parametrize("step", [3, 9])
+def test_a_loss_that_is_not_finite_stops_the_run(monkeypatch, step):
+    with pytest.raises(TrainingError, match=f"nan at step {step}: lower --lr"):
+        Counter(monkeypatch, loss=lambda n: math.nan if n == step else 1.0, steps=9).run()
+
+
+@given(st.integers(100, 3000), st.booleans())
+def test_the_rate_rises_and_falls_within_any_budget(steps, by_seconds):
+    budget = Budget(*((math.inf, steps) if by_seconds else (steps, math.inf)), 0.03, 0.7)
+    rates = np.array([budget.rate(step, step) for step in range(steps)])
+    peak = rates.argmax()
+    assert 0 < rates[0] < 0.2
+    assert rates[peak] == 1
+    assert 0 < rates[-1] < 0.02
+    assert (np.diff(rates[:peak]) >= 0).all()
+    assert (np.diff(rates[peak:]) <= 0).all()
+
+
+@pytest.mark.parametrize(("workers", "processes"), [(0, False), (3, False), (2, True)])
+def test_batches_come_in_order_from_any_workers(workers, processes):
+    with closing(prefetch(Source(abs, processes), 5, workers)) as batches:
+        assert list(itertools.islice(batches, 20)) == list(range(5, 25))
+
+
+def test_a_workers_death_is_an_error():
+    with pytest.raises(TrainingError, match="worker died"):
+        next(prefetch(Source(os._exit, holds_gil=True), 1, 1))

@@ -1,0 +1,56 @@
+import pytest
+
+from ocrzoo.api import resolve_settings
+from ocrzoo.errors import SettingsError
+from tests.helpers import ROOT
+
+
+def from_recipe(tmp_path, content, **values):
+    path = tmp_path / "recipe.yaml"
+    path.write_bytes(content if isinstance(content, bytes) else content.encode())
+    return resolve_settings(values, path)
+
+
+def test_flags_override_the_recipe_and_a_budget_goes_as_a_whole(tmp_path):
+    recipe = "model: lstm_ctc\nlr: 1e-3\nbatch-size: 16\nsteps: 100\ngpus: [0, 1]\n"
+    settings = from_recipe(tmp_path, recipe, batch_size="8", max_seconds=5, devices="cpu:1")
+    assert (settings.lr, settings.batch_size) == (0.001, 8)
+    assert (settings.steps, settings.max_seconds) == (None, 5)
+    assert (settings.gpus, settings.devices) == ((), ("cpu:1",))
+
+
+@pytest.mark.parametrize("charset", ["01234567", "0123456789", "no", "1e5", "null"])
+def test_a_charset_stays_as_it_was_typed(tmp_path, charset):
+    assert from_recipe(tmp_path, f"model: lstm_ctc\ncharset: {charset}").charset == charset
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_a_recipe_saved_on_windows(tmp_path, encoding):
+    recipe = "Model: LSTM_CTC\r\n\r\nMax-Seconds: 5\r\n".encode(encoding)
+    assert from_recipe(tmp_path, recipe).max_seconds == 5
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("batchsize: 8", "did you mean 'batch_size'"),
+        ("factor_size: 8", "lstm_ctc has no setting 'factor_size'"),
+        ("steps: 1.5", "--steps takes a whole number"),
+        ("lr: nan", "--lr takes a number"),
+        ("lr: 0", "--lr must be above 0"),
+        ("lr: [1, 2]", "--lr takes a number"),
+        ("gpus: 0,x", "--gpus takes a whole number"),
+        ("optimizer: adan", "did you mean 'adam'"),
+        ("hybridize: maybe", "true or false"),
+        ("seed: 1\nseed: 2", "line 3: seed is set twice"),
+        ("steps: [", "line 2"),
+    ],
+)
+def test_a_bad_recipe_is_named(tmp_path, line, message):
+    with pytest.raises(SettingsError, match=message):
+        from_recipe(tmp_path, f"model: lstm_ctc\n{line}")
+
+
+@pytest.mark.parametrize("recipe", sorted(ROOT.glob("configs/*.yaml")), ids=lambda path: path.stem)
+def test_the_projects_recipes_are_valid(recipe):
+    assert resolve_settings({}, recipe).model in recipe.read_text()
