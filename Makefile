@@ -30,3 +30,9 @@ lint: venv
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+
+# What the benchmarks compare with. They need a newer NumPy than MXNet allows.
+.venv-peers: benchmarks/peers.txt | venv
+	$(BIN)/python -m venv $@
+	$@/bin/python -m pip install -q -r $<
+	touch $@

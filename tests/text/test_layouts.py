@@ -51,7 +51,6 @@ LISTS = {
     "windows": ("rec_gt.txt", "\ufeff" + plain("\t", "images\\").replace("\n", "\r\n\r\n")),
     "another machine": ("gt.txt", plain("\t", "C:\\data\\Images\\")),
     "decomposed": ("labels.tsv", plain("\t").replace("é", "e\u0301")),
-    "spaces": ("labels.txt", plain("  ")),
     "easyocr": ("labels.csv", plain(",", header="filename,words\n")),
     "excel": ("labels.csv", "\ufeff" + sheet(ROWS)),
     "no header": ("labels.csv", sheet(ROWS[1:])),
@@ -85,6 +84,11 @@ def test_whatever_a_spreadsheet_writes_is_read_back(texts, separator, quoting):
     rows = [("filename", "words"), *((f"{n}.png", text) for n, text in enumerate(texts))]
     content = sheet(rows, delimiter=separator, quoting=quoting)
     assert [row.label for row in table_rows("labels.csv", content)] == texts
+
+
+def test_a_list_separated_by_spaces(tmp_path):
+    write(tmp_path, {"gt.txt": "a.png  two words\nb.png x,y\n", "a.png": b"", "b.png": b""})
+    assert found(tmp_path) == {"a.png": "two words", "b.png": "x,y"}
 
 
 def test_quotes_in_a_tab_separated_list_are_part_of_the_label(tmp_path):

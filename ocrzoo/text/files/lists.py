@@ -28,7 +28,8 @@ def looks_like_list(path: Path) -> bool:
         head = file.read(4096).replace(b"\0", b"").lower()
     endings = b"|".join(re.escape(end.encode()) for end in image_suffixes())
     mentions = len(re.findall(rb"(?:%b)\b[\"']?[ \t,;:|]" % endings, head))
-    return mentions >= 2 and mentions * 2 >= len(head.split(b"\n"))
+    lines = sum(bool(line.strip(b" \t,;")) for line in head.splitlines())
+    return mentions >= 2 and mentions * 2 >= lines
 
 
 def read_list(path: Path) -> Listing:

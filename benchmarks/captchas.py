@@ -1,0 +1,102 @@
+"""Training on generated captchas: accuracy, input speed, start-up and memory (15 minutes)."""
+
+import itertools
+import os
+import statistics
+import subprocess
+import sys
+import time
+from contextlib import closing
+
+from common import main, pick, train
+
+from ocrzoo.api import resolve_settings
+from ocrzoo.text.captchas.corpus import CaptchaCorpus
+from ocrzoo.training.prefetch import prefetch
+
+BARE = "--model lstm_ctc --set val_size=8 --set test_size=8 --val-every 100000"
+
+
+def scored(scratch, flags):
+    run = train(scratch, flags, "--set", "test_size=4000")
+    return {
+        "flags": flags,
+        **pick(run.out["metrics"], "samples", "accuracy", "accuracy_interval", "ece"),
+        **pick(run.out, "steps", "seconds", "samples_per_second", "input_wait"),
+        "peak_mb": run.peak_mb,
+        "memory_mb_every_30_s": run.memory_mb[30::30],
+    }
+
+
+def default_budget(scratch):
+    return scored(scratch, "--model lstm_ctc")
+
+
+def short_ctc(scratch):
+    return scored(scratch, "--model lstm_ctc --max-seconds 120")
+
+
+def long_ctc(scratch):
+    return scored(scratch, "--model lstm_ctc --length 4-10 --max-seconds 300")
+
+
+def long_cnn(scratch):
+    return scored(scratch, "--model captcha_cnn --max-seconds 300")
+
+
+def end_to_end(scratch):
+    """Images a second; the sides take turns, so that drift meets all of them."""
+    sides = {
+        "default": "",
+        "dummy_iter": "--dummy-iter",
+        "library": "--generator library --workers 0",
+    }
+    rates = {side: [] for side in sides}
+    for _ in range(3):
+        for side, flags in sides.items():
+            rates[side].append(
+                train(scratch, f"{BARE} --max-seconds 5 {flags}").out["samples_per_second"]
+            )
+    default, dummy, library = map(statistics.median, rates.values())
+    return {**rates, "over_dummy_iter": default / dummy, "over_library": default / library}
+
+
+def delivery(scratch):
+    """Images a second into a consumer that takes no time. With 0 workers, one core does all."""
+
+    def rate(source, workers):
+        with closing(prefetch(source, 0, workers)) as batches:
+            list(itertools.islice(batches, 2 * workers + 2))
+            started, count = time.perf_counter(), 0
+            while time.perf_counter() - started < 2:
+                count += len(next(batches)[0])
+            return count / (time.perf_counter() - started)
+
+    rates = {}
+    for generator in ("library", "fast"):
+        source = CaptchaCorpus(
+            resolve_settings({"model": "lstm_ctc", "generator": generator}), 0, 2
+        ).source
+        rates[generator] = {f"{workers} workers": rate(source, workers) for workers in (0, 1, 2)}
+    return rates
+
+
+def start_up(scratch):
+    """Seconds from the command to the first step's loss, without and with compiled kernels."""
+    command = [sys.executable, "-m", "ocrzoo", "train", "--model", "lstm_ctc", "--log-every", "1"]
+    env, seconds = {**os.environ, "NUMBA_CACHE_DIR": str(scratch / "cache")}, {}
+    for cache in ("cold", "warm"):
+        started = time.perf_counter()
+        with subprocess.Popen(command, cwd=scratch, env=env, stderr=subprocess.PIPE) as process:
+            next(line for line in process.stderr if b" loss " in line)
+            seconds[cache] = time.perf_counter() - started
+            process.kill()
+    return seconds
+
+
+if __name__ == "__main__":
+    main(
+        "captchas",
+        __doc__,
+        [start_up, delivery, end_to_end, default_budget, short_ctc, long_ctc, long_cnn],
+    )

@@ -1,0 +1,85 @@
+"""Running ocrzoo as a user does, and keeping what was measured in results/."""
+
+import argparse
+import json
+import os
+import sys
+import tempfile
+import time
+from pathlib import Path
+from typing import NamedTuple
+
+import psutil
+
+from ocrzoo.machine import environment
+
+HERE = Path(__file__).resolve().parent
+PEERS = HERE.parent / ".venv-peers/bin/python"
+ONE_THREAD = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1", "OMP_THREAD_LIMIT": "1"}
+
+
+class Run(NamedTuple):
+    out: dict
+    wall: float
+    peak_mb: int
+    memory_mb: list  # once a second
+
+
+def measure(command, env=None):
+    """Run a command that prints JSON, watching its memory."""
+    started, memory = time.perf_counter(), []
+    with tempfile.TemporaryFile() as out, tempfile.TemporaryFile() as log:
+        words = [str(word) for word in command]
+        process = psutil.Popen(words, stdout=out, stderr=log, env={**os.environ, **(env or {})})
+        while not (ended := os.wait4(process.pid, os.WNOHANG))[0]:
+            if time.perf_counter() - started > len(memory):
+                memory.append(process.memory_info().rss // 10**6)
+            time.sleep(0.1)
+        wall = time.perf_counter() - started
+        out.seek(0)
+        log.seek(0)
+        if ended[1]:
+            sys.exit(f"{' '.join(words)} failed:\n{log.read().decode()[-2000:]}")
+        return Run(json.load(out), wall, ended[2].ru_maxrss * 1024 // 10**6, memory)
+
+
+def ocrzoo(*words, env=None):
+    return measure([sys.executable, "-m", "ocrzoo", *words, "--json"], env)
+
+
+def train(out, flags, *more):
+    return ocrzoo("train", "--out", out, "--overwrite", *flags.split(), *more)
+
+
+def peer(*words, env=None):
+    if not PEERS.exists():
+        sys.exit("run `make .venv-peers` first")
+    return measure([PEERS, HERE / "peers.py", *words], env).out
+
+
+def pick(mapping, *keys):
+    return {key: mapping[key] for key in keys}
+
+
+def main(name, description, parts, data_help=None):
+    """Run the chosen parts, each in a scratch folder, and merge them into results/NAME.json."""
+    parser = argparse.ArgumentParser(description=description)
+    names = [part.__name__ for part in parts]
+    parser.add_argument("--only", nargs="+", choices=names, default=names)
+    if data_help:
+        parser.add_argument("data", type=Path, help=data_help)
+    args = parser.parse_args()
+    path = HERE / "results" / f"{name}.json"
+    for part in parts:
+        if part.__name__ in args.only:
+            with tempfile.TemporaryDirectory() as scratch:
+                result = part(Path(scratch), *([args.data.resolve()] if data_help else []))
+            result = json.loads(
+                json.dumps(result), parse_float=lambda text: float(f"{float(text):.5g}")
+            )
+            print(part.__name__, json.dumps(result), flush=True)
+            import ocrzoo._mxnet  # noqa: F401  # so that the environment names its version
+
+            saved = json.loads(path.read_text()) if path.exists() else {"format_version": 1}
+            saved.update({"environment": environment(), part.__name__: result})
+            path.write_text(json.dumps(saved, indent=1) + "\n")

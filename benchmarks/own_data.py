@@ -1,0 +1,104 @@
+"""Training on files: scanned lines beside Tesseract, a few captchas, and memory (25 minutes).
+
+Needs Debian's tesseract-ocr and tesseract-ocr-script-frak.
+"""
+
+import os
+import random
+import subprocess
+import time
+from pathlib import Path
+
+import matplotlib
+import numpy as np
+from common import ONE_THREAD, main, ocrzoo, pick, train
+from PIL import Image, ImageDraw, ImageFont
+
+from ocrzoo.text.charset import normalise
+from ocrzoo.text.files.layouts import find_labels
+from ocrzoo.text.metrics import error_rate
+
+SCORES = ("samples", "accuracy", "cer", "wer", "ece")
+RUN = ("steps", "seconds", "samples_per_second", "input_wait")
+
+
+def lines(scratch, data):
+    """Speeds are those of whole commands on one thread, start-up included."""
+    model = Path("runs/fraktur").absolute()  # kept, for a look at its mistakes
+    run = train(model, "--model lstm_ctc --max-seconds 900", "--data", data / "train")
+    scored = ocrzoo("evaluate", model, "--data", data / "test", env=ONE_THREAD)
+    labels = find_labels(data / "test").labels
+    (scratch / "list.txt").write_text("\n".join(labels))
+    command = ["tesseract", scratch / "list.txt", "-", "-l", "Fraktur", "--psm", "13"]
+    started = time.perf_counter()
+    out = subprocess.run(command, env={**os.environ, **ONE_THREAD}, capture_output=True, check=True)
+    seconds = time.perf_counter() - started
+    texts = [normalise(page.strip()) for page in out.stdout.decode().split("\f")][: len(labels)]
+    return {
+        **pick(run.out, *RUN),
+        "peak_mb": run.peak_mb,
+        "validation_cer": run.out["metrics"]["cer"],
+        "test": pick(scored.out, *SCORES),
+        "lines_per_second": len(labels) / scored.wall,
+        "lines_per_second_once_loaded": scored.out["samples_per_second"],
+        "tesseract": {
+            "cer": error_rate(list(labels.values()), texts),
+            "lines_per_second": len(labels) / seconds,
+        },
+    }
+
+
+def draw_captcha(source, font):
+    """Unlike the built-in generator: serif letters on a wave, struck through."""
+    text = "".join(source.choices("2345678bcdefgmnpwxy", k=5))
+    ink, x = Image.new("L", (200, 50)), source.randint(14, 40)
+    draw = ImageDraw.Draw(ink)
+    for char in text:
+        draw.text((x, source.randint(0, 7)), char, 255, font)
+        x += font.getlength(char) - source.randint(1, 3)
+    for _ in range(2):
+        points = [(at, source.randint(10, 42)) for at in range(0, 201, 50)]
+        draw.line(points, 255, source.randint(1, 2), "curve")
+    phase, pixels = source.uniform(0, 7), np.array(ink)
+    for column in range(200):
+        pixels[:, column] = np.roll(pixels[:, column], round(3 * np.sin(column / 14 + phase)))
+    paper = np.linspace(185, 250, 200) * np.ones((50, 1))
+    return Image.fromarray((paper * (1 - pixels / 255)).astype(np.uint8)), text
+
+
+def few_captchas(scratch, data):
+    font = ImageFont.truetype(
+        Path(matplotlib.get_data_path(), "fonts/ttf/DejaVuSerif-Bold.ttf"), 32
+    )
+    source = random.Random(0)
+    for part, count in (("train", 800), ("test", 200)):
+        (scratch / part).mkdir()
+        for number in range(count):
+            image, text = draw_captcha(source, font)
+            image.save(scratch / part / f"{text}_{number}.png")
+    run = train(
+        scratch / "model", "--model lstm_ctc --max-seconds 120", "--data", scratch / "train"
+    )
+    scored = ocrzoo("evaluate", scratch / "model", "--data", scratch / "test")
+    return {**pick(run.out, *RUN), "test": pick(scored.out, *SCORES)}
+
+
+def many_lines(scratch, data):
+    """100,000 lines, as links to the training lines."""
+    labels, listed = list(find_labels(data / "train").labels.items()), []
+    for number in range(100_000):
+        path, label = labels[number % len(labels)]
+        (scratch / f"{number}.jpg").symlink_to(path)
+        listed.append(f"{number}.jpg\t{label}\n")
+    (scratch / "list.txt").write_text("".join(listed))
+    run = train(
+        scratch / "model",
+        "--model lstm_ctc --steps 400 --val-every 400",
+        "--data",
+        scratch / "list.txt",
+    )
+    return {**pick(run.out, *RUN), "wall_seconds": run.wall, "peak_mb": run.peak_mb}
+
+
+if __name__ == "__main__":
+    main("own_data", __doc__, [few_captchas, many_lines, lines], "a folder with train/ and test/")

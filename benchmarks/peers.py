@@ -1,0 +1,87 @@
+"""The other libraries' side of the benchmarks. Runs in .venv-peers and prints JSON."""
+
+import json
+import sys
+import time
+from importlib.metadata import version
+from pathlib import Path
+
+import numpy as np
+
+
+def rows(path):
+    import pandas
+
+    return list(pandas.read_csv(path, dtype={0: str, 1: str}).iloc[:, :3].itertuples(False, None))
+
+
+def rmse(predicted, test):
+    return float(np.sqrt(np.mean((np.array(predicted) - [row[2] for row in test]) ** 2)))
+
+
+def rating_accuracy(train_path, test_path):
+    import cornac
+    import pandas
+    import surprise
+
+    train, test = rows(train_path), rows(test_path)
+    low, high = min(row[2] for row in train), max(row[2] for row in train)
+    data = surprise.Dataset.load_from_df(
+        pandas.DataFrame(train), surprise.Reader(rating_scale=(low, high))
+    )
+    svd = surprise.SVD(random_state=0).fit(data.build_full_trainset())
+    known = cornac.data.Dataset.from_uir(train, seed=0)
+    mf = cornac.models.MF(seed=0).fit(known)
+
+    def cornac_rating(user, item):
+        u, i = known.uid_map.get(user), known.iid_map.get(item)
+        if u is not None and i is not None:
+            return mf.rate(u, i)
+        return (
+            mf.global_mean
+            + (0 if u is None else mf.u_biases[u])
+            + (0 if i is None else mf.i_biases[i])
+        )
+
+    return {
+        f"surprise {version('scikit-surprise')} SVD": rmse(
+            [svd.predict(u, i).est for u, i, _ in test], test
+        ),
+        f"cornac {version('cornac')} MF": rmse([cornac_rating(u, i) for u, i, _ in test], test),
+    }
+
+
+def cornac_speed(path):
+    """Updates a second at rank 128, set-up excluded, in the file's order and sorted by user."""
+    import cornac
+
+    ratings, speeds = rows(path), {}
+    for order, data in (("shuffled", ratings), ("by_user", sorted(ratings))):
+        known, seconds = cornac.data.Dataset.from_uir(data), []
+        for epochs in (2, 22):  # without a seed Cornac uses every core
+            started = time.perf_counter()
+            cornac.models.MF(k=128, max_iter=epochs).fit(known)
+            seconds.append(time.perf_counter() - started)
+        speeds[order] = 20 * len(data) / (seconds[1] - seconds[0])
+    return speeds
+
+
+def ddddocr_speed(folder):
+    import ddddocr
+
+    paths = sorted(Path(folder).glob("*.png"))
+    files, reader = [path.read_bytes() for path in paths], ddddocr.DdddOcr(show_ad=False)
+    reader.classification(files[0])
+    started = time.perf_counter()
+    texts = [reader.classification(content) for content in files]
+    seconds = time.perf_counter() - started
+    right = [text == path.name.partition("_")[0] for text, path in zip(texts, paths, strict=True)]
+    return {
+        "version": version("ddddocr"),
+        "images_per_second": len(files) / seconds,
+        "accuracy": np.mean(right),
+    }
+
+
+if __name__ == "__main__":
+    print(json.dumps(globals()[sys.argv[1]](*sys.argv[2:])))
