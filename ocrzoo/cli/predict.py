@@ -83,5 +83,5 @@ def _read_images(recognizer: Any, args: argparse.Namespace) -> int:
         if args.json:
             common.print_json({"path": path, "text": text, "confidence": round(confidence, 6)})
         else:
-            print(f"{os.fsencode(path).decode(errors='replace')}\t{text}\t{confidence:.4f}")
+            print(f"{path}\t{text}\t{confidence:.4f}")
     return 1 if failures else 0

@@ -125,6 +125,7 @@ def test_labels_beside_their_images(tmp_path):
             {"gt.txt": "a.png\tx\nb.png\nc.png\tz"},
             ["line 2: expected an image", "c.png is missing"],
         ),
+        ({"labels.csv": 'a.png,"x\ny"\nb.png,"1,2"'}, ["a.png: the label has several lines"]),
         ({"gt.txt": "a.png\tx\na.png\ty\nb.png\tz"}, ["a.png: listed twice"]),
         ({"gt.txt": "val/a.png\tx\nb.png\tz"}, ["val/a.png is missing"]),
         ({"labels.json": '{"a.png": null, "b.png": 12}'}, ["expected an image and one label"]),

@@ -47,6 +47,7 @@ def table_rows(path: Path, text: str) -> Iterator[Row]:
         raise DataError(f"{path}: no line has an image's name (such as a.png) and then its label")
     above = [_cells(line, separator) for number, line in lines.items() if number < first]
     body = {number: line for number, line in lines.items() if number >= first}
+    _join_broken_cells(body, separator)
     for number, line in lines.items():
         if number < first and is_image_name(line.strip()):
             yield Row(f"{path}, line {number}", line, None)
@@ -69,6 +70,18 @@ def table_rows(path: Path, text: str) -> Iterator[Row]:
             yield Row(place, line, None)
         else:
             yield Row(place, cells[columns.name].strip().strip('"'), cells[columns.label])
+
+
+def _join_broken_cells(lines: dict[int, str], separator: str) -> None:
+    """Rejoin a quoted cell that holds line breaks, so that its first part is not taken for all."""
+    opened = None
+    for number, line in list(lines.items()):
+        if opened is not None and _name_column(line, separator) < 0:
+            lines[opened] += "\n" + lines.pop(number)
+        else:
+            opened = number
+        if not (f'{separator}"' in lines[opened] and lines[opened].count('"') % 2):
+            opened = None
 
 
 def _cells(line: str, separator: str) -> list[str]:
