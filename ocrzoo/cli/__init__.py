@@ -20,7 +20,7 @@ COMMANDS = {
     "predict": "read images, or rate pairs of user and item",
     "recommend": "list the best items for users",
     "export": "write a model as symbol and params, or as ONNX",
-    "generate": "write labelled captchas",
+    "generate": "write labelled captchas or lines of print",
     "models": "list the models",
 }
 

@@ -74,16 +74,24 @@ def evaluate(
         raise SettingsError(f"--report: there is no folder {Path(report).parent}")
     with recognizer.folder.reading() as described:
         origin = described["data"]
-        generated = data is None and origin["kind"] == "captchas"
-        captchas = (
-            (length or origin["length"], tuple(font or origin["fonts"])) if generated else None
-        )
+        kind = origin["kind"] if data is None else "files"
+        fonts = tuple(font or origin["fonts"]) if kind != "files" else ()
+        lengths = (length or origin["length"]) if kind == "captchas" else ""
+        texts = origin["text"] if kind == "lines" else []
     listing = None
-    if captchas:
-        style = Style(recognizer.charset, *parse_length(captchas[0]), captchas[1])
+    if kind == "captchas":
+        style = Style(recognizer.charset, *parse_length(lengths), fonts)
         style.check()
         samples: Iterable[Sample] = genuine_samples(style, seed or 0, count or 2000)
-        title, length = f"genuine captchas of {captchas[0]} characters", None
+        title, length = f"genuine captchas of {lengths} characters", None
+    elif kind == "lines":
+        from ocrzoo.text.lines.corpus import line_samples
+        from ocrzoo.text.lines.press import Press
+
+        if absent := [name for name in (*fonts, *texts) if not Path(name).exists()]:
+            raise DataError(f"generating this model's lines needs {absent[0]}; or give --data PATH")
+        press = Press(fonts, texts, recognizer.charset, all_drawn=False)
+        samples, title = line_samples(press, seed or 0, count or 2000), "generated lines"
     else:
         if count or font or seed is not None:
             raise SettingsError("--count, --font and --seed describe generated data, not files")

@@ -36,7 +36,7 @@ def inherit_settings(settings: TextSettings, parent: ModelFolder) -> TextSetting
         if ours is not None and ours != theirs:
             raise SettingsError(f"--init {settings.init} has {key} {theirs}, not {ours}")
         settings = dataclasses.replace(settings, **{key: theirs})
-    if settings.data is None and origin["kind"] == "captchas":
+    if settings.data is None and settings.generator != "lines" and origin["kind"] == "captchas":
         settings = with_defaults(settings, charset=charset, length=origin["length"])
         settings = with_defaults(settings, channels=arguments["channels"])
     return settings

@@ -17,9 +17,14 @@ class TextSettings(Settings):
     charset: str | None = setting(None, "the characters (default: digits, or those of the data)")
     length: str | None = setting(None, "characters in a generated captcha, as in 4-10")
     font: tuple[str, ...] = setting(
-        (), "a font for generated data; repeatable", path=True, free=True
+        (), "a font for generated data, or for lines a folder; repeatable", path=True, free=True
     )
-    generator: str = setting("fast", "what draws the data", choices=("fast", "library"))
+    text: tuple[str, ...] = setting(
+        (), "running text or a word list for generated lines; repeatable", path=True, free=True
+    )
+    generator: str = setting(
+        "fast", "captchas, fast or genuine, or lines of print", choices=("fast", "library", "lines")
+    )
     glyphs: int | None = setting(None, "the fast generator's bank", least=1, most=10**6, flag=None)
     test_size: int = setting(2000, "generated images to score on", least=1, most=10**6, flag=None)
 

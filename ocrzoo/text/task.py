@@ -128,6 +128,12 @@ def _corpus(settings: TextSettings, gpus: int) -> Corpus:
         return FileCorpus(settings, gpus, usable_cores())
     if settings.val is not None:
         raise SettingsError("--val goes with --data: generated data bring their own validation")
+    if settings.generator == "lines":
+        from ocrzoo.text.lines.corpus import LineCorpus
+
+        return LineCorpus(settings, gpus, usable_cores())
+    if settings.text:
+        raise SettingsError("--text goes with --generator lines")
     from ocrzoo.text.captchas.corpus import CaptchaCorpus
 
     return CaptchaCorpus(settings, gpus, usable_cores())

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from enum import IntEnum
+from random import Random
 
 import numpy as np
 
@@ -21,3 +22,8 @@ class Stream(IntEnum):
 
 def rng_for(seed: int, stream: Stream, index: int = 0) -> np.random.Generator:
     return np.random.default_rng(np.random.SeedSequence(seed, spawn_key=(int(stream), index)))
+
+
+def random_for(seed: int, stream: Stream, index: int = 0) -> Random:
+    """For many single draws, which Python's own generator makes far faster than NumPy's."""
+    return Random(rng_for(seed, stream, index).bytes(16))

@@ -6,11 +6,10 @@ from dataclasses import dataclass
 
 import numpy as np
 from captcha.image import DEFAULT_FONTS
-from fontTools.ttLib import TTFont
-from PIL import ImageFont
 
-from ocrzoo.errors import DataError, SettingsError, first_line
+from ocrzoo.errors import DataError, SettingsError
 from ocrzoo.text.charset import PADDING, Charset
+from ocrzoo.text.fonts import open_font
 
 WIDTH, HEIGHT = 160, 60  # the size of the library's images
 MAX_LENGTH = 20  # eight pixels a character; longer labels are squeezed past reading
@@ -43,15 +42,8 @@ class Style:
 
 
 def _check_font(path: str, chars: str) -> None:
-    try:
-        with open(path, "rb") as file:
-            covered = TTFont(file, fontNumber=0, lazy=True).getBestCmap() or {}
-        font = ImageFont.truetype(path, 42)
-    except Exception as error:  # a damaged font fails in fontTools with errors of any type
-        raise DataError(
-            f"{path}: cannot read this as a TrueType or OpenType font ({first_line(error)})"
-        ) from error
-    missing = "".join(char for char in chars if ord(char) not in covered)
+    font, covered = open_font(path, 42)
+    missing = "".join(char for char in chars if char not in covered)
     if missing:
         raise DataError(
             f"the font {path} lacks {missing[:20]!r}: change --charset, or give another --font"

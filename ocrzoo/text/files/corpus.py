@@ -38,9 +38,9 @@ _CHAR_ASPECT = 0.33  # the width of a character of print over the height, after 
 
 class FileCorpus:
     def __init__(self, settings: TextSettings, gpus: int, cores: int) -> None:
-        for name, unused in (("--font", settings.font), ("--length", settings.length)):
-            if unused:
-                raise SettingsError(f"{name} describes generated data: leave it out with --data")
+        for name in ("font", "length", "text", "generator"):
+            if getattr(settings, name) != getattr(TextSettings, name):
+                raise SettingsError(f"--{name} describes generated data: leave it out with --data")
         self._ctc = architecture(settings.model).ctc
         sources = [settings.data, *([settings.val] if settings.val else [])]
         listings = [find_labels(source, settings.name_labels) for source in sources]

@@ -1,8 +1,8 @@
-"""Writing labelled captchas to a folder."""
+"""Writing generated, labelled images to a folder."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -12,15 +12,14 @@ from ocrzoo.errors import SettingsError
 from ocrzoo.store.folder import write_json
 from ocrzoo.text.captchas.library import genuine_captchas
 from ocrzoo.text.captchas.style import HEIGHT, WIDTH, Style
-from ocrzoo.training.seeds import Stream, rng_for
+from ocrzoo.text.charset import Charset
+from ocrzoo.training.seeds import Stream, random_for, rng_for
 
 
 def write_captchas(folder: Path, style: Style, count: int, seed: int, fast: bool) -> str:
     """Write PNG files that training and evaluation read as they are. Says where the labels are."""
     style.check()
-    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
-        raise SettingsError(f"{folder} is not empty: give --out a new folder")
-    folder.mkdir(parents=True, exist_ok=True)
+    _make_empty(folder)
     draw = _fast_captchas if fast else genuine_captchas
     # Other characters are unsafe in file names, and very short labels look like serial numbers.
     in_names = style.charset.chars.isalnum() and len(style.charset) ** style.longest > 2 * count
@@ -33,6 +32,31 @@ def write_captchas(folder: Path, style: Style, count: int, seed: int, fast: bool
         return "the file names"
     write_json(folder / "labels.json", labels)
     return "labels.json"
+
+
+def write_lines(
+    folder: Path,
+    fonts: Sequence[str],
+    texts: Sequence[str],
+    charset: Charset | None,
+    count: int,
+    seed: int,
+) -> str:
+    """As `write_captchas`, for lines of print."""
+    from ocrzoo.text.lines.press import Press
+
+    press = Press(fonts, texts, charset, all_drawn=False)
+    _make_empty(folder)
+    for number, (image, text) in enumerate(press.lines(random_for(seed, Stream.FILES), count)):
+        image.save(folder / f"{number:06}.png")
+        (folder / f"{number:06}.gt.txt").write_text(text + "\n", encoding="utf-8")
+    return "a text file beside each"
+
+
+def _make_empty(folder: Path) -> None:
+    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
+        raise SettingsError(f"{folder} is not empty: give --out a new folder")
+    folder.mkdir(parents=True, exist_ok=True)
 
 
 def _fast_captchas(

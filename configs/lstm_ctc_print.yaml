@@ -1,0 +1,54 @@
+# The pretrained lstm_ctc_print: one line of printed Latin script.
+#
+# On Debian 12: apt install wamerican wbritish wfrench wngerman wspanish witalian wportuguese \
+#   fonts-{urw-base35,liberation,cmu,freefont-ttf,dejavu,ebgaramond,linuxlibertine,oldstandard} \
+#   fonts-{sil-charis,sil-gentium-basic,crosextra-caladea,crosextra-carlito,open-sans,lato} \
+#   fonts-adf-{baskervald,berenis,tribun,gillius,universalis} fonts-{lindenhill,sil-andika}
+#
+# benchmarks/print_lines.py tests on PT Serif, PT Sans, Vollkorn, Cabin, Yrsa and Go: keep them out.
+model: lstm_ctc
+generator: lines
+charset: |-
+  !"#$%&'()*+,-./0123456789:;<=>?@ ABCDEFGHIJKLMNOPQRSTUVWXYZ[\]^_`abcdefghijklmnopqrstuvwxyz{|}~¡£§©«°±»¿×€ÀÁÂÃÄÅÆÇÈÉÊËÌÍÎÏÑÒÓÔÕÖØÙÚÛÜßàáâãäåæçèéêëìíîïñòóôõöøùúûüÿŒœ
+# Every entry is drawn equally often, so a repeated one counts twice.
+font:
+  - /usr/share/fonts/opentype/urw-base35
+  - /usr/share/fonts/opentype/urw-base35
+  - /usr/share/fonts/opentype/urw-base35
+  - /usr/share/fonts/opentype/urw-base35/NimbusRoman-Regular.otf
+  - /usr/share/fonts/truetype/liberation
+  - /usr/share/fonts/truetype/cmu
+  - /usr/share/fonts/truetype/cmu/cmunrm.ttf
+  - /usr/share/fonts/truetype/freefont
+  - /usr/share/fonts/truetype/dejavu
+  - /usr/share/fonts/opentype/ebgaramond
+  - /usr/share/fonts/opentype/linux-libertine
+  - /usr/share/fonts/truetype/fonts-oldstandard
+  - /usr/share/fonts/truetype/charis
+  - /usr/share/fonts/truetype/gentium-basic
+  - /usr/share/fonts/truetype/crosextra
+  - /usr/share/fonts/truetype/open-sans
+  - /usr/share/fonts/truetype/lato
+  - /usr/share/fonts/truetype/adf
+  - /usr/share/fonts/truetype/adf
+  - /usr/share/fonts/truetype/lindenhill
+  - /usr/share/fonts/truetype/andika
+text:
+  - /usr/share/dict/american-english
+  - /usr/share/dict/american-english
+  - /usr/share/dict/american-english
+  - /usr/share/dict/american-english
+  - /usr/share/dict/american-english
+  - /usr/share/dict/british-english
+  - /usr/share/dict/british-english
+  - /usr/share/dict/french
+  - /usr/share/dict/ngerman
+  - /usr/share/dict/spanish
+  - /usr/share/dict/italian
+  - /usr/share/dict/portuguese
+steps: 30000
+lr: 0.004
+val_size: 1000
+# One thread makes the run repeatable.
+threads: 1
+workers: 0

@@ -1,0 +1,1 @@
+"""Generated lines of print: words, set in fonts and worn like scans."""

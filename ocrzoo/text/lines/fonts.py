@@ -1,0 +1,109 @@
+"""Finding fonts, and drawing each of their glyphs once."""
+
+from __future__ import annotations
+
+import logging
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+from PIL import Image, ImageFont
+
+from ocrzoo.errors import DataError
+from ocrzoo.text.charset import Charset
+from ocrzoo.text.fonts import open_font
+
+log = logging.getLogger(__name__)
+
+SYSTEM_FONTS = "/usr/share/fonts"
+EM = 40  # pixels: ten points at 300 dpi
+MAX_GLYPHS = 500_000  # fonts times characters; some 300 MB
+_SUFFIXES = (".ttf", ".otf", ".ttc")
+# What print shows for characters that labels spell plainly. A charset that has the typographic
+# character itself tells the two apart.
+LOOKALIKES = {
+    "'": "\N{LEFT SINGLE QUOTATION MARK}\N{RIGHT SINGLE QUOTATION MARK}",
+    '"': "\N{LEFT DOUBLE QUOTATION MARK}\N{RIGHT DOUBLE QUOTATION MARK}",
+    "-": "\N{EN DASH}\N{EM DASH}",
+}
+LIGATURES = {"ffi": "\ufb03", "ffl": "\ufb04", "ff": "\ufb00", "fi": "\ufb01", "fl": "\ufb02"}
+
+
+class Face(NamedTuple):
+    """One font's glyphs: `index[char]` is a row of `boxes` and of `advances`."""
+
+    path: str
+    family: str
+    regular: bool
+    index: dict[str, int]
+    boxes: np.ndarray  # start in `ink`, left, top (from the baseline), width, height
+    advances: np.ndarray
+    ink: np.ndarray
+
+
+def load_faces(sources: Sequence[str], charset: Charset) -> list[list[Face]]:
+    """The usable fonts of each file or folder."""
+    found = {source: _font_files(Path(source)) for source in sources or [SYSTEM_FONTS]}
+    if (glyphs := sum(map(len, found.values())) * len(charset)) > MAX_GLYPHS:
+        raise DataError(
+            f"these fonts and characters make {glyphs:,} glyphs, and the limit is "
+            f"{MAX_GLYPHS:,}: give fewer fonts with --font"
+        )
+    extras = "".join([*LOOKALIKES.values(), *LIGATURES.values()])
+    chars, groups = charset.chars + charset.lacks(extras), {}
+    for source, paths in found.items():
+        # A font that the user names is taken as it is; a folder also holds fonts of symbols.
+        faces = [_face(path, chars, Path(source).is_dir()) for path in paths]
+        groups[source] = [
+            face for face in faces if face and face.index.keys() & set(charset.chars.strip())
+        ]
+        if not groups[source]:
+            raise DataError(f"{source} has no font for this text: give another --font")
+    used = {face.path for group in groups.values() for face in group}
+    unused = len(set().union(*found.values()) - used)
+    note = f"; {unused} more are of symbols, small capitals or other scripts" if unused else ""
+    log.info("Drawing %d characters in %d fonts%s", len(charset), len(used), note)
+    return [groups[source] for source in sources or [SYSTEM_FONTS]]
+
+
+def _font_files(source: Path) -> list[str]:
+    if not source.exists():
+        raise DataError(f"{source}: there is no such file or folder")
+    if source.is_file():
+        return [str(source)]
+    paths = [path for path in source.rglob("[!.]*") if path.suffix.lower() in _SUFFIXES]
+    if not paths:
+        remedy = ", or apt install fonts-liberation" if str(source) == SYSTEM_FONTS else ""
+        raise DataError(f"{source} holds no TrueType or OpenType font: give --font DIR{remedy}")
+    return sorted(map(str, paths))
+
+
+def _face(path: str, chars: str, choosy: bool) -> Face | None:
+    font, covered = open_font(path, EM)
+    if choosy and {*"hpx"} <= covered & {*chars} and not _has_small_letters(font):
+        return None
+    index, boxes, advances, inks, start = {}, [], [], [], 0
+    for char in chars:
+        if char not in covered:
+            continue
+        mask, (left, top) = font.getmask2(char, "L", anchor="ls")
+        ink = np.asarray(Image.Image()._new(mask), np.uint8).ravel()
+        if ink.any() or char == " ":
+            index[char] = len(boxes)
+            boxes.append((start, left, top, *mask.size))
+            advances.append(font.getlength(char))
+            inks.append(ink)
+            start += ink.size
+    if not boxes:
+        return None
+    family, style = (name or "" for name in font.getname())
+    regular = style.lower() in ("regular", "roman", "book", "medium")
+    arrays = np.array(boxes, np.int32), np.array(advances, np.float32), np.concatenate(inks)
+    return Face(path, family, regular, index, *arrays)
+
+
+def _has_small_letters(font: ImageFont.FreeTypeFont) -> bool:
+    """In fonts of symbols or small capitals, h does not rise and p does not sink."""
+    h, p, x = (font.getbbox(char, anchor="ls") for char in "hpx")
+    return bool(h[1] < x[1] - 0.1 * EM and p[3] > 0.1 * EM and abs(p[1] - x[1]) < 0.1 * EM)
