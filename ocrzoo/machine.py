@@ -1,7 +1,8 @@
-"""What this process runs on. Nothing here loads NumPy or MXNet, which read their threads once."""
+"""What this process runs on. Importing it loads neither NumPy nor MXNet, which set threads."""
 
 from __future__ import annotations
 
+import hashlib
 import os
 import platform
 import sys
@@ -12,7 +13,8 @@ from typing import Any
 from ocrzoo import __version__
 
 THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MXNET_CPU_WORKER_NTHREADS")
-_PACKAGES = ("numpy", "numba", "pillow", "captcha", "duckdb")
+_PACKAGES = ("numpy", "numba", "pillow", "captcha", "duckdb", "onnxruntime")
+_TUNING = ("MXNET_", "OMP_", "GOMP_", "KMP_", "MKL", "DNNL_", "OPENBLAS_", "NUMBA_", "CUDA_V")
 
 
 def usable_cores() -> int:
@@ -46,17 +48,41 @@ def cpu_name() -> str:
     return names[0] if names else platform.machine()
 
 
+def gpu_count() -> int:
+    from ocrzoo._mxnet import mx
+
+    try:
+        return int(mx.context.num_gpus())
+    except mx.MXNetError:  # a CUDA build with no driver, or with one that is too old
+        return 0
+
+
+def package_version(name: str) -> str | None:
+    try:
+        return metadata.version(name)
+    except metadata.PackageNotFoundError:
+        return None
+
+
 def environment() -> dict[str, Any]:
     """Everything outside the settings that a speed depends on."""
     mxnet = sys.modules.get("mxnet")
     return {
         "ocrzoo": __version__,
+        "source": _source_digest(),
         "python": platform.python_version(),
         "mxnet": mxnet.__version__ if mxnet else None,
-        **{name: metadata.version(name) for name in _PACKAGES},
+        **{name: package_version(name) for name in _PACKAGES},
         "system": f"{platform.system()} {platform.machine()}",
         "cpu": cpu_name(),
         "cores": usable_cores(),
-        "gpus": mxnet.context.num_gpus() if mxnet else None,
+        "gpus": gpu_count() if mxnet else None,
         **{name: os.environ.get(name) for name in THREAD_VARIABLES},
+        **{name: value for name, value in sorted(os.environ.items()) if name.startswith(_TUNING)},
     }
+
+
+def _source_digest() -> str:
+    """Tells apart two commits that have one version number."""
+    files = sorted(Path(__file__).parent.rglob("*.py"))
+    return hashlib.sha256(b"".join(path.read_bytes() for path in files)).hexdigest()[:12]

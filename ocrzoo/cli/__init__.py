@@ -22,6 +22,10 @@ COMMANDS = {
     "export": "write a model as symbol and params, or as ONNX",
     "generate": "write labelled captchas or lines of print",
     "models": "list the models",
+    "bench": "measure input, training, inference or operators",
+    "compare": "judge whether one measurement is slower than another",
+    "doctor": "report the environment and what slows it",
+    "launch": "train on a parameter server, on one machine or several",
 }
 
 

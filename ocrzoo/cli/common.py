@@ -4,13 +4,16 @@ from __future__ import annotations
 
 import argparse
 import json
+import math
 import os
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from ocrzoo.errors import SettingsError
 from ocrzoo.machine import usable_cores
+from ocrzoo.training.settings import key_of
 
 
 def set_threads(threads: int | None) -> int:
@@ -31,6 +34,25 @@ def at_least(least: int) -> Callable[[str], int]:
         return int(text)
 
     return parse
+
+
+def number(zero: bool = False) -> Callable[[str], float]:
+    def parse(text: str) -> float:
+        with suppress(ValueError):
+            value = float(text.removesuffix("%"))
+            if 0 < value < math.inf or (zero and value == 0):
+                return value
+        least = "from zero up" if zero else "above zero"
+        raise argparse.ArgumentTypeError(f"takes a number {least}, not {text!r}")
+
+    return parse
+
+
+def pairs(words: Sequence[str]) -> dict[str, str]:
+    """The settings that were given with --set."""
+    if plain := [word for word in words if "=" not in word]:
+        raise SettingsError(f"--set takes KEY=VALUE, not {plain[0]!r}")
+    return {key_of(key): value for key, value in (word.split("=", 1) for word in words)}
 
 
 def add_model_arguments(parser: argparse.ArgumentParser) -> None:

@@ -10,11 +10,10 @@ import sys
 from typing import Any
 
 from ocrzoo.api import FAMILIES, resolve_settings, train_with
-from ocrzoo.cli.common import print_json, set_threads
+from ocrzoo.cli.common import pairs, print_json, set_threads
 from ocrzoo.cli.summary import metric_lines
-from ocrzoo.errors import SettingsError
 from ocrzoo.models.registry import ARCHITECTURES
-from ocrzoo.training.options import key_of, spelled
+from ocrzoo.training.options import spelled
 from ocrzoo.training.settings import Settings
 from ocrzoo.training.signals import Interrupted
 
@@ -43,11 +42,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     values = {key: value for key, value in vars(args).items() if key not in _OWN}
-    for pair in args.set:
-        key, equals, value = pair.partition("=")
-        if not equals:
-            raise SettingsError(f"--set takes KEY=VALUE, not {pair!r}")
-        values[key_of(key)] = value
+    values |= pairs(args.set)
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # resolving may load NumPy
     settings = resolve_settings(values, args.config)
     settings = dataclasses.replace(settings, threads=set_threads(settings.threads))

@@ -7,6 +7,7 @@ import os
 import threading
 import warnings
 from collections.abc import Callable, Mapping
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -25,7 +26,7 @@ def runner(folder: ModelFolder, context: Any) -> Runner:
     if folder.export == "onnx":
         if context is not None and context.device_type != "cpu":
             raise SettingsError("ocrzoo runs an ONNX export on the CPU only")
-        return _onnx_runner(folder)
+        return onnx_runner(folder.path / ONNX)
     return _symbol_runner(folder, context)
 
 
@@ -41,12 +42,12 @@ def exported_arrays(folder: ModelFolder) -> Weights:
     return {name.partition(":")[2]: array for name, array in arrays.items()}
 
 
-def _onnx_runner(folder: ModelFolder) -> Runner:
+def onnx_runner(path: Path) -> Runner:
     runtime = _require("onnxruntime")
     options = runtime.SessionOptions()
     if (threads := os.environ.get("OMP_NUM_THREADS", "")).isdigit():  # as --threads sets it
         options.intra_op_num_threads = int(threads)
-    session = runtime.InferenceSession(folder.path / ONNX, options, ["CPUExecutionProvider"])
+    session = runtime.InferenceSession(path, options, ["CPUExecutionProvider"])
     kinds = {
         one.name: np.float32 if "float" in one.type else np.int64 for one in session.get_inputs()
     }

@@ -9,6 +9,7 @@ from typing import Any
 
 from ocrzoo._mxnet import mx
 from ocrzoo.errors import SettingsError
+from ocrzoo.machine import gpu_count
 
 log = logging.getLogger(__name__)
 
@@ -28,13 +29,6 @@ def choose_contexts(gpus: Sequence[int] = (), devices: Sequence[str] = ()) -> li
 
 def context_name(context: Any) -> str:
     return f"{context.device_type}:{context.device_id}"
-
-
-def gpu_count() -> int:
-    try:
-        return int(mx.context.num_gpus())
-    except mx.MXNetError:  # a CUDA build with no driver, or with one that is too old
-        return 0
 
 
 def why_no_gpu() -> str:

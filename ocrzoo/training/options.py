@@ -15,7 +15,7 @@ from typing import Any, TypeVar
 import yaml
 
 from ocrzoo.errors import SettingsError, suggest
-from ocrzoo.training.settings import Settings
+from ocrzoo.training.settings import Settings, key_of
 
 S = TypeVar("S", bound=Settings)
 
@@ -41,10 +41,6 @@ class _RecipeLoader(yaml.BaseLoader):
                 )
             seen.add(name)
         return super().construct_mapping(node, deep)
-
-
-def key_of(name: str) -> str:
-    return name.strip().lower().lstrip("-").replace("-", "_")
 
 
 def read_recipe(path: str | os.PathLike[str]) -> dict[str, Any]:

@@ -12,6 +12,10 @@ from ocrzoo.errors import TrainingError
 from ocrzoo.training.task import Batch, Source
 
 
+def queue_length(workers: int) -> int:
+    return 2 * workers + 1 if workers else 0
+
+
 def prefetch(source: Source, start: int, workers: int) -> Generator[Batch, None, None]:
     """Batches `start`, `start + 1` and so on, in order whatever the number of workers."""
     if not workers:
@@ -27,7 +31,7 @@ def prefetch(source: Source, start: int, workers: int) -> Generator[Batch, None,
         pool = ThreadPoolExecutor(workers, thread_name_prefix="ocrzoo-input")
     numbers = itertools.count(start)
     try:
-        queue = deque(pool.submit(source.make, next(numbers)) for _ in range(2 * workers + 1))
+        queue = deque(pool.submit(source.make, next(numbers)) for _ in range(queue_length(workers)))
         while True:
             batch = queue.popleft().result()
             queue.append(pool.submit(source.make, next(numbers)))

@@ -18,6 +18,10 @@ def setting(default: Any, help: str, **rules: Any) -> Any:
     return field(default=default, metadata={"help": help, **rules})
 
 
+def key_of(name: str) -> str:
+    return name.strip().lower().lstrip("-").replace("-", "_")
+
+
 @dataclass(frozen=True)
 class Settings:
     model: str = setting("lstm_ctc", "the architecture")

@@ -1,0 +1,106 @@
+"""Judging two measurements."""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+import numpy as np
+
+from ocrzoo.bench.statistics import ALPHA, DRIFT, LOOKS, paired_change, unpaired_change
+from ocrzoo.errors import DataError
+
+THRESHOLD = 0.03
+VERDICTS = ("slower", "inconclusive", "faster", "same")  # the first that occurs is the whole's
+_TRIFLE = 0.01  # an operator with less of its step's time than this is listed, but not judged
+
+
+def compare(
+    old: dict[str, Any],
+    new: dict[str, Any],
+    threshold: float = THRESHOLD,
+    drift: float = DRIFT,
+    paired: bool = False,
+) -> dict[str, Any]:
+    """`paired`: the two sides took turns in one run of `bench --against`."""
+    before, after = ({one["name"]: one for one in side["results"]} for side in (old, new))
+    names = [name for name in after if name in before]
+    if not names:
+        examples = " and ".join(repr(next(iter(side), "nothing")) for side in (before, after))
+        raise DataError(f"the two sides have no result in common: they begin with {examples}")
+    trifles = _trifles(before) & _trifles(after)
+    names = [name for name in names if name not in trifles] or names
+    drift = 0.0 if paired else max(drift, _seen_drift(old, new))
+    alpha, results = ALPHA / len(names), []
+    for name in names:
+        first, second = before[name], after[name]
+        if paired:
+            change = paired_change(first["slices"], second["slices"], alpha / LOOKS)
+        else:
+            change = unpaired_change(first["seconds"], second["seconds"], alpha, drift)
+        results.append(
+            {
+                "name": name,
+                "old": _typical(first),
+                "new": _typical(second),
+                "change": change.estimate,
+                "interval": [change.low, change.high if math.isfinite(change.high) else None],
+                "verdict": change.verdict(threshold),
+            }
+        )
+    found = {result["verdict"] for result in results}
+    return {
+        "verdict": next(verdict for verdict in VERDICTS if verdict in found),
+        "threshold": threshold,
+        "drift": drift,
+        "results": results,
+        "operators": _added_time(before, after),
+        "only_old": [name for name in before if name not in after],
+        "only_new": [name for name in after if name not in before],
+        "differences": _differences(old, new),
+    }
+
+
+def _typical(result: dict[str, Any]) -> float:
+    return float(np.exp(np.log(result["seconds"]).mean()))
+
+
+def _trifles(results: dict[str, dict[str, Any]]) -> set[str]:
+    """Operators of a model that take microseconds: their noise would raise alarms over nothing."""
+    times = {name: _typical(one) for name, one in results.items() if name.startswith("model/")}
+    return {name for name, seconds in times.items() if seconds < _TRIFLE * sum(times.values())}
+
+
+def _seen_drift(old: dict[str, Any], new: dict[str, Any]) -> float:
+    """How much the machine itself changed, by a computation that is the same on both sides."""
+    if not (old.get("reference") and new.get("reference")):
+        return 0.0
+    return abs(math.log(np.median(new["reference"]) / np.median(old["reference"])))
+
+
+def _added_time(
+    before: dict[str, dict[str, Any]], after: dict[str, dict[str, Any]]
+) -> list[dict[str, Any]]:
+    """Operators by the seconds that they added; one that is new added all of its own."""
+    names = [name for name in {**before, **after} if name.startswith(("model/", "suite/"))]
+    added = {
+        name: (_typical(after[name]) if name in after else 0.0)
+        - (_typical(before[name]) if name in before else 0.0)
+        for name in names
+    }
+    return [
+        {"name": name, "added": added[name]} for name in sorted(names, key=lambda n: -added[n])
+    ]
+
+
+def _differences(old: dict[str, Any], new: dict[str, Any]) -> dict[str, list[Any]]:
+    first, second = (
+        {
+            **side.get("environment", {}),
+            **{key: side.get("job", {}).get(key) for key in ("model", "shape", "inference")},
+            **side.get("job", {}).get("settings", {}),
+        }
+        for side in (old, new)
+    )
+    keys = [key for key in {**first, **second} if first.get(key) != second.get(key)]
+    return {key: [first.get(key), second.get(key)] for key in keys}

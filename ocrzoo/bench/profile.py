@@ -1,0 +1,111 @@
+"""The time of each operator in a model's real step, from MXNet's profiler."""
+
+from __future__ import annotations
+
+import itertools
+import json
+import math
+import re
+from collections import defaultdict
+from pathlib import Path
+from typing import Any
+
+from ocrzoo._mxnet import mx, nd
+from ocrzoo.bench.job import Case
+from ocrzoo.bench.subjects import Subject, Unavailable
+from ocrzoo.bench.workloads import SLICE_SECONDS, Workload, mxnet_call, name_of, stepper, timed
+from ocrzoo.training.step import GluonLearner
+
+_TRACE = Path("trace.json")
+
+
+def model_workload(subject: Subject, case: Case) -> Workload:
+    """The worker's environment turns bulk execution off; it would merge the operators."""
+    if subject.job.inference:
+        inputs = subject.example(case.batch_size or 1)
+        step, arrays = mxnet_call(subject, case, inputs), list(inputs.values())
+        net = subject.net(mx.cpu())
+    else:
+        training = subject.training(case)
+        learner, batch = training.learner(), training.source.make(0)
+        if not isinstance(learner, GluonLearner):
+            raise Unavailable("this solver runs no MXNet operators")
+        step, net = stepper(learner, itertools.repeat(batch)), learner.net
+        arrays = list(batch[: len(subject.example(1))])
+    shapes = operator_shapes(net, [array.shape for array in arrays])
+    facts = {"batch": len(arrays[0]), "hybridized": case.hybridize}
+    facts |= {"devices": case.devices} if case.devices else {}
+    steps = math.ceil(SLICE_SECONDS / next(timed(step)))
+    mx.profiler.set_config(
+        filename=str(_TRACE),
+        profile_symbolic=True,
+        profile_imperative=True,
+        profile_memory=False,
+        profile_api=False,
+        continuous_dump=False,
+    )
+    while True:
+        step()
+        nd.waitall()
+        mx.profiler.set_state("run")
+        for _ in range(steps):
+            step()
+        nd.waitall()
+        mx.profiler.set_state("stop")
+        mx.profiler.dump(finished=False)
+        spans = operator_spans(_TRACE.read_text())
+        if subject.job.trace:
+            Path(subject.job.trace).write_text(json.dumps({"traceEvents": spans}))
+        micros = defaultdict(list)
+        for span in spans:
+            micros[span["name"]].append(span["dur"])
+        yield {
+            name_of(f"model/{title_of(operator)}", facts): {
+                "part": "model",
+                "seconds": sum(runs) / steps / 1e6,
+                "calls": len(runs) / steps,
+                "shapes": shapes.get(operator.removeprefix("_backward_"), []),
+            }
+            for operator, runs in micros.items()
+            if sum(runs) > 0
+        }
+
+
+def title_of(operator: str) -> str:
+    if operator.startswith("_backward_"):
+        return f"{operator.removeprefix('_backward_')} backward"
+    return f"{operator} forward"
+
+
+def operator_spans(dump: str) -> list[dict[str, Any]]:
+    """Each operator's run as one event of a Chrome trace, from what the profiler wrote.
+
+    Viewers cannot take that as it is: its thread ids are 64-bit hashes, and after the first dump
+    it starts its list with a comma.
+    """
+    events = json.loads(re.sub(r"\[\s*,", "[", dump, count=1))["traceEvents"]
+    events = [one for one in events if one.get("cat") == "operator" and one["ph"] in ("B", "E")]
+    origin, spans = min((one["ts"] for one in events), default=0), []
+    threads: dict[int, int] = {}
+    for begin, end in zip(events[::2], events[1::2], strict=True):
+        thread = threads.setdefault(begin["tid"], len(threads) + 1)
+        times = {"ts": begin["ts"] - origin, "dur": end["ts"] - begin["ts"]}
+        spans.append({**begin, "ph": "X", **times, "pid": begin["pid"] + 1, "tid": thread})
+    return sorted(spans, key=lambda span: span["ts"])
+
+
+def operator_shapes(net: Any, inputs: list[tuple[int, ...]]) -> dict[str, list[list[list[int]]]]:
+    """For each operator of a network, the shapes of the first two inputs of each of its uses."""
+    names = [f"input{number}" for number in range(len(inputs))]
+    out = net(*map(mx.sym.var, names))
+    inner = (mx.sym.Group(out) if isinstance(out, list) else out).get_internals()
+    known = {name: value.shape for name, value in net.collect_params().items()}
+    known |= dict(zip(names, inputs, strict=True))
+    _, shapes, _ = inner.infer_shape_partial(**{n: known[n] for n in inner.list_inputs()})
+    by_output = dict(zip(inner.list_outputs(), shapes, strict=True))
+    nodes, found = json.loads(inner.tojson())["nodes"], defaultdict(list)
+    for node in nodes:
+        sources = [nodes[source[0]]["name"] for source in node["inputs"][:2]]
+        taken = [by_output.get(name) or by_output.get(f"{name}_output") for name in sources]
+        found[node["op"]].append([list(shape) for shape in taken if shape])
+    return found

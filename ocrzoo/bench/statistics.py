@@ -1,0 +1,76 @@
+"""From timings to a change, its interval and a verdict.
+
+The unit of evidence is a repeat, which is a fresh process: timings inside one process agree with
+each other far better than with those of the next. Everything is done on logarithms, where a change
+is a difference.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import stdtrit
+
+ALPHA = 0.05  # the chance of any false alarm in one comparison, however many results it has
+DRIFT = 0.0075  # the least deviation between two runs at different times
+# A comparison that is looked at after every repeat has many chances to err. A fifth of ALPHA for
+# each look keeps the whole near ALPHA for the few dozen looks that a run has time for.
+LOOKS = 5
+
+
+class Change(NamedTuple):
+    """Of the time, as fractions: 0.04 is 4% slower. A single repeat gives no interval."""
+
+    estimate: float
+    low: float = -1.0
+    high: float = math.inf
+
+    def verdict(self, threshold: float) -> str:
+        if self.low > 0 and self.estimate >= threshold:
+            return "slower"
+        if self.high < 0 and self.estimate <= -threshold:
+            return "faster"
+        return "same" if -threshold < self.low and self.high < threshold else "inconclusive"
+
+
+def middle(values: Sequence[float] | np.ndarray) -> float:
+    """The mean of the middle three fifths: as precise as a mean, and deaf to interruptions."""
+    cut = len(values) // 5
+    return float(np.sort(values)[cut : len(values) - cut].mean())
+
+
+def unpaired_change(
+    old: Sequence[float], new: Sequence[float], alpha: float, drift: float = DRIFT
+) -> Change:
+    """Welch's interval for two separate runs, widened by the drift between them."""
+    sides = np.log(old), np.log(new)
+    difference = float(sides[1].mean() - sides[0].mean())
+    if min(map(len, sides)) < 2:
+        return Change(math.expm1(difference))
+    shares = [side.var(ddof=1) / len(side) for side in sides]
+    variance = sum(shares) + drift**2
+    doubt = sum(share**2 / (len(side) - 1) for share, side in zip(shares, sides, strict=True))
+    freedom = min(1e6, variance**2 / doubt) if doubt else 1e6
+    return _with_interval(difference, variance, freedom, alpha)
+
+
+def paired_change(
+    old: Sequence[Sequence[float]], new: Sequence[Sequence[float]], alpha: float
+) -> Change:
+    """For repeats whose slices took turns. Each slice meets its neighbour, so drift cancels."""
+    differences = []
+    for before, after in zip(old, new, strict=True):
+        count = min(len(before), len(after))
+        differences.append(middle(np.log(after[:count]) - np.log(before[:count])))
+    mean, count = float(np.mean(differences)), len(differences)
+    if count < 2:
+        return Change(math.expm1(mean))
+    return _with_interval(mean, float(np.var(differences, ddof=1)) / count, count - 1, alpha)
+
+
+def _with_interval(mean: float, variance: float, freedom: float, alpha: float) -> Change:
+    reach = float(stdtrit(freedom, 1 - alpha / 2)) * math.sqrt(variance)
+    return Change(*(math.expm1(min(end, 50.0)) for end in (mean, mean - reach, mean + reach)))

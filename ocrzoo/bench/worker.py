@@ -1,0 +1,72 @@
+"""The process that is timed. It answers one line of JSON for each that it reads.
+
+The first line is the job, and each later one a case, for which it runs one slice. Another release
+of ocrzoo may be at the other end, so keys are only ever added.
+"""
+
+from __future__ import annotations
+
+import dataclasses
+import json
+import logging
+import os
+import signal
+import sys
+from collections.abc import Iterator
+from typing import Any
+
+from ocrzoo.bench.job import Case, Job
+from ocrzoo.errors import OcrzooError, first_line
+from ocrzoo.machine import environment
+
+
+def answers(requests: Iterator[dict[str, Any]]) -> Iterator[dict[str, Any]]:
+    from ocrzoo._mxnet import mx
+    from ocrzoo.bench import profile, subjects, suite, workloads
+
+    asked = next(requests)
+    job = Job(**{key.name: asked[key.name] for key in dataclasses.fields(Job) if key.name in asked})
+    mx.random.seed(0)
+    subject = subjects.open_subject(job) if job.model else subjects.Subject(job)
+    makers = {
+        "mxnet": workloads.inference_workload,
+        "onnx": workloads.inference_workload,
+        "model": profile.model_workload,
+        "suite": suite.suite_workload,
+    }
+    devices = [f"{one.device_type}:{one.device_id}" for one in subject.contexts(None)]
+    yield {"environment": {**environment(), "devices": devices}}
+    current, workload = None, None
+    for request in requests:
+        if request.get("reference"):
+            yield {"reference": workloads.reference_seconds()}
+            continue
+        case = Case(**{key: request[key] for key in Case._fields if key in request})
+        if workload is None or case != current:
+            if workload is not None:
+                workload.close()
+            make = makers.get(case.part, workloads.training_workload)
+            current, workload = case, make(subject, case)
+        try:
+            yield {"slice": next(workload)}
+        except subjects.Unavailable as reason:
+            yield {"unavailable": str(reason)}
+
+
+def main() -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent ends it
+    logging.basicConfig(level=logging.WARNING, format="warning: %(message)s")
+    # Libraries print too, so the answers get the real standard output to themselves.
+    with os.fdopen(os.dup(1), "w") as out:
+        os.dup2(2, 1)
+        try:
+            for answer in answers(map(json.loads, sys.stdin)):
+                print(json.dumps(answer), file=out, flush=True)
+        except (OcrzooError, OSError) as error:
+            print(json.dumps({"error": str(error)}), file=out, flush=True)
+        except RuntimeError as error:  # MXNet's, as for a --shape that does not fit
+            print(json.dumps({"error": first_line(error)}), file=out, flush=True)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,187 @@
+"""The timed work. A workload is set up once and then gives one short slice at a time."""
+
+from __future__ import annotations
+
+import functools
+import itertools
+import os
+import time
+from collections.abc import Callable, Generator, Iterator
+from contextlib import closing
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ocrzoo._mxnet import nd
+from ocrzoo.bench.job import Case
+from ocrzoo.bench.subjects import Inputs, Subject, Training, Unavailable
+from ocrzoo.errors import InstallError, first_line
+from ocrzoo.models.weights import to_device
+from ocrzoo.training.prefetch import prefetch, queue_length
+from ocrzoo.training.task import Batch, Learner
+
+SLICE_SECONDS = 0.05
+WARM_UP_SECONDS = 0.15
+_CYCLE = 8
+_RATE = 0.1  # of the peak learning rate: weights that blow up would change the timings
+
+Slice = dict[str, dict[str, Any]]  # by name: `seconds` for one iteration, and facts about it
+Workload = Generator[Slice, None, None]
+
+
+def timed(
+    iteration: Callable[[], object], lead_in: int = 1, multiple: int = 1, least: int = 1
+) -> Iterator[float]:
+    """The seconds of one iteration, for slice after slice, each timed until the engine is idle.
+
+    `lead_in` iterations before each slice are not timed: they bring back the caches that the
+    other side has used meanwhile, and empty the queues that have filled.
+    """
+
+    def run(seconds: float, least: int, multiple: int) -> float:
+        started, count = time.perf_counter(), 0
+        while count < least or count % multiple or time.perf_counter() - started < seconds:
+            iteration()
+            count += 1
+        nd.waitall()
+        return (time.perf_counter() - started) / count
+
+    run(0, 1, 1)
+    slow = run(WARM_UP_SECONDS, 1, multiple) > 1
+    while True:
+        if lead_in > 1 or not slow:
+            run(0, lead_in, 1)
+        yield run(SLICE_SECONDS, least, multiple)
+
+
+def training_workload(subject: Subject, case: Case) -> Workload:
+    """Input alone, compute alone, or both."""
+    training = subject.training(case)
+    if case.part != "compute" and not training.real_input:
+        raise Unavailable("it has no data of its own, so only compute is timed")
+    batches = [training.source.make(number) for number in range(_CYCLE)]
+    # Where batches differ in shape, every slice must hold the same mix of them.
+    cycle = _CYCLE if len({batch[0].shape for batch in batches}) > 1 else 1
+    samples = float(np.mean([len(batch[0]) for batch in batches]))
+    facts = describe(subject, case, training, max(len(batch[0]) for batch in batches))
+    source = training.source
+    if cycle > 1:
+        source = source._replace(make=functools.partial(_cyclic, source.make))
+    with closing(prefetch(source, 0, training.workers)) as made:
+        feed = itertools.cycle(batches) if case.part == "compute" else made
+        queued = 0 if case.part == "compute" else queue_length(training.workers)
+        work = (lambda: next(feed)) if case.part == "input" else stepper(training.learner(), feed)
+        for seconds in timed(work, max(1, queued), cycle, max(1, 3 * queued)):
+            found = {"seconds": seconds, "samples": samples, **facts, "advice": source.advice}
+            yield {name_of(case.part, facts): found}
+
+
+def stepper(learner: Learner, feed: Iterator[Batch]) -> Callable[[], None]:
+    """A step as the training loop takes it: it waits only for the loss of the step before."""
+    pending: list[Callable[[], float]] = []
+
+    def step() -> None:
+        pending.append(learner.step(next(feed), _RATE))
+        if len(pending) > 1:
+            pending.pop(0)()
+
+    return step
+
+
+def describe(subject: Subject, case: Case, training: Training, size: int) -> dict[str, Any]:
+    facts: dict[str, Any] = {"part": case.part, "batch": size}
+    if case.part in ("input", "end_to_end"):
+        facts["workers"] = training.workers
+    if case.part != "input":
+        facts |= {"devices": len(subject.contexts(case.devices)), "hybridized": case.hybridize}
+    return facts
+
+
+def name_of(title: str, facts: dict[str, Any]) -> str:
+    words = [f"{key}={facts[key]}" for key in ("batch", "workers", "devices") if key in facts]
+    return " ".join([title, *words, *([] if facts.get("hybridized", True) else ["imperative"])])
+
+
+def inference_workload(subject: Subject, case: Case) -> Workload:
+    """From NumPy arrays to NumPy arrays, one call at a time."""
+    inputs = subject.example(case.batch_size or 1)
+    call = onnx_call(subject, inputs) if case.part == "onnx" else mxnet_call(subject, case, inputs)
+    facts = {"part": case.part, "batch": case.batch_size, "hybridized": case.hybridize}
+    shapes = [list(array.shape) for array in inputs.values()]
+    latencies: list[float] = []
+
+    def iteration() -> None:
+        started = time.perf_counter()
+        call()
+        latencies.append(time.perf_counter() - started)
+
+    for number, seconds in enumerate(timed(iteration)):
+        # The newest that fill the slice; those before them warmed up.
+        count = max(1, int(SLICE_SECONDS / seconds))
+        kept = latencies[-count if number == 0 else 1 - len(latencies) :]
+        found = {"seconds": seconds, "samples": case.batch_size, "latencies": kept}
+        yield {name_of(case.part, facts): {**found, **facts, "shapes": shapes}}
+        latencies.clear()
+
+
+def mxnet_call(subject: Subject, case: Case, inputs: Inputs) -> Callable[[], object]:
+    context = subject.contexts(1)[0]
+    net = subject.net(context)
+    net.hybridize(case.hybridize, static_alloc=True, static_shape=True)
+
+    def call() -> object:
+        out = net(*(to_device(array, context) for array in inputs.values()))
+        return [array.asnumpy() for array in (out if isinstance(out, list) else [out])]
+
+    return call
+
+
+def onnx_call(subject: Subject, inputs: Inputs) -> Callable[[], object]:
+    from ocrzoo.store.exported import ONNX, onnx_runner
+
+    try:
+        if subject.onnx_folder:
+            run = onnx_runner(subject.onnx_folder.path / ONNX)
+        else:
+            run = onnx_runner(_converted(subject, inputs))
+    except InstallError as error:
+        raise Unavailable(str(error)) from error
+    return lambda: run(inputs)
+
+
+def _converted(subject: Subject, inputs: Inputs) -> Path:
+    from ocrzoo._mxnet import mx
+    from ocrzoo.export.formats import Signature, onnx_files
+    from ocrzoo.export.graph import fold_batch_norm, trace
+
+    path = Path(f"{os.getpid()}.onnx")
+    if not path.exists():
+        net, first = subject.net(mx.cpu()), next(iter(inputs.values()))
+        shapes = {name: ("batch", *array.shape[1:]) for name, array in inputs.items()}
+        rank = net(*(to_device(array[:1], mx.cpu()) for array in inputs.values())).ndim
+        output = tuple(f"size{axis}" for axis in range(rank))
+        signature = Signature(shapes, np.int64 if first.ndim == 1 else np.float32, output)
+        try:
+            graph = fold_batch_norm(trace(net, list(inputs), softmax=False))
+            for write in onnx_files(graph, signature).values():
+                write(path)
+        except InstallError:
+            raise
+        except Exception as error:  # mx.onnx's converters fail with errors of any type
+            raise Unavailable(f"mx.onnx cannot convert it: {first_line(error)}") from error
+    return path
+
+
+def reference_seconds() -> float:
+    """A fixed product that no change to MXNet or ocrzoo affects. It shows a machine's drift."""
+    matrix, timings = np.ones((96, 96), np.float32), []
+    for _ in range(300):
+        started = time.perf_counter()
+        matrix @ matrix
+        timings.append(time.perf_counter() - started)
+    return float(np.median(timings))
+
+
+def _cyclic(make: Callable[[int], Batch], number: int) -> Batch:
+    return make(number % _CYCLE)

@@ -1,0 +1,33 @@
+"""ocrzoo doctor"""
+
+from __future__ import annotations
+
+import argparse
+
+from ocrzoo.bench.doctor import examine
+from ocrzoo.cli.common import print_json
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """It has no flags of its own."""
+
+
+def run(args: argparse.Namespace) -> int:
+    report = examine()
+    if args.json:
+        print_json(report, indent=1)
+    else:
+        facts = {
+            **report["environment"],
+            **report["extras"],
+            "mxnet features": " ".join(report["mxnet"].get("features", [])),
+            "cpu features": " ".join(report["cpu_features"]),
+            "host cores": report["host_cores"],
+            "nvidia-smi": ", ".join(card["name"] for card in report["nvidia_gpus"]),
+            "shared memory, MB": report["shared_memory_mb"],
+        }
+        for name, value in facts.items():
+            print(f"{name:27}{'-' if value in (None, '') else value}")
+        for one in report["problems"]:
+            print(f"\n{one['level']}: {one['problem']}\n  remedy: {one['remedy']}")
+    return int(any(one["level"] == "error" for one in report["problems"]))
