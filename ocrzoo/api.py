@@ -105,6 +105,11 @@ def train(
 
     Every flag of `ocrzoo train` is an argument, as in `max_seconds=60`. `progress` shows a bar.
     """
+    from ocrzoo.training.cluster import serve, serves
+
+    if serves():
+        serve()
+        raise SystemExit  # as MXNet's own servers do, so that the rest of a script is the workers'
     return train_with(resolve_settings({"model": model, **values}, config), progress)
 
 

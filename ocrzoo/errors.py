@@ -45,3 +45,10 @@ def first_line(error: BaseException) -> str:
     """Another library's error, cut down to fit in a one-line message."""
     lines = str(error).strip().splitlines()
     return lines[0] if lines else type(error).__name__
+
+
+def last_words(output: str) -> str:
+    """Why a process ended, from all that it wrote: our own message, or its last plain line."""
+    lines = [line for line in output.splitlines() if line[:1].strip() and "Stack trace" not in line]
+    ours = [line.removeprefix("error: ") for line in lines if line.startswith("error: ")]
+    return (ours or lines or [""])[-1]

@@ -88,9 +88,7 @@ def _added_time(
         - (_typical(before[name]) if name in before else 0.0)
         for name in names
     }
-    return [
-        {"name": name, "added": added[name]} for name in sorted(names, key=lambda n: -added[n])
-    ]
+    return [{"name": name, "added": added[name]} for name in sorted(names, key=lambda n: -added[n])]
 
 
 def _differences(old: dict[str, Any], new: dict[str, Any]) -> dict[str, list[Any]]:

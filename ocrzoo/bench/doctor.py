@@ -1,4 +1,4 @@
-"""What this machine offers, and what is wrong with it. It works without MXNet, and without NumPy."""
+"""What this machine offers, and what is wrong with it. It needs neither MXNet nor NumPy."""
 
 from __future__ import annotations
 
@@ -12,6 +12,7 @@ from importlib import metadata
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from ocrzoo.errors import last_words
 from ocrzoo.machine import environment, package_version
 
 _EXTRAS = {"onnx": "onnx", "onnxruntime": "onnx", "gluoncv": "backbones"}
@@ -109,7 +110,7 @@ def _cpu_problems(facts: dict[str, Any]) -> Iterator[Problem]:
         problem = f"the machine is busy (load {facts['load']:.1f} on {facts['host_cores']} cores)"
         yield Problem("warning", problem, "stop other work, or lower --threads")
     if (shared := facts["shared_memory_mb"]) is not None and shared < _LEAST_SHARED_MB:
-        problem = f"/dev/shm has {shared} MB free: enough for ocrzoo, but not for Gluon's DataLoader"
+        problem = f"/dev/shm has {shared} MB free: enough for ocrzoo, not for Gluon's DataLoader"
         yield Problem("note", problem, "docker run --shm-size 2g")
 
 
@@ -148,7 +149,7 @@ def _probe_mxnet() -> dict[str, Any]:
     except subprocess.TimeoutExpired:
         return {"error": "MXNet does not load within two minutes"}
     if probe.returncode:
-        cause = (probe.stderr.strip().splitlines() or [f"status {probe.returncode}"])[-1]
+        cause = last_words(probe.stderr) or f"status {probe.returncode}"
         cause = cause.removeprefix("ocrzoo.errors.InstallError: ")
         return {"error": cause if cause.startswith("MXNet") else f"MXNet cannot load: {cause}"}
     return dict(json.loads(probe.stdout.splitlines()[-1]))

@@ -18,7 +18,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from ocrzoo.bench.job import Job
-from ocrzoo.errors import OcrzooError, SettingsError
+from ocrzoo.errors import OcrzooError, SettingsError, last_words
 
 _PATIENCE = 900  # seconds for one answer; a large network or data set takes minutes to set up
 _UNBULKED = {"MXNET_EXEC_BULK_EXEC_TRAIN": "0", "MXNET_EXEC_BULK_EXEC_INFERENCE": "0"}
@@ -72,9 +72,8 @@ class Worker:
         if not (line := self._process.stdout.readline()).startswith("{"):
             with suppress(subprocess.TimeoutExpired):
                 self._process.wait(5)
-            lines = self._log.read_text(errors="replace").splitlines()
-            lines = [line for line in lines if line[:1].strip() and "Stack trace" not in line]
-            cause = lines[-1] if lines else f"it ended with status {self._process.returncode}"
+            cause = last_words(self._log.read_text(errors="replace"))
+            cause = cause or f"it ended with status {self._process.returncode}"
             remedy = "; install ocrzoo there" if "No module named 'ocrzoo" in cause else ""
             raise self._failure(cause + remedy)
         answer: dict[str, Any] = json.loads(line)

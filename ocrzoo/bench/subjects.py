@@ -27,7 +27,17 @@ from ocrzoo.training.step import GluonLearner, Loss
 from ocrzoo.training.task import Batch, Learner, Source, Task
 
 _FREE_WIDTH = 160  # for a model that takes any width, unless --shape says otherwise
-_OF_THE_RUN = ("out", "overwrite", "init", "resume", "gpus", "devices", "kvstore", "threads", "tune")
+_OF_THE_RUN = (
+    "out",
+    "overwrite",
+    "init",
+    "resume",
+    "gpus",
+    "devices",
+    "kvstore",
+    "threads",
+    "tune",
+)
 
 Inputs = dict[str, np.ndarray]
 

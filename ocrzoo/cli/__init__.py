@@ -80,13 +80,16 @@ def _dispatch(argv: list[str]) -> int:
     name = argv[0]
     if name not in COMMANDS:
         raise SettingsError(f"unknown command {name!r}; {suggest(name, COMMANDS)}")
-    command = importlib.import_module(f"ocrzoo.cli.{name}")
+    return int(importlib.import_module(f"ocrzoo.cli.{name}").run(parse(name, argv[1:])))
+
+
+def parse(name: str, words: Sequence[str]) -> argparse.Namespace:
     # No abbreviations: a new flag must never change what an old script means.
     parser = Parser(prog=f"ocrzoo {name}", description=COMMANDS[name], allow_abbrev=False)
     parser.add_argument("--json", action="store_true", help="print the result as JSON alone")
-    command.add_arguments(parser)
-    args, unknown = parser.parse_known_args(argv[1:])
+    importlib.import_module(f"ocrzoo.cli.{name}").add_arguments(parser)
+    args, unknown = parser.parse_known_args(words)
     if unknown and unknown[0].startswith("--"):
         flag = unknown[0].partition("=")[0]
         raise SettingsError(f"unknown flag {flag}; {suggest(flag, parser._option_string_actions)}")
-    return int(command.run(parser.parse_intermixed_args(argv[1:]) if unknown else args))
+    return parser.parse_intermixed_args(words) if unknown else args

@@ -17,9 +17,7 @@ def measurement_lines(content: dict[str, Any]) -> list[str]:
         lines = _operator_lines(results)
     elif content["job"]["kind"] == "infer":
         header = ("result", "samples/s", "mean ms", "deviation", "median", "99th pct")
-        rows = [
-            (one["name"], _rate(one), *map(_ms, one["latency"].values())) for one in results
-        ]
+        rows = [(one["name"], _rate(one), *map(_ms, one["latency"].values())) for one in results]
         lines = table(header, rows)
     else:
         rows = [(one["name"], _rate(one), _ms(_median(one)), _spread(one)) for one in results]
@@ -47,7 +45,9 @@ def comparison_lines(comparison: dict[str, Any], markdown: bool = False) -> list
     sections.append((("not compared", "only in"), alone))
     differences = [(key, *map(str, pair)) for key, pair in comparison["differences"].items()]
     sections.append((("differs", "old", "new"), differences))
-    lines = [line for header, rows in sections if rows for line in (*table(header, rows, markdown), "")]
+    lines = [
+        line for header, rows in sections if rows for line in (*table(header, rows, markdown), "")
+    ]
     drift = f", allowing for {comparison['drift']:.1%} of drift" if comparison["drift"] else ""
     threshold = f"{100 * comparison['threshold']:g}%"
     return [*lines, f"Verdict: {comparison['verdict']}, at a threshold of {threshold}{drift}."]
@@ -62,7 +62,8 @@ def table(
         return [f"| {' | '.join(row)} |" for row in cells]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
     numeric = [
-        all(re.match(r"[-+]?\d", cell) for cell in column[1:]) for column in zip(*cells, strict=True)
+        all(re.match(r"[-+]?\d", cell) for cell in column[1:])
+        for column in zip(*cells, strict=True)
     ]
     return [
         "  ".join(

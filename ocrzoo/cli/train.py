@@ -13,6 +13,7 @@ from ocrzoo.api import FAMILIES, resolve_settings, train_with
 from ocrzoo.cli.common import pairs, print_json, set_threads
 from ocrzoo.cli.summary import metric_lines
 from ocrzoo.models.registry import ARCHITECTURES
+from ocrzoo.training.cluster import serve, serves
 from ocrzoo.training.options import spelled
 from ocrzoo.training.settings import Settings
 from ocrzoo.training.signals import Interrupted
@@ -40,11 +41,19 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.epilog = f"Further keys for --set and recipes: {'; '.join(keys)}."
 
 
-def run(args: argparse.Namespace) -> int:
+def settings_of(args: argparse.Namespace) -> Settings:
     values = {key: value for key, value in vars(args).items() if key not in _OWN}
     values |= pairs(args.set)
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # resolving may load NumPy
-    settings = resolve_settings(values, args.config)
+    return resolve_settings(values, args.config)
+
+
+def run(args: argparse.Namespace) -> int:
+    if serves():  # it needs none of the settings, and its host may have none of the files
+        set_threads(None)
+        serve()
+        return 0
+    settings = settings_of(args)
     settings = dataclasses.replace(settings, threads=set_threads(settings.threads))
     try:
         report, status = train_with(settings, progress=sys.stderr.isatty()), 0
@@ -54,6 +63,8 @@ def run(args: argparse.Namespace) -> int:
             file=sys.stderr,
         )
         report, status = stop.report, 128 + stop.signal_number
+    if "metrics" not in report:  # a worker other than the first
+        return status
     if args.json:
         print_json(report, indent=1)
     else:
@@ -78,8 +89,10 @@ def _flag(field: dataclasses.Field[Any]) -> dict[str, Any]:
 def _summary(report: dict[str, Any]) -> list[str]:
     wait, unit = report["input_wait"], report["unit"]
     out = os.path.relpath(report["out"])
+    each = f" of each of {report['ranks']} workers" if report["ranks"] > 1 else ""
     return [
-        f"Trained {report['model']} on {', '.join(report['devices'])}: {report['steps']:,} steps, "
+        f"Trained {report['model']} on {', '.join(report['devices'])}{each}: "
+        f"{report['steps']:,} steps, "
         f"{report['samples']:,} {unit}, {report['seconds']:.1f} s",
         f"  speed       {report['samples_per_second']:,.0f} {unit}/s: "
         f"{wait:.0%} waiting for input, {1 - wait:.0%} compute",

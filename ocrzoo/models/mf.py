@@ -10,7 +10,23 @@ import numpy as np
 from ocrzoo._mxnet import gluon, mx, nn
 
 
-class MatrixFactorization(gluon.HybridBlock):
+class Scorer(gluon.HybridBlock):
+    """Rows of the two tables, both (N, factors + 1), to `p . q + b + c`, (N,)."""
+
+    def __init__(self, factors: int, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        with self.name_scope():
+            is_factor = np.arange(factors + 1) < factors
+            self.factor_sum, self.bias_of = ColumnSum(is_factor), ColumnSum(~is_factor)
+
+    def hybrid_forward(self, F: Any, user: Any, item: Any) -> Any:
+        return self.score(user, item)
+
+    def score(self, user_rows: Any, item_rows: Any) -> Any:
+        return self.factor_sum(user_rows * item_rows) + self.bias_of(user_rows + item_rows)
+
+
+class MatrixFactorization(Scorer):
     """Row numbers of users and of items, both (N,), to ratings (N,).
 
     A rating is `mean + scale * (p . q + b + c)`, clipped to `bounds` if there are any. Each row
@@ -31,7 +47,7 @@ class MatrixFactorization(gluon.HybridBlock):
         bounds: Sequence[float] | None = None,
         **kwargs: Any,
     ) -> None:
-        super().__init__(**kwargs)
+        super().__init__(factors, **kwargs)
         self.mean, self.scale, self.bounds = mean, scale, bounds
         with self.name_scope():
             start = mx.init.Normal(0.05)
@@ -41,16 +57,10 @@ class MatrixFactorization(gluon.HybridBlock):
             self.item = nn.Embedding(
                 items, factors + 1, weight_initializer=start, sparse_grad=sparse
             )
-            is_factor = np.arange(factors + 1) < factors
-            self.factor_sum, self.bias_of = ColumnSum(is_factor), ColumnSum(~is_factor)
 
     def hybrid_forward(self, F: Any, user: Any, item: Any) -> Any:
         ratings = self.score(self.user(user), self.item(item)) * self.scale + self.mean
         return F.clip(ratings, *self.bounds) if self.bounds else ratings
-
-    def score(self, user_rows: Any, item_rows: Any) -> Any:
-        """`p . q + b + c` from rows of the two tables."""
-        return self.factor_sum(user_rows * item_rows) + self.bias_of(user_rows + item_rows)
 
 
 class ColumnSum(gluon.HybridBlock):

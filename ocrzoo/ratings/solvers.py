@@ -13,13 +13,16 @@ import numpy as np
 from ocrzoo.errors import SettingsError
 from ocrzoo.machine import available_memory, usable_cores
 from ocrzoo.models.mf import MatrixFactorization
-from ocrzoo.ratings.problem import ITEM, USER, Problem
+from ocrzoo.ratings.loss import penalised_error
+from ocrzoo.ratings.problem import USER, Problem
 from ocrzoo.ratings.settings import RatingSettings
+from ocrzoo.ratings.sharded import ShardedLearner
 from ocrzoo.store.folder import Weights
+from ocrzoo.training.dense import gluon_learner
 from ocrzoo.training.options import with_defaults
 from ocrzoo.training.seeds import Stream, rng_for
-from ocrzoo.training.step import GluonLearner
-from ocrzoo.training.task import Batch, Learner
+from ocrzoo.training.task import WHOLE, Batch, Learner, Shard
+from ocrzoo.training.team import Team
 
 log = logging.getLogger(__name__)
 
@@ -30,6 +33,9 @@ _LAZY = ("adagrad", "adam", "sgd")
 
 def check_solver(settings: RatingSettings, contexts: list[Any]) -> None:
     """Refuse what the solver cannot do, rather than ignore it."""
+    if settings.distributed and (settings.tune or settings.solver != "gluon"):
+        flag = "--tune" if settings.tune else f"--solver {settings.solver}"
+        raise SettingsError(f"{flag} runs on one machine, not with --kvstore {settings.kvstore}")
     if settings.solver == "gluon":
         allowed = _RATES if settings.use_dense else _LAZY
         if settings.optimizer not in (None, *allowed):
@@ -78,6 +84,8 @@ def check_memory(settings: RatingSettings, users: int, items: int, devices: int)
     copies = {"sgd": 4, "bayes": 16, "gluon": 3 + (3 + settings.use_dense) * devices}[
         settings.solver
     ]
+    if settings.distributed and not settings.use_dense:
+        copies = 4  # the optimizer's arrays are on the servers
     if size * copies > (free := available_memory()):
         raise SettingsError(
             f"the tables of {users:,} users and {items:,} items at rank {settings.factor_size} "
@@ -106,7 +114,7 @@ class Batches:
             self._penalties = [np.stack(side, axis=1) for side in sides]
         self._order = functools.lru_cache(2)(self._shuffle)
 
-    def __call__(self, number: int) -> Batch:
+    def __call__(self, number: int, shard: Shard = WHOLE) -> Batch:
         epoch, place = divmod(number, self.epoch_steps)
         start = self._order(epoch)[place] * self._size
         part = self._ratings[start : start + self._size]
@@ -120,7 +128,11 @@ class Batches:
 
 
 def make_learner(
-    problem: Problem, start: Weights, settings: RatingSettings, contexts: list[Any]
+    problem: Problem,
+    start: Weights,
+    settings: RatingSettings,
+    contexts: list[Any],
+    team: Team | None = None,
 ) -> Learner:
     if settings.solver == "bayes":
         from ocrzoo.ratings.bayes import BayesLearner
@@ -131,14 +143,18 @@ def make_learner(
 
         penalties = problem.penalties(settings.wd or 0.0)
         return SgdLearner(start, penalties, settings.lr or 0.0, settings.threads or 1)
-    rows = len(start[USER]), len(start[ITEM])
-    net = MatrixFactorization(*rows, settings.factor_size or 1, sparse=not settings.use_dense)
     # Lazy updates would decay only the rows of the batch, so the penalty is in the loss instead.
     # Summed gradients give a rating the same pull at any batch size.
     tuning = {"wd": 0.0, "rescale_grad": (settings.batch_size or 1) / 2}
     if settings.optimizer == "adagrad":
         tuning["eps"] = 4.0  # damps the first steps of a row, which most rows never get past
-    return GluonLearner(
+    rows = len(problem.ratings.user_ids), len(problem.ratings.item_ids)
+    rank = settings.factor_size or 1
+    if team and not settings.use_dense:
+        shapes = [(count, rank + 1) for count in rows]
+        return ShardedLearner(team, start, shapes, settings, contexts, tuning)
+    net = MatrixFactorization(*rows, rank, sparse=not settings.use_dense)
+    return gluon_learner(team)(
         net, with_constants(start), penalised_error, settings, contexts, tuning=tuning
     )
 
@@ -148,14 +164,3 @@ def with_constants(tables: Weights) -> Weights:
     is_factor = np.ones((1, tables[USER].shape[1]), np.float32)
     is_factor[0, -1] = 0
     return {**tables, "factor_sum.mask": is_factor, "bias_of.mask": 1 - is_factor}
-
-
-def penalised_error(F: Any, net: Any, user: Any, item: Any, value: Any, *penalties: Any) -> Any:
-    """Each rating's squared error, and its share of the penalties on its two rows."""
-    rows = net.user(user), net.item(item)
-    loss = F.square(net.score(*rows) - value)
-    for side, penalty in zip(rows, penalties, strict=True):
-        squares = F.square(side)
-        on_factors, on_bias = F.split(penalty, num_outputs=2, axis=1, squeeze_axis=True)
-        loss = loss + net.factor_sum(squares) * on_factors + net.bias_of(squares) * on_bias
-    return loss

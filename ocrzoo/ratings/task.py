@@ -33,13 +33,16 @@ from ocrzoo.store.folder import PARAMS, ModelFolder, Weights, write_json, write_
 from ocrzoo.training.loop import Loop, Record
 from ocrzoo.training.seeds import Stream, rng_for
 from ocrzoo.training.task import Learner, Source
+from ocrzoo.training.team import Team
 
 log = logging.getLogger(__name__)
 
 TUNING = "tuning.json"
 
 
-def make_task(settings: RatingSettings, contexts: list[Any]) -> RatingTask:
+def make_task(
+    settings: RatingSettings, contexts: list[Any], team: Team | None = None
+) -> RatingTask:
     check_solver(settings, contexts)
     parent = None
     if settings.init and not settings.resume:
@@ -50,7 +53,7 @@ def make_task(settings: RatingSettings, contexts: list[Any]) -> RatingTask:
             settings = _tune(settings, contexts, data)
         if settings.val is None:
             data = data._replace(train=data.everything)
-    return RatingTask(settings, contexts, data, parent)
+    return RatingTask(settings, contexts, data, parent, team)
 
 
 class RatingTask:
@@ -62,25 +65,30 @@ class RatingTask:
         contexts: list[Any],
         data: Data,
         parent: Recommender | None = None,
+        team: Team | None = None,
     ) -> None:
         self._contexts, self._data, self._parent = contexts, data, parent
+        self._team = team
+        self.holds_weights = not team or team.leads or team.fills or settings.use_dense
         self._problem = Problem.of(data.train)
         self._bounds = float(data.everything.values.min()), float(data.everything.values.max())
         gpus = sum(context.device_type == "gpu" for context in contexts)
         self.settings = with_solver_defaults(settings, self._problem, gpus)
-        check_memory(
-            self.settings, len(data.train.user_ids), len(data.train.item_ids), len(contexts)
-        )
+        if self.holds_weights:
+            rows = len(data.train.user_ids), len(data.train.item_ids)
+            check_memory(self.settings, *rows, len(contexts))
         batches = Batches(self._problem, self.settings)
         self.source, self.epoch_steps = Source(batches), float(batches.epoch_steps)
         self.fingerprint = data.fingerprint
 
     def learner(self) -> Learner:
         rng = rng_for(self.settings.seed, Stream.WEIGHTS)
-        start = self._problem.start(self.settings.factor_size or 1, rng)
-        if self._parent:
+        start = (
+            self._problem.start(self.settings.factor_size or 1, rng) if self.holds_weights else {}
+        )
+        if self._parent and start:
             self._inherit(start, self._parent)
-        return make_learner(self._problem, start, self.settings, self._contexts)
+        return make_learner(self._problem, start, self.settings, self._contexts, self._team)
 
     def validate(self, weights: Weights) -> dict[str, float]:
         held, problem = self._data.held, self._problem

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -38,20 +38,23 @@ CAPTCHAS = Strength(0.12, 0.10, 0.12, 0.20, 0.07, 0.05, 0.4, 1.0, 0.25, 10.0)
 
 
 def augment(
-    images: Sequence[np.ndarray], width: int, strength: Strength, rng: np.random.Generator
+    images: Mapping[int, np.ndarray],
+    shape: tuple[int, int, int, int],
+    strength: Strength,
+    rng: np.random.Generator,
 ) -> np.ndarray:
-    """Distort uint8 images (C, H, any width), stretched into one batch (N, C, H, width)."""
-    channels, height, _ = images[0].shape
-    out = np.empty((len(images), channels, height, width), np.uint8)
-    moves = draw_moves(len(images), height, width, strength, rng)
+    """Distort uint8 images (C, H, any width) into their rows of one batch (N, C, H, width)."""
+    count, channels, height, width = shape
+    out = np.zeros(shape, np.uint8)
+    moves = draw_moves(count, height, width, strength, rng)
     most = (strength.stroke, strength.blur, strength.contrast, strength.contrast, strength.noise)
-    looks = (rng.uniform(-1, 1, (len(images), 5)) * most).astype(np.float32)
-    starts = rng.integers(len(_NOISE), size=len(images))
+    looks = (rng.uniform(-1, 1, (count, 5)) * most).astype(np.float32)
+    starts = rng.integers(len(_NOISE), size=count)
     warped = np.empty((height, width), np.float32)
-    for image, move, look, start, result in zip(images, moves, looks, starts, out, strict=True):
+    for row, image in images.items():
         for channel in range(channels):
-            warp(image[channel], move, warped)
-            wear(warped, look, _NOISE, start + channel * warped.size, result[channel])
+            warp(image[channel], moves[row], warped)
+            wear(warped, looks[row], _NOISE, starts[row] + channel * warped.size, out[row, channel])
     return out
 
 

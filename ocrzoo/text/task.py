@@ -26,9 +26,11 @@ from ocrzoo.text.network import GluonForward
 from ocrzoo.text.recognizer import Reading, Recognizer
 from ocrzoo.text.settings import TextSettings
 from ocrzoo.text.sheet import draw_sheet
+from ocrzoo.training.dense import gluon_learner
 from ocrzoo.training.options import with_defaults
 from ocrzoo.training.seeds import Stream, rng_for
 from ocrzoo.training.step import GluonLearner
+from ocrzoo.training.team import Team
 
 _RATES = {
     "muon": 6e-3,
@@ -43,14 +45,21 @@ _RATES = {
 
 class TextTask:
     unit = "images"
+    holds_weights = True
 
-    def __init__(self, settings: TextSettings, contexts: list[Any]) -> None:
+    def __init__(
+        self, settings: TextSettings, contexts: list[Any], team: Team | None = None
+    ) -> None:
+        self._team = team
         self._contexts, self._architecture = contexts, architecture(settings.model)
         self._parent = None
         if settings.init and not settings.resume:
             self._parent = ModelFolder.open(settings.init)
             settings = inherit_settings(settings, self._parent)
-        settings = with_defaults(settings, optimizer="muon")
+        on_servers = settings.kvstore == "dist_async"
+        settings = with_defaults(settings, optimizer="adamw" if on_servers else "muon")
+        if on_servers and settings.optimizer == "muon":
+            raise SettingsError("muon needs whole matrices, which dist_async's servers do not hold")
         settings = with_defaults(settings, lr=_RATES[settings.optimizer or ""])
         if settings.widths is not None and len(settings.widths) < 2:
             raise SettingsError("widths needs at least two stages, as in 16,32,48,64")
@@ -68,7 +77,7 @@ class TextTask:
         if self._parent:
             weights = inherit_weights(weights, self.corpus.charset, self._parent)
         loss = ctc_loss if self._architecture.ctc else position_loss
-        return GluonLearner(
+        return gluon_learner(self._team)(
             net, weights, loss, self.settings, self._contexts, self.corpus.one_shape
         )
 

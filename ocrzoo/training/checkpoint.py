@@ -54,14 +54,15 @@ def read_group(folder: Path, group: str) -> Weights:
         return {name.removeprefix(f"{group}/"): arrays[name] for name in names}
 
 
+def fixed_values(settings: Any) -> dict[str, Any]:
+    """The settings that shape the weights."""
+    fields = [field for field in dataclasses.fields(settings) if not field.metadata.get("free")]
+    return {field.name: getattr(settings, field.name) for field in fields}
+
+
 def refuse_changes(before: Any, after: Any) -> None:
-    """Two sets of settings may differ only in what leaves the weights as they would have been."""
-    changed = [
-        f"{field.name} was {getattr(before, field.name)}, not {getattr(after, field.name)}"
-        for field in dataclasses.fields(before)
-        if not field.metadata.get("free")
-        and getattr(before, field.name) != getattr(after, field.name)
-    ]
+    old, new = fixed_values(before), fixed_values(after)
+    changed = [f"{name} was {old[name]}, not {new[name]}" for name in old if old[name] != new[name]]
     if changed:
         raise SettingsError(f"a resumed run keeps its settings: {'; '.join(changed)}")
 

@@ -6,8 +6,9 @@ import itertools
 import math
 import time
 from collections.abc import Callable, Iterator
-from contextlib import closing
+from contextlib import closing, contextmanager
 from dataclasses import dataclass, field
+from functools import partial
 
 import numpy as np
 
@@ -16,7 +17,7 @@ from ocrzoo.store.folder import Weights
 from ocrzoo.training.budget import Budget
 from ocrzoo.training.prefetch import prefetch
 from ocrzoo.training.progress import Progress
-from ocrzoo.training.task import Batch, Learner, Task
+from ocrzoo.training.task import WHOLE, Batch, Learner, Shard, Task
 
 WARM_UP_STEPS = 5  # they build the graph and fill the queues, so throughput leaves them out
 _VALIDATIONS = 10
@@ -48,8 +49,20 @@ class Record:
         return self.input_seconds / self.timed_seconds if self.timed_seconds else 0.0
 
 
+@contextmanager
+def feeding(task: Task, first: int, shard: Shard) -> Iterator[Iterator[Batch]]:
+    source = task.source
+    if shard != WHOLE:
+        source = source._replace(make=partial(source.make, shard=shard))
+    with closing(prefetch(source, first, task.settings.workers or 0)) as batches:
+        yield itertools.repeat(next(batches)) if task.settings.dummy_iter else batches
+
+
 class Loop:
-    def __init__(self, task: Task, learner: Learner, record: Record, best: Weights) -> None:
+    def __init__(
+        self, task: Task, learner: Learner, record: Record, best: Weights, shard: Shard = WHOLE
+    ) -> None:
+        self._shard = shard
         self.task, self.learner, self.record, self.best = task, learner, record, best
         self.budget = Budget.of(task.settings, task.epoch_steps)
         self._pending: list[Callable[[], float]] = []
@@ -74,8 +87,7 @@ class Loop:
         first, saved = record.step, record.seconds
         self._tick = time.perf_counter()
         try:
-            with closing(prefetch(self.task.source, first, settings.workers or 0)) as batches:
-                feed = itertools.repeat(next(batches)) if settings.dummy_iter else batches
+            with feeding(self.task, first, self._shard) as feed:
                 while self.spent < 1 and not stop():
                     before = self.spent
                     self._step(feed)

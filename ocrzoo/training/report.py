@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -15,15 +16,23 @@ STARVED = 0.15  # the share of time spent waiting for data at which input is to 
 
 
 def make_report(
-    task: Task, record: Record, devices: list[str], resumed_from: int, finished: bool
+    task: Task,
+    record: Record,
+    devices: list[str],
+    resumed_from: int,
+    finished: bool,
+    other_waits: Sequence[float] = (),
 ) -> dict[str, Any]:
+    """`other_waits`: the seconds that each other worker waited for input. The worst counts."""
+    shares = [min(1.0, seconds / (record.timed_seconds or 1)) for seconds in other_waits]
+    input_wait = max([record.input_wait, *shares])
     return {
         "format_version": FORMAT_VERSION,
         "model": task.settings.model,
         "out": task.settings.out,
         "finished": finished,
         "devices": devices,
-        "ranks": 1,
+        "ranks": 1 + len(other_waits),
         "steps": record.step,
         "resumed_from_step": resumed_from,
         "best_step": record.best_step,
@@ -32,9 +41,9 @@ def make_report(
         "seconds": record.seconds,
         "validation_seconds": record.validation_seconds,
         "samples_per_second": record.samples_per_second,
-        "input_wait": record.input_wait,
-        "bottleneck": "input" if record.input_wait >= STARVED else "compute",
-        "verdict": verdict(task, record.input_wait, devices),
+        "input_wait": input_wait,
+        "bottleneck": "input" if input_wait >= STARVED else "compute",
+        "verdict": verdict(task, input_wait, devices),
         "metrics": {},
         "settings": as_record(task.settings),
         "environment": environment(),
@@ -51,6 +60,8 @@ def verdict(task: Task, input_wait: float, devices: list[str]) -> str:
         )
     if input_wait >= STARVED:
         return f"Input is the bottleneck: {task.source.advice}."
+    if task.settings.distributed:
+        return "Compute or the network is the bottleneck: a larger --batch-size sends less."
     if not task.settings.hybridize:
         return "Compute is the bottleneck: drop --no-hybridize."
     if devices[0].startswith("gpu"):

@@ -4,55 +4,92 @@ from __future__ import annotations
 
 import dataclasses
 import logging
+import os
+import signal
 from collections.abc import Callable
+from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from ocrzoo.errors import DataError
 from ocrzoo.store.atomic import write_files
-from ocrzoo.store.folder import REPORT, save_model, write_json
-from ocrzoo.training.checkpoint import CHECKPOINT, read_group, read_header, save_checkpoint
+from ocrzoo.store.folder import REPORT, Weights, save_model, write_json
+from ocrzoo.training.checkpoint import (
+    CHECKPOINT,
+    fixed_values,
+    read_group,
+    read_header,
+    save_checkpoint,
+)
+from ocrzoo.training.cluster import ROLE, Place, joined
 from ocrzoo.training.devices import choose_contexts, context_name
-from ocrzoo.training.loop import Loop, Record
+from ocrzoo.training.loop import Loop, Record, feeding
 from ocrzoo.training.options import as_record
 from ocrzoo.training.report import draw_curves, make_report
 from ocrzoo.training.settings import Settings
 from ocrzoo.training.signals import Interrupted, deferred_signals
-from ocrzoo.training.task import Task
+from ocrzoo.training.task import WHOLE, Learner, Task
+from ocrzoo.training.team import Leader, Member, Team, follow
 from ocrzoo.training.workspace import workspace
 
 log = logging.getLogger(__name__)
 
-TaskMaker = Callable[[Any, list[Any]], Task]  # from settings and contexts
+TaskMaker = Callable[[Any, list[Any], Team | None], Task]  # from settings, contexts and the team
 
 
 def run(make_task: TaskMaker, settings: Settings, bar: bool = False) -> dict[str, Any]:
-    """Train, save and score a model, and give its report."""
+    """Train, save and score a model, and give its report.
+
+    Of several workers only rank 0 does all that. The others give their `rank` and their `steps`.
+    """
+    if settings.distributed and settings.resume and ROLE not in os.environ:
+        log.info("This run had several workers; without ocrzoo launch it goes on as one process")
+        settings = dataclasses.replace(settings, kvstore=Settings.kvstore)
     contexts = choose_contexts(settings.gpus, settings.devices)
     devices = [context_name(context) for context in contexts]
-    with workspace(settings) as folder:
-        task = make_task(dataclasses.replace(settings, out=str(folder)), contexts)
-        loop = (
-            _resume(task, folder) if settings.resume else Loop(task, task.learner(), Record(), {})
-        )
-        resumed_from = loop.record.step
-        log.info("Training %s on %s, into %s", settings.model, ", ".join(devices), folder)
-        with deferred_signals() as signals:
-            if not settings.resume:
-                _checkpoint(loop, folder)
-            finished = loop.run(partial(_checkpoint, loop, folder), lambda: bool(signals), bar)
-            record, best = loop.record, loop.best
-            del loop  # frees the optimizer's arrays before the model is loaded again
-            save_model(folder, *task.describe(best))
-        report = make_report(task, record, devices, resumed_from, finished)
-        report["metrics"] = task.score(folder, quick=bool(signals))
-        pictures = {"curves.png": partial(draw_curves, report=report)}
-        write_files(folder, {REPORT: partial(write_json, content=report), **pictures})
-        if not finished:
-            raise Interrupted(signals[0], report)
-        (folder / CHECKPOINT).unlink()
+    with ExitStack() as job:
+        team = None
+        if settings.distributed:
+            team = Team(job.enter_context(joined(settings.kvstore)), Place.of())
+            if not team.leads:
+                task = make_task(dataclasses.replace(settings, out=None), contexts, team)
+                return _follow(task, team)
+        with workspace(settings) as folder:
+            task = make_task(dataclasses.replace(settings, out=str(folder)), contexts, team)
+            learner, record, best = _start(task, team)
+            leader, resumed_from = team and Leader(team, learner), record.step
+            loop = Loop(task, leader or learner, record, best, team.shard if team else WHOLE)
+            log.info("Training %s on %s, into %s", settings.model, ", ".join(devices), folder)
+            with deferred_signals() as signals:
+                if not settings.resume:
+                    _checkpoint(loop, folder)
+                stop = partial(_stopping, signals, leader)
+                finished = loop.run(partial(_checkpoint, loop, folder), stop, bar)
+                waits = leader.dismiss() if leader else []
+                best = loop.best
+                del loop, learner, leader, stop  # frees the optimizer's arrays
+                save_model(folder, *task.describe(best))
+            job.close()
+            report = make_report(task, record, devices, resumed_from, finished, waits)
+            report["metrics"] = task.score(folder, quick=bool(signals) or not finished)
+            pictures = {"curves.png": partial(draw_curves, report=report)}
+            write_files(folder, {REPORT: partial(write_json, content=report), **pictures})
+            if not finished:
+                raise Interrupted(signals[0] if signals else signal.SIGTERM, report)
+            (folder / CHECKPOINT).unlink()
     return report
+
+
+def _stopping(signals: list[int], leader: Leader | None) -> bool:
+    return bool(signals or (leader and leader.asked_to_stop))
+
+
+def _follow(task: Task, team: Team) -> dict[str, Any]:
+    learner, record, _ = _start(task, team)
+    with deferred_signals() as signals, feeding(task, record.step, team.shard) as feed:
+        steps = follow(team, learner, feed, lambda: bool(signals))
+    return {"rank": team.shard.rank, "steps": record.step + steps}
 
 
 def _checkpoint(loop: Loop, folder: Path) -> None:
@@ -66,13 +103,30 @@ def _checkpoint(loop: Loop, folder: Path) -> None:
     save_checkpoint(folder, header, state=state, best=loop.best)
 
 
-def _resume(task: Task, folder: Path) -> Loop:
-    header = read_header(folder)
-    if header["fingerprint"] != task.fingerprint:
-        data = header["settings"]["data"] or "the generator's fonts or text"
-        raise DataError(f"a resumed run keeps its data, but {data} changed since the checkpoint")
-    record, learner = Record(**header["record"]), task.learner()
-    if state := read_group(folder, "state"):
-        learner.restore(state, record.step)
-    log.info("Resuming from step %d", record.step)
-    return Loop(task, learner, record, read_group(folder, "best"))
+def _start(task: Task, team: Team | None) -> tuple[Learner, Record, Weights]:
+    """A learner that is ready for its next step, what it has done, and its best weights so far."""
+    settings, learner, record = task.settings, task.learner(), Record()
+    best: Weights = {}
+    if settings.resume:
+        folder = Path(settings.resume)
+        header = read_header(folder)
+        if header["fingerprint"] != task.fingerprint:
+            data = header["settings"]["data"] or "the generator's fonts or text"
+            raise DataError(
+                f"a resumed run keeps its data, but {data} changed since the checkpoint"
+            )
+        record = Record(**header["record"])
+        if task.holds_weights:
+            if state := read_group(folder, "state"):
+                learner.restore(state, record.step)
+            best = read_group(folder, "best")
+        log.info("Resuming from step %d", record.step)
+    if team:
+        cast(Member, learner).connect()
+        facts = {
+            "settings": repr([settings.kvstore, fixed_values(settings)]),
+            "data": task.fingerprint,
+            "checkpoint": str(record.step),
+        }
+        team.refuse_differences(facts)
+    return learner, record, best

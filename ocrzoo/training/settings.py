@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 OPTIMIZERS = ("muon", "adamw", "adam", "sgd", "nag", "rmsprop", "adagrad")
+KVSTORES = ("local", "device", "nccl", "dist_sync", "dist_async", "dist_device_sync")
 
 
 def setting(default: Any, help: str, **rules: Any) -> Any:
@@ -35,9 +36,7 @@ class Settings:
 
     gpus: tuple[int, ...] = setting((), "GPU ids, as in 0,1", least=0, free=True)
     devices: tuple[str, ...] = setting((), "exact contexts, as in cpu:0,cpu:1", free=True)
-    kvstore: str = setting(
-        "device", "where gradients are summed", choices=("local", "device", "nccl"), free=True
-    )
+    kvstore: str = setting("device", "where gradients are summed", choices=KVSTORES, free=True)
     threads: int | None = setting(None, "threads for arithmetic", least=1, most=1024, free=True)
     workers: int | None = setting(None, "makers of batches", least=0, most=256, free=True)
     hybridize: bool = setting(True, "run imperatively, to debug", flag="no-hybridize", free=True)
@@ -65,6 +64,10 @@ class Settings:
     log_every: int | None = setting(None, "steps between log lines", least=1, free=True)
     checkpoint_steps: int | None = setting(None, "steps between checkpoints", least=1, free=True)
     checkpoint_seconds: float = setting(60.0, "seconds between checkpoints", above=0, free=True)
+
+    @property
+    def distributed(self) -> bool:
+        return self.kvstore.startswith("dist")
 
     @property
     def has_budget(self) -> bool:

@@ -13,7 +13,7 @@ from ocrzoo.models.weights import get_weights, parameters, set_weights, to_devic
 from ocrzoo.store.folder import Weights
 from ocrzoo.training.optimizers import make_optimizer
 from ocrzoo.training.settings import Settings
-from ocrzoo.training.task import Batch
+from ocrzoo.training.task import WHOLE, Batch, Shard
 
 Loss = Callable[..., Any]  # (F, net, *batch) to one loss for each sample
 
@@ -29,18 +29,22 @@ class Objective(gluon.HybridBlock):
         return self.loss(F, self.net, *batch) * shares
 
 
-def split_batch(batch: Batch, parts: int) -> list[Batch]:
-    """Equal parts, each led by its samples' shares of the mean.
+def split_batch(batch: Batch, parts: int, shard: Shard = WHOLE) -> list[Batch]:
+    """Equal parts of a shard, each led by its samples' shares of the whole batch's mean.
 
     Samples are repeated with a share of zero to fill the parts, so every device takes part in
     every step and every sample counts once.
     """
-    count = len(batch[0])
-    size = -(-count // parts)
+    total = len(batch[0])
+    own = shard.rows(total)
+    size = max(1, -(-len(own) // parts))
     rows = np.arange(size * parts)
-    if len(rows) > count:
-        batch = tuple(array[rows % count] for array in batch)
-    whole = ((rows < count) / count, *batch)
+    if len(rows) > len(own):
+        chosen = own.start + rows % len(own) if own else 0 * rows
+        batch = tuple(array[chosen] for array in batch)
+    else:
+        batch = tuple(array[own.start : own.stop] for array in batch)
+    whole = ((rows < len(own)) / total, *batch)
     return [tuple(array[i * size : (i + 1) * size] for array in whole) for i in range(parts)]
 
 
@@ -72,7 +76,10 @@ class GluonLearner:
         self._make_updaters(0)
 
     def step(self, batch: Batch, rate: float) -> Callable[[], float]:
-        parts = zip(split_batch(batch, len(self.contexts)), self.contexts, strict=True)
+        return self._step(batch, rate, WHOLE)
+
+    def _step(self, batch: Batch, rate: float, shard: Shard) -> Callable[[], float]:
+        parts = zip(split_batch(batch, len(self.contexts), shard), self.contexts, strict=True)
         inputs = [[to_device(array, context) for array in part] for part, context in parts]
         with autograd.record():
             losses = [self._objective(*arrays) for arrays in inputs]
@@ -92,15 +99,19 @@ class GluonLearner:
 
     def restore(self, state: Weights, step: int) -> None:
         set_weights(self.net, state, self.contexts)
-        self._make_updaters(step)
+        self._make_updaters(step if any(name.startswith("optimizer.") for name in state) else 0)
         for updater in self._updaters:
             for name, array in self._slots(updater):
-                array[:] = state[name]
+                if name in state:  # an optimizer that ran on servers left none
+                    array[:] = state[name]
 
     def _update(self, rate: float) -> None:
         if self._store is not None:
             self._store.push(self._keys, self._grads)
             self._store.pull(self._keys, self._grads, ignore_sparse=False)
+        self._apply(rate)
+
+    def _apply(self, rate: float) -> None:
         for device, updater in enumerate(self._updaters):
             updater.optimizer.lr = self.settings.lr * rate  # type: ignore[operator]
             grads = [copies[device] for copies in self._grads]

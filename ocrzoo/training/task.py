@@ -15,10 +15,27 @@ from ocrzoo.training.settings import Settings
 Batch = tuple[np.ndarray, ...]  # every array has one row for each sample
 
 
-class Source(NamedTuple):
-    """`make(n)` is batch n, a pure function of the seed and n."""
+class Shard(NamedTuple):
+    """One worker's part of every batch."""
 
-    make: Callable[[int], Batch]
+    rank: int
+    workers: int
+
+    def rows(self, count: int) -> range:
+        size = -(-count // self.workers)
+        return range(min(count, self.rank * size), min(count, (self.rank + 1) * size))
+
+
+WHOLE = Shard(0, 1)
+
+
+class Source(NamedTuple):
+    """`make(n)` is batch n, a pure function of the seed and n.
+
+    `make(n, shard=...)` has the same size, but need fill in only the rows of that shard.
+    """
+
+    make: Callable[..., Batch]
     holds_gil: bool = False  # then workers are processes, and `make` must pickle
     advice: str = "raise --workers"  # what helps when input is the bottleneck
 
@@ -46,6 +63,7 @@ class Task(Protocol):
     epoch_steps: float
     fingerprint: str  # changes when the data do
     source: Source
+    holds_weights: bool  # False for a worker that only borrows rows from the servers
 
     @property
     def settings(self) -> Settings:

@@ -88,9 +88,8 @@ def test_colour_is_kept_only_where_grey_would_lose_something():
 def test_augmentation_is_seeded_and_at_zero_changes_nothing():
     def run(seed, factor=1.0):
         strength = augment.LINES.scaled(factor)
-        return augment.augment(
-            [PIXELS[None]] * 2, GREY.width, strength, np.random.default_rng(seed)
-        )
+        images, shape = dict.fromkeys((0, 1), PIXELS[None]), (2, 1, *PIXELS.shape)
+        return augment.augment(images, shape, strength, np.random.default_rng(seed))
 
     np.testing.assert_array_equal(run(0), run(0))
     assert not np.array_equal(*run(0))

@@ -20,7 +20,7 @@ from ocrzoo.text.images import STRIDE
 from ocrzoo.text.settings import DEFAULT_LENGTHS, DIGITS, TextSettings, parse_length
 from ocrzoo.training.options import with_defaults
 from ocrzoo.training.seeds import Stream, rng_for
-from ocrzoo.training.task import Batch, Source
+from ocrzoo.training.task import WHOLE, Batch, Shard, Source
 
 
 class CaptchaCorpus:
@@ -66,9 +66,9 @@ class CaptchaCorpus:
         count = min(self.settings.test_size, 200) if quick else self.settings.test_size
         return genuine_samples(self.style, self.settings.seed, count)
 
-    def _fast_batch(self, number: int) -> Batch:
+    def _fast_batch(self, number: int, shard: Shard = WHOLE) -> Batch:
         rng = rng_for(self.settings.seed, Stream.BATCH, number)
-        return self._fast.draw(rng, self.settings.batch_size or 0)
+        return self._fast.draw(rng, self.settings.batch_size or 0, shard)
 
     @functools.cached_property
     def _validation(self) -> tuple[list[np.ndarray], list[str]]:

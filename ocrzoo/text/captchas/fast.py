@@ -8,6 +8,7 @@ from ocrzoo.text.captchas.bank import draw_bank
 from ocrzoo.text.captchas.compose import DICE_PER_CHAR, PER_CHAR, Taps, compose
 from ocrzoo.text.captchas.style import HEIGHT, WIDTH, Style
 from ocrzoo.text.images import RESAMPLE
+from ocrzoo.training.task import WHOLE, Shard
 
 
 class FastCaptchas:
@@ -25,10 +26,13 @@ class FastCaptchas:
         self._across = Taps.like_pillow(WIDTH, shape[2], RESAMPLE)
         self.draw(rng, 1)  # compile now, before any clock runs
 
-    def draw(self, rng: np.random.Generator, count: int) -> tuple[np.ndarray, np.ndarray]:
+    def draw(
+        self, rng: np.random.Generator, count: int, shard: Shard = WHOLE
+    ) -> tuple[np.ndarray, np.ndarray]:
         """uint8 images (count, channels, height, width) and their padded labels."""
         labels = self.style.draw_labels(rng, count)
         dice = rng.random((count, PER_CHAR + DICE_PER_CHAR * self.style.longest))
-        images = np.empty((count, *self.shape), np.uint8)
-        compose(self._bank, labels, dice, self._across, self._down, images)
+        images, rows = np.zeros((count, *self.shape), np.uint8), shard.rows(count)
+        own = slice(rows.start, rows.stop)
+        compose(self._bank, labels[own], dice[own], self._across, self._down, images[own])
         return images, labels

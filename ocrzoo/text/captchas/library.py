@@ -11,9 +11,10 @@ import captcha.image
 import numpy as np
 from PIL import Image
 
-from ocrzoo.text.captchas.style import Style
+from ocrzoo.text.captchas.style import HEIGHT, WIDTH, Style
 from ocrzoo.text.images import Preprocess
 from ocrzoo.training.seeds import Stream, rng_for
+from ocrzoo.training.task import WHOLE, Shard
 
 
 def seeded_library(source: random.Random) -> ModuleType:
@@ -43,9 +44,15 @@ def genuine_captchas(
 
 
 def genuine_batch(
-    style: Style, preprocess: Preprocess, seed: int, size: int, number: int
+    style: Style, preprocess: Preprocess, seed: int, size: int, number: int, shard: Shard = WHOLE
 ) -> tuple[np.ndarray, np.ndarray]:
     """Training batch `number`: uint8 images (size, C, H, W) and their padded labels."""
-    pairs = list(genuine_captchas(style, rng_for(seed, Stream.BATCH, number), size))
-    images = np.stack([preprocess(image) for image, _ in pairs])
-    return images, style.charset.encode([text for _, text in pairs], style.longest)
+    rng, source = rng_for(seed, Stream.BATCH, number), random.Random()
+    labels, seeds = style.draw_labels(rng, size), rng.integers(2**63, size=size).tolist()
+    painter = seeded_library(source).ImageCaptcha(fonts=style.font_files)
+    width = preprocess.width_for((WIDTH, HEIGHT))
+    images = np.zeros((size, preprocess.channels, preprocess.height, width), np.uint8)
+    for row in shard.rows(size):
+        source.seed(seeds[row])
+        images[row] = preprocess(painter.generate_image(style.charset.decode(labels[row])))
+    return images, labels

@@ -27,7 +27,7 @@ from ocrzoo.text.images import STRIDE, WIDTH_STEP, open_image
 from ocrzoo.text.settings import TextSettings
 from ocrzoo.training.options import with_defaults
 from ocrzoo.training.seeds import Stream, rng_for
-from ocrzoo.training.task import Batch, Source
+from ocrzoo.training.task import WHOLE, Batch, Shard, Source
 
 log = logging.getLogger(__name__)
 
@@ -152,7 +152,7 @@ class FileCorpus:
         size = self._batch_size
         return [ordered[i * size : (i + 1) * size] for i in rng.permutation(int(self.epoch_steps))]
 
-    def _batch(self, number: int) -> Batch:
+    def _batch(self, number: int, shard: Shard = WHOLE) -> Batch:
         epoch, place = divmod(number, int(self.epoch_steps))
         chosen = self._epoch(epoch)[place]
         labels = [self._labels[i] for i in chosen]
@@ -167,7 +167,9 @@ class FileCorpus:
             step = WIDTH_STEP * 2 ** max(0, int(math.log2(wanted / 160)))
             least = STRIDE * max(map(frames_needed, labels))
             width = step * max(1, round(wanted / step), math.ceil(least / step))
-        images = augment([self._images[i] for i in chosen], width, self._strength, rng)
+        own = {row: self._images[chosen[row]] for row in shard.rows(len(chosen))}
+        shape = len(chosen), self.preprocess.channels, self.preprocess.height, width
+        images = augment(own, shape, self._strength, rng)
         columns = max(1, min(width // STRIDE, self.positions)) if self._ctc else self.positions
         return images, self.charset.encode(labels, columns)
 

@@ -7,7 +7,6 @@ import functools
 import hashlib
 from collections.abc import Iterator
 from pathlib import Path
-from random import Random
 
 import numpy as np
 
@@ -21,7 +20,7 @@ from ocrzoo.text.lines.press import Press
 from ocrzoo.text.settings import TextSettings
 from ocrzoo.training.options import with_defaults
 from ocrzoo.training.seeds import Stream, random_for
-from ocrzoo.training.task import Batch, Source
+from ocrzoo.training.task import WHOLE, Batch, Shard, Source
 
 # Widths of batches, over the height. Short lines teach as much for each pixel as long ones.
 _ASPECTS = (1, 3, 6, 6, 8, 8, 8, 10, 10, 10, 10, 16)
@@ -72,16 +71,18 @@ class LineCorpus:
         count = min(self.settings.test_size, 200) if quick else self.settings.test_size
         return line_samples(self._press, self.settings.seed, count)
 
-    def _batch(self, number: int) -> Batch:
+    def _batch(self, number: int, shard: Shard = WHOLE) -> Batch:
         source, rule = random_for(self.settings.seed, Stream.BATCH, number), self.preprocess
         width = WIDTH_STEP * max(1, round(source.choice(_ASPECTS) * rule.height / WIDTH_STEP))
-        fixed, images, labels = dataclasses.replace(rule, width=width), [], []
-        for _ in range(self.settings.batch_size or 0):
+        fixed, size = dataclasses.replace(rule, width=width), self.settings.batch_size or 0
+        seeds = [source.getrandbits(64) for _ in range(size)]
+        images, labels = np.zeros((size, rule.channels, rule.height, width), np.uint8), [""] * size
+        for row in shard.rows(size):
+            source.seed(seeds[row])
             aspect = width / rule.height / rule.stretch * source.uniform(0.82, 1.22)
-            image, label = self._press.draw(source, aspect, width // STRIDE)
-            images.append(fixed(image))
-            labels.append(label)
-        return np.stack(images), self.charset.encode(labels, width // STRIDE)
+            image, labels[row] = self._press.draw(source, aspect, width // STRIDE)
+            images[row] = fixed(image)
+        return images, self.charset.encode(labels, width // STRIDE)
 
     @functools.cached_property
     def _validation(self) -> tuple[list[np.ndarray], list[str]]:
@@ -90,8 +91,8 @@ class LineCorpus:
         return [self.preprocess(image) for image, _ in lines], [label for _, label in lines]
 
 
-def _batch_in_a_worker(settings: TextSettings, number: int) -> Batch:
-    return _corpus_of_a_worker(settings).source.make(number)
+def _batch_in_a_worker(settings: TextSettings, number: int, shard: Shard = WHOLE) -> Batch:
+    return _corpus_of_a_worker(settings).source.make(number, shard)
 
 
 @functools.lru_cache(1)
