@@ -2,7 +2,7 @@
 model: lstm_ctc
 charset: 0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ
 length: 4-6
-steps: 14000
+steps: 18000
 batch_size: 64
 # A long run would learn a small bank of glyphs by heart.
 glyphs: 100000

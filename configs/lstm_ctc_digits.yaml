@@ -1,7 +1,7 @@
 # The pretrained lstm_ctc_digits: genuine captchas of 3 to 10 digits.
 model: lstm_ctc
 length: 3-10
-steps: 14000
+steps: 10000
 batch_size: 64
 # A long run would learn a small bank of glyphs by heart.
 glyphs: 60000

@@ -46,7 +46,7 @@ text:
   - /usr/share/dict/spanish
   - /usr/share/dict/italian
   - /usr/share/dict/portuguese
-steps: 30000
+steps: 22000
 lr: 0.004
 val_size: 1000
 # One thread makes the run repeatable.

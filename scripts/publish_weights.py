@@ -22,12 +22,27 @@ from ocrzoo.store.zoo import CARD, HOME
 from ocrzoo.text.captchas.corpus import genuine_samples
 from ocrzoo.text.captchas.style import Style
 from ocrzoo.text.charset import Charset
+from ocrzoo.text.lines.corpus import line_samples
+from ocrzoo.text.lines.press import Press
 from ocrzoo.text.settings import parse_length
 
-LIMITS = (
-    "only 160x60 images of the captcha library in its own font; "
-    "other styles need training on your own images"
-)
+LIMITS = {
+    "captchas": "only 160x60 images of the captcha library in its own font; "
+    "other styles need training on your own images",
+    "lines": "one upright line of dark print on light paper at a time; "
+    "not whole pages, handwriting, photographs, formulas or other scripts",
+}
+
+
+def kind_of_data(settings):
+    """Its name, 500 samples, and what the model reads and was scored on, in words."""
+    charset = Charset(settings["charset"])
+    if settings["generator"] == "lines":
+        samples = line_samples(Press(settings["font"], settings["text"], charset), 0, 500)
+        return "lines", samples, "a line of print in Latin script", "generated lines"
+    samples = genuine_samples(Style(charset, *parse_length(settings["length"])), 0, 500)
+    chars = "digits" if charset.chars.isdigit() else "digits and capitals"
+    return "captchas", samples, f"captchas of {settings['length']} {chars}", "genuine captchas"
 
 
 def images_per_second(model, files):
@@ -44,9 +59,9 @@ def main():
     parser.add_argument("run", type=Path)
     args = parser.parse_args()
     report = json.loads((args.run / REPORT).read_text())
-    charset, length = report["settings"]["charset"], report["settings"]["length"]
+    kind, samples, reads, scored_on = kind_of_data(report["settings"])
     files = []
-    for sample in genuine_samples(Style(Charset(charset), *parse_length(length)), 0, 500):
+    for sample in samples:
         sample.image.save(content := io.BytesIO(), "png")
         files.append(content.getvalue())
     with tempfile.TemporaryDirectory() as scratch:
@@ -59,14 +74,15 @@ def main():
         shutil.copyfile(args.run / name, home / name)
     scores = ("samples", "accuracy", "accuracy_interval", "cer", "ece", "by_length")
     card = {
-        "reads": f"captchas of {length} {'digits' if charset.isdigit() else 'digits and capitals'}",
-        "charset": charset,
+        "reads": reads,
+        "charset": report["settings"]["charset"],
         "bytes": (home / PARAMS).stat().st_size,
+        "scored_on": scored_on,
         **{key: report["metrics"][key] for key in scores},
         "images_per_second": speeds,
         "cpu": cpu_name(),
-        "trained_on": f"{report['samples']:,} generated captchas (configs/{args.name}.yaml)",
-        "limits": LIMITS,
+        "trained_on": f"{report['samples']:,} generated {kind} (configs/{args.name}.yaml)",
+        "limits": LIMITS[kind],
     }
     write_json(home / CARD, card)
     print(json.dumps(card))

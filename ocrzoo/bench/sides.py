@@ -21,7 +21,7 @@ from ocrzoo.bench.job import Job
 from ocrzoo.errors import OcrzooError, SettingsError, last_words
 
 _PATIENCE = 900  # seconds for one answer; a large network or data set takes minutes to set up
-_UNBULKED = {"MXNET_EXEC_BULK_EXEC_TRAIN": "0", "MXNET_EXEC_BULK_EXEC_INFERENCE": "0"}
+_UNBULKED = {f"MXNET_EXEC_BULK_EXEC_{way}": "0" for way in ("TRAIN", "INFERENCE", "MAX_NODE_TRAIN")}
 
 
 class SideError(OcrzooError):

@@ -116,10 +116,8 @@ def inference_workload(subject: Subject, case: Case) -> Workload:
         call()
         latencies.append(time.perf_counter() - started)
 
-    for number, seconds in enumerate(timed(iteration)):
-        # The newest that fill the slice; those before them warmed up.
-        count = max(1, int(SLICE_SECONDS / seconds))
-        kept = latencies[-count if number == 0 else 1 - len(latencies) :]
+    for seconds in timed(iteration):
+        kept = latencies[1:] or latencies[:]  # without the lead-in
         found = {"seconds": seconds, "samples": case.batch_size, "latencies": kept}
         yield {name_of(case.part, facts): {**found, **facts, "shapes": shapes}}
         latencies.clear()
@@ -152,13 +150,15 @@ def onnx_call(subject: Subject, inputs: Inputs) -> Callable[[], object]:
 
 def _converted(subject: Subject, inputs: Inputs) -> Path:
     from ocrzoo._mxnet import mx
-    from ocrzoo.export.formats import Signature, onnx_files
+    from ocrzoo.export.formats import Shape, Signature, onnx_files
     from ocrzoo.export.graph import fold_batch_norm, trace
 
     path = Path(f"{os.getpid()}.onnx")
     if not path.exists():
         net, first = subject.net(mx.cpu()), next(iter(inputs.values()))
-        shapes = {name: ("batch", *array.shape[1:]) for name, array in inputs.items()}
+        shapes: dict[str, Shape] = {
+            name: ("batch", *array.shape[1:]) for name, array in inputs.items()
+        }
         rank = net(*(to_device(array[:1], mx.cpu()) for array in inputs.values())).ndim
         output = tuple(f"size{axis}" for axis in range(rank))
         signature = Signature(shapes, np.int64 if first.ndim == 1 else np.float32, output)

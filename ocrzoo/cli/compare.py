@@ -46,7 +46,7 @@ def run(args: argparse.Namespace) -> int:
     first, threshold = read_results(Path(args.old)), args.threshold / 100
     if args.new:
         drift = {} if args.drift is None else {"drift": args.drift / 100}
-        comparison = compare(first, read_results(Path(args.new)), threshold, **drift)  # type: ignore[arg-type]
+        comparison = compare(first, read_results(Path(args.new)), threshold, **drift)
     elif "against" in first:
         comparison = compare(first["against"], first, threshold, paired=True)
     else:

@@ -30,7 +30,8 @@ def run(args: argparse.Namespace) -> int:
         print(f"  {one['name']}: {one['reads']}")
         print(f"    charset     {one['charset']}")
         print(f"    size        {one['bytes'] / 1e6:.2f} MB")
-        print(f"    accuracy    {one['accuracy']:.2%} of {one['samples']:,} genuine images")
+        scores = f"{one['accuracy']:.2%} of {one['samples']:,} {one['scored_on']}"
+        print(f"    accuracy    {scores}; CER {one['cer']:.2%}")
         print(f"    images/s    {speeds} (from PNG bytes; {one['cpu']}, one thread)")
         print(f"    trained on  {one['trained_on']}")
         print(f"    limits      {one['limits']}")

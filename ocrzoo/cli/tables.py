@@ -38,7 +38,8 @@ def comparison_lines(comparison: dict[str, Any], markdown: bool = False) -> list
         )
         for one in comparison["results"]
     ]
-    sections = [(("result", "old ms", "new ms", "time", "interval", "verdict"), rows)]
+    header = ("result", "old ms", "new ms", "time", "interval", "verdict")
+    sections: list[tuple[Sequence[str], Sequence[Sequence[str]]]] = [(header, rows)]
     added = [one for one in comparison["operators"] if one["added"] > 0][:_OPERATORS_SHOWN]
     sections.append((("operator", "added ms"), [(o["name"], _ms(o["added"])) for o in added]))
     alone = [(name, side) for side in ("old", "new") for name in comparison[f"only_{side}"]]

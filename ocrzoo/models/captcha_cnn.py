@@ -36,12 +36,13 @@ class CaptchaCnn(gluon.HybridBlock):
         hidden: int = 32,
         layers: int = 1,
         backbone: str | None = None,
+        stem: int = 2,
         **kwargs: Any,
     ) -> None:
         super().__init__(**kwargs)
         size, frames = 2 * hidden, (width // 2 + 1) // (STRIDE // 2)
         with self.name_scope():
-            self.features = make_trunk(channels, height, widths, size, backbone)
+            self.features = make_trunk(channels, height, widths, size, backbone, stem)
             self.sequence = nn.HybridSequential(prefix="")
             for _ in range(layers):
                 self.sequence.add(conv_unit(size, size, (1, 3), padding=(0, 1)))

@@ -25,12 +25,13 @@ class LstmCtc(gluon.HybridBlock):
         hidden: int = 32,
         layers: int = 1,
         backbone: str | None = None,
+        stem: int = 2,
         **kwargs: Any,
     ) -> None:
         super().__init__(**kwargs)
         size = 2 * hidden
         with self.name_scope():
-            self.features = make_trunk(channels, height, widths, size, backbone)
+            self.features = make_trunk(channels, height, widths, size, backbone, stem)
             # Single layers with a known input size are the ones that export to ONNX.
             self.sequence = nn.HybridSequential(prefix="")
             for _ in range(layers):

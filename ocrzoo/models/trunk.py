@@ -30,19 +30,25 @@ def conv_unit(
 class Trunk(gluon.HybridBlock):
     """Pixels from 0 to 255, (N, channels, height, W), to features (N, features, 1, W / 4).
 
-    Each of `widths` is a stage that halves the height; the first two also halve the width.
-    A last convolution folds the rows that remain into `features`. Multiples of 16 suit
-    MKL-DNN's memory layout.
+    Each of `widths` is a stage. The first divides the height by `stem` and the others halve it;
+    the first two also halve the width. A last convolution folds the rows that remain into
+    `features`. Multiples of 16 suit MKL-DNN's memory layout.
     """
 
     def __init__(
-        self, channels: int, height: int, widths: Sequence[int], features: int, **kwargs: Any
+        self,
+        channels: int,
+        height: int,
+        widths: Sequence[int],
+        features: int,
+        stem: int = 2,
+        **kwargs: Any,
     ) -> None:
         super().__init__(**kwargs)
         with self.name_scope():
             self.stages = nn.HybridSequential(prefix="")
-            self.stages.add(conv_unit(channels, widths[0], (4, 4), (2, 2)))
-            rows = height // 2
+            self.stages.add(conv_unit(channels, widths[0], (stem + 2, 4), (stem, 2)))
+            rows = height // stem
             for stage, (before, after) in enumerate(pairwise(widths)):
                 self.stages.add(conv_unit(before, after, (3, 3), (2, 1 if stage else 2)))
                 rows = (rows + 1) // 2
@@ -54,10 +60,15 @@ class Trunk(gluon.HybridBlock):
 
 
 def make_trunk(
-    channels: int, height: int, widths: Sequence[int], features: int, backbone: str | None
+    channels: int,
+    height: int,
+    widths: Sequence[int],
+    features: int,
+    backbone: str | None,
+    stem: int,
 ) -> Any:
     if backbone is None:
-        return Trunk(channels, height, widths, features)
+        return Trunk(channels, height, widths, features, stem)
     from ocrzoo.models.backbone import Backbone
 
     return Backbone(backbone, channels, height, features)

@@ -21,6 +21,7 @@ from ocrzoo.store.folder import Weights
 from ocrzoo.training.dense import gluon_learner
 from ocrzoo.training.options import with_defaults
 from ocrzoo.training.seeds import Stream, rng_for
+from ocrzoo.training.settings import DECAY, MOMENTUM
 from ocrzoo.training.task import WHOLE, Batch, Learner, Shard
 from ocrzoo.training.team import Team
 
@@ -61,6 +62,7 @@ def check_solver(settings: RatingSettings, contexts: list[Any]) -> None:
 def with_solver_defaults(settings: RatingSettings, problem: Problem, gpus: int) -> RatingSettings:
     count = len(problem.ratings)
     settings = with_defaults(settings, workers=0, threads=min(usable_cores(), 8))
+    settings = with_defaults(settings, momentum=MOMENTUM, decay=DECAY)
     if settings.solver == "bayes":
         settings = with_defaults(settings, factor_size=16 if count < 500_000 else 32)
         epochs: float = 250 if count < 500_000 else 100

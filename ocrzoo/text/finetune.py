@@ -16,7 +16,7 @@ from ocrzoo.training.options import with_defaults
 
 log = logging.getLogger(__name__)
 
-_SHAPING = ("height", "widths", "hidden", "layers", "backbone")
+_SHAPING = ("height", "widths", "stem", "hidden", "layers", "backbone")
 
 
 def inherit_settings(settings: TextSettings, parent: ModelFolder) -> TextSettings:
@@ -31,7 +31,7 @@ def inherit_settings(settings: TextSettings, parent: ModelFolder) -> TextSetting
     if name != settings.model:
         raise SettingsError(f"--init {settings.init} is a {name}, not a {settings.model}")
     for key in _SHAPING:
-        ours, stored = getattr(settings, key), arguments.get(key)
+        ours, stored = getattr(settings, key), {"stem": 2, **arguments}.get(key)
         theirs: Any = tuple(stored) if isinstance(stored, list) else stored
         if ours is not None and ours != theirs:
             raise SettingsError(f"--init {settings.init} has {key} {theirs}, not {ours}")

@@ -26,6 +26,9 @@ class TextSettings(Settings):
         "fast", "captchas, fast or genuine, or lines of print", choices=("fast", "library", "lines")
     )
     glyphs: int | None = setting(None, "the fast generator's bank", least=1, most=10**6, flag=None)
+    hard: float | None = setting(
+        None, "the fast generator's bias to faint, crowded captchas", least=0, most=4, flag=None
+    )
     test_size: int = setting(2000, "generated images to score on", least=1, most=10**6, flag=None)
 
     skip_bad: bool = setting(False, "leave out faulty samples and go on")
@@ -46,6 +49,7 @@ class TextSettings(Settings):
     widths: tuple[int, ...] | None = setting(
         None, "channels of each stage", least=1, most=2048, flag=None
     )
+    stem: int | None = setting(None, "rows that the first stage merges", choices=(2, 4), flag=None)
     hidden: int | None = setting(
         None, "LSTM units in each direction", least=1, most=2048, flag=None
     )

@@ -29,6 +29,7 @@ from ocrzoo.text.sheet import draw_sheet
 from ocrzoo.training.dense import gluon_learner
 from ocrzoo.training.options import with_defaults
 from ocrzoo.training.seeds import Stream, rng_for
+from ocrzoo.training.settings import DECAY, MOMENTUM
 from ocrzoo.training.step import GluonLearner
 from ocrzoo.training.team import Team
 
@@ -60,12 +61,12 @@ class TextTask:
         settings = with_defaults(settings, optimizer="adamw" if on_servers else "muon")
         if on_servers and settings.optimizer == "muon":
             raise SettingsError("muon needs whole matrices, which dist_async's servers do not hold")
-        settings = with_defaults(settings, lr=_RATES[settings.optimizer or ""])
         if settings.widths is not None and len(settings.widths) < 2:
             raise SettingsError("widths needs at least two stages, as in 16,32,48,64")
         gpus = sum(context.device_type == "gpu" for context in contexts)
         self.corpus = corpus = _corpus(settings, gpus)
-        self.settings, self.source = corpus.settings, corpus.source
+        usual = {"lr": _RATES[settings.optimizer or ""], "momentum": MOMENTUM, "decay": DECAY}
+        self.settings, self.source = with_defaults(corpus.settings, **usual, stem=2), corpus.source
         self.epoch_steps, self.fingerprint = corpus.epoch_steps, corpus.fingerprint
         self._arguments = self._net_arguments()
         # Validation has a net of its own: inference makes MKL-DNN rearrange weights in place.
@@ -120,12 +121,12 @@ class TextTask:
 
     def _net_arguments(self) -> dict[str, Any]:
         settings, corpus = self.settings, self.corpus
-        names = ("channels", "height", "widths", "hidden", "layers", "backbone")
+        names = ("channels", "height", "widths", "stem", "hidden", "layers", "backbone")
         arguments = {name: getattr(settings, name) for name in names}
         if not self._architecture.ctc:
             arguments |= {"width": corpus.preprocess.width, "positions": corpus.positions}
         if settings.backbone:
-            del arguments["widths"]
+            del arguments["widths"], arguments["stem"]
         given = {name: value for name, value in arguments.items() if value is not None}
         return {"classes": len(corpus.charset), **given}
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from dataclasses import dataclass
 
-from ocrzoo.training.settings import Settings
+from ocrzoo.training.settings import DECAY, Settings
 
 
 @dataclass(frozen=True)
@@ -21,7 +21,8 @@ class Budget:
     def of(cls, settings: Settings, epoch_steps: float) -> Budget:
         by_epochs = math.ceil(settings.epochs * epoch_steps - 1e-9) if settings.epochs else math.inf
         steps = max(1, min(settings.steps or math.inf, by_epochs))
-        return cls(steps, settings.max_seconds or math.inf, settings.warmup, settings.decay)
+        decay = DECAY if settings.decay is None else settings.decay
+        return cls(steps, settings.max_seconds or math.inf, settings.warmup, decay)
 
     def spent(self, step: float, seconds: float) -> float:
         """The share of the budget that is used, from 0 to 1."""

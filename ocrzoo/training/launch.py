@@ -142,7 +142,7 @@ def _start(
     variables = {"OMP_NUM_THREADS": str(threads if role == "worker" else 1)}
     prctl = ctypes.CDLL(None).prctl
     with ExitStack() as stack:
-        output = path and stack.enter_context(path.open("wb"))
+        output = stack.enter_context(path.open("wb")) if path else None
         process = subprocess.Popen(
             [sys.executable, "-m", "ocrzoo", "train", *flags],
             env={**os.environ, **variables, **layout.variables(role, rank)},

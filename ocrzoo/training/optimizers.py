@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from ocrzoo._mxnet import mx, nd
-from ocrzoo.training.settings import Settings
+from ocrzoo.training.settings import MOMENTUM, Settings
 
 _BETA2 = 0.99  # runs are a few thousand steps long; 0.999 would remember the whole of one
 
@@ -123,14 +123,15 @@ def _interleave(first: Sequence[Any], second: Sequence[Any]) -> list[Any]:
 
 def make_optimizer(settings: Settings, names: Sequence[str], step: int, **tuning: float) -> Any:
     """The optimizer for arrays with these names, counting its steps from `step`."""
+    momentum = MOMENTUM if settings.momentum is None else settings.momentum
     common = {"learning_rate": settings.lr, "wd": settings.wd or 0.0, "begin_num_update": step}
     if settings.optimizer == "adamw":
-        return AdamW(settings.momentum, **common | tuning)
+        return AdamW(momentum, **common | tuning)
     if settings.optimizer == "muon":
-        return Muon(settings.momentum, names, **common | tuning)
+        return Muon(momentum, names, **common | tuning)
     if settings.optimizer == "adam":
-        common |= {"beta1": settings.momentum, "beta2": _BETA2}
+        common |= {"beta1": momentum, "beta2": _BETA2}
     elif settings.optimizer in ("sgd", "nag"):
         # CTC's first gradients are huge, and these two take them at face value.
-        common |= {"momentum": settings.momentum, "clip_gradient": 1.0}
+        common |= {"momentum": momentum, "clip_gradient": 1.0}
     return mx.optimizer.create(settings.optimizer, **common | tuning)

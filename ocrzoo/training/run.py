@@ -58,7 +58,7 @@ def run(make_task: TaskMaker, settings: Settings, bar: bool = False) -> dict[str
         with workspace(settings) as folder:
             task = make_task(dataclasses.replace(settings, out=str(folder)), contexts, team)
             learner, record, best = _start(task, team)
-            leader, resumed_from = team and Leader(team, learner), record.step
+            leader, resumed_from = Leader(team, learner) if team else None, record.step
             loop = Loop(task, leader or learner, record, best, team.shard if team else WHOLE)
             log.info("Training %s on %s, into %s", settings.model, ", ".join(devices), folder)
             with deferred_signals() as signals:

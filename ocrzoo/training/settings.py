@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 OPTIMIZERS = ("muon", "adamw", "adam", "sgd", "nag", "rmsprop", "adagrad")
+MOMENTUM, DECAY = 0.9, 0.7  # where the data call for no others
 KVSTORES = ("local", "device", "nccl", "dist_sync", "dist_async", "dist_device_sync")
 
 
@@ -51,13 +52,13 @@ class Settings:
 
     optimizer: str | None = setting(None, "the update rule", choices=OPTIMIZERS)
     lr: float | None = setting(None, "the peak learning rate", above=0)
-    momentum: float = setting(0.9, "momentum, or Adam's first beta", least=0, below=1)
+    momentum: float | None = setting(None, "momentum, or Adam's first beta", least=0, below=1)
     wd: float | None = setting(None, "weight decay", least=0)
     warmup: float = setting(
         0.03, "share of the budget with a rising rate", least=0, most=1, flag=None
     )
-    decay: float = setting(
-        0.7, "share of the budget with a falling rate", least=0, most=1, flag=None
+    decay: float | None = setting(
+        None, "share of the budget with a falling rate", least=0, most=1, flag=None
     )
 
     val_every: int | None = setting(None, "steps between validations (default: a tenth)", least=1)

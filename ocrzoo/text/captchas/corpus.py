@@ -22,6 +22,11 @@ from ocrzoo.training.options import with_defaults
 from ocrzoo.training.seeds import Stream, rng_for
 from ocrzoo.training.task import WHOLE, Batch, Shard, Source
 
+# A few large characters need few rows, and bear a high rate. What is left to learn after a hundred
+# steps is faint ink and overlap, so those are drawn more often.
+_QUICK_NET = {"stem": 4, "widths": (16, 48, 48), "hidden": 24, "hard": 1.0}
+_QUICK_MUON = {"lr": 0.025, "momentum": 0.8, "wd": 0.15, "decay": 0.9}
+
 
 class CaptchaCorpus:
     one_shape = True
@@ -56,7 +61,7 @@ class CaptchaCorpus:
             self.source = Source(make, True, "use --generator fast, or raise --workers")
         else:
             rng = rng_for(settings.seed, Stream.BANK)
-            self._fast = FastCaptchas(self.style, shape, rng, settings.glyphs)
+            self._fast = FastCaptchas(self.style, shape, rng, settings.glyphs, settings.hard or 0.0)
             self.source = Source(self._fast_batch)
 
     def validation(self) -> tuple[list[np.ndarray], list[str]]:
@@ -87,11 +92,20 @@ def genuine_samples(style: Style, seed: int, count: int) -> Iterator[Sample]:
         yield Sample(f"captcha {number}", image, text)
 
 
+def _is_easy(settings: TextSettings, style: Style) -> bool:
+    own_net = not (settings.init or settings.backbone) and settings.model == "lstm_ctc"
+    return own_net and len(style.charset) <= 16 and style.longest <= 4 and not style.fonts
+
+
 def _with_defaults(settings: TextSettings, style: Style, gpus: int, cores: int) -> TextSettings:
     many = len(style.charset) > 16
     height = settings.height or 32
     width = max(80, (20 if many else 16) * style.longest) * height / 32
     spare = max(1, cores - 1)
+    if _is_easy(settings, style):
+        settings = with_defaults(settings, **_QUICK_NET)
+        if settings.optimizer == "muon":
+            settings = with_defaults(settings, **_QUICK_MUON)
     settings = with_defaults(
         dataclasses.replace(settings, charset=style.charset.chars),
         stretch=stretch_to(width, height, (WIDTH, HEIGHT)),
@@ -99,6 +113,7 @@ def _with_defaults(settings: TextSettings, style: Style, gpus: int, cores: int) 
         # A fast worker feeds some 40,000 images/s, a library worker some 400.
         workers=spare if settings.generator == "library" else min(spare, 4 * gpus or 1),
         glyphs=min(40_000, 1200 * len(style.charset)),
+        hard=0.0,
         epoch_size=50_000,
         val_size=500,
         wd=0.05 if settings.optimizer in ("adamw", "muon") else 0.0,

@@ -31,12 +31,12 @@ LIGATURES = {"ffi": "\ufb03", "ffl": "\ufb04", "ff": "\ufb00", "fi": "\ufb01", "
 
 
 class Face(NamedTuple):
-    """One font's glyphs: `index[char]` is a row of `boxes` and of `advances`."""
+    """One font's glyphs: `rows[char]` is a row of `boxes` and of `advances`."""
 
     path: str
     family: str
     regular: bool
-    index: dict[str, int]
+    rows: dict[str, int]
     boxes: np.ndarray  # start in `ink`, left, top (from the baseline), width, height
     advances: np.ndarray
     ink: np.ndarray
@@ -56,7 +56,7 @@ def load_faces(sources: Sequence[str], charset: Charset) -> list[list[Face]]:
         # A font that the user names is taken as it is; a folder also holds fonts of symbols.
         faces = [_face(path, chars, Path(source).is_dir()) for path in paths]
         groups[source] = [
-            face for face in faces if face and face.index.keys() & set(charset.chars.strip())
+            face for face in faces if face and face.rows.keys() & set(charset.chars.strip())
         ]
         if not groups[source]:
             raise DataError(f"{source} has no font for this text: give another --font")
@@ -83,14 +83,15 @@ def _face(path: str, chars: str, choosy: bool) -> Face | None:
     font, covered = open_font(path, EM)
     if choosy and {*"hpx"} <= covered & {*chars} and not _has_small_letters(font):
         return None
-    index, boxes, advances, inks, start = {}, [], [], [], 0
+    index: dict[str, int] = {}
+    boxes, advances, inks, start = [], [], [], 0
     for char in chars:
         if char not in covered:
             continue
         mask, (left, top) = font.getmask2(char, "L", anchor="ls")
         ink = np.asarray(Image.Image()._new(mask), np.uint8).ravel()
         if ink.any() or char == " ":
-            index[char] = len(boxes)
+            index[char] = len(index)
             boxes.append((start, left, top, *mask.size))
             advances.append(font.getlength(char))
             inks.append(ink)

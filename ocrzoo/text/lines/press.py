@@ -45,7 +45,7 @@ class Press:
         self.charset = self.prose.charset
         groups = load_faces(fonts, self.charset)
         self.faces = list({face.path: face for group in groups for face in group}.values())
-        missing = set(self.charset.chars).difference(*(face.index for face in self.faces))
+        missing = set(self.charset.chars).difference(*(face.rows for face in self.faces))
         if missing and all_drawn:
             raise DataError(
                 f"no font has {''.join(sorted(missing))[:20]!r}: add a --font, or give a --charset"
@@ -62,7 +62,7 @@ class Press:
             face = source.choice(source.choice(self._groups))
             faces = face, source.choice(self._families[face.family])
             words = self.prose.line(source, int(3.5 * aspect) + 2).split(" ")
-            lacking = {c for c in set("".join(words)) for f in faces if c not in f.index}
+            lacking = {c for c in set("".join(words)) for f in faces if c not in f.rows}
             words = [word for word in words if word and lacking.isdisjoint(word)]
             # A line that lost most of its words would be stretched out of shape.
             if sum(map(len, words)) >= 2 * aspect:
@@ -82,7 +82,7 @@ class Press:
         rows, second = [], []
         for word in words:
             other = source.random() < mixed
-            index, said, shown = faces[other].index, list(word), word
+            index, said, shown = faces[other].rows, list(word), word
             if _TYPOGRAPHIC.search(word):
                 said, shown = self._glyphs(source, index, word, ligatures, curly)
             pieces += [*said, " "]
@@ -93,7 +93,7 @@ class Press:
         for face, mine in zip(faces, (~other_font & ~gap, other_font & ~gap), strict=True):
             boxes[mine], advances[mine] = face.boxes[glyph[mine]], face.advances[glyph[mine]]
         tracking = EM * source.triangular(-0.045, 0.08, 0.0)
-        space = max(0.2 * EM, faces[0].advances[faces[0].index.get(" ", 0)])
+        space = max(0.2 * EM, faces[0].advances[faces[0].rows.get(" ", 0)])
         space = space * source.triangular(0.85, 2.0, 1.0) + abs(tracking)
         advances[gap] = [space * (1 + 3 * max(0, 30 * source.random() - 29)) for _ in words]
         advances += tracking

@@ -135,7 +135,7 @@ class _WordList:
         if source.random() < 0.04:
             token += _weighted(source, _JOINTS) + self._word(source)
         if source.random() < 0.04:  # a bracket often opens and closes on different words
-            left, right = _weighted(source, _AROUND)
+            left, right = list(_weighted(source, _AROUND))
             token = source.choice([left + token + right, left + token, token + right])
         return token + _weighted(source, _AFTER) if source.random() < 0.16 else token
 
