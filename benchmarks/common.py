@@ -3,6 +3,7 @@
 import argparse
 import json
 import os
+import subprocess
 import sys
 import tempfile
 import time
@@ -12,6 +13,8 @@ from typing import NamedTuple
 import psutil
 
 from ocrzoo.machine import environment
+from ocrzoo.text.charset import normalise
+from ocrzoo.text.metrics import error_rate
 
 HERE = Path(__file__).resolve().parent
 PEERS = HERE.parent / ".venv-peers/bin/python"
@@ -55,6 +58,20 @@ def peer(*words, env=None):
     if not PEERS.exists():
         sys.exit("run `make .venv-peers` first")
     return measure([PEERS, HERE / "peers.py", *words], env).out
+
+
+def tesseract(labels, language, scratch, plain=str):
+    """Tesseract on one thread, in one call. `plain` respells its readings as the labels spell."""
+    (scratch / "list.txt").write_text("\n".join(labels))
+    command = ["tesseract", scratch / "list.txt", "-", "-l", language, "--psm", "13"]
+    started = time.perf_counter()
+    out = subprocess.run(command, env={**os.environ, **ONE_THREAD}, capture_output=True, check=True)
+    seconds = time.perf_counter() - started
+    texts = [plain(normalise(page.strip())) for page in out.stdout.decode().split("\f")]
+    return {
+        "cer": error_rate(list(labels.values()), texts[: len(labels)]),
+        "lines_per_second": len(labels) / seconds,
+    }
 
 
 def pick(mapping, *keys):

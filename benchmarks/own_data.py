@@ -3,20 +3,15 @@
 Needs Debian's tesseract-ocr and tesseract-ocr-script-frak.
 """
 
-import os
 import random
-import subprocess
-import time
 from pathlib import Path
 
 import matplotlib
 import numpy as np
-from common import ONE_THREAD, main, ocrzoo, pick, train
+from common import ONE_THREAD, main, ocrzoo, pick, tesseract, train
 from PIL import Image, ImageDraw, ImageFont
 
-from ocrzoo.text.charset import normalise
 from ocrzoo.text.files.layouts import find_labels
-from ocrzoo.text.metrics import error_rate
 
 SCORES = ("samples", "accuracy", "cer", "wer", "ece")
 RUN = ("steps", "seconds", "samples_per_second", "input_wait")
@@ -28,12 +23,6 @@ def lines(scratch, data):
     run = train(model, "--model lstm_ctc --max-seconds 900", "--data", data / "train")
     scored = ocrzoo("evaluate", model, "--data", data / "test", env=ONE_THREAD)
     labels = find_labels(data / "test").labels
-    (scratch / "list.txt").write_text("\n".join(labels))
-    command = ["tesseract", scratch / "list.txt", "-", "-l", "Fraktur", "--psm", "13"]
-    started = time.perf_counter()
-    out = subprocess.run(command, env={**os.environ, **ONE_THREAD}, capture_output=True, check=True)
-    seconds = time.perf_counter() - started
-    texts = [normalise(page.strip()) for page in out.stdout.decode().split("\f")][: len(labels)]
     return {
         **pick(run.out, *RUN),
         "peak_mb": run.peak_mb,
@@ -41,10 +30,7 @@ def lines(scratch, data):
         "test": pick(scored.out, *SCORES),
         "lines_per_second": len(labels) / scored.wall,
         "lines_per_second_once_loaded": scored.out["samples_per_second"],
-        "tesseract": {
-            "cer": error_rate(list(labels.values()), texts),
-            "lines_per_second": len(labels) / seconds,
-        },
+        "tesseract": tesseract(labels, "Fraktur", scratch),
     }
 
 

@@ -1,6 +1,7 @@
 """The other libraries' side of the benchmarks. Runs in .venv-peers and prints JSON."""
 
 import json
+import os
 import sys
 import time
 from importlib.metadata import version
@@ -81,6 +82,56 @@ def ddddocr_speed(folder):
         "images_per_second": len(files) / seconds,
         "accuracy": np.mean(right),
     }
+
+
+def torch_step(arguments, which):
+    """Seconds for a step of lstm_ctc in PyTorch, with one choice of settings or with "all"."""
+    import itertools
+
+    import torch
+    from torch import nn
+
+    stem, widths, hidden = (json.loads(arguments)[key] for key in ("stem", "widths", "hidden"))
+
+    def unit(before, after, *shape):
+        return [nn.Conv2d(before, after, *shape, bias=False), nn.BatchNorm2d(after), nn.ReLU(True)]
+
+    def seconds(threads, layout):
+        torch.set_num_threads(threads)
+        layers, rows = unit(1, widths[0], (stem + 2, 4), (stem, 2), 1), 32 // stem
+        for stage, (before, after) in enumerate(itertools.pairwise(widths)):
+            layers += unit(before, after, 3, (2, 1 if stage else 2), 1)
+            rows = (rows + 1) // 2
+        trunk = nn.Sequential(*layers, *unit(widths[-1], 2 * hidden, (rows, 1)))
+        lstm, output = nn.LSTM(2 * hidden, hidden, bidirectional=True), nn.Linear(2 * hidden, 11)
+        pixels = torch.randint(256, (64, 1, 32, 80), dtype=torch.uint8)
+        memory = torch.contiguous_format if layout == "plain" else torch.channels_last
+        trunk = trunk.to(memory_format=memory)
+        weights = nn.ModuleList([trunk, lstm, output]).parameters()
+        optimizer = torch.optim.AdamW(weights, 6e-4, fused=True)
+        trunk = torch.compile(trunk) if layout == "compiled" else trunk
+        labels = torch.randint(10, (64, 4))
+        lengths = torch.full((64,), 20), torch.randint(3, 5, (64,))
+
+        def step():
+            images = (pixels.float() * (-1 / 128) + 255 / 128).contiguous(memory_format=memory)
+            frames = trunk(images).squeeze(2).permute(2, 0, 1)
+            logits = output(frames + lstm(frames)[0])
+            optimizer.zero_grad()
+            nn.functional.ctc_loss(logits.log_softmax(2), labels, *lengths, blank=10).backward()
+            optimizer.step()
+
+        timings = []
+        for _ in range(100):
+            started = time.perf_counter()
+            step()
+            timings.append(time.perf_counter() - started)
+        return float(np.median(timings[20:]))
+
+    cores = len(os.sched_getaffinity(0))
+    ways = [(1, "channels_last"), *((cores, way) for way in ("plain", "channels_last", "compiled"))]
+    named = {f"{threads} threads, {layout}": (threads, layout) for threads, layout in ways}
+    return {name: seconds(*way) for name, way in named.items() if which in ("all", name)}
 
 
 if __name__ == "__main__":

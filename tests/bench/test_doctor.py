@@ -1,0 +1,74 @@
+import copy
+import json
+import os
+import subprocess
+import sys
+
+import pytest
+
+from ocrzoo.bench.doctor import diagnose
+
+HEALTHY = {
+    "environment": {
+        "numpy": "1.23.5",
+        "cores": 4,
+        "OMP_NUM_THREADS": "4",
+        "OPENBLAS_NUM_THREADS": "1",
+    },
+    "mxnet": {"features": ["CUDA", "MKLDNN"], "gpus": 1},
+    "mxnet_builds": ["mxnet-cu117"],
+    "extras": {"onnx": "1.17"},
+    "host_cores": 64,
+    "cpu_features": ["avx2"],
+    "load": 1.0,
+    "shared_memory_mb": 4096,
+    "nvidia_gpus": [{"name": "A10", "capability": 8.6}],
+}
+
+
+def test_a_healthy_machine_has_no_problems():
+    assert not list(diagnose(HEALTHY))
+
+
+@pytest.mark.parametrize(
+    ("changes", "remedy"),
+    [
+        ({"environment": {"OMP_NUM_THREADS": "64"}}, "OMP_NUM_THREADS=4"),
+        ({"environment": {"OMP_NUM_THREADS": "1"}}, "OMP_NUM_THREADS=4"),
+        ({"environment": {"MXNET_ENGINE_TYPE": "NaiveEngine"}}, "unset MXNET_ENGINE_TYPE"),
+        ({"environment": {"CUDA_VISIBLE_DEVICES": ""}, "mxnet": {"gpus": 0}}, "unset CUDA_VISIBLE"),
+        ({"mxnet": {"gpus": 0}}, "update the driver"),
+        ({"mxnet": {"gpus": 0, "features": ["MKLDNN"]}}, "install a CUDA build"),
+        ({"mxnet": {"error": "no"}, "environment": {"numpy": "2.1"}}, "numpy<2"),
+        ({"mxnet_builds": ["mxnet", "mxnet-cu117"]}, "uninstall all"),
+        ({"nvidia_gpus": [{"name": "H100", "capability": 9.0}]}, "build MXNet"),
+        ({"shared_memory_mb": 64}, "--shm-size"),
+    ],
+)
+def test_each_problem_comes_with_its_remedy(changes, remedy):
+    facts = copy.deepcopy(HEALTHY)
+    for key, value in changes.items():
+        facts[key] = {**facts[key], **value} if isinstance(value, dict) else value
+    (problem,) = diagnose(facts)
+    assert remedy in problem.remedy
+
+
+def test_it_reports_this_machine(cli):
+    status, out, _ = cli("doctor")
+    assert (status, "MKLDNN" in out, "cores" in out) == (0, True, True)
+
+
+@pytest.mark.parametrize(
+    ("module", "cause"),
+    [
+        ("raise OSError('libquadmath.so.0: cannot open')", "apt install libquadmath0"),
+        ("import os; os.kill(os.getpid(), 4)", "status -4"),
+    ],
+)
+def test_it_still_reports_when_mxnet_cannot_load(module, cause, tmp_path):
+    (tmp_path / "mxnet.py").write_text(module)
+    command = [sys.executable, "-m", "ocrzoo", "doctor", "--json"]
+    done = subprocess.run(command, env={**os.environ, "PYTHONPATH": tmp_path}, capture_output=True)
+    report = json.loads(done.stdout)
+    assert (done.returncode, report["environment"]["cores"] > 0) == (1, True)
+    assert cause in report["problems"][0]["problem"]

@@ -1,0 +1,59 @@
+"""What a release stored must open in every later one. Never rewrite the files in samples/."""
+
+import json
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import ocrzoo
+from ocrzoo.bench import results
+from ocrzoo.models.registry import ARCHITECTURES
+from ocrzoo.store import folder
+from ocrzoo.training import checkpoint, report
+
+SAMPLES = Path(__file__).with_name("samples")
+RUNS = sorted(path.parent for path in SAMPLES.glob(f"*/*/{checkpoint.CHECKPOINT}"))
+MODELS = sorted(path.parent for path in SAMPLES.glob("*/*/model.json"))
+
+
+def name_of(path):
+    return str(path.relative_to(SAMPLES))
+
+
+def outputs(path):
+    """A model's numbers for a fixed input."""
+    model = ocrzoo.load(path)
+    if isinstance(model, ocrzoo.Recommender):
+        rated = [one.rating for one in model.predict(["1", "2", "nobody"], ["3"])]
+        return rated + [one.score for one in model.recommend(["1"], top=3)[0].items]
+    pixels = model.prepare((np.arange(60 * 160).reshape(60, 160) * 7 % 256).astype(np.uint8))
+    return model.forward(pixels[None])[0, 1].tolist()
+
+
+def test_every_current_format_has_samples():
+    for module in (folder, checkpoint, report, results):
+        assert (SAMPLES / f"v{module.FORMAT_VERSION}").is_dir()
+    assert {run.name for run in RUNS} >= set(ARCHITECTURES)
+
+
+@pytest.mark.parametrize("path", MODELS, ids=name_of)
+def test_models_and_exports_give_what_they_gave(path):
+    expected = json.loads((path.parent / "expected.json").read_text())[path.name]
+    assert outputs(path) == pytest.approx(expected, abs=1e-4)
+
+
+@pytest.mark.parametrize("path", RUNS, ids=name_of)
+def test_checkpoints_resume(path, tmp_path):
+    shutil.copytree(path, tmp_path / "run")
+    done = ocrzoo.train(resume=tmp_path / "run")
+    assert (done["resumed_from_step"], done["steps"], done["finished"]) == (7, 12, True)
+
+
+@pytest.mark.parametrize("path", sorted(SAMPLES.glob("*/bench.json")), ids=name_of)
+def test_benchmark_files_compare(path, cli):
+    stored = json.loads(path.read_text())["comparison"]["results"]
+    found = json.loads(cli("compare", path, "--json")[1])["results"]
+    assert [one["change"] for one in found] == pytest.approx([one["change"] for one in stored])
+    assert cli("compare", path, path)[0] == 0

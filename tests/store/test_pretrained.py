@@ -1,0 +1,63 @@
+import json
+from pathlib import Path
+
+import matplotlib
+import numpy as np
+import pytest
+from captcha.image import ImageCaptcha
+from PIL import Image, ImageDraw, ImageFont
+
+import ocrzoo
+from ocrzoo._mxnet import mx, nd
+from ocrzoo.api import resolve_settings
+from ocrzoo.store.folder import PARAMS
+from ocrzoo.store.zoo import HOME, card, pretrained_names
+from tests.helpers import ROOT
+
+CAPTCHA_FLOORS = {"lstm_ctc_digits": 0.98, "captcha_cnn_digits": 0.97, "lstm_ctc_alnum": 0.95}
+
+
+def test_the_zoo_is_complete():
+    assert pretrained_names() == sorted([*CAPTCHA_FLOORS, "lstm_ctc_print"])
+
+
+@pytest.mark.parametrize("name", pretrained_names())
+def test_each_is_small_and_has_a_card_a_recipe_and_a_page(name, cli):
+    size = (HOME / name / PARAMS).stat().st_size
+    assert size == card(name)["bytes"] <= (2e6 if name in CAPTCHA_FLOORS else 4e6)
+    assert name.startswith(resolve_settings({}, ROOT / f"configs/{name}.yaml").model)
+    assert f"{card(name)['accuracy']:.2%}" in (ROOT / "docs/pretrained.md").read_text()
+    assert card(name) in json.loads(cli("models", "--json")[1])["pretrained"]
+    assert card(name)["limits"] in cli("models")[1]
+
+
+@pytest.mark.parametrize(("name", "floor"), CAPTCHA_FLOORS.items())
+def test_they_read_genuine_captchas(name, floor):
+    assert ocrzoo.load(name).evaluate(count=200, seed=5)["accuracy"] >= floor
+
+
+def test_the_unchanged_library_is_read_too():
+    """It cannot be seeded, so this asks only for most of them."""
+    readings = ocrzoo.load("lstm_ctc_digits").read(
+        [ImageCaptcha().generate("40715").getvalue() for _ in range(10)]
+    )
+    assert [reading.text for reading in readings].count("40715") >= 7
+
+
+@pytest.mark.parametrize("size", [18, 48])
+def test_print_is_read_as_pillow_sets_it(size):
+    text = "The café's 25 offices (Zürich, São Paulo) paid $3.50 each."
+    font = ImageFont.truetype(Path(matplotlib.get_data_path(), "fonts/ttf/STIXGeneral.ttf"), size)
+    left, top, right, bottom = font.getbbox(text)
+    image = Image.new("L", (right - left + 8, bottom - top + 6), 255)
+    ImageDraw.Draw(image).text((4 - left, 3 - top), text, 0, font)
+    assert ocrzoo.load("lstm_ctc_print").read([image])[0].text == text
+
+
+def test_get_model_gives_the_weights_on_any_context():
+    net = ocrzoo.get_model("lstm_ctc_digits", pretrained=True, ctx=mx.cpu(1))
+    reader, image = ocrzoo.load("lstm_ctc_digits"), ImageCaptcha().generate_image("123")
+    pixels = reader.prepare(image)[None]
+    found = nd.softmax(net(nd.array(pixels, mx.cpu(1))), axis=2).asnumpy()
+    np.testing.assert_allclose(found, reader.forward(pixels), atol=1e-5)
+    assert net.charset == "0123456789"

@@ -1,0 +1,194 @@
+"""Real schedulers, servers and workers on loopback."""
+
+import json
+import os
+import signal
+import subprocess
+import sys
+import time
+from contextlib import contextmanager
+
+import numpy as np
+import psutil
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import ocrzoo
+from ocrzoo.errors import SettingsError
+from ocrzoo.training.checkpoint import CHECKPOINT, read_header
+from ocrzoo.training.launch import Layout
+from ocrzoo.training.step import split_batch
+from ocrzoo.training.task import Shard
+from tests.helpers import NET, ROOT, flags, quick, weights
+
+OCRZOO = [sys.executable, "-m", "ocrzoo"]
+PIPES = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+# Small tables would each sit on one server.
+SPLIT_TABLES = {"MXNET_KVSTORE_BIGARRAY_BOUND": "100"}
+
+
+@contextmanager
+def started(settings, workers=2, servers=1, env=None):
+    layout = ["--workers", str(workers), "--servers", str(servers)]
+    command = [*OCRZOO, "launch", *layout, "--", *flags(settings), "--json"]
+    with psutil.Popen(command, env={**os.environ, **(env or {})}, **PIPES) as launcher:
+        try:
+            yield launcher
+        finally:
+            launcher.kill() if launcher.poll() is None else None
+
+
+def launched(settings, **layout):
+    with started(settings, **layout) as launcher:
+        out, err = launcher.communicate(timeout=240)
+    assert launcher.returncode == 0, err
+    return json.loads(out)
+
+
+def under_way(folder, process):
+    while not ((folder / CHECKPOINT).exists() and read_header(folder)["record"]["step"]):
+        assert process.poll() is None, process.communicate()[1]
+        time.sleep(0.1)
+
+
+def by_role(launcher):
+    return {
+        (child.environ()["DMLC_ROLE"], child.environ().get("OCRZOO_RANK")): child
+        for child in launcher.children()
+    }
+
+
+def assert_close(first, second, **tolerance):
+    for name, array in weights(first).items():
+        np.testing.assert_allclose(weights(second)[name], array, err_msg=name, **tolerance)
+
+
+@given(st.integers(1, 70), st.integers(1, 5), st.integers(1, 3))
+def test_every_sample_counts_once_over_all_workers_and_devices(count, workers, devices):
+    totals = np.zeros(count)
+    for rank in range(workers):
+        for shares, numbers in split_batch((np.arange(count),), devices, Shard(rank, workers)):
+            assert len(numbers)
+            np.add.at(totals, numbers, shares)
+    np.testing.assert_allclose(totals, 1 / count)
+
+
+def test_two_workers_reach_the_weights_of_one_process(tmp_path):
+    """On two contexts, which gives BatchNorm the same halves of each batch."""
+    settings = quick("lstm_ctc", steps=6, optimizer="sgd")
+    alone = ocrzoo.train(**settings, devices="cpu:0,cpu:1", out=tmp_path / "one")
+    report = launched({**settings, "out": tmp_path / "two"})
+    assert_close(tmp_path / "one", tmp_path / "two", atol=2e-5)
+    assert (report["ranks"], report["samples"]) == (2, alone["samples"])
+    losses = [[point["loss"] for point in run["losses"]] for run in (report, alone)]
+    assert losses[0] == pytest.approx(losses[1], rel=1e-4)
+
+
+def test_sharded_tables_follow_the_schedule_and_unequal_shards_finish(tmp_path):
+    """65 ratings to train on, so each epoch ends with one that only the first worker gets."""
+    rows = [f"{n % 13},{n * 7 % 23},{1 + n * n % 5}\n" for n in range(70)]
+    (tmp_path / "r.csv").write_text("".join(rows))
+    settings = {"model": "mf", "data": tmp_path / "r.csv", "val_size": 5, "batch_size": 32}
+    settings |= {"epochs": 5, "factor_size": 7, "val_every": 1000, "wd": 0.01, "lr": 0.5}
+    alone = ocrzoo.train(**settings, out=tmp_path / "one")
+    report = launched({**settings, "out": tmp_path / "two"}, servers=2, env=SPLIT_TABLES)
+    assert (report["steps"], report["samples"]) == (alone["steps"], alone["samples"]) == (15, 325)
+    assert_close(tmp_path / "one", tmp_path / "two", atol=1e-5)
+    ocrzoo.train(**settings, decay=0, out=tmp_path / "level")
+    with pytest.raises(AssertionError):
+        assert_close(tmp_path / "level", tmp_path / "two", atol=1e-3)
+
+
+def test_asynchronous_workers_learn_on_a_budget_in_seconds(tmp_path, pictures):
+    settings = {"model": "captcha_cnn", **NET, "data": pictures, "batch_size": 8, "steps": 45}
+    report = launched(
+        {**settings, "max_seconds": 200, "kvstore": "dist_async", "out": tmp_path / "m"}
+    )
+    assert (report["steps"], report["settings"]["optimizer"]) == (45, "adamw")
+    losses = [point["loss"] for point in report["losses"]]
+    assert np.mean(losses[-5:]) < 0.8 * np.mean(losses[:5])
+
+
+def test_a_killed_worker_ends_the_job_and_it_resumes_with_another_layout(tmp_path):
+    settings = quick("mf", steps=10**6, checkpoint_steps=5, out=tmp_path)
+    with started(settings) as launcher:
+        under_way(tmp_path, launcher)
+        children = by_role(launcher)
+        listening = [
+            one.laddr.ip
+            for child in children.values()
+            for one in child.net_connections()
+            if one.status == psutil.CONN_LISTEN
+        ]
+        assert listening == ["127.0.0.1"] * 4
+        children["worker", "1"].kill()
+        err = launcher.communicate(timeout=240)[1]
+    assert (launcher.returncode, "worker 1 was killed by SIGKILL" in err) == (2, True)
+    assert not any(child.is_running() for child in children.values())
+
+    step = read_header(tmp_path)["record"]["step"]
+    with started({"resume": tmp_path}, workers=1, servers=2) as launcher:
+        while read_header(tmp_path)["record"]["step"] == step:
+            assert launcher.poll() is None, launcher.communicate()[1]
+            time.sleep(0.1)
+        launcher.send_signal(signal.SIGINT)
+        report = json.loads(launcher.communicate(timeout=240)[0])
+    assert (launcher.returncode, report["resumed_from_step"], report["ranks"]) == (130, step, 1)
+    assert ocrzoo.load(tmp_path).predict("1", "1")[0].known
+
+
+def test_under_another_launcher_the_rest_end_when_a_server_dies(tmp_path):
+    layout = Layout.of(1, 1)
+    command = [sys.executable, ROOT / "train.py"]
+    command += flags(
+        quick("mf", steps=10**6, checkpoint_steps=5, kvstore="dist_async", out=tmp_path)
+    )
+    processes = {}
+    try:
+        for role, rank in layout.roles():
+            dmlc = {k: v for k, v in layout.variables(role, rank).items() if k.startswith("DMLC")}
+            env = {**os.environ, **dmlc, "OCRZOO_SILENCE_SECONDS": "4"}
+            processes[role] = subprocess.Popen(command, env=env, **PIPES)
+        under_way(tmp_path, processes["worker"])
+        processes["server"].kill()
+        errors = {role: one.communicate(timeout=240)[1] for role, one in processes.items()}
+    finally:
+        for process in processes.values():
+            process.kill()
+    assert "server 0 did not answer" in errors["scheduler"]
+    assert "the scheduler at 127.0.0.1" in errors["worker"]
+    assert processes["worker"].returncode == 2
+
+
+def test_a_node_that_never_comes_is_not_waited_for():
+    port = Layout.of(1, 1).scheduler[1]
+    layout = f"--workers 1 --nodes 2 --node-rank 1 --scheduler 127.0.0.1:{port}".split()
+    env = {**os.environ, "OCRZOO_JOIN_SECONDS": "1"}
+    command = [*OCRZOO, "launch", *layout, "--", "--model", "mf"]
+    done = subprocess.run(command, env=env, timeout=240, **PIPES)
+    assert (done.returncode, f"the scheduler at 127.0.0.1:{port}" in done.stderr) == (2, True)
+
+
+@pytest.mark.parametrize(
+    ("words", "cause"),
+    [
+        ("launch --workers 2 -- --model mf --stepz 3", "did you mean '--steps'"),
+        ("launch --workers 2 --nodes 2 -- --model mf", "needs --scheduler"),
+        ("launch --workers 2 --node-rank 1 -- --model mf", "at most 0"),
+        ("launch --workers 2 --scheduler localhost -- --model mf", "HOST:PORT"),
+        ("train --model mf --kvstore dist_sync", "ocrzoo launch"),
+    ],
+)
+def test_bad_usage_starts_nothing(words, cause, cli):
+    status, _, err = cli(*words.split())
+    assert (status, err.count("\n"), cause in err) == (2, 1, True)
+
+
+def test_what_cannot_be_distributed_says_so():
+    from ocrzoo.api import resolve_settings
+    from ocrzoo.ratings.solvers import check_solver
+
+    for extra in ({"tune": True}, {"solver": "sgd"}):
+        with pytest.raises(SettingsError, match="one machine"):
+            check_solver(resolve_settings({"model": "mf", "kvstore": "dist_sync", **extra}), [])
