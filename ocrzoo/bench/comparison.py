@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections import defaultdict
 from typing import Any
 
 import numpy as np
@@ -30,14 +31,14 @@ def compare(
         raise DataError(f"the two sides have no result in common: they begin with {examples}")
     trifles = _trifles(before) & _trifles(after)
     names = [name for name in names if name not in trifles] or names
-    drift = 0.0 if paired else max(drift, _seen_drift(old, new))
+    drift, shift = (0.0, 0.0) if paired else (drift, _seen_drift(old, new))
     alpha, results = ALPHA / len(names), []
     for name in names:
         first, second = before[name], after[name]
         if paired:
             change = paired_change(first["slices"], second["slices"], alpha / LOOKS)
         else:
-            change = unpaired_change(first["seconds"], second["seconds"], alpha, drift)
+            change = unpaired_change(first["seconds"], second["seconds"], alpha, drift, shift)
         results.append(
             {
                 "name": name,
@@ -53,6 +54,7 @@ def compare(
         "verdict": next(verdict for verdict in VERDICTS if verdict in found),
         "threshold": threshold,
         "drift": drift,
+        "reference_change": shift,
         "results": results,
         "operators": _added_time(before, after),
         "only_old": [name for name in before if name not in after],
@@ -68,7 +70,10 @@ def _typical(result: dict[str, Any]) -> float:
 def _trifles(results: dict[str, dict[str, Any]]) -> set[str]:
     """Operators of a model that take microseconds: their noise would raise alarms over nothing."""
     times = {name: _typical(one) for name, one in results.items() if name.startswith("model/")}
-    return {name for name, seconds in times.items() if seconds < _TRIFLE * sum(times.values())}
+    steps: dict[str, float] = defaultdict(float)
+    for name, seconds in times.items():
+        steps[name.partition(" batch=")[2]] += seconds
+    return {name for name in times if times[name] < _TRIFLE * steps[name.partition(" batch=")[2]]}
 
 
 def _seen_drift(old: dict[str, Any], new: dict[str, Any]) -> float:

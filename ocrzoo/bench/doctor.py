@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -57,7 +58,7 @@ def examine() -> dict[str, Any]:
         "cpu_features": sorted(flags & {"sse4_2", "avx", "avx2", "fma", "avx512f"}),
         "load": os.getloadavg()[0],
         "shared_memory_mb": shutil.disk_usage(shared).free >> 20 if shared.is_dir() else None,
-        "nvidia_gpus": _nvidia_gpus(),
+        **_nvidia(),
     }
     return {**facts, "problems": [problem._asdict() for problem in diagnose(facts)]}
 
@@ -124,6 +125,8 @@ def _gpu_problems(facts: dict[str, Any]) -> Iterator[Problem]:
                 problem = f"MXNet's wheels hold no code for the {card['name']}: it may be compiled"
                 remedy = "export CUDA_CACHE_MAXSIZE=4294967296, or build MXNet for this GPU"
                 yield Problem("warning", f"{problem} at each start, or fail", remedy)
+    elif said := facts.get("nvidia_error"):
+        yield Problem("warning", f"nvidia-smi fails: {said}", "reload or reinstall NVIDIA's driver")
     elif not cards:
         built = "" if "CUDA" in mxnet["features"] else ", and this MXNet is built without CUDA"
         remedy = "a GPU needs NVIDIA's driver (in Docker, --gpus all) and MXNet's CUDA build"
@@ -155,11 +158,18 @@ def _probe_mxnet() -> dict[str, Any]:
     return dict(json.loads(probe.stdout.splitlines()[-1]))
 
 
-def _nvidia_gpus() -> list[dict[str, Any]]:
-    command = ["nvidia-smi", "--query-gpu=name,compute_cap", "--format=csv,noheader"]
-    try:
-        listing = subprocess.run(command, capture_output=True, text=True, timeout=30, check=True)
-        rows = [line.rsplit(",", 1) for line in listing.stdout.splitlines()]
-        return [{"name": name, "capability": float(capability)} for name, capability in rows]
-    except (OSError, subprocess.SubprocessError, ValueError):
-        return []
+def _nvidia() -> dict[str, Any]:
+    """The cards, or else what nvidia-smi says instead. Old drivers do not know the capability."""
+    said = None
+    for fields in ("name,compute_cap", "name"):
+        command = ["nvidia-smi", f"--query-gpu={fields}", "--format=csv,noheader"]
+        try:
+            done = subprocess.run(command, capture_output=True, text=True, timeout=30)
+        except (OSError, subprocess.TimeoutExpired):
+            break
+        if done.returncode == 0:
+            rows = re.findall(r"^(.+?)(?:, *([\d.]+))?$", done.stdout, re.MULTILINE)
+            cards = [{"name": name, "capability": float(level or 0)} for name, level in rows]
+            return {"nvidia_gpus": cards, "nvidia_error": None}
+        said = " ".join((done.stdout + done.stderr).split())
+    return {"nvidia_gpus": [], "nvidia_error": said}

@@ -59,7 +59,9 @@ def model_workload(subject: Subject, case: Case) -> Workload:
         micros = defaultdict(list)
         for span in spans:
             micros[span["name"]].append(span["dur"])
-        yield {
+        # The total is judged too: an operator that only one side runs has no result to meet.
+        total = {"part": "total", "seconds": sum(span["dur"] for span in spans) / steps / 1e6}
+        yield {name_of("all operators", facts): total} | {
             name_of(f"model/{title_of(operator)}", facts): {
                 "part": "model",
                 "seconds": sum(runs) / steps / 1e6,

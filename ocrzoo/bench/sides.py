@@ -41,6 +41,9 @@ class Side(NamedTuple):
         pythons = [word for word in words if word not in pairs]
         if len(pythons) > 1:
             raise SettingsError(f"{title} has two Pythons: {pythons[0]} and {pythons[1]}")
+        for path in variables.get("PYTHONPATH", "").split(os.pathsep):
+            if path and not os.path.exists(path):  # Python would take the installed code instead
+                raise SideError(f"{title} cannot run: there is no {path} for PYTHONPATH")
         # Workers run in a folder of their own, so that no side imports the code of the other.
         paths = variables.get("PYTHONPATH", os.environ.get("PYTHONPATH", "")).split(os.pathsep)
         paths = [os.path.abspath(path) for path in paths if path]

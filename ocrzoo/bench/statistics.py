@@ -43,9 +43,12 @@ def middle(values: Sequence[float] | np.ndarray) -> float:
 
 
 def unpaired_change(
-    old: Sequence[float], new: Sequence[float], alpha: float, drift: float = DRIFT
+    old: Sequence[float], new: Sequence[float], alpha: float, drift: float = DRIFT, shift: float = 0
 ) -> Change:
-    """Welch's interval for two separate runs, widened by the drift between them."""
+    """Welch's interval for two separate runs, widened for the machine.
+
+    `drift` is a standard deviation between any two runs; `shift` is a change that was seen.
+    """
     sides = np.log(old), np.log(new)
     difference = float(sides[1].mean() - sides[0].mean())
     if min(map(len, sides)) < 2:
@@ -54,7 +57,7 @@ def unpaired_change(
     variance = sum(shares) + drift**2
     doubt = sum(share**2 / (len(side) - 1) for share, side in zip(shares, sides, strict=True))
     freedom = min(1e6, variance**2 / doubt) if doubt else 1e6
-    return _with_interval(difference, variance, freedom, alpha)
+    return _with_interval(difference, variance, freedom, alpha, shift)
 
 
 def paired_change(
@@ -71,6 +74,8 @@ def paired_change(
     return _with_interval(mean, float(np.var(differences, ddof=1)) / count, count - 1, alpha)
 
 
-def _with_interval(mean: float, variance: float, freedom: float, alpha: float) -> Change:
-    reach = float(stdtrit(freedom, 1 - alpha / 2)) * math.sqrt(variance)
+def _with_interval(
+    mean: float, variance: float, freedom: float, alpha: float, shift: float = 0
+) -> Change:
+    reach = float(stdtrit(freedom, 1 - alpha / 2)) * math.sqrt(variance) + shift
     return Change(*(math.expm1(min(end, 50.0)) for end in (mean, mean - reach, mean + reach)))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 import functools
+import json
 import pkgutil
 import warnings
 from collections.abc import Callable
@@ -12,14 +13,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ocrzoo._mxnet import gluon, mx, nd
+from ocrzoo._mxnet import gluon, mx
 from ocrzoo.api import family_of, resolve_settings
 from ocrzoo.bench.job import Case, Job
 from ocrzoo.errors import DataError, SettingsError, first_line, suggest
 from ocrzoo.models.registry import ARCHITECTURES
 from ocrzoo.models.weights import get_weights, set_weights, to_device
 from ocrzoo.store.exported import SYMBOL
-from ocrzoo.store.folder import ModelFolder
+from ocrzoo.store.folder import ModelFolder, read_params
 from ocrzoo.store.zoo import pretrained_names
 from ocrzoo.training.devices import choose_contexts
 from ocrzoo.training.settings import Settings
@@ -218,8 +219,9 @@ class Symbol(Foreign):
             raise Unavailable("an ONNX export runs in ONNX Runtime alone")
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Cannot decide type")
-            names = list(self.example(1))
-            return gluon.SymbolBlock.imports(str(self._path), names, str(self._params), context)
+            net = gluon.SymbolBlock(self._symbol, list(map(mx.sym.var, self.example(1))))
+            net.collect_params().load(str(self._params), context, ignore_extra=True)
+        return net
 
     def example(self, count: int) -> Inputs:
         if self._folder:
@@ -232,21 +234,28 @@ class Symbol(Foreign):
         return F.mean(F.square(F.flatten(out[0] if isinstance(out, list) else out)), axis=1)
 
     @functools.cached_property
+    def _symbol(self) -> Any:
+        try:
+            symbol = mx.sym.load(str(self._path))
+        except mx.MXNetError as error:
+            raise DataError(f"MXNet cannot read {self._path}: {first_line(error)}") from error
+        # The Module API's checkpoints end in a loss, which wants labels.
+        last = json.loads(symbol.tojson())["nodes"][-1]["op"]
+        return mx.sym.softmax(symbol.get_children()[0]) if last == "SoftmaxOutput" else symbol
+
+    @functools.cached_property
     def _params(self) -> Path:
         stem = self._path.name.removesuffix("symbol.json")
-        found = [path for path in self._path.parent.glob("*.params") if path.name.startswith(stem)]
-        if not found:
+        paths = self._path.parent.glob("*.params")
+        if not (found := [path for path in paths if path.stem.removeprefix(stem).isdigit()]):
             raise DataError(f"there is no {stem}0000.params beside {self._path}")
         return max(found)
 
     @functools.cached_property
     def _input(self) -> str:
-        try:
-            stored = {name.partition(":")[2] for name in nd.load(str(self._params))}
-            names = [n for n in mx.sym.load(str(self._path)).list_inputs() if n not in stored]
-        except mx.MXNetError as error:
-            raise DataError(f"MXNet cannot read {self._path}: {first_line(error)}") from error
-        if len(names) != 1:
+        inputs = self._symbol.list_inputs()
+        stored = {name.partition(":")[2] for name in read_params(self._params)}
+        if len(names := [name for name in inputs if name not in stored]) != 1:
             raise DataError(f"{self._path} has the inputs {names}, and bench feeds exactly one")
         return str(names[0])
 

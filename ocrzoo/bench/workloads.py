@@ -159,8 +159,10 @@ def _converted(subject: Subject, inputs: Inputs) -> Path:
         shapes: dict[str, Shape] = {
             name: ("batch", *array.shape[1:]) for name, array in inputs.items()
         }
-        rank = net(*(to_device(array[:1], mx.cpu()) for array in inputs.values())).ndim
-        output = tuple(f"size{axis}" for axis in range(rank))
+        out = net(*(to_device(array[:1], mx.cpu()) for array in inputs.values()))
+        if isinstance(out, list):
+            raise Unavailable("the network has several outputs")
+        output = tuple(f"size{axis}" for axis in range(out.ndim))
         signature = Signature(shapes, np.int64 if first.ndim == 1 else np.float32, output)
         try:
             graph = fold_batch_norm(trace(net, list(inputs), softmax=False))

@@ -59,7 +59,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--max-seconds", type=common.number(), default=120.0, metavar="S", help="default: 120"
     )
     group.add_argument(
-        "--skip-inconclusive", action="store_true", help="exit 125, not 0, if time runs out"
+        "--skip-inconclusive", action="store_true", help="always exit 125 if time runs out"
     )
     add_verdict_arguments(group)
 
@@ -80,8 +80,8 @@ def run(args: argparse.Namespace) -> int:
         if job.trace and os.path.exists(job.trace):
             print(f"Open {os.path.relpath(job.trace)} in Perfetto", file=sys.stderr)
         return 0
-    sides = Side.parse("the old side", args.against), Side.parse("the new side", args.own)
     try:
+        sides = Side.parse("the old side", args.against), Side.parse("the new side", args.own)
         content = measure_against(job, *sides, args.seconds, args.threshold / 100, args.max_seconds)
     except SideError as error:
         print(f"error: {error}", file=sys.stderr)
@@ -89,7 +89,8 @@ def run(args: argparse.Namespace) -> int:
     _save(content, args.out)
     show(content, content["comparison"], args)
     verdict = content["comparison"]["verdict"]
-    if verdict == "inconclusive" and args.skip_inconclusive:
+    worst = max(result["change"] for result in content["comparison"]["results"])
+    if verdict == "inconclusive" and (args.skip_inconclusive or worst >= args.threshold / 100):
         return CANNOT_TELL
     return int(verdict == "slower")
 

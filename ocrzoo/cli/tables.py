@@ -49,7 +49,8 @@ def comparison_lines(comparison: dict[str, Any], markdown: bool = False) -> list
     lines = [
         line for header, rows in sections if rows for line in (*table(header, rows, markdown), "")
     ]
-    drift = f", allowing for {comparison['drift']:.1%} of drift" if comparison["drift"] else ""
+    shift = comparison["reference_change"]
+    drift = f", allowing for the machine's own change of {shift:.1%}" if shift else ""
     threshold = f"{100 * comparison['threshold']:g}%"
     return [*lines, f"Verdict: {comparison['verdict']}, at a threshold of {threshold}{drift}."]
 

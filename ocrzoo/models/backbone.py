@@ -8,6 +8,8 @@ import warnings
 from collections.abc import Iterator
 from typing import Any
 
+from PIL import ImageFile
+
 from ocrzoo._mxnet import gluon, mx, nn
 from ocrzoo.errors import InstallError, SettingsError, first_line, suggest
 from ocrzoo.models.trunk import STRIDE, conv_unit
@@ -65,7 +67,7 @@ def gluoncv_classifier(name: str) -> Any:
 @functools.cache
 def _model_zoo() -> Any:
     # GluonCV refuses to load beside PyTorch 2, which it has no need of here.
-    torch = sys.modules.get("torch")
+    torch, lenient = sys.modules.get("torch"), ImageFile.LOAD_TRUNCATED_IMAGES
     sys.modules["torch"] = None  # type: ignore[assignment]
     try:
         import cv2  # noqa: F401  # first, as GluonCV would hide the reason that it fails
@@ -79,6 +81,7 @@ def _model_zoo() -> Any:
         remedy = ": apt install libgl1 libglib2.0-0" if "libg" in str(error).lower() else ""
         raise InstallError(f"GluonCV cannot load ({first_line(error)}){remedy}") from error
     finally:
+        ImageFile.LOAD_TRUNCATED_IMAGES = lenient  # or Pillow would accept half a file
         del sys.modules["torch"]
         if torch is not None:
             sys.modules["torch"] = torch

@@ -23,7 +23,7 @@ def get_weights(net: Any) -> dict[str, np.ndarray]:
 def set_weights(net: Any, weights: Mapping[str, np.ndarray], contexts: Sequence[Any]) -> None:
     """Give every parameter its value; a block without memory yet gets it on `contexts`."""
     for name, parameter in parameters(net).items():
-        if weights[name].shape != parameter.shape:
+        if parameter.shape not in (None, weights[name].shape):  # an imported symbol gives none
             raise ValueError(f"{name} is {weights[name].shape}, not {parameter.shape}")
         if parameter._data is None:
             parameter.initialize(mx.init.Zero(), ctx=list(contexts))

@@ -55,7 +55,7 @@ class ShardedLearner:
         self._objective = PulledRows(shapes[0][1] - 1, contexts)
         self._objective.hybridize(settings.hybridize)
 
-    def connect(self) -> None:
+    def connect(self) -> str:
         self._team.connect(self._optimizer)
         for key, name, shape in zip(_KEYS, _NAMES, self._shapes, strict=True):
             # A server must be given every row, also those that are all zero.
@@ -63,6 +63,7 @@ class ShardedLearner:
             rows = np.arange(len(data))
             self._team.store.init(key, nd.sparse.row_sparse_array((data, rows), shape, dtype="f4"))
         self._start.clear()
+        return ""
 
     def step(self, batch: Batch, rate: float) -> Callable[[], float]:
         """The servers know the rate from rank 0's orders."""

@@ -66,7 +66,10 @@ def serve() -> None:
     """Be a server or the scheduler until the job is done."""
     place = Place.of()
     if threading.current_thread() is threading.main_thread():
-        signal.signal(signal.SIGINT, signal.SIG_IGN)  # the workers need it while they save
+        # When a whole job is signalled, the workers need this process while they save.
+        signal.signal(signal.SIGINT, signal.SIG_IGN)
+        signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGTERM])
+        threading.Thread(target=_end_after_sigterm, daemon=True).start()
     os.environ[ROLE] = "worker"  # or MXNet would serve, unwatched, in the midst of its import
     from ocrzoo._mxnet import mx
 
@@ -138,6 +141,12 @@ class Watchdog:
             mx.base.check_call(ask(self.store.handle, node, ctypes.byref(count), seconds))
             names += [name] * count.value
         return names
+
+
+def _end_after_sigterm() -> None:
+    signal.sigwait([signal.SIGTERM])
+    time.sleep(_positive(SILENCE))
+    _quit("it was sent SIGTERM")
 
 
 def _not_formed(place: Place) -> str:

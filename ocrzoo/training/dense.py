@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hashlib
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import Any
@@ -39,7 +40,7 @@ class DenseMember(GluonLearner):
         super().__init__(net, weights, loss, settings, contexts, static_shape, tuning)
         self._team = team
 
-    def connect(self) -> None:
+    def connect(self) -> str:
         team, first = self._team, self._arrays[0]
         if team.sync:
             team.connect()
@@ -47,6 +48,7 @@ class DenseMember(GluonLearner):
             optimizer = make_optimizer(self.settings, self._names, 0, **self._tuning)
             team.connect(optimizer, [key for key in self._keys if first[key].ndim > 1])
         team.store.init(self._keys, first)
+        return hashlib.sha256(b"".join(array.asnumpy().tobytes() for array in first)).hexdigest()
 
     def step(self, batch: Batch, rate: float) -> Callable[[], float]:
         return self._step(batch, rate, self._team.shard)

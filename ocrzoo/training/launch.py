@@ -71,8 +71,13 @@ class Layout:
             verb = "listen on" if node_rank == 0 else "reach"
             cause = getattr(error, "strerror", None) or error
             raise SettingsError(f"node {node_rank} cannot {verb} {scheduler}: {cause}") from error
-        if host == "0.0.0.0":
-            raise SettingsError("--scheduler takes an address that the other nodes can reach")
+        # Debian resolves a host's own name to 127.0.1.1.
+        hidden = nodes > 1 and host.startswith("127.") and match[1] not in (host, "localhost")
+        if hidden or host == "0.0.0.0":
+            raise SettingsError(
+                f"{match[1]} is {host} here, which other nodes cannot reach: "
+                "give --scheduler the IP address of node 0"
+            )
         return cls(workers, servers, nodes, node_rank, (host, port), str(address))
 
     def roles(self) -> list[tuple[str, int]]:

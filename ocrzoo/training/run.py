@@ -61,7 +61,7 @@ def run(make_task: TaskMaker, settings: Settings, bar: bool = False) -> dict[str
             leader, resumed_from = Leader(team, learner) if team else None, record.step
             loop = Loop(task, leader or learner, record, best, team.shard if team else WHOLE)
             log.info("Training %s on %s, into %s", settings.model, ", ".join(devices), folder)
-            with deferred_signals() as signals:
+            with deferred_signals(patient=bool(team)) as signals:
                 if not settings.resume:
                     _checkpoint(loop, folder)
                 stop = partial(_stopping, signals, leader)
@@ -87,7 +87,7 @@ def _stopping(signals: list[int], leader: Leader | None) -> bool:
 
 def _follow(task: Task, team: Team) -> dict[str, Any]:
     learner, record, _ = _start(task, team)
-    with deferred_signals() as signals, feeding(task, record.step, team.shard) as feed:
+    with deferred_signals(patient=True) as signals, feeding(task, record.step, team.shard) as feed:
         steps = follow(team, learner, feed, lambda: bool(signals))
     return {"rank": team.shard.rank, "steps": record.step + steps}
 
@@ -122,11 +122,12 @@ def _start(task: Task, team: Team | None) -> tuple[Learner, Record, Weights]:
             best = read_group(folder, "best")
         log.info("Resuming from step %d", record.step)
     if team:
-        cast(Member, learner).connect()
+        weights = cast(Member, learner).connect()
         facts = {
             "settings": repr([settings.kvstore, fixed_values(settings)]),
             "data": task.fingerprint,
             "checkpoint": str(record.step),
+            "starting weights": weights,
         }
         team.refuse_differences(facts)
     return learner, record, best

@@ -18,8 +18,12 @@ class Interrupted(KeyboardInterrupt):
 
 
 @contextmanager
-def deferred_signals() -> Iterator[list[int]]:
-    """Note the first signal in the list, and let a second one act as it normally would."""
+def deferred_signals(patient: bool = False) -> Iterator[list[int]]:
+    """Note the first signal in the list, and let a second one act as it normally would.
+
+    `patient` ignores SIGTERM from the first on: a worker may get it from a cluster, and then again
+    from its launcher.
+    """
     received: list[int] = []
     numbers = (signal.SIGINT, signal.SIGTERM)
     on_main = threading.current_thread() is threading.main_thread()
@@ -31,6 +35,8 @@ def deferred_signals() -> Iterator[list[int]]:
 
     def note(number: int, frame: object) -> None:
         received.append(number)
+        if patient and number == signal.SIGTERM:
+            before[signal.SIGTERM] = signal.SIG_IGN
         restore()
 
     for number in before:

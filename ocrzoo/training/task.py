@@ -22,8 +22,7 @@ class Shard(NamedTuple):
     workers: int
 
     def rows(self, count: int) -> range:
-        size = -(-count // self.workers)
-        return range(min(count, self.rank * size), min(count, (self.rank + 1) * size))
+        return range(*(-(-count * rank // self.workers) for rank in (self.rank, self.rank + 1)))
 
 
 WHOLE = Shard(0, 1)

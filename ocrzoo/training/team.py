@@ -22,8 +22,8 @@ _FIRST_BOARD = 1_000_000  # above the keys of any network's arrays
 
 
 class Member(Learner, Protocol):
-    def connect(self) -> None:
-        """Set up the servers. All workers call it together, once their weights are final."""
+    def connect(self) -> str:
+        """Set up the servers, together with the others. Gives a digest of the weights it holds."""
 
 
 class Team:
@@ -107,7 +107,9 @@ class Leader:
             if own is self._latest:  # the others have not reported this step yet
                 self.wait()
             others = self.board[1:, LOSS]
-            return own() + float(np.where(others != 0, others, own()).sum())
+            if not (self._team.sync or others.any()):  # they report after their first meeting
+                return own() * self._team.shard.workers
+            return own() + float(others.sum())
 
         return loss
 

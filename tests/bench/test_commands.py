@@ -49,13 +49,24 @@ def test_ops_lists_the_models_operators_and_the_suite_and_writes_a_trace(cli, tm
     assert (status, convolution["calls"], convolution["shapes"][0][0]) == (0, 4, [8, 1, 32, 80])
     assert {f"suite/{name} {way}" for name in SUITE for way in ("forward", "backward")} < {*results}
     assert "model/RNN forward" in out
+    assert results["all operators batch=8"]["seconds"] > convolution["seconds"]
     events = json.loads((tmp_path / "o.trace.json").read_text())["traceEvents"]
     assert {"Convolution", "CTCLoss", "_backward_RNN"} < {event["name"] for event in events}
     assert all(e["ph"] == "X" and e["dur"] >= 0 and 0 < e["tid"] < 2**31 for e in events)
 
 
 def test_against_keeps_both_sides_and_says_what_differs(cli, tmp_path):
-    words = ["infer", "--model", "lstm_ctc_digits", "--batch-size", "2", "--part", "mxnet", "--seconds", "0.01"]
+    words = [
+        "infer",
+        "--model",
+        "lstm_ctc_digits",
+        "--batch-size",
+        "2",
+        "--part",
+        "mxnet",
+        "--seconds",
+        "0.01",
+    ]
     side = ["--against", sys.executable, "--against", "MXNET_CPU_TEMP_COPY=2"]
     options = ["--max-seconds", 0.1, "--skip-inconclusive", "--out", "both.json"]
     status, out, _ = cli("bench", *words, *side, *options)
@@ -69,7 +80,11 @@ def test_a_side_that_cannot_run_makes_bisect_skip(cli, tmp_path):
     shutil.copytree(ROOT / "ocrzoo", tmp_path / "broken/ocrzoo")
     (tmp_path / "broken/ocrzoo/models/weights.py").write_text("raise ValueError('half done')")
     words = ["bench", "infer", "--model", "lstm_ctc_digits", "--against"]
-    for side, cause in (("/no/python", "No such file"), ("PYTHONPATH=broken", "half done")):
+    for side, cause in (
+        ("/no/python", "No such file"),
+        ("PYTHONPATH=broken", "half done"),
+        ("PYTHONPATH=brokne", "no brokne"),
+    ):
         status, _, err = cli(*words, side)
         assert (status, "the old side cannot run" in err, cause in err) == (125, True, True)
 
@@ -94,7 +109,16 @@ def test_other_peoples_networks_can_be_timed(tmp_path):
     net.hybridize()
     net(nd.zeros((1, 3, 8, 8), mx.cpu()))
     net.export(str(tmp_path / "theirs"), epoch=7)
-    for model, shape in (("theirs-symbol.json", (3, 8, 8)), ("gluoncv:cifar_resnet20_v1", ())):
+    (tmp_path / "theirs-quantized-0000.params").write_text("another model's")
+    classic = mx.sym.SoftmaxOutput(mx.sym.FullyConnected(mx.sym.var("x"), num_hidden=2, name="f"))
+    mx.model.save_checkpoint(
+        "old", 3, classic, {"f_weight": nd.ones((2, 5)), "f_bias": nd.ones(2)}, {}
+    )
+    for model, shape in (
+        ("theirs-symbol.json", (3, 8, 8)),
+        ("old-symbol.json", (5,)),
+        ("gluoncv:cifar_resnet20_v1", ()),
+    ):
         cases = Case("input"), Case("compute", 2), Case("mxnet", 1, hybridize=False)
         absent, step, call = slices({"kind": "train", "model": model, "shape": shape}, *cases)
         assert "no data of its own" in absent

@@ -42,6 +42,7 @@ def test_a_healthy_machine_has_no_problems():
         ({"mxnet": {"error": "no"}, "environment": {"numpy": "2.1"}}, "numpy<2"),
         ({"mxnet_builds": ["mxnet", "mxnet-cu117"]}, "uninstall all"),
         ({"nvidia_gpus": [{"name": "H100", "capability": 9.0}]}, "build MXNet"),
+        ({"mxnet": {"gpus": 0}, "nvidia_error": "version mismatch"}, "reinstall NVIDIA's"),
         ({"shared_memory_mb": 64}, "--shm-size"),
     ],
 )

@@ -65,6 +65,8 @@ def test_a_machine_that_itself_got_slower_is_not_taken_for_a_regression():
     assert compare(old, new)["verdict"] == "slower"
     drifted = compare({**old, "reference": [1.0]}, {**new, "reference": [1.08]})
     assert drifted["verdict"] == "inconclusive"
+    worse = {**timings(rng, 1.15), "reference": [1.08]}
+    assert compare({**old, "reference": [1.0]}, worse)["verdict"] == "slower"
 
 
 @given(*[st.lists(st.floats(1e-6, 1e3), min_size=2, max_size=8)] * 2, st.floats(0.01, 100))

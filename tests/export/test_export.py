@@ -104,7 +104,7 @@ def test_the_symbol_runs_in_the_module_api_without_batch_norm(model, exported):
 @pytest.mark.parametrize("model", TEXT_MODELS)
 def test_the_examples_read_an_export_of_a_custom_model_without_ocrzoo(model, bare_python, tmp_path):
     custom = {"charset": "éxY7", "length": "2-3", "height": 40, "channels": 3, "steps": 1}
-    ocrzoo.train(**quick(model, **custom), out=tmp_path / "run")
+    ocrzoo.train(**quick(model, **custom), lr=1e-6, out=tmp_path / "run")
     paths = [tmp_path / f"{text}.png" for text in ("xY", "77éx7Y")]
     for path in paths:
         draw_text(path.stem).save(path)

@@ -143,3 +143,12 @@ def test_wrong_names_suggest_the_right_one(name, arguments, message):
 def test_large_ids_reach_the_device_exactly():
     ids = np.array([16777216, 16777217])
     np.testing.assert_array_equal(to_device(ids, mx.cpu(1)).asnumpy(), ids)
+
+
+def test_gluoncv_does_not_make_pillow_accept_truncated_files():
+    from PIL import ImageFile
+
+    from ocrzoo.models.backbone import gluoncv_classifier
+
+    gluoncv_classifier("cifar_resnet20_v1")
+    assert not ImageFile.LOAD_TRUNCATED_IMAGES

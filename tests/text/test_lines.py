@@ -96,6 +96,7 @@ def test_a_word_list_is_dressed_up_within_the_charset(given):
 
 def test_fonts_of_symbols_in_a_folder_are_left_out(given):
     shutil.copy(FONTS / "cmex10.ttf", given["font"])
+    Path(given["font"], "emoji.ttf").write_text("not a font that Pillow can size")
     assert len(Press([given["font"]], [given["text"]], None).faces) == 3
 
 

@@ -132,9 +132,10 @@ def test_a_killed_worker_ends_the_job_and_it_resumes_with_another_layout(tmp_pat
         while read_header(tmp_path)["record"]["step"] == step:
             assert launcher.poll() is None, launcher.communicate()[1]
             time.sleep(0.1)
-        launcher.send_signal(signal.SIGINT)
+        for process in (*launcher.children(), launcher):  # as Slurm ends a job
+            process.send_signal(signal.SIGTERM)
         report = json.loads(launcher.communicate(timeout=240)[0])
-    assert (launcher.returncode, report["resumed_from_step"], report["ranks"]) == (130, step, 1)
+    assert (launcher.returncode, report["resumed_from_step"], report["ranks"]) == (143, step, 1)
     assert ocrzoo.load(tmp_path).predict("1", "1")[0].known
 
 

@@ -62,7 +62,7 @@ def load_faces(sources: Sequence[str], charset: Charset) -> list[list[Face]]:
             raise DataError(f"{source} has no font for this text: give another --font")
     used = {face.path for group in groups.values() for face in group}
     unused = len(set().union(*found.values()) - used)
-    note = f"; {unused} more are of symbols, small capitals or other scripts" if unused else ""
+    note = f"; {unused} more are unreadable, or of symbols or small capitals" if unused else ""
     log.info("Drawing %d characters in %d fonts%s", len(charset), len(used), note)
     return [groups[source] for source in sources or [SYSTEM_FONTS]]
 
@@ -80,8 +80,13 @@ def _font_files(source: Path) -> list[str]:
 
 
 def _face(path: str, chars: str, choosy: bool) -> Face | None:
-    font, covered = open_font(path, EM)
-    if choosy and {*"hpx"} <= covered & {*chars} and not _has_small_letters(font):
+    try:
+        font, covered = open_font(path, EM)
+    except DataError:
+        if choosy:  # as fonts of coloured emoji are, which come in one size
+            return None
+        raise
+    if choosy and {*"hpx"} <= covered and not _has_small_letters(font):
         return None
     index: dict[str, int] = {}
     boxes, advances, inks, start = [], [], [], 0
