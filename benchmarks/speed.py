@@ -26,7 +26,7 @@ def set_only(flags):
     """bench takes the settings of train through --set."""
     words = flags.split()
     pairs = zip(words[::2], words[1::2], strict=True)
-    return [w for f, value in pairs for w in ("--set", value if f == "--set" else f"{f}={value}")]
+    return [w for f, value in pairs for w in ("--set", value if f == "--set" else f"{f[2:]}={value}")]
 
 
 def step_seconds(flags, *more):

@@ -44,6 +44,8 @@ def suggest(word: str, choices: Iterable[str]) -> str:
 def first_line(error: BaseException) -> str:
     """Another library's error, cut down to fit in a one-line message."""
     lines = str(error).strip().splitlines()
+    if lines and lines[0].startswith("Traceback"):  # MXNet puts its C++ frames first
+        lines = [line for line in lines[1:] if line[:1].strip()]
     return lines[0] if lines else type(error).__name__
 
 

@@ -87,6 +87,7 @@ def operator_spans(dump: str) -> list[dict[str, Any]]:
     """
     events = json.loads(re.sub(r"\[\s*,", "[", dump, count=1))["traceEvents"]
     events = [one for one in events if one.get("cat") == "operator" and one["ph"] in ("B", "E")]
+    events = [one for one in events if one["name"] != "WaitForVar"]  # no work: it wakes Python
     origin, spans = min((one["ts"] for one in events), default=0), []
     threads: dict[int, int] = {}
     for begin, end in zip(events[::2], events[1::2], strict=True):
