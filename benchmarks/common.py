@@ -3,6 +3,7 @@
 import argparse
 import json
 import os
+import re
 import subprocess
 import sys
 import tempfile
@@ -28,22 +29,29 @@ class Run(NamedTuple):
     memory_mb: list  # once a second
 
 
+def peak_mb(pid):
+    """The kernel's high-water mark. `ru_maxrss` would count the parent's size at the fork."""
+    found = re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())
+    return int(found[1]) * 1024 // 10**6 if found else 0
+
+
 def measure(command, env=None):
     """Run a command that prints JSON, watching its memory."""
-    started, memory = time.perf_counter(), []
+    started, memory, peak = time.perf_counter(), [], 0
     with tempfile.TemporaryFile() as out, tempfile.TemporaryFile() as log:
         words = [str(word) for word in command]
         process = psutil.Popen(words, stdout=out, stderr=log, env={**os.environ, **(env or {})})
-        while not (ended := os.wait4(process.pid, os.WNOHANG))[0]:
+        while process.poll() is None:
+            peak = max(peak, peak_mb(process.pid))
             if time.perf_counter() - started > len(memory):
                 memory.append(process.memory_info().rss // 10**6)
             time.sleep(0.1)
         wall = time.perf_counter() - started
         out.seek(0)
         log.seek(0)
-        if ended[1]:
+        if process.returncode:
             sys.exit(f"{' '.join(words)} failed:\n{log.read().decode()[-2000:]}")
-        return Run(json.load(out), wall, ended[2].ru_maxrss * 1024 // 10**6, memory)
+        return Run(json.load(out), wall, peak, memory)
 
 
 def ocrzoo(*words, env=None):

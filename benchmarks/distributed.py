@@ -7,7 +7,7 @@ import time
 from contextlib import contextmanager, suppress
 
 import psutil
-from common import main, ocrzoo, pick, train
+from common import main, ocrzoo, peak_mb, pick, train
 
 HOSTS = ("ocrzoo0", "ocrzoo1")
 ADDRESSES = ("192.0.2.1", "192.0.2.2")  # reserved for examples; they exist in the namespaces alone
@@ -61,11 +61,10 @@ def launched(out, flags):
     nodes, memory = start(out, flags), {}
     while any(node.poll() is None for node in nodes):
         for rank, node in enumerate(nodes):
-            with suppress(psutil.Error, OSError, KeyError, IndexError):
+            with suppress(psutil.Error, OSError, KeyError):
                 for child in node.children():
-                    with open(f"/proc/{child.pid}/status") as status:
-                        peak = int(status.read().split("VmHWM:")[1].split()[0])
-                    memory[f"{child.environ()['DMLC_ROLE']} on node {rank}"] = peak * 1024 // 10**6
+                    name = f"{child.environ()['DMLC_ROLE']} on node {rank}"
+                    memory[name] = max(memory.get(name, 0), peak_mb(child.pid))
         time.sleep(0.3)
     if any(node.returncode for node in nodes):
         sys.exit("".join(path.read_text()[-1000:] for path in out.parent.glob("*.log")))

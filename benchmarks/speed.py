@@ -19,14 +19,18 @@ NETS = {
     "tuned": ("", {"stem": 4, "widths": [16, 48, 48], "hidden": 24}),
     "general": (GENERAL, {"stem": 2, "widths": [16, 32, 48, 64], "hidden": 32}),
 }
-STEPS = {"tuned": (100, 200, 300, 400, 600), "general": (100, 200, 300, 400, 600)}
+STEPS = (100, 200, 300, 450, 700)
+# PyTorch allocates in every step, and gains a fifth if malloc keeps what it frees.
+KEEP_MEMORY = {"MALLOC_MMAP_THRESHOLD_": "1000000000", "MALLOC_TRIM_THRESHOLD_": "1000000000"}
 
 
 def set_only(flags):
     """bench takes the settings of train through --set."""
     words = flags.split()
     pairs = zip(words[::2], words[1::2], strict=True)
-    return [w for f, value in pairs for w in ("--set", value if f == "--set" else f"{f[2:]}={value}")]
+    return [
+        w for f, value in pairs for w in ("--set", value if f == "--set" else f"{f[2:]}={value}")
+    ]
 
 
 def step_seconds(flags, *more):
@@ -39,11 +43,11 @@ def pytorch(scratch):
     """One step at batch 64 with AdamW. The sides take turns; PyTorch gets its best settings."""
     results = {}
     for name, (flags, net) in NETS.items():
-        tried = peer("torch_step", json.dumps(net), "all")
+        tried = peer("torch_step", json.dumps(net), "all", env=KEEP_MEMORY)
         best, ours, theirs = min(tried, key=tried.get), [], []
         for _ in range(3):
             ours.append(step_seconds(flags, "--set", "optimizer=adamw"))
-            theirs.append(peer("torch_step", json.dumps(net), best)[best])
+            theirs.append(peer("torch_step", json.dumps(net), best, env=KEEP_MEMORY)[best])
         ratio = statistics.median(theirs) / statistics.median(ours)
         results[name] = {"ocrzoo": ours, "torch": theirs, "tried": tried, "ratio": ratio}
     return results
@@ -54,9 +58,9 @@ def time_to_99(scratch):
     ocrzoo("generate", "--out", scratch / "test", "--count", 4000, "--seed", 99)
     bare = "--model lstm_ctc --set val_size=8 --set test_size=8 --val-every 100000"
     curves = {name: [] for name in NETS}
-    for place in range(len(STEPS["tuned"])):
+    for place, steps in enumerate(STEPS):
         for name, (flags, _) in NETS.items():
-            steps, points = STEPS[name][place], []
+            points = []
             for seed in (1, 2) if place >= 2 else (1,):
                 run = train(scratch / "model", f"{bare} {flags} --steps {steps} --seed {seed}").out
                 scored = ocrzoo("evaluate", scratch / "model", "--data", scratch / "test").out
@@ -92,10 +96,8 @@ def draw(curves):
 def where_the_time_goes(scratch):
     """The default step by operator, with the convolutions' rate against that of a large GEMM."""
     words = ["--model", "lstm_ctc", "--part", "model", "--set", "glyphs=300", "--repeats", 3]
-    found = {
-        one["name"].split(" batch")[0][6:]: one
-        for one in ocrzoo("bench", "ops", *words).out["results"]
-    }
+    results = ocrzoo("bench", "ops", *words).out["results"]
+    found = {one["name"].removeprefix("model/").split(" batch")[0]: one for one in results}
     operators = {name: statistics.median(one["seconds"]) for name, one in found.items()}
     # Each convolution's output is the input of a BatchNorm; its weights give the work for each.
     uses = zip(

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
@@ -17,6 +17,8 @@ USER, ITEM = "user.weight", "item.weight"  # rows of factors, each with its bias
 BIAS_PENALTY = 3.0  # a bias counts as this many ratings of zero
 _COUNT_POWER = 0.6  # a row's whole penalty grows with this power of its number of ratings
 _START_SPREAD = 0.02
+
+T = TypeVar("T")
 
 
 class Penalties(NamedTuple):
@@ -125,6 +127,9 @@ class Threads:
         self.count = count
         self._pool = ThreadPoolExecutor(max(1, count - 1), thread_name_prefix="ocrzoo-solver")
 
-    def sum(self, part: Callable[[int], float]) -> float:
+    def map(self, part: Callable[[int], T]) -> list[T]:
         others = [self._pool.submit(part, number) for number in range(1, self.count)]
-        return part(0) + sum(other.result() for other in others)
+        return [part(0), *(other.result() for other in others)]
+
+    def sum(self, part: Callable[[int], float]) -> float:
+        return sum(self.map(part))

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
 from llvmlite import ir
-from numba import float32, types, uint64
+from numba import float32, types, uint32, uint64
 from numba.core import cgutils
 from numba.extending import intrinsic
 
@@ -22,7 +23,11 @@ BIAS, FACTOR_PENALTY, BIAS_PENALTY = -3, -2, -1  # the last columns of a working
 
 
 class SgdLearner:
-    """Threads update the tables without locks, so only one thread repeats bit for bit."""
+    """With T threads a batch is cut into T x T blocks, by the remainders of its rows' numbers.
+
+    In each of T rounds the threads take blocks that share no user and no item. So they need no
+    locks, never take a row from another core's cache, and repeat bit for bit.
+    """
 
     def __init__(
         self, weights: Weights, penalties: tuple[Penalties, Penalties], lr: float, threads: int
@@ -37,11 +42,18 @@ class SgdLearner:
         self.step((none, none, np.empty(0, np.float32)), 0.0)  # compile before any clock runs
 
     def step(self, batch: Batch, rate: float) -> Callable[[], float]:
-        parts = [np.array_split(array, self._threads.count) for array in batch]
-        tables = (self._tables[USER], self._tables[ITEM])
-        total = self._threads.sum(
-            lambda i: descend(*tables, self._rank, *(part[i] for part in parts), self._lr * rate)
-        )
+        count, tables = self._threads.count, (self._tables[USER], self._tables[ITEM])
+        pieces = [np.array_split(array, count) for array in batch]
+        blocked = self._threads.map(lambda i: into_blocks(*(piece[i] for piece in pieces), count))
+
+        def run(turn: int, thread: int) -> float:
+            block, errors = thread * count + (thread + turn) % count, 0.0
+            for starts, *arrays in blocked:
+                part = (array[starts[block] : starts[block + 1]] for array in arrays)
+                errors += descend(*tables, self._rank, *part, self._lr * rate)
+            return errors
+
+        total = sum(self._threads.sum(partial(run, turn)) for turn in range(count))
         return lambda: total / len(batch[0])
 
     def wait(self) -> None:
@@ -67,6 +79,26 @@ def _aligned_rows(rows: int, columns: int) -> np.ndarray:
     memory = np.zeros(rows * width + _LINE, np.float32)
     start = -memory.ctypes.data // 4 % _LINE
     return memory[start : start + rows * width].reshape(rows, width)
+
+
+@kernel
+def into_blocks(
+    users: np.ndarray, items: np.ndarray, values: np.ndarray, count: int
+) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+    """Where each block starts, and the ratings block by block, in their order within each."""
+    side = uint32(count)
+    blocks, starts = np.empty(len(users), np.uint32), np.zeros(count * count + 1, np.int64)
+    for n in range(len(users)):
+        blocks[n] = uint32(uint32(users[n]) % side) * side + uint32(uint32(items[n]) % side)
+        starts[blocks[n] + 1] += 1
+    starts = np.cumsum(starts)
+    places, ordered = starts.copy(), (np.empty_like(users), np.empty_like(items))
+    ratings = np.empty_like(values)
+    for n in range(len(users)):
+        at = uint64(places[blocks[n]])
+        places[blocks[n]] += 1
+        ordered[0][at], ordered[1][at], ratings[at] = users[n], items[n], values[n]
+    return starts, ordered[0], ordered[1], ratings
 
 
 @intrinsic

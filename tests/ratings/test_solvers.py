@@ -10,7 +10,7 @@ from ocrzoo.errors import SettingsError
 from ocrzoo.ratings import bayes
 from ocrzoo.ratings.planted import planted_ratings
 from ocrzoo.ratings.problem import ITEM, USER, Penalties
-from ocrzoo.ratings.sgd import SgdLearner
+from ocrzoo.ratings.sgd import SgdLearner, into_blocks
 from ocrzoo.ratings.task import make_task
 from ocrzoo.ratings.tuning import search
 from tests.helpers import assert_same_weights, quick, weights
@@ -187,3 +187,22 @@ def test_what_a_solver_cannot_do_is_refused(settings, message, tmp_path, monkeyp
     monkeypatch.setattr("ocrzoo.ratings.solvers.available_memory", lambda: 8e9)
     with pytest.raises(SettingsError, match=message):
         ocrzoo.train(**quick("mf", **settings), out=tmp_path)
+
+
+def test_blocks_hold_every_rating_once_and_in_order():
+    rng = np.random.default_rng(0)
+    users, items = rng.integers(50, size=(2, 300), dtype=np.int32)
+    starts, *blocked = into_blocks(users, items, np.arange(300, dtype=np.float32), 3)
+    keys = users % 3 * 3 + items % 3
+    order = np.argsort(keys, kind="stable")
+    np.testing.assert_array_equal(blocked, [users[order], items[order], order])
+    np.testing.assert_array_equal(np.diff(starts), np.bincount(keys))
+
+
+def test_sgd_repeats_with_several_threads_and_learns_as_with_one(tmp_path):
+    reports = [
+        ocrzoo.train(**quick("mf", solver="sgd", threads=threads), out=tmp_path / name)
+        for name, threads in (("a", 3), ("b", 3), ("one", 1))
+    ]
+    assert_same_weights(tmp_path / "a", tmp_path / "b")
+    assert reports[0]["losses"][-1]["loss"] == pytest.approx(reports[2]["losses"][-1]["loss"], 0.02)
