@@ -11,7 +11,7 @@ from common import main, ocrzoo, peak_mb, pick, train
 
 HOSTS = ("ocrzoo0", "ocrzoo1")
 ADDRESSES = ("192.0.2.1", "192.0.2.2")  # reserved for examples; they exist in the namespaces alone
-RUN = ("ranks", "steps", "seconds", "samples_per_second")
+RUN = ("ranks", "steps")
 TABLES = "--model mf --factor-size 128 --batch-size 8192 --epoch-size 1000000 --set items=65135"
 BARE = "--set val_size=8 --set test_size=8 --set glyphs=300"
 LINK_BYTES, ROUND_TRIP = 10e9 / 8, 2e-4  # the network of the estimate: 10 Gbit/s, 0.2 ms

@@ -83,7 +83,7 @@ def many_lines(scratch, data):
         "--data",
         scratch / "list.txt",
     )
-    return {**pick(run.out, *RUN), "wall_seconds": run.wall, "peak_mb": run.peak_mb}
+    return {"peak_mb": run.peak_mb}
 
 
 if __name__ == "__main__":

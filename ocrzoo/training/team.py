@@ -32,6 +32,7 @@ class Team:
         self.store, self.shard = store, Shard(rank, store.num_workers)
         self.fills = store.rank == 0  # MXNet takes a new key's value from this worker alone
         self.sync = "async" not in store.type
+        self._steers = False  # whether the servers take their learning rate from the boards
         # MXNet sends a small array to the server `key * 9973 % servers`: a prime, so each gets one.
         self._boards = list(range(_FIRST_BOARD, _FIRST_BOARD + servers))
 
@@ -41,6 +42,7 @@ class Team:
 
     def connect(self, optimizer: Any = None, matrices: Collection[int] = ()) -> None:
         """Without an optimizer the servers only sum what they are sent."""
+        self._steers = optimizer is not None
         if optimizer is None:
             del self._boards[1:]
         elif self.leads:
@@ -50,6 +52,8 @@ class Team:
 
     def exchange(self, row: np.ndarray) -> np.ndarray:
         """Everyone's row. It returns when all workers have given theirs."""
+        if self._steers:
+            nd.waitall()  # or the next step's rate could overtake this step's gradients
         mine = np.zeros((self.shard.workers, COLUMNS), np.float32)
         mine[self.shard.rank] = row
         mine[self.shard.rank, PRESENT] = 1
