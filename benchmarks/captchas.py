@@ -37,11 +37,11 @@ def short_ctc(scratch):
 
 
 def long_ctc(scratch):
-    return scored(scratch, "--model lstm_ctc --length 4-10 --max-seconds 300")
+    return scored(scratch, "--model lstm_ctc --length 4-10 --max-seconds 300 --threads 1")
 
 
 def long_cnn(scratch):
-    return scored(scratch, "--model captcha_cnn --max-seconds 300")
+    return scored(scratch, "--model captcha_cnn --max-seconds 300 --threads 1")
 
 
 def end_to_end(scratch):

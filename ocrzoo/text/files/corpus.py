@@ -34,6 +34,8 @@ log = logging.getLogger(__name__)
 MAX_POSITIONS = 32  # of a model without CTC
 _TOO_FEW_TO_SPLIT = 20
 _CHAR_ASPECT = 0.33  # the width of a character of print over the height, after stretching
+# A trained model has less to learn, and gains more from detail than from further steps.
+_TUNED_CHAR_ASPECT, _TUNING_RATE = 0.46, 3e-3
 
 
 class FileCorpus:
@@ -190,7 +192,8 @@ def _with_geometry(settings: TextSettings, survey: Survey, listing: Listing) -> 
         natural = survey.size[0] * height / survey.size[1]
         stretch = stretch_to(max(natural, height / 2 * min(longest, 20)), height, survey.size)
     else:
-        stretch = round(min(4.0, max(0.75, _CHAR_ASPECT / survey.char_aspect)), 2)
+        wanted = _TUNED_CHAR_ASPECT if settings.init else _CHAR_ASPECT
+        stretch = round(min(4.0, max(0.75, wanted / survey.char_aspect)), 2)
     return with_defaults(
         settings, channels=3 if survey.colour else 1, height=height, stretch=stretch
     )
@@ -199,8 +202,11 @@ def _with_geometry(settings: TextSettings, survey: Survey, listing: Listing) -> 
 def _with_training(
     settings: TextSettings, survey: Survey, charset: Charset, samples: int, gpus: int, cores: int
 ) -> TextSettings:
-    # Some 800 characters a batch, however long the labels are.
-    batch_size = 2 ** int(np.clip(round(math.log2(800 / survey.length)), 3, 5))
+    tuning = bool(settings.init) and not survey.captchas
+    if tuning and settings.optimizer in ("adamw", "muon"):
+        settings = with_defaults(settings, lr=_TUNING_RATE)
+    characters = 400 if tuning else 800  # in a batch, however long the labels are
+    batch_size = 2 ** int(np.clip(round(math.log2(characters / survey.length)), 3, 5))
     settings = with_defaults(
         dataclasses.replace(settings, charset=charset.chars),
         batch_size=batch_size * (4 * gpus or 1),
