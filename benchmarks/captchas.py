@@ -1,4 +1,4 @@
-"""Training on generated captchas: accuracy, input speed, start-up and memory (15 minutes)."""
+"""Training on generated captchas: accuracy, input speed, start-up and memory (17 minutes)."""
 
 import itertools
 import os

@@ -20,7 +20,7 @@ NETS = {
     "general": (GENERAL, {"stem": 2, "widths": [16, 32, 48, 64], "hidden": 32}),
 }
 STEPS = (100, 200, 300, 450, 700)
-# PyTorch allocates in every step, and gains a fifth if malloc keeps what it frees.
+# PyTorch allocates in every step, so malloc is told to keep what it frees.
 KEEP_MEMORY = {"MALLOC_MMAP_THRESHOLD_": "1000000000", "MALLOC_TRIM_THRESHOLD_": "1000000000"}
 
 
