@@ -23,6 +23,7 @@ from ocrzoo.machine import environment
 def answers(requests: Iterator[dict[str, Any]]) -> Iterator[dict[str, Any]]:
     from ocrzoo._mxnet import mx
     from ocrzoo.bench import profile, subjects, suite, workloads
+    from ocrzoo.training.devices import context_name
 
     asked = next(requests)
     job = Job(**{key.name: asked[key.name] for key in dataclasses.fields(Job) if key.name in asked})
@@ -34,7 +35,7 @@ def answers(requests: Iterator[dict[str, Any]]) -> Iterator[dict[str, Any]]:
         "model": profile.model_workload,
         "suite": suite.suite_workload,
     }
-    devices = [f"{one.device_type}:{one.device_id}" for one in subject.contexts(None)]
+    devices = [context_name(context) for context in subject.contexts(None)]
     yield {"environment": {**environment(), "devices": devices}}
     current, workload = None, None
     for request in requests:

@@ -12,10 +12,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ocrzoo._mxnet import mx, nd
-from ocrzoo.errors import InstallError
 from ocrzoo.export.graph import Graph
 from ocrzoo.store.atomic import Writer
-from ocrzoo.store.exported import ONNX, SYMBOL, SYMBOL_PARAMS
+from ocrzoo.store.exported import ONNX, SYMBOL, SYMBOL_PARAMS, import_onnx_extra
 from ocrzoo.store.folder import write_params
 
 OPSET, IR_VERSION = 13, 8  # what mx.onnx's converters really write, whatever it stamps
@@ -41,10 +40,7 @@ def mxnet_files(graph: Graph, signature: Signature) -> Mapping[str, Writer]:
 
 
 def onnx_files(graph: Graph, signature: Signature) -> Mapping[str, Writer]:
-    try:
-        import onnx
-    except ImportError as error:
-        raise InstallError(f"{error}: install ocrzoo with its 'onnx' extra") from error
+    onnx = import_onnx_extra("onnx")
     shapes = [
         signature.inputs[name] for name in graph.symbol.list_inputs() if name in signature.inputs
     ]

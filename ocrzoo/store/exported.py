@@ -32,7 +32,7 @@ def runner(folder: ModelFolder, context: Any) -> Runner:
 
 def exported_arrays(folder: ModelFolder) -> Weights:
     if folder.export == "onnx":
-        onnx = _require("onnx")
+        onnx = import_onnx_extra("onnx")
         model = onnx.load(folder.path / ONNX)
         return {
             array.name: onnx.numpy_helper.to_array(array).copy()
@@ -43,7 +43,7 @@ def exported_arrays(folder: ModelFolder) -> Weights:
 
 
 def onnx_runner(path: Path) -> Runner:
-    runtime = _require("onnxruntime")
+    runtime = import_onnx_extra("onnxruntime")
     options = runtime.SessionOptions()
     if (threads := os.environ.get("OMP_NUM_THREADS", "")).isdigit():  # as --threads sets it
         options.intra_op_num_threads = int(threads)
@@ -76,7 +76,7 @@ def _symbol_runner(folder: ModelFolder, context: Any) -> Runner:
     return run
 
 
-def _require(module: str) -> Any:
+def import_onnx_extra(module: str) -> Any:
     try:
         return importlib.import_module(module)
     except ImportError as error:

@@ -3,15 +3,13 @@
 from __future__ import annotations
 
 import hashlib
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
 from ocrzoo.store.folder import Weights
 from ocrzoo.training.optimizers import make_optimizer
-from ocrzoo.training.settings import Settings
-from ocrzoo.training.step import GluonLearner, Loss
-from ocrzoo.training.task import Batch
+from ocrzoo.training.step import GluonLearner
 from ocrzoo.training.team import Team
 
 
@@ -26,19 +24,10 @@ class DenseMember(GluonLearner):
     matrices. Asynchronous servers hold the weights and the optimizer themselves.
     """
 
-    def __init__(
-        self,
-        team: Team,
-        net: Any,
-        weights: Weights,
-        loss: Loss,
-        settings: Settings,
-        contexts: Sequence[Any],
-        static_shape: bool = True,
-        tuning: Mapping[str, float] | None = None,
-    ) -> None:
-        super().__init__(net, weights, loss, settings, contexts, static_shape, tuning)
-        self._team = team
+    def __init__(self, team: Team, *args: Any, **kwargs: Any) -> None:
+        """The other arguments are those of GluonLearner."""
+        super().__init__(*args, **kwargs)
+        self._team, self._shard = team, team.shard
 
     def connect(self) -> str:
         team, first = self._team, self._arrays[0]
@@ -49,9 +38,6 @@ class DenseMember(GluonLearner):
             team.connect(optimizer, [key for key in self._keys if first[key].ndim > 1])
         team.store.init(self._keys, first)
         return hashlib.sha256(b"".join(array.asnumpy().tobytes() for array in first)).hexdigest()
-
-    def step(self, batch: Batch, rate: float) -> Callable[[], float]:
-        return self._step(batch, rate, self._team.shard)
 
     def weights(self) -> Weights:
         if not self._team.sync:

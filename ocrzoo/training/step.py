@@ -62,7 +62,7 @@ class GluonLearner:
         tuning: Mapping[str, float] | None = None,
     ) -> None:
         """`tuning` overrides arguments of the optimizer."""
-        self._tuning = tuning or {}
+        self._tuning, self._shard = tuning or {}, WHOLE
         self.net, self.settings, self.contexts = net, settings, contexts
         set_weights(net, weights, contexts)
         self._objective = Objective(net, loss)
@@ -76,10 +76,7 @@ class GluonLearner:
         self._make_updaters(0)
 
     def step(self, batch: Batch, rate: float) -> Callable[[], float]:
-        return self._step(batch, rate, WHOLE)
-
-    def _step(self, batch: Batch, rate: float, shard: Shard) -> Callable[[], float]:
-        parts = zip(split_batch(batch, len(self.contexts), shard), self.contexts, strict=True)
+        parts = zip(split_batch(batch, len(self.contexts), self._shard), self.contexts, strict=True)
         inputs = [[to_device(array, context) for array in part] for part, context in parts]
         with autograd.record():
             losses = [self._objective(*arrays) for arrays in inputs]

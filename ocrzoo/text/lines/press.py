@@ -145,8 +145,7 @@ class Press:
             smaller = max(1, round(size[1] * scale)), round(size[0] * scale)
             page = np.array(Image.fromarray(page).resize(smaller, Image.Resampling.BILINEAR))
         image = Image.fromarray(scan(page, Wear.draw(source, scale), source))
-        label = "".join(line.pieces[: last + 1])
-        return image, label if " " in self.charset.classes else label.replace(" ", "")
+        return image, "".join(line.pieces[: last + 1])
 
 
 def _stray_marks(
