@@ -52,6 +52,7 @@ def get_model(name: str, pretrained: bool = False, ctx: Any = None, **arguments:
     `charset` names its classes. Otherwise it is yet to be initialized, as in GluonCV.
     """
     from ocrzoo._mxnet import mx
+    from ocrzoo.models.threads import prepare_context
     from ocrzoo.store.folder import ModelFolder
 
     if name not in list_models():
@@ -72,7 +73,7 @@ def get_model(name: str, pretrained: bool = False, ctx: Any = None, **arguments:
                 f"the weights of {name} fix {key}; to change it, train with init={name!r}"
             )
     contexts = list(ctx) if isinstance(ctx, list | tuple) else [ctx or mx.current_context()]
-    net = folder.net(contexts, **arguments)
+    net = folder.net([prepare_context(context) for context in contexts], **arguments)
     net.charset = folder.description["charset"]
     return net
 

@@ -1,4 +1,7 @@
 import json
+import os
+import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -22,6 +25,18 @@ def quick(model, **changes):
 
 def flags(settings):
     return [word for key, value in settings.items() for word in ("--set", f"{key}={value}")]
+
+
+def user_environment(**variables):
+    """The environment without the single thread that conftest.py asks for."""
+    return {k: v for k, v in os.environ.items() if not k.endswith("_NUM_THREADS")} | variables
+
+
+def run_command(*words, **options):
+    """Run ocrzoo as a user does: in its own process, with its default threads."""
+    command = [sys.executable, "-m", "ocrzoo", *map(str, words)]
+    options = {"env": user_environment(), "timeout": 240, **options}
+    return subprocess.run(command, capture_output=True, text=True, **options)
 
 
 def weights(folder):

@@ -18,6 +18,7 @@ from ocrzoo.api import family_of, resolve_settings
 from ocrzoo.bench.job import Case, Job
 from ocrzoo.errors import DataError, SettingsError, first_line, suggest
 from ocrzoo.models.registry import ARCHITECTURES
+from ocrzoo.models.threads import replica_contexts
 from ocrzoo.models.weights import get_weights, set_weights, to_device
 from ocrzoo.store.exported import SYMBOL
 from ocrzoo.store.folder import ModelFolder, read_params
@@ -174,7 +175,7 @@ class Foreign(Subject):
             contexts = self.contexts(case.devices)
             net = self.net(contexts[0])
             weights = get_weights(net)
-            net.collect_params().reset_ctx(contexts)
+            net.collect_params().reset_ctx(replica_contexts(contexts))
             return GluonLearner(net, weights, self.loss, settings, contexts)
 
         return Training(Source(lambda number: batch), learner, 0, False)

@@ -9,6 +9,7 @@ import numpy as np
 
 from ocrzoo._mxnet import autograd, gluon, nd
 from ocrzoo.models.mf import Scorer
+from ocrzoo.models.threads import replica_contexts
 from ocrzoo.models.weights import to_device
 from ocrzoo.ratings.loss import error_of_rows
 from ocrzoo.ratings.problem import ITEM, USER
@@ -50,6 +51,7 @@ class ShardedLearner:
         contexts: Sequence[Any],
         tuning: Mapping[str, float],
     ) -> None:
+        contexts = replica_contexts(contexts)
         self._team, self._start, self._shapes, self._contexts = team, start, shapes, contexts
         self._optimizer = make_optimizer(settings, _NAMES, 0, **tuning)
         self._objective = PulledRows(shapes[0][1] - 1, contexts)

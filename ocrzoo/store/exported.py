@@ -58,9 +58,10 @@ def onnx_runner(path: Path) -> Runner:
 
 def _symbol_runner(folder: ModelFolder, context: Any) -> Runner:
     from ocrzoo._mxnet import gluon, mx
+    from ocrzoo.models.threads import prepare_context
     from ocrzoo.models.weights import to_device
 
-    context, turn = context or mx.cpu(), threading.Lock()
+    context, turn = prepare_context(context or mx.cpu()), threading.Lock()
     names = ["data"] if folder.architecture.family == "text" else ["user", "item"]
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Cannot decide type")

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from ocrzoo._mxnet import nd
+from ocrzoo.models.threads import prepare_context
 from ocrzoo.models.weights import to_device
 
 
@@ -15,7 +16,7 @@ class GluonForward:
     """uint8 (N, C, H, W) to probabilities (N, positions, classes + 1)."""
 
     def __init__(self, net: Any, context: Any) -> None:
-        self.net, self.context = net, context
+        self.net, self.context = net, prepare_context(context)
         net.hybridize()
         self._turn = threading.Lock()  # a hybridized block serves one caller at a time
 

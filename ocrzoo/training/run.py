@@ -28,7 +28,7 @@ from ocrzoo.training.loop import Loop, Record, feeding
 from ocrzoo.training.options import as_record
 from ocrzoo.training.report import draw_curves, make_report
 from ocrzoo.training.settings import Settings
-from ocrzoo.training.signals import Interrupted, deferred_signals
+from ocrzoo.training.signals import Interrupted, deferred_signals, stop_deadline
 from ocrzoo.training.task import WHOLE, Learner, Task
 from ocrzoo.training.team import Leader, Member, Team, follow
 from ocrzoo.training.workspace import workspace
@@ -48,7 +48,7 @@ def run(make_task: TaskMaker, settings: Settings, bar: bool = False) -> dict[str
         settings = dataclasses.replace(settings, kvstore=Settings.kvstore)
     contexts = choose_contexts(settings.gpus, settings.devices)
     devices = [context_name(context) for context in contexts]
-    with ExitStack() as job:
+    with stop_deadline(), ExitStack() as job:
         team = None
         if settings.distributed:
             team = Team(job.enter_context(joined(settings.kvstore)), Place.of())

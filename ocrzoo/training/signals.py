@@ -1,16 +1,23 @@
-"""Turning Ctrl-C and SIGTERM into a request to stop after the current step."""
+"""Turning Ctrl-C and SIGTERM into a request to stop, and ending a process that cannot."""
 
 from __future__ import annotations
 
+import os
 import signal
+import socket
+import sys
 import threading
+import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any
+
+STOP_SECONDS = 25.0  # Kubernetes and Slurm allow 30 before they kill
+_REPEAT_SECONDS = 3.0  # after a second Ctrl-C
 
 
 class Interrupted(KeyboardInterrupt):
-    """Raised after a stopped run has saved its checkpoint and a usable model."""
+    """Raised after a stopped run has saved its checkpoint."""
 
     def __init__(self, signal_number: int, report: dict[str, Any]) -> None:
         super().__init__(f"stopped; continue with --resume {report['out']}")
@@ -45,3 +52,49 @@ def deferred_signals(patient: bool = False) -> Iterator[list[int]]:
         yield received
     finally:
         restore()
+
+
+@contextmanager
+def stop_deadline() -> Iterator[None]:
+    """End the process if the block has not been left `STOP_SECONDS` after a stop signal.
+
+    Python runs signal handlers only between bytecodes, so never while the main thread waits inside
+    MXNet. It does write each signal's number to a socket at once, and a thread reads that. Files
+    are replaced by renaming, so ending at any moment leaves the last checkpoint whole.
+    """
+    if threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    reader, writer = socket.socketpair()
+    writer.setblocking(False)
+    before = signal.set_wakeup_fd(writer.fileno(), warn_on_full_buffer=False)
+    watcher = threading.Thread(target=_watch, args=(reader, before), daemon=True)
+    with reader, writer:
+        watcher.start()
+        try:
+            yield
+        finally:
+            signal.set_wakeup_fd(before)
+            writer.shutdown(socket.SHUT_WR)
+            watcher.join()
+
+
+def _watch(reader: socket.socket, other_listener: int) -> None:
+    # In a notebook, Ctrl-C means "interrupt this cell", and must never cost the session.
+    stops = {signal.SIGTERM} if hasattr(sys, "ps1") else {signal.SIGTERM, signal.SIGINT}
+    first, deadline = 0, 0.0
+    with suppress(TimeoutError):
+        while True:
+            reader.settimeout(max(0.01, deadline - time.monotonic()) if first else None)
+            if not (received := reader.recv(1)):
+                return
+            if other_listener >= 0:  # as asyncio's is
+                with suppress(OSError):
+                    os.write(other_listener, received)
+            if received[0] in stops and not first:
+                first, deadline = received[0], time.monotonic() + STOP_SECONDS
+            elif received[0] in stops & {signal.SIGINT}:
+                deadline = min(deadline, time.monotonic() + _REPEAT_SECONDS)
+    with suppress(OSError):
+        os.write(2, b"\nThe run did not stop in time; --resume goes on from its last checkpoint.\n")
+    os._exit(128 + first)

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from ocrzoo._mxnet import autograd, gluon, mx, nd
 from ocrzoo.errors import SettingsError
+from ocrzoo.models.threads import call_for, replica_contexts
 from ocrzoo.models.weights import get_weights, parameters, set_weights, to_device
 from ocrzoo.store.folder import Weights
 from ocrzoo.training.optimizers import make_optimizer
@@ -63,8 +65,8 @@ class GluonLearner:
     ) -> None:
         """`tuning` overrides arguments of the optimizer."""
         self._tuning, self._shard = tuning or {}, WHOLE
-        self.net, self.settings, self.contexts = net, settings, contexts
-        set_weights(net, weights, contexts)
+        self.net, self.settings, self.contexts = net, settings, replica_contexts(contexts)
+        set_weights(net, weights, self.contexts)
         self._objective = Objective(net, loss)
         if settings.hybridize:
             self._objective.hybridize(static_alloc=True, static_shape=static_shape)
@@ -77,10 +79,7 @@ class GluonLearner:
 
     def step(self, batch: Batch, rate: float) -> Callable[[], float]:
         parts = zip(split_batch(batch, len(self.contexts), self._shard), self.contexts, strict=True)
-        inputs = [[to_device(array, context) for array in part] for part, context in parts]
-        with autograd.record():
-            losses = [self._objective(*arrays) for arrays in inputs]
-        autograd.backward(losses)
+        losses = [call_for(where, partial(self._gradient, part, where)) for part, where in parts]
         self._update(rate)
         return lambda: float(sum(loss.asnumpy().sum() for loss in losses))
 
@@ -101,6 +100,14 @@ class GluonLearner:
             for name, array in self._slots(updater):
                 if name in state:  # an optimizer that ran on servers left none
                     array[:] = state[name]
+
+    def _gradient(self, part: Batch, context: Any) -> Any:
+        """Queue the forward and the backward pass of one replica. Gives its losses."""
+        inputs = [to_device(array, context) for array in part]
+        with autograd.record():
+            losses = self._objective(*inputs)
+        losses.backward()
+        return losses
 
     def _update(self, rate: float) -> None:
         if self._store is not None:

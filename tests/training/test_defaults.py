@@ -1,0 +1,87 @@
+"""The commands in processes of their own, with the threads and workers that users get."""
+
+import json
+import signal
+import subprocess
+import sys
+
+import pytest
+
+import ocrzoo
+from ocrzoo.training.checkpoint import read_header
+from tests.helpers import ROOT, flags, quick, run_command, user_environment
+
+SHORT = ["--set", "val_size=50", "--set", "test_size=100", "--val-every", 100]
+
+
+@pytest.mark.parametrize("devices", ["cpu:0", "cpu:0,cpu:1"])
+@pytest.mark.parametrize(
+    ("model", "words", "figure", "limit"),
+    [
+        ("lstm_ctc", ["--steps", 300, *SHORT], "cer", 0.05),
+        ("captcha_cnn", ["--steps", 150, "--length", "1-2", *SHORT], "cer", 0.5),
+        ("mf", ["--steps", 400], "rmse", 0.85),
+    ],
+)
+def test_training_finishes_and_learns(model, words, figure, limit, devices, tmp_path):
+    done = run_command(
+        "train", "--model", model, *words, "--devices", devices, "--json", cwd=tmp_path
+    )
+    assert done.returncode == 0, done.stderr
+    report = json.loads(done.stdout)
+    assert (report["devices"], report["finished"]) == (devices.split(","), True)
+    assert report["metrics"][figure] < limit
+
+
+@pytest.mark.parametrize("variables", [{}, {"MXNET_CPU_WORKER_NTHREADS": "2"}])
+def test_two_contexts_can_multiply_at_once(variables):
+    """Without the guard, this hangs within a few products. It takes four threads on any machine."""
+    script = """
+import ocrzoo
+from ocrzoo._mxnet import mx, nd
+contexts = [mx.cpu(0), mx.cpu(1)]
+for context in contexts:
+    ocrzoo.load("captcha_cnn_digits", context)
+matrices = [nd.ones((300, 300), context) for context in contexts * 2]
+products = [nd.linalg.syrk(matrix) for _ in range(50) for matrix in matrices]
+print(sum(product[0, 0].asscalar() for product in products))
+"""
+    env = user_environment(OMP_NUM_THREADS="4", **variables)
+    out = subprocess.check_output([sys.executable, "-c", script], env=env, timeout=120)
+    assert float(out) == 300 * 200
+
+
+STUCK_AT_STEP_8 = """
+import ctypes, sys
+from ocrzoo.cli import main
+from ocrzoo.training import signals
+from ocrzoo.training.budget import Budget
+signals.STOP_SECONDS = 1
+rate, libc, mutex = Budget.rate, ctypes.CDLL(None), ctypes.create_string_buffer(64)
+def stuck(self, step, seconds):
+    if step == 8:
+        libc.pthread_mutex_lock(mutex)
+        print("stuck", flush=True)
+        libc.pthread_mutex_lock(mutex)  # no signal interrupts this, as none interrupts MXNet
+    return rate(self, step, seconds)
+Budget.rate = stuck
+sys.exit(main(sys.argv[1:]))
+"""
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_a_stop_that_the_loop_cannot_honour_ends_the_process(number, tmp_path):
+    words = flags(quick("mf", checkpoint_steps=5, out=tmp_path))
+    command = [sys.executable, "-c", STUCK_AT_STEP_8, "train", *words]
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+    with subprocess.Popen(command, cwd=ROOT, **pipes) as process:
+        try:
+            assert process.stdout.readline() == "stuck\n"
+            with pytest.raises(subprocess.TimeoutExpired):
+                process.wait(0.5)
+            process.send_signal(number)
+            assert "did not stop in time" in process.communicate(timeout=60)[1]
+        finally:
+            process.kill()
+    assert (process.returncode, read_header(tmp_path)["record"]["step"]) == (128 + number, 5)
+    assert ocrzoo.train(resume=tmp_path)["steps"] == 12
