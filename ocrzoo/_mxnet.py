@@ -4,11 +4,19 @@ import numpy as np
 
 from ocrzoo.errors import InstallError
 
+_TOOLKIT = (
+    "the CUDA toolkit that this build was made for (11.7 for mxnet-cu117), on the library path"
+)
+# The first name that the loader's message holds counts.
 _SYSTEM_PACKAGES = {
     "libgomp": "apt install libgomp1 (Debian, Ubuntu) or dnf install libgomp (Fedora)",
     "libquadmath": "apt install libquadmath0 (Debian, Ubuntu) or dnf install libquadmath (Fedora)",
-    "libcu": "the CUDA toolkit and cuDNN that this build of MXNet was made for",
+    "libcuda.": "NVIDIA's driver (in Docker, run with --gpus all), or MXNet's build for the CPU",
+    "libcudnn": "cuDNN 8 for this build's CUDA (NVIDIA's package libcudnn8); 9 will not do",
+    "libnvrtc": "NVRTC from the CUDA toolkit that this build was made for (cuda-nvrtc-11-7)",
     "libnccl": "NCCL (libnccl2, from NVIDIA's repository)",
+    "libcu": _TOOLKIT,
+    "libnv": _TOOLKIT,
 }
 
 # MXNet reads np.bool while it loads. NumPy 1.26, the oldest for Python 3.12, has no such name.

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 import os
 import pkgutil
 from collections.abc import Mapping
@@ -14,6 +15,8 @@ from ocrzoo.store.zoo import HOME, pretrained_names
 
 if TYPE_CHECKING:
     from ocrzoo.training.settings import Settings
+
+log = logging.getLogger(__name__)
 
 PathLike = str | os.PathLike[str]
 
@@ -52,7 +55,7 @@ def get_model(name: str, pretrained: bool = False, ctx: Any = None, **arguments:
     `charset` names its classes. Otherwise it is yet to be initialized, as in GluonCV.
     """
     from ocrzoo._mxnet import mx
-    from ocrzoo.models.threads import prepare_context
+    from ocrzoo.models.contexts import prepare_context
     from ocrzoo.store.folder import ModelFolder
 
     if name not in list_models():
@@ -111,7 +114,11 @@ def train(
     if serves():
         serve()
         raise SystemExit  # as MXNet's own servers do, so that the rest of a script is the workers'
-    return train_with(resolve_settings({"model": model, **values}, config), progress)
+    settings = resolve_settings({"model": model, **values}, config)
+    by_mxnet = getattr(settings, "solver", "gluon") == "gluon" and not settings.resume
+    if by_mxnet and str(settings.threads) not in ("None", os.environ.get("OMP_NUM_THREADS")):
+        log.warning("threads is not used: in Python, set OMP_NUM_THREADS before MXNet loads")
+    return train_with(settings, progress)
 
 
 def train_with(settings: Settings, progress: bool = False) -> dict[str, Any]:
@@ -127,10 +134,13 @@ def family_of(model: str) -> Family:
 def resolve_settings(values: Mapping[str, Any], config: PathLike | None = None) -> Settings:
     """Defaults, under a resumed run's settings, under a recipe, under `values`."""
     from ocrzoo.training.options import build_settings, read_recipe
+    from ocrzoo.training.settings import Settings
 
     given = {key: value for key, value in values.items() if value is not None}
     recipe = read_recipe(config) if config else {}
     given = {**_under(given, recipe), **given}
+    for key in given.keys() & {"model", "init", "resume", "out"}:  # these are needed first
+        given[key] = getattr(build_settings(Settings, {key: given[key]}), key)
     if given.get("resume"):
         return _resumed(given)
     if given.get("init") and "model" not in given:
@@ -139,7 +149,7 @@ def resolve_settings(values: Mapping[str, Any], config: PathLike | None = None) 
         given["model"] = ModelFolder.open(given["init"]).description["architecture"]
     if "model" not in given:
         raise SettingsError(f"say which model to train: --model {'|'.join(ARCHITECTURES)}")
-    given["model"] = str(given["model"]).lower()
+    given["model"] = given["model"].lower()
     return build_settings(pkgutil.resolve_name(family_of(given["model"]).settings), given)
 
 
@@ -157,6 +167,9 @@ def _resumed(given: Mapping[str, Any]) -> Settings:
     folder = Path(given["resume"]).expanduser()
     if given.get("out") and Path(given["out"]).resolve() != folder.resolve():
         raise SettingsError("a resumed run stays in its folder: leave out --out")
+    for key in sorted(given.keys() & {"init", "overwrite"}):
+        log.warning("--%s is not used: a resumed run goes on from its checkpoint", key)
+    given = {key: value for key, value in given.items() if key not in ("init", "overwrite")}
     saved = read_header(folder)["settings"]
     kind = pkgutil.resolve_name(family_of(saved["model"]).settings)
     before: Settings = build_settings(kind, saved)

@@ -29,8 +29,28 @@ def usable_cores() -> int:
     return cores
 
 
+def default_threads() -> int:
+    """OMP_NUM_THREADS, or else the usable cores. These networks cannot keep more than 8 busy."""
+    preset = os.environ.get("OMP_NUM_THREADS", "")
+    return int(preset) if preset.isdecimal() and int(preset) else min(usable_cores(), 8)
+
+
 def available_memory() -> int:
-    """The bytes that this process can still take, under a container's limit too."""
+    """The bytes that this process can still take, under a container's limit and `ulimit -v`."""
+    import psutil
+
+    free = shared_free_memory()
+    if sys.platform == "linux":
+        process = psutil.Process()
+        used = process.memory_info()
+        for kind, taken in ((psutil.RLIMIT_AS, used.vms), (psutil.RLIMIT_DATA, used.data)):
+            if (limit := process.rlimit(kind)[0]) != psutil.RLIM_INFINITY:
+                free = min(free, limit - taken)
+    return max(0, free)
+
+
+def shared_free_memory() -> int:
+    """The bytes that this process and those that it starts can still take between them."""
     import psutil
 
     free = int(psutil.virtual_memory().available)

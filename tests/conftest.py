@@ -2,6 +2,8 @@ import os
 
 # Before MXNet loads. One thread makes results repeatable, and suits a busy machine.
 os.environ["OMP_NUM_THREADS"] = os.environ["OPENBLAS_NUM_THREADS"] = "1"
+# On Ampere and later cards, cuDNN would round to 10 bits, and miss the tests' tolerances.
+os.environ["NVIDIA_TF32_OVERRIDE"] = "0"
 
 import pytest
 from hypothesis import settings

@@ -1,15 +1,21 @@
 import json
 import os
+import signal
 import subprocess
 import sys
 from pathlib import Path
 
 import numpy as np
+import pytest
 from captcha.image import DEFAULT_FONTS
 from PIL import Image, ImageDraw, ImageFont
 
+import ocrzoo
 from ocrzoo.models.registry import ARCHITECTURES
 from ocrzoo.store.folder import ModelFolder
+from ocrzoo.store.ownership import CHECKPOINT
+from ocrzoo.training.budget import Budget
+from ocrzoo.training.signals import Interrupted
 
 ROOT = Path(__file__).parent.parent
 TEXT_MODELS = [name for name, entry in ARCHITECTURES.items() if entry.family == "text"]
@@ -58,3 +64,19 @@ def draw_text(text, size=None, ink="black", paper="white", mode="RGB"):
     image = Image.new(mode, size or (20 + 17 * len(text), 36), paper)
     ImageDraw.Draw(image).text((8, 0), text, ink, ImageFont.truetype(DEFAULT_FONTS[0], 28))
     return image
+
+
+def interrupt(monkeypatch, settings, out, step=6):
+    """Train until Ctrl-C comes during `step`."""
+    rate = Budget.rate
+
+    def pressed(self, number, seconds):
+        if number == step and (out / CHECKPOINT).exists():
+            signal.raise_signal(signal.SIGINT)
+        return rate(self, number, seconds)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(Budget, "rate", pressed)
+        with pytest.raises(Interrupted) as stop:
+            ocrzoo.train(**settings, out=out)
+    return stop.value.report

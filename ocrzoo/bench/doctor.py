@@ -13,12 +13,14 @@ from importlib import metadata
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from ocrzoo.cards import Build, Card, can_fuse, why_unusable
 from ocrzoo.errors import last_words
 from ocrzoo.machine import environment, package_version
 
 _EXTRAS = {"onnx": "onnx", "onnxruntime": "onnx", "gluoncv": "backbones"}
-_NEWEST_GPU = 8.6  # the last compute capability that MXNet's wheels are compiled for
 _LEAST_SHARED_MB = 256
+_NEWEST_WHEEL = Build("mxnet-cu117", (11, 7))
+_OTHER_CARD = "use another GPU, or build MXNet from source for this one"
 _SLOW_VALUES = {
     "MXNET_ENGINE_TYPE": "NaiveEngine",
     "MXNET_MKLDNN_ENABLED": "0",
@@ -30,10 +32,16 @@ _SLOW_VALUES = {
 _PROBE = """
 import json
 from ocrzoo._mxnet import mx
+from ocrzoo.kernels import is_cached
 from ocrzoo.machine import gpu_count
+from ocrzoo.models.gpu import describe_build, describe_card
 (mx.nd.ones(2) * 2).asnumpy()
 features = sorted(name for name, one in mx.runtime.Features().items() if one.enabled)
-print(json.dumps({"version": mx.__version__, "features": features, "gpus": gpu_count()}))
+found = {"version": mx.__version__, "features": features, "gpus": gpu_count()}
+if found["gpus"]:
+    found["cards"] = [describe_card(number)._asdict() for number in range(found["gpus"])]
+    found["build"] = describe_build()._asdict()
+print(json.dumps({**found, "kernels_cached": is_cached()}))
 """
 
 
@@ -72,10 +80,14 @@ def diagnose(facts: dict[str, Any]) -> Iterator[Problem]:
 def _install_problems(facts: dict[str, Any]) -> Iterator[Problem]:
     if error := facts["mxnet"].get("error"):
         numpy = facts["environment"]["numpy"] or ""
-        remedy = "pip install 'numpy<2'" if numpy[:1] > "1" else "see docs/install.md"
+        error, _, needed = error.partition("; you need: ")
+        remedy = needed or ("pip install 'numpy<2'" if numpy[:1] > "1" else "see docs/install.md")
         yield Problem("error", error, remedy)
     elif "MKLDNN" not in facts["mxnet"]["features"]:
         yield Problem("warning", "this MXNet has no MKL-DNN", "pip install mxnet==1.9.1")
+    if not facts["mxnet"].get("kernels_cached", True):
+        problem = "neither the install nor the home folder is writable, so every run compiles anew"
+        yield Problem("note", problem, "set NUMBA_CACHE_DIR and MPLCONFIGDIR to writable folders")
     if len(builds := facts["mxnet_builds"]) > 1:
         problem = f"{' and '.join(builds)} overwrite each other's files"
         yield Problem("warning", problem, "uninstall all of them, and install the one you want")
@@ -120,17 +132,21 @@ def _gpu_problems(facts: dict[str, Any]) -> Iterator[Problem]:
     if "error" in mxnet:
         return
     if mxnet["gpus"]:
-        for card in cards:
-            if card["capability"] > _NEWEST_GPU:
-                problem = f"MXNet's wheels hold no code for the {card['name']}: it may be compiled"
-                remedy = "export CUDA_CACHE_MAXSIZE=4294967296, or build MXNet for this GPU"
-                yield Problem("warning", f"{problem} at each start, or fail", remedy)
+        build = Build(mxnet["build"]["name"], tuple(mxnet["build"]["nvrtc"]))
+        for card in dict.fromkeys(Card(**card) for card in mxnet["cards"]):
+            if reason := why_unusable(card, build):
+                yield Problem("warning", f"{reason}, so --gpus takes the CPU instead", _OTHER_CARD)
+            elif not can_fuse(card, build):
+                problem = f"this NVRTC does not know the {card.name}, so ocrzoo turns fusion off"
+                yield Problem("note", problem, "in your own Gluon code, export MXNET_USE_FUSION=0")
     elif said := facts.get("nvidia_error"):
         yield Problem("warning", f"nvidia-smi fails: {said}", "reload or reinstall NVIDIA's driver")
     elif not cards:
         built = "" if "CUDA" in mxnet["features"] else ", and this MXNet is built without CUDA"
         remedy = "a GPU needs NVIDIA's driver (in Docker, --gpus all) and MXNet's CUDA build"
         yield Problem("note", f"no GPU is usable: nvidia-smi shows none{built}", remedy)
+    elif cards[0]["capability"] and (reason := why_unusable(Card(**cards[0]), _NEWEST_WHEEL)):
+        yield Problem("warning", f"even {reason}", _OTHER_CARD)
     elif "CUDA" not in mxnet["features"]:
         problem = f"the {cards[0]['name']} is idle: this MXNet is built without CUDA"
         yield Problem("warning", problem, "install a CUDA build (see docs/install.md)")

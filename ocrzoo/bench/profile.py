@@ -7,6 +7,7 @@ import json
 import math
 import re
 from collections import defaultdict
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +15,7 @@ from ocrzoo._mxnet import mx, nd
 from ocrzoo.bench.job import Case
 from ocrzoo.bench.subjects import Subject, Unavailable
 from ocrzoo.bench.workloads import SLICE_SECONDS, Workload, mxnet_call, name_of, stepper, timed
+from ocrzoo.store.atomic import write_file
 from ocrzoo.training.step import GluonLearner
 
 _TRACE = Path("trace.json")
@@ -55,7 +57,8 @@ def model_workload(subject: Subject, case: Case) -> Workload:
         mx.profiler.dump(finished=False)
         spans = operator_spans(_TRACE.read_text())
         if subject.job.trace:
-            Path(subject.job.trace).write_text(json.dumps({"traceEvents": spans}))
+            text = json.dumps({"traceEvents": spans})
+            write_file(Path(subject.job.trace), partial(Path.write_text, data=text))
         micros = defaultdict(list)
         for span in spans:
             micros[span["name"]].append(span["dur"])

@@ -17,9 +17,10 @@ from ocrzoo._mxnet import gluon, mx
 from ocrzoo.api import family_of, resolve_settings
 from ocrzoo.bench.job import Case, Job
 from ocrzoo.errors import DataError, SettingsError, first_line, suggest
+from ocrzoo.models.contexts import replica_contexts
 from ocrzoo.models.registry import ARCHITECTURES
-from ocrzoo.models.threads import replica_contexts
-from ocrzoo.models.weights import get_weights, set_weights, to_device
+from ocrzoo.models.transfer import to_device
+from ocrzoo.models.weights import get_weights, set_weights
 from ocrzoo.store.exported import SYMBOL
 from ocrzoo.store.folder import ModelFolder, read_params
 from ocrzoo.store.zoo import pretrained_names

@@ -17,7 +17,7 @@ from ocrzoo._mxnet import nd
 from ocrzoo.bench.job import Case
 from ocrzoo.bench.subjects import Inputs, Subject, Training, Unavailable
 from ocrzoo.errors import InstallError, first_line
-from ocrzoo.models.weights import to_device
+from ocrzoo.models.transfer import to_device
 from ocrzoo.training.prefetch import prefetch, queue_length
 from ocrzoo.training.task import Batch, Learner
 

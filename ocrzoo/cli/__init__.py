@@ -6,12 +6,12 @@ import argparse
 import importlib
 import io
 import logging
-import os
 import sys
 from collections.abc import Sequence
 from typing import NoReturn
 
 from ocrzoo import __version__
+from ocrzoo.cli.output import discard, print_message
 from ocrzoo.errors import ExportError, OcrzooError, SettingsError, suggest
 
 COMMANDS = {
@@ -36,10 +36,8 @@ class Parser(argparse.ArgumentParser):
 
 class _AboveTheBar(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
-        from tqdm import tqdm
-
         prefix = "warning: " if record.levelno >= logging.WARNING else ""
-        tqdm.write(prefix + record.getMessage(), file=sys.stderr)
+        print_message(prefix + record.getMessage())
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -54,15 +52,16 @@ def main(argv: Sequence[str] | None = None) -> int:
         sys.stdout.flush()
         return status
     except BrokenPipeError:  # as in `ocrzoo predict ... | head`
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        discard(sys.stdout.fileno())
         return 141
     except (OcrzooError, OSError) as error:
-        print(f"error: {error}", file=sys.stderr)
+        print_message(f"error: {error}")
         return 1 if isinstance(error, ExportError) else 2
     except MemoryError:
-        print("error: out of memory; lower --batch-size or the size of the model", file=sys.stderr)
+        print_message("error: out of memory; lower --batch-size or the size of the model")
         return 2
     except KeyboardInterrupt:
+        print_message("Stopped.")
         return 130
     finally:
         logger.removeHandler(handler)

@@ -5,7 +5,6 @@ from __future__ import annotations
 import argparse
 import json
 import os
-import sys
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -14,9 +13,10 @@ from ocrzoo.bench.job import PARTS, Job
 from ocrzoo.bench.sides import Side, SideError
 from ocrzoo.cli import common
 from ocrzoo.cli.compare import add_verdict_arguments, show
+from ocrzoo.cli.output import print_message
 from ocrzoo.cli.tables import measurement_lines
 from ocrzoo.errors import SettingsError
-from ocrzoo.store.atomic import write_files
+from ocrzoo.store.atomic import write_file
 from ocrzoo.training.options import read_recipe
 
 CANNOT_TELL = 125  # makes `git bisect run` skip a commit
@@ -78,13 +78,13 @@ def run(args: argparse.Namespace) -> int:
         else:
             print("\n".join(measurement_lines(content)))
         if job.trace and os.path.exists(job.trace):
-            print(f"Open {os.path.relpath(job.trace)} in Perfetto", file=sys.stderr)
+            print_message(f"Open {os.path.relpath(job.trace)} in Perfetto")
         return 0
     try:
         sides = Side.parse("the old side", args.against), Side.parse("the new side", args.own)
         content = measure_against(job, *sides, args.seconds, args.threshold / 100, args.max_seconds)
     except SideError as error:
-        print(f"error: {error}", file=sys.stderr)
+        print_message(f"error: {error}")
         return CANNOT_TELL
     _save(content, args.out)
     show(content, content["comparison"], args)
@@ -97,6 +97,8 @@ def run(args: argparse.Namespace) -> int:
 
 def _job(args: argparse.Namespace) -> Job:
     """Workers run in another folder, so every path is made absolute."""
+    from ocrzoo.store.ownership import refuse_foreign_file
+
     settings = {**(read_recipe(args.config) if args.config else {}), **common.pairs(args.set)}
     settings |= {"data": args.data} if args.data else {}
     for key in settings.keys() & _PATHS:
@@ -111,9 +113,10 @@ def _job(args: argparse.Namespace) -> Job:
     trace = args.trace
     if args.kind == "ops" and model and args.out and not trace:
         trace = f"{args.out.removesuffix('.json')}.trace.json"
-    for path in filter(None, (args.out, trace)):
-        if os.path.isdir(path) or not Path(path).absolute().parent.is_dir():
-            raise SettingsError(f"cannot write {path}: give a file in a folder that exists")
+    if args.out:
+        refuse_foreign_file(Path(args.out), "--out", b'"job": {')
+    if trace:
+        refuse_foreign_file(Path(trace), "--trace", b'{"traceEvents": [')
     return Job(
         args.kind,
         model,
@@ -138,7 +141,7 @@ def _absolute(path: Any) -> str:
 def _save(content: dict[str, Any], out: str | None) -> None:
     if out:
         path, text = Path(out), json.dumps(content) + "\n"
-        write_files(path.parent, {path.name: lambda draft: draft.write_text(text)})
+        write_file(path, lambda draft: draft.write_text(text))
 
 
 def _list(kind: Callable[[str], Any]) -> Callable[[str], tuple[Any, ...]]:

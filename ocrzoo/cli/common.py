@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 import json
+import logging
 import math
 import os
 from collections.abc import Callable, Sequence
@@ -12,16 +13,15 @@ from pathlib import Path
 from typing import Any
 
 from ocrzoo.errors import SettingsError
-from ocrzoo.machine import usable_cores
+from ocrzoo.machine import default_threads
 from ocrzoo.training.settings import key_of
+
+log = logging.getLogger(__name__)
 
 
 def set_threads(threads: int | None) -> int:
     """Call before NumPy and MXNet load. Left alone, MXNet would use half of the cores."""
-    if threads is None:
-        preset = os.environ.get("OMP_NUM_THREADS", "")
-        # These networks are too small to keep more threads busy.
-        threads = int(preset) if preset.isdigit() and int(preset) else min(usable_cores(), 8)
+    threads = threads or default_threads()
     os.environ["OMP_NUM_THREADS"] = str(threads)
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its pool would fight OpenMP's
     return threads
@@ -72,11 +72,13 @@ def family(args: argparse.Namespace) -> str:
 
 
 def load_model(args: argparse.Namespace) -> Any:
-    """Call after `family`, which sets the threads."""
     from ocrzoo.api import load
 
     context = None
-    if args.gpus is not None or args.devices:
+    if family(args) == "ratings":
+        for name in options(args, ("gpus", "devices")):
+            log.warning("--%s is not used: an mf model answers on the CPU", name)
+    elif args.gpus is not None or args.devices:
         from ocrzoo.training.devices import choose_contexts
 
         gpus = [] if args.gpus is None else [args.gpus]
@@ -124,9 +126,9 @@ def options(args: argparse.Namespace, names: Sequence[str]) -> dict[str, Any]:
         name: value for name, value in given.items() if value is not None and value is not False
     }
     if "words" in given:
-        from ocrzoo.textfile import read_text, split_lines
+        from ocrzoo.text.words import read_words
 
-        given["words"] = [line.strip() for line in split_lines(read_text(Path(given["words"])))]
+        given["words"] = read_words(Path(given["words"]))
     return given
 
 

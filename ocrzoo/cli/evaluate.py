@@ -5,6 +5,7 @@ from __future__ import annotations
 import argparse
 
 from ocrzoo.cli import common
+from ocrzoo.cli.output import print_lines
 from ocrzoo.cli.summary import metric_lines
 
 _TEXT = ("count", "seed", "font", "skip_bad", "name_labels", "report", *common.DECODING)
@@ -40,5 +41,5 @@ def run(args: argparse.Namespace) -> int:
     if args.json:
         common.print_json(metrics, indent=1)
     else:
-        print("\n".join(metric_lines(metrics, details=True)))
+        print_lines(metric_lines(metrics, details=True))
     return 0

@@ -6,6 +6,7 @@ import argparse
 
 from ocrzoo.api import export_model
 from ocrzoo.cli.common import print_json, set_threads
+from ocrzoo.cli.output import print_lines
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -25,6 +26,6 @@ def run(args: argparse.Namespace) -> int:
     if args.json:
         print_json(result, indent=1)
     else:
-        print("\n".join(f"Wrote {name}" for name in result["files"]))
+        print_lines([f"Wrote {name}" for name in result["files"]])
         print(f"Loaded again, it differs from the model by at most {result['max_abs_error']:.1e}")
     return 0

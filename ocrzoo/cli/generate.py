@@ -6,6 +6,7 @@ import argparse
 from pathlib import Path
 
 from ocrzoo.cli.common import at_least, print_json
+from ocrzoo.cli.output import print_row
 from ocrzoo.errors import SettingsError
 from ocrzoo.text.settings import DEFAULT_LENGTHS, DIGITS, parse_length
 
@@ -50,5 +51,5 @@ def run(args: argparse.Namespace) -> int:
     if args.json:
         print_json({"out": args.out, "count": args.count})
     else:
-        print(f"Wrote {args.count:,} {kind} to {args.out}, with their labels in {layout}")
+        print_row(f"Wrote {args.count:,} {kind} to {args.out}, with their labels in {layout}")
     return 0

@@ -4,16 +4,17 @@ from __future__ import annotations
 
 import argparse
 import os
-import sys
 from collections import deque
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 from ocrzoo.cli import common
+from ocrzoo.cli.output import print_message, print_row
 from ocrzoo.errors import DataError
 
 _CHUNK = 100_000
+_HINTS_SHOWN = 10
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -36,7 +37,8 @@ def run(args: argparse.Namespace) -> int:
 def _rate_pairs(recommender: Any, args: argparse.Namespace) -> int:
     from ocrzoo.ratings.reading import read_pairs
 
-    tables = [read_pairs(name, **common.options(args, common.TABLE)) for name in args.inputs]
+    options = common.options(args, common.TABLE)
+    tables = [read_pairs(name, **options, is_known=recommender.knows) for name in args.inputs]
     for pairs in tables:
         for start in range(0, len(pairs), _CHUNK):
             part = pairs[start : start + _CHUNK]
@@ -47,7 +49,7 @@ def _rate_pairs(recommender: Any, args: argparse.Namespace) -> int:
                     common.print_json(one._asdict())
                 else:
                     known = "known" if one.known else "unknown"
-                    print(one.user, one.item, f"{one.rating:.4f}", known, sep="\t")
+                    print_row(one.user, one.item, f"{one.rating:.4f}", known)
     return 0
 
 
@@ -57,16 +59,18 @@ def _read_images(recognizer: Any, args: argparse.Namespace) -> int:
 
     search = recognizer.search(**common.options(args, common.DECODING))
     waiting: deque[str] = deque()
-    failures = 0
+    failures = hints = 0
 
     def fail(message: object) -> None:
         nonlocal failures
         failures += 1
-        print(f"error: {message}", file=sys.stderr)
+        print_message(f"error: {message}")
 
     def prepared() -> Iterator[Any]:
         for name in args.inputs:
-            paths = list(filter(is_image_name, walk(Path(name)))) if os.path.isdir(name) else [name]
+            paths = [name]
+            if os.path.isdir(name):
+                paths = list(filter(is_image_name, walk(Path(name), fail)))
             if not paths:
                 fail(f"{name} holds no images")
             for path in paths:
@@ -78,10 +82,16 @@ def _read_images(recognizer: Any, args: argparse.Namespace) -> int:
                     waiting.append(path)
                     yield pixels
 
-    for text, confidence in recognizer.read_pixels(prepared(), search):
+    for (text, confidence), hint in recognizer.read_with_hints(prepared(), search):
         path = waiting.popleft()
         if args.json:
-            common.print_json({"path": path, "text": text, "confidence": round(confidence, 6)})
+            found = {"path": path, "text": text, "confidence": round(confidence, 6)}
+            common.print_json({**found, "hint": hint} if hint else found)
         else:
-            print(f"{path}\t{text}\t{confidence:.4f}")
+            print_row(path, text, f"{confidence:.4f}")
+        if hint and (hints := hints + 1) <= _HINTS_SHOWN:
+            print_message(f"warning: {path}: {hint}")
+    if hints > _HINTS_SHOWN:
+        more = f"{hints - _HINTS_SHOWN:,} more images are unlike the model's training data"
+        print_message(f"warning: {more}; --json gives a hint for each")
     return 1 if failures else 0

@@ -6,6 +6,7 @@ import argparse
 from typing import Any
 
 from ocrzoo.cli import common
+from ocrzoo.cli.output import print_row
 from ocrzoo.errors import SettingsError
 
 
@@ -40,8 +41,8 @@ def run(args: argparse.Namespace) -> int:
             common.print_json({**found._asdict(), "items": items})
             continue
         title = f"{found._fields[0]} {found[0]}" if found[0] is not None else "new user"
-        print(title + ("" if found.known else " (unknown)"))
+        print_row(title + ("" if found.known else " (unknown)"))
         for one in found.items:
-            rating = "" if one.rating is None else f"\tpredicted rating {one.rating:.2f}"
-            print(f"  {one.item}\tscore {one.score:.3f}{rating}")
+            rating = [] if one.rating is None else [f"predicted rating {one.rating:.2f}"]
+            print_row(f"  {one.item}", f"score {one.score:.3f}", *rating)
     return 0

@@ -6,11 +6,13 @@ import argparse
 import dataclasses
 import os
 import pkgutil
+import shlex
 import sys
 from typing import Any
 
 from ocrzoo.api import FAMILIES, resolve_settings, train_with
 from ocrzoo.cli.common import pairs, print_json, set_threads
+from ocrzoo.cli.output import print_lines, print_message
 from ocrzoo.cli.summary import metric_lines
 from ocrzoo.models.registry import ARCHITECTURES
 from ocrzoo.training.cluster import serve, serves
@@ -58,17 +60,15 @@ def run(args: argparse.Namespace) -> int:
     try:
         report, status = train_with(settings, progress=sys.stderr.isatty()), 0
     except Interrupted as stop:
-        print(
-            f"Stopped and saved. Continue with: ocrzoo train --resume {stop.report['out']}",
-            file=sys.stderr,
-        )
+        folder = shlex.quote(stop.report["out"])
+        print_message(f"Stopped and saved. Continue with: ocrzoo train --resume {folder}")
         report, status = stop.report, 128 + stop.signal_number
     if "metrics" not in report:  # a worker other than the first
         return status
     if args.json:
         print_json(report, indent=1)
     else:
-        print("\n".join(_summary(report)))
+        print_lines(_summary(report))
     return status
 
 
@@ -90,13 +90,16 @@ def _summary(report: dict[str, Any]) -> list[str]:
     wait, unit = report["input_wait"], report["unit"]
     out = os.path.relpath(report["out"])
     each = f" of each of {report['ranks']} workers" if report["ranks"] > 1 else ""
-    return [
+    lines = [
         f"Trained {report['model']} on {', '.join(report['devices'])}{each}: "
         f"{report['steps']:,} steps, "
         f"{report['samples']:,} {unit}, {report['seconds']:.1f} s",
         f"  speed       {report['samples_per_second']:,.0f} {unit}/s: "
         f"{wait:.0%} waiting for input, {1 - wait:.0%} compute",
         f"  {report['verdict']}",
-        *metric_lines(report["metrics"], details=False),
-        f"Model, report and pictures: {report['out'] if out.startswith('..') else out}",
     ]
+    if not report["metrics"]:  # a stopped run has left the earlier model in place
+        return lines
+    place = report["out"] if out.startswith("..") else out
+    scores = metric_lines(report["metrics"], details=False)
+    return [*lines, *scores, f"Model, report and pictures: {place}"]

@@ -15,9 +15,11 @@ from ocrzoo._mxnet import mx, nd
 from ocrzoo.errors import ExportError, SettingsError, suggest
 from ocrzoo.export.formats import WRITERS, Signature
 from ocrzoo.export.graph import fold_batch_norm, trace
-from ocrzoo.models.weights import to_device
-from ocrzoo.store.exported import FILES, runner
-from ocrzoo.store.folder import DESCRIPTION, PARAMS, ModelFolder, save_model
+from ocrzoo.models.transfer import to_device
+from ocrzoo.store.atomic import current_path, locked, write_files
+from ocrzoo.store.exported import runner
+from ocrzoo.store.folder import DESCRIPTION, PARAMS, REPORT, ModelFolder, model_files
+from ocrzoo.store.ownership import CHECKPOINT, PICTURES, TUNING, own_files, refuse_foreign_files
 
 TOLERANCE = 1e-4  # of a probability, or of a rating in standard deviations
 
@@ -43,7 +45,7 @@ def export(folder: ModelFolder, out: Path, kind: str, overwrite: bool) -> dict[s
     graph = fold_batch_norm(trace(net, list(signature.inputs), softmax=text))
     files = dict(WRITERS[kind](graph, signature))
     for name in described["files"].keys() - {PARAMS}:
-        files[name] = partial(shutil.copyfile, folder.path / name)
+        files[name] = partial(shutil.copyfile, folder.file(name))
     description = {
         key: value for key, value in described.items() if key not in ("format_version", "files")
     }
@@ -51,7 +53,7 @@ def export(folder: ModelFolder, out: Path, kind: str, overwrite: bool) -> dict[s
     with tempfile.TemporaryDirectory(
         prefix=".export-", dir=out if out.is_dir() else beside
     ) as scratch:
-        save_model(Path(scratch), {"export": kind, **description}, files)
+        write_files(Path(scratch), model_files({"export": kind, **description}, files))
         run, error = runner(ModelFolder.open(scratch), None), 0.0
         for inputs in probes:
             expected = net(*(to_device(array, mx.cpu()) for array in inputs.values()))
@@ -65,19 +67,22 @@ def export(folder: ModelFolder, out: Path, kind: str, overwrite: bool) -> dict[s
                 )
             error = max(error, gap)
         out.mkdir(parents=True, exist_ok=True)
-        for name in [*files, DESCRIPTION]:
-            Path(scratch, name).replace(out / name)
-    for name in FILES - files.keys():  # what an earlier export in the other format left
-        (out / name).unlink(missing_ok=True)
-    return {"files": [str(out / name) for name in [*files, DESCRIPTION]], "max_abs_error": error}
+        names = [*files, DESCRIPTION]
+        with locked(out):
+            _check_destination(out, overwrite)
+            earlier = refuse_foreign_files(out, names) - {REPORT, TUNING, *PICTURES}
+            moves = {name: Path(scratch, name).replace for name in names}
+            write_files(out, moves, remove=earlier - moves.keys())
+    return {"files": [str(out / name) for name in names], "max_abs_error": error}
 
 
 def _check_destination(out: Path, overwrite: bool) -> None:
     if out.exists() and not out.is_dir():
         raise SettingsError(f"{out} is a file: give --out a folder")
-    if (out / PARAMS).exists():
+    own = own_files(out)
+    if current_path(out, PARAMS).exists() or CHECKPOINT in own:
         raise SettingsError(f"{out} holds a trained model: give the export a folder of its own")
-    if not overwrite and any((out / name).exists() for name in (DESCRIPTION, *FILES)):
+    if not overwrite and DESCRIPTION in own:
         raise SettingsError(f"{out} holds an export: choose another --out, or --overwrite")
 
 

@@ -16,6 +16,7 @@ class Architecture:
     family: str  # the package that knows its data
     summary: str
     ctc: bool = False  # neighbouring positions of one class are one character
+    overflow: float = 0.0  # a last position less likely than this to be empty has more after it
 
     def build(self, **arguments: Any) -> Any:
         block = pkgutil.resolve_name(self.block)
@@ -36,6 +37,7 @@ ARCHITECTURES = {
         "ocrzoo.models.captcha_cnn:CaptchaCnn",
         "text",
         "CNN with one output for each position: short labels on images of one size",
+        overflow=3e-4,  # its count is then half a character past the last position
     ),
     "mf": Architecture(
         "ocrzoo.models.mf:MatrixFactorization",

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import ctypes
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
 from ocrzoo._mxnet import gluon, mx, nd
+from ocrzoo.models.transfer import to_device
 
 
 def parameters(net: Any) -> dict[str, Any]:
@@ -45,23 +45,3 @@ def draw_weights(net: Any, rng: np.random.Generator) -> dict[str, np.ndarray]:
             mx.init.create(parameter.init)._init_weight(name, value)
             weights[name] = value.asnumpy()
     return weights
-
-
-def to_device(array: np.ndarray, context: Any) -> Any:
-    """A copy on `context`, made without waiting for the work that is queued there.
-
-    Pixels and other bytes become float32; wider integers stay exact, as int32.
-
-    `nd.array` queues a barrier behind the running step, which stops Python from preparing the
-    next one meanwhile. A new array has no pending work, so its memory can be filled directly.
-    """
-    exact = array.dtype.kind in "iu" and array.itemsize > 1
-    array = np.ascontiguousarray(array, np.int32 if exact else np.float32)
-    on_cpu = context.device_type == "cpu"
-    host = nd.empty(
-        array.shape, context if on_cpu else mx.cpu_pinned(context.device_id), array.dtype
-    )
-    address = ctypes.c_void_p()
-    mx.base.check_call(mx.base._LIB.MXNDArrayGetData(host.handle, ctypes.byref(address)))
-    ctypes.memmove(address, array.ctypes.data, array.nbytes)
-    return host if on_cpu else host.as_in_context(context)

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import math
 import re
 from collections.abc import Sequence
 
 from ocrzoo.errors import DataError, SettingsError, suggest
+from ocrzoo.ratings.table import number
 
 ROLES = ("user", "item", "rating")
 _USUAL = {
@@ -37,8 +39,8 @@ def choose_columns(
     for role in roles:
         if found.count(role) != 1:
             raise DataError(
-                f"{source}: cannot tell which of the columns {', '.join(map(repr, header))} is the "
-                f"{role}: pass --columns {','.join(roles).upper()}"
+                f"{source}: cannot tell which of the columns {_some(header)} is the {role}: "
+                f"pass --columns {','.join(roles).upper()}"
             )
     return [found.index(role) for role in roles]
 
@@ -67,3 +69,36 @@ def given_columns(
     if len(set(chosen)) < len(chosen):
         raise SettingsError("--columns names one column twice")
     return chosen
+
+
+def refuse_matrix(source: str, rows: Sequence[Sequence[str]]) -> None:
+    """Raise if the rows are users and the columns items, as in a pivot table.
+
+    In a matrix each user has one row, and all columns but the first hold numbers on one scale.
+    """
+    width = max(map(len, rows), default=0)
+    if width < 4 or len(rows) < 3:
+        return
+    gaps = ("", "na", "nan", "?", "-")
+    columns = [
+        [number(row[i]) for row in rows if i < len(row) and row[i].lower() not in gaps]
+        for i in range(1, width)
+    ]
+    columns = [column for column in columns if column]
+    values = [value for column in columns for value in column]
+    if len(columns) < 3 or any(map(math.isnan, values)):
+        return
+    # In a list of ratings, the items or the times reach far above the ratings.
+    tops = sorted(max(map(abs, column)) for column in columns)
+    one_scale = tops[-1] <= 2.5 * tops[len(tops) // 2] and tops[-1] <= max(10, 5 * tops[0])
+    firsts = [row[0] for row in rows]
+    if width > 50 or (one_scale and (len(set(firsts)) == len(rows) or width > 5)):
+        raise DataError(
+            f"{source} looks like a matrix, with a row for each user and a column for each item: "
+            "give one row for each rating instead, as in user,item,rating (pandas' melt makes "
+            "that); or, if it has such rows, name the columns with --columns"
+        )
+
+
+def _some(names: Sequence[str]) -> str:
+    return ", ".join(map(repr, names[:12])) + (", ..." if names[12:] else "")

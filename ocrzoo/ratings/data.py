@@ -5,15 +5,19 @@ from __future__ import annotations
 import logging
 from typing import NamedTuple
 
+import numpy as np
+
 from ocrzoo.errors import SettingsError
 from ocrzoo.machine import available_memory
 from ocrzoo.ratings.planted import planted_ratings
 from ocrzoo.ratings.reading import read_ratings
 from ocrzoo.ratings.settings import RatingSettings
-from ocrzoo.ratings.table import Ratings, hold_out
+from ocrzoo.ratings.table import UNKNOWN, Ratings, hold_out
 from ocrzoo.training.seeds import Stream, rng_for
 
 log = logging.getLogger(__name__)
+
+_FLATTERING = "training ratings, so the score flatters"
 
 
 class Data(NamedTuple):
@@ -35,7 +39,7 @@ def load_data(settings: RatingSettings) -> Data:
         ratings, _ = hold_out(ratings, 0, rng)
         val = read_ratings(settings.val, settings.columns, settings.sep)
         held = val.in_rows_of(ratings.user_ids, ratings.item_ids)
-        title = "validation ratings, which also chose the weights"
+        held, title = _without_training_pairs(held, ratings)
         return Data(ratings, ratings, held, title, fingerprint + val.digest())
     count = settings.val_size or min(
         100_000, max(len(ratings) // 40, min(1500, len(ratings) // 10))
@@ -45,11 +49,23 @@ def load_data(settings: RatingSettings) -> Data:
     ratings, cut = hold_out(ratings, count, rng)
     if cut == len(ratings):
         log.warning("Too few ratings to set some aside: scoring on the training ratings")
-        return Data(
-            ratings, ratings, ratings, "training ratings, so the score flatters", fingerprint
-        )
+        return Data(ratings, ratings, ratings, _FLATTERING, fingerprint)
     title = "held-out ratings, which also chose the weights"
     return Data(ratings, ratings[:cut], ratings[cut:], title, fingerprint)
+
+
+def _without_training_pairs(held: Ratings, train: Ratings) -> tuple[Ratings, str]:
+    """The ratings of --val whose pair is not also in --data, and what to call them."""
+    known = np.flatnonzero((held.users != UNKNOWN) & (held.items != UNKNOWN))
+    twice = np.zeros(len(held), bool)
+    if len(known):
+        twice[known] = np.asarray(train.matrix()[held.users[known], held.items[known]]).ravel()
+    if twice.all():
+        log.warning("Every rating of --val is also in --data: scoring on training ratings")
+        return held, _FLATTERING
+    if twice.any():
+        log.warning("%d ratings of --val are also in --data, and are not scored", twice.sum())
+    return held[~twice], "validation ratings, which also chose the weights"
 
 
 def _generate(settings: RatingSettings) -> Ratings:

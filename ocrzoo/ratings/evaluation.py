@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 import math
 import time
 from collections.abc import Sequence
@@ -18,6 +19,8 @@ from ocrzoo.ratings.recommender import POPULARITY, Recommender
 from ocrzoo.ratings.settings import RatingSettings
 from ocrzoo.ratings.table import UNKNOWN, Ratings
 from ocrzoo.training.options import build_settings
+
+log = logging.getLogger(__name__)
 
 _RANKED_USERS = 20_000
 
@@ -36,7 +39,13 @@ def evaluate(
     if data is not None:
         ratings = read_ratings(data, columns, sep).in_rows_of(recommender.users, recommender.items)
         title = f"ratings in {data}" if isinstance(data, str | Path) else "ratings"
+        if trained := recommender.trained_on(ratings).sum():
+            log.warning(
+                "The model was trained on %s of these, so the score flatters", f"{trained:,}"
+            )
     else:
+        if columns or sep:
+            log.warning("--columns and --sep are not used without --data")
         ratings, title = _held_out(recommender)
     return {"data": title, **measure(recommender, ratings, top, popularity, liked)}
 
@@ -108,13 +117,14 @@ def _ranking(
     if len(users) > _RANKED_USERS:
         users = np.sort(np.random.default_rng(0).choice(users, _RANKED_USERS, replace=False))
     tested, likes = (part[part.items != UNKNOWN].matrix() for part in (ratings, relevant))
-    # Held-out ratings are in the history; they must not count towards an item's popularity here.
-    again = recommender.seen(np.arange(len(recommender.users))).multiply(tested)
-    counts = (recommender.item_counts - np.asarray(again.sum(axis=0)).ravel()).astype(np.float32)
+    # No rating that is tested may count towards an item's popularity, in either list. Models of
+    # version 1 count their held-out ratings, and a test file may overlap the training file.
+    again = np.asarray(recommender.trained_on(ratings).sum(axis=0)).ravel()
+    counts = (recommender.item_counts - again).astype(np.float32)
     totals = np.zeros((2, 3))
     for part, vectors in recommender.user_vectors(users):
         seen = recommender.seen(part) > tested[part]
-        own = recommender.rank(vectors, seen, top, popularity)[0]
+        own = recommender.rank(vectors, seen, top, popularity, counts)[0]
         popular = best_columns(np.tile(counts, (len(part), 1)), seen, top)
         truth = likes[part].toarray()
         for total, best in zip(totals, (own, popular), strict=True):

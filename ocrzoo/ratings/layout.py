@@ -1,163 +1,146 @@
-"""How a text file of ratings is laid out, judged from its first lines.
-
-DuckDB's own guess takes a padded title for the header, and reads a file with one short row as a
-single column. So it is told the layout, and only parses.
-"""
+"""Where the data of a text file of ratings begin, and which columns hold what."""
 
 from __future__ import annotations
 
-import csv
-import gzip
 import itertools
 import math
 import re
-import zlib
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 
-import webencodings
+from ocrzoo.delimited import Row, Table
+from ocrzoo.errors import DataError
+from ocrzoo.ratings.columns import choose_columns, given_columns, refuse_matrix, role_of
+from ocrzoo.ratings.table import number
 
-from ocrzoo.errors import DataError, SettingsError, first_line
-from ocrzoo.ratings.columns import choose_columns, given_columns, role_of
-from ocrzoo.textfile import split_lines
+_MISSING = {"nan", "inf", "-inf", "na", "n/a", "null", "none", "?", "-"}
+_HEADER_ROWS = 30
 
-_SEPARATORS = ("::", "\t", ";", ",", "|", " ")
-_SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " "}
-_HEAD_LINES = 300
-_MAX_LINE = 1 << 20
+IsKnown = Callable[[str, str], bool]  # whether a model knows this user or this item
 
 
 @dataclass(frozen=True)
 class Layout:
-    separator: str
-    encoding: str
-    skip: int  # lines before the first rating
+    table: Table
+    start: int  # the line of the first row of data
     count: int  # of columns
     header: list[str]
-    chosen: list[int]
+    chosen: list[int]  # the columns of the user, the item and the rating
 
     def describe(self) -> list[str]:
         return [self.header[i] if self.header else f"column {i + 1}" for i in self.chosen]
 
 
 def find_layout(
-    path: Path, sep: str | None, columns: Sequence[str], roles: Sequence[str]
+    path: Path,
+    sep: str | None,
+    columns: Sequence[str],
+    roles: Sequence[str],
+    is_known: IsKnown | None = None,
 ) -> Layout:
-    lines, encoding = read_lines(path)
-    head = list(itertools.islice(lines, _HEAD_LINES))
-    if sep is not None:
-        sep = _SEPARATOR_NAMES.get(sep.lower(), sep)
-        if not 1 <= len(sep.encode()) <= 4 or set(sep) & set('"\r\n'):
-            raise SettingsError(f"--sep takes up to four characters, tab or space; not {sep!r}")
-    separator = sep or _find_separator(head, len(roles))
-    rows = {n: row for n, line in enumerate(head) if any(row := cells(line, separator))}
-    wide = [
-        n for n, row in rows.items() if _filled(row) >= len(roles) and not row[0].startswith("# ")
-    ]
+    """Judge by the first rows. Those that are not data are logged with their lines."""
+    table = Table.open(path, lambda cells: _filled(cells) >= len(roles), sep)
+    rows = [row._replace(cells=[cell.strip() for cell in row.cells]) for row in table.head()]
     if not rows:
         raise DataError(f"{path} is empty")
+    wide = [row for row in rows if table.is_data(row.cells)]
     if not wide:
         raise DataError(f"{path}: no line holds {', '.join(roles)}; if they are there, pass --sep")
-    header_at = _find_header(rows, wide, columns, roles)
-    if header_at is not None:
-        header = [name.lstrip("#").strip() for name in rows[header_at]]
+    named = _named_header(wide, columns)
+    wide = [row for row in wide if not _is_comment(row, wide[-1])]
+    top = named or _unnamed_header(wide, len(roles), is_known)
+    below = [row for row in rows if not top or row.line > top.line]
+    body = [row.cells for row in wide if row in below]
+    header = [name.lstrip("#").strip() for name in top.cells] if top else []
+    count = len(header) or sorted(map(len, body))[len(body) // 2]
+    if not (columns or named):
+        refuse_matrix(str(path), [row.cells for row in below])
+    if header:
         chosen = choose_columns(str(path), header, columns, roles)
-        return Layout(separator, encoding, header_at + 1, len(header), header, chosen)
-    body = [rows[n] for n in wide]
-    count = sorted(map(len, body))[len(body) // 2]
-    if columns:
+    elif columns:
         chosen = given_columns(str(path), [], count, columns, roles)
     else:
         chosen = _usual_columns(path, body, count, len(roles))
-    # A faulty first rating must be reported, not skipped as a title.
-    first = next(n for n, row in rows.items() if n in wide or _like(row, body[0], chosen))
-    return Layout(separator, encoding, first, count, [], chosen)
+
+    def is_data(cells: list[str]) -> bool:
+        numbers = (not math.isnan(number(cells[i].strip())) for i in chosen[2:])
+        return len(cells) == count and all(numbers)
+
+    if top:
+        start = top.line + 1
+        for row in rows[: rows.index(top)]:
+            if body and is_data(row.cells) and _is_like(row.cells, body[0], chosen):
+                raise DataError(
+                    f"{path}, line {row.line} looks like data, but stands above the header "
+                    f"on line {top.line}: move it below, or delete it"
+                )
+    else:  # a faulty first row must be reported, not skipped as a title
+        sound = next((cells for cells in body if is_data(cells)), body[0])
+        data = (row for row in rows if row.cells is sound or _is_row(row.cells, sound, chosen))
+        start = next(data).line
+    table.report_unused([row for row in rows if row.line < start], "a title or a header")
+    return Layout(replace(table, is_data=is_data).judge_quotes(start), start, count, header, chosen)
 
 
-def read_lines(path: Path) -> tuple[Iterator[str], str]:
-    """The lines of a plain or gzipped file, read as they are needed, and its encoding."""
-
-    def blocks() -> Iterator[bytes]:
-        try:
-            with (gzip.open if path.suffix.lower() == ".gz" else open)(path, "rb") as file:
-                while block := file.read(1 << 16):
-                    yield block
-        except (OSError, EOFError, zlib.error) as error:
-            raise DataError(
-                f"{path}: {getattr(error, 'strerror', None) or first_line(error)}"
-            ) from error
-
-    def lines(texts: Iterable[str]) -> Iterator[str]:
-        rest = ""
-        for text in texts:
-            held = "\r" if text.endswith("\r") else ""  # its \n may open the next block
-            *whole, rest = split_lines(rest + text.removesuffix(held))
-            rest += held
-            if len(rest) > _MAX_LINE:
-                raise DataError(f"{path} has a line of over a megabyte: it is no table")
-            yield from whole
-        yield rest.removesuffix("\r")
-
-    texts, encoding = webencodings.iter_decode(blocks(), "utf-8")
-    return lines(texts), encoding.name
+def _filled(cells: list[str]) -> int:
+    return sum(bool(cell.strip()) for cell in cells)
 
 
-def cells(line: str, separator: str) -> list[str]:
-    if separator == " ":
-        return line.split()
-    stand_in = "\x1f" if len(separator) > 1 else separator
-    try:
-        row = next(
-            csv.reader(
-                [line.replace(separator, stand_in)], delimiter=stand_in, skipinitialspace=True
-            ),
-            [],
-        )
-    except csv.Error:
-        return [line]
-    return [cell.strip() for cell in row]
+def _has_number(row: Row) -> bool:
+    return any(not math.isnan(number(cell)) for cell in row.cells)
 
 
-def number(text: str) -> float:
-    """The value of a rating with a decimal point or comma; NaN if it is not a number."""
-    match = re.fullmatch(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?", text, re.ASCII)
-    return float(text.replace(",", ".")) if match else math.nan
+def _shape(cell: str) -> str:
+    return re.sub(r"[^\W\d]+", "a", re.sub(r"\d+", "9", cell))
 
 
-def _filled(row: list[str]) -> int:
-    return sum(map(bool, row))
+def _is_comment(row: Row, last: Row) -> bool:
+    """A line that begins with "# ", unless that is part of an id."""
+    alike = len(row.cells) == len(last.cells) and _has_number(row) == _has_number(last)
+    return bool(re.match(r"#\s", row.text)) and not (alike and row.cells[0] != "#")
 
 
-def _find_separator(head: list[str], needed: int) -> str:
-    """The one that splits most lines into enough columns; of equals, the least likely by chance."""
-
-    def splits(separator: str) -> int:
-        return sum(_filled(cells(line, separator)) >= needed for line in head)
-
-    counts = {separator: splits(separator) for separator in _SEPARATORS}
-    most = max(counts.values())
-    return next(separator for separator, count in counts.items() if count >= 0.6 * most)
-
-
-def _find_header(
-    rows: dict[int, list[str]], wide: list[int], columns: Sequence[str], roles: Sequence[str]
-) -> int | None:
+def _named_header(wide: list[Row], columns: Sequence[str]) -> Row | None:
+    """The row with the names that were asked for, or with two of the usual ones."""
     wanted = {name.strip().lower() for name in columns if not name.strip().isdecimal()}
-    for n in itertools.islice(rows, 30):
-        names = {name.lower() for name in rows[n]}
-        named = {role_of(name) for name in names if len(name) > 1} & {"user", "item", "rating"}
-        if _filled(rows[n]) >= len(roles) and ((wanted and wanted <= names) or len(named) >= 2):
-            return n
-    # With unusual names, the header is the last row of words above rows that hold numbers.
-    numeric = [n for n in wide if any(not math.isnan(number(cell)) for cell in rows[n])]
-    above = [n for n in wide if numeric and n < numeric[0]]
-    if above and len(rows[above[-1]]) == len(rows[numeric[0]]):
-        words = {cell.lower() for cell in rows[above[-1]]}
-        return None if words & {"nan", "inf", "-inf", "na", "n/a", "null"} else above[-1]
-    if rows[wide[0]] == ["", *map(str, range(len(rows[wide[0]]) - 1))]:  # pandas, with no names
-        return wide[0]
+    for row in wide[:_HEADER_ROWS]:
+        names = {name.lower() for name in row.cells}
+        usual = {role_of(name) for name in names if len(name) > 1} & {"user", "item", "rating"}
+        if (wanted and wanted <= names) or len(usual) >= 2:
+            return row
     return None
+
+
+def _unnamed_header(wide: list[Row], needed: int, is_known: IsKnown | None) -> Row | None:
+    """A row of words that stands above a column of numbers, and does not look like data."""
+    if not wide:
+        return None
+    counting = list(map(str, range(len(wide[0].cells))))
+    if wide[0].cells == ["", *counting[:-1]]:  # pandas, with no names
+        return wide[0]
+    first = next((n for n, row in enumerate(wide) if _has_number(row)), 0)
+    if not first or len(wide[first - 1].cells) != len(wide[first].cells):
+        return None
+    top, body = wide[first - 1], [row.cells for row in wide[first:]]
+    if any(len(row.cells) == len(top.cells) == _filled(row.cells) for row in wide[: first - 1]):
+        return None  # several rows of words, all of the table's width
+    columns = [[cells[i] for cells in body if i < len(cells)] for i in range(len(top.cells))]
+    heads = [
+        bool(name) and all(not math.isnan(number(cell)) for cell in column if cell)
+        for name, column in zip(top.cells, columns, strict=True)
+    ]
+    like_ids = any(
+        name.lower() in _MISSING
+        or (name and name in column)
+        or (re.search(r"\d", name) and _shape(name) == _shape(column[0]))
+        for name, column in zip(top.cells, columns, strict=True)
+    )
+    if like_ids or (is_known and is_known(*top.cells[:2])):
+        return None
+    # Pairs need hold no number at all: anna,Heat may stand above dora,2012.
+    sure = needed == 3 or sum(heads) > 1 or any(heads[2:]) or (any(heads) and is_known)
+    return top if sure else None
 
 
 def _usual_columns(path: Path, body: list[list[str]], count: int, needed: int) -> list[int]:
@@ -177,12 +160,17 @@ def _usual_columns(path: Path, body: list[list[str]], count: int, needed: int) -
     return used[:needed]
 
 
-def _like(row: list[str], sample: list[str], chosen: list[int]) -> bool:
+def _is_row(cells: list[str], sound: list[str], chosen: list[int]) -> bool:
+    """Whether a line above the first sound row is meant as data."""
+    whole = len(cells) == len(sound) and all(cells[i] for i in chosen if i < len(cells))
+    rated = any(not math.isnan(number(cells[i])) for i in chosen[2:] if i < len(cells))
+    if cells[0].startswith("#") and not (rated and whole):
+        return whole and cells[0] != "#" and len(chosen) == 2
+    return whole or (rated and len(cells) == len(sound)) or _is_like(cells, sound, chosen)
+
+
+def _is_like(cells: list[str], sound: list[str], chosen: list[int]) -> bool:
     """Whether a row's user and item look like those of a sound row."""
-
-    def shape(cell: str) -> str:
-        return re.sub(r"[^\W\d]+", "a", re.sub(r"\d+", "9", cell))
-
-    ids = [i for i in chosen[:2] if i < len(row) and row[i]]
-    alike = all(shape(row[i]) == shape(sample[i]) for i in ids if i < len(sample))
-    return bool(ids) and alike and (_filled(row) > 1 or row[ids[0]].isdecimal())
+    ids = [i for i in chosen[:2] if i < len(cells) and cells[i]]
+    alike = all(_shape(cells[i]) == _shape(sound[i]) for i in ids if i < len(sound))
+    return bool(ids) and alike and (_filled(cells) > 1 or cells[ids[0]].isdecimal())

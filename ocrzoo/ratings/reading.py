@@ -1,29 +1,30 @@
-"""Reading ratings with DuckDB: delimited text, gzip, Parquet or a DataFrame."""
+"""Reading ratings from delimited text, gzip, Parquet or a DataFrame."""
 
 from __future__ import annotations
 
-import glob
 import logging
 import math
 import os
 import re
+from array import array
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-import duckdb
 import numpy as np
 
-from ocrzoo.errors import DataError, first_line
-from ocrzoo.machine import usable_cores
-from ocrzoo.ratings.columns import ROLES, choose_columns
-from ocrzoo.ratings.layout import Layout, cells, find_layout, number, read_lines
-from ocrzoo.ratings.table import Ids, Ratings, id_text
+from ocrzoo.errors import DataError
+from ocrzoo.limits import MAX_RATING
+from ocrzoo.ratings.bulk import Columns, RowLimit, read_plain_text, read_typed
+from ocrzoo.ratings.columns import ROLES
+from ocrzoo.ratings.layout import IsKnown, Layout, find_layout
+from ocrzoo.ratings.table import Ids, Ratings, id_text, number
+from ocrzoo.textfile import read_blocks
 
 log = logging.getLogger(__name__)
 
-MAX_RATING = 1e9
 _USUAL_FILES = ("ratings.csv", "ratings.dat", "u.data")
+_THOUSANDS = re.compile(r"-?[1-9]\d?\d?,\d\d\d")  # or a decimal comma
 
 
 def read_ratings(source: Any, columns: Sequence[str] = (), sep: str | None = None) -> Ratings:
@@ -45,56 +46,93 @@ def read_ratings(source: Any, columns: Sequence[str] = (), sep: str | None = Non
     return distinct
 
 
-def read_pairs(source: Any, columns: Sequence[str] = (), sep: str | None = None) -> Ratings:
+def read_pairs(
+    source: Any,
+    columns: Sequence[str] = (),
+    sep: str | None = None,
+    is_known: IsKnown | None = None,
+) -> Ratings:
     """The users and items of a table, row for row. The values are zero."""
-    return _read(source, columns, sep, ROLES[:2])[0]
+    return _read(source, columns, sep, ROLES[:2], is_known)[0]
 
 
 def _read(
-    source: Any, columns: Sequence[str], sep: str | None, roles: Sequence[str]
+    source: Any,
+    columns: Sequence[str],
+    sep: str | None,
+    roles: Sequence[str],
+    is_known: IsKnown | None = None,
 ) -> tuple[Ratings, list[str]]:
     path = _file(Path(source)) if isinstance(source, str | os.PathLike) else None
     name = str(path or "the DataFrame")
     columns = (
         columns.split(",") if isinstance(columns, str) else [str(column) for column in columns]
     )
-    layout = None
     if path and path.suffix.lower() not in (".parquet", ".pq"):
-        layout = find_layout(path, sep, columns, roles)
-    config: dict[str, Any] = {
-        "threads": min(usable_cores(), 8),
-        "autoinstall_known_extensions": False,
-        "temp_directory": "",
-    }
-    with duckdb.connect(config=config) as db:
-        db.execute("SET enable_progress_bar = false")
-        try:
-            if path and layout:
-                _load_text(db, path, layout)
-                taken = layout.describe()
-            else:
-                taken = _load_typed(db, path or source, name, columns, roles)
-            arrays = _index(db)
-        except duckdb.Error as error:
-            if path and layout:
-                _raise_at_line(path, layout)
-            raise DataError(f"cannot read {name}: {first_line(error)}") from error
-    user_ids, users = _merged(name, *arrays["user"])
-    item_ids, items = _merged(name, *arrays["item"])
-    ratings = Ratings(user_ids, item_ids, users, items, arrays["rating"])
-    if not len(ratings):
+        filled_lines = _count_filled_lines(path)
+        layout = find_layout(path, sep, columns, roles, is_known)
+        rows = filled_lines - _count_filled_lines(path, before=layout.start)
+        found, taken = read_plain_text(layout, rows) or read_rows(layout), layout.describe()
+    else:
+        if sep is not None:
+            log.warning("--sep is not used, because %s is not a text file", name)
+        found, taken = read_typed(path or source, name, columns, roles)
+    if not len(found.values):
         raise DataError(f"{name} holds no rows")
-    faulty = ~(np.abs(ratings.values) < MAX_RATING)
-    for rows, ids in ((users, user_ids), (items, item_ids)):
-        if ids.names[0] == "":
-            faulty |= rows == 0
-    if faulty.any():
-        if path and layout:
-            _raise_at_line(path, layout)
+    (user_ids, users), (item_ids, items) = _merged(name, *found.users), _merged(name, *found.items)
+    return Ratings(user_ids, item_ids, users, items, found.values), taken
+
+
+def read_rows(layout: Layout) -> Columns:
+    """Read a text file row by row. A faulty row is an error that gives its line."""
+    path, (user, item, *rating) = layout.table.path, layout.chosen
+    user_codes: dict[str, int] = {}
+    item_codes: dict[str, int] = {}
+    users, items, values = array("i"), array("i"), array("f")
+    least, doubtful, decimal_commas, headers = max(layout.chosen) + 1, None, False, []
+    for row in layout.table.rows(layout.start):
+        cells = row.cells
+        if len(cells) < least or "".join(cells[layout.count :]).strip():
+            cause = f"{len(cells)} columns where the table has {layout.count}: {row.text[:80]!r}"
+            raise DataError(f"{path}, line {row.line}: {cause}")
+        ids = cells[user].strip(), cells[item].strip()
+        if layout.header and ids == (layout.header[user], layout.header[item]):
+            headers.append(row)  # where two files were joined
+            continue
+        if not all(ids):
+            raise DataError(f"{path}, line {row.line}: the user or the item is empty")
+        text = cells[rating[0]].strip() if rating else "0"
+        if not math.fabs(value := number(text)) < MAX_RATING:
+            cause = f"the rating {text[:80]!r} is not a number below {MAX_RATING:,} in size"
+            raise DataError(f"{path}, line {row.line}: {cause}")
+        if "," in text:
+            either = _THOUSANDS.fullmatch(text)
+            doubtful = doubtful or (either and f"line {row.line}: the rating {text}")
+            decimal_commas |= not either
+        users.append(user_codes.setdefault(ids[0], len(user_codes)))
+        items.append(item_codes.setdefault(ids[1], len(item_codes)))
+        values.append(value)
+    if doubtful and not decimal_commas:
         raise DataError(
-            f"{name}, row {faulty.argmax() + 1}: an id or the rating is missing or not finite"
+            f"{path}, {doubtful} could hold a decimal comma or a thousands mark: "
+            "save the ratings with a decimal point and no marks"
         )
-    return ratings, taken
+    layout.table.report_unused(headers, "a header")
+    sides = (list(user_codes), np.asarray(users)), (list(item_codes), np.asarray(items))
+    return Columns(*sides, np.asarray(values))
+
+
+def _count_filled_lines(path: Path, before: int | None = None) -> int:
+    """The lines that are not empty. This pass also refuses a file that is past a limit."""
+    count, limit = 0, RowLimit(str(path))
+    for first, block in read_blocks(path):
+        lines = block.count("\n")
+        limit.check(first + lines - 1)
+        if before and first + lines >= before:
+            return count + sum(map(bool, block.split("\n")[: before - first]))
+        has_empty = block[0] == "\n" or "\n\n" in block
+        count += sum(map(bool, block.split("\n"))) if has_empty else lines
+    return count
 
 
 def _file(path: Path) -> Path:
@@ -110,89 +148,6 @@ def _file(path: Path) -> Path:
     return path
 
 
-def _load_text(db: Any, path: Path, layout: Layout) -> None:
-    """Fill the table `rows`. Only numbers go into the query; the user's text goes as parameters."""
-    spaced = layout.separator == " "
-    # One column more than the layout has shows up the rows that are too long.
-    names = [f"c{i}" for i in range(1 if spaced else layout.count + 1)]
-    table = """read_csv($path, columns = $columns, delim = $separator, skip = $skip,
-        quote = $quote, escape = $quote, encoding = $encoding, compression = $compression,
-        header = false, auto_detect = false, hive_partitioning = false,
-        null_padding = true, strict_mode = false)"""
-    if spaced:
-        table = rf"(SELECT regexp_split_to_array(trim(c0), '\s+') AS cells FROM {table})"
-    cell = [f"cells[{i + 1}]" if spaced else f"c{i}" for i in range(layout.count + 1)]
-    user, item, *rating = (cell[i] for i in layout.chosen)
-    value = f"TRY_CAST(replace({rating[0]}, ',', '.') AS FLOAT)" if rating else "0::FLOAT"
-    # 1 for a comma that could as well mark thousands, 2 for one that cannot.
-    comma = (
-        rf"CASE WHEN NOT contains({rating[0]}, ',') THEN 0"
-        rf" WHEN regexp_matches({rating[0]}, '^\s*-?[1-9]\d?\d?,\d\d\d\s*$') THEN 1 ELSE 2 END"
-        if rating
-        else "0"
-    )
-    db.execute(
-        f"""CREATE TABLE rows AS SELECT coalesce({user}, '') AS user, coalesce({item}, '') AS item,
-            CASE WHEN trim({cell[-1]}) <> '' THEN NULL ELSE {value} END AS rating,
-            ({comma})::TINYINT AS comma
-        FROM {table} WHERE {cell[0]} > '!' OR trim(concat({", ".join(cell)})) <> ''""",
-        {
-            "path": glob.escape(str(path.absolute())),
-            "columns": dict.fromkeys(names, "VARCHAR"),
-            "separator": "\x1f" if spaced else layout.separator,
-            "skip": layout.skip,
-            "quote": "" if spaced else '"',
-            "encoding": layout.encoding.removesuffix("le"),
-            "compression": "gzip" if path.suffix.lower() == ".gz" else "none",
-        },
-    )
-    if db.execute("SELECT max(comma) FROM rows").fetchone()[0] == 1:
-        raise DataError(
-            f"{path}: a rating like 1,234 could hold a decimal comma or a thousands mark: "
-            "save the ratings with a decimal point and no marks"
-        )
-
-
-def _load_typed(
-    db: Any, source: Any, name: str, columns: Sequence[str], roles: Sequence[str]
-) -> list[str]:
-    if isinstance(source, Path):
-        table = db.read_parquet(glob.escape(str(source.absolute())))
-    elif hasattr(source, "columns"):
-        db.register("frame", source)
-        table = db.table("frame")
-    else:
-        raise DataError(f"ratings come as a path or a DataFrame, not as {type(source).__name__}")
-    header = ["" if column.startswith("__index") else column for column in table.columns]
-    chosen = choose_columns(name, header, columns, roles)
-
-    def text(i: int) -> str:
-        column = f"#{i + 1}"
-        if str(table.types[i]) in ("FLOAT", "DOUBLE"):  # whole numbers that once stood beside a NaN
-            whole = f"CASE WHEN {column} = floor({column}) THEN {column}::HUGEINT::VARCHAR END"
-            spelt = f"coalesce({whole}, {column}::VARCHAR)"
-            return f"CASE WHEN isfinite({column}) THEN {spelt} ELSE '' END"
-        return f"coalesce({column}::VARCHAR, '')"
-
-    value = f"TRY_CAST(#{chosen[2] + 1} AS FLOAT)" if len(chosen) > 2 else "0::FLOAT"
-    table.project(
-        f"{text(chosen[0])} AS user, {text(chosen[1])} AS item, {value} AS rating"
-    ).create("rows")
-    return [header[i] for i in chosen]
-
-
-def _index(db: Any) -> dict[str, Any]:
-    """The ratings, and for users and items their spellings and each row's number among them."""
-    arrays = {}
-    for side in ("user", "item"):
-        db.execute(f"CREATE TYPE {side}s AS ENUM (SELECT DISTINCT rows.{side} FROM rows)")
-        spellings = db.execute(f"SELECT enum_range(NULL::{side}s)").fetchone()[0]
-        query = f"SELECT enum_code(rows.{side}::{side}s)::INTEGER AS code FROM rows"
-        arrays[side] = (spellings, db.execute(query).fetchnumpy()["code"])
-    query = "SELECT coalesce(rating, 'nan'::FLOAT) AS rating FROM rows"
-    return {**arrays, **db.execute(query).fetchnumpy()}
-
-
 def _merged(name: str, spellings: list[str], codes: np.ndarray) -> tuple[Ids, np.ndarray]:
     """Sorted ids without the spaces around them, and each row's number among those."""
     ids = Ids(sorted(set(map(id_text, spellings))))
@@ -203,24 +158,3 @@ def _merged(name: str, spellings: list[str], codes: np.ndarray) -> tuple[Ids, np
             f"{name}: a spreadsheet has rounded the id {rounded}; export the ids as text"
         )
     return ids, ids.rows(spellings)[codes]
-
-
-def _raise_at_line(path: Path, layout: Layout) -> None:
-    """Read again, slowly, to name the first faulty line: DuckDB's rows do not know theirs."""
-    for line_number, line in enumerate(read_lines(path)[0], 1):
-        row = cells(line, layout.separator)
-        if line_number <= layout.skip or not any(row):
-            continue
-        if "\N{REPLACEMENT CHARACTER}" in line:
-            cause = "not UTF-8 text; save the file as UTF-8"
-        elif len(row) <= max(layout.chosen) or any(row[layout.count :]):
-            cause = f"{len(row)} columns where the table has {layout.count}: {line[:80]!r}"
-        elif not all(row[i] for i in layout.chosen[:2]):
-            cause = "the user or the item is empty"
-        elif bad := [
-            row[i] for i in layout.chosen[2:] if not math.fabs(number(row[i])) < MAX_RATING
-        ]:
-            cause = f"the rating {bad[0]!r} is not a number below {MAX_RATING:g} in size"
-        else:
-            continue
-        raise DataError(f"{path}, line {line_number}: {cause}")

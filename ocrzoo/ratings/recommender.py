@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import functools
+import logging
 import math
+import reprlib
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -16,7 +18,9 @@ from ocrzoo.ratings.problem import ITEM, USER, fit_biases, scores
 from ocrzoo.ratings.ranking import best_columns
 from ocrzoo.ratings.table import UNKNOWN, Ids, Ratings, id_text
 from ocrzoo.store.exported import exported_arrays
-from ocrzoo.store.folder import ModelFolder, Weights
+from ocrzoo.store.folder import ModelFolder, Weights, write_arrays
+
+log = logging.getLogger(__name__)
 
 HISTORY = "history.npz"
 POPULARITY = 0.4  # standard deviations of rating that e times as many ratings are worth
@@ -50,23 +54,31 @@ class Neighbours(NamedTuple):
 
 
 class History(NamedTuple):
-    """What a model keeps of its training data: who rated what, and the bias-only baseline."""
+    """What a model keeps of its data: who rated what, and the bias-only baseline.
+
+    Held-out ratings are in it so that their items are not recommended again. They count nowhere.
+    """
 
     starts: np.ndarray
     items: np.ndarray
     user_bias: np.ndarray
     item_bias: np.ndarray
+    trained: np.ndarray  # for each entry of `items`: False if it was held out
 
     @classmethod
     def of(cls, seen: Ratings, trained: Ratings, scale: float) -> History:
-        """`trained` holds standardised values."""
-        matrix = seen.matrix()
+        """`trained` holds the first of the ratings of `seen`, with standardised values."""
+        matrix = seen.matrix(np.arange(len(seen)) < len(trained))
         biases = (bias * np.float32(scale) for bias in fit_biases(trained, 0.0))
-        return cls(matrix.indptr, matrix.indices, *biases)
+        return cls(matrix.indptr, matrix.indices, next(biases), next(biases), matrix.data)
+
+    @classmethod
+    def read(cls, path: Path) -> History:
+        with np.load(path) as arrays:  # version 1 did not mark what was held out
+            return cls(**{"trained": np.ones(len(arrays["items"]), bool), **arrays})
 
     def write(self, path: Path) -> None:
-        with path.open("wb") as file:
-            np.savez(file, **self._asdict())
+        write_arrays(path, self._asdict())
 
 
 class Recommender:
@@ -88,13 +100,15 @@ class Recommender:
         self.history, self.folder = history, folder
         if (len(self.users), len(self.items)) != (len(self.user_table), len(self.item_table)):
             raise ValueError("its ids do not match its tables")
-        self.item_counts = np.bincount(history.items, minlength=len(self.items))
+        self.item_counts = np.bincount(history.items[history.trained], minlength=len(self.items))
 
     @classmethod
     def load(cls, folder: ModelFolder, ctx: Any = None) -> Recommender:
-        with folder.reading() as description, np.load(folder.path / HISTORY) as history:
+        if ctx is not None:
+            log.warning("The device %s is not used: an mf model answers on the CPU", ctx)
+        with folder.reading() as description:
             tables = exported_arrays(folder) if folder.export else folder.weights()
-            return cls(description, tables, History(**history), folder)
+            return cls(description, tables, History.read(folder.file(HISTORY)), folder)
 
     def __repr__(self) -> str:
         return f"Recommender({len(self.users):,} users, {len(self.items):,} items)"
@@ -133,6 +147,8 @@ class Recommender:
     ) -> Recommendations:
         """The best items for a new user who gave these ratings. `known`: any item was known."""
         rows, values = self.items.rows(ratings), _checked_values(ratings, self.low, self.high)
+        if unknown := [item for item, row in zip(ratings, rows, strict=True) if row == UNKNOWN]:
+            log.warning("The ratings of unknown items are not used: %s", reprlib.repr(unknown))
         rows, values = rows[rows != UNKNOWN], values[rows != UNKNOWN]
         centre, spread = self._user_prior
         design = self._item_vectors[rows, :-1].astype(np.float64)
@@ -170,14 +186,25 @@ class Recommender:
 
         return evaluate(self, data, **options)
 
+    def knows(self, user: Any, item: Any) -> bool:
+        """Whether the model has this user or this item."""
+        return UNKNOWN not in self.users.rows([user]) or UNKNOWN not in self.items.rows([item])
+
     def rate(self, user_rows: np.ndarray, item_rows: np.ndarray) -> np.ndarray:
         """Ratings for int32 row numbers, which may be UNKNOWN."""
         standard = scores(self.user_table, self.item_table, user_rows, item_rows)
         return np.clip(self.mean + self.scale * standard.astype(np.float64), self.low, self.high)
 
     def seen(self, user_rows: np.ndarray) -> csr_matrix:
-        """What these users rated in training: one row each, empty for an unknown user."""
+        """What these users have rated: one row each, empty for an unknown user."""
         return self._seen[user_rows]
+
+    def trained_on(self, ratings: Ratings) -> csr_matrix:
+        """Those of these ratings, in the model's rows, that it was trained on."""
+        history, shape = self.history, (len(self.users), len(self.items))
+        trained = csr_matrix((history.trained, history.items, history.starts), shape)
+        known = ratings[(ratings.users != UNKNOWN) & (ratings.items != UNKNOWN)]
+        return trained.multiply(known.matrix())
 
     def user_vectors(self, rows: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         """These rows in parts small enough to score at once, each with vectors for `rank`."""
@@ -188,13 +215,21 @@ class Recommender:
             yield part, np.pad(factors, ((0, 0), (0, 1)), constant_values=1)
 
     def rank(
-        self, vectors: np.ndarray, seen: csr_matrix, top: int, popularity: float
+        self,
+        vectors: np.ndarray,
+        seen: csr_matrix,
+        top: int,
+        popularity: float,
+        item_counts: np.ndarray | None = None,
     ) -> tuple[np.ndarray, np.ndarray]:
-        """The best item rows for each vector, padded with -1, and their standardised scores."""
+        """The best item rows for each vector, padded with -1, and their standardised scores.
+
+        `item_counts` stands in for the model's own numbers of ratings.
+        """
         if not math.isfinite(popularity):
             raise SettingsError(f"--popularity must be a number, not {popularity}")
         ranked = vectors @ self._item_vectors.T
-        ranked += popularity * self._rarity
+        ranked += popularity * (self._rarity if item_counts is None else _rarity(item_counts))
         best = best_columns(ranked, seen, _checked_top(top))
         return best, np.take_along_axis(ranked, best, axis=1)
 
@@ -230,8 +265,7 @@ class Recommender:
 
     @functools.cached_property
     def _rarity(self) -> np.ndarray:
-        """Zero for the most rated item, and below zero for the others."""
-        return np.log((1 + self.item_counts) / (1 + self.item_counts.max())).astype(np.float32)
+        return _rarity(self.item_counts)
 
     @functools.cached_property
     def _directions(self) -> np.ndarray:
@@ -243,9 +277,14 @@ class Recommender:
     @functools.cached_property
     def _user_prior(self) -> tuple[np.ndarray, np.ndarray]:
         """The mean and covariance of the users' rows, trusting those with many ratings more."""
-        counts = np.diff(self.history.starts)
+        counts = np.diff(np.append(0, np.cumsum(self.history.trained))[self.history.starts])
         spread = np.cov(self.user_table, rowvar=False, aweights=counts, bias=True)
         return self.user_table.mean(axis=0, dtype=np.float64), spread
+
+
+def _rarity(counts: np.ndarray) -> np.ndarray:
+    """Zero for the most rated item, and below zero for the others."""
+    return np.log((1 + counts) / (1 + counts.max())).astype(np.float32)
 
 
 def _id_list(ids: Any) -> list[str]:

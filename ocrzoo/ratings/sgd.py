@@ -19,6 +19,7 @@ from ocrzoo.training.task import Batch
 
 _LINE = 16  # floats in a cache line
 _AHEAD = 4  # ratings between asking for a row and using it
+_OUTLIER = np.float32(6)  # an error of this many standard deviations
 BIAS, FACTOR_PENALTY, BIAS_PENALTY = -3, -2, -1  # the last columns of a working row
 
 
@@ -141,6 +142,13 @@ def descend(
         error = values[n] - product - p[u + bias] - q[i + bias]
         total += error * error
         pull = rate * error
+        if abs(error) > _OUTLIER:
+            # The score moves by the pull times the rows' squared lengths, which are large for
+            # rows that fit a rating far from the others. It must not overshoot, or they diverge.
+            lengths = float32(2)
+            for k in range(uint64(rank)):
+                lengths += p[u + k] * p[u + k] + q[i + k] * q[i + k]
+            pull = min(rate, float32(0.5) / lengths) * min(max(error, -_OUTLIER), _OUTLIER)
         keep_p = float32(1) / (float32(1) + rate * p[u + factor_penalty])
         keep_q = float32(1) / (float32(1) + rate * q[i + factor_penalty])
         p[u + bias] += pull - rate * p[u + bias_penalty] * p[u + bias]

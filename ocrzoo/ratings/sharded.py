@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 
 from ocrzoo._mxnet import autograd, gluon, nd
+from ocrzoo.models.contexts import replica_contexts
 from ocrzoo.models.mf import Scorer
-from ocrzoo.models.threads import replica_contexts
-from ocrzoo.models.weights import to_device
+from ocrzoo.models.transfer import to_device
 from ocrzoo.ratings.loss import error_of_rows
 from ocrzoo.ratings.problem import ITEM, USER
 from ocrzoo.store.folder import Weights

@@ -11,7 +11,9 @@ from typing import Any
 import numpy as np
 
 from ocrzoo.errors import SettingsError
+from ocrzoo.limits import MAX_BAYES_RANK, MAX_SERVED_BYTES, MAX_TABLE_NUMBERS
 from ocrzoo.machine import available_memory, usable_cores
+from ocrzoo.models.gpu import free_gpu_memory
 from ocrzoo.models.mf import MatrixFactorization
 from ocrzoo.ratings.loss import penalised_error
 from ocrzoo.ratings.problem import USER, Problem
@@ -19,6 +21,7 @@ from ocrzoo.ratings.settings import RatingSettings
 from ocrzoo.ratings.sharded import ShardedLearner
 from ocrzoo.store.folder import Weights
 from ocrzoo.training.dense import gluon_learner
+from ocrzoo.training.devices import sums_on_gpus
 from ocrzoo.training.options import with_defaults
 from ocrzoo.training.seeds import Stream, rng_for
 from ocrzoo.training.settings import DECAY, MOMENTUM
@@ -27,7 +30,6 @@ from ocrzoo.training.team import Team
 
 log = logging.getLogger(__name__)
 
-MAX_BAYES_RANK = 256  # a sweep costs the cube of the rank for every row
 _RATES = {"adagrad": 0.1, "adam": 0.005, "sgd": 0.002, "nag": 0.002, "rmsprop": 0.005}
 _LAZY = ("adagrad", "adam", "sgd")
 
@@ -41,6 +43,10 @@ def check_solver(settings: RatingSettings, contexts: list[Any]) -> None:
         allowed = _RATES if settings.use_dense else _LAZY
         if settings.optimizer not in (None, *allowed):
             raise SettingsError(f"mf takes --optimizer {', '.join(allowed)}")
+        if settings.kvstore == "nccl" and sums_on_gpus(contexts) and not settings.use_dense:
+            raise SettingsError(
+                "NCCL cannot sum the sparse gradients of mf: use --kvstore device, or --use-dense"
+            )
         return
     if len(contexts) > 1 or contexts[0].device_type != "cpu":
         raise SettingsError(
@@ -79,27 +85,35 @@ def with_solver_defaults(settings: RatingSettings, problem: Problem, gpus: int) 
     return settings if settings.has_budget else dataclasses.replace(settings, epochs=epochs)
 
 
-def check_memory(settings: RatingSettings, users: int, items: int, devices: int) -> None:
+def check_memory(settings: RatingSettings, users: int, items: int, contexts: list[Any]) -> None:
     """Refuse tables that would not fit, before any is made."""
+    numbers = max(users, items) * ((settings.factor_size or 1) + 1)
     size = (users + items) * ((settings.factor_size or 1) + 1) * 4
-    # The working tables, the best and the newest weights, and what the solver keeps beside them.
-    copies = {"sgd": 4, "bayes": 16, "gluon": 3 + (3 + settings.use_dense) * devices}[
-        settings.solver
-    ]
+    gpus = [context for context in contexts if context.device_type == "gpu"]
+    # On each device: the weights, the optimizer's arrays and, if they are dense, the gradients.
+    on_device = 2 + (settings.optimizer == "adam") + settings.use_dense
+    # On the host also the starting, the best and the newest weights, and a checkpoint's arrays.
+    on_host = 3 + (3 + settings.use_dense) * max(1, len(contexts) - len(gpus))
+    copies = {"sgd": 4, "bayes": 16, "gluon": on_host}[settings.solver]
     if settings.distributed and not settings.use_dense:
-        copies = 4  # the optimizer's arrays are on the servers
-    if size * copies > (free := available_memory()):
+        copies, gpus = 4, []  # the tables and the optimizer's arrays are on the servers
+    if settings.distributed and numbers * 4 > MAX_SERVED_BYTES:
         raise SettingsError(
-            f"the tables of {users:,} users and {items:,} items at rank {settings.factor_size} "
-            f"take {size / 1e9:,.1f} GB, and training {size * copies / 1e9:,.1f} GB, "
-            f"but {free / 1e9:.1f} GB are free: lower --factor-size"
+            f"a table of {numbers * 4:,} bytes is over the limit of {MAX_SERVED_BYTES:,} for a "
+            "parameter server: lower --factor-size, or train on one machine"
         )
-    if (
-        settings.solver == "gluon"
-        and max(users, items) * ((settings.factor_size or 1) + 1) >= 2**31
-    ):
+    places = [(f" on gpu:{gpu.device_id}", on_device, free_gpu_memory(gpu)) for gpu in gpus]
+    for place, count, free in [*places, ("", copies, available_memory())]:
+        if size * count > free:
+            raise SettingsError(
+                f"the tables of {users:,} users and {items:,} items at rank {settings.factor_size} "
+                f"take {size / 1e9:,.1f} GB, and training {size * count / 1e9:,.1f} GB, "
+                f"but {free / 1e9:.1f} GB are free{place}: lower --factor-size"
+            )
+    if settings.solver == "gluon" and numbers > MAX_TABLE_NUMBERS:
         raise SettingsError(
-            f"a table of {size / 1e9:.1f} GB is past MXNet's limit: lower --factor-size"
+            f"a table of {numbers:,} numbers is over MXNet's limit of {MAX_TABLE_NUMBERS:,}: "
+            "lower --factor-size"
         )
 
 

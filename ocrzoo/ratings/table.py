@@ -5,6 +5,8 @@ from __future__ import annotations
 import functools
 import hashlib
 import json
+import math
+import re
 import unicodedata
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
@@ -14,6 +16,12 @@ import numpy as np
 from scipy.sparse import csr_matrix
 
 UNKNOWN = -1
+_NUMBER = re.compile(r"[-+]?(\d+([.,]\d*)?|[.,]\d+)([eE][-+]?\d+)?", re.ASCII)
+
+
+def number(text: str) -> float:
+    """The value of a rating with a decimal point or comma; NaN if it is not a number."""
+    return float(text.replace(",", ".")) if _NUMBER.fullmatch(text) else math.nan
 
 
 def id_text(value: Any) -> str:

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import dataclasses
-import json
 import logging
+import math
+import time
 from collections.abc import Mapping
 from functools import partial
 from pathlib import Path
@@ -28,8 +29,9 @@ from ocrzoo.ratings.solvers import (
 )
 from ocrzoo.ratings.table import UNKNOWN
 from ocrzoo.ratings.tuning import search
-from ocrzoo.store.atomic import Writer, write_files
-from ocrzoo.store.folder import PARAMS, ModelFolder, Weights, write_json, write_params
+from ocrzoo.store.atomic import Writer
+from ocrzoo.store.folder import PARAMS, ModelFolder, Weights, write_params
+from ocrzoo.training.checkpoint import read_header
 from ocrzoo.training.loop import Loop, Record
 from ocrzoo.training.seeds import Stream, rng_for
 from ocrzoo.training.task import Learner, Source
@@ -37,27 +39,37 @@ from ocrzoo.training.team import Team
 
 log = logging.getLogger(__name__)
 
-TUNING = "tuning.json"
+# The shares of a budget in seconds that one trial of --tune gets, and all of them together.
+_TRIAL_SHARE, _SEARCH_SHARE = 1 / 16, 3 / 4
 
 
 def make_task(
     settings: RatingSettings, contexts: list[Any], team: Team | None = None
 ) -> RatingTask:
     check_solver(settings, contexts)
-    parent = None
+    parent, tuning = None, None
     if settings.init and not settings.resume:
         parent, settings = _open_parent(settings)
     data = load_data(settings)
+    if parent and (
+        seen := parent.trained_on(data.held.in_rows_of(parent.users, parent.items)).sum()
+    ):
+        data = data._replace(
+            title=f"{data.title}; {settings.init} was trained on {seen:,}, so the score flatters"
+        )
     if settings.tune:
-        if not settings.resume:
-            settings = _tune(settings, contexts, data)
+        if settings.resume:
+            tuning = read_header(Path(settings.resume))["tuning"]
+        else:
+            settings, tuning = _tune(settings, contexts, data)
         if settings.val is None:
             data = data._replace(train=data.everything)
-    return RatingTask(settings, contexts, data, parent, team)
+    return RatingTask(settings, contexts, data, parent, team, tuning)
 
 
 class RatingTask:
     unit = "ratings"
+    own_files: tuple[str, ...] = (HISTORY,)
 
     def __init__(
         self,
@@ -66,17 +78,20 @@ class RatingTask:
         data: Data,
         parent: Recommender | None = None,
         team: Team | None = None,
+        tuning: dict[str, Any] | None = None,
     ) -> None:
         self._contexts, self._data, self._parent = contexts, data, parent
-        self._team = team
+        self._team, self.tuning = team, tuning
+        # The final fit of --tune has seen every rating, so the honest figures are the best trial's.
+        self._trial_metrics = tuning["metrics"] if tuning and settings.val is None else {}
         self.holds_weights = not team or team.leads or team.fills or settings.use_dense
         self._problem = Problem.of(data.train)
-        self._bounds = float(data.everything.values.min()), float(data.everything.values.max())
+        self._bounds = float(data.train.values.min()), float(data.train.values.max())
         gpus = sum(context.device_type == "gpu" for context in contexts)
         self.settings = with_solver_defaults(settings, self._problem, gpus)
         if self.holds_weights:
             rows = len(data.train.user_ids), len(data.train.item_ids)
-            check_memory(self.settings, *rows, len(contexts))
+            check_memory(self.settings, *rows, contexts)
         batches = Batches(self._problem, self.settings)
         self.source, self.epoch_steps = Source(batches), float(batches.epoch_steps)
         self.fingerprint = data.fingerprint
@@ -105,13 +120,11 @@ class RatingTask:
         }
         return self._description(weights), files
 
-    def score(self, folder: Path, quick: bool) -> dict[str, Any]:
-        if self.settings.tune and self.settings.val is None:
-            # The final fit has seen every rating, so the honest figures are the best trial's.
-            metrics: dict[str, Any] = json.loads((folder / TUNING).read_bytes())["metrics"]
-            return metrics
+    def score(self, folder: Path, quick: bool) -> tuple[dict[str, Any], Mapping[str, Writer]]:
+        if self._trial_metrics:
+            return self._trial_metrics, {}
         recommender = Recommender.load(ModelFolder.open(folder))
-        return {"data": self._data.title, **measure(recommender, self._data.held)}
+        return {"data": self._data.title, **measure(recommender, self._data.held)}, {}
 
     def recommender(self, weights: Weights) -> Recommender:
         return Recommender(self._description(weights), weights, self._history())
@@ -131,7 +144,7 @@ class RatingTask:
                 "scale": self._problem.scale,
                 "bounds": self._bounds,
             },
-            **self.validate(weights),
+            "rmse": (self._trial_metrics or self.validate(weights))["rmse"],
             "data": {
                 "kind": "planted" if self.settings.data is None else "table",
                 "samples": len(self._data.train),
@@ -168,12 +181,20 @@ def _open_parent(settings: RatingSettings) -> tuple[Recommender, RatingSettings]
     return parent, dataclasses.replace(settings, factor_size=rank)
 
 
-def _tune(settings: RatingSettings, contexts: list[Any], data: Data) -> RatingSettings:
-    """The best settings on the held-out ratings. The trials go to the run's folder."""
+def _tune(
+    settings: RatingSettings, contexts: list[Any], data: Data
+) -> tuple[RatingSettings, dict[str, Any]]:
+    """The best settings on the held-out ratings, and the content of tuning.json."""
     trials: list[dict[str, Any]] = []
     metrics: dict[str, Any] = {}
+    started, budget = time.perf_counter(), settings.max_seconds
 
     def trial(candidate: RatingSettings) -> float:
+        if budget:
+            share = (time.perf_counter() - started) / budget
+            if trials and share + _TRIAL_SHARE > _SEARCH_SHARE:
+                return math.inf
+            candidate = dataclasses.replace(candidate, max_seconds=budget * _TRIAL_SHARE)
         task = RatingTask(candidate, contexts, data)
         loop = Loop(task, task.learner(), Record(), {})
         loop.run(lambda: None, lambda: False, quiet=True)
@@ -188,6 +209,5 @@ def _tune(settings: RatingSettings, contexts: list[Any], data: Data) -> RatingSe
 
     open_keys = [key for key in ("wd", "factor_size") if getattr(settings, key) is None]
     best = search(RatingTask(settings, contexts, data).settings, open_keys, trial)
-    content = {"format_version": 1, "trials": trials, "metrics": metrics}
-    write_files(Path(settings.out or ""), {TUNING: partial(write_json, content=content)})
-    return best
+    seconds = time.perf_counter() - started
+    return best, {"format_version": 1, "trials": trials, "metrics": metrics, "seconds": seconds}

@@ -13,10 +13,9 @@ from typing import Any
 import numpy as np
 
 from ocrzoo.errors import InstallError, SettingsError
-from ocrzoo.store.folder import ModelFolder, Weights, read_params
+from ocrzoo.store.folder import ModelFolder, Weights, ascii_name, read_params
 
 ONNX, SYMBOL, SYMBOL_PARAMS = "model.onnx", "model-symbol.json", "model-0000.params"
-FILES = {ONNX, SYMBOL, SYMBOL_PARAMS}
 
 Runner = Callable[[Mapping[str, np.ndarray]], np.ndarray]
 
@@ -26,19 +25,19 @@ def runner(folder: ModelFolder, context: Any) -> Runner:
     if folder.export == "onnx":
         if context is not None and context.device_type != "cpu":
             raise SettingsError("ocrzoo runs an ONNX export on the CPU only")
-        return onnx_runner(folder.path / ONNX)
+        return onnx_runner(folder.file(ONNX))
     return _symbol_runner(folder, context)
 
 
 def exported_arrays(folder: ModelFolder) -> Weights:
     if folder.export == "onnx":
         onnx = import_onnx_extra("onnx")
-        model = onnx.load(folder.path / ONNX)
+        model = onnx.load(folder.file(ONNX))
         return {
             array.name: onnx.numpy_helper.to_array(array).copy()
             for array in model.graph.initializer
         }
-    arrays = read_params(folder.path / SYMBOL_PARAMS)
+    arrays = read_params(folder.file(SYMBOL_PARAMS))
     return {name.partition(":")[2]: array for name, array in arrays.items()}
 
 
@@ -47,7 +46,8 @@ def onnx_runner(path: Path) -> Runner:
     options = runtime.SessionOptions()
     if (threads := os.environ.get("OMP_NUM_THREADS", "")).isdigit():  # as --threads sets it
         options.intra_op_num_threads = int(threads)
-    session = runtime.InferenceSession(path, options, ["CPUExecutionProvider"])
+    with ascii_name(path) as name:
+        session = runtime.InferenceSession(name, options, ["CPUExecutionProvider"])
     kinds = {
         one.name: np.float32 if "float" in one.type else np.int64 for one in session.get_inputs()
     }
@@ -58,16 +58,21 @@ def onnx_runner(path: Path) -> Runner:
 
 def _symbol_runner(folder: ModelFolder, context: Any) -> Runner:
     from ocrzoo._mxnet import gluon, mx
-    from ocrzoo.models.threads import prepare_context
-    from ocrzoo.models.weights import to_device
+    from ocrzoo.models.contexts import prepare_context
+    from ocrzoo.models.gpu import without_autotuning
+    from ocrzoo.models.transfer import to_device
 
     context, turn = prepare_context(context or mx.cpu()), threading.Lock()
     names = ["data"] if folder.architecture.family == "text" else ["user", "item"]
-    with warnings.catch_warnings():
+    with (
+        warnings.catch_warnings(),
+        ascii_name(folder.file(SYMBOL)) as symbol,
+        ascii_name(folder.file(SYMBOL_PARAMS)) as params,
+    ):
         warnings.filterwarnings("ignore", "Cannot decide type")
-        block = gluon.SymbolBlock.imports(
-            str(folder.path / SYMBOL), names, str(folder.path / SYMBOL_PARAMS), context
-        )
+        graph = without_autotuning(mx.sym.load(symbol))
+        block = gluon.SymbolBlock(graph, [mx.sym.var(name) for name in names])
+        block.collect_params().load(params, context, cast_dtype=True, dtype_source="saved")
     block.hybridize()
 
     def run(inputs: Mapping[str, np.ndarray]) -> np.ndarray:

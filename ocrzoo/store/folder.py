@@ -5,6 +5,7 @@ from __future__ import annotations
 import hashlib
 import json
 import os
+import zipfile
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -15,10 +16,11 @@ import numpy as np
 
 from ocrzoo.errors import StoreError, first_line, suggest
 from ocrzoo.models.registry import Architecture, architecture
-from ocrzoo.store.atomic import Writer, write_files
+from ocrzoo.store.atomic import Writer, current_path
+from ocrzoo.store.description import check_description
 from ocrzoo.store.zoo import HOME, pretrained_names
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 DESCRIPTION, PARAMS, REPORT = "model.json", "model.params", "report.json"
 
 Weights = dict[str, np.ndarray]
@@ -33,26 +35,27 @@ class ModelFolder:
     def open(cls, model: str | os.PathLike[str], verify: bool = True) -> ModelFolder:
         """A folder or a pretrained name. Checks every file that it lists against its hash."""
         path = Path(model).expanduser()
-        if not (path / DESCRIPTION).is_file() and os.fspath(model) in pretrained_names():
+        if not current_path(path, DESCRIPTION).is_file() and os.fspath(model) in pretrained_names():
             path = HOME / model
         if path.name in (DESCRIPTION, PARAMS):
             path = path.parent
-        if not (path / DESCRIPTION).is_file():
+        if not current_path(path, DESCRIPTION).is_file():
             cause = f"it has no {DESCRIPTION}" if path.is_dir() else "there is no such folder"
             if not path.exists() and len(path.parts) == 1:
                 cause += f" or pretrained model; {suggest(path.name, pretrained_names())}"
             raise StoreError(f"{path} is not a model: {cause}")
         with _damage(path / DESCRIPTION):
-            folder = cls(path, json.loads((path / DESCRIPTION).read_bytes()))
+            folder = cls(path, json.loads(current_path(path, DESCRIPTION).read_bytes()))
             version = folder.description["format_version"]
+            if type(version) is not int:
+                raise ValueError("'format_version' must be a whole number")
             if version > FORMAT_VERSION:
                 raise StoreError(f"{path} has format {version}, from a newer ocrzoo: upgrade it")
-            architecture(folder.description["architecture"])
-            hashes = dict(folder.description["files"])
-        for name, expected in hashes.items():
-            if not (path / name).is_file():
+            check_description(folder.description, folder.architecture.family)
+        for name, expected in folder.description["files"].items():
+            if not folder.file(name).is_file():
                 raise StoreError(f"{path} is damaged: {name} is missing")
-            if verify and file_hash(path / name) != expected:
+            if verify and file_hash(folder.file(name)) != expected:
                 raise StoreError(f"{path} is damaged: {name} does not match its hash")
         return folder
 
@@ -65,6 +68,12 @@ class ModelFolder:
         """The format, if this is an export."""
         return self.description.get("export")
 
+    def file(self, name: str) -> Path:
+        """The path of one of the files that the description lists."""
+        if name not in self.description["files"]:
+            raise StoreError(f"{self.path / DESCRIPTION} is damaged: 'files' lacks {name}")
+        return current_path(self.path, name)
+
     @contextmanager
     def reading(self) -> Iterator[dict[str, Any]]:
         """The description; a missing or senseless entry becomes an error that names the file."""
@@ -76,27 +85,36 @@ class ModelFolder:
             raise StoreError(
                 f"{self.path} is an export: this needs the model that it was made from"
             )
-        return read_params(self.path / PARAMS)
+        return read_params(self.file(PARAMS))
 
     def net(self, contexts: list[Any], **arguments: Any) -> Any:
         """The block with its weights."""
-        from ocrzoo.models.weights import set_weights
+        from ocrzoo.models.weights import parameters, set_weights
 
         with self.reading() as description:
             net = self.architecture.build(**description["arguments"] | arguments)
-            set_weights(net, self.weights(), contexts)
+            weights = self.weights()
+            if unmatched := weights.keys() ^ parameters(net).keys():
+                raise ValueError(f"'arguments' and {PARAMS} disagree about {min(unmatched)}")
+            set_weights(net, weights, contexts)
         return net
+
+    def report(self) -> dict[str, Any]:
+        """The report of the run that made the model; empty if it is gone or is another file."""
+        try:
+            report = json.loads(current_path(self.path, REPORT).read_bytes())
+            same_kind = report["settings"]["model"] == self.description["architecture"]
+        except (FileNotFoundError, ValueError, KeyError, TypeError):
+            return {}
+        return dict(report) if same_kind else {}
 
     def training_settings(self) -> dict[str, Any]:
         """The settings of the run that made the model; empty if its report is gone."""
-        if not (self.path / REPORT).is_file():
-            return {}
-        with _damage(self.path / REPORT):
-            return dict(json.loads((self.path / REPORT).read_bytes())["settings"])
+        return dict(self.report().get("settings", {}))
 
 
-def save_model(path: Path, description: Mapping[str, Any], files: Mapping[str, Writer]) -> None:
-    """Write `files`, and a description that holds their hashes."""
+def model_files(description: Mapping[str, Any], files: Mapping[str, Writer]) -> dict[str, Writer]:
+    """Writers of `files`, and last that of a description which holds their hashes."""
     hashes = {}
 
     def hashing(name: str) -> Writer:
@@ -109,7 +127,7 @@ def save_model(path: Path, description: Mapping[str, Any], files: Mapping[str, W
     def describe(draft: Path) -> None:
         write_json(draft, {"format_version": FORMAT_VERSION, **description, "files": hashes})
 
-    write_files(path, {**{name: hashing(name) for name in files}, DESCRIPTION: describe})
+    return {**{name: hashing(name) for name in files}, DESCRIPTION: describe}
 
 
 def read_params(path: Path) -> Weights:
@@ -126,16 +144,38 @@ def write_params(path: Path, weights: Weights) -> None:
     """A file that Gluon's `load_parameters` reads."""
     from ocrzoo._mxnet import mx, nd
 
+    path.touch()
     try:
-        nd.save(str(path), {name: nd.array(array) for name, array in weights.items()})
-        # MXNet does not check its last, buffered write.
-        nd.load(str(path))
+        with ascii_name(path) as target:
+            nd.save(target, {name: nd.array(array) for name, array in weights.items()})
+            # MXNet does not check its last, buffered write.
+            nd.load(target)
     except mx.MXNetError as error:
         raise OSError("the write was cut short; is the disk full?") from error
 
 
 def write_json(path: Path, content: Any) -> None:
-    path.write_text(json.dumps(content, indent=1, ensure_ascii=False) + "\n", encoding="utf-8")
+    # Bytes of a file name that are not UTF-8 become escapes, which JSON reads back as they were.
+    text = json.dumps(content, indent=1, ensure_ascii=False) + "\n"
+    path.write_text(text, encoding="utf-8", errors="backslashreplace")
+
+
+def write_arrays(path: Path, arrays: Mapping[str, np.ndarray]) -> None:
+    """A file that `np.load` reads. After a failed write, `np.savez` would print a traceback."""
+    with zipfile.ZipFile(path, "w") as archive:
+        for name, array in arrays.items():
+            with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
+                np.lib.format.write_array(member, np.asarray(array), allow_pickle=False)
+
+
+@contextmanager
+def ascii_name(path: Path) -> Iterator[str]:
+    """Another name for an existing file, for libraries that take only UTF-8 paths."""
+    if str(path).isascii():
+        yield str(path)
+    else:
+        with path.open("rb") as file:
+            yield f"/dev/fd/{file.fileno()}"
 
 
 def file_hash(path: Path) -> str:
@@ -152,5 +192,5 @@ def _damage(path: Path) -> Iterator[None]:
         yield
     except KeyError as error:
         raise StoreError(f"{path} is damaged: {error} is missing") from error
-    except (ValueError, TypeError, IndexError, AssertionError) as error:
+    except (ValueError, TypeError, IndexError, AssertionError, RecursionError) as error:
         raise StoreError(f"{path} is damaged: {first_line(error)}") from error

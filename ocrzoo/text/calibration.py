@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 _PRIOR = 2.0  # the pull towards no change, which decides when validation holds few mistakes
+_UPRIGHT = 1.5  # the log-odds that an image is upright, if it reads as well both ways
 _EDGE = 1e-6  # float32 probabilities say nothing closer to 0 or 1
 
 
@@ -32,10 +33,17 @@ class Calibration:
         return cls(round(float(slope), 4), round(float(intercept), 4))
 
     def __call__(self, likelihoods: np.ndarray) -> np.ndarray:
-        chances: np.ndarray = 1 / (
-            1 + np.exp(-self.slope * _log_odds(likelihoods) - self.intercept)
-        )
-        return chances
+        return _chance(self.slope * _log_odds(likelihoods) + self.intercept)
+
+    def chance_upright(self, standing: float, turned: float, evidence: float) -> float:
+        """From the likelihoods of an image's reading both ways up, and further log-odds."""
+        own, other = _log_odds(np.array([standing, turned]))
+        return float(_chance(_UPRIGHT + evidence + self.slope * (own - other)))
+
+
+def _chance(log_odds: np.ndarray) -> np.ndarray:
+    chances: np.ndarray = 0.5 + 0.5 * np.tanh(log_odds / 2)
+    return chances
 
 
 def _log_odds(likelihoods: np.ndarray) -> np.ndarray:

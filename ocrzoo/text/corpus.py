@@ -7,6 +7,8 @@ from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
+from ocrzoo.errors import SettingsError
+from ocrzoo.limits import MAX_GENERATED_VALIDATION
 from ocrzoo.models.registry import architecture
 from ocrzoo.text.charset import Charset
 from ocrzoo.text.images import WIDTH_STEP, ImageLike, Preprocess
@@ -17,6 +19,8 @@ from ocrzoo.training.task import Source
 SMALL = {"widths": (16, 32, 48, 64), "hidden": 32, "layers": 1}
 MEDIUM = {"widths": (16, 32, 64, 96), "hidden": 48, "layers": 1}
 LARGE = {"widths": (16, 32, 64, 96), "hidden": 64, "layers": 2}
+
+EXAMPLES = 2000  # images that tell what is usual in the training data
 
 
 class Sample(NamedTuple):
@@ -29,8 +33,11 @@ class Corpus(Protocol):
     settings: TextSettings  # with what the data decide filled in
     charset: Charset
     preprocess: Preprocess
+    right_to_left: bool  # whether labels were turned from the typed order into the shown one
     positions: int  # the longest label
+    lengths: tuple[int, int]  # of the shortest and the longest reading that can be trusted
     one_shape: bool  # whether all batches have the same shape
+    largest_batch: tuple[int, int]  # its number of images, and their width
     epoch_steps: float
     fingerprint: str
     source: Source
@@ -40,7 +47,15 @@ class Corpus(Protocol):
     def validation(self) -> tuple[Iterable[np.ndarray], Sequence[str]]:
         """Prepared images and their labels."""
 
+    def examples(self) -> Iterable[np.ndarray]:
+        """Enough prepared images to tell what is usual in the training data."""
+
     def test(self, quick: bool) -> Iterable[Sample]: ...
+
+
+def check_validation_size(settings: TextSettings) -> None:
+    if (settings.val_size or 0) > MAX_GENERATED_VALIDATION:
+        raise SettingsError(f"val_size is over the limit of {MAX_GENERATED_VALIDATION:,} images")
 
 
 def preprocess_for(settings: TextSettings, size: tuple[float, float]) -> Preprocess:

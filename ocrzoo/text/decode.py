@@ -13,6 +13,8 @@ import numpy as np
 
 from ocrzoo.kernels import kernel
 
+IMPOSSIBLE = -1e30  # stands for the logarithm of zero; the kernels may assume finite numbers
+
 
 def greedy(probabilities: np.ndarray, merge: bool) -> np.ndarray:
     """The label of the likeliest path."""
@@ -45,3 +47,28 @@ def likelihood(probabilities: np.ndarray, label: np.ndarray, merge: bool) -> flo
             on_char[i] = (arriving + (on_char[i] if merge else 0.0)) * frame[label[i - 1]]
         on_blank[0] *= frame[blank]
     return float(on_char[-1] + on_blank[-1])
+
+
+@kernel
+def log_likelihood(logs: np.ndarray, label: np.ndarray, merge: bool) -> float:
+    """The logarithm of `likelihood`, from those of the probabilities. It never underflows."""
+    blank = logs.shape[1] - 1
+    on_char, on_blank = np.full(len(label) + 1, IMPOSSIBLE), np.full(len(label) + 1, IMPOSSIBLE)
+    on_blank[0] = 0.0
+    for frame in logs:
+        for i in range(len(label), 0, -1):
+            arriving = on_blank[i - 1]
+            if not (merge and i > 1 and label[i - 1] == label[i - 2]):
+                arriving = _log_sum(arriving, on_char[i - 1])
+            on_blank[i] = _log_sum(on_blank[i], on_char[i]) + frame[blank]
+            on_char[i] = (_log_sum(arriving, on_char[i]) if merge else arriving) + frame[
+                label[i - 1]
+            ]
+        on_blank[0] += frame[blank]
+    return _log_sum(on_char[-1], on_blank[-1])
+
+
+@kernel
+def _log_sum(a: float, b: float) -> float:
+    gap = abs(a - b)
+    return max(a, b) + (np.log1p(np.exp(-gap)) if gap < 37 else 0.0)

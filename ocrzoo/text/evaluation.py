@@ -16,11 +16,13 @@ import numpy as np
 from rapidfuzz.distance import Levenshtein
 
 from ocrzoo.errors import DataError, SettingsError
+from ocrzoo.store.ownership import refuse_foreign_file
 from ocrzoo.text import metrics
 from ocrzoo.text.captchas.corpus import genuine_samples
 from ocrzoo.text.captchas.style import Style
+from ocrzoo.text.charset import Charset
 from ocrzoo.text.corpus import Sample
-from ocrzoo.text.files.corpus import split
+from ocrzoo.text.files.held_out import HELD_OUT, find_again, split
 from ocrzoo.text.files.layouts import find_labels
 from ocrzoo.text.files.listing import Listing, settle
 from ocrzoo.text.recognizer import Reading, Recognizer, Search
@@ -28,6 +30,7 @@ from ocrzoo.text.settings import parse_length
 
 log = logging.getLogger(__name__)
 
+_PAGE_MARK = b": evaluation</title>\n<style>"
 _KEPT = 60  # images of each kind that stay in memory for pictures
 
 
@@ -70,17 +73,19 @@ def evaluate(
     `length` holds the decoder to that length; for generated captchas it sets their length instead.
     """
     assert recognizer.folder is not None
-    if report and not Path(report).absolute().parent.is_dir():
-        raise SettingsError(f"--report: there is no folder {Path(report).parent}")
+    if report:
+        refuse_foreign_file(Path(report), "--report", _PAGE_MARK)
     with recognizer.folder.reading() as described:
         origin = described["data"]
         kind = origin["kind"] if data is None else "files"
         fonts = tuple(font or origin["fonts"]) if kind != "files" else ()
         lengths = (length or origin["length"]) if kind == "captchas" else ""
         texts = origin["text"] if kind == "lines" else []
-    listing = None
+    charset, listing = Charset(origin.get("charset", recognizer.charset.chars)), None
+    if data is None and (skip_bad or name_labels):
+        log.warning("--skip-bad and --name-labels are not used without --data")
     if kind == "captchas":
-        style = Style(recognizer.charset, *parse_length(lengths), fonts)
+        style = Style(charset, *parse_length(lengths), fonts)
         style.check()
         samples: Iterable[Sample] = genuine_samples(style, seed or 0, count or 2000)
         title, length = f"genuine captchas of {lengths} characters", None
@@ -90,20 +95,17 @@ def evaluate(
 
         if absent := [name for name in (*fonts, *texts) if not Path(name).exists()]:
             raise DataError(f"generating this model's lines needs {absent[0]}; or give --data PATH")
-        press = Press(fonts, texts, recognizer.charset, all_drawn=False)
+        press = Press(fonts, texts, charset, all_drawn=False)
         samples, title = line_samples(press, seed or 0, count or 2000), "generated lines"
     else:
         if count or font or seed is not None:
             raise SettingsError("--count, --font and --seed describe generated data, not files")
         if data is None:
-            listing, title = (
-                _validation_listing(recognizer),
-                "validation images, which also chose the weights",
-            )
+            listing, title = _validation_listing(recognizer), HELD_OUT
         else:
             listing = find_labels(data, name_labels)
             title = f"images in {data}, with {listing.layout}"
-        samples = [Sample(name, name, label) for name, label in listing.labels.items()]
+        samples = _samples(listing)
     results = read_samples(
         recognizer, samples, recognizer.search(length, allow, words, beam), listing
     )
@@ -167,19 +169,37 @@ def read_samples(
     return results
 
 
+def _samples(listing: Listing) -> list[Sample]:
+    return [Sample(name, name, label) for name, label in listing.labels.items()]
+
+
 def _validation_listing(recognizer: Recognizer) -> Listing:
     """The images that the model's run validated on, if they can still be told."""
     assert recognizer.folder is not None
-    used = recognizer.folder.training_settings()
-    source = used.get("val") or used.get("data")
-    if source and Path(source).exists():
+    used, origin = recognizer.folder.training_settings(), recognizer.folder.description["data"]
+    source, found, cause = used.get("val") or used.get("data"), None, ""
+    if source and Path(source).exists() and origin.get("held_out") != []:
         listing = find_labels(source, used["name_labels"])
-        if used["val"]:
-            return listing
-        names = list(listing.labels)
-        if not used["skip_bad"] and len(names) > recognizer.folder.description["data"]["samples"]:
-            trained, held = split(len(names), used["val_size"], used["seed"])
-            if len(trained) == recognizer.folder.description["data"]["samples"]:
-                listing.labels = {names[i]: listing.labels[names[i]] for i in held}
-                return listing
-    raise SettingsError("say which labelled images to score this model on: --data PATH")
+        if "held_out" in origin:
+            found = find_again(listing, origin["held_out"])
+        else:
+            found = listing if used["val"] else _split_again(recognizer, listing)
+        cause = f"{source} has changed since the run, so "
+    if found is None:
+        raise SettingsError(f"{cause}say which labelled images to score this model on: --data PATH")
+    return found
+
+
+def _split_again(recognizer: Recognizer, listing: Listing) -> Listing | None:
+    """A folder of version 1 does not list its images. They must give its report's score again."""
+    assert recognizer.folder is not None
+    report, names = recognizer.folder.report(), list(listing.labels)
+    used, before = report["settings"], report["metrics"]
+    if len(names) != recognizer.folder.description["data"]["samples"] + before.get("samples", -1):
+        return None
+    _, held = split(len(names), used["val_size"], used["seed"])
+    found = Listing(
+        listing.source, listing.layout, {names[i]: listing.labels[names[i]] for i in held}
+    )
+    now = read_samples(recognizer, _samples(found)).metrics()
+    return found if all(now[key] == before[key] for key in ("cer", "by_length")) else None

@@ -17,6 +17,7 @@ from ocrzoo.training.options import with_defaults
 log = logging.getLogger(__name__)
 
 _SHAPING = ("height", "widths", "stem", "hidden", "layers", "backbone")
+_SHOWN_CHARS = 300
 
 
 def inherit_settings(settings: TextSettings, parent: ModelFolder) -> TextSettings:
@@ -27,7 +28,7 @@ def inherit_settings(settings: TextSettings, parent: ModelFolder) -> TextSetting
             described["arguments"],
             described["data"],
         )
-        charset = described["charset"] if name == settings.model else ""
+        charset = origin.get("charset", described["charset"]) if name == settings.model else ""
     if name != settings.model:
         raise SettingsError(f"--init {settings.init} is a {name}, not a {settings.model}")
     for key in _SHAPING:
@@ -40,6 +41,20 @@ def inherit_settings(settings: TextSettings, parent: ModelFolder) -> TextSetting
         settings = with_defaults(settings, charset=charset, length=origin["length"])
         settings = with_defaults(settings, channels=arguments["channels"])
     return settings
+
+
+def kept_chars(settings: TextSettings, own: Charset, parent: ModelFolder) -> str | None:
+    """The parent's characters that the new data lack, if they are to stay. Else it warns."""
+    lacking = own.lacks(parent.description["charset"])
+    if lacking and not settings.keep_charset:
+        log.warning(
+            "The new model cannot read %d characters that %s reads, because the new data lack "
+            "them; --keep-charset keeps them: %s",
+            len(lacking),
+            settings.init,
+            lacking[:_SHOWN_CHARS] + (" ..." if lacking[_SHOWN_CHARS:] else ""),
+        )
+    return (settings.keep_charset and lacking) or None
 
 
 def inherit_weights(fresh: Weights, charset: Charset, parent: ModelFolder) -> Weights:

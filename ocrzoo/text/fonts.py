@@ -1,6 +1,8 @@
-"""Opening a user's font."""
+"""Opening a user's font, and finding one that has certain characters."""
 
 from __future__ import annotations
+
+from contextlib import suppress
 
 from fontTools.ttLib import TTFont
 from PIL import ImageFont
@@ -19,3 +21,20 @@ def open_font(path: str, size: int) -> tuple[ImageFont.FreeTypeFont, set[str]]:
             f"{path}: cannot read this as a TrueType or OpenType font ({first_line(error)})"
         ) from error
     return font, set(map(chr, covered))
+
+
+def font_for(chars: set[str], size: int) -> tuple[ImageFont.FreeTypeFont, set[str]]:
+    """DejaVu Sans, or the system's font that has most of the characters; and those it lacks."""
+    from matplotlib import font_manager, get_data_path
+
+    chars = set(filter(str.isprintable, chars))
+    best, covered = open_font(f"{get_data_path()}/fonts/ttf/DejaVuSans.ttf", size)
+    lacking = chars - covered
+    for path in sorted(font_manager.findSystemFonts()) if lacking else []:
+        with suppress(DataError):
+            font, covered = open_font(path, size)
+            if len(chars - covered) < len(lacking):
+                best, lacking = font, chars - covered
+        if not lacking:
+            break
+    return best, lacking

@@ -5,17 +5,19 @@ from __future__ import annotations
 import functools
 import io
 import os
+from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from PIL import Image, ImageOps, UnidentifiedImageError
+from PIL import Image, UnidentifiedImageError
 
 from ocrzoo.errors import DataError, first_line
+from ocrzoo.limits import MAX_PIXELS, MAX_WIDTH
+from ocrzoo.text.pixels import eight_bits, plain_image
 
 RESAMPLE = Image.Resampling.BILINEAR
-MAX_PIXELS = 50_000_000  # of a file: an A4 page at 600 dpi has 35 million
-MAX_WIDTH = 8192  # after resizing: some 700 characters of print
 WIDTH_STEP = 16
 STRIDE = 4  # columns of an image for each frame of a network
 
@@ -37,9 +39,11 @@ class Preprocess:
     stretch: float = 1.0
     step: int = WIDTH_STEP
 
+    def natural_width(self, size: tuple[int, int]) -> float:
+        return size[0] * self.stretch * self.height / size[1]
+
     def width_for(self, size: tuple[int, int]) -> int:
-        scaled = size[0] * self.stretch * self.height / size[1]
-        return self.width or self.step * max(1, int(scaled / self.step + 0.5))
+        return self.width or self.step * max(1, int(self.natural_width(size) / self.step + 0.5))
 
     def __call__(self, image: Image.Image) -> np.ndarray:
         """uint8 (channels, height, W) from what `open_image` gives."""
@@ -54,18 +58,23 @@ class Preprocess:
         return np.ascontiguousarray(np.atleast_3d(pixels).transpose(2, 0, 1))
 
 
-def open_image(source: ImageLike) -> Image.Image:
-    """An upright 8-bit grey or RGB image, with white where it was transparent."""
+def open_image(
+    source: ImageLike, on_more_frames: Callable[[int], None] | None = None
+) -> Image.Image:
+    """An upright 8-bit grey or RGB image, with white where it was transparent.
+
+    Of several pages or frames it takes the first, and gives their number to `on_more_frames`.
+    """
     try:
         if isinstance(source, Image.Image):
-            return _plain(source)
+            return _first_frame(source, on_more_frames)
         if isinstance(source, bytes | bytearray | memoryview):
             source = io.BytesIO(source)
         if isinstance(source, str | os.PathLike) or hasattr(source, "read"):
             with Image.open(source) as image:
-                return _plain(image)
-        return _plain(_from_array(source))
-    except DataError:
+                return _first_frame(image, on_more_frames)
+        return plain_image(_from_array(source))
+    except (DataError, MemoryError):
         raise
     except UnidentifiedImageError as error:
         raise DataError("not an image that Pillow can read") from error
@@ -89,42 +98,36 @@ def is_image_name(name: str) -> bool:
     return os.path.splitext(name)[1].lower() in image_suffixes()
 
 
-def _plain(image: Image.Image) -> Image.Image:
-    if not 0 < image.width * image.height <= MAX_PIXELS:
-        raise DataError(f"{image.width}x{image.height} is not within 1 to {MAX_PIXELS:,} pixels")
-    image = ImageOps.exif_transpose(image)
-    if image.mode == "F" or image.mode.startswith("I"):
-        values = np.asarray(image)
-        grey = _eight_bits(values)
-        if "transparency" in image.info:
-            grey[values == image.info["transparency"]] = 255
-        return Image.fromarray(grey)
-    if image.has_transparency_data:
-        paper = Image.new("RGBA", image.size, "white")
-        image = Image.alpha_composite(paper, image.convert("RGBA"))
-    return (
-        image if image.mode in ("L", "RGB") else image.convert("L" if image.mode == "1" else "RGB")
-    )
+def _check_size(width: int, height: int) -> None:
+    if not 0 < width * height <= MAX_PIXELS:
+        raise DataError(f"{width}x{height} is not within 1 to {MAX_PIXELS:,} pixels")
+
+
+def _first_frame(image: Image.Image, on_more_frames: Callable[[int], None] | None) -> Image.Image:
+    _check_size(*image.size)
+    plain = plain_image(image)
+    # A phone's MPO and Photoshop's PSD hold one picture, with its depth map or its layers.
+    if on_more_frames and image.format not in ("MPO", "PSD") and not image.tell():
+        with suppress(Exception):  # the file is closed, or damaged after its first frame
+            if (frames := getattr(image, "n_frames", 1)) > 1:
+                on_more_frames(frames)
+    return plain
 
 
 def _from_array(source: Any) -> Image.Image:
     array = np.asarray(source.asnumpy() if hasattr(source, "asnumpy") else source)
     if array.ndim == 3 and array.shape[2] == 1:
         array = array[:, :, 0]
-    shaped = array.ndim == 2 or (array.ndim == 3 and array.shape[2] in (3, 4))
+    shaped = array.ndim == 2 or (array.ndim == 3 and array.shape[2] in (2, 3, 4))
     if array.dtype.kind not in "buif" or not shaped or not array.size:
         raise DataError(
             "expected a path, bytes, a PIL image or an array of (height, width[, channels]), "
             f"not {type(source).__name__} of shape {array.shape}"
         )
-    return Image.fromarray(array if array.dtype == np.uint8 else _eight_bits(array))
-
-
-def _eight_bits(values: np.ndarray) -> np.ndarray:
-    """Wide pixel types state no range, so white is the first usual one that holds them all."""
-    brightest = values.max()
-    if not 0 <= values.min() <= brightest <= 65535:
-        raise DataError("pixel values must be from 0 to 1, to 255 or to 65535")
-    white = next(top for top in (1, 255, 65535) if brightest <= top)
-    eight: np.ndarray = (values * np.float32(255 / white) + 0.5).astype(np.uint8)
-    return eight
+    _check_size(array.shape[1], array.shape[0])
+    if array.dtype != np.uint8:
+        if array.ndim == 3 and array.shape[2] != 3:  # opacity may have a range of its own
+            array = np.dstack([eight_bits(array[:, :, :-1]), eight_bits(array[:, :, -1])])
+        else:
+            array = eight_bits(array)
+    return Image.fromarray(array)

@@ -11,7 +11,7 @@ from typing import Any
 import jinja2
 from rapidfuzz.distance import Levenshtein
 
-from ocrzoo.store.atomic import write_files
+from ocrzoo.store.atomic import write_file
 from ocrzoo.text.evaluation import Result
 from ocrzoo.text.images import open_image
 
@@ -28,7 +28,7 @@ def write_page(path: Path, model: str, scores: dict[str, Any], worst: Sequence[R
         mistakes=[_mistake(result) for result in worst],
     )
     content = page.encode(errors="replace")  # file names need not be valid Unicode
-    write_files(path.parent, {path.name: lambda draft: draft.write_bytes(content)})
+    write_file(path, lambda draft: draft.write_bytes(content))
 
 
 def _mistake(result: Result) -> dict[str, Any]:

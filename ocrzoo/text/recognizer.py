@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+import logging
 import os
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
@@ -12,22 +13,33 @@ from typing import Any, NamedTuple
 import numpy as np
 from PIL import Image
 
+from ocrzoo.cards import batch_pixels
 from ocrzoo.errors import DataError, SettingsError
+from ocrzoo.limits import MAX_BEAM
 from ocrzoo.store.exported import runner
 from ocrzoo.store.folder import ModelFolder
 from ocrzoo.text.beam import DEFAULT_WIDTH, Constraint, beam_search
 from ocrzoo.text.calibration import Calibration
 from ocrzoo.text.charset import Charset
 from ocrzoo.text.decode import greedy, likelihood
+from ocrzoo.text.direction import logical_order
 from ocrzoo.text.images import ImageLike, Preprocess, open_image
+from ocrzoo.text.usual import UPSIDE_DOWN, Judgement, Usual
 
-_BATCH_PIXELS = 64 * 32 * 80  # larger batches fall out of a CPU's cache
+log = logging.getLogger(__name__)
+
 _CHUNK_PIXELS = 1 << 23  # how much is gathered before images of one width are batched
 
 
 class Reading(NamedTuple):
     text: str
     confidence: float  # the estimated chance that the whole text is right
+
+
+class Prepared(np.ndarray):
+    """The pixels that a network takes, with what resizing has hidden."""
+
+    stretch = 1.0  # how much wider the image was made than its proportions call for
 
 
 class Search(NamedTuple):
@@ -45,6 +57,10 @@ class Recognizer:
     ctc: bool
     calibration: Calibration = dataclasses.field(default_factory=Calibration)
     folder: ModelFolder | None = None
+    usual: Usual | None = None  # without it, no image counts as unlike the training data
+    right_to_left: bool = False  # whether readings are turned into the order of typing
+    on_gpu: bool = False
+    overflow: float = 0.0  # as in the architecture's entry
 
     @classmethod
     def load(cls, folder: ModelFolder, ctx: Any = None) -> Recognizer:
@@ -57,7 +73,18 @@ class Recognizer:
                 if described["arguments"].get(name, value) != value:
                     raise ValueError(f"it gives two values for {name}")
             preprocess(Image.new("L", (1, 1)))
-        return cls(forward, charset, preprocess, folder.architecture.ctc, calibration, folder)
+            return cls(
+                forward,
+                charset,
+                preprocess,
+                folder.architecture.ctc,
+                calibration,
+                folder,
+                Usual.of(described),
+                right_to_left=described.get("right_to_left", False),
+                on_gpu=ctx is not None and ctx.device_type == "gpu",
+                overflow=folder.architecture.overflow,
+            )
 
     def __repr__(self) -> str:
         return f"Recognizer({self.charset.chars!r}, {self.preprocess})"
@@ -74,18 +101,22 @@ class Recognizer:
         """One reading for each path, file content, PIL image or (height, width[, channels]) array.
 
         Decoding is greedy unless it is held to a `length` (4 or "4-6"), to the characters of
-        `allow` or to a list of `words`, or given a `beam` width.
+        `allow` or to a list of `words`, or given a `beam` width. An image that is unlike the
+        model's training data gets a low confidence, and a warning in the log says why.
         """
         single = isinstance(images, str | bytes | os.PathLike | Image.Image) or hasattr(
             images, "read"
         )
-        if isinstance(images, np.ndarray):
-            single = images.ndim == 2 or (images.ndim == 3 and images.shape[2] <= 4)
+        if shape := getattr(images, "shape", None):
+            single = len(shape) == 2 or (len(shape) == 3 and shape[2] <= 4)
         pixels = (
             self.prepare(image, f"image {number}")
             for number, image in enumerate([images] if single else images)
         )
-        return list(self.read_pixels(pixels, self.search(length, allow, words, beam)))
+        found = list(self.read_with_hints(pixels, self.search(length, allow, words, beam)))
+        if hints := [f"image {n}: {hint}" for n, (_, hint) in enumerate(found) if hint]:
+            log.warning("%s%s", hints[0], f" ({len(hints):,} such images)" if hints[1:] else "")
+        return [reading for reading, _ in found]
 
     def evaluate(
         self, data: str | os.PathLike[str] | None = None, **options: Any
@@ -97,11 +128,19 @@ class Recognizer:
 
     def prepare(self, image: ImageLike, name: str = "image") -> np.ndarray:
         """The pixels that the network takes: uint8 (channels, height, W)."""
+        name = os.fspath(image) if isinstance(image, str | os.PathLike) else name
+
+        def warn(frames: int) -> None:
+            log.warning("%s has %d pages or frames, and only the first is read", name, frames)
+
         try:
-            return self.preprocess(open_image(image))
+            opened = open_image(image, warn)
+            pixels = self.preprocess(opened).view(Prepared)
         except DataError as error:
-            name = os.fspath(image) if isinstance(image, str | os.PathLike) else name
             raise DataError(f"{name}: {error}") from error
+        if self.preprocess.width is None:
+            pixels.stretch = pixels.shape[2] / self.preprocess.natural_width(opened.size)
+        return pixels
 
     def search(
         self,
@@ -112,14 +151,21 @@ class Recognizer:
     ) -> Search | None:
         if all(option is None for option in (length, allow, words, beam)):
             return None
-        if beam is not None and not 1 <= beam <= 10_000:
-            raise SettingsError(f"--beam must be from 1 to 10000, not {beam}")
-        return Search(Constraint(self.charset, length, allow, words), beam or DEFAULT_WIDTH)
+        if beam is not None and not 1 <= beam <= MAX_BEAM:
+            raise SettingsError(f"--beam must be from 1 to {MAX_BEAM}, not {beam}")
+        constraint = Constraint(self.charset, length, allow, words, self.right_to_left)
+        return Search(constraint, beam or DEFAULT_WIDTH)
 
     def read_pixels(
         self, images: Iterable[np.ndarray], search: Search | None = None
     ) -> Iterator[Reading]:
         """Readings of prepared images, in their order and in bounded memory."""
+        return (reading for reading, _ in self.read_with_hints(images, search))
+
+    def read_with_hints(
+        self, images: Iterable[np.ndarray], search: Search | None = None
+    ) -> Iterator[tuple[Reading, str | None]]:
+        """As `read_pixels`. The hint says how an image is unlike the training data, if it is."""
         chunk: list[np.ndarray] = []
         held = 0
         for image in images:
@@ -130,22 +176,53 @@ class Recognizer:
                 chunk, held = [], 0
         yield from self._read_chunk(chunk, search)
 
-    def _read_chunk(self, images: list[np.ndarray], search: Search | None) -> list[Reading]:
+    def _read_chunk(
+        self, images: list[np.ndarray], search: Search | None
+    ) -> Iterator[tuple[Reading, str | None]]:
+        texts, likelihoods = [""] * len(images), np.zeros(len(images))
+        judged = Judgement(np.ones(len(images)), np.full(len(images), None), np.zeros(len(images)))
+        for rows, pixels in self._batches(images):
+            results = self.forward(pixels)
+            for row, probabilities in zip(rows, results, strict=True):
+                texts[row], likelihoods[row] = self._decode(probabilities, search)
+            if self.usual:
+                lengths = [len(texts[row]) for row in rows] + (results[:, -1, -1] < self.overflow)
+                stretches = [getattr(images[row], "stretch", 1.0) for row in rows]
+                found = self.usual.judge(pixels, lengths, stretches)
+                judged.trust[rows], judged.hints[rows], judged.upright[rows] = found
+        confidences = np.where(likelihoods > 0, self.calibration(likelihoods), 0.0) * judged.trust
+        if self.usual:
+            again = (confidences > 0.5) & self.usual.needs_second_look(likelihoods, judged.upright)
+            for row, text, turned in self._read_turned(images, np.flatnonzero(again)):
+                if text not in ("", texts[row]):
+                    evidence = judged.upright[row]
+                    upright = self.calibration.chance_upright(likelihoods[row], turned, evidence)
+                    confidences[row] *= upright
+                    judged.hints[row] = UPSIDE_DOWN if upright < 0.5 else judged.hints[row]
+        if self.right_to_left:
+            texts = list(map(logical_order, texts))
+        return zip(map(Reading, texts, confidences.tolist()), judged.hints, strict=True)
+
+    def _read_turned(
+        self, images: list[np.ndarray], rows: np.ndarray
+    ) -> Iterator[tuple[int, str, float]]:
+        """Only the network can tell an image that is upside down: it reads better when turned."""
+        for places, pixels in self._batches([images[row][:, ::-1, ::-1] for row in rows]):
+            for row, probabilities in zip(rows[places], self.forward(pixels), strict=True):
+                yield row, *self._decode(probabilities, None)
+
+    def _batches(self, images: list[np.ndarray]) -> Iterator[tuple[list[int], np.ndarray]]:
+        """Images of one width, and their places in the list."""
         by_width = defaultdict(list)
         for number, image in enumerate(images):
             by_width[image.shape[2]].append(number)
-        texts, likelihoods = [""] * len(images), np.zeros(len(images))
         for width, numbers in by_width.items():
+            most = max(1, batch_pixels(self.on_gpu) // (width * self.preprocess.height))
             while numbers:
                 # MKL-DNN keeps kernels for every shape that it meets, so sizes are powers of two.
-                most = min(len(numbers), max(1, _BATCH_PIXELS // (width * self.preprocess.height)))
-                size = 1 << (most.bit_length() - 1)
+                size = 1 << (min(len(numbers), most).bit_length() - 1)
                 batch, numbers = numbers[:size], numbers[size:]
-                results = self.forward(np.stack([images[number] for number in batch]))
-                for number, probabilities in zip(batch, results, strict=True):
-                    texts[number], likelihoods[number] = self._decode(probabilities, search)
-        confidences = np.where(likelihoods > 0, self.calibration(likelihoods), 0.0)
-        return list(map(Reading, texts, confidences.tolist()))
+                yield batch, np.asarray(np.stack([images[number] for number in batch]))
 
     def _decode(self, probabilities: np.ndarray, search: Search | None) -> tuple[str, float]:
         if search is None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 from ocrzoo.errors import SettingsError
@@ -35,6 +36,15 @@ class TextSettings(Settings):
     name_labels: bool = setting(
         False, "take the labels from the file names, whatever else is there"
     )
+    label_order: str = setting(
+        "logical",
+        "Hebrew and Arabic labels are as typed (logical), or run from left to right (visual)",
+        choices=("logical", "visual"),
+    )
+    keep_charset: bool = setting(False, "with --init, keep characters that the new data lack")
+    kept_chars: str | None = setting(
+        None, "characters that the model has beside those of its data", flag=None
+    )
     augment: float = setting(1.0, "strength of the augmentation of files", least=0, most=3)
     cache_mb: int = setting(
         512, "images held in memory; more go to disk", least=0, flag=None, free=True
@@ -54,6 +64,23 @@ class TextSettings(Settings):
         None, "LSTM units in each direction", least=1, most=2048, flag=None
     )
     layers: int | None = setting(None, "layers along the sequence", least=1, most=8, flag=None)
+
+    def idle(self) -> Iterator[tuple[str, str]]:
+        yield from super().idle()
+        if self.data is not None:
+            yield "glyphs hard test_size epoch_size", "it describes generated data"
+        else:
+            yield "skip_bad name_labels label_order augment cache_mb", "it goes with --data"
+            if self.generator != "fast":
+                yield "glyphs hard", "it goes with --generator fast"
+            if not self.epochs:
+                yield "epoch_size", "it goes with --epochs"
+        if self.backbone:
+            yield "widths stem", "--backbone replaces those stages"
+        if not self.init:
+            yield "keep_charset", "it goes with --init"
+        if self.optimizer in ("rmsprop", "adagrad"):
+            yield "momentum", f"{self.optimizer} has none"
 
 
 def parse_length(text: str | int) -> tuple[int, int]:

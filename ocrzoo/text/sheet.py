@@ -3,12 +3,18 @@
 from __future__ import annotations
 
 import itertools
+import logging
 from pathlib import Path
 
-from PIL import Image, ImageDraw, ImageFont
+from PIL import Image, ImageDraw, PngImagePlugin
 
+from ocrzoo.store.ownership import PICTURE_MARK
+from ocrzoo.text.direction import visual_order
 from ocrzoo.text.evaluation import Result, Results
+from ocrzoo.text.fonts import font_for
 from ocrzoo.text.images import open_image
+
+log = logging.getLogger(__name__)
 
 _WIDTH, _IMAGE_HEIGHT, _LINE, _GAP = 1080, 56, 19, 12
 _RIGHT, _WRONG = "#14632d", "#b3261e"
@@ -16,12 +22,17 @@ _RIGHT, _WRONG = "#14632d", "#b3261e"
 
 def draw_sheet(path: Path, results: Results) -> None:
     """The first images of the test, and below them its worst mistakes."""
-    from matplotlib import get_data_path
-
-    font = ImageFont.truetype(Path(get_data_path(), "fonts/ttf/DejaVuSans.ttf"), 14)
+    titles = "The first images", "The worst mistakes"
+    captions = (text for result in results.first + results.worst for text, _ in _captions(result))
+    font, lacking = font_for({*"".join([*titles, *captions])}, 14)
     sheet = Image.new("RGB", (_WIDTH, 2000), "white")
     draw, top = ImageDraw.Draw(sheet), _GAP
-    parts = {"The first images": (results.first, 4), "The worst mistakes": (results.worst, 3)}
+    if lacking:
+        note = f"No installed font has {len(lacking)} of these characters, so they show as boxes"
+        log.warning("%s in samples.png; evaluate --report writes a page that shows them", note)
+        draw.text((_GAP, top), note, _WRONG, font)
+        top += _LINE + _GAP
+    parts = {titles[0]: (results.first, 4), titles[1]: (results.worst, 3)}
     for title, (shown, rows) in parts.items():
         if not shown:
             continue
@@ -41,7 +52,10 @@ def draw_sheet(path: Path, results: Results) -> None:
                 draw.text((left, y + down), text, colour, font)
             left += width + 2 * _GAP
         top += (row + 1) * pitch
-    sheet.crop((0, 0, _WIDTH, top)).save(path, format="png")
+    mark = PngImagePlugin.PngInfo()
+    for key, value in PICTURE_MARK.items():
+        mark.add_text(key, value)
+    sheet.crop((0, 0, _WIDTH, top)).save(path, format="png", pnginfo=mark)
 
 
 def _thumbnail(result: Result) -> Image.Image:
@@ -51,7 +65,7 @@ def _thumbnail(result: Result) -> Image.Image:
 
 
 def _captions(result: Result) -> list[tuple[str, str]]:
-    read = f"{result.reading.text}  ({result.reading.confidence:.0%})"
+    read = f"{visual_order(result.reading.text)}  ({result.reading.confidence:.0%})"
     if result.reading.text == result.sample.label:
         return [(read, _RIGHT)]
-    return [(read, _WRONG), (f"{result.sample.label}  (label)", "black")]
+    return [(read, _WRONG), (f"{visual_order(result.sample.label)}  (label)", "black")]

@@ -18,11 +18,13 @@ class Budget:
     decay: float
 
     @classmethod
-    def of(cls, settings: Settings, epoch_steps: float) -> Budget:
+    def of(cls, settings: Settings, epoch_steps: float, used_seconds: float = 0.0) -> Budget:
+        """`used_seconds` went into a search for the settings. It always leaves a tenth."""
         by_epochs = math.ceil(settings.epochs * epoch_steps - 1e-9) if settings.epochs else math.inf
         steps = max(1, min(settings.steps or math.inf, by_epochs))
         decay = DECAY if settings.decay is None else settings.decay
-        return cls(steps, settings.max_seconds or math.inf, settings.warmup, decay)
+        seconds = settings.max_seconds or math.inf
+        return cls(steps, max(seconds - used_seconds, seconds / 10), settings.warmup, decay)
 
     def spent(self, step: float, seconds: float) -> float:
         """The share of the budget that is used, from 0 to 1."""

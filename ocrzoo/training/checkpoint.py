@@ -13,12 +13,11 @@ from typing import Any
 import numpy as np
 
 from ocrzoo.errors import SettingsError, StoreError, first_line
-from ocrzoo.store.atomic import write_files
-from ocrzoo.store.folder import DESCRIPTION, Weights
+from ocrzoo.store.atomic import current_path, write_files
+from ocrzoo.store.folder import DESCRIPTION, Weights, write_arrays
+from ocrzoo.store.ownership import CHECKPOINT, CHECKPOINT_HEADER, TUNING
 
-FORMAT_VERSION = 1
-CHECKPOINT = "checkpoint.npz"
-_HEADER = "header.json"
+FORMAT_VERSION = 2
 
 
 def save_checkpoint(folder: Path, header: Mapping[str, Any], **groups: Weights) -> None:
@@ -28,24 +27,36 @@ def save_checkpoint(folder: Path, header: Mapping[str, Any], **groups: Weights) 
             for group, members in groups.items()
             for name, array in members.items()
         }
-        with draft.open("wb") as file:
-            np.savez(file, **arrays)
+        write_arrays(draft, arrays)
         with zipfile.ZipFile(draft, "a") as archive:
-            archive.writestr(_HEADER, json.dumps({"format_version": FORMAT_VERSION, **header}))
+            content = json.dumps({"format_version": FORMAT_VERSION, **header})
+            archive.writestr(CHECKPOINT_HEADER, content)
 
     write_files(folder, {CHECKPOINT: write})
 
 
 def read_header(folder: Path) -> dict[str, Any]:
-    if not (folder / CHECKPOINT).is_file():
+    if not (path := current_path(folder, CHECKPOINT)).is_file():
         if (folder / DESCRIPTION).is_file():
             raise SettingsError(f"the run in {folder} is finished; train it further with --init")
         raise SettingsError(f"there is nothing to resume in {folder}: it has no {CHECKPOINT}")
-    with _damage(folder), zipfile.ZipFile(folder / CHECKPOINT) as archive:
-        header: dict[str, Any] = json.loads(archive.read(_HEADER))
+    with _damage(folder), zipfile.ZipFile(path) as archive:
+        header: dict[str, Any] = json.loads(archive.read(CHECKPOINT_HEADER))
         if header["format_version"] > FORMAT_VERSION:
             raise StoreError(f"{folder / CHECKPOINT} is from a newer ocrzoo: upgrade it")
+        if header["format_version"] == 1:
+            _upgrade(header, folder)
     return header
+
+
+def _upgrade(header: dict[str, Any], folder: Path) -> None:
+    """Bring the header of a version 1 checkpoint up to date."""
+    settings = header["settings"]
+    # The result of --tune was kept beside the checkpoint.
+    tuning = json.loads((folder / TUNING).read_bytes()) if settings.get("tune") else None
+    header |= {"keeps_model": False, "tuning": tuning}
+    if "charset" in settings:  # labels were learnt in the order in which they were typed
+        settings["label_order"] = "visual"
 
 
 def read_group(folder: Path, group: str) -> Weights:
@@ -71,5 +82,5 @@ def refuse_changes(before: Any, after: Any) -> None:
 def _damage(folder: Path) -> Iterator[None]:
     try:
         yield
-    except (zipfile.BadZipFile, KeyError, ValueError, EOFError) as error:
+    except (zipfile.BadZipFile, KeyError, TypeError, ValueError, EOFError) as error:
         raise StoreError(f"{folder / CHECKPOINT} is damaged: {first_line(error)}") from error

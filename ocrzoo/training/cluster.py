@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import atexit
 import ctypes
+import logging
 import os
 import signal
 import sys
@@ -14,6 +15,9 @@ from contextlib import contextmanager
 from typing import Any, NamedTuple, NoReturn
 
 from ocrzoo.errors import SettingsError
+from ocrzoo.training.addresses import NODE, listening_warning, node_environment
+
+log = logging.getLogger(__name__)
 
 ROLE, RANK = "DMLC_ROLE", "OCRZOO_RANK"
 JOIN, SILENCE = "OCRZOO_JOIN_SECONDS", "OCRZOO_SILENCE_SECONDS"
@@ -64,7 +68,7 @@ def serves() -> bool:
 
 def serve() -> None:
     """Be a server or the scheduler until the job is done."""
-    place = Place.of()
+    place = _take_place()
     if threading.current_thread() is threading.main_thread():
         # When a whole job is signalled, the workers need this process while they save.
         signal.signal(signal.SIGINT, signal.SIG_IGN)
@@ -85,7 +89,7 @@ def joined(kvstore: str) -> Iterator[Any]:
     """A worker's store. The block is left in order by all workers, or else the process must end."""
     from ocrzoo._mxnet import mx
 
-    watchdog = Watchdog(Place.of())
+    watchdog = Watchdog(_take_place())
     watchdog.store = store = mx.kv.create(kvstore)
     # Freeing the store waits for the others, and so does MXNet's own exit: after an error,
     # both would wait for ever.
@@ -141,6 +145,18 @@ class Watchdog:
             mx.base.check_call(ask(self.store.handle, node, ctypes.byref(count), seconds))
             names += [name] * count.value
         return names
+
+
+def _take_place() -> Place:
+    """Check the DMLC_* variables and set those that say where to listen, before ps-lite starts."""
+    place, variables = Place.of(), node_environment(os.environ)
+    for name in os.environ.keys() - variables.keys():
+        del os.environ[name]
+    os.environ.update(variables)
+    if place.rank is None:  # or else the launcher has said it
+        own = variables.get(_PLACE[3] if place.role == "scheduler" else NODE)
+        log.warning("%s", listening_warning(own))
+    return place
 
 
 def _end_after_sigterm() -> None:

@@ -12,22 +12,25 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
 from ocrzoo.errors import SettingsError, TrainingError, last_words
+from ocrzoo.limits import MAX_PROCESSES
+from ocrzoo.machine import shared_free_memory
+from ocrzoo.training.addresses import EXPOSING, LOOPBACK, is_loopback, listening_warning
 from ocrzoo.training.cluster import RANK
 from ocrzoo.training.signals import deferred_signals
 
 log = logging.getLogger(__name__)
 
-_LOOPBACK = "127.0.0.1"
 _PR_SET_PDEATHSIG = 1
 _GRACE_SECONDS = 2.0  # for rank 0 to report an error that all workers have
 _LEAVE_SECONDS = 30.0
+_PROCESS_BYTES = 200_000_000  # what a process takes to load MXNet, before any data or model
 
 
 @dataclass(frozen=True)
@@ -51,11 +54,12 @@ class Layout:
         scheduler: str | None = None,
         address: str | None = None,
     ) -> Layout:
+        _check_size(workers, servers)
         if node_rank >= nodes:
             raise SettingsError(f"--node-rank counts from 0, so it is at most {nodes - 1}")
         if scheduler is None and nodes > 1:
             raise SettingsError("--nodes needs --scheduler HOST:PORT, an address of node 0")
-        match = re.fullmatch(r"([^:]+):(\d{1,5})", scheduler or f"{_LOOPBACK}:0", re.ASCII)
+        match = re.fullmatch(r"([^:]+):(\d{1,5})", scheduler or f"{LOOPBACK}:0", re.ASCII)
         if not match or (scheduler and not 0 < int(match[2]) < 65536):
             raise SettingsError(f"--scheduler takes HOST:PORT, not {scheduler!r}")
         try:
@@ -72,7 +76,7 @@ class Layout:
             cause = getattr(error, "strerror", None) or error
             raise SettingsError(f"node {node_rank} cannot {verb} {scheduler}: {cause}") from error
         # Debian resolves a host's own name to 127.0.1.1.
-        hidden = nodes > 1 and host.startswith("127.") and match[1] not in (host, "localhost")
+        hidden = nodes > 1 and is_loopback(host) and match[1] not in (host, "localhost")
         if hidden or host == "0.0.0.0":
             raise SettingsError(
                 f"{match[1]} is {host} here, which other nodes cannot reach: "
@@ -86,6 +90,10 @@ class Layout:
             roles += [(role, self.node_rank * count + number) for number in range(count)]
         return roles
 
+    def environment(self, role: str, rank: int, inherited: Mapping[str, str]) -> dict[str, str]:
+        kept = {name: value for name, value in inherited.items() if name not in EXPOSING}
+        return kept | self.variables(role, rank)
+
     def variables(self, role: str, rank: int) -> dict[str, str]:
         return {
             "DMLC_ROLE": role,
@@ -98,6 +106,18 @@ class Layout:
             # The scheduler then logs which address has which of ps-lite's ranks.
             **({"PS_VERBOSE": "1"} if role == "scheduler" else {}),
         }
+
+
+def _check_size(workers: int, servers: int) -> None:
+    for flag, count in (("--workers", workers), ("--servers", servers)):
+        if count > MAX_PROCESSES:
+            raise SettingsError(f"{flag} is over the limit of {MAX_PROCESSES} on one node")
+    needed, free = (workers + servers + 1) * _PROCESS_BYTES, shared_free_memory()
+    if needed > free:
+        raise SettingsError(
+            f"{workers} workers and {servers} servers take at least {needed / 1e9:.1f} GB, "
+            f"but {free / 1e9:.1f} GB are free: lower --workers"
+        )
 
 
 class Child(NamedTuple):
@@ -120,13 +140,7 @@ class Child(NamedTuple):
 
 def launch(layout: Layout, flags: Sequence[str], threads: int) -> int:
     """Run `ocrzoo train` in every role, and give the exit status of this node's first worker."""
-    log.warning(
-        "ps-lite listens on %s with no authentication, and servers run what they are sent: %s",
-        layout.address,
-        "any user of this machine can reach it"
-        if layout.address.startswith("127.")
-        else "use it on a trusted network only",
-    )
+    log.warning("%s", listening_warning(layout.address))
     with ExitStack() as stack:
         scratch = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="ocrzoo-launch-")))
         children: list[Child] = []
@@ -150,7 +164,7 @@ def _start(
         output = stack.enter_context(path.open("wb")) if path else None
         process = subprocess.Popen(
             [sys.executable, "-m", "ocrzoo", "train", *flags],
-            env={**os.environ, **variables, **layout.variables(role, rank)},
+            env=layout.environment(role, rank, {**os.environ, **variables}),
             stdin=subprocess.DEVNULL,
             stdout=output,
             stderr=output,

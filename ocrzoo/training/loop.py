@@ -17,7 +17,7 @@ from ocrzoo.store.folder import Weights
 from ocrzoo.training.budget import Budget
 from ocrzoo.training.prefetch import prefetch
 from ocrzoo.training.progress import Progress
-from ocrzoo.training.task import WHOLE, Batch, Learner, Shard, Task
+from ocrzoo.training.task import WHOLE, Batch, Learner, Shard, Task, tuning_seconds
 
 WARM_UP_STEPS = 5  # they build the graph and fill the queues, so throughput leaves them out
 _VALIDATIONS = 10
@@ -64,7 +64,7 @@ class Loop:
     ) -> None:
         self._shard = shard
         self.task, self.learner, self.record, self.best = task, learner, record, best
-        self.budget = Budget.of(task.settings, task.epoch_steps)
+        self.budget = Budget.of(task.settings, task.epoch_steps, tuning_seconds(task))
         self._pending: list[Callable[[], float]] = []
         self._recent: list[float] = []  # losses since the curve's last point
         self._loss = math.nan  # smoothed, for display

@@ -6,15 +6,16 @@ import dataclasses
 import math
 import operator
 import os
+import reprlib
 import typing
-from collections.abc import Mapping
-from pathlib import Path
+from collections.abc import Iterator, Mapping
 from types import NoneType, UnionType
 from typing import Any, TypeVar
 
 import yaml
 
 from ocrzoo.errors import SettingsError, suggest
+from ocrzoo.limits import MAX_RECIPE_BYTES
 from ocrzoo.training.settings import Settings, key_of
 
 S = TypeVar("S", bound=Settings)
@@ -32,10 +33,23 @@ _KINDS = {int: "a whole number", float: "a number", bool: "true or false", str: 
 class _RecipeLoader(yaml.BaseLoader):
     """Reads every value as text, as a flag is: YAML would take the charset 01234567 for octal."""
 
+    depth = 0
+
+    def compose_node(self, parent: Any, index: Any) -> Any:
+        """Refuse nesting at once: deep brackets or layers of aliases would take for ever."""
+        mark, self.depth = self.peek_event().start_mark, self.depth + 1
+        node = super().compose_node(parent, index) if self.depth <= 3 else None
+        self.depth -= 1
+        is_value = self.depth == 1 and index is not None and isinstance(node, yaml.SequenceNode)
+        if not (self.depth == 0 or is_value or isinstance(node, yaml.ScalarNode)):
+            problem = "a recipe is made of lines like 'steps: 2000' and 'gpus: [0, 1]'"
+            raise yaml.MarkedYAMLError(problem=problem, problem_mark=mark)
+        return node
+
     def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
         seen = set()
         for key, _ in node.value:
-            if (name := key_of(str(key.value))) in seen:
+            if (name := key_of(key.value)) in seen:
                 raise yaml.MarkedYAMLError(
                     problem=f"{name} is set twice", problem_mark=key.start_mark
                 )
@@ -45,7 +59,13 @@ class _RecipeLoader(yaml.BaseLoader):
 
 def read_recipe(path: str | os.PathLike[str]) -> dict[str, Any]:
     try:
-        recipe = yaml.load(Path(path).read_bytes(), _RecipeLoader)
+        with open(path, "rb") as file:
+            content = file.read(MAX_RECIPE_BYTES + 1)
+        if len(content) > MAX_RECIPE_BYTES:
+            raise SettingsError(
+                f"{path} is over the limit of {MAX_RECIPE_BYTES:,} bytes for a recipe"
+            )
+        recipe = yaml.load(content, _RecipeLoader)
     except OSError as error:
         raise SettingsError(f"cannot read the recipe {path}: {error.strerror}") from error
     except yaml.MarkedYAMLError as error:
@@ -88,6 +108,15 @@ def as_record(settings: Settings) -> dict[str, Any]:
     return record
 
 
+def unused_settings(settings: Settings) -> Iterator[str]:
+    """A sentence for each setting that the user gave, and that the run will not use."""
+    fields = {field.name: field for field in dataclasses.fields(settings)}
+    for keys, reason in settings.idle():
+        for key in keys.split():
+            if getattr(settings, key) != fields[key].default:
+                yield f"{spelled(fields[key])} is not used: {reason}"
+
+
 def spelled(field: dataclasses.Field[Any]) -> str:
     """The name that a user knows a setting by."""
     flag = field.metadata.get("flag", field.name.replace("_", "-"))
@@ -110,10 +139,12 @@ def _convert_one(field: dataclasses.Field[Any], kind: Any, value: Any) -> Any:
     if isinstance(value, os.PathLike):
         value = os.fspath(value)
     if rules.get("path") and isinstance(value, str):
-        if not value:
-            raise SettingsError(f"{name} is empty")
+        if not value or "\0" in value:
+            raise SettingsError(f"{name} is empty" if not value else f"{name} is not a path")
         return os.path.abspath(os.path.expanduser(value))
-    if kind is Any:
+    if kind is Any:  # a DataFrame
+        if isinstance(value, list | tuple | dict):
+            raise SettingsError(f"{name} takes one path, not {reprlib.repr(value)}")
         return value
     try:
         if isinstance(value, dict | list | tuple):
@@ -122,10 +153,10 @@ def _convert_one(field: dataclasses.Field[Any], kind: Any, value: Any) -> Any:
         if kind is float and not math.isfinite(value):
             raise ValueError(value)
     except (KeyError, ValueError):
-        raise SettingsError(f"{name} takes {_KINDS[kind]}, not {value!r}") from None
+        raise SettingsError(f"{name} takes {_KINDS[kind]}, not {reprlib.repr(value)}") from None
     for rule, (holds, words) in _BOUNDS.items():
         if rule in rules and not holds(value, rules[rule]):
-            raise SettingsError(f"{name} must be {words} {rules[rule]}, not {value}")
+            raise SettingsError(f"{name} must be {words} {rules[rule]:,}, not {value}")
     if "choices" in rules:
         value = value.lower() if kind is str else value
         if value not in rules["choices"]:

@@ -7,9 +7,10 @@ from pathlib import Path
 from typing import Any
 
 from ocrzoo.machine import environment
+from ocrzoo.store.ownership import PICTURE_MARK
 from ocrzoo.training.loop import Record
 from ocrzoo.training.options import as_record
-from ocrzoo.training.task import Task
+from ocrzoo.training.task import Task, tuning_seconds
 
 FORMAT_VERSION = 1
 STARVED = 0.15  # the share of time spent waiting for data at which input is to blame
@@ -40,11 +41,13 @@ def make_report(
         "samples": record.samples,
         "seconds": record.seconds,
         "validation_seconds": record.validation_seconds,
+        "tuning_seconds": tuning_seconds(task),
         "samples_per_second": record.samples_per_second,
         "input_wait": input_wait,
         "bottleneck": "input" if input_wait >= STARVED else "compute",
         "verdict": verdict(task, input_wait, devices),
         "metrics": {},
+        "pictures": [],
         "settings": as_record(task.settings),
         "environment": environment(),
         "validations": record.validations,
@@ -66,6 +69,8 @@ def verdict(task: Task, input_wait: float, devices: list[str]) -> str:
         return "Compute is the bottleneck: drop --no-hybridize."
     if devices[0].startswith("gpu"):
         return "Compute is the bottleneck: a larger --batch-size or more --gpus would help."
+    if len(devices) > 1:
+        return "Compute is the bottleneck: each CPU context has one thread, so list one a core."
     return "Compute is the bottleneck: more cores (--threads) or a GPU (--gpus 0) would help."
 
 
@@ -93,4 +98,4 @@ def draw_curves(path: Path, report: dict[str, Any]) -> None:
         axes.grid(alpha=0.3)
     rate = f"{report['samples_per_second']:,.0f} {report['unit']}/s"
     figure.suptitle(f"{report['model']} on {', '.join(report['devices'])}, {rate}")
-    figure.savefig(path, format="png", dpi=90)
+    figure.savefig(path, format="png", dpi=90, metadata=PICTURE_MARK)

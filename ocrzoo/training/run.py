@@ -13,20 +13,20 @@ from pathlib import Path
 from typing import Any, cast
 
 from ocrzoo.errors import DataError
-from ocrzoo.store.atomic import write_files
-from ocrzoo.store.folder import REPORT, Weights, save_model, write_json
+from ocrzoo.models.gpu import gpu_memory_errors
+from ocrzoo.store.folder import Weights
+from ocrzoo.store.ownership import CHECKPOINT
 from ocrzoo.training.checkpoint import (
-    CHECKPOINT,
     fixed_values,
     read_group,
     read_header,
-    save_checkpoint,
 )
 from ocrzoo.training.cluster import ROLE, Place, joined
 from ocrzoo.training.devices import choose_contexts, context_name
 from ocrzoo.training.loop import Loop, Record, feeding
-from ocrzoo.training.options import as_record
-from ocrzoo.training.report import draw_curves, make_report
+from ocrzoo.training.options import unused_settings
+from ocrzoo.training.output import Output
+from ocrzoo.training.report import make_report
 from ocrzoo.training.settings import Settings
 from ocrzoo.training.signals import Interrupted, deferred_signals, stop_deadline
 from ocrzoo.training.task import WHOLE, Learner, Task
@@ -46,9 +46,13 @@ def run(make_task: TaskMaker, settings: Settings, bar: bool = False) -> dict[str
     if settings.distributed and settings.resume and ROLE not in os.environ:
         log.info("This run had several workers; without ocrzoo launch it goes on as one process")
         settings = dataclasses.replace(settings, kvstore=Settings.kvstore)
+    if not settings.resume:  # a resumed run's defaults are filled in, and look like choices
+        for sentence in unused_settings(settings):
+            log.warning("%s", sentence)
     contexts = choose_contexts(settings.gpus, settings.devices)
     devices = [context_name(context) for context in contexts]
-    with stop_deadline(), ExitStack() as job:
+    full_gpu = gpu_memory_errors("lower --batch-size or the size of the model")
+    with stop_deadline(), full_gpu, ExitStack() as job:
         team = None
         if settings.distributed:
             team = Team(job.enter_context(joined(settings.kvstore)), Place.of())
@@ -57,28 +61,36 @@ def run(make_task: TaskMaker, settings: Settings, bar: bool = False) -> dict[str
                 return _follow(task, team)
         with workspace(settings) as folder:
             task = make_task(dataclasses.replace(settings, out=str(folder)), contexts, team)
-            learner, record, best = _start(task, team)
-            leader, resumed_from = Leader(team, learner) if team else None, record.step
-            loop = Loop(task, leader or learner, record, best, team.shard if team else WHOLE)
-            log.info("Training %s on %s, into %s", settings.model, ", ".join(devices), folder)
-            with deferred_signals(patient=bool(team)) as signals:
-                if not settings.resume:
-                    _checkpoint(loop, folder)
-                stop = partial(_stopping, signals, leader)
-                finished = loop.run(partial(_checkpoint, loop, folder), stop, bar)
-                waits = leader.dismiss() if leader else []
-                best = loop.best
-                del loop, learner, leader, stop  # frees the optimizer's arrays
-                save_model(folder, *task.describe(best))
+            output = Output(folder, task)
+            report, signals = _train(task, team, output, devices, bar)
             job.close()
-            report = make_report(task, record, devices, resumed_from, finished, waits)
-            report["metrics"] = task.score(folder, quick=bool(signals) or not finished)
-            pictures = {"curves.png": partial(draw_curves, report=report)}
-            write_files(folder, {REPORT: partial(write_json, content=report), **pictures})
-            if not finished:
+            if output.holds_own_model:
+                output.score(report, quick=bool(signals) or not report["finished"])
+            if not report["finished"]:
                 raise Interrupted(signals[0] if signals else signal.SIGTERM, report)
             (folder / CHECKPOINT).unlink()
     return report
+
+
+def _train(
+    task: Task, team: Team | None, output: Output, devices: list[str], bar: bool
+) -> tuple[dict[str, Any], list[int]]:
+    """Run the loop and save the model. Gives the report, still without metrics, and the signals."""
+    learner, record, best = _start(task, team)
+    leader, resumed_from = Leader(team, learner) if team else None, record.step
+    loop = Loop(task, leader or learner, record, best, team.shard if team else WHOLE)
+    log.info("Training %s on %s, into %s", task.settings.model, ", ".join(devices), output.folder)
+    with deferred_signals(patient=bool(team)) as signals:
+        if not task.settings.resume:
+            output.save_checkpoint(loop)
+        stop = partial(_stopping, signals, leader)
+        finished = loop.run(partial(output.save_checkpoint, loop), stop, bar)
+        waits = leader.dismiss() if leader else []
+        best = loop.best
+        del loop, learner, leader, stop  # frees the optimizer's arrays
+        report = make_report(task, record, devices, resumed_from, finished, waits)
+        output.save_model(best, report)
+    return report, signals
 
 
 def _stopping(signals: list[int], leader: Leader | None) -> bool:
@@ -90,17 +102,6 @@ def _follow(task: Task, team: Team) -> dict[str, Any]:
     with deferred_signals(patient=True) as signals, feeding(task, record.step, team.shard) as feed:
         steps = follow(team, learner, feed, lambda: bool(signals))
     return {"rank": team.shard.rank, "steps": record.step + steps}
-
-
-def _checkpoint(loop: Loop, folder: Path) -> None:
-    header = {
-        "settings": as_record(loop.task.settings),
-        "fingerprint": loop.task.fingerprint,
-        "record": dataclasses.asdict(loop.record),
-    }
-    # Before the first step the seed says it all, unless the weights came from another model.
-    state = loop.learner.state() if loop.record.step or loop.task.settings.init else {}
-    save_checkpoint(folder, header, state=state, best=loop.best)
 
 
 def _start(task: Task, team: Team | None) -> tuple[Learner, Record, Weights]:

@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
+
+from ocrzoo.limits import MAX_EPOCHS, MAX_STEPS
 
 OPTIMIZERS = ("muon", "adamw", "adam", "sgd", "nag", "rmsprop", "adagrad")
 MOMENTUM, DECAY = 0.9, 0.7  # where the data call for no others
@@ -43,10 +46,12 @@ class Settings:
     hybridize: bool = setting(True, "run imperatively, to debug", flag="no-hybridize", free=True)
     dummy_iter: bool = setting(False, "repeat one batch, to find the compute ceiling")
 
-    steps: int | None = setting(None, "budget in steps", least=1)
-    epochs: float | None = setting(None, "budget in passes over the data", above=0)
+    steps: int | None = setting(None, "budget in steps", least=1, most=MAX_STEPS)
+    epochs: float | None = setting(None, "budget in passes over the data", above=0, most=MAX_EPOCHS)
     max_seconds: float | None = setting(None, "budget in seconds", above=0)
-    epoch_size: int | None = setting(None, "samples in an epoch of generated data", least=1)
+    epoch_size: int | None = setting(
+        None, "samples in an epoch of generated data", least=1, most=MAX_STEPS
+    )
     batch_size: int | None = setting(None, "samples a step, over all devices", least=1, most=2**22)
     seed: int = setting(0, "fixes the data and the starting weights", least=0)
 
@@ -73,3 +78,11 @@ class Settings:
     @property
     def has_budget(self) -> bool:
         return bool(self.steps or self.epochs or self.max_seconds)
+
+    def idle(self) -> Iterator[tuple[str, str]]:
+        """The keys, with spaces between, that have no effect beside the other settings, and why."""
+        if self.val is not None:
+            yield "val_size", "all of --val is scored"
+        on_gpus = len(self.gpus) + sum(name.lower().startswith("gpu") for name in self.devices)
+        if on_gpus < 2 and not self.distributed:
+            yield "kvstore", "it goes with several GPUs"

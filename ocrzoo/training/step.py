@@ -9,10 +9,14 @@ from typing import Any
 import numpy as np
 
 from ocrzoo._mxnet import autograd, gluon, mx, nd
+from ocrzoo.cards import should_autotune
 from ocrzoo.errors import SettingsError
-from ocrzoo.models.threads import call_for, replica_contexts
-from ocrzoo.models.weights import get_weights, parameters, set_weights, to_device
+from ocrzoo.models.contexts import call_for, replica_contexts
+from ocrzoo.models.gpu import stop_autotuning
+from ocrzoo.models.transfer import to_device
+from ocrzoo.models.weights import get_weights, parameters, set_weights
 from ocrzoo.store.folder import Weights
+from ocrzoo.training.devices import sums_on_gpus
 from ocrzoo.training.optimizers import make_optimizer
 from ocrzoo.training.settings import Settings
 from ocrzoo.training.task import WHOLE, Batch, Shard
@@ -67,6 +71,8 @@ class GluonLearner:
         self._tuning, self._shard = tuning or {}, WHOLE
         self.net, self.settings, self.contexts = net, settings, replica_contexts(contexts)
         set_weights(net, weights, self.contexts)
+        if not should_autotune(training=True, one_shape=static_shape):
+            stop_autotuning(net)
         self._objective = Objective(net, loss)
         if settings.hybridize:
             self._objective.hybridize(static_alloc=True, static_shape=static_shape)
@@ -112,7 +118,8 @@ class GluonLearner:
     def _update(self, rate: float) -> None:
         if self._store is not None:
             self._store.push(self._keys, self._grads)
-            self._store.pull(self._keys, self._grads, ignore_sparse=False)
+            # NCCL takes no sparse arrays, and also refuses to be asked for them.
+            self._store.pull(self._keys, self._grads, ignore_sparse=self._store.type == "nccl")
         self._apply(rate)
 
     def _apply(self, rate: float) -> None:
@@ -122,10 +129,10 @@ class GluonLearner:
             updater(self._keys, grads, self._arrays[device])
 
     def _make_store(self) -> Any:
-        if self.settings.kvstore == "nccl" and not mx.runtime.Features().is_enabled("NCCL"):
+        kind = self.settings.kvstore if sums_on_gpus(self.contexts) else "local"
+        if kind == "nccl" and not mx.runtime.Features().is_enabled("NCCL"):
             raise SettingsError("--kvstore nccl needs a build of MXNet with NCCL")
-        on_gpus = all(context.device_type == "gpu" for context in self.contexts)
-        store = mx.kv.create(self.settings.kvstore if on_gpus else "local")
+        store = mx.kv.create(kind)
         store.init(self._keys, [copies[0] for copies in self._grads])
         return store
 

@@ -63,6 +63,8 @@ class Task(Protocol):
     fingerprint: str  # changes when the data do
     source: Source
     holds_weights: bool  # False for a worker that only borrows rows from the servers
+    own_files: tuple[str, ...]  # what this kind of run writes, besides the files that all do
+    tuning: dict[str, Any] | None  # the content of tuning.json, if a search chose the settings
 
     @property
     def settings(self) -> Settings:
@@ -76,5 +78,10 @@ class Task(Protocol):
     def describe(self, weights: Weights) -> tuple[dict[str, Any], Mapping[str, Writer]]:
         """The content of model.json, and the files that belong to the model."""
 
-    def score(self, folder: Path, quick: bool) -> dict[str, Any]:
-        """The final metrics of the saved model. May draw pictures into its folder."""
+    def score(self, folder: Path, quick: bool) -> tuple[dict[str, Any], Mapping[str, Writer]]:
+        """The final metrics of the saved model, and pictures of them by their file names."""
+
+
+def tuning_seconds(task: Task) -> float:
+    """The time that the search for the task's settings took. It counts against the budget."""
+    return float((task.tuning or {}).get("seconds", 0.0))

@@ -7,14 +7,11 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from filelock import FileLock, Timeout
-
 from ocrzoo.errors import SettingsError, StoreError
-from ocrzoo.store.folder import DESCRIPTION, PARAMS
-from ocrzoo.training.checkpoint import CHECKPOINT
+from ocrzoo.store.atomic import locked
+from ocrzoo.store.folder import DESCRIPTION, PARAMS, REPORT
+from ocrzoo.store.ownership import CHECKPOINT, CURVES, refuse_foreign_files
 from ocrzoo.training.settings import Settings
-
-_LOCK = ".lock"
 
 
 @contextmanager
@@ -25,29 +22,28 @@ def workspace(settings: Settings) -> Iterator[Path]:
         made = not (named and Path(named).exists())
         folder = Path(named) if named else _new_folder(settings.model)
         folder.mkdir(parents=True, exist_ok=True)
-        # The system releases the lock however the process ends, so none goes stale.
-        lock = FileLock(folder / _LOCK)
-        lock.acquire(timeout=0)
-    except Timeout:
-        raise StoreError(f"another run is using {folder}: give this one its own --out") from None
     except OSError as error:
         raise StoreError(f"cannot write to {named or 'runs/'}: {error.strerror}") from error
     try:
-        if not (settings.resume or settings.overwrite):
-            if (folder / CHECKPOINT).exists():
-                raise SettingsError(
-                    f"{folder} holds an unfinished run: continue it with --resume {folder}, "
-                    "or start again with --overwrite"
-                )
-            if (folder / DESCRIPTION).exists() or (folder / PARAMS).exists():
-                raise SettingsError(f"{folder} holds a model: choose another --out, or --overwrite")
-        yield folder
+        with locked(folder):
+            own = refuse_foreign_files(folder, (DESCRIPTION, PARAMS, REPORT, CURVES, CHECKPOINT))
+            if not (settings.resume or settings.overwrite):
+                _refuse_earlier_work(folder, own)
+            yield folder
     finally:
-        (folder / _LOCK).unlink(missing_ok=True)
-        lock.release()
         if made:
             with suppress(OSError):
                 folder.rmdir()
+
+
+def _refuse_earlier_work(folder: Path, own: set[str]) -> None:
+    if CHECKPOINT in own:
+        raise SettingsError(
+            f"{folder} holds an unfinished run: continue it with --resume {folder}, "
+            "or start again with --overwrite"
+        )
+    if DESCRIPTION in own:
+        raise SettingsError(f"{folder} holds a model: choose another --out, or --overwrite")
 
 
 def _new_folder(model: str) -> Path:

@@ -1,6 +1,7 @@
 """bench and compare with real workers. Only the shape of what they find is checked."""
 
 import json
+import re
 import shutil
 import sys
 
@@ -36,10 +37,17 @@ def test_train_gives_three_parts_a_verdict_and_a_file_that_compares(cli, tmp_pat
     assert (status, content) == (0, json.loads((tmp_path / "a.json").read_text()))
     assert [one["part"] for one in content["results"]] == ["input", "compute", "end_to_end"]
     assert all(len(one["seconds"]) == len(one["slices"]) == 2 for one in content["results"])
-    assert content["bottlenecks"][0]["bottleneck"] in ("input", "compute")
+    rates = {one["part"]: one["samples_per_second"] for one in content["results"]}
+    spare = re.search(r"input alone is ([\d.]+) times", content["bottlenecks"][0]["verdict"])
+    assert float(spare[1]) == pytest.approx(rates["input"] / rates["compute"], abs=0.006)
     assert (content["format_version"], content["environment"]["mxnet"][:3]) == (1, "1.9")
     status, out, _ = cli("compare", "a.json", "a.json", "--json")
     assert (status, [one["change"] for one in json.loads(out)["results"]]) == (0, [0, 0, 0])
+    for one in content["results"]:
+        one["seconds"] = [2 * seconds for seconds in one["seconds"]]
+    (tmp_path / "b.json").write_text(json.dumps(content))
+    results = json.loads(cli("compare", "a.json", "b.json", "--json")[1])["results"]
+    assert [one["change"] for one in results] == pytest.approx([1, 1, 1])
 
 
 def test_ops_lists_the_models_operators_and_the_suite_and_writes_a_trace(cli, tmp_path):

@@ -8,6 +8,7 @@ import pytest
 
 from ocrzoo.bench.doctor import diagnose
 
+H100 = {"name": "H100", "capability": 9.0}
 HEALTHY = {
     "environment": {
         "numpy": "1.23.5",
@@ -15,7 +16,12 @@ HEALTHY = {
         "OMP_NUM_THREADS": "4",
         "OPENBLAS_NUM_THREADS": "1",
     },
-    "mxnet": {"features": ["CUDA", "MKLDNN"], "gpus": 1},
+    "mxnet": {
+        "features": ["CUDA", "MKLDNN"],
+        "gpus": 1,
+        "cards": [{"name": "A10", "capability": 8.6}],
+        "build": {"name": "mxnet-cu117", "nvrtc": [11, 7]},
+    },
     "mxnet_builds": ["mxnet-cu117"],
     "extras": {"onnx": "1.17"},
     "host_cores": 64,
@@ -41,7 +47,10 @@ def test_a_healthy_machine_has_no_problems():
         ({"mxnet": {"gpus": 0, "features": ["MKLDNN"]}}, "install a CUDA build"),
         ({"mxnet": {"error": "no"}, "environment": {"numpy": "2.1"}}, "numpy<2"),
         ({"mxnet_builds": ["mxnet", "mxnet-cu117"]}, "uninstall all"),
-        ({"nvidia_gpus": [{"name": "H100", "capability": 9.0}]}, "build MXNet"),
+        ({"mxnet": {"cards": [H100]}}, "build MXNet"),
+        ({"mxnet": {"gpus": 0, "features": ["MKLDNN"]}, "nvidia_gpus": [H100]}, "build MXNet"),
+        ({"mxnet": {"cards": [{"name": "L4", "capability": 8.9}]}}, "MXNET_USE_FUSION=0"),
+        ({"mxnet": {"kernels_cached": False}}, "NUMBA_CACHE_DIR"),
         ({"mxnet": {"gpus": 0}, "nvidia_error": "version mismatch"}, "reinstall NVIDIA's"),
         ({"shared_memory_mb": 64}, "--shm-size"),
     ],
@@ -63,6 +72,10 @@ def test_it_reports_this_machine(cli):
     ("module", "cause"),
     [
         ("raise OSError('libquadmath.so.0: cannot open')", "apt install libquadmath0"),
+        ("raise OSError('libcuda.so.1: cannot open')", "NVIDIA's driver"),
+        ("raise OSError('libcudnn.so.8: cannot open')", "cuDNN 8"),
+        ("raise OSError('libnvrtc.so.11.2: cannot open')", "NVRTC"),
+        ("raise OSError('libcublas.so.11: cannot open')", "the CUDA toolkit"),
         ("import os; os.kill(os.getpid(), 4)", "status -4"),
     ],
 )
@@ -72,4 +85,4 @@ def test_it_still_reports_when_mxnet_cannot_load(module, cause, tmp_path):
     done = subprocess.run(command, env={**os.environ, "PYTHONPATH": tmp_path}, capture_output=True)
     report = json.loads(done.stdout)
     assert (done.returncode, report["environment"]["cores"] > 0) == (1, True)
-    assert cause in report["problems"][0]["problem"]
+    assert cause in " ".join(report["problems"][0].values())

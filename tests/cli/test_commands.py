@@ -51,6 +51,8 @@ def test_the_two_scripts_work_and_a_missing_gpu_is_explained(tmp_path):
         ("train --model lstm_ctc --devices gpu:63", "there is no gpu:63"),
         ("train --model lstm_ctc --data nowhere", "no such file"),
         ("train --model lstm_ctc --set stretch=0.1", "too narrow"),
+        ("train --model lstm_ctc --batch-size 4000000", "lower --batch-size"),
+        ("train --model lstm_ctc --set val_size=9999999", "limit of 100,000"),
         ("train --model mf --charset abc", "mf has no setting 'charset'"),
         (f"train --model mf --out {ROOT}/LICENSE/run", "cannot write"),
         ("train --resume nowhere", "nothing to resume"),
@@ -90,7 +92,12 @@ def edit(**changes):
         (edit(charset="gone"), "'charset' is missing"),
         (edit(charset="012"), "two values for classes"),
         (edit(arguments={"hidden": 3}), "damaged"),
-        (edit(stretch="wide"), "damaged"),
+        (edit(stretch="wide"), "damaged: 'stretch'"),
+        (edit(step=0), "damaged: 'step'"),
+        (edit(arguments={"layers": 0}), "damaged: 'arguments.layers'"),
+        (edit(arguments={"layers": 10**7}), "damaged: 'arguments.layers'"),
+        (edit(calibration={"slope": "1", "intercept": 0}), "damaged: 'calibration.slope'"),
+        (edit(usual={"length": [1]}), "damaged: 'usual'"),
     ],
 )
 def test_a_damaged_model_gets_one_line(damage, message, trained, tmp_path, cli):

@@ -14,6 +14,7 @@ from ocrzoo._mxnet import mx
 from ocrzoo.errors import SettingsError, StoreError
 from ocrzoo.export import verified
 from ocrzoo.models.registry import ARCHITECTURES
+from ocrzoo.store.exported import runner
 from tests.helpers import ROOT, TEXT_MODELS, draw_text, quick
 
 FORMATS = ["mxnet", "onnx"]
@@ -76,6 +77,11 @@ def test_a_ratings_export_answers_like_its_model(kind, trained, exported):
     ours, theirs = ocrzoo.load(trained("mf")), ocrzoo.load(exported("mf", kind))
     assert theirs.predict([1, "x"], 2) == ours.predict([1, "x"], 2)
     assert theirs.recommend([1]) == ours.recommend([1])
+    # Those answers come from the export's tables. Other programs run its graph.
+    users, items = np.arange(60, dtype=np.int32), np.arange(60, dtype=np.int32) % 40
+    rated = runner(theirs.folder, None)({"user": users, "item": items})
+    np.testing.assert_allclose(rated, ours.rate(users, items), atol=1e-5)
+    assert np.ptp(rated) > 0.5
 
 
 @pytest.mark.parametrize("model", ARCHITECTURES)

@@ -9,7 +9,8 @@ import ocrzoo
 from ocrzoo._mxnet import autograd, gluon, mx, nd
 from ocrzoo.errors import SettingsError
 from ocrzoo.models.registry import ARCHITECTURES
-from ocrzoo.models.weights import draw_weights, get_weights, set_weights, to_device
+from ocrzoo.models.transfer import to_device
+from ocrzoo.models.weights import draw_weights, get_weights, set_weights
 from ocrzoo.text.losses import ctc_loss, position_loss
 from tests.helpers import TEXT_MODELS
 

@@ -1,4 +1,7 @@
+import csv
 import gzip
+import io
+import logging
 
 import duckdb
 import numpy as np
@@ -7,6 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ocrzoo.errors import DataError
+from ocrzoo.ratings import bulk, reading
 from ocrzoo.ratings.reading import read_pairs, read_ratings
 from ocrzoo.ratings.table import Ids, Ratings, hold_out
 
@@ -55,6 +59,12 @@ FORMS = {
     "pandas": table("{n},{u},{i},{r}\n", ",user,item,rating\n"),
     "pandas, no names": table("{n},{u},{i},{r}\n", ",0,1,2\n"),
     "other words": table("{u}|{i}|{r}\n", "Kunde|Artikel|Note\n"),
+    "big-endian": ("\ufeff" + CLEAN).encode("utf-16-be"),
+    "reviews": table(
+        '{u},{i},{r},"Good, I think.\nReally ""good"""\n', "user,item,rating,review\n"
+    ),
+    "stray quotes": table('{u}\t{i}\t{r}\t"so {n}\n', "user\titem\trating\treview\n"),
+    "two files joined": CLEAN.replace("16777216,", "user,item,rating\n16777216,"),
     "decomposed": CLEAN.replace("é", "e\u0301"),
 }
 
@@ -105,8 +115,11 @@ def test_flags_settle_what_cannot_be_told(tmp_path):
         ("1~2~3\n", "pass --sep"),
         ("user,item,rating\n", "no rows"),
         ("", "empty"),
+        ("u,a,b,c,d\n" + "".join(f"x{n},{n % 5},3,,{n % 3}\n" for n in range(6)), "like a matrix"),
+        ("".join(f"{n},{n % 5},3,4,{n % 3},1\n" for n in range(6)), "like a matrix"),
+        (CLEAN + "1," + "x" * 2**21 + ",3\n", "line 6: over the limit"),
     ],
-    ids=range(18),
+    ids=range(21),
 )
 def test_a_fault_is_named_with_its_line_or_its_flag(content, message, tmp_path):
     with pytest.raises(DataError, match=message):
@@ -135,3 +148,54 @@ def test_holding_out_loses_nothing_and_leaves_no_row_untrained(seed, count):
     assert len(ratings) - cut <= count
     assert set(shuffled[:cut].users) == set(ratings.users)
     assert set(shuffled[:cut].items) == set(ratings.items)
+
+
+@pytest.mark.parametrize("first", range(5))
+def test_no_pair_is_taken_for_a_title(first, tmp_path):
+    pairs = ["anna,Heat", "bob,Casino", "carl,Alien", "dora,2012", "eve,Heat"]
+    pairs = pairs[first:] + pairs[:first]
+    found = triples(read_pairs(file(tmp_path, "\n".join(pairs))))
+    assert [f"{user},{item}" for user, item, _ in found] == pairs
+
+
+def test_quotes_in_a_tab_separated_item_stay(tmp_path):
+    rows = [("1", '"Live" vol 1', 4), ("1", '"Live" vol 2', 3), ("2", '12" single', 5)]
+    assert triples(read_ratings(file(tmp_path, "".join("%s\t%s\t%d\n" % r for r in rows)))) == rows  # noqa: UP031
+
+
+def test_lines_that_are_not_data_are_reported(tmp_path, caplog):
+    caplog.set_level(logging.INFO)
+    read_ratings(file(tmp_path, FORMS["title"]))
+    assert "line 1 is taken as a title or a header: 'My ratings of 2020'" in caplog.text
+
+
+cells = st.text('ab7 ,;"\n#', min_size=1, max_size=5).map(lambda text: f"x{text}y")
+
+
+@given(
+    st.lists(st.tuples(cells, cells, st.sampled_from([1, 2.5])), min_size=1, max_size=6),
+    st.sampled_from(",;\t"),
+    st.sampled_from([csv.QUOTE_MINIMAL, csv.QUOTE_ALL]),
+)
+def test_both_readers_give_back_what_a_spreadsheet_wrote(tmp_path_factory, rows, sep, quoting):
+    writer = csv.writer(content := io.StringIO(), delimiter=sep, quoting=quoting)
+    writer.writerows([("user", "item", "rating"), *rows])
+    path = file(tmp_path_factory.getbasetemp(), content.getvalue())
+    last = sorted((*pair, value) for pair, value in {row[:2]: row[2] for row in rows}.items())
+    assert sorted(triples(read_ratings(path))) == last
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(reading, "read_plain_text", lambda layout, rows: None)
+        assert sorted(triples(read_ratings(path))) == last
+
+
+def test_a_clean_file_takes_the_fast_reader(tmp_path, monkeypatch):
+    monkeypatch.delattr(reading, "read_rows")
+    for form in ("clean", "u.data", "ratings.dat", "aligned", "windows", "quoted", "title"):
+        assert triples(read_ratings(file(tmp_path, FORMS[form]))) == ROWS
+
+
+def test_too_many_rows_are_refused_before_they_are_held(tmp_path, monkeypatch):
+    monkeypatch.setattr(bulk, "available_memory", lambda: 10**6)
+    packed = gzip.compress(b"1,2,3\n" * 10**6)
+    with pytest.raises(DataError, match="which is the limit with"):
+        read_ratings(file(tmp_path, packed * 1000, "r.csv.gz"))

@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import zipfile
 from pathlib import Path
 
 import numpy as np
@@ -11,10 +12,11 @@ import ocrzoo
 from ocrzoo.bench import results
 from ocrzoo.models.registry import ARCHITECTURES
 from ocrzoo.store import folder
+from ocrzoo.store.ownership import CHECKPOINT
 from ocrzoo.training import checkpoint, report
 
 SAMPLES = Path(__file__).with_name("samples")
-RUNS = sorted(path.parent for path in SAMPLES.glob(f"*/*/{checkpoint.CHECKPOINT}"))
+RUNS = sorted(path.parent for path in SAMPLES.glob(f"*/*/{CHECKPOINT}"))
 MODELS = sorted(path.parent for path in SAMPLES.glob("*/*/model.json"))
 
 
@@ -32,10 +34,27 @@ def outputs(path):
     return model.forward(pixels[None])[0, 1].tolist()
 
 
-def test_every_current_format_has_samples():
-    for module in (folder, checkpoint, report, results):
-        assert (SAMPLES / f"v{module.FORMAT_VERSION}").is_dir()
-    assert {run.name for run in RUNS} >= set(ARCHITECTURES)
+def version_in(path):
+    if path.suffix == ".npz":
+        return json.loads(zipfile.ZipFile(path).read("header.json"))["format_version"]
+    return json.loads(path.read_bytes())["format_version"]
+
+
+@pytest.mark.parametrize(
+    ("module", "pattern"),
+    [
+        *(
+            (folder, f"{name}/model.json")
+            for name in [*ARCHITECTURES, "export_onnx", "export_mxnet"]
+        ),
+        *((checkpoint, f"{name}/{CHECKPOINT}") for name in ARCHITECTURES),
+        (report, "*/report.json"),
+        (results, "bench.json"),
+    ],
+)
+def test_every_version_of_every_format_has_a_sample(module, pattern):
+    versions = {version_in(path) for path in SAMPLES.glob(f"*/{pattern}")}
+    assert versions == set(range(1, module.FORMAT_VERSION + 1))
 
 
 @pytest.mark.parametrize("path", MODELS, ids=name_of)

@@ -1,4 +1,6 @@
 import itertools
+import random
+import string
 from collections import Counter
 
 import numpy as np
@@ -11,7 +13,7 @@ from ocrzoo.text import metrics
 from ocrzoo.text.beam import Constraint, beam_search
 from ocrzoo.text.calibration import Calibration
 from ocrzoo.text.charset import Charset
-from ocrzoo.text.decode import frames_needed, greedy, likelihood
+from ocrzoo.text.decode import frames_needed, greedy, likelihood, log_likelihood
 
 CHARSET = Charset("ab ")
 WORDS = ["a", "ab", "bb", "b a"]
@@ -70,7 +72,10 @@ def test_a_confident_network_cannot_break_a_constraint(options):
     assert len(found) == 4
 
 
-@pytest.mark.parametrize("options", [{"allow": "ax"}, {"words": ["x"]}, {"length": "4-2"}])
+@pytest.mark.parametrize(
+    "options",
+    [{"allow": "ax"}, {"words": ["x"]}, {"length": "4-2"}, {"words": ["a", "b" * 50_000]}],
+)
 def test_a_constraint_that_cannot_hold_is_refused(options):
     with pytest.raises(SettingsError):
         Constraint(CHARSET, **options)
@@ -105,3 +110,36 @@ def test_scores_of_a_small_example():
         (4, 0),
     ]
     assert scores["rejection"][-1] == {"threshold": 0.95, "rejected": 0.5, "accuracy": 1.0}
+
+
+def spelt(text, charset):
+    """Frames that say this text with certainty."""
+    path = [number for char in text for number in (charset.classes[char], len(charset))]
+    return np.eye(len(charset) + 1)[path] * 0.999 + 0.001 / (len(charset) + 1)
+
+
+def test_a_line_that_ends_inside_a_word_keeps_its_other_words():
+    charset = Charset(string.ascii_lowercase + " ")
+    constraint = Constraint(charset, words=["the", "old", "harbour", "harbours"])
+    found = beam_search(spelt("the old harb", charset), True, constraint)
+    assert charset.decode(found).split()[:2] == ["the", "old"]
+
+
+def test_the_work_of_a_search_barely_grows_with_the_list():
+    charset, source, looked_up = Charset(string.ascii_lowercase), random.Random(0), []
+    for count in (2000, 200_000):
+        words = ["".join(source.choices(charset.chars, k=8)) for _ in range(count)]
+        constraint = Constraint(charset, words=words)
+        assert charset.decode(beam_search(spelt("harbours", charset), True, constraint)) in words
+        looked_up.append(constraint.word_list.prefix.cache_info().misses)
+    assert looked_up[1] < 3 * looked_up[0]
+
+
+@given(st.integers(0, 999), st.integers(1, 6), st.booleans())
+def test_the_log_likelihood_is_the_log_of_the_likelihood(seed, count, merge):
+    probabilities, label = (
+        frames(seed, 2 * count),
+        np.random.default_rng(seed).integers(3, size=count),
+    )
+    expected = np.log(likelihood(probabilities, label, merge))
+    assert log_likelihood(np.log(probabilities), label, merge) == pytest.approx(expected)

@@ -2,9 +2,10 @@ import io
 
 import numpy as np
 import pytest
-from PIL import Image
+from PIL import Image, ImageOps
 from scipy.ndimage import map_coordinates
 
+import ocrzoo
 from ocrzoo.errors import DataError
 from ocrzoo.text import augment
 from ocrzoo.text.files.cache import PixelCache
@@ -48,6 +49,12 @@ FORMS = {
     "array": PIXELS,
     "float array": PIXELS[:, :, None] / 255,
     "int array": np.dstack([PIXELS] * 3).astype(int),
+    "overshoot": np.where(np.arange(PIXELS.size).reshape(PIXELS.shape), PIXELS / 255, 1.001),
+    "12 bits in 16": saved(Image.fromarray((PIXELS * (4095 / 255)).astype(np.uint16))),
+    "32-bit": saved(Image.fromarray(PIXELS.astype(np.int32) * 2**23), "tiff"),
+    "floats to 255": PIXELS.astype(float),
+    "grey and opacity": np.asarray(on_glass()),
+    "damaged exif": saved(GREY, exif=b"Exif\0\0II*\0\xff\xff"),
 }
 
 
@@ -75,6 +82,32 @@ def test_one_picture_in_any_form_gives_the_same_pixels(form, channels):
 def test_a_bad_image_is_refused_with_its_cause(source, message):
     with pytest.raises(DataError, match=message):
         Preprocess(1, 32, None)(open_image(source))
+
+
+@pytest.mark.parametrize("orientation", range(1, 9))
+@pytest.mark.parametrize("kind", ["tiff", "png"])
+def test_a_turned_file_is_the_same_by_path_as_bytes_and_opened(kind, orientation, tmp_path):
+    exif, path = Image.Exif(), tmp_path / f"a.{kind}"
+    exif[0x0112] = orientation
+    GREY.save(path, exif=exif)
+    expected = ImageOps.exif_transpose(Image.open(io.BytesIO(saved(GREY, exif=exif))))
+    with Image.open(path) as opened:
+        for source in (path, path.read_bytes(), opened):
+            np.testing.assert_array_equal(open_image(source), expected)
+
+
+def test_ink_that_would_vanish_is_kept():
+    ink = PIXELS < 128
+    white_on_glass = np.dstack([np.full_like(PIXELS, 255)] * 3 + [255 * ink.astype(np.uint8)])
+    for source in (white_on_glass, (~ink).astype(np.uint8), ~ink, np.where(ink, -1.0, 1.0)):
+        np.testing.assert_array_equal(open_image(source).convert("L"), 255 * ~ink)
+
+
+@pytest.mark.parametrize("kind", ["tiff", "gif", "png"])
+def test_further_pages_are_reported(kind, caplog):
+    content = saved(GREY, kind, save_all=True, append_images=[GREY.rotate(9), GREY.rotate(20)])
+    ocrzoo.load("lstm_ctc_print").prepare(content)
+    assert "has 3 pages or frames, and only the first is read" in caplog.text
 
 
 def test_colour_is_kept_only_where_grey_would_lose_something():

@@ -1,17 +1,22 @@
 """Labels as other tools, spreadsheets and Windows leave them."""
 
 import csv
+import hashlib
 import io
 import json
 import os
+import random
+from pathlib import Path
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from PIL import Image
 
 from ocrzoo.errors import DataError
 from ocrzoo.text.files.layouts import find_labels
-from ocrzoo.text.files.table import table_rows
+from ocrzoo.text.files.names import likely_labels
+from ocrzoo.text.files.table import table_entries
 
 LABELS = {
     "a.png": "0042",
@@ -57,6 +62,8 @@ LISTS = {
     "semicolons": ("Labels.CSV", sheet([("FileName", "Words"), *ROWS[1:]], delimiter=";")),
     "all quoted": ("labels.csv", sheet(ROWS, quoting=csv.QUOTE_ALL)),
     "unicode text": ("labels.txt", sheet(ROWS, delimiter="\t").encode("utf-16")),
+    "big-endian": ("labels.txt", ("\ufeff" + plain("\t")).encode("utf-16-be")),
+    "two lists joined": ("labels.csv", sheet([*ROWS[:3], ROWS[0], *ROWS[3:]])),
     "title": (
         "labels.csv",
         sheet([("My labels", "", ""), ("", "", ""), *((*row, "") for row in ROWS)]),
@@ -80,10 +87,11 @@ labels = st.lists(st.text('ab ,;"', max_size=6).map(str.strip), min_size=1, max_
 
 
 @given(labels, st.sampled_from(",;"), st.sampled_from([csv.QUOTE_MINIMAL, csv.QUOTE_ALL]))
-def test_whatever_a_spreadsheet_writes_is_read_back(texts, separator, quoting):
+def test_whatever_a_spreadsheet_writes_is_read_back(tmp_path_factory, texts, separator, quoting):
     rows = [("filename", "words"), *((f"{n}.png", text) for n, text in enumerate(texts))]
-    content = sheet(rows, delimiter=separator, quoting=quoting)
-    assert [row.label for row in table_rows("labels.csv", content)] == texts
+    path = tmp_path_factory.getbasetemp() / "labels.csv"
+    path.write_bytes(sheet(rows, delimiter=separator, quoting=quoting).encode())
+    assert [entry.label for entry in table_entries(path)] == texts
 
 
 def test_a_list_separated_by_spaces(tmp_path):
@@ -127,6 +135,8 @@ def test_labels_beside_their_images(tmp_path):
         ),
         ({"labels.csv": 'a.png,"x\ny"\nb.png,"1,2"'}, ["a.png: the label has several lines"]),
         ({"gt.txt": "a.png\tx\na.png\ty\nb.png\tz"}, ["a.png: listed twice"]),
+        ({"gt.txt": "c.pgn\tx\na.png\ty\nb.png\tz"}, ["line 1: expected an image"]),
+        ({"a.txt": "x" * 3000, "b.txt": "y"}, ["over the limit of 2,048"]),
         ({"gt.txt": "val/a.png\tx\nb.png\tz"}, ["val/a.png is missing"]),
         ({"labels.json": '{"a.png": null, "b.png": 12}'}, ["expected an image and one label"]),
     ],
@@ -161,3 +171,93 @@ def test_what_is_ambiguous_is_refused_with_its_cause(files, message, tmp_path):
 def test_serial_names_can_be_declared_labels(tmp_path):
     write(tmp_path, {f"{n}.png": b"" for n in range(6)})
     assert sorted(found(tmp_path, name_labels=True).values()) == list("012345")
+
+
+WORDS = [
+    "harbour",
+    "Lube",
+    "spencerian",
+    "CRUDENESS",
+    "toile",
+    "ideas",
+    "Marble",
+    "outage",
+    "vision",
+    "canoe",
+]
+
+
+def images(folder, names):
+    for name in names:
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        Image.new("L", (120, 32), 255).save(folder / name)
+    return folder
+
+
+@pytest.mark.parametrize("listed", [False, True])
+def test_mjsynth_gives_its_words(listed, tmp_path):
+    names = [f"7/2/{100 + 37 * n}_{word}_{5000 + 811 * n}.jpg" for n, word in enumerate(WORDS)]
+    images(tmp_path, names)
+    if listed:
+        lines = (f"./{name} {name[:-4].rpartition('_')[2]}\n" for name in names)
+        (tmp_path / "annotation.txt").write_text("".join(lines))
+    assert sorted(found(tmp_path).values()) == sorted(WORDS)
+
+
+@pytest.mark.parametrize(
+    ("names", "doubt"),
+    [
+        ([f"{n}_{word}.jpg" for n, word in enumerate(WORDS)], "count the images"),
+        ([f"{n * n * 977}_{word}.jpg" for n, word in enumerate(WORDS)], "words after"),
+        ([f"captcha{n}.png" for n in range(1, 41) if n % 8], "repeat one pattern"),
+        ([f"{n}.png" for n in range(1, 41) if n % 8], "count the images"),
+        ([f"IMG_{4000 + 7 * n}.jpg" for n in range(9)], "repeat one pattern"),
+        ([f"2024-03-{n + 1:02} 10.{n * 5:02}.png" for n in range(9)], "count the images"),
+        ([f"{hashlib.md5(word.encode()).hexdigest()}.png" for word in WORDS], "hashes"),
+    ],
+    ids=range(7),
+)
+def test_names_that_are_no_labels_are_refused_with_the_doubt(names, doubt, tmp_path):
+    with pytest.raises(DataError, match=f"{doubt}.*--name-labels"):
+        find_labels(images(tmp_path, names))
+    assert len(find_labels(tmp_path, name_labels=True).labels) == len(names)
+
+
+def test_pages_beside_their_xml_are_not_labelled_by_name(tmp_path):
+    write(images(tmp_path, [f"{word}.png" for word in WORDS]), {f"alto/{w}.xml": "" for w in WORDS})
+    with pytest.raises(DataError, match=r"belong to files such as \w+\.xml"):
+        find_labels(tmp_path)
+
+
+@given(st.integers(0, 999), st.sampled_from(["0123456789", "23456789abcdefghkmnpqrstuvwxyz"]))
+def test_random_captcha_labels_are_taken_from_names(seed, chars):
+    source = random.Random(seed)
+    texts = ["".join(source.choices(chars, k=source.randint(4, 6))) for _ in range(40)]
+    names = [f"{text}_{n:06}.png" if seed % 2 else f"{text}.png" for n, text in enumerate(texts)]
+    assert set(likely_labels(Path(), names, []).labels.values()) == set(texts)
+
+
+def test_calamaris_files(tmp_path):
+    files = {"0000.dew.png": b"", "0000.gt.txt": "one", "0000.pred.txt": "onc"}
+    assert found(write(tmp_path, files)) == {"0000.dew.png": "one"}
+
+
+def test_paddles_paths_start_above_the_list(tmp_path):
+    files = {"train/a.jpg": b"", "gt.txt": "train_data/rec/train/a.jpg\tone\n"}
+    assert found(write(tmp_path / "train_data/rec", files) / "gt.txt") == {"a.jpg": "one"}
+
+
+def test_a_folder_that_cannot_be_read_is_an_error(tmp_path, monkeypatch, cli):
+    images(tmp_path, ["open/ab7.png", "closed/x4k.png"])
+    scandir = os.scandir
+
+    def refusing(path):  # file permissions do not hold for root
+        if str(path).endswith("closed"):
+            raise PermissionError(13, "Permission denied", path)
+        return scandir(path)
+
+    monkeypatch.setattr(os, "scandir", refusing)
+    with pytest.raises(DataError, match="closed: Permission denied"):
+        find_labels(tmp_path)
+    status, out, err = cli("predict", "lstm_ctc_digits", tmp_path)
+    assert (status, out.count("\n"), "closed: Permission denied" in err) == (1, 1, True)

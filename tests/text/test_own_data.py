@@ -1,17 +1,23 @@
 """Training on files, and fine-tuning."""
 
 import json
+import logging
 import os
+import re
+import shutil
 from collections import Counter
+from pathlib import Path
 
+import matplotlib
 import numpy as np
 import pytest
-from PIL import Image
+from PIL import Image, ImageDraw, ImageFont
 
 import ocrzoo
 from ocrzoo.api import resolve_settings
 from ocrzoo.errors import DataError, SettingsError
 from ocrzoo.text.decode import frames_needed
+from ocrzoo.text.files import listing
 from ocrzoo.text.files.corpus import FileCorpus
 from tests.helpers import NET, TEXT_MODELS, draw_text, quick, weights
 
@@ -69,8 +75,8 @@ def test_an_epoch_takes_each_line_once_in_batches_wide_enough(tmp_path):
 
 
 def test_each_image_is_decoded_once(pictures, monkeypatch):
-    opened, original = Counter(), Image.open
-    monkeypatch.setattr(Image, "open", lambda path: opened.update([path]) or original(path))
+    opened, original = Counter(), listing.open_image
+    monkeypatch.setattr(listing, "open_image", lambda p, _: opened.update([p]) or original(p))
     data = corpus(pictures)
     for number in range(3 * data.epoch_steps):
         data.source.make(number)
@@ -86,15 +92,89 @@ def test_defaults_follow_the_data(pictures, tmp_path):
     assert corpus(pictures, model="captcha_cnn").preprocess.width == 96
 
 
-def test_evaluate_finds_the_runs_own_validation_images(pictures, tmp_path):
+def test_evaluate_finds_the_runs_own_validation_images_under_new_names(pictures, tmp_path):
     report = ocrzoo.train("lstm_ctc", data=pictures, steps=2, out=tmp_path / "run", **NET)
+    held = [Path(sample.name) for sample in corpus(pictures).test(quick=False)]
+    for path in set(pictures.iterdir()) - set(held):
+        path.rename(pictures / f"9{path.name}")
     metrics = ocrzoo.load(tmp_path / "run").evaluate()
-    assert [metrics[key] for key in ("samples", "cer", "ece")] == [
-        report["metrics"][key] for key in ("samples", "cer", "ece")
-    ]
-    os.remove(next(pictures.iterdir()))
-    with pytest.raises(SettingsError, match="--data"):
+    for key in ("samples", "cer", "ece", "confusions"):
+        assert metrics[key] == report["metrics"][key]
+    os.remove(held[0])
+    with pytest.raises(SettingsError, match=r"has changed since the run.*--data"):
         ocrzoo.load(tmp_path / "run").evaluate()
+
+
+def test_a_folder_that_lists_no_held_out_images_must_give_its_score_again(pictures, tmp_path):
+    report = ocrzoo.train("lstm_ctc", data=pictures, steps=2, out=tmp_path / "run", **NET)
+    reader = ocrzoo.load(tmp_path / "run")
+    del reader.folder.description["data"]["held_out"]  # as in version 1
+    assert reader.evaluate()["confusions"] == report["metrics"]["confusions"]
+    for path in sorted(pictures.iterdir())[:7]:
+        path.rename(pictures / f"aa7{path.name}")
+    with pytest.raises(SettingsError, match="has changed since the run"):
+        reader.evaluate()
+
+
+def test_copies_of_training_images_are_not_validated_on(pictures, tmp_path, caplog):
+    val = tmp_path / "val"
+    val.mkdir()
+    shutil.copy(next(pictures.iterdir()), val)
+    draw_text("a7a7").save(val / "a7a7.png")
+    assert corpus(pictures, val=val).validation()[1] == ["a7a7"]
+    assert "leaves out 1 copies" in caplog.text
+
+
+def test_a_run_shows_three_labels_and_the_pages_that_it_leaves_out(pictures, caplog):
+    caplog.set_level(logging.INFO)
+    draw_text("a5").save(pictures / "a5.tif", save_all=True, append_images=[draw_text("7")])
+    corpus(pictures)
+    assert len(re.findall(r"(\w+)_\d+\.png is '\1'", caplog.text)) == 3
+    assert re.search(r"Only the first page .*: 1, such as .*a5\.tif", caplog.text)
+
+
+def test_a_label_too_long_for_a_gpu_is_refused_by_name(tmp_path):
+    Image.new("L", (7000, 32), 255).save(tmp_path / "long.png")
+    (tmp_path / "long.txt").write_text("ab" * 320)
+    assert corpus(tmp_path).positions == 640
+    with pytest.raises(DataError, match=r"long\.png: the label is over the limit of 639"):
+        FileCorpus(resolve_settings({"model": "lstm_ctc", "data": tmp_path}), 1, 2)
+
+
+def test_hebrew_is_learnt_and_read_in_the_order_of_typing(tmp_path):
+    font = Path(matplotlib.get_data_path(), "fonts/ttf/DejaVuSans.ttf")
+    font = ImageFont.truetype(font, 26, layout_engine=ImageFont.Layout.BASIC)
+    shown = {"שלום": "םולש", "מים 12": "12 םימ", "לילה": "הליל", "שם": "םש"}
+    for number, (typed, left_to_right) in enumerate(shown.items()):
+        image = Image.new("L", (110, 36), 255)
+        ImageDraw.Draw(image).text((6, 2), left_to_right, 0, font)
+        image.save(tmp_path / f"{number}.png")
+        (tmp_path / f"{number}.txt").write_text(typed, encoding="utf-8")
+    data = corpus(tmp_path)
+    assert {data.charset.decode(row) for row in data.source.make(0)[1]} == set(shown.values())
+    ocrzoo.train("lstm_ctc", data=tmp_path, steps=150, augment=0.2, out=tmp_path / ".run", **NET)
+    reader, paths = ocrzoo.load(tmp_path / ".run"), sorted(tmp_path.glob("*.png"))
+    assert [one.text for one in reader.read(paths)] == list(shown)
+    assert reader.read(paths[0], words=["שלום", "מים"])[0].text == "שלום"
+
+
+def test_characters_that_no_font_has_get_a_note(pictures, tmp_path, caplog):
+    (tmp_path / "val").mkdir()
+    draw_text("777").save(tmp_path / "val" / "\U00030000.png")
+    ocrzoo.train(
+        "lstm_ctc", data=pictures, val=tmp_path / "val", steps=1, out=tmp_path / "m", **NET
+    )
+    assert "No installed font has 1 of these characters" in caplog.text
+
+
+@pytest.mark.parametrize("keep", [False, True])
+def test_fine_tuning_on_digits_says_what_it_drops_or_keeps_it(keep, tmp_path, caplog):
+    for number in range(40):
+        draw_text(str(number * 7919 % 9973)).save(tmp_path / f"{number * 7919 % 9973}.png")
+    settings = {"data": tmp_path, "steps": 60, "batch_size": 8, "keep_charset": keep}
+    ocrzoo.train(init="lstm_ctc_print", **settings, out=tmp_path / ".run")
+    assert ("cannot read 154 characters" in caplog.text) != keep
+    assert (ocrzoo.load(tmp_path / ".run").read(draw_text("12.50"))[0].text == "12.50") == keep
 
 
 @pytest.mark.parametrize("model", TEXT_MODELS)

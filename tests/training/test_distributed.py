@@ -16,7 +16,8 @@ from hypothesis import strategies as st
 
 import ocrzoo
 from ocrzoo.errors import SettingsError
-from ocrzoo.training.checkpoint import CHECKPOINT, read_header
+from ocrzoo.store.ownership import CHECKPOINT
+from ocrzoo.training.checkpoint import read_header
 from ocrzoo.training.launch import Layout
 from ocrzoo.training.step import split_batch
 from ocrzoo.training.task import Shard
@@ -85,6 +86,21 @@ def test_two_workers_reach_the_weights_of_one_process(tmp_path):
     assert losses[0] == pytest.approx(losses[1], rel=1e-4)
 
 
+def test_a_stopped_text_run_of_two_workers_resumes_to_the_same_weights(tmp_path):
+    settings = quick("lstm_ctc", steps=100, checkpoint_steps=1, optimizer="sgd", lr=1e-4)
+    ocrzoo.train(
+        **settings | {"checkpoint_steps": None}, devices="cpu:0,cpu:1", out=tmp_path / "one"
+    )
+    with started({**settings, "out": tmp_path / "two"}) as launcher:
+        under_way(tmp_path / "two", launcher)
+        launcher.send_signal(signal.SIGINT)
+        stopped = json.loads(launcher.communicate(timeout=240)[0])
+    assert (launcher.returncode, stopped["finished"]) == (130, False)
+    report = launched({"resume": tmp_path / "two", "checkpoint_steps": 1000})
+    assert (report["resumed_from_step"], report["steps"]) == (stopped["steps"], 100)
+    assert_close(tmp_path / "one", tmp_path / "two", atol=2e-5)
+
+
 def test_sharded_tables_follow_the_schedule_and_unequal_shards_finish(tmp_path):
     """65 ratings to train on, so each epoch ends with one that only the first worker gets."""
     rows = [f"{n % 13},{n * 7 % 23},{1 + n * n % 5}\n" for n in range(70)]
@@ -100,14 +116,19 @@ def test_sharded_tables_follow_the_schedule_and_unequal_shards_finish(tmp_path):
         assert_close(tmp_path / "level", tmp_path / "two", atol=1e-3)
 
 
-def test_asynchronous_workers_learn_on_a_budget_in_seconds(tmp_path, pictures):
+def test_asynchronous_workers_learn(tmp_path, pictures):
     settings = {"model": "captcha_cnn", **NET, "data": pictures, "batch_size": 8, "steps": 45}
-    report = launched(
-        {**settings, "max_seconds": 200, "kvstore": "dist_async", "out": tmp_path / "m"}
-    )
+    report = launched({**settings, "kvstore": "dist_async", "out": tmp_path / "m"})
     assert (report["steps"], report["settings"]["optimizer"]) == (45, "adamw")
     losses = [point["loss"] for point in report["losses"]]
     assert np.mean(losses[-5:]) < 0.8 * np.mean(losses[:5])
+
+
+def test_all_workers_end_together_on_a_budget_in_seconds(tmp_path):
+    report = launched(quick("mf", steps=10**9, max_seconds=2, kvstore="dist_async", out=tmp_path))
+    assert (report["finished"], report["ranks"]) == (True, 2)
+    assert report["seconds"] >= 2
+    assert 0 < report["steps"] < 10**6
 
 
 def test_a_killed_worker_ends_the_job_and_it_resumes_with_another_layout(tmp_path):
@@ -149,7 +170,13 @@ def test_under_another_launcher_the_rest_end_when_a_server_dies(tmp_path):
     try:
         for role, rank in layout.roles():
             dmlc = {k: v for k, v in layout.variables(role, rank).items() if k.startswith("DMLC")}
-            env = {**os.environ, **dmlc, "OCRZOO_SILENCE_SECONDS": "4"}
+            del dmlc["DMLC_NODE_HOST"]
+            env = {
+                **os.environ,
+                **dmlc,
+                "DMLC_PS_ROOT_URI": "localhost",
+                "OCRZOO_SILENCE_SECONDS": "4",
+            }
             processes[role] = subprocess.Popen(command, env=env, **PIPES)
         under_way(tmp_path, processes["worker"])
         processes["server"].kill()
@@ -158,7 +185,8 @@ def test_under_another_launcher_the_rest_end_when_a_server_dies(tmp_path):
         for process in processes.values():
             process.kill()
     assert "server 0 did not answer" in errors["scheduler"]
-    assert "the scheduler at 127.0.0.1" in errors["worker"]
+    assert "the scheduler at localhost" in errors["worker"]
+    assert "listens on 127.0.0.1" in errors["server"]
     assert processes["worker"].returncode == 2
 
 
@@ -178,6 +206,7 @@ def test_a_node_that_never_comes_is_not_waited_for():
         ("launch --workers 2 --nodes 2 -- --model mf", "needs --scheduler"),
         ("launch --workers 2 --node-rank 1 -- --model mf", "at most 0"),
         ("launch --workers 2 --scheduler localhost -- --model mf", "HOST:PORT"),
+        ("launch --workers 500 -- --model mf", "over the limit of 64"),
         ("train --model mf --kvstore dist_sync", "ocrzoo launch"),
     ],
 )

@@ -23,7 +23,7 @@ from ocrzoo.training.task import Source
 class Counter:
     """A task and its learner: a batch takes 3 seconds, a step 1 and a validation 10."""
 
-    unit, epoch_steps = "things", 7
+    unit, epoch_steps, tuning = "things", 7, None
 
     def __init__(self, monkeypatch, error=lambda step: -step, loss=lambda step: 1.0, **settings):
         self.settings, self.error, self.loss = Settings(**settings), error, loss

@@ -1,8 +1,15 @@
 import pytest
+import yaml
 
 from ocrzoo.api import resolve_settings
 from ocrzoo.errors import SettingsError
+from ocrzoo.training.options import unused_settings
+from ocrzoo.training.settings import key_of
 from tests.helpers import ROOT
+
+ALIASES = "k0: &a0 [x, x]\n" + "".join(
+    f"k{n + 1}: &a{n + 1} [{f'*a{n}, ' * 9}]\n" for n in range(9)
+)
 
 
 def from_recipe(tmp_path, content, **values):
@@ -44,6 +51,11 @@ def test_a_recipe_saved_on_windows(tmp_path, encoding):
         ("hybridize: maybe", "true or false"),
         ("seed: 1\nseed: 2", "line 3: seed is set twice"),
         ("steps: [", "line 2"),
+        ("init: [a]", "--init takes text"),
+        ("epochs: 1e308", "--epochs must be at most"),
+        pytest.param("gpus: " + "[" * 3000, "line 2: a recipe is made of", id="nested"),
+        pytest.param(ALIASES, "line 3: a recipe is made of", id="aliases"),
+        pytest.param("#" * 2**20, "over the limit", id="huge"),
     ],
 )
 def test_a_bad_recipe_is_named(tmp_path, line, message):
@@ -52,5 +64,37 @@ def test_a_bad_recipe_is_named(tmp_path, line, message):
 
 
 @pytest.mark.parametrize("recipe", sorted(ROOT.glob("configs/*.yaml")), ids=lambda path: path.stem)
-def test_the_projects_recipes_are_valid(recipe):
-    assert resolve_settings({}, recipe).model in recipe.read_text()
+def test_every_line_of_the_projects_recipes_takes_effect(recipe):
+    settings, typed = resolve_settings({}, recipe), yaml.safe_load(recipe.read_text())
+    assert not list(unused_settings(settings))
+    for key, value in typed.items():
+        found = getattr(settings, key_of(key))
+        found = list(found) if isinstance(found, tuple) else found
+        assert found == value or str(found) == str(value) or found == [*map(int, value.split(","))]
+
+
+@pytest.mark.parametrize(
+    ("values", "unused"),
+    [
+        ({"model": "mf", "momentum": 0.5}, ["--momentum"]),
+        ({"model": "mf", "momentum": 0.5, "optimizer": "adam"}, []),
+        ({"model": "mf", "momentum": 0.5, "solver": "sgd"}, ["--momentum"]),
+        (
+            {"model": "mf", "hybridize": False, "decay": 0, "solver": "bayes"},
+            ["--no-hybridize", "decay"],
+        ),
+        (
+            {"model": "mf", "data": "r.csv", "users": 5, "val": "v", "val_size": 3},
+            ["val_size", "users"],
+        ),
+        ({"model": "lstm_ctc", "momentum": 0.5, "optimizer": "adagrad"}, ["--momentum"]),
+        ({"model": "lstm_ctc", "augment": 2, "kvstore": "nccl"}, ["--kvstore", "--augment"]),
+        ({"model": "lstm_ctc", "kvstore": "nccl", "gpus": "0,1"}, []),
+        (
+            {"model": "lstm_ctc", "data": "d", "augment": 2, "keep_charset": True},
+            ["--keep-charset"],
+        ),
+    ],
+)
+def test_a_setting_is_used_or_said_to_be_unused(values, unused):
+    assert [line.split()[0] for line in unused_settings(resolve_settings(values))] == unused

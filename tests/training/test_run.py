@@ -3,6 +3,7 @@
 import errno
 import json
 import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -13,13 +14,13 @@ import pytest
 import ocrzoo
 from ocrzoo.errors import DataError, SettingsError, StoreError, TrainingError
 from ocrzoo.models.registry import ARCHITECTURES
-from ocrzoo.training.budget import Budget
-from ocrzoo.training.checkpoint import CHECKPOINT, read_header
+from ocrzoo.store.ownership import CHECKPOINT
+from ocrzoo.training import checkpoint
+from ocrzoo.training.checkpoint import read_header
 from ocrzoo.training.devices import gpu_count
 from ocrzoo.training.settings import Settings
-from ocrzoo.training.signals import Interrupted
 from ocrzoo.training.workspace import workspace
-from tests.helpers import NET, assert_same_weights, draw_text, flags, quick, weights
+from tests.helpers import NET, assert_same_weights, draw_text, flags, interrupt, quick, weights
 
 RUNS = [quick(model) for model in ARCHITECTURES] + [
     quick("mf", solver="sgd"),
@@ -37,22 +38,6 @@ Budget.rate = lambda self, step, seconds: (
 )
 sys.exit(main(sys.argv[2:]))
 """
-
-
-def interrupt(monkeypatch, settings, out, step=6):
-    """Train until Ctrl-C comes during `step`."""
-    rate = Budget.rate
-
-    def pressed(self, number, seconds):
-        if number == step and (out / CHECKPOINT).exists():
-            signal.raise_signal(signal.SIGINT)
-        return rate(self, number, seconds)
-
-    with monkeypatch.context() as patch:
-        patch.setattr(Budget, "rate", pressed)
-        with pytest.raises(Interrupted) as stop:
-            ocrzoo.train(**settings, out=out)
-    return stop.value.report
 
 
 @pytest.mark.parametrize("model", ARCHITECTURES)
@@ -98,6 +83,24 @@ def test_training_on_a_gpu(model, tmp_path):
     assert all(np.isfinite(array).all() for array in weights(tmp_path).values())
     with pytest.raises(SettingsError, match="there is no gpu"):
         ocrzoo.train(**quick(model), gpus=gpu_count(), out=tmp_path / "beyond")
+
+
+@pytest.mark.skipif(not gpu_count(), reason="MXNet sees no GPU")
+def test_the_default_optimizer_learns_on_a_gpu(tmp_path):
+    report = ocrzoo.train("lstm_ctc", gpus=0, steps=300, test_size=200, out=tmp_path)
+    assert (report["settings"]["optimizer"], report["devices"]) == ("muon", ["gpu:0"])
+    assert report["metrics"]["accuracy"] > 0.8
+
+
+def test_a_stopped_fine_tune_resumes_without_its_parent(trained, pictures, tmp_path, monkeypatch):
+    parent = shutil.copytree(trained("lstm_ctc"), tmp_path / "parent")
+    settings = {"init": parent, "data": pictures, "steps": 12, "keep_charset": True}
+    ocrzoo.train(**settings, out=tmp_path / "whole")
+    interrupt(monkeypatch, settings, tmp_path / "broken")
+    shutil.rmtree(parent)
+    assert ocrzoo.train(resume=tmp_path / "broken")["resumed_from_step"] == 7
+    assert_same_weights(tmp_path / "whole", tmp_path / "broken")
+    assert ocrzoo.load(tmp_path / "broken").charset.chars == "023456789a1"
 
 
 @pytest.mark.parametrize("settings", RUNS, ids=lambda s: f"{s['model']}-{s.get('solver', 'gluon')}")
@@ -147,17 +150,17 @@ def test_resuming_refuses_changes_by_name(pictures, tmp_path, monkeypatch):
 
 
 def test_a_full_disk_leaves_the_previous_checkpoint_whole(tmp_path, monkeypatch, trained):
-    savez, calls = np.savez, []
+    write_arrays, calls = checkpoint.write_arrays, []
 
-    def filling(file, **arrays):
-        calls.append(file)
+    def filling(path, arrays):
+        calls.append(path)
         if len(calls) == 3:
-            file.write(b"half a file")
+            path.write_bytes(b"half a file")
             raise OSError(errno.ENOSPC, "No space left on device")
-        savez(file, **arrays)
+        write_arrays(path, arrays)
 
     expected = trained("mf")
-    monkeypatch.setattr(np, "savez", filling)
+    monkeypatch.setattr(checkpoint, "write_arrays", filling)
     with pytest.raises(StoreError, match="No space left"):
         ocrzoo.train(**quick("mf"), checkpoint_steps=4, out=tmp_path)
     assert os.listdir(tmp_path) == [CHECKPOINT]

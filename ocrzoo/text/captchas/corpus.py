@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 import functools
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 import numpy as np
@@ -15,7 +15,15 @@ from ocrzoo.text.captchas.fast import FastCaptchas
 from ocrzoo.text.captchas.library import genuine_batch, genuine_captchas
 from ocrzoo.text.captchas.style import HEIGHT, WIDTH, Style
 from ocrzoo.text.charset import Charset
-from ocrzoo.text.corpus import MEDIUM, SMALL, Sample, preprocess_for, stretch_to
+from ocrzoo.text.corpus import (
+    EXAMPLES,
+    MEDIUM,
+    SMALL,
+    Sample,
+    check_validation_size,
+    preprocess_for,
+    stretch_to,
+)
 from ocrzoo.text.images import STRIDE
 from ocrzoo.text.settings import DEFAULT_LENGTHS, DIGITS, TextSettings, parse_length
 from ocrzoo.training.options import with_defaults
@@ -29,7 +37,7 @@ _QUICK_MUON = {"lr": 0.025, "momentum": 0.8, "wd": 0.15, "decay": 0.9}
 
 
 class CaptchaCorpus:
-    one_shape = True
+    one_shape, right_to_left = True, False
 
     def __init__(self, settings: TextSettings, gpus: int, cores: int) -> None:
         length = DEFAULT_LENGTHS.get(settings.model, "4-10")
@@ -37,7 +45,8 @@ class CaptchaCorpus:
         self.charset = Charset.parse(settings.charset or "")
         self.style = Style(self.charset, *parse_length(settings.length or ""), settings.font)
         self.style.check()
-        self.positions = self.style.longest
+        check_validation_size(settings)
+        self.positions, self.lengths = self.style.longest, (self.style.shortest, self.style.longest)
         self.settings = settings = _with_defaults(settings, self.style, gpus, cores)
         assert settings.batch_size and settings.epoch_size and settings.glyphs
         self.preprocess = preprocess_for(settings, (WIDTH, HEIGHT))
@@ -50,6 +59,7 @@ class CaptchaCorpus:
             raise SettingsError(
                 f"{shape[2]} pixels are too narrow for {self.positions} characters: raise stretch"
             )
+        self.largest_batch = settings.batch_size, shape[2]
         self.epoch_steps = settings.epoch_size / settings.batch_size
         self.fingerprint = ",".join(file_hash(Path(font)) for font in self.style.font_files)
         self.origin = {"kind": "captchas", "length": settings.length, "fonts": list(settings.font)}
@@ -66,6 +76,9 @@ class CaptchaCorpus:
 
     def validation(self) -> tuple[list[np.ndarray], list[str]]:
         return self._validation
+
+    def examples(self) -> Iterable[np.ndarray]:
+        return self._validation[0][:EXAMPLES]
 
     def test(self, quick: bool) -> Iterator[Sample]:
         count = min(self.settings.test_size, 200) if quick else self.settings.test_size

@@ -8,11 +8,11 @@ import numpy as np
 from captcha.image import DEFAULT_FONTS
 
 from ocrzoo.errors import DataError, SettingsError
+from ocrzoo.limits import MAX_CAPTCHA_LENGTH
 from ocrzoo.text.charset import PADDING, Charset
 from ocrzoo.text.fonts import open_font
 
 WIDTH, HEIGHT = 160, 60  # the size of the library's images
-MAX_LENGTH = 20  # eight pixels a character; longer labels are squeezed past reading
 
 
 @dataclass(frozen=True)
@@ -28,8 +28,10 @@ class Style:
 
     def check(self) -> None:
         """Refuse a style whose images would not show their labels."""
-        if not 1 <= self.shortest <= self.longest <= MAX_LENGTH:
-            raise SettingsError(f"--length: generated captchas hold 1 to {MAX_LENGTH} characters")
+        if not 1 <= self.shortest <= self.longest <= MAX_CAPTCHA_LENGTH:
+            raise SettingsError(
+                f"--length: generated captchas hold 1 to {MAX_CAPTCHA_LENGTH} characters"
+            )
         for path in self.font_files:
             _check_font(path, self.charset.chars)
 

@@ -19,6 +19,7 @@ class PixelCache:
 
     def __init__(self, images: Iterable[np.ndarray], memory_bytes: int, folder: str | None) -> None:
         self.shapes: list[tuple[int, ...]] = []
+        self.hashes: list[int] = []  # equal for equal images, within this process
         self._starts = [0]
         self._touched = 0
         self._data: bytes | mmap.mmap
@@ -29,6 +30,7 @@ class PixelCache:
                 for image in images:
                     self.shapes.append(image.shape)
                     self._starts.append(self._starts[-1] + image.size)
+                    self.hashes.append(hash(image.tobytes()))
                     digest.update(image.data)
                     file.write(image.data)
                 file.seek(0)

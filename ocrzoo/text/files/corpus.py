@@ -14,16 +14,19 @@ import numpy as np
 from PIL import Image
 
 from ocrzoo.errors import DataError, SettingsError
+from ocrzoo.limits import MAX_GPU_LABEL, MAX_POSITIONS
 from ocrzoo.models.registry import architecture
 from ocrzoo.text.augment import CAPTCHAS, LINES, augment
 from ocrzoo.text.charset import Charset
-from ocrzoo.text.corpus import LARGE, MEDIUM, Sample, preprocess_for, stretch_to
+from ocrzoo.text.corpus import EXAMPLES, LARGE, MEDIUM, Sample, preprocess_for, stretch_to
 from ocrzoo.text.decode import frames_needed
+from ocrzoo.text.direction import has_right_to_left, visual_order
 from ocrzoo.text.files.cache import PixelCache
+from ocrzoo.text.files.held_out import HELD_OUT, choose_split, digest
 from ocrzoo.text.files.layouts import find_labels
 from ocrzoo.text.files.listing import Listing, settle
 from ocrzoo.text.files.survey import Survey, decode_sample
-from ocrzoo.text.images import STRIDE, WIDTH_STEP, open_image
+from ocrzoo.text.images import STRIDE, WIDTH_STEP
 from ocrzoo.text.settings import TextSettings
 from ocrzoo.training.options import with_defaults
 from ocrzoo.training.seeds import Stream, rng_for
@@ -31,8 +34,6 @@ from ocrzoo.training.task import WHOLE, Batch, Shard, Source
 
 log = logging.getLogger(__name__)
 
-MAX_POSITIONS = 32  # of a model without CTC
-_TOO_FEW_TO_SPLIT = 20
 _CHAR_ASPECT = 0.33  # the width of a character of print over the height, after stretching
 # A trained model has less to learn, and gains more from detail than from further steps.
 _TUNED_CHAR_ASPECT, _TUNING_RATE = 0.46, 3e-3
@@ -43,7 +44,8 @@ class FileCorpus:
         for name in ("font", "length", "text", "generator"):
             if getattr(settings, name) != getattr(TextSettings, name):
                 raise SettingsError(f"--{name} describes generated data: leave it out with --data")
-        self._ctc = architecture(settings.model).ctc
+        self._ctc, self._on_gpu = architecture(settings.model).ctc, bool(gpus)
+        self._reorders = settings.label_order == "logical"
         sources = [settings.data, *([settings.val] if settings.val else [])]
         listings = [find_labels(source, settings.name_labels) for source in sources]
         decoded = decode_sample(listings[0])
@@ -63,26 +65,33 @@ class FileCorpus:
         self._names = [name for listing in listings for name in listing.labels]
         self._labels = [label for listing in listings for label in listing.labels.values()]
         self._widths = np.array([shape[2] for shape in self._images.shapes])
-        self._split(settings, len(listings[0].labels))
+        self._train, self._val, self.scored_on = choose_split(
+            settings, len(listings[0].labels), self._images.hashes
+        )
 
         own_labels = listings[0].labels.values()
         self.charset = given or Charset.of(own_labels)
         if not self.charset.chars:
             raise DataError(f"every label in {settings.data} is empty")
+        self.right_to_left = self._reorders and has_right_to_left(self.charset.chars)
         self.positions = max(1, *map(len, own_labels))
+        lengths = [len(self._labels[i]) for i in self._train]
+        self.lengths = min(lengths), max(lengths)
         self.settings = _with_training(
             settings, survey, self.charset, len(self._train), gpus, cores
         )
         self._batch_size = min(self.settings.batch_size or 0, len(self._train))
         self._strength = (CAPTCHAS if survey.captchas else LINES).scaled(settings.augment)
         self.one_shape = False
+        widest = np.sort(self._widths[self._train])[-self._batch_size :]
+        self.largest_batch = self._batch_size, int(widest.mean())
         self.epoch_steps: float = math.ceil(len(self._train) / self._batch_size)
         self._epoch = functools.lru_cache(2)(self._order)
         self.source = Source(self._batch)
         everything = json.dumps([self._images.digest, self._labels])
         self.fingerprint = hashlib.sha256(everything.encode()).hexdigest()
-        self.origin = {"kind": "files", "samples": len(self._train)}
-        self._batch(0)  # compile now, before any clock runs
+        held = [digest(self._names[i]) for i in self._val] if self.scored_on == HELD_OUT else []
+        self.origin = {"kind": "files", "samples": len(self._train), "held_out": held}
         log.info(
             "Found %s %s with %s%s: %d characters, labels of %d to %d; "
             "%s to train on, %s to validate",
@@ -100,6 +109,9 @@ class FileCorpus:
     def validation(self) -> tuple[Iterator[np.ndarray], list[str]]:
         return (self._images[i] for i in self._val), [self._labels[i] for i in self._val]
 
+    def examples(self) -> Iterator[np.ndarray]:
+        return (self._images[i] for i in self._train[:: 1 + len(self._train) // EXAMPLES])
+
     def test(self, quick: bool) -> Iterator[Sample]:
         return (Sample(self._names[i], self._names[i], self._labels[i]) for i in self._val)
 
@@ -113,38 +125,35 @@ class FileCorpus:
         """Each image once; those that cannot be used are dropped from the listing."""
         for name, label in list(listing.labels.items()):
             try:
-                pixels = self.preprocess(decoded.pop(name) if name in decoded else open_image(name))
+                image = decoded.pop(name) if name in decoded else listing.open(name)
+                pixels = self.preprocess(image)
                 if trains:
-                    self._check(label, pixels.shape[2] // STRIDE, charset)
+                    self._check(self._shown(label), pixels.shape[2] // STRIDE, charset)
             except DataError as error:
                 listing.drop(name, error)
             else:
                 yield pixels
+
+    def _shown(self, label: str) -> str:
+        """A label's characters as they stand in its image, from left to right."""
+        return visual_order(label) if self._reorders else label
 
     def _check(self, label: str, frames: int, charset: Charset | None) -> None:
         if charset and (unknown := charset.lacks(label)):
             raise DataError(f"the label {label!r} has {unknown!r}, which --charset lacks")
         if not self._ctc and len(label) > MAX_POSITIONS:
             raise DataError(f"the label is longer than {MAX_POSITIONS} characters: use lstm_ctc")
+        if self._on_gpu and len(label) > MAX_GPU_LABEL:
+            raise DataError(
+                f"the label is over the limit of {MAX_GPU_LABEL} characters for a GPU: "
+                "cut the line, or train on the CPU"
+            )
         # CTC would give such a sample a loss of zero and a senseless gradient.
         if (needed := frames_needed(label)) > frames:
             raise DataError(
                 f"the label {label[:60]!r} is too long for its image "
                 f"(it needs {needed} frames, and the image gives {frames})"
             )
-
-    def _split(self, settings: TextSettings, own: int) -> None:
-        self.scored_on = "validation images, which also chose the weights"
-        if settings.val:
-            self._train, self._val = np.arange(own), np.arange(own, len(self._labels))
-        elif own < _TOO_FEW_TO_SPLIT and not settings.val_size:
-            log.warning(
-                "%d images are too few to set some aside: scoring on the training images", own
-            )
-            self._train = self._val = np.arange(own)
-            self.scored_on = "training images, so the score flatters"
-        else:
-            self._train, self._val = split(own, settings.val_size, settings.seed)
 
     def _order(self, epoch: int) -> list[np.ndarray]:
         """An epoch's batches: every sample once, among others of about its width."""
@@ -157,7 +166,7 @@ class FileCorpus:
     def _batch(self, number: int, shard: Shard = WHOLE) -> Batch:
         epoch, place = divmod(number, int(self.epoch_steps))
         chosen = self._epoch(epoch)[place]
-        labels = [self._labels[i] for i in chosen]
+        labels = [self._shown(self._labels[i]) for i in chosen]
         rng = rng_for(self.settings.seed, Stream.BATCH, number)
         width = self.preprocess.width
         if width is None:
@@ -174,15 +183,6 @@ class FileCorpus:
         images = augment(own, shape, self._strength, rng)
         columns = max(1, min(width // STRIDE, self.positions)) if self._ctc else self.positions
         return images, self.charset.encode(labels, columns)
-
-
-def split(count: int, val_size: int | None, seed: int) -> tuple[np.ndarray, np.ndarray]:
-    """Sample numbers to train on and to validate on: a tenth, and at most 1,000."""
-    held = val_size or min(1000, max(1, count // 10))
-    if held >= count:
-        raise SettingsError(f"val_size is {held}, which leaves none of {count} images to train on")
-    order = rng_for(seed, Stream.SPLIT).permutation(count)
-    return np.sort(order[held:]), np.sort(order[:held])
 
 
 def _with_geometry(settings: TextSettings, survey: Survey, listing: Listing) -> TextSettings:

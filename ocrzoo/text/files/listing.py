@@ -4,16 +4,22 @@ from __future__ import annotations
 
 import logging
 import os
+import re
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from PIL import Image
+
 from ocrzoo.errors import DataError
+from ocrzoo.limits import MAX_LABEL
 from ocrzoo.text.charset import normalise
+from ocrzoo.text.images import open_image
 
 log = logging.getLogger(__name__)
 
 _FAULTS_SHOWN = 50
-_CLUTTER = {"__macosx", "@eadir", "$recycle.bin", "__pycache__"}
+_CLUTTER = {"__macosx", "@eadir", "$recycle.bin", "__pycache__", "lost+found"}
 
 
 @dataclass
@@ -22,17 +28,34 @@ class Listing:
     layout: str  # in words: "labels in the file names"
     labels: dict[str, str] = field(default_factory=dict)  # by the image's path
     faults: list[str] = field(default_factory=list)
+    many_pages: list[str] = field(default_factory=list)  # the images that have more than one
     _disputed: set[str] = field(default_factory=set)
 
     def add(self, image: str, label: str) -> None:
-        label = normalise(label.strip())
+        too_long = len(label := label.strip()) > 4 * MAX_LABEL
+        label = label if too_long else normalise(label)
         if image in self._disputed:
             return
-        if "\n" in label or "\r" in label:
+        if len(label) > MAX_LABEL:
+            self.faults.append(f"{image}: the label is over the limit of {MAX_LABEL:,} characters")
+        elif not label.isprintable() and re.search("[\ud800-\udfff]", label):
+            self.faults.append(f"{image}: the label is not UTF-8 text")
+        elif "\n" in label or "\r" in label:
             self.faults.append(f"{image}: the label has several lines; a model reads one")
         elif self.labels.setdefault(image, label) != label:
             self._disputed.add(image)
             self.drop(image, f"listed twice, as {self.labels[image]!r} and {label!r}")
+
+    def open(self, image: str) -> Image.Image:
+        return open_image(image, lambda frames: self.many_pages.append(image))
+
+    def examples(self) -> str:
+        """Three of the labels, each after its file, for a person to check."""
+        names = list(self.labels)
+        shown = dict.fromkeys(names[len(names) * sixths // 6] for sixths in (1, 3, 5))
+        return ", ".join(
+            f"{os.path.basename(name)} is {self.labels[name][:60]!r}" for name in shown
+        )
 
     def drop(self, image: str, reason: object) -> None:
         del self.labels[image]
@@ -55,13 +78,30 @@ def settle(listings: list[Listing], skip_bad: bool) -> None:
     for listing in listings:
         if not listing.labels:
             raise DataError(f"{listing.source} holds no usable labelled image")
+        if listing.many_pages:
+            log.warning(
+                "Only the first page or frame is used of files that have several: %s, such as %s",
+                f"{len(listing.many_pages):,}",
+                listing.many_pages[0],
+            )
+        log.info("Labels taken from %s: %s", listing.source, listing.examples())
 
 
-def walk(folder: Path) -> list[str]:
-    """Every file below the folder, sorted, without hidden ones and systems' clutter."""
+def walk(folder: Path, on_error: Callable[[str], None] | None = None) -> list[str]:
+    """Every file below the folder, sorted, without hidden ones and systems' clutter.
+
+    A folder that cannot be read is a DataError, or else `on_error` is given the message.
+    """
+
+    def unreadable(error: OSError) -> None:
+        message = f"cannot read the folder {error.filename}: {error.strerror}"
+        if on_error is None:
+            raise DataError(message) from error
+        on_error(message)
+
     found: list[str] = []
     visited = set()
-    for parent, folders, files in os.walk(folder, followlinks=True):
+    for parent, folders, files in os.walk(folder, onerror=unreadable, followlinks=True):
         real = os.path.realpath(parent)
         if real in visited:
             folders.clear()

@@ -11,7 +11,6 @@ from PIL import Image
 
 from ocrzoo.errors import DataError
 from ocrzoo.text.files.listing import Listing
-from ocrzoo.text.images import open_image
 
 _IMAGES, _PIXELS = 200, 50_000_000
 _LUMA = np.array([0.299, 0.587, 0.114])
@@ -48,7 +47,7 @@ def decode_sample(listing: Listing) -> dict[str, Image.Image]:
     images, pixels = {}, 0
     for number in np.random.default_rng(0).permutation(len(names)):
         try:
-            image = images[names[number]] = open_image(names[number])
+            image = images[names[number]] = listing.open(names[number])
         except DataError as error:
             listing.drop(names[number], error)
             continue

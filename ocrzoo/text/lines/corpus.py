@@ -11,10 +11,11 @@ from pathlib import Path
 import numpy as np
 
 from ocrzoo.errors import SettingsError
+from ocrzoo.limits import MAX_LABEL
 from ocrzoo.models.registry import architecture
 from ocrzoo.store.folder import file_hash
 from ocrzoo.text.charset import Charset
-from ocrzoo.text.corpus import LARGE, Sample, preprocess_for
+from ocrzoo.text.corpus import EXAMPLES, LARGE, Sample, check_validation_size, preprocess_for
 from ocrzoo.text.images import STRIDE, WIDTH_STEP
 from ocrzoo.text.lines.press import Press
 from ocrzoo.text.settings import TextSettings
@@ -27,13 +28,15 @@ _ASPECTS = (1, 3, 6, 6, 8, 8, 8, 10, 10, 10, 10, 16)
 
 
 class LineCorpus:
-    one_shape = False
+    one_shape, right_to_left = False, False
+    lengths = 1, MAX_LABEL  # a longer line is only more of the same
 
     def __init__(self, settings: TextSettings, gpus: int, cores: int) -> None:
         if not architecture(settings.model).ctc:
             raise SettingsError("--generator lines needs --model lstm_ctc")
         if settings.length:
             raise SettingsError("--length describes captchas: leave it out with --generator lines")
+        check_validation_size(settings)
         given = Charset.parse(settings.charset) if settings.charset is not None else None
         self._press = press = Press(settings.font, settings.text, given)
         self.charset, self.positions = press.charset, 0
@@ -53,6 +56,7 @@ class LineCorpus:
             settings = dataclasses.replace(settings, steps=6000)
         assert settings.batch_size and settings.epoch_size
         self.settings, self.preprocess = settings, preprocess_for(settings, (1, 1))
+        self.largest_batch = settings.batch_size, max(_ASPECTS) * self.preprocess.height
         self.epoch_steps = settings.epoch_size / settings.batch_size
         files = [*(face.path for face in press.faces), *press.prose.files]
         hashes = "".join(file_hash(Path(name)) for name in files)
@@ -62,10 +66,16 @@ class LineCorpus:
         self.source = Source(self._batch)
         if (settings.workers or 0) > 1:  # setting type holds the GIL
             self.source = Source(functools.partial(_batch_in_a_worker, settings), holds_gil=True)
-        self._batch(0)  # compile now, before any clock runs
 
     def validation(self) -> tuple[list[np.ndarray], list[str]]:
         return self._validation
+
+    def examples(self) -> list[np.ndarray]:
+        """Those for validation, and as many that are as short as a word or a single character."""
+        source = random_for(self.settings.seed, Stream.VALIDATION, 1)
+        lines = self._validation[0][:EXAMPLES]
+        short = (self._press.draw(source, source.uniform(0.6, 4))[0] for _ in lines)
+        return [*lines, *map(self.preprocess, short)]
 
     def test(self, quick: bool) -> Iterator[Sample]:
         count = min(self.settings.test_size, 200) if quick else self.settings.test_size

@@ -11,14 +11,15 @@ import numpy as np
 from PIL import Image, ImageFont
 
 from ocrzoo.errors import DataError
+from ocrzoo.limits import MAX_GLYPHS
 from ocrzoo.text.charset import Charset
+from ocrzoo.text.files.listing import walk
 from ocrzoo.text.fonts import open_font
 
 log = logging.getLogger(__name__)
 
 SYSTEM_FONTS = "/usr/share/fonts"
 EM = 40  # pixels: ten points at 300 dpi
-MAX_GLYPHS = 500_000  # fonts times characters; some 300 MB
 _SUFFIXES = (".ttf", ".otf", ".ttc")
 # What print shows for characters that labels spell plainly. A charset that has the typographic
 # character itself tells the two apart.
@@ -72,11 +73,11 @@ def _font_files(source: Path) -> list[str]:
         raise DataError(f"{source}: there is no such file or folder")
     if source.is_file():
         return [str(source)]
-    paths = [path for path in source.rglob("[!.]*") if path.suffix.lower() in _SUFFIXES]
+    paths = [name for name in walk(source) if name.lower().endswith(_SUFFIXES)]
     if not paths:
         remedy = ", or apt install fonts-liberation" if str(source) == SYSTEM_FONTS else ""
         raise DataError(f"{source} holds no TrueType or OpenType font: give --font DIR{remedy}")
-    return sorted(map(str, paths))
+    return paths
 
 
 def _face(path: str, chars: str, choosy: bool) -> Face | None:

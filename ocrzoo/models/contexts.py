@@ -1,4 +1,4 @@
-"""Keeping several CPU contexts from deadlocking in MXNet's OpenBLAS.
+"""Getting contexts ready for work, so that CPU contexts cannot deadlock in MXNet's OpenBLAS.
 
 Every CPU context has an engine thread of its own. The OpenBLAS in MXNet's wheels can run only one
 multi-threaded call at a time, and a second caller waits in a loop that the compiler has made
@@ -21,6 +21,7 @@ from concurrent.futures import Future
 from typing import Any, TypeVar
 
 from ocrzoo._mxnet import mx
+from ocrzoo.models.gpu import prepare_gpu
 
 _FIRST_REPLICA = 100  # above the context numbers that --devices takes
 _POOL_THREADS = 16  # what MXNET_ENGINE_TYPE=ThreadedEngine shares among all contexts
@@ -34,7 +35,9 @@ _callbacks: list[Any] = []  # the engine may still be returning from one
 
 def prepare_context(context: Any) -> Any:
     """Call before using `context`. The first CPU context keeps its threads, and others get one."""
-    if context.device_type == "cpu":
+    if context.device_type == "gpu":
+        prepare_gpu(context)
+    else:
         with _lock:
             if context.device_id not in _multi_threaded:
                 taken = any(_multi_threaded.values()) or context.device_id >= _FIRST_REPLICA

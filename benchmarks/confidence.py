@@ -1,0 +1,156 @@
+"""How often the pretrained models are wrong and sure, on input unlike their data (5 minutes).
+
+Needs Debian's wamerican and fonts-{vollkorn,cabin}, which lstm_ctc_print has not seen.
+"""
+
+from dataclasses import replace
+from random import Random
+from xml.etree import ElementTree
+
+import numpy as np
+from common import main
+from PIL import Image, ImageDraw, ImageFilter, ImageOps
+
+import ocrzoo
+from ocrzoo.store.zoo import pretrained_names
+from ocrzoo.text.captchas.library import genuine_captchas
+from ocrzoo.text.captchas.style import Style
+from ocrzoo.text.charset import Charset, normalise
+from ocrzoo.text.lines.press import Press
+from ocrzoo.text.lines.prose import ASCII
+from ocrzoo.text.metrics import calibration_error
+from ocrzoo.text.settings import parse_length
+
+COUNT, SEED, SURE = 300, 2, 0.9
+FONTS = ["/usr/share/fonts/truetype/vollkorn", "/usr/share/fonts/opentype/cabin"]
+WORDS = ["/usr/share/dict/american-english"]
+
+
+def paper(image):
+    return image.getpixel((0, 0)) if image.mode == "RGB" else int(np.percentile(image, 80))
+
+
+def turned(degrees):
+    return lambda image: image.rotate(degrees, Image.BILINEAR, True, fillcolor=paper(image))
+
+
+def padded(*border, white=True):
+    return lambda image: ImageOps.expand(image, border, "white" if white else paper(image))
+
+
+CHANGES = {
+    "inverted": ImageOps.invert,
+    "mirrored": ImageOps.mirror,
+    **{f"turned by {degrees}": turned(degrees) for degrees in (20, 45, 90, 180, 270)},
+    **{f"padded by {pixels}": padded(*[pixels] * 4) for pixels in (8, 15, 30, 60, 200)},
+    "padded by 15, in its own colour": padded(15, 15, 15, 15, white=False),
+    "padded by 40 above and below": padded(0, 40, 0, 40),
+    "padded by 40 below": padded(0, 0, 0, 40),
+    "padded by 100 at the sides": padded(100, 0, 100, 0),
+    "framed in black": lambda image: ImageOps.expand(image, 15, "black"),
+}
+
+
+def without_text(rng, size):
+    """One image of each kind, about this size."""
+    width, height = (max(8, round(side * rng.uniform(0.7, 1.4))) for side in size)
+    shape, (y, x) = (height, width), np.mgrid[:height, :width]
+    shapes = Image.new("L", (width, height), 255)
+    for _ in range(rng.integers(1, 6)):
+        corners = np.sort(rng.uniform(0, (width, height), (2, 2)), axis=0).ravel().tolist()
+        draw = getattr(ImageDraw.Draw(shapes), rng.choice(["ellipse", "rectangle"]))
+        draw(corners, fill=int(rng.integers(200)))
+    noise = Image.fromarray(rng.integers(256, size=shape, dtype=np.uint8))
+    angle = rng.choice([0, np.pi / 2, rng.uniform(0, np.pi)])
+    along = x * np.cos(angle) + y * np.sin(angle)
+    arrays = {
+        "blank": np.full(shape, rng.choice([0, 255, rng.integers(256)])),
+        "blank paper": rng.normal(rng.uniform(180, 245), rng.uniform(1, 8), shape),
+        "noise": noise,
+        "specks": 255 * (rng.random(shape) > rng.uniform(0.002, 0.2)),
+        "clouds": ImageOps.autocontrast(noise.filter(ImageFilter.GaussianBlur(rng.uniform(2, 8)))),
+        "gradient": 255 * (along - along.min()) / np.ptp(along),
+        "stripes": 255 * (np.sin(along / rng.uniform(1, 6)) > rng.uniform(-0.8, 0.5)),
+        "shapes": shapes,
+    }
+    return {kind: np.clip(array, 0, 255).astype(np.uint8) for kind, array in arrays.items()}
+
+
+def unusual(samples, pages, rng):
+    """(kind, image, label). The label of an image without a line of text is None."""
+    for image, label in samples:
+        yield "as it is", image, label
+        yield from ((kind, change(image), label) for kind, change in CHANGES.items())
+        yield from ((kind, array, None) for kind, array in without_text(rng, image.size).items())
+    for path in pages:
+        with Image.open(path) as page:
+            yield "a whole page", page, None
+
+
+def captchas(reader, lengths, rng):
+    return genuine_captchas(Style(reader.charset, *lengths), rng, COUNT)
+
+
+def scanned_lines(folders, rng):
+    """Lines cut out by the boxes of ALTO files."""
+    lines = []
+    for path in sorted(path for folder in folders for path in folder.glob("*.xml")):
+        alto = ElementTree.parse(path)
+        image = path.with_name(alto.findtext(".//{*}fileName")).with_suffix(".jpg")
+        for line in alto.iterfind(".//{*}TextLine"):
+            x, y, w, h = (float(line.get(key, 0)) for key in ("HPOS", "VPOS", "WIDTH", "HEIGHT"))
+            label = " ".join(word.get("CONTENT") for word in line.iterfind("{*}String"))
+            box = np.array([x, y, x + w, y + h]) / float(alto.find(".//{*}Page").get("WIDTH"))
+            lines += [(image, box, label)] if w and h and label.strip() else []
+    for number in sorted(rng.permutation(len(lines))[:COUNT]):
+        image, box, label = lines[number]
+        with Image.open(image) as page:
+            yield page.crop(tuple(box * page.width)), normalise(label).strip().replace("¬", "-")
+
+
+def score(reader, cases):
+    """For each kind, the share that is wrong and sure, with and without the check of the input."""
+    prepared = {}
+    for kind, image, label in cases:
+        prepared.setdefault(kind, []).append((reader.prepare(image), label))
+    found = {}
+    for kind, pairs in prepared.items():
+        hints = [hint for _, hint in reader.read_with_hints(pixels for pixels, _ in pairs)]
+        found[kind] = {"samples": len(pairs), "hinted": np.mean(list(map(bool, hints)))}
+        for name, one in (("", reader), ("unchecked_", replace(reader, usual=None))):
+            texts, confidences = zip(*one.read_pixels(pixels for pixels, _ in pairs), strict=True)
+            right = np.array([text == label for text, (_, label) in zip(texts, pairs, strict=True)])
+            found[kind] |= {
+                "accuracy": right.mean(),
+                f"{name}wrong_and_sure": (~right & (np.array(confidences) >= SURE)).mean(),
+                f"{name}ece": calibration_error(np.array(confidences), right),
+            }
+    return found
+
+
+def cases_of(reader, data, part="test", seed=SEED):
+    rng, origin = np.random.default_rng(seed), reader.folder.description["data"]
+    pages = sorted(data.glob(f"*/{part}/*.jpg"))
+    if origin["kind"] == "lines":
+        lines = Press(FONTS, WORDS, Charset(ASCII), all_drawn=False).lines(Random(seed), COUNT)
+        yield from unusual(lines, pages, rng)
+        scans = scanned_lines(
+            [data / name / part for name in ("books", "columns", "typescripts")], rng
+        )
+        yield from (
+            (f"scanned, {kind}", *rest) for kind, *rest in unusual(scans, [], rng) if rest[1]
+        )
+        return
+    shortest, longest = parse_length(origin["length"])
+    yield from unusual(captchas(reader, (shortest, longest), rng), pages, rng)
+    for kind, lengths in (("shorter", (1, shortest - 1)), ("longer", (longest + 1, longest + 4))):
+        yield from ((kind, *sample) for sample in captchas(reader, lengths, rng))
+
+
+def pretrained(scratch, data):
+    readers = {name: ocrzoo.load(name) for name in pretrained_names()}
+    return {name: score(reader, cases_of(reader, data)) for name, reader in readers.items()}
+
+
+if __name__ == "__main__":
+    main("confidence", __doc__, [pretrained], "a folder of SET/test/PAGE.jpg, each beside its ALTO")

@@ -1,0 +1,43 @@
+"""Printing users' text, which may hold tabs, line breaks and a terminal's escapes."""
+
+from __future__ import annotations
+
+import os
+import re
+import sys
+
+# Controls, line separators, and the marks that override the direction of the text after them.
+_CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]")
+_LINE_IN_A_LIST = "\n  "  # how a message goes on, when it lists several faults
+
+
+def escaped(text: object) -> str:
+    """The text with each control character written as in Python, such as \\t and \\x1b."""
+    return _CONTROLS.sub(lambda found: repr(found[0])[1:-1], str(text))
+
+
+def print_row(*cells: object) -> None:
+    """One line of standard output, with a tab between its cells and nowhere else."""
+    print("\t".join(map(escaped, cells)))
+
+
+def print_lines(lines: list[str]) -> None:
+    for line in lines:
+        print_row(line)
+
+
+def print_message(message: str) -> None:
+    """Write to standard error, above any progress bar. If nobody reads it, the work goes on."""
+    from tqdm import tqdm
+
+    text = _LINE_IN_A_LIST.join(map(escaped, message.split(_LINE_IN_A_LIST)))
+    try:
+        tqdm.write(text, file=sys.stderr)
+        sys.stderr.flush()
+    except OSError:
+        discard(sys.stderr.fileno())
+
+
+def discard(descriptor: int) -> None:
+    """Let all further writes to a closed pipe succeed, also those of Python's own exit."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), descriptor)

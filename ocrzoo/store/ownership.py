@@ -1,0 +1,92 @@
+"""Telling the files that ocrzoo wrote from users' files of the same names."""
+
+from __future__ import annotations
+
+import json
+import os
+import zipfile
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+from ocrzoo.errors import SettingsError
+from ocrzoo.store.folder import DESCRIPTION, REPORT, file_hash
+
+CHECKPOINT, CHECKPOINT_HEADER, TUNING = "checkpoint.npz", "header.json", "tuning.json"
+CURVES, SAMPLES = PICTURES = "curves.png", "samples.png"
+PICTURE_MARK = {"Software": "ocrzoo"}  # a text entry in every PNG file that a run draws
+
+_KEYS = {
+    DESCRIPTION: {"format_version", "architecture", "arguments", "files"},
+    REPORT: {"format_version", "model", "settings", "verdict"},
+    TUNING: {"format_version", "trials", "metrics"},
+}
+
+
+def own_files(folder: Path) -> set[str]:
+    """The names of the files in this folder that a run or an export wrote."""
+    found = {name: _json(folder / name) for name in _KEYS}
+    own = {name for name, keys in _KEYS.items() if keys <= found[name].keys()}
+    if DESCRIPTION in own and isinstance(listed := found[DESCRIPTION]["files"], dict):
+        present = listed.keys() & {path.name for path in folder.iterdir() if path.is_file()}
+        own |= {name for name in present if file_hash(folder / name) == listed[name]}
+    if _is_checkpoint(folder / CHECKPOINT):
+        own.add(CHECKPOINT)
+    return own | {name for name in PICTURES if is_own_picture(folder / name)}
+
+
+def is_own_picture(path: Path) -> bool:
+    """Whether a run drew this file."""
+    if path.name not in PICTURES or not path.is_file():
+        return False
+    if b"tEXtSoftware\0ocrzoo" in _head(path):
+        return True
+    # A report without a list of pictures is from a release that did not mark them.
+    report = _json(path.with_name(REPORT))
+    drawn = PICTURES if report.get("unit") == "images" else [CURVES]
+    return _KEYS[REPORT] <= report.keys() and "pictures" not in report and path.name in drawn
+
+
+def refuse_foreign_files(folder: Path, names: Iterable[str]) -> set[str]:
+    """Raise if one of these names is taken by a file that ocrzoo did not write; give its own."""
+    own = own_files(folder)
+    for name in sorted(set(names) - own):
+        if os.path.lexists(folder / name):
+            raise SettingsError(
+                f"{folder / name} is in the way, and is not a file as ocrzoo wrote it: "
+                "move it, or choose another --out"
+            )
+    return own
+
+
+def refuse_foreign_file(path: Path, flag: str, mark: bytes) -> None:
+    """Raise unless `path` can be made, is empty, or begins as ocrzoo's own do, with `mark`."""
+    if path.is_dir() or not path.absolute().parent.is_dir():
+        raise SettingsError(f"cannot write {path}: give {flag} a file in a folder that exists")
+    if path.exists() and not (path.is_file() and (not _head(path) or mark in _head(path))):
+        raise SettingsError(
+            f"{path} is in the way, and ocrzoo did not write it: move it, or choose another {flag}"
+        )
+
+
+def _head(path: Path) -> bytes:
+    with path.open("rb") as file:
+        return file.read(1024)
+
+
+def _json(path: Path) -> dict[str, Any]:
+    try:
+        # A user's file may be huge, and ocrzoo's begin with their version.
+        own = path.is_file() and b'"format_version"' in _head(path)
+        content = json.loads(path.read_bytes()) if own else {}
+    except (OSError, ValueError, RecursionError):
+        return {}
+    return content if isinstance(content, dict) else {}
+
+
+def _is_checkpoint(path: Path) -> bool:
+    try:
+        with zipfile.ZipFile(path) as archive:
+            return CHECKPOINT_HEADER in archive.namelist()
+    except (OSError, zipfile.BadZipFile):
+        return False
