@@ -2,6 +2,8 @@
 VENV ?= .venv
 MXNET ?= $(shell cat $(VENV)/.mxnet 2>/dev/null || echo mxnet)
 BIN := $(VENV)/bin
+# These tests use every core, so they run after the others.
+ALL_THREADS := tests/training/test_defaults.py
 
 .PHONY: venv demo test lint
 
@@ -24,7 +26,8 @@ demo: venv
 	@echo "Now look at runs/demo/samples.png and runs/demo/curves.png"
 
 test: venv
-	$(BIN)/python -m pytest
+	$(BIN)/python -m pytest -n 2 --dist loadfile --ignore $(ALL_THREADS)
+	$(BIN)/python -m pytest $(ALL_THREADS)
 
 lint: venv
 	$(BIN)/ruff check .

@@ -1,4 +1,4 @@
-"""Training on generated captchas: accuracy, input speed, start-up and memory (17 minutes)."""
+"""Training on generated captchas: accuracy, input speed, start-up and memory (30 minutes)."""
 
 import itertools
 import os
@@ -15,6 +15,7 @@ from ocrzoo.text.captchas.corpus import CaptchaCorpus
 from ocrzoo.training.prefetch import prefetch
 
 BARE = "--model lstm_ctc --set val_size=8 --set test_size=8 --val-every 100000"
+TWO_CONTEXTS = "--devices cpu:0,cpu:1"
 
 
 def scored(scratch, flags):
@@ -30,6 +31,23 @@ def scored(scratch, flags):
 
 def default_budget(scratch):
     return scored(scratch, "--model lstm_ctc")
+
+
+def default_budget_on_two_contexts(scratch):
+    return scored(scratch, f"--model lstm_ctc {TWO_CONTEXTS}")
+
+
+def two_contexts(scratch):
+    """Twenty runs, which must all finish; after every fourth, one on a single context."""
+    rates = {TWO_CONTEXTS: [], "": []}
+    for seed in range(20):
+        for flags in list(rates)[: 1 + (seed % 4 == 3)]:
+            run = train(
+                scratch, f"--model lstm_ctc --steps 600 --set test_size=8 {flags}", "--seed", seed
+            )
+            rates[flags].append(run.out["samples_per_second"])
+    two, one = rates.values()
+    return {"two": two, "one": one, "ratio": statistics.median(two) / statistics.median(one)}
 
 
 def short_ctc(scratch):
@@ -98,5 +116,15 @@ if __name__ == "__main__":
     main(
         "captchas",
         __doc__,
-        [start_up, delivery, end_to_end, default_budget, short_ctc, long_ctc, long_cnn],
+        [
+            start_up,
+            delivery,
+            end_to_end,
+            default_budget,
+            default_budget_on_two_contexts,
+            two_contexts,
+            short_ctc,
+            long_ctc,
+            long_cnn,
+        ],
     )

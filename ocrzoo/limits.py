@@ -13,6 +13,7 @@ MAX_GENERATED_VALIDATION = 100_000  # images, which are all held in memory
 MAX_STAGES = 16  # entries of the setting `widths`
 
 MAX_TEXT_BYTES = 1 << 30  # of a list of labels or words, or of running text
+MAX_LABEL_BYTES = 1 << 16  # of a file with one label: far above the longest, in any encoding
 MAX_LINE = 1 << 20  # characters in a row of a table or list
 MAX_RECIPE_BYTES = 1 << 20
 MAX_RATINGS = 300_000_000  # rows of a table: three times the Netflix Prize

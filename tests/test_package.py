@@ -6,6 +6,7 @@ import sys
 
 import pytest
 
+from ocrzoo import limits
 from tests.helpers import ROOT, quick
 
 
@@ -76,3 +77,9 @@ def test_the_examples_in_the_docs_run(page, tmp_path, monkeypatch, cli):
     (tmp_path / "ratings.csv").write_text("".join(rows))
     blocks = re.findall(r"```python\n(.*?)```", page.read_text(), re.DOTALL)
     exec(compile("\n".join(blocks), page.name, "exec"), {})  # they hold their own assertions
+
+
+def test_the_manual_states_every_limit():
+    rows = re.findall(r"\| ([\d,]+) \| `(\w+)` \|", (ROOT / "docs/limits.md").read_text())
+    stated = {name: int(value.replace(",", "")) for value, name in rows}
+    assert stated == {name: value for name, value in vars(limits).items() if name.isupper()}

@@ -180,49 +180,50 @@ class Recognizer:
         self, images: list[np.ndarray], search: Search | None
     ) -> Iterator[tuple[Reading, str | None]]:
         texts, likelihoods = [""] * len(images), np.zeros(len(images))
-        judged = Judgement(np.ones(len(images)), np.full(len(images), None), np.zeros(len(images)))
-        for rows, pixels in self._batches(images):
-            results = self.forward(pixels)
-            for row, probabilities in zip(rows, results, strict=True):
-                texts[row], likelihoods[row] = self._decode(probabilities, search)
+        judged = [Judgement()] * len(images)
+        for row, probabilities in self._probabilities(images):
+            texts[row], likelihoods[row] = self._decode(probabilities, search)
             if self.usual:
-                lengths = [len(texts[row]) for row in rows] + (results[:, -1, -1] < self.overflow)
-                stretches = [getattr(images[row], "stretch", 1.0) for row in rows]
-                found = self.usual.judge(pixels, lengths, stretches)
-                judged.trust[rows], judged.hints[rows], judged.upright[rows] = found
-        confidences = np.where(likelihoods > 0, self.calibration(likelihoods), 0.0) * judged.trust
-        if self.usual:
-            again = (confidences > 0.5) & self.usual.needs_second_look(likelihoods, judged.upright)
-            for row, text, turned in self._read_turned(images, np.flatnonzero(again)):
-                if text not in ("", texts[row]):
-                    evidence = judged.upright[row]
-                    upright = self.calibration.chance_upright(likelihoods[row], turned, evidence)
-                    confidences[row] *= upright
-                    judged.hints[row] = UPSIDE_DOWN if upright < 0.5 else judged.hints[row]
+                length = len(texts[row]) + int(probabilities[-1, -1] < self.overflow)
+                stretch = getattr(images[row], "stretch", 1.0)
+                judged[row] = self.usual.judge(images[row], length, stretch)
+        calibrated = np.where(likelihoods > 0, self.calibration(likelihoods), 0.0).tolist()
+        confidences = [own * one.trust for own, one in zip(calibrated, judged, strict=True)]
+        hints = [one.hint for one in judged]
+        # Only the network can tell an image that is upside down: it reads better when turned.
+        again = [
+            row
+            for row, one in enumerate(judged)
+            if self.usual
+            and confidences[row] > 0.5
+            and self.usual.needs_second_look(likelihoods[row], one.upright)
+        ]
+        for place, probabilities in self._probabilities([images[i][:, ::-1, ::-1] for i in again]):
+            row, (text, turned) = again[place], self._decode(probabilities, None)
+            if text not in ("", texts[row]):
+                chance = self.calibration.chance_upright(
+                    likelihoods[row], turned, judged[row].upright
+                )
+                confidences[row] *= chance
+                hints[row] = UPSIDE_DOWN if chance < 0.5 else hints[row]
         if self.right_to_left:
             texts = list(map(logical_order, texts))
-        return zip(map(Reading, texts, confidences.tolist()), judged.hints, strict=True)
+        return zip(map(Reading, texts, confidences), hints, strict=True)
 
-    def _read_turned(
-        self, images: list[np.ndarray], rows: np.ndarray
-    ) -> Iterator[tuple[int, str, float]]:
-        """Only the network can tell an image that is upside down: it reads better when turned."""
-        for places, pixels in self._batches([images[row][:, ::-1, ::-1] for row in rows]):
-            for row, probabilities in zip(rows[places], self.forward(pixels), strict=True):
-                yield row, *self._decode(probabilities, None)
-
-    def _batches(self, images: list[np.ndarray]) -> Iterator[tuple[list[int], np.ndarray]]:
-        """Images of one width, and their places in the list."""
+    def _probabilities(self, images: list[np.ndarray]) -> Iterator[tuple[int, np.ndarray]]:
+        """The network's output for each image, with its place in the list."""
         by_width = defaultdict(list)
         for number, image in enumerate(images):
             by_width[image.shape[2]].append(number)
         for width, numbers in by_width.items():
             most = max(1, batch_pixels(self.on_gpu) // (width * self.preprocess.height))
             while numbers:
-                # MKL-DNN keeps kernels for every shape that it meets, so sizes are powers of two.
-                size = 1 << (min(len(numbers), most).bit_length() - 1)
+                size = min(len(numbers), most)
+                if not self.on_gpu:  # MKL-DNN keeps kernels for every shape that it meets
+                    size = 1 << (size.bit_length() - 1)
                 batch, numbers = numbers[:size], numbers[size:]
-                yield batch, np.asarray(np.stack([images[number] for number in batch]))
+                pixels = np.array([images[number] for number in batch])
+                yield from zip(batch, self.forward(pixels), strict=True)
 
     def _decode(self, probabilities: np.ndarray, search: Search | None) -> tuple[str, float]:
         if search is None:

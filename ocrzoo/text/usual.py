@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ocrzoo.kernels import kernel
 from ocrzoo.limits import MAX_LABEL
 from ocrzoo.text.settings import parse_length
 
@@ -54,11 +55,9 @@ UPSIDE_DOWN = "it may be upside down"
 
 
 class Judgement(NamedTuple):
-    """Arrays with one entry for each image."""
-
-    trust: np.ndarray  # the share of its confidence that the reading keeps
-    hints: np.ndarray  # how the image is unlike the training data, or None
-    upright: np.ndarray  # log-odds for its being upright, from where its ink lies
+    trust: float = 1.0  # the share of its confidence that the reading keeps
+    hint: str | None = None  # how the image is unlike the training data
+    upright: float = 0.0  # log-odds for its being upright, from where its ink lies
 
 
 @dataclass(frozen=True)
@@ -74,11 +73,11 @@ class Usual:
         fixed_width: bool,
     ) -> Usual:
         """From prepared training images, and from the likelihoods of the validation readings."""
-        widths, measured = zip(*((i.shape[2], measure(i[None])) for i in images), strict=True)
+        widths, measured = zip(*((i.shape[2], measure(i)) for i in images), strict=True)
         reach = _DEVIATIONS * (1 + 8 / len(measured))  # a few images say less
         ranges: dict[str, Sequence[float]] = {}
         for name, (below, above) in _MARGINS.items():
-            values = np.concatenate([one[name] for one in measured])
+            values = np.array([one[name] for one in measured])
             least, most = np.percentile(values, [0.5, 99.5])
             low = min(least, values.mean() - reach * values.std()) - below
             high = max(most, values.mean() + reach * values.std()) + above
@@ -114,65 +113,76 @@ class Usual:
         dark_ink = {} if origin["kind"] == "files" else {"lightness of ink": (-math.inf, 0.0)}
         return cls({"contrast": (math.log(4), math.inf), "length": length, **dark_ink})
 
-    def needs_second_look(self, likelihoods: np.ndarray, upright: np.ndarray) -> np.ndarray:
-        """Which readings are less sure than most of the model's, given where their ink lies."""
-        sure = self.ranges.get("likelihood", [0.0])[0]
-        weighted = likelihoods * np.exp(upright)
-        needed: np.ndarray = weighted < sure * (weighted + 1 - likelihoods)
-        return needed
+    def needs_second_look(self, likelihood: float, upright: float) -> bool:
+        """Whether a reading is less sure than most of the model's, given where its ink lies."""
+        sure, weighted = self.ranges.get("likelihood", [0.0])[0], likelihood * math.exp(upright)
+        return weighted < sure * (weighted + 1 - likelihood)
 
-    def judge(
-        self, pixels: np.ndarray, lengths: np.ndarray, stretches: Sequence[float]
-    ) -> Judgement:
-        """Compare a batch of prepared images with the ranges.
+    def judge(self, pixels: np.ndarray, length: int, stretch: float = 1.0) -> Judgement:
+        """Compare a prepared image, and the length of its reading, with the ranges.
 
-        `lengths` are those of the readings. `stretches` say how much wider each image was made.
+        `stretch` says how much wider the image was made than its proportions call for.
         """
-        values = {**measure(pixels), "length": lengths}
-        values["stretch"] = np.log(stretches)
+        values = {**measure(pixels), "length": length, "stretch": math.log(stretch)}
         ranges = {"stretch": (-math.inf, math.log(_MOST_STRETCH)), **self.ranges}
-        outside = np.zeros(len(pixels))
-        hints = np.full(len(pixels), None)
-        for name in (name for name in _HINTS if name in ranges):
-            low, high = ranges[name]
-            excess = np.maximum(np.maximum(low - values[name], values[name] - high), 0)
-            outside += excess
-            for row in np.flatnonzero(excess > _FALL / 3):
-                hints[row] = hints[row] or _HINTS[name][int(values[name][row] > high)]
+        outside, hint = 0.0, None
+        for name, hints in _HINTS.items():
+            low, high = ranges.get(name, (-math.inf, math.inf))
+            if not low <= (value := values[name]) <= high:
+                outside += (excess := max(low - value, value - high))
+                hint = hint or (hints[value > high] if excess > _FALL / 3 else None)
         # Captchas begin at the left edge, so one that is turned over has its ink on the right.
         low, high = ranges.get("middle of ink", (-1.0, 1.0))
         mean, deviation = (low + high) / 2, max(high - low, 0.02) / 2 / _DEVIATIONS
-        upright = np.clip(2 * mean * values["middle of ink"] / deviation**2, -4, 4)
-        return Judgement(np.exp(-outside / _FALL), hints, upright)
+        upright = max(-4.0, min(4.0, 2 * mean * values["middle of ink"] / deviation**2))
+        return Judgement(math.exp(-outside / _FALL), hint, upright)
 
 
-def measure(pixels: np.ndarray) -> dict[str, np.ndarray]:
-    """The measures of uint8 images (N, C, H, W). Each is an array (N,)."""
-    planes = pixels.astype(np.float32)
+def measure(pixels: np.ndarray) -> dict[str, float]:
+    """The measures of a uint8 image (C, H, W). Sizes and ratios are given as logarithms."""
+    return dict(zip(_MARGINS, _measures(np.ascontiguousarray(pixels)), strict=True))
+
+
+@kernel
+def _measures(pixels: np.ndarray) -> tuple[float, float, float, float, float, float]:
     # Edges show where the ink is, whatever the colour of the paper.
-    across, down = np.diff(planes, axis=3), np.diff(planes, axis=2)
-    in_rows = np.einsum("nchw,nchw->nh", across, across).astype(np.float64) + 1e-3
-    in_columns = np.einsum("nchw,nchw->nw", down, down).astype(np.float64) + 1e-3
-    planes -= planes.mean(axis=(2, 3), keepdims=True)
-    flat = planes.reshape(len(planes), -1)
-    squares = flat * flat
-    deviation = np.sqrt(squares.mean(axis=1, dtype=np.float64)) + 1e-3
-    # There is less ink than paper, so dark ink skews the pixels' values below zero.
-    skew = np.einsum("np,np->n", squares, flat) / flat.shape[1] / deviation**3
-    (_, height), (middle, width) = _spread(in_rows), _spread(in_columns)
-    return {
-        "contrast": np.log1p(deviation),
-        "lightness of ink": np.arcsinh(skew),
-        "height of ink": np.log(height),
-        "width of ink": np.log(width),
-        "middle of ink": middle,
-        "direction of strokes": np.log(in_rows.sum(axis=1) / in_columns.sum(axis=1)) / 2,
-    }
+    _, height, width = pixels.shape
+    in_rows, in_columns = np.full(height, 1e-3), np.full(width, 1e-3, np.float32)
+    squares = cubes = 0.0
+    for plane in pixels:
+        mean = np.float32(plane.sum() / plane.size)
+        for y in range(height):
+            row, below = plane[y], plane[min(y + 1, height - 1)]
+            row_squares = row_cubes = edges = np.float32(0)
+            for x in range(width):
+                value, down = np.float32(row[x]) - mean, np.float32(below[x]) - np.float32(row[x])
+                row_squares += value * value
+                row_cubes += value * value * value
+                in_columns[x] += down * down
+            for x in range(width - 1):
+                across = np.float32(row[x + 1]) - np.float32(row[x])
+                edges += across * across
+            squares, cubes = squares + float(row_squares), cubes + float(row_cubes)
+            in_rows[y] += edges
+    deviation = math.sqrt(squares / pixels.size) + 1e-3
+    (_, ink_height), (middle, ink_width) = _spread(in_rows), _spread(in_columns.astype(np.float64))
+    return (
+        math.log1p(deviation),
+        math.asinh(
+            cubes / pixels.size / deviation**3
+        ),  # dark ink on more paper skews it below zero
+        math.log(ink_height),
+        math.log(ink_width),
+        math.log(in_rows.sum() / in_columns.sum()) / 2,
+        middle,
+    )
 
 
-def _spread(weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The mean and the deviation of the places, from -0.5 to 0.5, under each row's weights."""
-    places = np.linspace(-0.5, 0.5, weights.shape[1])
-    shares = weights / weights.sum(axis=1, keepdims=True)
-    mean = shares @ places
-    return mean, np.sqrt(np.maximum(shares @ places**2 - mean**2, 1e-6))
+@kernel
+def _spread(weights: np.ndarray) -> tuple[float, float]:
+    """The mean and the deviation of the places from -0.5 to 0.5, under these weights."""
+    total = first = second = 0.0
+    for index, weight in enumerate(weights):
+        place = index / (len(weights) - 1) - 0.5
+        total, first, second = total + weight, first + weight * place, second + weight * place**2
+    return first / total, math.sqrt(max(second / total - (first / total) ** 2, 1e-6))

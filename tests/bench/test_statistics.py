@@ -29,8 +29,10 @@ def verdicts(factor, trials=300, **noise):
 
 def test_without_drift_the_interval_is_welchs():
     old, new = [1.0, 1.1, 0.9, 1.05], [1.2, 1.25, 1.1, 1.3, 1.22]
-    expected = stats.ttest_ind(np.log(new), np.log(old), equal_var=False).confidence_interval()
-    assert unpaired_change(old, new, 0.05, drift=0)[1:] == pytest.approx(np.expm1(expected))
+    ends = np.log1p(unpaired_change(old, new, 0.05, drift=0)[1:])
+    tests = [stats.ttest_ind(np.log(new) - end, np.log(old), equal_var=False) for end in ends]
+    assert [test.pvalue for test in tests] == pytest.approx([0.05, 0.05])
+    assert ends[0] < ends[1]
 
 
 @pytest.mark.parametrize(

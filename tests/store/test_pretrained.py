@@ -1,5 +1,4 @@
 import json
-from pathlib import Path
 
 import matplotlib
 import numpy as np
@@ -47,7 +46,7 @@ def test_the_unchanged_library_is_read_too():
 @pytest.mark.parametrize("size", [18, 48])
 def test_print_is_read_as_pillow_sets_it(size):
     text = "The café's 25 offices (Zürich, São Paulo) paid $3.50 each."
-    font = ImageFont.truetype(Path(matplotlib.get_data_path(), "fonts/ttf/STIXGeneral.ttf"), size)
+    font = ImageFont.truetype(f"{matplotlib.get_data_path()}/fonts/ttf/STIXGeneral.ttf", size)
     left, top, right, bottom = font.getbbox(text)
     image = Image.new("L", (right - left + 8, bottom - top + 6), 255)
     ImageDraw.Draw(image).text((4 - left, 3 - top), text, 0, font)

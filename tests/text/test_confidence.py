@@ -2,18 +2,19 @@
 
 import dataclasses
 import functools
-from pathlib import Path
 
 import matplotlib
 import numpy as np
 import pytest
 from PIL import Image, ImageDraw, ImageFont, ImageOps
+from scipy.stats import skew
 
 import ocrzoo
 from ocrzoo.text.captchas.corpus import genuine_samples
 from ocrzoo.text.captchas.style import Style
 from ocrzoo.text.charset import Charset
-from ocrzoo.text.usual import Usual
+from ocrzoo.text.images import Preprocess
+from ocrzoo.text.usual import Usual, measure
 from tests.helpers import NET, json_lines
 
 load = functools.cache(ocrzoo.load)
@@ -38,7 +39,7 @@ def captchas(shortest, longest, count=100):
 
 @functools.cache
 def lines():
-    font = ImageFont.truetype(Path(matplotlib.get_data_path(), "fonts/ttf/STIXGeneral.ttf"), 28)
+    font = ImageFont.truetype(f"{matplotlib.get_data_path()}/fonts/ttf/STIXGeneral.ttf", 28)
     words, found = (
         [
             "the",
@@ -109,10 +110,30 @@ def test_a_run_learns_what_is_usual_in_its_own_data(pictures, tmp_path):
     ocrzoo.train("lstm_ctc", data=pictures, steps=1, out=tmp_path / "run", **NET)
     ocrzoo.export_model(tmp_path / "run", tmp_path / "export", "onnx")
     reader = ocrzoo.load(tmp_path / "export")
-    pixels = np.stack([reader.prepare(dark[0]), 255 - reader.prepare(dark[0])])
-    judged = reader.usual.judge(pixels, np.array([2, 2]), [1, 1])
-    assert judged.trust.tolist() == pytest.approx([0, 1], abs=1e-3)
-    assert ("if the text is dark, invert it" in judged.hints[0], judged.hints[1]) == (True, None)
+    pixels = reader.prepare(dark[0])
+    inverted, usual = (reader.usual.judge(one, length=2) for one in (pixels, 255 - pixels))
+    assert (inverted.trust, usual.trust) == pytest.approx([0, 1], abs=1e-3)
+    assert ("if the text is dark, invert it" in inverted.hint, usual.hint) == (True, None)
+
+
+def test_the_measures_match_numpy():
+    pixels = Preprocess(3, 32, None)(captchas(4, 8)[0][0])
+    planes = pixels.astype(float)
+    rows = (np.diff(planes, axis=2) ** 2).sum(axis=(0, 2))
+    columns = (np.diff(planes, axis=1) ** 2).sum(axis=(0, 1))
+    centred = (planes - planes.mean(axis=(1, 2), keepdims=True)).ravel()
+    y, x = (np.linspace(-0.5, 0.5, len(sums)) for sums in (rows, columns))
+    assert measure(pixels) == pytest.approx(
+        {
+            "contrast": np.log1p(centred.std()),
+            "lightness of ink": np.arcsinh(skew(centred)),
+            "height of ink": np.log(np.cov(y, aweights=rows, bias=True)) / 2,
+            "width of ink": np.log(np.cov(x, aweights=columns, bias=True)) / 2,
+            "direction of strokes": np.log(rows.sum() / columns.sum()) / 2,
+            "middle of ink": np.average(x, weights=columns),
+        },
+        abs=1e-3,
+    )
 
 
 @pytest.mark.parametrize("change", ["inverted", "black", "turned left"])

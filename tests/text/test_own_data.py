@@ -142,7 +142,7 @@ def test_a_label_too_long_for_a_gpu_is_refused_by_name(tmp_path):
 
 
 def test_hebrew_is_learnt_and_read_in_the_order_of_typing(tmp_path):
-    font = Path(matplotlib.get_data_path(), "fonts/ttf/DejaVuSans.ttf")
+    font = f"{matplotlib.get_data_path()}/fonts/ttf/DejaVuSans.ttf"
     font = ImageFont.truetype(font, 26, layout_engine=ImageFont.Layout.BASIC)
     shown = {"שלום": "םולש", "מים 12": "12 םימ", "לילה": "הליל", "שם": "םש"}
     for number, (typed, left_to_right) in enumerate(shown.items()):

@@ -138,9 +138,8 @@ def test_a_killed_worker_ends_the_job_and_it_resumes_with_another_layout(tmp_pat
         children = by_role(launcher)
         listening = [
             one.laddr.ip
-            for child in children.values()
-            for one in child.net_connections()
-            if one.status == psutil.CONN_LISTEN
+            for one in psutil.net_connections()
+            if one.status == psutil.CONN_LISTEN and one.pid in [c.pid for c in children.values()]
         ]
         assert listening == ["127.0.0.1"] * 4
         children["worker", "1"].kill()

@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from ocrzoo.errors import DataError
+from ocrzoo.limits import MAX_LABEL_BYTES
 from ocrzoo.store.ownership import PICTURES, is_own_picture
 from ocrzoo.text.files.listing import Listing, walk
 from ocrzoo.text.files.lists import LIST_SUFFIXES, looks_like_list, read_list
@@ -18,7 +19,6 @@ from ocrzoo.textfile import read_text
 
 log = logging.getLogger(__name__)
 
-_LABEL_FILE_BYTES = 1 << 16  # far above the longest label, in any encoding
 _VERSION = re.compile(r"\.[A-Za-z]+$")  # OCR tools keep X.bin.png, X.nrm.png and X.dew.png
 
 
@@ -94,7 +94,7 @@ def _from_text_files(folder: Path, found: dict[str, str | None], strays: list[st
             listing.faults.append(f"{image}: no label; expected {expected}.txt")
         elif first_images.setdefault(text, image) == image:
             try:
-                listing.add(image, read_text(Path(text), _LABEL_FILE_BYTES))
+                listing.add(image, read_text(Path(text), MAX_LABEL_BYTES))
             except DataError as error:
                 listing.faults.append(str(error))
     if again := [image for image, text in found.items() if text and first_images[text] != image]:
