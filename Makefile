@@ -33,6 +33,7 @@ lint: venv
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
 
 # What the benchmarks compare with. They need a newer NumPy than MXNet allows.
 .venv-peers: benchmarks/peers.txt | venv

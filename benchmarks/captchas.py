@@ -10,9 +10,10 @@ from contextlib import closing
 
 from common import main, pick, train
 
-from ocrzoo.api import resolve_settings
-from ocrzoo.text.captchas.corpus import CaptchaCorpus
+from ocrzoo.text.training.task import open_corpus
+from ocrzoo.training.options import make_request
 from ocrzoo.training.prefetch import prefetch
+from ocrzoo.training.settings import Hardware
 
 BARE = "--model lstm_ctc --set val_size=8 --set test_size=8 --val-every 100000"
 TWO_CONTEXTS = "--devices cpu:0,cpu:1"
@@ -92,9 +93,8 @@ def delivery(scratch):
 
     rates = {}
     for generator in ("library", "fast"):
-        source = CaptchaCorpus(
-            resolve_settings({"model": "lstm_ctc", "generator": generator}), 0, 2
-        ).source
+        request = make_request({"model": "lstm_ctc", "generator": generator})
+        source = open_corpus(request, Hardware(gpus=0, cores=2))[1].source
         rates[generator] = {f"{workers} workers": rate(source, workers) for workers in (0, 1, 2)}
     return rates
 

@@ -15,11 +15,10 @@ import ocrzoo
 from ocrzoo.store.zoo import pretrained_names
 from ocrzoo.text.captchas.library import genuine_captchas
 from ocrzoo.text.captchas.style import Style
-from ocrzoo.text.charset import Charset, normalise
-from ocrzoo.text.lines.press import Press
-from ocrzoo.text.lines.prose import ASCII
+from ocrzoo.text.charset import Charset, normalise, parse_length
+from ocrzoo.text.lines.render import LineRenderer
+from ocrzoo.text.lines.text_sampler import ASCII
 from ocrzoo.text.metrics import calibration_error
-from ocrzoo.text.settings import parse_length
 
 COUNT, SEED, SURE = 300, 2, 0.9
 FONTS = ["/usr/share/fonts/truetype/vollkorn", "/usr/share/fonts/opentype/cabin"]
@@ -132,7 +131,9 @@ def cases_of(reader, data, part="test", seed=SEED):
     rng, origin = np.random.default_rng(seed), reader.folder.description["data"]
     pages = sorted(data.glob(f"*/{part}/*.jpg"))
     if origin["kind"] == "lines":
-        lines = Press(FONTS, WORDS, Charset(ASCII), all_drawn=False).lines(Random(seed), COUNT)
+        lines = LineRenderer(FONTS, WORDS, Charset(ASCII), all_drawn=False).lines(
+            Random(seed), COUNT
+        )
         yield from unusual(lines, pages, rng)
         scans = scanned_lines(
             [data / name / part for name in ("books", "columns", "typescripts")], rng

@@ -9,9 +9,9 @@ from pathlib import Path
 
 from common import ONE_THREAD, main, measure, ocrzoo, pick, tesseract, train
 
-from ocrzoo.text.files.layouts import find_labels
+from ocrzoo.text.files.discovery import find_labels
 from ocrzoo.text.lines.fonts import LOOKALIKES
-from ocrzoo.text.lines.prose import ASCII
+from ocrzoo.text.lines.text_sampler import ASCII
 
 MODEL = "lstm_ctc_print"
 FONTS = Path("/usr/share/fonts")

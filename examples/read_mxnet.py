@@ -30,7 +30,7 @@ def prepare(image):
 
 for path in paths:
     classes = net(prepare(Image.open(path))).asnumpy()[0].argmax(axis=1)
-    if model["architecture"] == "lstm_ctc":  # CTC: a run of one class is one character
+    if model.get("ctc", model["width"] is None):  # CTC: a run of one class is one character
         classes = [number for number, _ in itertools.groupby(classes)]
     letters = [*model["charset"], ""]  # the last class is no character
     print(path, "".join(letters[number] for number in classes), sep="\t")

@@ -26,6 +26,6 @@ for path in sys.argv[2:]:
     data = pixels.transpose(2, 0, 1)[None].astype(np.float32)
 
     best = session.run(None, {"data": data})[0][0].argmax(axis=1)
-    if model["architecture"] == "lstm_ctc":  # CTC: a run of one class is one character
+    if model.get("ctc", model["width"] is None):  # CTC: a run of one class is one character
         best = best[np.diff(best, prepend=-1) != 0]
     print(path, "".join(charset[i] for i in best if i < len(charset)), sep="\t")

@@ -12,7 +12,9 @@ if TYPE_CHECKING:
     from ocrzoo.api import export_model, get_model, list_models, load, train
     from ocrzoo.errors import OcrzooError
     from ocrzoo.ratings.recommender import Recommender
-    from ocrzoo.text.recognizer import Reading, Recognizer
+    from ocrzoo.text.reader import Reading
+    from ocrzoo.text.recognizer import Recognizer
+    from ocrzoo.user_models import register_model
 
 __version__ = "0.1.0"
 __all__ = [
@@ -24,14 +26,16 @@ __all__ = [
     "get_model",
     "list_models",
     "load",
+    "register_model",
     "train",
 ]
 
 _HOMES = {
     "OcrzooError": "ocrzoo.errors",
-    "Reading": "ocrzoo.text.recognizer",
+    "Reading": "ocrzoo.text.reader",
     "Recommender": "ocrzoo.ratings.recommender",
     "Recognizer": "ocrzoo.text.recognizer",
+    "register_model": "ocrzoo.user_models",
 }
 
 

@@ -1,58 +1,38 @@
-"""The Python interface. It finds the family of a model and hands the work to it."""
-
-from __future__ import annotations
+"""The functions that `import ocrzoo` offers. Each imports what it needs when it is called."""
 
 import logging
 import os
-import pkgutil
-from collections.abc import Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any
 
 from ocrzoo.errors import SettingsError, suggest
-from ocrzoo.models.registry import ARCHITECTURES, architecture
+from ocrzoo.models.registry import ARCHITECTURES
 from ocrzoo.store.zoo import HOME, pretrained_names
-
-if TYPE_CHECKING:
-    from ocrzoo.training.settings import Settings
 
 log = logging.getLogger(__name__)
 
 PathLike = str | os.PathLike[str]
 
 
-class Family(NamedTuple):
-    """Where a family's parts are, as module:name, so that only those in use get imported."""
-
-    settings: str
-    task: str
-    loader: str
-
-
-FAMILIES = {
-    "text": Family(
-        "ocrzoo.text.settings:TextSettings",
-        "ocrzoo.text.task:TextTask",
-        "ocrzoo.text.recognizer:Recognizer.load",
-    ),
-    "ratings": Family(
-        "ocrzoo.ratings.settings:RatingSettings",
-        "ocrzoo.ratings.task:make_task",
-        "ocrzoo.ratings.recommender:Recommender.load",
-    ),
-}
-
-
 def list_models() -> list[str]:
-    """The names that `get_model` takes: architectures, then pretrained models."""
+    """The names that `get_model` takes: the architectures, and then the pretrained models."""
     return [*ARCHITECTURES, *pretrained_names()]
 
 
 def get_model(name: str, pretrained: bool = False, ctx: Any = None, **arguments: Any) -> Any:
-    """A plain HybridBlock. `arguments` go to its class.
+    """Make a network as a plain Gluon HybridBlock.
 
-    With `pretrained` its weights are loaded on `ctx`, a context or a list of them, and its
-    `charset` names its classes. Otherwise it is yet to be initialized, as in GluonCV.
+    Args:
+        name: One of `list_models()`.
+        pretrained: Whether to load a pretrained model's weights. The block's `charset` then names
+            its classes. Otherwise the block is not initialized yet, as in GluonCV.
+        ctx: The MXNet context, or a list of them, for the pretrained weights.
+        **arguments: Those of the block's class, which also documents its shapes: see `LstmCtc`,
+            `CaptchaCnn` and `MatrixFactorization` in `ocrzoo.models`.
+
+    Raises:
+        SettingsError: The name or an argument is unknown, or an argument conflicts with the
+            pretrained weights.
     """
     from ocrzoo._mxnet import mx
     from ocrzoo.models.contexts import prepare_context
@@ -62,40 +42,61 @@ def get_model(name: str, pretrained: bool = False, ctx: Any = None, **arguments:
         raise SettingsError(f"unknown model {name!r}; {suggest(name, list_models())}")
     if name in ARCHITECTURES:
         if pretrained:
-            raise SettingsError(
-                f"{name} is an architecture; pretrained are {', '.join(pretrained_names())}"
-            )
-        return architecture(name).build(**arguments)
+            names = ", ".join(pretrained_names())
+            raise SettingsError(f"{name} has no weights; the pretrained models are {names}")
+        return ARCHITECTURES[name].build(**arguments)
     folder = ModelFolder.open(HOME / name)
-    own = folder.description["arguments"]
     if not pretrained:
-        return folder.architecture.build(**own | arguments)
+        return folder.architecture.build(**folder.spec.arguments | arguments)
     for key in arguments.keys() - {"prefix"}:
-        if arguments[key] != own.get(key):
+        if arguments[key] != folder.spec.arguments.get(key):
             raise SettingsError(
                 f"the weights of {name} fix {key}; to change it, train with init={name!r}"
             )
     contexts = list(ctx) if isinstance(ctx, list | tuple) else [ctx or mx.current_context()]
     net = folder.net([prepare_context(context) for context in contexts], **arguments)
-    net.charset = folder.description["charset"]
+    net.charset = folder.spec.charset.chars
     return net
 
 
 def load(model: PathLike, ctx: Any = None) -> Any:
-    """A Recognizer or a Recommender from a model folder, an export or a pretrained name.
+    """Open a trained model.
 
-    A Recognizer runs on the context `ctx`, by default the CPU.
+    Args:
+        model: A model folder, an export or the name of a pretrained model.
+        ctx: The MXNet context that a text model runs on; by default the CPU.
+
+    Returns:
+        A `Recognizer` for a text model, or a `Recommender` for a model of ratings.
+
+    Raises:
+        StoreError: The folder is missing or damaged, or its architecture is not registered.
+        InstallError: MXNet or ONNX Runtime is needed, and cannot be loaded.
     """
     from ocrzoo.store.folder import ModelFolder
 
     folder = ModelFolder.open(model)
-    return pkgutil.resolve_name(FAMILIES[folder.architecture.family].loader)(folder, ctx)
+    return folder.family.load(folder, ctx)
 
 
 def export_model(
     model: PathLike, out: PathLike, format: str = "mxnet", overwrite: bool = False
 ) -> dict[str, Any]:
-    """Write a checked export, "mxnet" or "onnx". Gives its `files` and its `max_abs_error`."""
+    """Write a model as a graph that runs without ocrzoo, and verify it against the model.
+
+    Args:
+        model: A model folder or the name of a pretrained model.
+        out: The folder to write.
+        format: "mxnet" for a symbol and its parameters, or "onnx".
+        overwrite: Whether to replace an export that is already in `out`.
+
+    Returns:
+        The paths of the `files`, and the `max_abs_error` between the export and the model.
+
+    Raises:
+        SettingsError: `out` is in use, or ONNX cannot express one of the network's operators.
+        ExportError: The export does not give the model's results. Nothing is written then.
+    """
     from ocrzoo.export.verified import export
     from ocrzoo.store.folder import ModelFolder
 
@@ -105,76 +106,33 @@ def export_model(
 def train(
     model: str | None = None, config: PathLike | None = None, progress: bool = False, **values: Any
 ) -> dict[str, Any]:
-    """Train a model, write its folder and give its report.
+    """Train a model and write its folder.
 
-    Every flag of `ocrzoo train` is an argument, as in `max_seconds=60`. `progress` shows a bar.
+    Args:
+        model: The name of an architecture. With `init` or `resume` it may be left out.
+        config: A YAML recipe, which `values` override.
+        progress: Whether to show a progress bar.
+        **values: Any setting of `ocrzoo train --help`, as in `data="images", max_seconds=60`.
+
+    Returns:
+        The content of `report.json`. Its `out` is the folder, and `metrics` has the scores.
+
+    Raises:
+        SettingsError: A setting is unknown, out of range or in conflict with another.
+        DataError: The data cannot be used.
+        TrainingError: Training diverged, or a data-loading worker died.
+        KeyboardInterrupt: The run was stopped and has saved a checkpoint, which `resume` takes.
     """
-    from ocrzoo.training.cluster import serve, serves
+    from ocrzoo.training.distributed.cluster import serve, serves
+    from ocrzoo.training.options import make_request
 
     if serves():
         serve()
         raise SystemExit  # as MXNet's own servers do, so that the rest of a script is the workers'
-    settings = resolve_settings({"model": model, **values}, config)
-    by_mxnet = getattr(settings, "solver", "gluon") == "gluon" and not settings.resume
-    if by_mxnet and str(settings.threads) not in ("None", os.environ.get("OMP_NUM_THREADS")):
+    request = make_request({"model": model, **values}, config)
+    differs = str(request.threads) not in ("None", os.environ.get("OMP_NUM_THREADS"))
+    if differs and request.uses_mxnet and not request.resume:
         log.warning("threads is not used: in Python, set OMP_NUM_THREADS before MXNet loads")
-    return train_with(settings, progress)
-
-
-def train_with(settings: Settings, progress: bool = False) -> dict[str, Any]:
     from ocrzoo.training.run import run
 
-    return run(pkgutil.resolve_name(family_of(settings.model).task), settings, progress)
-
-
-def family_of(model: str) -> Family:
-    return FAMILIES[architecture(model).family]
-
-
-def resolve_settings(values: Mapping[str, Any], config: PathLike | None = None) -> Settings:
-    """Defaults, under a resumed run's settings, under a recipe, under `values`."""
-    from ocrzoo.training.options import build_settings, read_recipe
-    from ocrzoo.training.settings import Settings
-
-    given = {key: value for key, value in values.items() if value is not None}
-    recipe = read_recipe(config) if config else {}
-    given = {**_under(given, recipe), **given}
-    for key in given.keys() & {"model", "init", "resume", "out"}:  # these are needed first
-        given[key] = getattr(build_settings(Settings, {key: given[key]}), key)
-    if given.get("resume"):
-        return _resumed(given)
-    if given.get("init") and "model" not in given:
-        from ocrzoo.store.folder import ModelFolder
-
-        given["model"] = ModelFolder.open(given["init"]).description["architecture"]
-    if "model" not in given:
-        raise SettingsError(f"say which model to train: --model {'|'.join(ARCHITECTURES)}")
-    given["model"] = given["model"].lower()
-    return build_settings(pkgutil.resolve_name(family_of(given["model"]).settings), given)
-
-
-def _under(given: Mapping[str, Any], base: Mapping[str, Any]) -> dict[str, Any]:
-    """`base` without what `given` replaces: a budget or a choice of devices goes as a whole."""
-    groups = ({"gpus", "devices"}, {"steps", "epochs", "max_seconds"})
-    replaced = {key for group in groups if group & given.keys() for key in group}
-    return {key: value for key, value in base.items() if key not in replaced}
-
-
-def _resumed(given: Mapping[str, Any]) -> Settings:
-    from ocrzoo.training.checkpoint import read_header, refuse_changes
-    from ocrzoo.training.options import build_settings
-
-    folder = Path(given["resume"]).expanduser()
-    if given.get("out") and Path(given["out"]).resolve() != folder.resolve():
-        raise SettingsError("a resumed run stays in its folder: leave out --out")
-    for key in sorted(given.keys() & {"init", "overwrite"}):
-        log.warning("--%s is not used: a resumed run goes on from its checkpoint", key)
-    given = {key: value for key, value in given.items() if key not in ("init", "overwrite")}
-    saved = read_header(folder)["settings"]
-    kind = pkgutil.resolve_name(family_of(saved["model"]).settings)
-    before: Settings = build_settings(kind, saved)
-    if given.keys() & {"gpus", "devices"}:
-        saved = {**saved, "gpus": None, "devices": None}
-    after: Settings = build_settings(kind, {**saved, **given})
-    refuse_changes(before, after)
-    return after
+    return run(request, progress)

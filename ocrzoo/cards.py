@@ -1,7 +1,5 @@
 """What MXNet can do on which GPU. These decisions need neither MXNet nor a GPU."""
 
-from __future__ import annotations
-
 import re
 from typing import NamedTuple
 
@@ -51,5 +49,5 @@ def should_autotune(training: bool, one_shape: bool) -> bool:
 
 
 def batch_pixels(on_gpu: bool) -> int:
-    """The pixels of a batch for reading. More fall out of a CPU's cache; fewer idle a GPU."""
+    """The pixels in a batch for reading. A CPU's cache holds no more, and a GPU needs many."""
     return 1 << 22 if on_gpu else 64 * 32 * 80

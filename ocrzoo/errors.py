@@ -1,13 +1,11 @@
 """The errors that a user can cause. The command line prints them and exits with status 2."""
 
-from __future__ import annotations
-
 import difflib
 from collections.abc import Iterable
 
 
 class OcrzooError(Exception):
-    """Base class. The message names the cause and, where there is one, the remedy."""
+    """The base of all errors that a user can cause. The message names the cause and any remedy."""
 
 
 class SettingsError(OcrzooError, ValueError):
@@ -50,7 +48,7 @@ def first_line(error: BaseException) -> str:
 
 
 def last_words(output: str) -> str:
-    """Why a process ended, from all that it wrote: our own message, or its last plain line."""
+    """Why a process ended, from its output: ocrzoo's own error message, or else the last line."""
     lines = [line for line in output.splitlines() if line[:1].strip() and "Stack trace" not in line]
     ours = [line.removeprefix("error: ") for line in lines if line.startswith("error: ")]
     return (ours or lines or [""])[-1]

@@ -6,7 +6,7 @@ MAX_LABEL = 2048  # characters of a label or a word: one for each frame of the w
 MAX_GPU_LABEL = 639  # MXNet has no CTC kernel for more, and then leaves the gradient unwritten
 MAX_POSITIONS = 32  # characters of a label for a model without CTC
 MAX_CAPTCHA_LENGTH = 20  # eight pixels a character; longer labels are squeezed past reading
-MAX_WORDS = 5_000_000  # of a list that readings are held to
+MAX_WORDS = 5_000_000  # of a list of allowed words
 MAX_BEAM = 10_000
 MAX_GLYPHS = 500_000  # fonts times characters; some 300 MB
 MAX_GENERATED_VALIDATION = 100_000  # images, which are all held in memory
@@ -18,7 +18,7 @@ MAX_LINE = 1 << 20  # characters in a row of a table or list
 MAX_RECIPE_BYTES = 1 << 20
 MAX_RATINGS = 300_000_000  # rows of a table: three times the Netflix Prize
 MAX_RATING = 1_000_000_000  # the size of one rating
-MAX_BAYES_RANK = 256  # a sweep costs the cube of the rank for every row
+MAX_BAYES_RANK = 256  # factors: a sweep costs their number cubed for every row
 MAX_TABLE_NUMBERS = 2**31 - 1  # of one table of the gluon solver: MXNet indexes with 32 bits
 MAX_SERVED_BYTES = 2**31 - 1  # of one table on parameter servers: a push's size has 32 bits
 

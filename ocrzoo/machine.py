@@ -1,7 +1,5 @@
 """What this process runs on. Importing it loads neither NumPy nor MXNet, which set threads."""
 
-from __future__ import annotations
-
 import hashlib
 import os
 import platform

@@ -1,7 +1,5 @@
 """Reading a user's text file: UTF-8, or UTF-16 with a byte order mark."""
 
-from __future__ import annotations
-
 import gzip
 import io
 import zlib

@@ -19,12 +19,10 @@ import ocrzoo
 from ocrzoo.machine import cpu_name
 from ocrzoo.store.folder import DESCRIPTION, PARAMS, REPORT, write_json
 from ocrzoo.store.zoo import CARD, HOME
-from ocrzoo.text.captchas.corpus import genuine_samples
+from ocrzoo.text.captchas.library import genuine_samples
 from ocrzoo.text.captchas.style import Style
-from ocrzoo.text.charset import Charset
-from ocrzoo.text.lines.corpus import line_samples
-from ocrzoo.text.lines.press import Press
-from ocrzoo.text.settings import parse_length
+from ocrzoo.text.charset import Charset, parse_length
+from ocrzoo.text.lines.render import LineRenderer
 
 LIMITS = {
     "captchas": "only 160x60 images of the captcha library in its own font; "
@@ -38,7 +36,7 @@ def kind_of_data(settings):
     """Its name, 500 samples, and what the model reads and was scored on, in words."""
     charset = Charset(settings["charset"])
     if settings["generator"] == "lines":
-        samples = line_samples(Press(settings["font"], settings["text"], charset), 0, 500)
+        samples = LineRenderer(settings["font"], settings["text"], charset).test_samples(0, 500)
         return "lines", samples, "a line of print in Latin script", "generated lines"
     samples = genuine_samples(Style(charset, *parse_length(settings["length"])), 0, 500)
     chars = "digits" if charset.chars.isdigit() else "digits and capitals"

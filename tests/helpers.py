@@ -14,11 +14,14 @@ import ocrzoo
 from ocrzoo.models.registry import ARCHITECTURES
 from ocrzoo.store.folder import ModelFolder
 from ocrzoo.store.ownership import CHECKPOINT
+from ocrzoo.text.training.task import open_corpus
 from ocrzoo.training.budget import Budget
+from ocrzoo.training.options import make_request
+from ocrzoo.training.settings import Hardware
 from ocrzoo.training.signals import Interrupted
 
 ROOT = Path(__file__).parent.parent
-TEXT_MODELS = [name for name, entry in ARCHITECTURES.items() if entry.family == "text"]
+TEXT_MODELS = [name for name, entry in ARCHITECTURES.items() if entry.family.name == "text"]
 NET = {"widths": "8,20,20", "hidden": 10}
 TINY = {**NET, "glyphs": 60, "val_size": 8, "test_size": 8, "batch_size": 8, "val_every": 1000}
 RATINGS = {"users": 60, "items": 40, "epoch_size": 1000, "factor_size": 4, "threads": 1}
@@ -68,7 +71,7 @@ def draw_text(text, size=None, ink="black", paper="white", mode="RGB"):
 
 def interrupt(monkeypatch, settings, out, step=6):
     """Train until Ctrl-C comes during `step`."""
-    rate = Budget.rate
+    rate = Budget.lr_scale
 
     def pressed(self, number, seconds):
         if number == step and (out / CHECKPOINT).exists():
@@ -76,7 +79,12 @@ def interrupt(monkeypatch, settings, out, step=6):
         return rate(self, number, seconds)
 
     with monkeypatch.context() as patch:
-        patch.setattr(Budget, "rate", pressed)
+        patch.setattr(Budget, "lr_scale", pressed)
         with pytest.raises(Interrupted) as stop:
             ocrzoo.train(**settings, out=out)
     return stop.value.report
+
+
+def resolved(gpus=0, cores=2, **values):
+    """The settings and the corpus of a text model's run on such a machine."""
+    return open_corpus(make_request({"model": "lstm_ctc", **values}), Hardware(gpus, cores))

@@ -1,5 +1,6 @@
 """The decisions about GPUs, for described cards. Nothing here needs one."""
 
+import dataclasses
 import os
 
 import numpy as np
@@ -7,13 +8,13 @@ import pytest
 
 import ocrzoo
 from ocrzoo._mxnet import mx
-from ocrzoo.api import resolve_settings
 from ocrzoo.cards import Build, Card, batch_pixels, can_fuse, should_autotune, why_unusable
 from ocrzoo.errors import SettingsError, TrainingError
-from ocrzoo.models import gpu
+from ocrzoo.models import devices, gpu
 from ocrzoo.models.transfer import Buffers
-from ocrzoo.ratings import solvers
-from ocrzoo.training import devices
+from ocrzoo.ratings.settings import RatingSettings
+from ocrzoo.ratings.solvers import gluon
+from ocrzoo.training.options import make_request
 
 WHEEL = Build("mxnet-cu117", (11, 7))
 
@@ -87,19 +88,20 @@ def test_buffers_are_used_again_and_never_while_a_copy_waits():
 
 def test_nccl_is_refused_for_sparse_gradients():
     values, contexts = {"model": "mf", "kvstore": "nccl"}, [mx.gpu(0), mx.gpu(1)]
-    solvers.check_solver(resolve_settings({**values, "use_dense": True}), contexts)
+    gluon.GluonSolver(make_request({**values, "use_dense": True}), contexts).check()
     with pytest.raises(SettingsError, match="NCCL cannot sum"):
-        solvers.check_solver(resolve_settings(values), contexts)
+        gluon.GluonSolver(make_request(values), contexts).check()
 
 
 def test_tables_that_do_not_fit_get_one_line(monkeypatch):
-    monkeypatch.setattr(solvers, "free_gpu_memory", lambda context: 10**8)
-    settings = resolve_settings({"model": "mf", "factor_size": 63})
-    solvers.check_memory(settings, 10**5, 10, [mx.gpu(0)])
+    monkeypatch.setattr(gluon, "free_gpu_memory", lambda context: 10**8)
+    solver = gluon.GluonSolver(make_request({"model": "mf"}), [mx.gpu(0)])
+    settings = RatingSettings(factor_size=63, threads=1, use_dense=False)
+    solver.check_memory(settings, 10**5, 10)
     with pytest.raises(SettingsError, match="free on gpu:0"):
-        solvers.check_memory(settings, 10**6, 10, [mx.gpu(0)])
-    served = resolve_settings({"model": "mf", "factor_size": 63, "kvstore": "dist_sync"})
+        solver.check_memory(settings, 10**6, 10)
+    served = dataclasses.replace(settings, kvstore="dist_sync")
     with pytest.raises(SettingsError, match="for a parameter server"):
-        solvers.check_memory(served, 2**23, 10, [mx.cpu()])
+        solver.check_memory(served, 2**23, 10)
     with pytest.raises(TrainingError, match="out of memory: less"), gpu.gpu_memory_errors("less"):
         raise mx.MXNetError("Traceback\ncudaMalloc retry failed: out of memory")

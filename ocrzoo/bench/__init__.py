@@ -1,1 +1,1 @@
-"""Timing, profiling and comparing, and the report on the environment."""
+"""Timing, profiling and comparing."""

@@ -1,6 +1,4 @@
-"""Judging two measurements."""
-
-from __future__ import annotations
+"""Comparing two measurements."""
 
 import math
 from collections import defaultdict
@@ -13,7 +11,7 @@ from ocrzoo.errors import DataError
 
 THRESHOLD = 0.03
 VERDICTS = ("slower", "inconclusive", "faster", "same")  # the first that occurs is the whole's
-_TRIFLE = 0.01  # an operator with less of its step's time than this is listed, but not judged
+_NEGLIGIBLE = 0.01  # an operator with less of its step's time than this is listed, but not judged
 
 
 def compare(
@@ -29,8 +27,8 @@ def compare(
     if not names:
         examples = " and ".join(repr(next(iter(side), "nothing")) for side in (before, after))
         raise DataError(f"the two sides have no result in common: they begin with {examples}")
-    trifles = _trifles(before) & _trifles(after)
-    names = [name for name in names if name not in trifles] or names
+    negligible = _negligible(before) & _negligible(after)
+    names = [name for name in names if name not in negligible] or names
     drift, shift = (0.0, 0.0) if paired else (drift, _seen_drift(old, new))
     alpha, results = ALPHA / len(names), []
     for name in names:
@@ -67,13 +65,15 @@ def _typical(result: dict[str, Any]) -> float:
     return float(np.exp(np.log(result["seconds"]).mean()))
 
 
-def _trifles(results: dict[str, dict[str, Any]]) -> set[str]:
-    """Operators of a model that take microseconds: their noise would raise alarms over nothing."""
+def _negligible(results: dict[str, dict[str, Any]]) -> set[str]:
+    """The operators of a model that take so little time that their noise would raise alarms."""
     times = {name: _typical(one) for name, one in results.items() if name.startswith("model/")}
     steps: dict[str, float] = defaultdict(float)
     for name, seconds in times.items():
         steps[name.partition(" batch=")[2]] += seconds
-    return {name for name in times if times[name] < _TRIFLE * steps[name.partition(" batch=")[2]]}
+    return {
+        name for name in times if times[name] < _NEGLIGIBLE * steps[name.partition(" batch=")[2]]
+    }
 
 
 def _seen_drift(old: dict[str, Any], new: dict[str, Any]) -> float:
@@ -88,22 +88,17 @@ def _added_time(
 ) -> list[dict[str, Any]]:
     """Operators by the seconds that they added; one that is new added all of its own."""
     names = [name for name in {**before, **after} if name.startswith(("model/", "suite/"))]
-    added = {
-        name: (_typical(after[name]) if name in after else 0.0)
-        - (_typical(before[name]) if name in before else 0.0)
-        for name in names
-    }
+    old, new = ({n: _typical(one) for n, one in side.items()} for side in (before, after))
+    added = {name: new.get(name, 0.0) - old.get(name, 0.0) for name in names}
     return [{"name": name, "added": added[name]} for name in sorted(names, key=lambda n: -added[n])]
 
 
 def _differences(old: dict[str, Any], new: dict[str, Any]) -> dict[str, list[Any]]:
-    first, second = (
-        {
-            **side.get("environment", {}),
-            **{key: side.get("job", {}).get(key) for key in ("model", "shape", "inference")},
-            **side.get("job", {}).get("settings", {}),
-        }
-        for side in (old, new)
-    )
+    def facts(side: dict[str, Any]) -> dict[str, Any]:
+        job = side.get("job", {})
+        asked = {key: job.get(key) for key in ("model", "shape", "inference")}
+        return {**side.get("environment", {}), **asked, **job.get("settings", {})}
+
+    first, second = facts(old), facts(new)
     keys = [key for key in {**first, **second} if first.get(key) != second.get(key)]
     return {key: [first.get(key), second.get(key)] for key in keys}

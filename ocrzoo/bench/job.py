@@ -1,7 +1,5 @@
 """What `bench` is asked to measure. Nothing here loads MXNet: that happens in the workers."""
 
-from __future__ import annotations
-
 import itertools
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
@@ -41,6 +39,7 @@ class Job:
     inference: bool = False  # ops: profile inference, not a training step
     settings: dict[str, Any] = field(default_factory=dict)  # as for `train`
     trace: str | None = None
+    imports: tuple[str, ...] = ()  # files or modules that register users' models
 
     def cases(self, cores: int) -> list[Case]:
         known = PARTS[self.kind]

@@ -1,7 +1,5 @@
 """The time of each operator in a model's real step, from MXNet's profiler."""
 
-from __future__ import annotations
-
 import itertools
 import json
 import math
@@ -13,7 +11,7 @@ from typing import Any
 
 from ocrzoo._mxnet import mx, nd
 from ocrzoo.bench.job import Case
-from ocrzoo.bench.subjects import Subject, Unavailable
+from ocrzoo.bench.targets import Target, Unavailable
 from ocrzoo.bench.workloads import SLICE_SECONDS, Workload, mxnet_call, name_of, stepper, timed
 from ocrzoo.store.atomic import write_file
 from ocrzoo.training.step import GluonLearner
@@ -21,31 +19,26 @@ from ocrzoo.training.step import GluonLearner
 _TRACE = Path("trace.json")
 
 
-def model_workload(subject: Subject, case: Case) -> Workload:
+def model_workload(target: Target, case: Case) -> Workload:
     """The worker's environment turns bulk execution off; it would merge the operators."""
-    if subject.job.inference:
-        inputs = subject.example(case.batch_size or 1)
-        step, arrays = mxnet_call(subject, case, inputs), list(inputs.values())
-        net = subject.net(mx.cpu())
+    if target.job.inference:
+        inputs = target.example(case.batch_size or 1)
+        step, arrays = mxnet_call(target, case, inputs), list(inputs.values())
+        net = target.net(mx.cpu())
     else:
-        training = subject.training(case)
+        training = target.training(case)
         learner, batch = training.learner(), training.source.make(0)
         if not isinstance(learner, GluonLearner):
             raise Unavailable("this solver runs no MXNet operators")
         step, net = stepper(learner, itertools.repeat(batch)), learner.net
-        arrays = list(batch[: len(subject.example(1))])
+        arrays = list(batch[: len(target.example(1))])
     shapes = operator_shapes(net, [array.shape for array in arrays])
     facts = {"batch": len(arrays[0]), "hybridized": case.hybridize}
     facts |= {"devices": case.devices} if case.devices else {}
     steps = math.ceil(SLICE_SECONDS / next(timed(step)))
-    mx.profiler.set_config(
-        filename=str(_TRACE),
-        profile_symbolic=True,
-        profile_imperative=True,
-        profile_memory=False,
-        profile_api=False,
-        continuous_dump=False,
-    )
+    kinds = {"symbolic": True, "imperative": True, "memory": False, "api": False}
+    profiled = {f"profile_{kind}": wanted for kind, wanted in kinds.items()}
+    mx.profiler.set_config(filename=str(_TRACE), continuous_dump=False, **profiled)
     while True:
         step()
         nd.waitall()
@@ -56,9 +49,9 @@ def model_workload(subject: Subject, case: Case) -> Workload:
         mx.profiler.set_state("stop")
         mx.profiler.dump(finished=False)
         spans = operator_spans(_TRACE.read_text())
-        if subject.job.trace:
+        if target.job.trace:
             text = json.dumps({"traceEvents": spans})
-            write_file(Path(subject.job.trace), partial(Path.write_text, data=text))
+            write_file(Path(target.job.trace), partial(Path.write_text, data=text))
         micros = defaultdict(list)
         for span in spans:
             micros[span["name"]].append(span["dur"])

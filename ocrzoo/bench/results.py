@@ -1,7 +1,5 @@
 """The result file: raw timings, what follows from them, and the environment."""
 
-from __future__ import annotations
-
 import dataclasses
 import json
 import math
@@ -13,16 +11,16 @@ import numpy as np
 
 from ocrzoo.bench.job import Job
 from ocrzoo.bench.statistics import middle
+from ocrzoo.bottleneck import bottleneck
 from ocrzoo.errors import DataError, first_line
 from ocrzoo.textfile import read_text
 
 FORMAT_VERSION = 1
-_STARVED = 0.85  # the end-to-end rate over the rate of compute alone, below which input is to blame
 
 
 @dataclass
 class Measurement:
-    """What one side has measured so far."""
+    """What one environment has measured so far."""
 
     job: Job
     environment: dict[str, Any] = field(default_factory=dict)
@@ -82,18 +80,14 @@ def bottlenecks(results: list[dict[str, Any]]) -> list[dict[str, str]]:
     """For each end-to-end result whose input and compute were also timed alone: which limits it."""
     found = []
     for whole in (result for result in results if result["part"] == "end_to_end"):
-        alone = {
-            result["part"]: result["samples_per_second"]
-            for result in results
-            if all(
-                result.get(key, whole[key]) == whole[key]
-                for key in ("batch", "workers", "devices", "hybridized")
-            )
-        }
+        facts = {key: whole[key] for key in ("batch", "workers", "devices", "hybridized")}
+        alike = [one for one in results if (facts | one).items() >= facts.items()]
+        alone = {one["part"]: one["samples_per_second"] for one in alike}
         if alone.keys() >= {"input", "compute"}:
             share, spare = (alone[part] / alone["compute"] for part in ("end_to_end", "input"))
-            # An input that is ten times as fast cannot be what is missing; noise is.
-            limit = "input" if spare < 1 or (share < _STARVED and spare < 6) else "compute"
+            # Training waits for as long as it falls short of compute alone, but for no longer
+            # than the input takes. The rest of a shortfall is noise.
+            limit = bottleneck(min(1 - share, share / spare))
             remedy = whole["advice"] if limit == "input" else "more cores or a GPU would help"
             verdict = (
                 f"{limit.capitalize()} is the bottleneck: input alone is {spare:.2f} times as fast "

@@ -1,6 +1,4 @@
-"""Running a job: repeats in fresh processes, for one side or for two in turns."""
-
-from __future__ import annotations
+"""Running a job: repeats in fresh processes, in one environment or in two that take turns."""
 
 import itertools
 import logging
@@ -10,9 +8,9 @@ from contextlib import ExitStack
 from typing import Any
 
 from ocrzoo.bench.comparison import compare
+from ocrzoo.bench.environments import CannotRun, Environment, Worker, started
 from ocrzoo.bench.job import Case, Job
 from ocrzoo.bench.results import Measurement
-from ocrzoo.bench.sides import Side, SideError, Worker, started
 from ocrzoo.errors import DataError
 from ocrzoo.machine import usable_cores
 
@@ -21,29 +19,34 @@ log = logging.getLogger(__name__)
 FIRST_LOOK = 4  # fewer repeats can agree by luck
 
 
-def measure(job: Job, side: Side, repeats: int, seconds: float) -> dict[str, Any]:
+def measure(job: Job, environment: Environment, repeats: int, seconds: float) -> dict[str, Any]:
     """`seconds` is the time that each case gets in each repeat."""
     measurement = Measurement(job)
     for number in range(repeats):
         log.info("Repeat %d of %d", number + 1, repeats)
-        _repeat([side], [measurement], seconds)
+        _repeat([environment], [measurement], seconds)
     return measurement.content()
 
 
 def measure_against(
-    job: Job, old: Side, new: Side, seconds: float, threshold: float, max_seconds: float
+    job: Job,
+    old: Environment,
+    new: Environment,
+    seconds: float,
+    threshold: float,
+    max_seconds: float,
 ) -> dict[str, Any]:
     """Repeat until something is slower or all is clear, or until the time would run out."""
-    sides, measurements = [old, new], [Measurement(job), Measurement(job)]
+    environments, measurements = [old, new], [Measurement(job), Measurement(job)]
     begun = time.monotonic()
     for count in itertools.count(1):
         turn = -1 if count % 2 == 0 else 1  # neither side always starts first
-        _repeat(sides[::turn], measurements[::turn], seconds)
+        _repeat(environments[::turn], measurements[::turn], seconds)
         before, after = (measurement.content() for measurement in measurements)
         try:
             comparison = compare(before, after, threshold, paired=True)
         except DataError as error:
-            raise SideError(str(error)) from error
+            raise CannotRun(str(error)) from error
         log.info("Repeat %d: %s", count, comparison["verdict"])
         clear = comparison["verdict"] != "inconclusive" and count >= FIRST_LOOK
         if clear or (time.monotonic() - begun) * (count + 1) / count > max_seconds:
@@ -51,11 +54,13 @@ def measure_against(
     return {**after, "against": before, "comparison": comparison}
 
 
-def _repeat(sides: Sequence[Side], measurements: Sequence[Measurement], seconds: float) -> None:
+def _repeat(
+    environments: Sequence[Environment], measurements: Sequence[Measurement], seconds: float
+) -> None:
     job = measurements[0].job
     cases = job.cases(usable_cores())
     with ExitStack() as stack:
-        workers = [stack.enter_context(started(side, job)) for side in sides]
+        workers = [stack.enter_context(started(environment, job)) for environment in environments]
         pairs = list(zip(workers, measurements, strict=True))
         for worker, measurement in pairs:
             measurement.environment = worker.receive()["environment"]
@@ -67,7 +72,7 @@ def _repeat(sides: Sequence[Side], measurements: Sequence[Measurement], seconds:
                 measurement.note(warning)
     if not any(ran) or (job.parts and not all(ran)):
         notes = [note for measurement in measurements for note in measurement.notes]
-        raise SideError(next(note for note in notes if note.startswith("no ")))
+        raise CannotRun(next(note for note in notes if note.startswith("no ")))
 
 
 def _run_case(case: Case, pairs: list[tuple[Worker, Measurement]], seconds: float) -> bool:

@@ -5,8 +5,6 @@ each other far better than with those of the next. Everything is done on logarit
 is a difference.
 """
 
-from __future__ import annotations
-
 import math
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -22,7 +20,7 @@ LOOKS = 5
 
 
 class Change(NamedTuple):
-    """Of the time, as fractions: 0.04 is 4% slower. A single repeat gives no interval."""
+    """A change of time, as a fraction: 0.04 is 4% slower. A single repeat gives no interval."""
 
     estimate: float
     low: float = -1.0
@@ -37,7 +35,7 @@ class Change(NamedTuple):
 
 
 def middle(values: Sequence[float] | np.ndarray) -> float:
-    """The mean of the middle three fifths: as precise as a mean, and deaf to interruptions."""
+    """The mean of the middle three fifths: nearly as precise as a mean, but ignores outliers."""
     cut = len(values) // 5
     return float(np.sort(values)[cut : len(values) - cut].mean())
 

@@ -1,7 +1,5 @@
 """A fixed suite of operators. Its shapes never change, so that any two releases compare."""
 
-from __future__ import annotations
-
 import time
 from collections.abc import Callable
 from typing import Any, NamedTuple
@@ -10,7 +8,7 @@ import numpy as np
 
 from ocrzoo._mxnet import autograd, nd
 from ocrzoo.bench.job import Case
-from ocrzoo.bench.subjects import Subject
+from ocrzoo.bench.targets import Target
 from ocrzoo.bench.workloads import Slice, Workload
 
 _LEAST_SECONDS = 0.004  # for each operator in a slice
@@ -66,8 +64,8 @@ SUITE = {
 }
 
 
-def suite_workload(subject: Subject, case: Case) -> Workload:
-    context = subject.contexts(1)[0]
+def suite_workload(target: Target, case: Case) -> Workload:
+    context = target.contexts(1)[0]
     passes = {name: _prepare(entry, context) for name, entry in SUITE.items()}
     for both in passes.values():
         both(), both()

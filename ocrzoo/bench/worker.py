@@ -4,8 +4,6 @@ The first line is the job, and each later one a case, for which it runs one slic
 of ocrzoo may be at the other end, so keys are only ever added.
 """
 
-from __future__ import annotations
-
 import dataclasses
 import json
 import logging
@@ -18,24 +16,24 @@ from typing import Any
 from ocrzoo.bench.job import Case, Job
 from ocrzoo.errors import OcrzooError, first_line
 from ocrzoo.machine import environment
+from ocrzoo.user_models import import_models, unpack
 
 
 def answers(requests: Iterator[dict[str, Any]]) -> Iterator[dict[str, Any]]:
     from ocrzoo._mxnet import mx
-    from ocrzoo.bench import profile, subjects, suite, workloads
-    from ocrzoo.training.devices import context_name
+    from ocrzoo.bench import profile, suite, targets, workloads
+    from ocrzoo.models.devices import context_name
 
     asked = next(requests)
     job = Job(**{key.name: asked[key.name] for key in dataclasses.fields(Job) if key.name in asked})
+    import_models(job.imports)
+    for name, packed in asked.get("blocks", {}).items():
+        unpack(name, packed)
     mx.random.seed(0)
-    subject = subjects.open_subject(job) if job.model else subjects.Subject(job)
-    makers = {
-        "mxnet": workloads.inference_workload,
-        "onnx": workloads.inference_workload,
-        "model": profile.model_workload,
-        "suite": suite.suite_workload,
-    }
-    devices = [context_name(context) for context in subject.contexts(None)]
+    target = targets.open_target(job) if job.model else targets.Target(job)
+    makers = dict.fromkeys(("mxnet", "onnx"), workloads.inference_workload)
+    makers |= {"model": profile.model_workload, "suite": suite.suite_workload}
+    devices = [context_name(context) for context in target.contexts(None)]
     yield {"environment": {**environment(), "devices": devices}}
     current, workload = None, None
     for request in requests:
@@ -47,10 +45,10 @@ def answers(requests: Iterator[dict[str, Any]]) -> Iterator[dict[str, Any]]:
             if workload is not None:
                 workload.close()
             make = makers.get(case.part, workloads.training_workload)
-            current, workload = case, make(subject, case)
+            current, workload = case, make(target, case)
         try:
             yield {"slice": next(workload)}
-        except subjects.Unavailable as reason:
+        except targets.Unavailable as reason:
             yield {"unavailable": str(reason)}
 
 

@@ -1,6 +1,4 @@
-"""The timed work. A workload is set up once and then gives one short slice at a time."""
-
-from __future__ import annotations
+"""The timed work. A workload is set up once, and then times one short slice of time on demand."""
 
 import functools
 import itertools
@@ -15,16 +13,17 @@ import numpy as np
 
 from ocrzoo._mxnet import nd
 from ocrzoo.bench.job import Case
-from ocrzoo.bench.subjects import Inputs, Subject, Training, Unavailable
+from ocrzoo.bench.targets import Target, Training, Unavailable
 from ocrzoo.errors import InstallError, first_line
 from ocrzoo.models.transfer import to_device
+from ocrzoo.store.spec import Inputs, Shape, Signature
 from ocrzoo.training.prefetch import prefetch, queue_length
 from ocrzoo.training.task import Batch, Learner
 
 SLICE_SECONDS = 0.05
 WARM_UP_SECONDS = 0.15
 _CYCLE = 8
-_RATE = 0.1  # of the peak learning rate: weights that blow up would change the timings
+_LR_SCALE = 0.1  # of the peak learning rate: weights that blow up would change the timings
 
 Slice = dict[str, dict[str, Any]]  # by name: `seconds` for one iteration, and facts about it
 Workload = Generator[Slice, None, None]
@@ -55,16 +54,16 @@ def timed(
         yield run(SLICE_SECONDS, least, multiple)
 
 
-def training_workload(subject: Subject, case: Case) -> Workload:
+def training_workload(target: Target, case: Case) -> Workload:
     """Input alone, compute alone, or both."""
-    training = subject.training(case)
+    training = target.training(case)
     if case.part != "compute" and not training.real_input:
         raise Unavailable("it has no data of its own, so only compute is timed")
     batches = [training.source.make(number) for number in range(_CYCLE)]
     # Where batches differ in shape, every slice must hold the same mix of them.
     cycle = _CYCLE if len({batch[0].shape for batch in batches}) > 1 else 1
     samples = float(np.mean([len(batch[0]) for batch in batches]))
-    facts = describe(subject, case, training, max(len(batch[0]) for batch in batches))
+    facts = describe(target, case, training, max(len(batch[0]) for batch in batches))
     source = training.source
     if cycle > 1:
         source = source._replace(make=functools.partial(_cyclic, source.make))
@@ -82,19 +81,19 @@ def stepper(learner: Learner, feed: Iterator[Batch]) -> Callable[[], None]:
     pending: list[Callable[[], float]] = []
 
     def step() -> None:
-        pending.append(learner.step(next(feed), _RATE))
+        pending.append(learner.step(next(feed), _LR_SCALE))
         if len(pending) > 1:
             pending.pop(0)()
 
     return step
 
 
-def describe(subject: Subject, case: Case, training: Training, size: int) -> dict[str, Any]:
+def describe(target: Target, case: Case, training: Training, size: int) -> dict[str, Any]:
     facts: dict[str, Any] = {"part": case.part, "batch": size}
     if case.part in ("input", "end_to_end"):
         facts["workers"] = training.workers
     if case.part != "input":
-        facts |= {"devices": len(subject.contexts(case.devices)), "hybridized": case.hybridize}
+        facts |= {"devices": len(target.contexts(case.devices)), "hybridized": case.hybridize}
     return facts
 
 
@@ -103,10 +102,10 @@ def name_of(title: str, facts: dict[str, Any]) -> str:
     return " ".join([title, *words, *([] if facts.get("hybridized", True) else ["imperative"])])
 
 
-def inference_workload(subject: Subject, case: Case) -> Workload:
+def inference_workload(target: Target, case: Case) -> Workload:
     """From NumPy arrays to NumPy arrays, one call at a time."""
-    inputs = subject.example(case.batch_size or 1)
-    call = onnx_call(subject, inputs) if case.part == "onnx" else mxnet_call(subject, case, inputs)
+    inputs = target.example(case.batch_size or 1)
+    call = onnx_call(target, inputs) if case.part == "onnx" else mxnet_call(target, case, inputs)
     facts = {"part": case.part, "batch": case.batch_size, "hybridized": case.hybridize}
     shapes = [list(array.shape) for array in inputs.values()]
     latencies: list[float] = []
@@ -123,9 +122,9 @@ def inference_workload(subject: Subject, case: Case) -> Workload:
         latencies.clear()
 
 
-def mxnet_call(subject: Subject, case: Case, inputs: Inputs) -> Callable[[], object]:
-    context = subject.contexts(1)[0]
-    net = subject.net(context)
+def mxnet_call(target: Target, case: Case, inputs: Inputs) -> Callable[[], object]:
+    context = target.contexts(1)[0]
+    net = target.net(context)
     net.hybridize(case.hybridize, static_alloc=True, static_shape=True)
 
     def call() -> object:
@@ -135,27 +134,27 @@ def mxnet_call(subject: Subject, case: Case, inputs: Inputs) -> Callable[[], obj
     return call
 
 
-def onnx_call(subject: Subject, inputs: Inputs) -> Callable[[], object]:
+def onnx_call(target: Target, inputs: Inputs) -> Callable[[], object]:
     from ocrzoo.store.exported import ONNX, onnx_runner
 
     try:
-        if subject.onnx_folder:
-            run = onnx_runner(subject.onnx_folder.path / ONNX)
+        if target.onnx_folder:
+            run = onnx_runner(target.onnx_folder.path / ONNX)
         else:
-            run = onnx_runner(_converted(subject, inputs))
+            run = onnx_runner(_converted(target, inputs))
     except InstallError as error:
         raise Unavailable(str(error)) from error
     return lambda: run(inputs)
 
 
-def _converted(subject: Subject, inputs: Inputs) -> Path:
+def _converted(target: Target, inputs: Inputs) -> Path:
     from ocrzoo._mxnet import mx
-    from ocrzoo.export.formats import Shape, Signature, onnx_files
+    from ocrzoo.export.formats import onnx_files
     from ocrzoo.export.graph import fold_batch_norm, trace
 
     path = Path(f"{os.getpid()}.onnx")
     if not path.exists():
-        net, first = subject.net(mx.cpu()), next(iter(inputs.values()))
+        net, first = target.net(mx.cpu()), next(iter(inputs.values()))
         shapes: dict[str, Shape] = {
             name: ("batch", *array.shape[1:]) for name, array in inputs.items()
         }
@@ -165,13 +164,13 @@ def _converted(subject: Subject, inputs: Inputs) -> Path:
         output = tuple(f"size{axis}" for axis in range(out.ndim))
         signature = Signature(shapes, np.int64 if first.ndim == 1 else np.float32, output)
         try:
-            graph = fold_batch_norm(trace(net, list(inputs), softmax=False))
+            graph = fold_batch_norm(trace(net, inputs))
             for write in onnx_files(graph, signature).values():
                 write(path)
         except InstallError:
             raise
-        except Exception as error:  # mx.onnx's converters fail with errors of any type
-            raise Unavailable(f"mx.onnx cannot convert it: {first_line(error)}") from error
+        except Exception as error:  # another's symbol can make tracing fail with any error
+            raise Unavailable(first_line(error)) from error
     return path
 
 

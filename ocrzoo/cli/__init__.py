@@ -1,7 +1,5 @@
 """The command line. Each command is a module with `add_arguments` and `run`."""
 
-from __future__ import annotations
-
 import argparse
 import importlib
 import io
@@ -16,16 +14,16 @@ from ocrzoo.errors import ExportError, OcrzooError, SettingsError, suggest
 
 COMMANDS = {
     "train": "train a model and write its folder",
-    "evaluate": "score a model",
-    "predict": "read images, or rate pairs of user and item",
+    "evaluate": "score a model on labelled or generated data",
+    "predict": "read the text in images, or predict ratings for pairs of user and item",
     "recommend": "list the best items for users",
-    "export": "write a model as symbol and params, or as ONNX",
+    "export": "write a model as an MXNet symbol or as ONNX, to run without ocrzoo",
     "generate": "write labelled captchas or lines of print",
-    "models": "list the models",
-    "bench": "measure input, training, inference or operators",
-    "compare": "judge whether one measurement is slower than another",
-    "doctor": "report the environment and what slows it",
-    "launch": "train on a parameter server, on one machine or several",
+    "models": "list the architectures and the pretrained models",
+    "bench": "measure the speed of data loading, training, inference or operators",
+    "compare": "judge whether one result of bench is slower than another",
+    "doctor": "check the installation and the machine, and suggest remedies",
+    "launch": "train with a parameter server, on one machine or several",
 }
 
 
@@ -85,7 +83,7 @@ def _dispatch(argv: list[str]) -> int:
 def parse(name: str, words: Sequence[str]) -> argparse.Namespace:
     # No abbreviations: a new flag must never change what an old script means.
     parser = Parser(prog=f"ocrzoo {name}", description=COMMANDS[name], allow_abbrev=False)
-    parser.add_argument("--json", action="store_true", help="print the result as JSON alone")
+    parser.add_argument("--json", action="store_true", help="print only JSON on standard output")
     importlib.import_module(f"ocrzoo.cli.{name}").add_arguments(parser)
     args, unknown = parser.parse_known_args(words)
     if unknown and unknown[0].startswith("--"):

@@ -1,89 +1,95 @@
 """ocrzoo bench"""
 
-from __future__ import annotations
-
 import argparse
 import json
 import os
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
+from ocrzoo.bench.environments import CannotRun, Environment
+from ocrzoo.bench.formatting import measurement_lines
 from ocrzoo.bench.job import PARTS, Job
-from ocrzoo.bench.sides import Side, SideError
-from ocrzoo.cli import common
+from ocrzoo.cli.common import add_import_argument, pairs, set_threads
 from ocrzoo.cli.compare import add_verdict_arguments, show
-from ocrzoo.cli.output import print_message
-from ocrzoo.cli.tables import measurement_lines
+from ocrzoo.cli.output import print_json, print_message
 from ocrzoo.errors import SettingsError
+from ocrzoo.flags import at_least, number
 from ocrzoo.store.atomic import write_file
-from ocrzoo.training.options import read_recipe
+from ocrzoo.training.recipes import read_recipe
+from ocrzoo.user_models import is_file_name
 
 CANNOT_TELL = 125  # makes `git bisect run` skip a commit
 _HYBRIDIZE = {"yes": (True,), "no": (False,), "both": (True, False)}
 _PATHS = ("data", "val", "font", "text")
-_MODELS = "an architecture, a model, an export, X-symbol.json or gluoncv:NAME"
+_MODELS = "an architecture, a pretrained name, a folder, X-symbol.json or gluoncv:NAME"
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    add, positive = parser.add_argument, common.at_least(1)
-    add("kind", choices=PARTS, help="the data source, training, inference or the operators")
+    add, positive = parser.add_argument, at_least(1)
+    add("kind", choices=PARTS, help="measure data loading, training, inference or the operators")
     add("--model", metavar="NAME", help=_MODELS)
-    add("--out", metavar="FILE", help="write the result here, as JSON")
-    add("--repeats", type=positive, default=5, metavar="N", help="fresh processes (default: 5)")
-    add("--seconds", type=common.number(), default=1.0, help="for each result in each (default: 1)")
-    add("--threads", type=positive, metavar="N", help="threads for arithmetic")
+    add("--out", metavar="FILE", help="write the result to this JSON file, for ocrzoo compare")
+    add("--repeats", type=positive, default=5, metavar="N", help="runs to average (default: 5)")
+    add("--seconds", type=number(), default=1.0, help="time for each result in a run (default: 1)")
+    add("--threads", type=positive, metavar="N", help="CPU threads; by default one a core")
+    add_import_argument(parser)
 
-    add = parser.add_argument_group("what to measure; lists are written as 1,8,64").add_argument
+    add = parser.add_argument_group("what to measure; write a list as 1,8,64").add_argument
+    many = partial(add, default=(), metavar="LIST")
     parts = "; ".join(f"{kind}: {', '.join(names)}" for kind, names in list(PARTS.items())[1:])
-    add("--part", type=_list(str), default=(), metavar="LIST", help=f"only these ({parts})")
-    add("--batch-size", type=_list(positive), default=(), metavar="LIST")
-    add("--workers", type=_list(common.at_least(0)), default=(), metavar="LIST")
-    add("--gpus", type=_list(common.at_least(0)), default=(), metavar="LIST", help="GPU ids")
-    add("--devices", type=_list(str), default=(), metavar="LIST", help="exact contexts")
-    add("--device-count", type=_list(positive), default=(), metavar="LIST", help="default: all")
-    add("--hybridize", choices=_HYBRIDIZE, default="yes")
-    add("--no-hybridize", dest="hybridize", action="store_const", const="no", help="the same")
-    add("--shape", type=_list(positive), default=(), metavar="C,H,W", help="of one input")
-    add("--inference", action="store_true", help="ops: profile inference, not training")
-    add("--trace", metavar="FILE", help="ops: for Perfetto (default: beside --out)")
-    add("--data", metavar="PATH", help="as for train")
-    add("--config", metavar="FILE", help="a recipe for train")
-    add("--set", metavar="KEY=VALUE", action="append", default=[], help="a setting of train")
+    many("--part", type=_list(str), help=f"measure only these parts ({parts})")
+    many("--batch-size", type=_list(positive), help="the batch sizes to try")
+    many("--workers", type=_list(at_least(0)), help="the numbers of data-loading workers to try")
+    many("--gpus", type=_list(at_least(0)), help="ids of the GPUs to use")
+    many("--devices", type=_list(str), help="the exact devices to use, as in cpu:0,cpu:1")
+    many("--device-count", type=_list(positive), help="the numbers of those devices to try")
+    many("--shape", type=_list(positive), metavar="C,H,W", help="the shape of one input")
+    add("--hybridize", choices=_HYBRIDIZE, default="yes", help="compile the graph (default: yes)")
+    add("--no-hybridize", dest="hybridize", action="store_const", const="no", help="run eagerly")
+    add("--inference", action="store_true", help="with ops: profile inference, not training")
+    add("--trace", metavar="FILE", help="with ops: the trace for Perfetto (default: beside --out)")
+    add("--data", metavar="PATH", help="the training data, as for ocrzoo train")
+    add("--config", metavar="FILE", help="a recipe, as for ocrzoo train")
+    add("--set", metavar="KEY=VALUE", action="append", default=[], help="any setting of train")
 
-    group = parser.add_argument_group("two environments in turns")
-    side: dict[str, Any] = {"metavar": "PYTHON|NAME=VALUE", "action": "append", "default": []}
-    group.add_argument("--against", help="the old side; repeatable", **side)
-    group.add_argument("--with", dest="own", help="the new side (default: this one)", **side)
-    group.add_argument(
-        "--max-seconds", type=common.number(), default=120.0, metavar="S", help="default: 120"
-    )
-    group.add_argument(
-        "--skip-inconclusive", action="store_true", help="always exit 125 if time runs out"
-    )
+    group = parser.add_argument_group("comparing two environments, which take turns in one run")
+    add, many = group.add_argument, partial(group.add_argument, action="append", default=[])
+    many("--against", metavar="PYTHON|NAME=VALUE", help="the old environment; repeatable")
+    many("--with", dest="own", metavar="PYTHON|NAME=VALUE", help="the new one (default: this)")
+    add("--max-seconds", type=number(), default=120.0, help="the time limit (default: 120)")
+    add("--skip-inconclusive", action="store_true", help="exit 125 if the result is inconclusive")
     add_verdict_arguments(group)
 
 
 def run(args: argparse.Namespace) -> int:
-    common.set_threads(args.threads)
+    set_threads(args.threads)
     from ocrzoo.bench.runner import measure, measure_against
 
+    if not all(map(is_file_name, args.imports)):  # workers must find modules in this folder too
+        os.environ["PYTHONPATH"] = os.pathsep.join([os.getenv("PYTHONPATH", ""), os.getcwd()])
     job = _job(args)
     job.cases(1)  # refuses what makes no sense before any process starts
     if not args.against:
-        content = measure(job, Side.parse("bench", args.own), args.repeats, args.seconds)
+        content = measure(job, Environment.parse("bench", args.own), args.repeats, args.seconds)
         _save(content, args.out)
         if args.json or args.format == "json":
-            common.print_json(content, indent=1)
+            print_json(content, indent=1)
         else:
             print("\n".join(measurement_lines(content)))
         if job.trace and os.path.exists(job.trace):
             print_message(f"Open {os.path.relpath(job.trace)} in Perfetto")
         return 0
     try:
-        sides = Side.parse("the old side", args.against), Side.parse("the new side", args.own)
-        content = measure_against(job, *sides, args.seconds, args.threshold / 100, args.max_seconds)
-    except SideError as error:
+        environments = (
+            Environment.parse("the old environment", args.against),
+            Environment.parse("the new environment", args.own),
+        )
+        content = measure_against(
+            job, *environments, args.seconds, args.threshold / 100, args.max_seconds
+        )
+    except CannotRun as error:
         print_message(f"error: {error}")
         return CANNOT_TELL
     _save(content, args.out)
@@ -99,7 +105,7 @@ def _job(args: argparse.Namespace) -> Job:
     """Workers run in another folder, so every path is made absolute."""
     from ocrzoo.store.ownership import refuse_foreign_file
 
-    settings = {**(read_recipe(args.config) if args.config else {}), **common.pairs(args.set)}
+    settings = {**(read_recipe(args.config) if args.config else {}), **pairs(args.set)}
     settings |= {"data": args.data} if args.data else {}
     for key in settings.keys() & _PATHS:
         many = isinstance(settings[key], list)
@@ -109,7 +115,7 @@ def _job(args: argparse.Namespace) -> Job:
     if model and (os.path.isfile(model) or os.path.isfile(f"{model}/model.json") or "/" in model):
         model = _absolute(model)
     if (args.trace or args.inference) and args.kind != "ops":
-        raise SettingsError("--trace and --inference go with bench ops")
+        raise SettingsError("--trace and --inference apply only to bench ops")
     trace = args.trace
     if args.kind == "ops" and model and args.out and not trace:
         trace = f"{args.out.removesuffix('.json')}.trace.json"
@@ -117,21 +123,10 @@ def _job(args: argparse.Namespace) -> Job:
         refuse_foreign_file(Path(args.out), "--out", b'"job": {')
     if trace:
         refuse_foreign_file(Path(trace), "--trace", b'{"traceEvents": [')
-    return Job(
-        args.kind,
-        model,
-        args.part,
-        args.batch_size,
-        args.workers,
-        args.device_count,
-        _HYBRIDIZE[args.hybridize],
-        args.gpus,
-        args.devices,
-        args.shape,
-        args.inference,
-        settings,
-        trace and _absolute(trace),
-    )
+    lists = args.part, args.batch_size, args.workers, args.device_count, _HYBRIDIZE[args.hybridize]
+    imports = tuple(_absolute(name) if is_file_name(name) else name for name in args.imports)
+    rest = args.inference, settings, trace and _absolute(trace), imports
+    return Job(args.kind, model, *lists, args.gpus, args.devices, args.shape, *rest)
 
 
 def _absolute(path: Any) -> str:

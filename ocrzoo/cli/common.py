@@ -1,20 +1,17 @@
-"""Flags and output that several commands share."""
-
-from __future__ import annotations
+"""What several commands share: threads, the flags that choose a model, and families' own flags."""
 
 import argparse
-import json
 import logging
-import math
 import os
-from collections.abc import Callable, Sequence
-from contextlib import suppress
-from pathlib import Path
+from collections.abc import Sequence
 from typing import Any
 
 from ocrzoo.errors import SettingsError
+from ocrzoo.family import Family
+from ocrzoo.flags import at_least, key_of
 from ocrzoo.machine import default_threads
-from ocrzoo.training.settings import key_of
+from ocrzoo.models.registry import FAMILIES
+from ocrzoo.user_models import import_models
 
 log = logging.getLogger(__name__)
 
@@ -23,29 +20,8 @@ def set_threads(threads: int | None) -> int:
     """Call before NumPy and MXNet load. Left alone, MXNet would use half of the cores."""
     threads = threads or default_threads()
     os.environ["OMP_NUM_THREADS"] = str(threads)
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its pool would fight OpenMP's
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its threads would compete with OpenMP's
     return threads
-
-
-def at_least(least: int) -> Callable[[str], int]:
-    def parse(text: str) -> int:
-        if not (text.isascii() and text.isdigit() and int(text) >= least):
-            raise argparse.ArgumentTypeError(f"takes a whole number from {least} up, not {text!r}")
-        return int(text)
-
-    return parse
-
-
-def number(zero: bool = False) -> Callable[[str], float]:
-    def parse(text: str) -> float:
-        with suppress(ValueError):
-            value = float(text.removesuffix("%"))
-            if 0 < value < math.inf or (zero and value == 0):
-                return value
-        least = "from zero up" if zero else "above zero"
-        raise argparse.ArgumentTypeError(f"takes a number {least}, not {text!r}")
-
-    return parse
 
 
 def pairs(words: Sequence[str]) -> dict[str, str]:
@@ -55,87 +31,49 @@ def pairs(words: Sequence[str]) -> dict[str, str]:
     return {key_of(key): value for key, value in (word.split("=", 1) for word in words)}
 
 
-def add_model_arguments(parser: argparse.ArgumentParser) -> None:
+def add_import_argument(parser: argparse.ArgumentParser) -> None:
+    text = "import this Python file or module, which registers your own model; repeatable"
     parser.add_argument(
-        "model", metavar="MODEL", help="a model folder, an export or a pretrained name"
+        "--import", dest="imports", metavar="FILE", action="append", default=[], help=text
     )
-    parser.add_argument("--gpus", type=at_least(0), metavar="ID", help="the GPU to run on")
-    parser.add_argument("--devices", metavar="NAME", help="the exact context, such as gpu:0")
-    parser.add_argument("--threads", type=at_least(1), metavar="N", help="threads for arithmetic")
 
 
-def family(args: argparse.Namespace) -> str:
+def add_model_arguments(parser: argparse.ArgumentParser, command: str) -> None:
+    """The flags that choose a model and its device, and each family's flags for the command."""
+    add = parser.add_argument
+    add("model", metavar="MODEL", help="a model folder, an export or a pretrained model's name")
+    add("--gpus", type=at_least(0), metavar="ID", help="run on this GPU, or else on the CPU")
+    add("--devices", metavar="NAME", help="run on exactly this device, as in gpu:0")
+    add("--threads", type=at_least(1), metavar="N", help="CPU threads; by default one a core")
+    add_import_argument(parser)
+    for family in FAMILIES.values():
+        group = parser.add_argument_group(f"for models of {family.name}")
+        for flag in family.flags.get(command, ()):
+            if flag.name not in parser._option_string_actions:
+                group.add_argument(flag.name, default=None, **flag.options)
+
+
+def open_model(args: argparse.Namespace, command: str) -> tuple[Family, Any, dict[str, Any]]:
+    """The family of `args.model`, its predictor, and its flags as keyword arguments."""
     set_threads(args.threads)
+    import_models(args.imports)
     from ocrzoo.store.folder import ModelFolder
 
-    return ModelFolder.open(args.model, verify=False).architecture.family
-
-
-def load_model(args: argparse.Namespace) -> Any:
-    from ocrzoo.api import load
-
-    context = None
-    if family(args) == "ratings":
-        for name in options(args, ("gpus", "devices")):
-            log.warning("--%s is not used: an mf model answers on the CPU", name)
+    folder, context = ModelFolder.open(args.model), None
+    if command not in (family := folder.family).flags:
+        raise SettingsError(f"{command} does not apply to {args.model}, a model of {family.name}")
+    offered = [flag for one in FAMILIES.values() for flag in one.flags.get(command, ())]
+    given = {flag.key: flag.name for flag in offered if getattr(args, flag.key) is not None}
+    for key in given.keys() - {flag.key for flag in family.flags[command]}:
+        raise SettingsError(f"{given[key]} does not apply to {args.model}")
+    if (args.gpus is not None or args.devices) and not family.predicts_on_gpu:
+        flag = "--devices" if args.devices else "--gpus"
+        log.warning(
+            "%s is not used: an %s model answers on the CPU", flag, folder.spec.architecture
+        )
     elif args.gpus is not None or args.devices:
-        from ocrzoo.training.devices import choose_contexts
+        from ocrzoo.models.devices import choose_contexts
 
         gpus = [] if args.gpus is None else [args.gpus]
         (context,) = choose_contexts(gpus, [args.devices] if args.devices else [])
-    return load(args.model, context)
-
-
-DECODING = ("length", "allow", "words", "beam")
-
-
-def add_decoding_arguments(parser: argparse.ArgumentParser) -> None:
-    group = parser.add_argument_group("decoding text (greedy unless one of these is given)")
-    group.add_argument("--length", metavar="N[-M]", help="the number of characters")
-    group.add_argument("--allow", metavar="CHARS", help="the characters that may occur")
-    group.add_argument("--words", metavar="FILE", help="the words that may occur, one a line")
-    group.add_argument("--beam", type=at_least(1), metavar="N", help="the width of the search")
-
-
-TABLE = ("columns", "sep")
-RANKING = ("top", "popularity")
-
-
-def add_table_arguments(parser: argparse.ArgumentParser) -> None:
-    group = parser.add_argument_group("tables of ratings")
-    group.add_argument("--columns", metavar="USER,ITEM[,RATING]", help="names, or numbers from 1")
-    group.add_argument("--sep", metavar="S", help="the separator, such as ';', '::', tab or space")
-
-
-def add_ranking_arguments(parser: argparse.ArgumentParser) -> argparse._ArgumentGroup:
-    group = parser.add_argument_group("lists of items")
-    group.add_argument("--top", type=at_least(1), metavar="N", help="their length (default: 10)")
-    group.add_argument(
-        "--popularity",
-        type=float,
-        metavar="W",
-        help="the weight of an item's number of ratings; 0 ranks by predicted rating alone",
-    )
-    return group
-
-
-def options(args: argparse.Namespace, names: Sequence[str]) -> dict[str, Any]:
-    """Those of these flags that were given, as keyword arguments."""
-    given = {name: getattr(args, name) for name in names}
-    given = {
-        name: value for name, value in given.items() if value is not None and value is not False
-    }
-    if "words" in given:
-        from ocrzoo.text.words import read_words
-
-        given["words"] = read_words(Path(given["words"]))
-    return given
-
-
-def refuse(args: argparse.Namespace, names: Sequence[str]) -> None:
-    for name in options(args, names):
-        raise SettingsError(f"--{name.replace('_', '-')} does not apply to {args.model}")
-
-
-def print_json(content: Any, indent: int | None = None) -> None:
-    print(json.dumps(content, indent=indent))
+    return family, family.load(folder, context), {key: getattr(args, key) for key in given}

@@ -6,37 +6,27 @@ import argparse
 from pathlib import Path
 from typing import Any
 
-from ocrzoo.cli.common import number, print_json
-from ocrzoo.cli.tables import comparison_lines
+from ocrzoo.bench.formatting import comparison_lines
+from ocrzoo.cli.output import print_json
 from ocrzoo.errors import SettingsError
+from ocrzoo.flags import number
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("old", metavar="OLD.json", help="a result of bench")
-    parser.add_argument(
-        "new", metavar="NEW.json", nargs="?", help="another; none for a result of bench --against"
-    )
+    add = parser.add_argument
+    add("old", metavar="OLD.json", help="a file that bench --out wrote")
+    add("new", metavar="NEW.json", nargs="?", help="a second one, unless the first used --against")
     add_verdict_arguments(parser)
-    parser.add_argument(
-        "--drift",
-        type=number(zero=True),
-        metavar="PERCENT",
-        help="the least deviation of the machine between two runs (default: 0.75)",
-    )
+    text = "the standard deviation of the machine's speed between two runs (default: 0.75)"
+    add("--drift", type=number(zero=True), metavar="PERCENT", help=text)
 
 
 def add_verdict_arguments(parser: argparse.ArgumentParser | argparse._ArgumentGroup) -> None:
-    parser.add_argument(
-        "--threshold",
-        type=number(),
-        default=3.0,
-        metavar="PERCENT",
-        help="the least change that matters (default: 3)",
-    )
-    parser.add_argument("--format", choices=("table", "markdown", "json"), default="table")
-    parser.add_argument(
-        "--markdown", dest="format", action="store_const", const="markdown", help="the same"
-    )
+    add, formats = parser.add_argument, ("table", "markdown", "json")
+    text = "the smallest change of time that counts as slower or faster (default: 3)"
+    add("--threshold", type=number(), default=3.0, metavar="PERCENT", help=text)
+    add("--format", choices=formats, default="table", help="how to print (default: table)")
+    add("--markdown", dest="format", action="store_const", const="markdown", help="print Markdown")
 
 
 def run(args: argparse.Namespace) -> int:
@@ -50,7 +40,7 @@ def run(args: argparse.Namespace) -> int:
     elif "against" in first:
         comparison = compare(first["against"], first, threshold, paired=True)
     else:
-        raise SettingsError(f"{args.old} holds one side only: give a second file")
+        raise SettingsError(f"{args.old} holds only one measurement: give a second file")
     show(comparison, comparison, args)
     return int(comparison["verdict"] == "slower")
 

@@ -1,11 +1,9 @@
 """ocrzoo doctor"""
 
-from __future__ import annotations
-
 import argparse
 
-from ocrzoo.bench.doctor import examine
-from ocrzoo.cli.common import print_json
+from ocrzoo.cli.output import print_json
+from ocrzoo.doctor import examine
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -1,39 +1,33 @@
 """ocrzoo generate"""
 
-from __future__ import annotations
-
 import argparse
 from pathlib import Path
+from typing import Any
 
-from ocrzoo.cli.common import at_least, print_json
-from ocrzoo.cli.output import print_row
+from ocrzoo.cli.output import print_json, print_row
 from ocrzoo.errors import SettingsError
-from ocrzoo.text.settings import DEFAULT_LENGTHS, DIGITS, parse_length
+from ocrzoo.flags import at_least
 
-_LENGTH = DEFAULT_LENGTHS["lstm_ctc"]
+_LENGTH = "3-4"
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--out", metavar="DIR", required=True, help="a new or empty folder")
-    parser.add_argument("--count", type=at_least(1), metavar="N", default=100, help="default: 100")
-    parser.add_argument("--charset", metavar="CHARS", help="default: digits, or those of --text")
-    parser.add_argument("--length", help=f"characters in a captcha (default: {_LENGTH})")
-    for flag, what in (("--font", "a font, or for lines a folder"), ("--text", "text for lines")):
-        parser.add_argument(
-            flag, metavar="PATH", action="append", default=[], help=f"{what}; repeatable"
-        )
-    parser.add_argument("--seed", type=at_least(0), metavar="N", default=0)
-    parser.add_argument(
-        "--generator",
-        choices=("library", "fast", "lines"),
-        default="library",
-        help="default: library",
-    )
+    add, kinds = parser.add_argument, ("library", "fast", "lines")
+    many: dict[str, Any] = {"metavar": "PATH", "action": "append", "default": []}
+    add("--out", metavar="DIR", required=True, help="a new or empty folder")
+    add("--count", type=at_least(1), metavar="N", default=100, help="how many (default: 100)")
+    add("--charset", metavar="CHARS", help="the characters; by default digits, or those of --text")
+    add("--length", metavar="N", help=f"number of characters in a captcha (default: {_LENGTH})")
+    add("--font", help="a font file, or for lines a folder of them; repeatable", **many)
+    add("--text", help="running text or a word list to take lines from; repeatable", **many)
+    add("--seed", type=at_least(0), metavar="N", default=0, help="the random seed (default: 0)")
+    text = "captchas from their library (the default) or the fast generator, or lines of print"
+    add("--generator", choices=kinds, default="library", help=text)
 
 
 def run(args: argparse.Namespace) -> int:
     from ocrzoo.text.captchas.style import Style
-    from ocrzoo.text.charset import Charset
+    from ocrzoo.text.charset import DIGITS, Charset, parse_length
     from ocrzoo.text.write import write_captchas, write_lines
 
     out, kind = Path(args.out), "lines" if args.generator == "lines" else "captchas"
@@ -44,7 +38,7 @@ def run(args: argparse.Namespace) -> int:
         layout = write_lines(out, args.font, args.text, charset, args.count, args.seed)
     else:
         if args.text:
-            raise SettingsError("--text goes with --generator lines")
+            raise SettingsError("--text needs --generator lines")
         lengths = parse_length(_LENGTH if args.length is None else args.length)
         style = Style(charset or Charset(DIGITS), *lengths, tuple(args.font))
         layout = write_captchas(out, style, args.count, args.seed, args.generator == "fast")

@@ -1,19 +1,20 @@
 """ocrzoo models"""
 
-from __future__ import annotations
-
 import argparse
 
-from ocrzoo.cli.common import print_json
+from ocrzoo.cli.common import add_import_argument
+from ocrzoo.cli.output import print_json
 from ocrzoo.models.registry import ARCHITECTURES
 from ocrzoo.store.zoo import card, pretrained_names
+from ocrzoo.user_models import import_models
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    """It has no flags of its own."""
+    add_import_argument(parser)
 
 
 def run(args: argparse.Namespace) -> int:
+    import_models(args.imports)
     rows = [{"name": name, "summary": entry.summary} for name, entry in ARCHITECTURES.items()]
     cards = [card(name) for name in pretrained_names()]
     if args.json:
@@ -21,7 +22,7 @@ def run(args: argparse.Namespace) -> int:
         return 0
     print("Architectures, for train --model:")
     for row in rows:
-        print(f"  {row['name']:14}{row['summary']}")
+        print(f"  {row['name']:13} {row['summary']}")
     print("\nPretrained, for predict, evaluate, export and train --init:")
     for one in cards:
         speeds = ", ".join(

@@ -1,10 +1,12 @@
 """Printing users' text, which may hold tabs, line breaks and a terminal's escapes."""
 
-from __future__ import annotations
-
+import json
 import os
 import re
 import sys
+from typing import Any
+
+from ocrzoo.family import Family
 
 # Controls, line separators, and the marks that override the direction of the text after them.
 _CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]")
@@ -24,6 +26,15 @@ def print_row(*cells: object) -> None:
 def print_lines(lines: list[str]) -> None:
     for line in lines:
         print_row(line)
+
+
+def print_json(content: Any, indent: int | None = None) -> None:
+    print(json.dumps(content, indent=indent))
+
+
+def print_metrics(family: Family, metrics: dict[str, Any], details: bool) -> None:
+    print_row(f"Scored on {metrics['samples']:,} {metrics['data']}:")
+    print_lines(family.summary(metrics, details))
 
 
 def print_message(message: str) -> None:

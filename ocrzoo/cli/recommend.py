@@ -1,31 +1,27 @@
 """ocrzoo recommend"""
 
-from __future__ import annotations
-
 import argparse
 from typing import Any
 
-from ocrzoo.cli import common
-from ocrzoo.cli.output import print_row
+from ocrzoo.cli.common import add_model_arguments, open_model
+from ocrzoo.cli.output import print_json, print_row
 from ocrzoo.errors import SettingsError
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    common.add_model_arguments(parser)
-    whom = parser.add_mutually_exclusive_group(required=True)
+    add = parser.add_mutually_exclusive_group(required=True).add_argument
     many: dict[str, Any] = {"nargs": "+", "action": "extend"}
-    whom.add_argument("--user", metavar="ID", help="the best unseen items for these users", **many)
-    whom.add_argument("--rated", metavar="ITEM=RATING", help="for a new user with these", **many)
-    whom.add_argument("--similar", metavar="ITEM", help="the items most like these", **many)
-    common.add_ranking_arguments(parser)
+    add("--user", metavar="ID", help="list the best items that these users have not rated", **many)
+    add("--rated", metavar="ITEM=RATING", help="list items for a new user who rated these", **many)
+    add("--similar", metavar="ITEM", help="list the items that are most similar to these", **many)
+    add_model_arguments(parser, "recommend")
 
 
 def run(args: argparse.Namespace) -> int:
-    if common.family(args) != "ratings":
-        raise SettingsError(f"{args.model} reads text; recommend needs an mf model")
-    model, options = common.load_model(args), common.options(args, common.RANKING)
+    _, model, options = open_model(args, "recommend")
     if args.similar:
-        common.refuse(args, ["popularity"])
+        if "popularity" in options:
+            raise SettingsError("--popularity does not apply to --similar")
         lists = model.similar_items(args.similar, **options)
     elif args.rated:
         if plain := [pair for pair in args.rated if "=" not in pair]:
@@ -38,7 +34,7 @@ def run(args: argparse.Namespace) -> int:
             items = [
                 {k: v for k, v in one._asdict().items() if v is not None} for one in found.items
             ]
-            common.print_json({**found._asdict(), "items": items})
+            print_json({**found._asdict(), "items": items})
             continue
         title = f"{found._fields[0]} {found[0]}" if found[0] is not None else "new user"
         print_row(title + ("" if found.known else " (unknown)"))

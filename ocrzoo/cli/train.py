@@ -1,53 +1,53 @@
 """ocrzoo train"""
 
-from __future__ import annotations
-
 import argparse
 import dataclasses
 import os
-import pkgutil
+import re
 import shlex
 import sys
 from typing import Any
 
-from ocrzoo.api import FAMILIES, resolve_settings, train_with
-from ocrzoo.cli.common import pairs, print_json, set_threads
-from ocrzoo.cli.output import print_lines, print_message
-from ocrzoo.cli.summary import metric_lines
-from ocrzoo.models.registry import ARCHITECTURES
-from ocrzoo.training.cluster import serve, serves
-from ocrzoo.training.options import spelled
-from ocrzoo.training.settings import Settings
+from ocrzoo.cli.common import add_import_argument, pairs, set_threads
+from ocrzoo.cli.output import print_json, print_lines, print_message, print_metrics, print_row
+from ocrzoo.models.registry import ARCHITECTURES, FAMILIES
+from ocrzoo.training.distributed.cluster import serve, serves
+from ocrzoo.training.options import flag_name, make_request, merge_values
+from ocrzoo.training.request import Request
 from ocrzoo.training.signals import Interrupted
+from ocrzoo.user_models import import_models
 
-_OWN = ("json", "config", "set")
+_OWN = ("json", "config", "set", "imports")
+_METAVARS = {"int": "N", "float": "X", "tuple": "LIST"}
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.usage = f"%(prog)s --model {{{','.join(ARCHITECTURES)}}} [options]"
     parser.add_argument("--config", metavar="FILE", help="a YAML recipe; flags override it")
-    parser.add_argument(
-        "--set", metavar="KEY=VALUE", action="append", default=[], help="any setting by its key"
-    )
-    kinds = {f"{name} models": pkgutil.resolve_name(f.settings) for name, f in FAMILIES.items()}
-    seen, keys = set(), []
-    for title, kind in {"all models": Settings, **kinds}.items():
+    text = "any setting by its key, including those listed at the end; repeatable"
+    parser.add_argument("--set", metavar="KEY=VALUE", action="append", default=[], help=text)
+    add_import_argument(parser)
+    kinds = {f"for models of {name}": family.request.get() for name, family in FAMILIES.items()}
+    seen, keys = set(), ["further keys for --set and for recipes:"]
+    for title, kind in {"for all models": Request, **kinds}.items():
         group = parser.add_argument_group(title)
-        for field in dataclasses.fields(kind):
-            if field.name not in seen:
-                seen.add(field.name)
-                if spelled(field).startswith("--"):
-                    group.add_argument(spelled(field), dest=field.name, **_flag(field))
-                else:
-                    keys.append(f"{field.name} ({field.metadata['help']})")
-    parser.epilog = f"Further keys for --set and recipes: {'; '.join(keys)}."
+        for field in [field for field in dataclasses.fields(kind) if field.name not in seen]:
+            seen.add(field.name)
+            if flag_name(field).startswith("--"):
+                group.add_argument(flag_name(field), dest=field.name, **_flag(field))
+            else:
+                keys.append(f"  {field.name:22}{_flag(field)['help']}")
+    parser.epilog, parser.formatter_class = "\n".join(keys), argparse.RawDescriptionHelpFormatter
 
 
-def settings_of(args: argparse.Namespace) -> Settings:
+def request_of(args: argparse.Namespace) -> Request:
     values = {key: value for key, value in vars(args).items() if key not in _OWN}
     values |= pairs(args.set)
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # resolving may load NumPy
-    return resolve_settings(values, args.config)
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # reading a checkpoint loads NumPy
+    if args.imports:  # they load MXNet, which fixes its number of threads
+        set_threads(merge_values(values, args.config).get("threads"))
+        import_models(args.imports)
+    return make_request(values, args.config)
 
 
 def run(args: argparse.Namespace) -> int:
@@ -55,20 +55,19 @@ def run(args: argparse.Namespace) -> int:
         set_threads(None)
         serve()
         return 0
-    settings = settings_of(args)
-    settings = dataclasses.replace(settings, threads=set_threads(settings.threads))
+    request = request_of(args)
+    request = dataclasses.replace(request, threads=set_threads(request.threads))
+    from ocrzoo.training.run import run as train
+
     try:
-        report, status = train_with(settings, progress=sys.stderr.isatty()), 0
+        report, status = train(request, bar=sys.stderr.isatty()), 0
     except Interrupted as stop:
-        folder = shlex.quote(stop.report["out"])
-        print_message(f"Stopped and saved. Continue with: ocrzoo train --resume {folder}")
+        words = ["--resume", stop.report["out"], *(f"--import={name}" for name in args.imports)]
+        print_message(f"Stopped and saved. Continue with: ocrzoo train {shlex.join(words)}")
         report, status = stop.report, 128 + stop.signal_number
     if "metrics" not in report:  # a worker other than the first
         return status
-    if args.json:
-        print_json(report, indent=1)
-    else:
-        print_lines(_summary(report))
+    print_json(report, indent=1) if args.json else _print_summary(report)
     return status
 
 
@@ -78,7 +77,8 @@ def _flag(field: dataclasses.Field[Any]) -> dict[str, Any]:
     if isinstance(default, bool):
         return {"action": "store_const", "const": not default, "help": rules["help"]}
     shown = "" if default in (None, ()) or field.name == "model" else f" (default: {default})"
-    flag = {"help": rules["help"] + shown, "metavar": "PATH" if rules.get("path") else "X"}
+    kind = _METAVARS.get(re.split(r"\W", str(field.type))[0], "TEXT")
+    flag = {"help": rules["help"] + shown, "metavar": "PATH" if rules.get("path") else kind}
     if "choices" in rules:
         flag["metavar"] = "{" + ",".join(map(str, rules["choices"])) + "}"
     if rules.get("path") and default == ():
@@ -86,7 +86,7 @@ def _flag(field: dataclasses.Field[Any]) -> dict[str, Any]:
     return flag
 
 
-def _summary(report: dict[str, Any]) -> list[str]:
+def _print_summary(report: dict[str, Any]) -> None:
     wait, unit = report["input_wait"], report["unit"]
     out = os.path.relpath(report["out"])
     each = f" of each of {report['ranks']} workers" if report["ranks"] > 1 else ""
@@ -98,8 +98,7 @@ def _summary(report: dict[str, Any]) -> list[str]:
         f"{wait:.0%} waiting for input, {1 - wait:.0%} compute",
         f"  {report['verdict']}",
     ]
-    if not report["metrics"]:  # a stopped run has left the earlier model in place
-        return lines
-    place = report["out"] if out.startswith("..") else out
-    scores = metric_lines(report["metrics"], details=False)
-    return [*lines, *scores, f"Model, report and pictures: {place}"]
+    print_lines(lines)
+    if report["metrics"]:  # a stopped run may have left the earlier model in place
+        print_metrics(ARCHITECTURES[report["model"]].family, report["metrics"], details=False)
+        print_row(f"Model, report and pictures: {report['out'] if out.startswith('..') else out}")

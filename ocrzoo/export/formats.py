@@ -1,31 +1,24 @@
 """Writing a graph as MXNet's symbol and params, or as ONNX."""
 
-from __future__ import annotations
-
+import json
 import logging
 import tempfile
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from ocrzoo._mxnet import mx, nd
+from ocrzoo.errors import SettingsError, first_line
 from ocrzoo.export.graph import Graph
 from ocrzoo.store.atomic import Writer
 from ocrzoo.store.exported import ONNX, SYMBOL, SYMBOL_PARAMS, import_onnx_extra
 from ocrzoo.store.folder import write_params
+from ocrzoo.store.spec import Signature
 
 OPSET, IR_VERSION = 13, 8  # what mx.onnx's converters really write, whatever it stamps
-
-Shape = tuple[int | str, ...]  # a name stands for a free size
-
-
-class Signature(NamedTuple):
-    inputs: dict[str, Shape]
-    dtype: type
-    output: Shape
 
 
 def mxnet_files(graph: Graph, signature: Signature) -> Mapping[str, Writer]:
@@ -40,28 +33,11 @@ def mxnet_files(graph: Graph, signature: Signature) -> Mapping[str, Writer]:
 
 
 def onnx_files(graph: Graph, signature: Signature) -> Mapping[str, Writer]:
+    """The writer of `model.onnx`. Raises SettingsError if ONNX cannot express the graph."""
     onnx = import_onnx_extra("onnx")
-    shapes = [
-        signature.inputs[name] for name in graph.symbol.list_inputs() if name in signature.inputs
-    ]
-    with tempfile.TemporaryDirectory() as scratch, _root_logger_untouched():
-        model = onnx.load(
-            mx.onnx.export_model(
-                graph.symbol,
-                {name: nd.array(array) for name, array in graph.arrays.items()},
-                [
-                    tuple(64 if isinstance(size, str) else size for size in shape)
-                    for shape in shapes
-                ],
-                [np.dtype(signature.dtype)] * len(shapes),
-                str(Path(scratch, ONNX)),
-            )
-        )
-    model.ir_version, model.opset_import[0].version, model.producer_name = (
-        IR_VERSION,
-        OPSET,
-        "ocrzoo",
-    )
+    model = _convert(graph, signature, onnx)
+    model.ir_version, model.producer_name = IR_VERSION, "ocrzoo"
+    model.opset_import[0].version = OPSET
     _fix_lstm_sizes(model.graph, graph)
     # Weights that stay listed as inputs count as variables, which stops constant folding.
     kind = onnx.helper.np_dtype_to_tensor_dtype(np.dtype(signature.dtype))
@@ -69,12 +45,42 @@ def onnx_files(graph: Graph, signature: Signature) -> Mapping[str, Writer]:
     del model.graph.input[:], model.graph.output[:]
     model.graph.input.extend(declare(key, kind, shape) for key, shape in signature.inputs.items())
     model.graph.output.append(declare(name, onnx.TensorProto.FLOAT, signature.output))
-    used = {source for node in model.graph.node for source in node.input}
+    used = {edge for node in model.graph.node for edge in node.input}
     kept = [array for array in model.graph.initializer if array.name in used]
     del model.graph.initializer[:]
     model.graph.initializer.extend(kept)
-    onnx.checker.check_model(model)
+    with _as_unsupported():
+        onnx.checker.check_model(model)
     return {ONNX: lambda path: path.write_bytes(model.SerializeToString())}
+
+
+def _convert(graph: Graph, signature: Signature, onnx: Any) -> Any:
+    used = {node["op"] for node in json.loads(graph.symbol.tojson())["nodes"]}
+    if lacking := sorted(used - set(mx.onnx.get_operator_support())):
+        raise SettingsError(
+            f"ONNX export has no converter for the operator {', '.join(lacking)}; it expects only "
+            "those that mxnet.onnx.get_operator_support() lists: replace it, or use --format mxnet"
+        )
+    names = [name for name in graph.symbol.list_inputs() if name in signature.inputs]
+    shapes = [tuple(64 if isinstance(n, str) else n for n in signature.inputs[i]) for i in names]
+    arrays = {name: nd.array(array) for name, array in graph.arrays.items()}
+    types: list[Any] = [np.dtype(signature.dtype)] * len(shapes)
+    with tempfile.TemporaryDirectory() as scratch, _root_logger_untouched(), _as_unsupported():
+        path = str(Path(scratch, ONNX))
+        return onnx.load(mx.onnx.export_model(graph.symbol, arrays, shapes, types, path))
+
+
+@contextmanager
+def _as_unsupported() -> Iterator[None]:
+    try:
+        yield
+    except (OSError, MemoryError):
+        raise
+    except Exception as error:  # the converters fail with errors of any type
+        raise SettingsError(
+            f"this network cannot be converted to ONNX ({first_line(error)}): "
+            "change that layer, or use --format mxnet"
+        ) from error
 
 
 @contextmanager

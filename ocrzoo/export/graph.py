@@ -1,9 +1,8 @@
 """A trained block as an inference graph: a symbol and its arrays."""
 
-from __future__ import annotations
-
 import json
 from collections import Counter
+from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -18,14 +17,13 @@ class Graph(NamedTuple):
     arrays: Weights
 
 
-def trace(net: Any, inputs: list[str], softmax: bool) -> Graph:
-    """The block's graph, with its arrays under the names that they have in model.params."""
+def trace(net: Any, inputs: Iterable[str], last_step: Callable[..., Any] | None = None) -> Graph:
+    """The block's graph, with its arrays under the names that they have in model.params.
+
+    `last_step(F, output)` is applied to the block's output.
+    """
     out = net(*map(mx.sym.var, inputs))
-    out = (
-        mx.sym.softmax(out, axis=2, name="probabilities")
-        if softmax
-        else mx.sym.identity(out, name="ratings")
-    )
+    out = last_step(mx.sym, out) if last_step else mx.sym.identity(out)
     named = parameters(net)
     names = {parameter.name: name for name, parameter in named.items()}
     graph = json.loads(out.tojson())
@@ -37,16 +35,18 @@ def trace(net: Any, inputs: list[str], softmax: bool) -> Graph:
 
 
 def fold_batch_norm(graph: Graph) -> Graph:
-    """Merge every BatchNorm into the convolution before it, if nothing else reads that."""
-    layout, arrays = json.loads(graph.symbol.tojson()), dict(graph.arrays)
-    nodes = layout["nodes"]
-    readers = Counter(source[0] for node in nodes for source in node["inputs"])
+    """Merge every BatchNorm into the convolution before it, unless their arrays are shared."""
+    content, arrays = json.loads(graph.symbol.tojson()), dict(graph.arrays)
+    nodes = content["nodes"]
+    readers = Counter(edge[0] for node in nodes for edge in node["inputs"])
     for node in nodes:
         if node["op"] != "BatchNorm":
             continue
-        source, *statistics = node["inputs"]
-        conv = nodes[source[0]]
-        if conv["op"] != "Convolution" or readers[source[0]] > 1:
+        edge, *statistics = node["inputs"]
+        conv = nodes[edge[0]]
+        if conv["op"] != "Convolution" or node["attrs"].get("axis", "1") != "1":
+            continue
+        if any(readers[one[0]] > 1 for one in (edge, conv["inputs"][1], *statistics)):
             continue
         gamma, beta, mean, variance = (
             arrays[nodes[i[0]]["name"]].astype(np.float64) for i in statistics
@@ -57,7 +57,7 @@ def fold_batch_norm(graph: Graph) -> Graph:
         data, weight, *bias = conv["inputs"]
         old_bias = arrays[nodes[bias[0][0]]["name"]] if bias else 0.0
         weight_name, beta_name = nodes[weight[0]]["name"], nodes[statistics[1][0]]["name"]
-        arrays[weight_name] = (arrays[weight_name] * scale[:, None, None, None]).astype(np.float32)
+        arrays[weight_name] = np.ascontiguousarray((arrays[weight_name].T * scale).T, np.float32)
         arrays[beta_name] = (beta + (old_bias - mean) * scale).astype(np.float32)
         # The BatchNorm's node becomes the convolution, with beta as its bias. Loading the graph
         # drops the nodes that nothing reads any more.
@@ -67,6 +67,6 @@ def fold_batch_norm(graph: Graph) -> Graph:
             attrs={**conv["attrs"], "no_bias": "False"},
             inputs=[data, weight, statistics[1]],
         )
-    del layout["node_row_ptr"]
-    symbol = mx.sym.load_json(json.dumps(layout))
+    del content["node_row_ptr"]
+    symbol = mx.sym.load_json(json.dumps(content))
     return Graph(symbol, {name: arrays[name] for name in symbol.list_inputs() if name in arrays})

@@ -1,18 +1,17 @@
-"""GluonCV's classifiers, cut and re-strided to serve as the convolutions of a text model."""
-
-from __future__ import annotations
+"""GluonCV's classifiers, shortened and with smaller strides, as the CNN of a text model."""
 
 import functools
 import sys
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from PIL import ImageFile
 
 from ocrzoo._mxnet import gluon, mx, nn
 from ocrzoo.errors import InstallError, SettingsError, first_line, suggest
-from ocrzoo.models.trunk import STRIDE, conv_unit
+from ocrzoo.models import STRIDE
+from ocrzoo.models.trunk import Trunk, conv_unit
 
 _MOST_ROW_STRIDE = 16  # a classifier's last stage would leave a line of text one row high
 _PROBE_WIDTH = 256
@@ -20,7 +19,12 @@ _STAGES_OF_V1B = ("conv1", "bn1", "relu", "maxpool", "layer1", "layer2", "layer3
 
 
 class Backbone(gluon.HybridBlock):
-    """The same shapes as `Trunk`: (N, channels, height, W) to (N, features, 1, W / 4)."""
+    """The GluonCV classifier `name`, with the other arguments and the shapes of `Trunk`.
+
+    Raises:
+        SettingsError: GluonCV has no such classifier, or it cannot be adapted to lines of text.
+        InstallError: GluonCV is not installed.
+    """
 
     def __init__(self, name: str, channels: int, height: int, features: int, **kwargs: Any) -> None:
         super().__init__(**kwargs)
@@ -49,6 +53,15 @@ class Backbone(gluon.HybridBlock):
         return self.fold(
             self.stages(ink if self._channels == 3 else F.concat(ink, ink, ink, dim=1))
         )
+
+
+def make_trunk(
+    channels: int, height: int, widths: Sequence[int], size: int, backbone: str | None, stem: int
+) -> Any:
+    """A `Backbone` if one is named, and otherwise a `Trunk`, with `size` features."""
+    if backbone is None:
+        return Trunk(channels, height, widths, size, stem)
+    return Backbone(backbone, channels, height, size)
 
 
 def gluoncv_classifier(name: str) -> Any:

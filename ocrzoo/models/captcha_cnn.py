@@ -1,28 +1,42 @@
 """A CNN with one output for each position of a label, and no recurrence."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 from ocrzoo._mxnet import gluon, mx, nn
-from ocrzoo.models.trunk import STRIDE, conv_unit, make_trunk
+from ocrzoo.models import STRIDE
+from ocrzoo.models.backbone import make_trunk
+from ocrzoo.models.trunk import conv_unit
 
-_FOCUS = 4.0  # how sharply a position keeps to the frames whose count is its own
+_FOCUS = 4.0  # how sharply a position attends to the frames whose count matches it
 _END = 8.0  # the logit of "no character" for each character past the count
 
 
 class CaptchaCnn(gluon.HybridBlock):
-    """Pixels from 0 to 255, (N, channels, height, width), to logits (N, positions, classes + 1).
+    """Reads short labels of varying length from images of one size.
 
-    The last class is "no character". Every frame says which character it sees and what share of
-    a character it holds. The running sum of the shares counts the characters to its left, and
-    position k takes the frames where that count is near k + 1/2. Positions past the total are
-    empty. So all positions share one classifier, however the characters are spaced.
+    It takes pixels from 0 to 255, of shape (N, channels, height, width), and gives logits of shape
+    (N, positions, classes + 1). The last class means "no character". Its part `features` is the
+    CNN, and `output` is the classifier.
 
-    `features` is the convolutional part and `output` the classifier.
+    Every frame of four columns predicts which character it sees, and what fraction of a character
+    it holds. The running sum of those fractions counts the characters to the frame's left.
+    Position k attends to the frames where that count is near k + 1/2, and positions past the total
+    count are empty. So all positions share one classifier, however the characters are spaced.
+
+    Args:
+        classes: The number of characters.
+        channels: 1 for grey images, 3 for colour.
+        height: The height of the images.
+        width: The width of the images.
+        positions: The length of the longest label.
+        widths: The number of channels of each convolutional stage; at least two.
+        hidden: Half the number of features of a frame.
+        layers: The number of convolutions along the frames.
+        backbone: The name of a GluonCV classifier that replaces the convolutional stages.
+        stem: The first stage's vertical stride, 2 or 4.
     """
 
     def __init__(

@@ -1,7 +1,5 @@
 """Asking CUDA about a GPU, and applying the decisions of `ocrzoo.cards`."""
 
-from __future__ import annotations
-
 import ctypes
 import functools
 import json

@@ -1,19 +1,28 @@
 """A CNN and a bidirectional LSTM, to be trained with CTC."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import Any
 
 from ocrzoo._mxnet import gluon, nn
-from ocrzoo.models.trunk import make_trunk
+from ocrzoo.models.backbone import make_trunk
 
 
 class LstmCtc(gluon.HybridBlock):
-    """Pixels from 0 to 255, (N, channels, height, W), to logits (N, W / 4, classes + 1).
+    """Reads a line of text of any width.
 
-    The last class is the blank, as in Gluon's `CTCLoss`. `features` is the convolutional part,
-    `sequence` the LSTMs and `output` the classifier.
+    It takes pixels from 0 to 255, of shape (N, channels, height, W), and gives logits of shape
+    (N, W / 4, classes + 1). The last class is the blank, as in Gluon's `CTCLoss`. Its part
+    `features` is the CNN, `sequence` holds the LSTMs, and `output` is the classifier.
+
+    Args:
+        classes: The number of characters, without the blank.
+        channels: 1 for grey images, 3 for colour.
+        height: The height of the images.
+        widths: The number of channels of each convolutional stage; at least two.
+        hidden: The number of LSTM units in each direction.
+        layers: The number of LSTM layers.
+        backbone: The name of a GluonCV classifier that replaces the convolutional stages.
+        stem: The first stage's vertical stride, 2 or 4.
     """
 
     def __init__(

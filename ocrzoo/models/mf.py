@@ -1,7 +1,5 @@
 """Matrix factorization on sparse embeddings."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import Any
 
@@ -11,7 +9,7 @@ from ocrzoo._mxnet import gluon, mx, nn
 
 
 class Scorer(gluon.HybridBlock):
-    """Rows of the two tables, both (N, factors + 1), to `p . q + b + c`, (N,)."""
+    """Gives `p . q + b + c`, of shape (N,), from rows of the two tables, (N, factors + 1)."""
 
     def __init__(self, factors: int, **kwargs: Any) -> None:
         super().__init__(**kwargs)
@@ -27,13 +25,23 @@ class Scorer(gluon.HybridBlock):
 
 
 class MatrixFactorization(Scorer):
-    """Row numbers of users and of items, both (N,), to ratings (N,).
+    """Predicts ratings as `mean + scale * (p . q + b + c)`.
 
-    A rating is `mean + scale * (p . q + b + c)`, clipped to `bounds` if there are any. Each row
-    of `user` and of `item` holds `factors` factors and then the bias. Sharing one table halves
-    the part of MXNet's sparse backward pass that grows with the number of rows.
+    It takes the row numbers of users and of items, both of shape (N,), and gives ratings of shape
+    (N,). Give row numbers as int32, because float32 cannot tell them apart above 2^24.
 
-    Give row numbers as int32: float32 cannot tell them apart above 2^24.
+    Each row of the embeddings `user` and `item` holds the factors (p or q) and then the bias (b or
+    c). Keeping both in one table halves the part of MXNet's sparse backward pass that grows with
+    the number of rows.
+
+    Args:
+        users: The number of users.
+        items: The number of items.
+        factors: The number of latent factors.
+        sparse: Whether the gradients are `row_sparse`.
+        mean: The mean of the ratings.
+        scale: Their standard deviation.
+        bounds: The lowest and the highest rating, to which predictions are clipped.
     """
 
     def __init__(
@@ -64,7 +72,7 @@ class MatrixFactorization(Scorer):
 
 
 class ColumnSum(gluon.HybridBlock):
-    """The sum of some columns, (N, C) to (N,). On a CPU a product beats slicing and `sum`."""
+    """Sums the `chosen` columns of (N, C). On a CPU, a product is faster than slice and sum."""
 
     def __init__(self, chosen: np.ndarray, **kwargs: Any) -> None:
         super().__init__(**kwargs)

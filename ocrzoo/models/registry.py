@@ -1,53 +1,28 @@
-"""The architectures by name. Reading this table does not import MXNet."""
+"""The families and the architectures by name. Importing this does not load MXNet."""
 
-from __future__ import annotations
-
-import inspect
-import pkgutil
-from dataclasses import dataclass
-from typing import Any
+import importlib
 
 from ocrzoo.errors import SettingsError, suggest
+from ocrzoo.family import Architecture, Family
 
+# To add a family, list its module here.
+_MODULES = ("ocrzoo.text.family", "ocrzoo.ratings.family")
 
-@dataclass(frozen=True)
-class Architecture:
-    block: str  # module:class
-    family: str  # the package that knows its data
-    summary: str
-    ctc: bool = False  # neighbouring positions of one class are one character
-    overflow: float = 0.0  # a last position less likely than this to be empty has more after it
+HOW_TO_REGISTER = "import the file that registers it first, or pass --import FILE"
 
-    def build(self, **arguments: Any) -> Any:
-        block = pkgutil.resolve_name(self.block)
-        known = {*inspect.signature(block).parameters, "prefix", "params"} - {"kwargs"}
-        for name in arguments.keys() - known:
-            raise SettingsError(f"{block.__name__} takes no {name!r}; {suggest(name, known)}")
-        return block(**arguments)
-
-
-ARCHITECTURES = {
-    "lstm_ctc": Architecture(
-        "ocrzoo.models.lstm_ctc:LstmCtc",
-        "text",
-        "CNN, bidirectional LSTM and CTC: captchas and text lines of any width",
-        ctc=True,
-    ),
-    "captcha_cnn": Architecture(
-        "ocrzoo.models.captcha_cnn:CaptchaCnn",
-        "text",
-        "CNN with one output for each position: short labels on images of one size",
-        overflow=3e-4,  # its count is then half a character past the last position
-    ),
-    "mf": Architecture(
-        "ocrzoo.models.mf:MatrixFactorization",
-        "ratings",
-        "Matrix factorization on sparse embeddings: ratings and recommendations",
-    ),
+ARCHITECTURES: dict[str, Architecture] = {
+    name: entry
+    for module in _MODULES
+    for name, entry in importlib.import_module(module).ARCHITECTURES.items()
 }
+FAMILIES: dict[str, Family] = {entry.family.name: entry.family for entry in ARCHITECTURES.values()}
 
 
 def architecture(name: str) -> Architecture:
+    """The architecture of this name. Raises SettingsError if none is registered."""
     if name not in ARCHITECTURES:
-        raise SettingsError(f"unknown model {name!r}; {suggest(name, ARCHITECTURES)}")
+        raise SettingsError(
+            f"unknown model {name!r}; {suggest(name, ARCHITECTURES)} "
+            f"(if it is your own, {HOW_TO_REGISTER})"
+        )
     return ARCHITECTURES[name]

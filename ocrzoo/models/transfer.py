@@ -1,7 +1,5 @@
 """Copying a NumPy array to a device without waiting for the work that is queued there."""
 
-from __future__ import annotations
-
 import ctypes
 import threading
 from collections import defaultdict, deque

@@ -1,14 +1,11 @@
 """The convolutions that turn an image into one feature vector for every four columns."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from itertools import pairwise
 from typing import Any
 
 from ocrzoo._mxnet import gluon, nn
-
-STRIDE = 4  # columns of the image for each frame
+from ocrzoo.models import STRIDE
 
 
 def conv_unit(
@@ -18,6 +15,7 @@ def conv_unit(
     strides: tuple[int, int] = (1, 1),
     padding: tuple[int, int] = (1, 1),
 ) -> Any:
+    """A convolution from `before` to `after` channels, then BatchNorm and ReLU."""
     unit = nn.HybridSequential(prefix="")
     unit.add(
         nn.Conv2D(after, kernel, strides, padding, use_bias=False, in_channels=before),
@@ -28,11 +26,19 @@ def conv_unit(
 
 
 class Trunk(gluon.HybridBlock):
-    """Pixels from 0 to 255, (N, channels, height, W), to features (N, features, 1, W / 4).
+    """The convolutional part of the text models.
 
-    Each of `widths` is a stage. The first divides the height by `stem` and the others halve it;
-    the first two also halve the width. A last convolution folds the rows that remain into
-    `features`. Multiples of 16 suit MKL-DNN's memory layout.
+    It takes pixels from 0 to 255, of shape (N, channels, height, W), and gives features of shape
+    (N, features, 1, W / 4).
+
+    Args:
+        channels: 1 for grey images, 3 for colour.
+        height: The height of the images.
+        widths: The number of channels of each stage. Multiples of 16 suit MKL-DNN. The first stage
+            divides the height by `stem`, and each later one halves it. The first two also halve
+            the width.
+        features: The size of each output column. A last convolution merges the remaining rows.
+        stem: The first stage's vertical stride, 2 or 4.
     """
 
     def __init__(
@@ -47,7 +53,7 @@ class Trunk(gluon.HybridBlock):
         super().__init__(**kwargs)
         with self.name_scope():
             self.stages = nn.HybridSequential(prefix="")
-            self.stages.add(conv_unit(channels, widths[0], (stem + 2, 4), (stem, 2)))
+            self.stages.add(conv_unit(channels, widths[0], (stem + 2, 4), (stem, STRIDE // 2)))
             rows = height // stem
             for stage, (before, after) in enumerate(pairwise(widths)):
                 self.stages.add(conv_unit(before, after, (3, 3), (2, 1 if stage else 2)))
@@ -57,18 +63,3 @@ class Trunk(gluon.HybridBlock):
     def hybrid_forward(self, F: Any, images: Any) -> Any:
         # White becomes zero, so the padding of a convolution looks like more paper.
         return self.fold(self.stages(images * (-1 / 128) + 255 / 128))
-
-
-def make_trunk(
-    channels: int,
-    height: int,
-    widths: Sequence[int],
-    features: int,
-    backbone: str | None,
-    stem: int,
-) -> Any:
-    if backbone is None:
-        return Trunk(channels, height, widths, features, stem)
-    from ocrzoo.models.backbone import Backbone
-
-    return Backbone(backbone, channels, height, features)

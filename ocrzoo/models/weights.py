@@ -1,7 +1,5 @@
 """Moving numbers between NumPy and a block."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -21,27 +19,38 @@ def get_weights(net: Any) -> dict[str, np.ndarray]:
 
 
 def set_weights(net: Any, weights: Mapping[str, np.ndarray], contexts: Sequence[Any]) -> None:
-    """Give every parameter its value; a block without memory yet gets it on `contexts`."""
+    """Give every parameter its value. A block that has no memory yet gets it on `contexts`.
+
+    Raises ValueError if an array does not have its parameter's shape.
+    """
     for name, parameter in parameters(net).items():
-        if parameter.shape not in (None, weights[name].shape):  # an imported symbol gives none
-            raise ValueError(f"{name} is {weights[name].shape}, not {parameter.shape}")
+        try:
+            parameter.shape = weights[name].shape  # this also fills in sizes that were left open
+        except AssertionError:
+            raise ValueError(f"{name} is {weights[name].shape}, not {parameter.shape}") from None
         if parameter._data is None:
             parameter.initialize(mx.init.Zero(), ctx=list(contexts))
         parameter.set_data(to_device(weights[name], contexts[0]))
 
 
 def draw_weights(net: Any, rng: np.random.Generator) -> dict[str, np.ndarray]:
-    """Starting weights from `rng`, leaving MXNet's global random state alone."""
+    """Starting weights that depend on `rng` alone. All shapes must be known.
+
+    MXNet's global random state is touched only for a parameter with a random initializer.
+    """
     weights = {}
     for name, parameter in parameters(net).items():
         shape = parameter.shape
         if isinstance(parameter, gluon.Constant):
             weights[name] = parameter.value.asnumpy()
-        elif name.endswith("weight"):  # Glorot's uniform rule
-            reach = np.sqrt(4 / ((shape[0] + shape[1]) * np.prod(shape[2:])))
+        elif parameter.init is None:  # Glorot's uniform rule, or Gluon's default for vectors
+            fans = sum(shape[:2]) * np.prod(shape[2:])
+            reach = np.sqrt(4 / fans) if len(shape) > 1 else 0.07
             weights[name] = rng.uniform(-reach, reach, shape).astype(np.float32)
         else:
-            value = nd.empty(shape)
-            mx.init.create(parameter.init)._init_weight(name, value)
+            initializer, value = mx.init.create(parameter.init), nd.empty(shape)
+            if not isinstance(initializer, mx.init.Zero | mx.init.One | mx.init.Constant):
+                mx.random.seed(int(rng.integers(2**31)))
+            initializer._init_weight(name, value)
             weights[name] = value.asnumpy()
     return weights

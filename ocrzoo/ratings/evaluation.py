@@ -1,7 +1,5 @@
 """Scoring a recommender beside the baselines that it has to beat."""
 
-from __future__ import annotations
-
 import logging
 import math
 import time
@@ -12,13 +10,12 @@ from typing import Any
 import numpy as np
 
 from ocrzoo.errors import SettingsError
-from ocrzoo.ratings.data import load_data
+from ocrzoo.ratings.data.arrays import UNKNOWN, Ratings
+from ocrzoo.ratings.data.reading import read_ratings
+from ocrzoo.ratings.data.split import DataOptions, load_data
+from ocrzoo.ratings.factorization import POPULARITY, Factorization
 from ocrzoo.ratings.ranking import best_columns
-from ocrzoo.ratings.reading import read_ratings
-from ocrzoo.ratings.recommender import POPULARITY, Recommender
-from ocrzoo.ratings.settings import RatingSettings
-from ocrzoo.ratings.table import UNKNOWN, Ratings
-from ocrzoo.training.options import build_settings
+from ocrzoo.store.folder import ModelFolder
 
 log = logging.getLogger(__name__)
 
@@ -26,51 +23,44 @@ _RANKED_USERS = 20_000
 
 
 def evaluate(
-    recommender: Recommender,
+    model: Factorization,
+    folder: ModelFolder | None,
     data: Any = None,
-    *,
     columns: Sequence[str] = (),
     sep: str | None = None,
-    top: int = 10,
-    popularity: float = POPULARITY,
-    liked: float | None = None,
+    **ranking: Any,
 ) -> dict[str, Any]:
-    """Metrics on `data`, or else on the ratings that the model's run held out."""
+    """See `Recommender.evaluate`. `ranking` holds the further arguments of `measure`."""
     if data is not None:
-        ratings = read_ratings(data, columns, sep).in_rows_of(recommender.users, recommender.items)
+        ratings = read_ratings(data, columns, sep).in_rows_of(model.users, model.items)
         title = f"ratings in {data}" if isinstance(data, str | Path) else "ratings"
-        if trained := recommender.trained_on(ratings).sum():
-            log.warning(
-                "The model was trained on %s of these, so the score flatters", f"{trained:,}"
-            )
+        if trained := model.trained_on(ratings).sum():
+            log.warning(f"The model was trained on {trained:,} of these, so the score is too good")
     else:
         if columns or sep:
             log.warning("--columns and --sep are not used without --data")
-        ratings, title = _held_out(recommender)
-    return {"data": title, **measure(recommender, ratings, top, popularity, liked)}
+        ratings, title = _held_out(model, folder.training_settings() if folder else {})
+    return {"data": title, **measure(model, ratings, **ranking)}
 
 
 def measure(
-    recommender: Recommender,
+    model: Factorization,
     ratings: Ratings,
     top: int = 10,
     popularity: float = POPULARITY,
     liked: float | None = None,
 ) -> dict[str, Any]:
-    """`ratings` are in the recommender's rows. One counts as liked from the training mean up."""
-    recommender.rate(ratings.users[:1], ratings.items[:1])  # warm up
+    """`ratings` use the model's row numbers. By default, a rating from the mean up is liked."""
+    model.rate(ratings.users[:1], ratings.items[:1])  # warm up
     started = time.perf_counter()
-    predicted = recommender.rate(ratings.users, ratings.items)
+    predicted = model.rate(ratings.users, ratings.items)
     seconds = time.perf_counter() - started
-    history, mean = recommender.history, recommender.mean
+    history, mean = model.history, model.mean
     # The zero at the end is the bias of UNKNOWN.
-    biased = (
-        mean
-        + np.append(history.user_bias, 0)[ratings.users]
-        + np.append(history.item_bias, 0)[ratings.items]
-    )
+    user_bias, item_bias = np.append(history.user_bias, 0), np.append(history.item_bias, 0)
+    biased = mean + user_bias[ratings.users] + item_bias[ratings.items]
     liked = mean if liked is None else liked
-    own, popular, users = _ranking(recommender, ratings, top, popularity, liked)
+    own, popular, users = _ranking(model, ratings, top, popularity, liked)
     return {
         "samples": len(ratings),
         **errors(predicted, ratings.values),
@@ -82,7 +72,7 @@ def measure(
         **own,
         "baselines": {
             "mean": errors(np.array(mean), ratings.values),
-            "biases": errors(np.clip(biased, recommender.low, recommender.high), ratings.values),
+            "biases": errors(np.clip(biased, model.low, model.high), ratings.values),
             "popularity": popular,
         },
         "samples_per_second": len(ratings) / seconds,
@@ -103,14 +93,14 @@ def ranking_scores(hits: np.ndarray, relevant: np.ndarray, top: int) -> np.ndarr
 
 
 def _ranking(
-    recommender: Recommender, ratings: Ratings, top: int, popularity: float, liked: float
+    model: Factorization, ratings: Ratings, top: int, popularity: float, liked: float
 ) -> tuple[dict[str, Any], dict[str, Any], int]:
     """The model's lists and the most rated items, for known users who liked something."""
     names = ("precision", "recall", "ndcg")
     ratings = ratings[ratings.users != UNKNOWN]
     # A liked item that is unknown can never be listed, and still counts against recall.
     relevant = ratings[ratings.values >= liked]
-    wanted = np.bincount(relevant.users, minlength=len(recommender.users))
+    wanted = np.bincount(relevant.users, minlength=len(model.users))
     users = np.flatnonzero(wanted)
     if not len(users):
         return dict.fromkeys(names), dict.fromkeys(names), 0
@@ -119,12 +109,12 @@ def _ranking(
     tested, likes = (part[part.items != UNKNOWN].matrix() for part in (ratings, relevant))
     # No rating that is tested may count towards an item's popularity, in either list. Models of
     # version 1 count their held-out ratings, and a test file may overlap the training file.
-    again = np.asarray(recommender.trained_on(ratings).sum(axis=0)).ravel()
-    counts = (recommender.item_counts - again).astype(np.float32)
+    again = np.asarray(model.trained_on(ratings).sum(axis=0)).ravel()
+    counts = (model.item_counts - again).astype(np.float32)
     totals = np.zeros((2, 3))
-    for part, vectors in recommender.user_vectors(users):
-        seen = recommender.seen(part) > tested[part]
-        own = recommender.rank(vectors, seen, top, popularity, counts)[0]
+    for part, vectors in model.user_vectors(users):
+        seen = model.seen(part) > tested[part]
+        own = model.rank(vectors, seen, top, popularity, counts)[0]
         popular = best_columns(np.tile(counts, (len(part), 1)), seen, top)
         truth = likes[part].toarray()
         for total, best in zip(totals, (own, popular), strict=True):
@@ -136,18 +126,13 @@ def _ranking(
     return own_means, popular_means, len(users)
 
 
-def _held_out(recommender: Recommender) -> tuple[Ratings, str]:
-    assert recommender.folder is not None
-    used, origin = recommender.folder.training_settings(), recommender.folder.description["data"]
-    files = [used[key] for key in ("data", "val") if used.get(key)]
+def _held_out(model: Factorization, used: dict[str, Any]) -> tuple[Ratings, str]:
+    """The ratings that the model's run held out, from the settings that it `used`."""
+    files = [Path(used[key]) for key in ("data", "val") if used.get(key)]
     refitted = used.get("tune") and not used.get("val")
-    if (
-        used
-        and not refitted
-        and (files or origin["kind"] == "planted")
-        and all(map(Path.is_file, map(Path, files)))
-    ):
-        data = load_data(build_settings(RatingSettings, used))
-        if data.fingerprint == origin["fingerprint"]:
+    available = (files or model.spec.kind == "planted") and all(map(Path.is_file, files))
+    if used and available and not refitted:
+        data = load_data(DataOptions.of(used))
+        if data.fingerprint == model.spec.fingerprint:
             return data.held, data.title
     raise SettingsError("say which ratings to score this model on: --data FILE")

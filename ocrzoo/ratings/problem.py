@@ -1,24 +1,20 @@
-"""What every solver is given, and the tables that it fills."""
+"""What every solver is given: standardised ratings, penalties and starting tables."""
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 
 from ocrzoo.kernels import kernel
-from ocrzoo.ratings.table import Ratings
+from ocrzoo.ratings.data.arrays import Ratings
+from ocrzoo.ratings.factorization import ITEM, USER
 from ocrzoo.store.folder import Weights
 
-USER, ITEM = "user.weight", "item.weight"  # rows of factors, each with its bias last
-BIAS_PENALTY = 3.0  # a bias counts as this many ratings of zero
+BIAS_PENALTY = 3.0  # a bias is pulled towards zero as strongly as by this many ratings
 _COUNT_POWER = 0.6  # a row's whole penalty grows with this power of its number of ratings
 _START_SPREAD = 0.02
-
-T = TypeVar("T")
 
 
 class Penalties(NamedTuple):
@@ -48,12 +44,12 @@ class Problem:
         return cls(standard, mean, scale)
 
     def default_penalty(self) -> float:
-        """In step with the largest singular value that noise alone would give these ratings."""
+        """Proportional to the largest singular value that noise alone would give these ratings."""
         rows = [np.count_nonzero(counts) for counts in self.ratings.counts()]
         return round(0.3 * sum(float(np.sqrt(count / len(self.ratings))) for count in rows), 4)
 
     def penalties(self, strength: float) -> tuple[Penalties, Penalties]:
-        """For users and for items. A rating weighs more on a row that has few."""
+        """The penalties of the users and of the items. Rows with few ratings get more for each."""
         sides = []
         for counts in self.ratings.counts():
             share = np.maximum(counts, 1) ** (_COUNT_POWER - 1)
@@ -62,12 +58,12 @@ class Problem:
             sides.append(Penalties((strength * share).astype(np.float32), bias.astype(np.float32)))
         return sides[0], sides[1]
 
-    def start(self, rank: int, rng: np.random.Generator) -> Weights:
+    def start(self, factors: int, rng: np.random.Generator) -> Weights:
         """Small random factors, and the biases of the bias-only model."""
         tables = {}
         sides = zip((USER, ITEM), fit_biases(self.ratings, 0.0), self.ratings.counts(), strict=True)
         for name, biases, counts in sides:
-            table = tables[name] = rng.standard_normal((len(biases), rank + 1), np.float32)
+            table = tables[name] = rng.standard_normal((len(biases), factors + 1), np.float32)
             table *= np.where(counts > 0, _START_SPREAD, 0).astype(np.float32)[:, None]
             table[:, -1] = biases
         return tables
@@ -99,37 +95,8 @@ def _residual_sums(
     return sums
 
 
-@kernel
-def scores(
-    user_table: np.ndarray, item_table: np.ndarray, users: np.ndarray, items: np.ndarray
-) -> np.ndarray:
-    """`p . q + b + c` for each pair. An unknown row, below zero, adds nothing."""
-    out = np.zeros(len(users), np.float32)
-    rank = user_table.shape[1] - 1
-    for n in range(len(users)):
-        total = np.float32(0)
-        if users[n] >= 0 and items[n] >= 0:
-            p, q = user_table[users[n]], item_table[items[n]]
-            for k in range(rank):
-                total += p[k] * q[k]
-        if users[n] >= 0:
-            total += user_table[users[n], rank]
-        if items[n] >= 0:
-            total += item_table[items[n], rank]
-        out[n] = total
-    return out
-
-
-class Threads:
-    """Runs the parts of a kernel side by side; the kernels release the GIL."""
-
-    def __init__(self, count: int) -> None:
-        self.count = count
-        self._pool = ThreadPoolExecutor(max(1, count - 1), thread_name_prefix="ocrzoo-solver")
-
-    def map(self, part: Callable[[int], T]) -> list[T]:
-        others = [self._pool.submit(part, number) for number in range(1, self.count)]
-        return [part(0), *(other.result() for other in others)]
-
-    def sum(self, part: Callable[[int], float]) -> float:
-        return sum(self.map(part))
+def with_constants(tables: Weights) -> Weights:
+    """Every parameter of the block: the tables, and the masks that follow from their shape."""
+    is_factor = np.ones((1, tables[USER].shape[1]), np.float32)
+    is_factor[0, -1] = 0
+    return {**tables, "factor_sum.mask": is_factor, "bias_of.mask": 1 - is_factor}

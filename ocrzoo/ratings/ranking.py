@@ -1,6 +1,4 @@
-"""The top of each row of a matrix of scores."""
-
-from __future__ import annotations
+"""Finding the highest scores in each row of a matrix."""
 
 import heapq
 

@@ -6,29 +6,28 @@ import functools
 import logging
 import math
 import reprlib
-from collections.abc import Iterable, Iterator, Mapping
-from pathlib import Path
+from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.sparse import csr_matrix
 
-from ocrzoo.errors import DataError, SettingsError
-from ocrzoo.ratings.problem import ITEM, USER, fit_biases, scores
+from ocrzoo.errors import DataError
+from ocrzoo.ratings.data.arrays import UNKNOWN, id_text
+from ocrzoo.ratings.factorization import HISTORY, POPULARITY, Factorization, History, checked_top
 from ocrzoo.ratings.ranking import best_columns
-from ocrzoo.ratings.table import UNKNOWN, Ids, Ratings, id_text
+from ocrzoo.ratings.spec import RatingSpec
 from ocrzoo.store.exported import exported_arrays
-from ocrzoo.store.folder import ModelFolder, Weights, write_arrays
+from ocrzoo.store.folder import DESCRIPTION, ModelFolder, Weights, as_damage
 
 log = logging.getLogger(__name__)
 
-HISTORY = "history.npz"
-POPULARITY = 0.4  # standard deviations of rating that e times as many ratings are worth
-_SIMILAR_TRUST = 20  # ratings at which an item's direction counts half
-_CHUNK_SCORES = 1 << 22
+_SIMILAR_TRUST = 20  # the similarity of an item with this many ratings counts half
 
 
 class Prediction(NamedTuple):
+    """The predicted rating of one pair."""
+
     user: str
     item: str
     rating: float
@@ -36,53 +35,41 @@ class Prediction(NamedTuple):
 
 
 class Suggestion(NamedTuple):
+    """One item of a list."""
+
     item: str
     score: float  # what the list is sorted by
     rating: float | None = None  # the predicted rating
 
 
 class Recommendations(NamedTuple):
+    """The list for one user, best item first. `user` is None for a new user's ratings."""
+
     user: str | None
     known: bool
     items: list[Suggestion]
 
 
 class Neighbours(NamedTuple):
+    """The items that are most similar to one item. The list is empty if that is unknown."""
+
     item: str
     known: bool
     items: list[Suggestion]
 
 
-class History(NamedTuple):
-    """What a model keeps of its data: who rated what, and the bias-only baseline.
+class Recommender(Factorization):
+    """Predicts ratings and recommends items, by the ids of the file that it was trained on.
 
-    Held-out ratings are in it so that their items are not recommended again. They count nowhere.
+    Get one from `ocrzoo.load`. Ids may be given as text or as numbers, and come back as text.
+    Several threads may share it.
+
+    Args:
+        description: The content of `model.json`.
+        tables: The weights of the `mf` block.
+        history: Who rated what.
+        folder: The folder that these came from.
     """
-
-    starts: np.ndarray
-    items: np.ndarray
-    user_bias: np.ndarray
-    item_bias: np.ndarray
-    trained: np.ndarray  # for each entry of `items`: False if it was held out
-
-    @classmethod
-    def of(cls, seen: Ratings, trained: Ratings, scale: float) -> History:
-        """`trained` holds the first of the ratings of `seen`, with standardised values."""
-        matrix = seen.matrix(np.arange(len(seen)) < len(trained))
-        biases = (bias * np.float32(scale) for bias in fit_biases(trained, 0.0))
-        return cls(matrix.indptr, matrix.indices, next(biases), next(biases), matrix.data)
-
-    @classmethod
-    def read(cls, path: Path) -> History:
-        with np.load(path) as arrays:  # version 1 did not mark what was held out
-            return cls(**{"trained": np.ones(len(arrays["items"]), bool), **arrays})
-
-    def write(self, path: Path) -> None:
-        write_arrays(path, self._asdict())
-
-
-class Recommender:
-    """Get one from `ocrzoo.load`. Ids may be text or numbers. Several threads may share it."""
 
     def __init__(
         self,
@@ -91,37 +78,38 @@ class Recommender:
         history: History,
         folder: ModelFolder | None = None,
     ) -> None:
-        arguments = description["arguments"]
-        self.users, self.items = Ids(list(description["users"])), Ids(list(description["items"]))
-        self.mean, self.scale = float(arguments["mean"]), float(arguments["scale"])
-        self.low, self.high = map(float, arguments["bounds"])
-        self._noise = max(0.1, float(description["rmse"]) / self.scale) ** 2
-        self.user_table, self.item_table = tables[USER], tables[ITEM]
-        self.history, self.folder = history, folder
-        if (len(self.users), len(self.items)) != (len(self.user_table), len(self.item_table)):
-            raise ValueError("its ids do not match its tables")
-        self.item_counts = np.bincount(history.items[history.trained], minlength=len(self.items))
+        super().__init__(
+            folder.spec if folder else RatingSpec.from_json(description), tables, history
+        )
+        self.folder, self._noise = folder, max(0.1, self.spec.rmse / self.scale) ** 2
 
     @classmethod
     def load(cls, folder: ModelFolder, ctx: Any = None) -> Recommender:
+        """The recommender of an open model folder or export. It always runs on the CPU."""
         if ctx is not None:
             log.warning("The device %s is not used: an mf model answers on the CPU", ctx)
-        with folder.reading() as description:
+        with as_damage(folder.path / DESCRIPTION):
             tables = exported_arrays(folder) if folder.export else folder.weights()
-            return cls(description, tables, History.read(folder.file(HISTORY)), folder)
+            return cls(folder.description, tables, History.read(folder.file(HISTORY)), folder)
 
     def __repr__(self) -> str:
         return f"Recommender({len(self.users):,} users, {len(self.items):,} items)"
 
     def predict(self, users: Iterable[Any], items: Iterable[Any]) -> list[Prediction]:
-        """The rating of each pair. One user, or one item, is paired with all of the others."""
+        """Predict the rating of each pair of a user and an item.
+
+        Args:
+            users: The ids of the users. A single one is paired with every item.
+            items: The ids of the items. A single one is paired with every user.
+
+        Raises:
+            DataError: The two lists have different lengths.
+        """
         users, items = _id_list(users), _id_list(items)
         if len(users) != len(items) and 1 not in (len(users), len(items)):
             raise DataError(f"{len(users)} users cannot be paired with {len(items)} items")
-        users, items = (
-            users * (len(items) if len(users) == 1 else 1),
-            items * (len(users) if len(items) == 1 else 1),
-        )
+        users = users * len(items) if len(users) == 1 else users
+        items = items * len(users) if len(items) == 1 else items
         user_rows, item_rows = self.users.rows(users), self.items.rows(items)
         known = (user_rows != UNKNOWN) & (item_rows != UNKNOWN)
         ratings = self.rate(user_rows, item_rows)
@@ -130,10 +118,16 @@ class Recommender:
     def recommend(
         self, users: Iterable[Any], top: int = 10, popularity: float = POPULARITY
     ) -> list[Recommendations]:
-        """Each user's best unseen items. An unknown user gets the best by the items' biases.
+        """For each user, list the best items that the user has not rated.
 
-        Items are ranked by their predicted rating, less a discount for having few ratings.
-        With `popularity=0` there is no discount, and obscure items lead.
+        Args:
+            users: The ids of the users. An unknown one gets the items with the highest biases.
+            top: The length of each list.
+            popularity: Items are ranked by their predicted rating, less a discount of this weight
+                for having few ratings. At 0, obscure items come first.
+
+        Raises:
+            SettingsError: `top` is below 1, or `popularity` is not a finite number.
         """
         users = _id_list(users)
         rows = self.users.rows(users)
@@ -145,7 +139,16 @@ class Recommender:
     def recommend_for(
         self, ratings: Mapping[Any, float], top: int = 10, popularity: float = POPULARITY
     ) -> Recommendations:
-        """The best items for a new user who gave these ratings. `known`: any item was known."""
+        """List the best items for a new user. The result's `known` says if any item was known.
+
+        Args:
+            ratings: The user's rating of each of some items.
+            top: The length of the list.
+            popularity: As in `recommend`.
+
+        Raises:
+            DataError: A rating is far outside the scale of the training ratings.
+        """
         rows, values = self.items.rows(ratings), _checked_values(ratings, self.low, self.high)
         if unknown := [item for item, row in zip(ratings, rows, strict=True) if row == UNKNOWN]:
             log.warning("The ratings of unknown items are not used: %s", reprlib.repr(unknown))
@@ -165,7 +168,10 @@ class Recommender:
         )
 
     def similar_items(self, items: Iterable[Any], top: int = 10) -> list[Neighbours]:
-        """The items whose factors point the same way; those with few ratings count for less."""
+        """For each item, list the `top` items whose factors have the highest cosine similarity.
+
+        Items with few ratings are discounted. Raises SettingsError if `top` is below 1.
+        """
         names, found = _id_list(items), []
         trust = (self.item_counts / (self.item_counts + _SIMILAR_TRUST)).astype(np.float32)
         for name, row in zip(names, self.items.rows(names), strict=True):
@@ -173,7 +179,7 @@ class Recommender:
             if row != UNKNOWN:
                 likeness = (self._directions @ self._directions[row] * trust)[None]
                 itself = csr_matrix(([True], [row], [0, 1]), likeness.shape)
-                best = best_columns(likeness, itself, _checked_top(top))[0]
+                best = best_columns(likeness, itself, checked_top(top))[0]
                 nearest = [
                     Suggestion(self.items.names[i], float(likeness[0, i])) for i in best if i >= 0
                 ]
@@ -181,57 +187,26 @@ class Recommender:
         return found
 
     def evaluate(self, data: Any = None, **options: Any) -> dict[str, Any]:
-        """Metrics on a file or DataFrame. `options` are the flags of `ocrzoo evaluate`."""
+        """Score the model beside its baselines.
+
+        Args:
+            data: A file or a DataFrame of ratings; by default those that the run held out.
+            **options: The flags of `ocrzoo evaluate`, as in `top=20` or `liked=4`.
+
+        Returns:
+            What `ocrzoo evaluate --json` prints: `rmse`, `mae`, `ndcg`, `baselines` and more.
+
+        Raises:
+            DataError: The table cannot be read.
+            SettingsError: There is no `data`, and the run's own ratings are gone or have changed.
+        """
         from ocrzoo.ratings.evaluation import evaluate
 
-        return evaluate(self, data, **options)
+        return evaluate(self, self.folder, data, **options)
 
     def knows(self, user: Any, item: Any) -> bool:
         """Whether the model has this user or this item."""
         return UNKNOWN not in self.users.rows([user]) or UNKNOWN not in self.items.rows([item])
-
-    def rate(self, user_rows: np.ndarray, item_rows: np.ndarray) -> np.ndarray:
-        """Ratings for int32 row numbers, which may be UNKNOWN."""
-        standard = scores(self.user_table, self.item_table, user_rows, item_rows)
-        return np.clip(self.mean + self.scale * standard.astype(np.float64), self.low, self.high)
-
-    def seen(self, user_rows: np.ndarray) -> csr_matrix:
-        """What these users have rated: one row each, empty for an unknown user."""
-        return self._seen[user_rows]
-
-    def trained_on(self, ratings: Ratings) -> csr_matrix:
-        """Those of these ratings, in the model's rows, that it was trained on."""
-        history, shape = self.history, (len(self.users), len(self.items))
-        trained = csr_matrix((history.trained, history.items, history.starts), shape)
-        known = ratings[(ratings.users != UNKNOWN) & (ratings.items != UNKNOWN)]
-        return trained.multiply(known.matrix())
-
-    def user_vectors(self, rows: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-        """These rows in parts small enough to score at once, each with vectors for `rank`."""
-        size = max(1, _CHUNK_SCORES // len(self.items))
-        for start in range(0, len(rows), size):
-            part = rows[start : start + size]
-            factors = self.user_table[part] * (part != UNKNOWN)[:, None]
-            yield part, np.pad(factors, ((0, 0), (0, 1)), constant_values=1)
-
-    def rank(
-        self,
-        vectors: np.ndarray,
-        seen: csr_matrix,
-        top: int,
-        popularity: float,
-        item_counts: np.ndarray | None = None,
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """The best item rows for each vector, padded with -1, and their standardised scores.
-
-        `item_counts` stands in for the model's own numbers of ratings.
-        """
-        if not math.isfinite(popularity):
-            raise SettingsError(f"--popularity must be a number, not {popularity}")
-        ranked = vectors @ self._item_vectors.T
-        ranked += popularity * (self._rarity if item_counts is None else _rarity(item_counts))
-        best = best_columns(ranked, seen, _checked_top(top))
-        return best, np.take_along_axis(ranked, best, axis=1)
 
     def _suggest(
         self, vectors: np.ndarray, seen: csr_matrix, top: int, popularity: float
@@ -239,33 +214,11 @@ class Recommender:
         best, standard = self.rank(vectors, seen, top, popularity)
         ranks = self.mean + self.scale * standard.astype(np.float64)
         ratings = np.clip(ranks - self.scale * popularity * self._rarity[best], self.low, self.high)
+        names = self.items.names
         return [
-            [
-                Suggestion(self.items.names[i], *rest)
-                for i, *rest in zip(*row, strict=True)
-                if i >= 0
-            ]
+            [Suggestion(names[i], *rest) for i, *rest in zip(*row, strict=True) if i >= 0]
             for row in zip(best.tolist(), ranks.tolist(), ratings.tolist(), strict=True)
         ]
-
-    @functools.cached_property
-    def _seen(self) -> csr_matrix:
-        starts = np.append(
-            self.history.starts, self.history.starts[-1]
-        )  # the last row is UNKNOWN's
-        entries = np.ones(len(self.history.items), bool)
-        return csr_matrix(
-            (entries, self.history.items, starts), (len(self.users) + 1, len(self.items))
-        )
-
-    @functools.cached_property
-    def _item_vectors(self) -> np.ndarray:
-        """Rows of factors, 1 and bias, to meet a user's factors, bias and 1."""
-        return np.insert(self.item_table, -1, 1, axis=1)
-
-    @functools.cached_property
-    def _rarity(self) -> np.ndarray:
-        return _rarity(self.item_counts)
 
     @functools.cached_property
     def _directions(self) -> np.ndarray:
@@ -282,19 +235,8 @@ class Recommender:
         return self.user_table.mean(axis=0, dtype=np.float64), spread
 
 
-def _rarity(counts: np.ndarray) -> np.ndarray:
-    """Zero for the most rated item, and below zero for the others."""
-    return np.log((1 + counts) / (1 + counts.max())).astype(np.float32)
-
-
 def _id_list(ids: Any) -> list[str]:
     return [id_text(one) for one in ([ids] if np.isscalar(ids) else ids)]
-
-
-def _checked_top(top: int) -> int:
-    if not isinstance(top, int | np.integer) or top < 1:
-        raise SettingsError(f"--top must be a whole number from 1 up, not {top!r}")
-    return int(top)
 
 
 def _checked_values(ratings: Mapping[Any, float], low: float, high: float) -> np.ndarray:

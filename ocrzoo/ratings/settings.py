@@ -1,38 +1,26 @@
-"""The settings of matrix factorization."""
+"""The resolved settings of matrix factorization."""
 
-from __future__ import annotations
-
-from collections.abc import Iterator
 from dataclasses import dataclass
 
-from ocrzoo.training.settings import Settings, setting
+from ocrzoo.ratings.family import SOLVERS
+from ocrzoo.ratings.problem import Problem
+from ocrzoo.ratings.request import RatingRequest
+from ocrzoo.training.settings import Hardware, Settings
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class RatingSettings(Settings):
-    solver: str = setting("gluon", "what fits the factors", choices=("gluon", "sgd", "bayes"))
-    factor_size: int | None = setting(None, "the rank", least=1, most=4096)
-    use_dense: bool = setting(False, "dense gradients, as a baseline for the gluon solver")
-    tune: bool = setting(False, "search the rank and --wd on held-out ratings, then fit on all")
-    columns: tuple[str, ...] = setting((), "USER,ITEM,RATING: names, or numbers from 1")
-    sep: str | None = setting(None, "the separator, such as ';', '::', tab or space")
+    """`RatingRequest` explains the fields."""
 
-    users: int = setting(2000, "users in generated ratings", least=2, most=10**9, flag=None)
-    items: int = setting(1000, "items in generated ratings", least=2, most=10**9, flag=None)
-    planted_rank: int = setting(5, "the rank of generated ratings", least=1, most=256, flag=None)
-    noise: float = setting(
-        0.5, "the noise floor of generated ratings", least=0, most=10**6, flag=None
-    )
+    factor_size: int
+    threads: int
+    use_dense: bool
 
-    def idle(self) -> Iterator[tuple[str, str]]:
-        yield from super().idle()
-        if self.data is not None:
-            yield "users items planted_rank noise epoch_size", "it describes generated ratings"
-        if self.solver != "gluon":
-            yield "momentum hybridize", f"--solver {self.solver} has no such thing"
-        elif self.optimizer in (None, "adagrad", "rmsprop"):
-            yield "momentum", f"{self.optimizer or 'adagrad'} has none"
-        if self.solver == "bayes":
-            yield "warmup decay", "--solver bayes has no learning rate"
-            if self.wd == 0:  # any other value is refused
-                yield "wd", "--solver bayes learns its own penalty"
+
+def resolve(request: RatingRequest, problem: Problem, hardware: Hardware) -> RatingSettings:
+    """Make every choice that the request leaves open. Most defaults are the solver's."""
+    defaults = {"workers": 0, "threads": min(hardware.cores, 8), "momentum": 0.9, "decay": 0.7}
+    defaults |= SOLVERS[request.solver](request).defaults(problem, hardware)
+    if request.has_budget:
+        del defaults["epochs"]
+    return RatingSettings.of(request, defaults)

@@ -14,96 +14,93 @@ from typing import Any
 import numpy as np
 
 from ocrzoo.errors import SettingsError
-from ocrzoo.ratings.data import Data, load_data
+from ocrzoo.ratings.data.arrays import UNKNOWN
+from ocrzoo.ratings.data.split import Data, DataOptions, load_data
 from ocrzoo.ratings.evaluation import errors, measure
-from ocrzoo.ratings.problem import ITEM, USER, Problem, scores
-from ocrzoo.ratings.recommender import HISTORY, History, Recommender
-from ocrzoo.ratings.settings import RatingSettings
-from ocrzoo.ratings.solvers import (
-    Batches,
-    check_memory,
-    check_solver,
-    make_learner,
-    with_constants,
-    with_solver_defaults,
-)
-from ocrzoo.ratings.table import UNKNOWN
-from ocrzoo.ratings.tuning import search
+from ocrzoo.ratings.factorization import HISTORY, ITEM, USER, Factorization, History, scores
+from ocrzoo.ratings.family import SOLVERS
+from ocrzoo.ratings.problem import Problem, fit_biases, with_constants
+from ocrzoo.ratings.recommender import Recommender
+from ocrzoo.ratings.request import RatingRequest
+from ocrzoo.ratings.settings import resolve
+from ocrzoo.ratings.solvers.solver import Solver
+from ocrzoo.ratings.spec import RatingSpec
+from ocrzoo.ratings.tuning import Candidate, search
+from ocrzoo.seeds import Stream, rng_for
 from ocrzoo.store.atomic import Writer
 from ocrzoo.store.folder import PARAMS, ModelFolder, Weights, write_params
 from ocrzoo.training.checkpoint import read_header
+from ocrzoo.training.distributed.workers import WorkerGroup
 from ocrzoo.training.loop import Loop, Record
-from ocrzoo.training.seeds import Stream, rng_for
+from ocrzoo.training.settings import Hardware
 from ocrzoo.training.task import Learner, Source
-from ocrzoo.training.team import Team
 
 log = logging.getLogger(__name__)
 
-# The shares of a budget in seconds that one trial of --tune gets, and all of them together.
+# The fractions of a budget in seconds that one trial of --tune gets, and all of them together.
 _TRIAL_SHARE, _SEARCH_SHARE = 1 / 16, 3 / 4
 
 
 def make_task(
-    settings: RatingSettings, contexts: list[Any], team: Team | None = None
+    request: RatingRequest, contexts: list[Any], group: WorkerGroup | None = None
 ) -> RatingTask:
-    check_solver(settings, contexts)
+    """Read the ratings and any model of --init, run any search of --tune, and give the task."""
+    SOLVERS[request.solver](request, contexts).check()
     parent, tuning = None, None
-    if settings.init and not settings.resume:
-        parent, settings = _open_parent(settings)
-    data = load_data(settings)
-    if parent and (
-        seen := parent.trained_on(data.held.in_rows_of(parent.users, parent.items)).sum()
-    ):
-        data = data._replace(
-            title=f"{data.title}; {settings.init} was trained on {seen:,}, so the score flatters"
-        )
-    if settings.tune:
-        if settings.resume:
-            tuning = read_header(Path(settings.resume))["tuning"]
+    if request.init and not request.resume:
+        parent, request = _open_parent(request)
+    data = load_data(DataOptions.of(vars(request)))
+    seen = parent and parent.trained_on(data.held.in_rows_of(parent.users, parent.items)).sum()
+    if seen:
+        note = f"{request.init} was trained on {seen:,}, so the score is too optimistic"
+        data = data._replace(title=f"{data.title}; {note}")
+    if request.tune:
+        if request.resume:
+            tuning = read_header(Path(request.resume))["tuning"]
         else:
-            settings, tuning = _tune(settings, contexts, data)
-        if settings.val is None:
+            request, tuning = _tune(request, contexts, data)
+        if request.val is None:
             data = data._replace(train=data.everything)
-    return RatingTask(settings, contexts, data, parent, team, tuning)
+    return RatingTask(request, contexts, data, parent, group, tuning)
 
 
 class RatingTask:
+    """The `training.task.Task` of every solver."""
+
     unit = "ratings"
     own_files: tuple[str, ...] = (HISTORY,)
 
     def __init__(
         self,
-        settings: RatingSettings,
+        request: RatingRequest,
         contexts: list[Any],
         data: Data,
         parent: Recommender | None = None,
-        team: Team | None = None,
+        group: WorkerGroup | None = None,
         tuning: dict[str, Any] | None = None,
     ) -> None:
-        self._contexts, self._data, self._parent = contexts, data, parent
-        self._team, self.tuning = team, tuning
+        self._data, self._parent = data, parent
+        self.tuning, self.fingerprint = tuning, data.fingerprint
+        self._kind = "planted" if request.data is None else "table"
         # The final fit of --tune has seen every rating, so the honest figures are the best trial's.
-        self._trial_metrics = tuning["metrics"] if tuning and settings.val is None else {}
-        self.holds_weights = not team or team.leads or team.fills or settings.use_dense
+        self._trial_metrics = tuning["metrics"] if tuning and request.val is None else {}
+        self.holds_weights = not group or group.leads or group.fills or request.use_dense
         self._problem = Problem.of(data.train)
         self._bounds = float(data.train.values.min()), float(data.train.values.max())
-        gpus = sum(context.device_type == "gpu" for context in contexts)
-        self.settings = with_solver_defaults(settings, self._problem, gpus)
+        self.solver: Solver = SOLVERS[request.solver](request, contexts, group)
+        self.settings = resolve(request, self._problem, Hardware.of(contexts))
         if self.holds_weights:
             rows = len(data.train.user_ids), len(data.train.item_ids)
-            check_memory(self.settings, *rows, contexts)
-        batches = Batches(self._problem, self.settings)
+            self.solver.check_memory(self.settings, *rows)
+        batches = self.solver.batches(self._problem, self.settings)
         self.source, self.epoch_steps = Source(batches), float(batches.epoch_steps)
-        self.fingerprint = data.fingerprint
 
     def learner(self) -> Learner:
         rng = rng_for(self.settings.seed, Stream.WEIGHTS)
-        start = (
-            self._problem.start(self.settings.factor_size or 1, rng) if self.holds_weights else {}
-        )
+        start = self._problem.start(self.settings.factor_size, rng) if self.holds_weights else {}
         if self._parent and start:
             self._inherit(start, self._parent)
-        return make_learner(self._problem, start, self.settings, self._contexts, self._team)
+        return self.solver.learner(self._problem, start, self.settings)
 
     def validate(self, weights: Weights) -> dict[str, float]:
         held, problem = self._data.held, self._problem
@@ -113,12 +110,9 @@ class RatingTask:
         )
         return {"rmse": errors(predicted, held.values)["rmse"]}
 
-    def describe(self, weights: Weights) -> tuple[dict[str, Any], Mapping[str, Writer]]:
-        files: dict[str, Writer] = {
-            PARAMS: partial(write_params, weights=with_constants(weights)),
-            HISTORY: self._history().write,
-        }
-        return self._description(weights), files
+    def describe(self, weights: Weights) -> tuple[RatingSpec, Mapping[str, Writer]]:
+        params = partial(write_params, weights=with_constants(weights))
+        return self.spec(weights), {PARAMS: params, HISTORY: self.history().write}
 
     def score(self, folder: Path, quick: bool) -> tuple[dict[str, Any], Mapping[str, Writer]]:
         if self._trial_metrics:
@@ -126,33 +120,20 @@ class RatingTask:
         recommender = Recommender.load(ModelFolder.open(folder))
         return {"data": self._data.title, **measure(recommender, self._data.held)}, {}
 
-    def recommender(self, weights: Weights) -> Recommender:
-        return Recommender(self._description(weights), weights, self._history())
+    def history(self) -> History:
+        seen, trained = self._data.everything, self._problem.ratings  # `seen` begins with these
+        matrix = seen.matrix(np.arange(len(seen)) < len(trained))
+        users, items = (own * np.float32(self._problem.scale) for own in fit_biases(trained, 0.0))
+        return History(matrix.indptr, matrix.indices, users, items, matrix.data)
 
-    def _history(self) -> History:
-        return History.of(self._data.everything, self._problem.ratings, self._problem.scale)
-
-    def _description(self, weights: Weights) -> dict[str, Any]:
-        ratings = self._data.everything
-        return {
-            "architecture": self.settings.model,
-            "arguments": {
-                "users": len(ratings.user_ids),
-                "items": len(ratings.item_ids),
-                "factors": weights[USER].shape[1] - 1,
-                "mean": self._problem.mean,
-                "scale": self._problem.scale,
-                "bounds": self._bounds,
-            },
-            "rmse": (self._trial_metrics or self.validate(weights))["rmse"],
-            "data": {
-                "kind": "planted" if self.settings.data is None else "table",
-                "samples": len(self._data.train),
-                "fingerprint": self.fingerprint,
-            },
-            "users": ratings.user_ids.names,
-            "items": ratings.item_ids.names,
-        }
+    def spec(self, weights: Weights) -> RatingSpec:
+        seen, trained = self._data.everything, len(self._data.train)
+        users, items, problem = seen.user_ids.names, seen.item_ids.names, self._problem
+        sizes = {"users": len(users), "items": len(items), "factors": weights[USER].shape[1] - 1}
+        arguments = {**sizes, "mean": problem.mean, "scale": problem.scale, "bounds": self._bounds}
+        rmse = (self._trial_metrics or self.validate(weights))["rmse"]
+        data = self._kind, self.fingerprint, trained, len(seen) - trained
+        return RatingSpec(self.settings.model, arguments, users, items, rmse, *data)
 
     def _inherit(self, start: Weights, parent: Recommender) -> None:
         """Take over the rows of the users and items that the parent knows, on this scale."""
@@ -168,46 +149,53 @@ class RatingTask:
             start[name][rows != UNKNOWN] = shared
 
 
-def _open_parent(settings: RatingSettings) -> tuple[Recommender, RatingSettings]:
-    folder = ModelFolder.open(settings.init or "")
-    if folder.description["architecture"] != settings.model:
-        raise SettingsError(f"--init {settings.init} is not an {settings.model} model")
-    parent = Recommender.load(folder)
-    rank = parent.user_table.shape[1] - 1
-    if settings.tune or settings.factor_size not in (None, rank):
+def _open_parent(request: RatingRequest) -> tuple[Recommender, RatingRequest]:
+    folder = ModelFolder.open(request.init or "")
+    if folder.spec.architecture != request.model:
+        raise SettingsError(f"--init {request.init} is not an {request.model} model")
+    factors = folder.spec.arguments["factors"]
+    if request.tune or request.factor_size not in (None, factors):
         raise SettingsError(
-            f"--init {settings.init} fixes the rank at {rank}: drop --factor-size and --tune"
+            f"--init {request.init} fixes the factors at {factors}: drop --factor-size and --tune"
         )
-    return parent, dataclasses.replace(settings, factor_size=rank)
+    return Recommender.load(folder), dataclasses.replace(request, factor_size=factors)
 
 
 def _tune(
-    settings: RatingSettings, contexts: list[Any], data: Data
-) -> tuple[RatingSettings, dict[str, Any]]:
-    """The best settings on the held-out ratings, and the content of tuning.json."""
+    request: RatingRequest, contexts: list[Any], data: Data
+) -> tuple[RatingRequest, dict[str, Any]]:
+    """The request that does best on the held-out ratings, and the content of tuning.json."""
     trials: list[dict[str, Any]] = []
     metrics: dict[str, Any] = {}
-    started, budget = time.perf_counter(), settings.max_seconds
+    started, budget = time.perf_counter(), request.max_seconds
+    first = RatingTask(request, contexts, data)
+    # The final fit, on more ratings, keeps the defaults that the trials had.
+    filled = {key: first.settings.stored[key] for key, own in vars(request).items() if own is None}
+    base = dataclasses.replace(request, **filled)
 
-    def trial(candidate: RatingSettings) -> float:
-        if budget:
-            share = (time.perf_counter() - started) / budget
-            if trials and share + _TRIAL_SHARE > _SEARCH_SHARE:
-                return math.inf
-            candidate = dataclasses.replace(candidate, max_seconds=budget * _TRIAL_SHARE)
-        task = RatingTask(candidate, contexts, data)
+    def trial(candidate: Candidate) -> float:
+        if (
+            budget
+            and trials
+            and (time.perf_counter() - started) / budget + _TRIAL_SHARE > _SEARCH_SHARE
+        ):
+            return math.inf
+        own = {**candidate._asdict(), "max_seconds": budget and budget * _TRIAL_SHARE}
+        task = RatingTask(dataclasses.replace(base, **own), contexts, data)
         loop = Loop(task, task.learner(), Record(), {})
         loop.run(lambda: None, lambda: False, quiet=True)
         rmse = loop.record.best_error or 0.0
         penalty = f", --wd {candidate.wd:g}" if candidate.wd is not None else ""
         log.info("Tuning: --factor-size %d%s: RMSE %.4f", candidate.factor_size, penalty, rmse)
         if all(rmse < earlier["rmse"] for earlier in trials):
+            model = Factorization(task.spec(loop.best), loop.best, task.history())
             metrics.update(data=f"{data.title}; the best trial, before the fit on all ratings")
-            metrics.update(measure(task.recommender(loop.best), data.held))
-        trials.append({"factor_size": candidate.factor_size, "wd": candidate.wd, "rmse": rmse})
+            metrics.update(measure(model, data.held))
+        trials.append({**candidate._asdict(), "rmse": rmse})
         return rmse
 
-    open_keys = [key for key in ("wd", "factor_size") if getattr(settings, key) is None]
-    best = search(RatingTask(settings, contexts, data).settings, open_keys, trial)
+    start, most = Candidate(first.settings.factor_size, base.wd), first.solver.most_tuned_factors
+    del first
+    best = dataclasses.replace(base, **search(start, filled, trial, most)._asdict())
     seconds = time.perf_counter() - started
     return best, {"format_version": 1, "trials": trials, "metrics": metrics, "seconds": seconds}

@@ -5,8 +5,6 @@ the current ones, all at once. They are then moved into place one by one. If tha
 readers find them through `current_path`, and the next writer finishes the moves.
 """
 
-from __future__ import annotations
-
 import os
 import shutil
 from collections.abc import Callable, Iterable, Iterator, Mapping

@@ -1,6 +1,4 @@
-"""Opening an export. An ONNX one needs no MXNet."""
-
-from __future__ import annotations
+"""Running an export. An ONNX export does not need MXNet."""
 
 import importlib
 import os
@@ -63,7 +61,7 @@ def _symbol_runner(folder: ModelFolder, context: Any) -> Runner:
     from ocrzoo.models.transfer import to_device
 
     context, turn = prepare_context(context or mx.cpu()), threading.Lock()
-    names = ["data"] if folder.architecture.family == "text" else ["user", "item"]
+    names = list(folder.spec.signature().inputs)
     with (
         warnings.catch_warnings(),
         ascii_name(folder.file(SYMBOL)) as symbol,

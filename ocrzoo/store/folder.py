@@ -5,35 +5,56 @@ from __future__ import annotations
 import hashlib
 import json
 import os
-import zipfile
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
+from zipfile import BadZipFile, ZipFile
 
 import numpy as np
 
 from ocrzoo.errors import StoreError, first_line, suggest
-from ocrzoo.models.registry import Architecture, architecture
+from ocrzoo.family import Architecture, Family
+from ocrzoo.models.registry import ARCHITECTURES, FAMILIES, HOW_TO_REGISTER, architecture
 from ocrzoo.store.atomic import Writer, current_path
-from ocrzoo.store.description import check_description
+from ocrzoo.store.rules import TEXT, check, names_with, one_of, optional
 from ocrzoo.store.zoo import HOME, pretrained_names
 
 FORMAT_VERSION = 2
 DESCRIPTION, PARAMS, REPORT = "model.json", "model.params", "report.json"
+_RULES = {
+    "architecture": TEXT,
+    "family": optional(one_of(*FAMILIES)),
+    "export": optional(one_of("mxnet", "onnx")),
+    "files": names_with(TEXT),
+}
 
 Weights = dict[str, np.ndarray]
 
 
 @dataclass(frozen=True)
 class ModelFolder:
+    """A trained model or an export on disk.
+
+    Attributes:
+        path: The folder.
+        description: The content of `model.json` as it was stored. Code reads `spec` instead.
+        family: The family of the model.
+        spec: The validated description, as the family's subclass of `Spec`.
+    """
+
     path: Path
     description: dict[str, Any]
+    family: Family
+    spec: Any
 
     @classmethod
-    def open(cls, model: str | os.PathLike[str], verify: bool = True) -> ModelFolder:
-        """A folder or a pretrained name. Checks every file that it lists against its hash."""
+    def open(cls, model: str | os.PathLike[str]) -> ModelFolder:
+        """Open a folder or a pretrained name, and check each of its files against its hash.
+
+        Raises StoreError if it is missing, damaged or from a newer release.
+        """
         path = Path(model).expanduser()
         if not current_path(path, DESCRIPTION).is_file() and os.fspath(model) in pretrained_names():
             path = HOME / model
@@ -44,24 +65,33 @@ class ModelFolder:
             if not path.exists() and len(path.parts) == 1:
                 cause += f" or pretrained model; {suggest(path.name, pretrained_names())}"
             raise StoreError(f"{path} is not a model: {cause}")
-        with _damage(path / DESCRIPTION):
-            folder = cls(path, json.loads(current_path(path, DESCRIPTION).read_bytes()))
-            version = folder.description["format_version"]
-            if type(version) is not int:
+        with as_damage(path / DESCRIPTION):
+            content = json.loads(current_path(path, DESCRIPTION).read_bytes())
+            if type(version := content["format_version"]) is not int:
                 raise ValueError("'format_version' must be a whole number")
             if version > FORMAT_VERSION:
                 raise StoreError(f"{path} has format {version}, from a newer ocrzoo: upgrade it")
-            check_description(folder.description, folder.architecture.family)
-        for name, expected in folder.description["files"].items():
+            check(content, _RULES)
+            # Version 1 does not name the family, but has only built-in architectures.
+            name = content.get("family") or architecture(content["architecture"]).family.name
+            folder = cls(
+                path, content, FAMILIES[name], FAMILIES[name].spec.get().from_json(content)
+            )
+        for name, expected in content["files"].items():
             if not folder.file(name).is_file():
                 raise StoreError(f"{path} is damaged: {name} is missing")
-            if verify and file_hash(folder.file(name)) != expected:
+            if file_hash(folder.file(name)) != expected:
                 raise StoreError(f"{path} is damaged: {name} does not match its hash")
         return folder
 
     @property
     def architecture(self) -> Architecture:
-        return architecture(self.description["architecture"])
+        """Raises StoreError for a user's model that is not registered. Exports do not need it."""
+        if (name := self.spec.architecture) not in ARCHITECTURES:
+            raise StoreError(
+                f"{self.path} needs the model {name!r}, which is not registered: {HOW_TO_REGISTER}"
+            )
+        return ARCHITECTURES[name]
 
     @property
     def export(self) -> str | None:
@@ -74,13 +104,8 @@ class ModelFolder:
             raise StoreError(f"{self.path / DESCRIPTION} is damaged: 'files' lacks {name}")
         return current_path(self.path, name)
 
-    @contextmanager
-    def reading(self) -> Iterator[dict[str, Any]]:
-        """The description; a missing or senseless entry becomes an error that names the file."""
-        with _damage(self.path / DESCRIPTION):
-            yield self.description
-
     def weights(self) -> Weights:
+        """The arrays of `model.params` by name. Raises StoreError for an export."""
         if self.export:
             raise StoreError(
                 f"{self.path} is an export: this needs the model that it was made from"
@@ -88,11 +113,11 @@ class ModelFolder:
         return read_params(self.file(PARAMS))
 
     def net(self, contexts: list[Any], **arguments: Any) -> Any:
-        """The block with its weights."""
+        """The block with its weights on `contexts`. `arguments` replace the stored ones."""
         from ocrzoo.models.weights import parameters, set_weights
 
-        with self.reading() as description:
-            net = self.architecture.build(**description["arguments"] | arguments)
+        with as_damage(self.path / DESCRIPTION):
+            net = self.architecture.build(**self.spec.arguments | arguments)
             weights = self.weights()
             if unmatched := weights.keys() ^ parameters(net).keys():
                 raise ValueError(f"'arguments' and {PARAMS} disagree about {min(unmatched)}")
@@ -103,7 +128,7 @@ class ModelFolder:
         """The report of the run that made the model; empty if it is gone or is another file."""
         try:
             report = json.loads(current_path(self.path, REPORT).read_bytes())
-            same_kind = report["settings"]["model"] == self.description["architecture"]
+            same_kind = report["settings"]["model"] == self.spec.architecture
         except (FileNotFoundError, ValueError, KeyError, TypeError):
             return {}
         return dict(report) if same_kind else {}
@@ -114,7 +139,7 @@ class ModelFolder:
 
 
 def model_files(description: Mapping[str, Any], files: Mapping[str, Writer]) -> dict[str, Writer]:
-    """Writers of `files`, and last that of a description which holds their hashes."""
+    """The writers of `files`, followed by a writer of `model.json` that lists their hashes."""
     hashes = {}
 
     def hashing(name: str) -> Writer:
@@ -162,7 +187,7 @@ def write_json(path: Path, content: Any) -> None:
 
 def write_arrays(path: Path, arrays: Mapping[str, np.ndarray]) -> None:
     """A file that `np.load` reads. After a failed write, `np.savez` would print a traceback."""
-    with zipfile.ZipFile(path, "w") as archive:
+    with ZipFile(path, "w") as archive:
         for name, array in arrays.items():
             with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
                 np.lib.format.write_array(member, np.asarray(array), allow_pickle=False)
@@ -187,10 +212,11 @@ def file_hash(path: Path) -> str:
 
 
 @contextmanager
-def _damage(path: Path) -> Iterator[None]:
+def as_damage(path: Path) -> Iterator[None]:
+    """Report the errors that a file's content causes as damage to it."""
     try:
         yield
     except KeyError as error:
         raise StoreError(f"{path} is damaged: {error} is missing") from error
-    except (ValueError, TypeError, IndexError, AssertionError, RecursionError) as error:
+    except (ValueError, TypeError, IndexError, AssertionError, RecursionError, BadZipFile) as error:
         raise StoreError(f"{path} is damaged: {first_line(error)}") from error

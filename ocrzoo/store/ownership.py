@@ -1,6 +1,4 @@
-"""Telling the files that ocrzoo wrote from users' files of the same names."""
-
-from __future__ import annotations
+"""Distinguishing the files that ocrzoo wrote from users' files of the same names."""
 
 import json
 import os

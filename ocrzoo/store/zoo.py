@@ -1,7 +1,5 @@
 """The pretrained models: ordinary model folders inside the package, each with a card."""
 
-from __future__ import annotations
-
 import json
 from pathlib import Path
 from typing import Any

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-_PRIOR = 2.0  # the pull towards no change, which decides when validation holds few mistakes
+_PRIOR = 2.0  # the pull towards no change; it matters if validation has few mistakes
 _UPRIGHT = 1.5  # the log-odds that an image is upright, if it reads as well both ways
 _EDGE = 1e-6  # float32 probabilities say nothing closer to 0 or 1
 
@@ -36,7 +36,11 @@ class Calibration:
         return _chance(self.slope * _log_odds(likelihoods) + self.intercept)
 
     def chance_upright(self, standing: float, turned: float, evidence: float) -> float:
-        """From the likelihoods of an image's reading both ways up, and further log-odds."""
+        """The probability that an image is upright.
+
+        `standing` and `turned` are the likelihoods of its readings as it is and upside down.
+        `evidence` is the log-odds from other clues.
+        """
         own, other = _log_odds(np.array([standing, turned]))
         return float(_chance(_UPRIGHT + evidence + self.slope * (own - other)))
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import unicodedata
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -11,6 +12,7 @@ import numpy as np
 
 from ocrzoo.errors import DataError, SettingsError
 
+DIGITS = "0123456789"
 PADDING = -1  # fills a label on the right, as Gluon's CTCLoss expects
 
 
@@ -60,3 +62,11 @@ class Charset:
     def decode(self, classes: Iterable[int]) -> str:
         """The text of these classes; padding and blanks leave nothing."""
         return "".join(self.chars[number] for number in classes if 0 <= number < len(self.chars))
+
+
+def parse_length(text: str | int) -> tuple[int, int]:
+    """The shortest and the longest length of a label, from `4-10` or `4`."""
+    match = re.fullmatch(r"\s*(\d{1,4})\s*(?:[-\N{EN DASH}]\s*(\d{1,4})\s*)?", str(text))
+    if not match or int(match[2] or match[1]) < int(match[1]):
+        raise SettingsError(f"--length takes a number or a rising range like 4-10, not {text!r}")
+    return int(match[1]), int(match[2] or match[1])

@@ -1,6 +1,4 @@
-"""Hebrew and Arabic are typed in one order and shown in another. A network reads what is shown."""
-
-from __future__ import annotations
+"""Converting Hebrew and Arabic between typing order and the order in which images show them."""
 
 import unicodedata
 

@@ -1,7 +1,5 @@
 """Opening a user's font, and finding one that has certain characters."""
 
-from __future__ import annotations
-
 from contextlib import suppress
 
 from fontTools.ttLib import TTFont

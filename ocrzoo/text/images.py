@@ -1,14 +1,12 @@
 """From any image to the pixels that a network takes. Training and reading share this path."""
 
-from __future__ import annotations
-
 import functools
 import io
 import os
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from PIL import Image, UnidentifiedImageError
@@ -19,9 +17,16 @@ from ocrzoo.text.pixels import eight_bits, plain_image
 
 RESAMPLE = Image.Resampling.BILINEAR
 WIDTH_STEP = 16
-STRIDE = 4  # columns of an image for each frame of a network
 
 ImageLike = Any  # a path, the bytes of a file, an open file, a PIL image or an array
+
+
+class Sample(NamedTuple):
+    """An image with its true text, and a name for reports."""
+
+    name: str
+    image: ImageLike
+    label: str
 
 
 @dataclass(frozen=True)
@@ -39,7 +44,12 @@ class Preprocess:
     stretch: float = 1.0
     step: int = WIDTH_STEP
 
+    def shape(self, free_width: int) -> tuple[int, int, int]:
+        """The shape of a prepared image. `free_width` counts only if the width is not fixed."""
+        return self.channels, self.height, self.width or free_width
+
     def natural_width(self, size: tuple[int, int]) -> float:
+        """The width of an image of `size`, (width, height), once it is scaled but not rounded."""
         return size[0] * self.stretch * self.height / size[1]
 
     def width_for(self, size: tuple[int, int]) -> int:
@@ -59,21 +69,21 @@ class Preprocess:
 
 
 def open_image(
-    source: ImageLike, on_more_frames: Callable[[int], None] | None = None
+    given: ImageLike, on_more_frames: Callable[[int], None] | None = None
 ) -> Image.Image:
     """An upright 8-bit grey or RGB image, with white where it was transparent.
 
     Of several pages or frames it takes the first, and gives their number to `on_more_frames`.
     """
     try:
-        if isinstance(source, Image.Image):
-            return _first_frame(source, on_more_frames)
-        if isinstance(source, bytes | bytearray | memoryview):
-            source = io.BytesIO(source)
-        if isinstance(source, str | os.PathLike) or hasattr(source, "read"):
-            with Image.open(source) as image:
+        if isinstance(given, Image.Image):
+            return _first_frame(given, on_more_frames)
+        if isinstance(given, bytes | bytearray | memoryview):
+            given = io.BytesIO(given)
+        if isinstance(given, str | os.PathLike) or hasattr(given, "read"):
+            with Image.open(given) as image:
                 return _first_frame(image, on_more_frames)
-        return plain_image(_from_array(source))
+        return plain_image(_from_array(given))
     except (DataError, MemoryError):
         raise
     except UnidentifiedImageError as error:
@@ -114,15 +124,15 @@ def _first_frame(image: Image.Image, on_more_frames: Callable[[int], None] | Non
     return plain
 
 
-def _from_array(source: Any) -> Image.Image:
-    array = np.asarray(source.asnumpy() if hasattr(source, "asnumpy") else source)
+def _from_array(given: Any) -> Image.Image:
+    array = np.asarray(given.asnumpy() if hasattr(given, "asnumpy") else given)
     if array.ndim == 3 and array.shape[2] == 1:
         array = array[:, :, 0]
     shaped = array.ndim == 2 or (array.ndim == 3 and array.shape[2] in (2, 3, 4))
     if array.dtype.kind not in "buif" or not shaped or not array.size:
         raise DataError(
             "expected a path, bytes, a PIL image or an array of (height, width[, channels]), "
-            f"not {type(source).__name__} of shape {array.shape}"
+            f"not {type(given).__name__} of shape {array.shape}"
         )
     _check_size(array.shape[1], array.shape[0])
     if array.dtype != np.uint8:

@@ -1,7 +1,5 @@
 """Scores for readings against their labels. Ratios are fractions from 0 to 1."""
 
-from __future__ import annotations
-
 import math
 from collections import Counter
 from collections.abc import Iterable, Sequence
@@ -40,7 +38,7 @@ def error_rate(labels: Sequence[Sequence[str]], texts: Iterable[Sequence[str]]) 
 
 
 def wilson_interval(hits: int, count: int) -> list[float]:
-    """The 95% interval of a share."""
+    """The 95% confidence interval of a proportion."""
     z = 1.959964
     spread = z * math.sqrt(hits * (count - hits) / count + z * z / 4)
     ends = [(hits + z * z / 2 + side * spread) / (count + z * z) for side in (-1, 1)]
@@ -54,11 +52,8 @@ def calibration_error(confidences: np.ndarray, right: np.ndarray, bins: int = 10
 
 
 def by_length(lengths: np.ndarray, right: np.ndarray) -> list[dict[str, Any]]:
-    span = (
-        1
-        if np.ptp(lengths) < _LENGTH_GROUPS
-        else 5 * math.ceil(np.ptp(lengths) / 5 / _LENGTH_GROUPS)
-    )
+    spread = np.ptp(lengths)
+    span = 1 if spread < _LENGTH_GROUPS else 5 * math.ceil(spread / 5 / _LENGTH_GROUPS)
     starts = lengths // span * span
     return [
         {
@@ -73,14 +68,11 @@ def by_length(lengths: np.ndarray, right: np.ndarray) -> list[dict[str, Any]]:
 
 def confusions(labels: Sequence[str], texts: Sequence[str]) -> list[dict[str, Any]]:
     """The commonest edits. An empty side is a character that was dropped or added."""
-    counts = Counter(
-        (
-            "" if op.tag == "insert" else label[op.src_pos],
-            "" if op.tag == "delete" else text[op.dest_pos],
-        )
-        for label, text in zip(labels, texts, strict=True)
-        for op in Levenshtein.editops(label, text)
-    )
+    counts: Counter[tuple[str, str]] = Counter()
+    for label, text in zip(labels, texts, strict=True):
+        for edit in Levenshtein.editops(label, text):
+            true = "" if edit.tag == "insert" else label[edit.src_pos]
+            counts[true, "" if edit.tag == "delete" else text[edit.dest_pos]] += 1
     return [
         {"label": label, "read": read, "count": count}
         for (label, read), count in counts.most_common(_CONFUSIONS)

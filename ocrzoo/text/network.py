@@ -1,7 +1,5 @@
 """Running a Gluon text network on batches of pixels."""
 
-from __future__ import annotations
-
 import threading
 from typing import Any
 
@@ -15,7 +13,7 @@ from ocrzoo.models.transfer import to_device
 
 
 class GluonForward:
-    """uint8 (N, C, H, W) to probabilities (N, positions, classes + 1)."""
+    """Takes uint8 images (N, C, H, W), and gives probabilities (N, frames, classes + 1)."""
 
     def __init__(self, net: Any, context: Any) -> None:
         self.net, self.context = net, prepare_context(context)

@@ -1,7 +1,5 @@
 """Bringing any orientation, bit depth and transparency to plain 8-bit pixels."""
 
-from __future__ import annotations
-
 import numpy as np
 from PIL import ExifTags, Image
 

@@ -1,4 +1,4 @@
-"""Telling images that are unlike a model's training data.
+"""Detecting images that are unlike a model's training data.
 
 A network's own probability means little on such input: a blank image reads as '' with certainty.
 So a model keeps the usual range of a few measures, and a reading outside them is not trusted.
@@ -14,12 +14,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ocrzoo.kernels import kernel
-from ocrzoo.limits import MAX_LABEL
-from ocrzoo.text.settings import parse_length
 
 _DEVIATIONS = 2.8  # from the mean to the end of a range
 _FALL = 0.03  # this far outside a range, a reading keeps 37% of its confidence
-_SECOND_LOOKS = 0.25  # the most ordinary readings, as a share, that are also tried upside down
+_SECOND_LOOKS = 0.25  # at most this fraction of ordinary images is also tried upside down
 _CERTAIN = 0.9993  # a likelihood that needs no second look
 _MOST_STRETCH = 2.2
 _LOOSER_CROPS = 0.25  # more margin for the height of ink, if the images are lines of any width
@@ -37,6 +35,7 @@ _MARGINS = {
 _HINTS = {
     "contrast": ("it is blank, or nearly so",) * 2,
     "stretch": ("it is tall and narrow; if the text is turned, turn it upright",) * 2,
+    "height": ("it is too high to be one line; if it is a page, cut it into lines",) * 2,
     "lightness of ink": (
         "it does not look like light text on a dark ground; if the text is dark, invert it",
         "it does not look like one line of dark text on a light ground; if the text is light, "
@@ -55,13 +54,15 @@ UPSIDE_DOWN = "it may be upside down"
 
 
 class Judgement(NamedTuple):
-    trust: float = 1.0  # the share of its confidence that the reading keeps
+    trust: float = 1.0  # the fraction of its confidence that the reading keeps
     hint: str | None = None  # how the image is unlike the training data
     upright: float = 0.0  # log-odds for its being upright, from where its ink lies
 
 
 @dataclass(frozen=True)
-class Usual:
+class UsualRanges:
+    """The range that each of a few measures has in a model's training images."""
+
     ranges: Mapping[str, Sequence[float]]  # the lowest and the highest value of each measure
 
     @classmethod
@@ -71,7 +72,7 @@ class Usual:
         lengths: tuple[int, int],
         likelihoods: np.ndarray,
         fixed_width: bool,
-    ) -> Usual:
+    ) -> UsualRanges:
         """From prepared training images, and from the likelihoods of the validation readings."""
         widths, measured = zip(*((i.shape[2], measure(i)) for i in images), strict=True)
         reach = _DEVIATIONS * (1 + 8 / len(measured))  # a few images say less
@@ -92,38 +93,32 @@ class Usual:
         return cls({**ranges, "length": lengths, "likelihood": (round(sure, 7), 1.0)})
 
     def to_json(self) -> dict[str, list[float | None]]:
-        """An open end is null."""
+        """An unbounded end of a range is written as null."""
         return {
             name: [end if math.isfinite(end) else None for end in ends]
             for name, ends in self.ranges.items()
         }
 
     @classmethod
-    def of(cls, description: Mapping[str, Any]) -> Usual:
-        """A folder of version 1 has no ranges, but some follow from its kind of data."""
-        if "usual" in description:
-            return cls(
-                {
-                    name: (-math.inf if low is None else low, math.inf if high is None else high)
-                    for name, (low, high) in description["usual"].items()
-                }
-            )
-        origin = description["data"]
-        length = parse_length(origin["length"]) if "length" in origin else (1, MAX_LABEL)
-        dark_ink = {} if origin["kind"] == "files" else {"lightness of ink": (-math.inf, 0.0)}
-        return cls({"contrast": (math.log(4), math.inf), "length": length, **dark_ink})
+    def from_json(cls, content: Mapping[str, Any]) -> UsualRanges:
+        return cls(
+            {
+                name: (-math.inf if low is None else low, math.inf if high is None else high)
+                for name, (low, high) in content.items()
+            }
+        )
 
     def needs_second_look(self, likelihood: float, upright: float) -> bool:
         """Whether a reading is less sure than most of the model's, given where its ink lies."""
         sure, weighted = self.ranges.get("likelihood", [0.0])[0], likelihood * math.exp(upright)
         return weighted < sure * (weighted + 1 - likelihood)
 
-    def judge(self, pixels: np.ndarray, length: int, stretch: float = 1.0) -> Judgement:
+    def judge(self, pixels: np.ndarray, length: int, **hidden: float) -> Judgement:
         """Compare a prepared image, and the length of its reading, with the ranges.
 
-        `stretch` says how much wider the image was made than its proportions call for.
+        `hidden` holds the measures that resizing hides; see `reader.Prepared`.
         """
-        values = {**measure(pixels), "length": length, "stretch": math.log(stretch)}
+        values = {"stretch": 0.0, "height": 0.0, **hidden, **measure(pixels), "length": length}
         ranges = {"stretch": (-math.inf, math.log(_MOST_STRETCH)), **self.ranges}
         outside, hint = 0.0, None
         for name, hints in _HINTS.items():
@@ -168,9 +163,7 @@ def _measures(pixels: np.ndarray) -> tuple[float, float, float, float, float, fl
     (_, ink_height), (middle, ink_width) = _spread(in_rows), _spread(in_columns.astype(np.float64))
     return (
         math.log1p(deviation),
-        math.asinh(
-            cubes / pixels.size / deviation**3
-        ),  # dark ink on more paper skews it below zero
+        math.asinh(cubes / pixels.size / deviation**3),  # the skew: below zero for dark ink
         math.log(ink_height),
         math.log(ink_width),
         math.log(in_rows.sum() / in_columns.sum()) / 2,

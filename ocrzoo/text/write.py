@@ -1,7 +1,5 @@
 """Writing generated, labelled images to a folder."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -9,11 +7,11 @@ import numpy as np
 from PIL import Image
 
 from ocrzoo.errors import SettingsError
+from ocrzoo.seeds import Stream, random_for, rng_for
 from ocrzoo.store.folder import write_json
 from ocrzoo.text.captchas.library import genuine_captchas
 from ocrzoo.text.captchas.style import HEIGHT, WIDTH, Style
 from ocrzoo.text.charset import Charset
-from ocrzoo.training.seeds import Stream, random_for, rng_for
 
 
 def write_captchas(folder: Path, style: Style, count: int, seed: int, fast: bool) -> str:
@@ -43,11 +41,11 @@ def write_lines(
     seed: int,
 ) -> str:
     """As `write_captchas`, for lines of print."""
-    from ocrzoo.text.lines.press import Press
+    from ocrzoo.text.lines.render import LineRenderer
 
-    press = Press(fonts, texts, charset, all_drawn=False)
+    renderer = LineRenderer(fonts, texts, charset, all_drawn=False)
     _make_empty(folder)
-    for number, (image, text) in enumerate(press.lines(random_for(seed, Stream.FILES), count)):
+    for number, (image, text) in enumerate(renderer.lines(random_for(seed, Stream.FILES), count)):
         image.save(folder / f"{number:06}.png")
         (folder / f"{number:06}.gt.txt").write_text(text + "\n", encoding="utf-8")
     return "a text file beside each"

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-import math
 from dataclasses import dataclass
 
-from ocrzoo.training.settings import DECAY, Settings
+import numpy as np
+
+from ocrzoo.training.settings import Settings
 
 
 @dataclass(frozen=True)
@@ -19,19 +20,17 @@ class Budget:
 
     @classmethod
     def of(cls, settings: Settings, epoch_steps: float, used_seconds: float = 0.0) -> Budget:
-        """`used_seconds` went into a search for the settings. It always leaves a tenth."""
-        by_epochs = math.ceil(settings.epochs * epoch_steps - 1e-9) if settings.epochs else math.inf
-        steps = max(1, min(settings.steps or math.inf, by_epochs))
-        decay = DECAY if settings.decay is None else settings.decay
-        seconds = settings.max_seconds or math.inf
-        return cls(steps, max(seconds - used_seconds, seconds / 10), settings.warmup, decay)
+        """`used_seconds` went into a search for the settings. A tenth always remains."""
+        by_epochs = float(np.ceil(settings.epochs * epoch_steps - 1e-9))
+        seconds = max(settings.max_seconds - used_seconds, settings.max_seconds / 10)
+        return cls(max(1, min(settings.steps, by_epochs)), seconds, settings.warmup, settings.decay)
 
     def spent(self, step: float, seconds: float) -> float:
-        """The share of the budget that is used, from 0 to 1."""
+        """The fraction of the budget that is used, from 0 to 1."""
         return min(1.0, max(step / self.steps, seconds / self.seconds))
 
-    def rate(self, step: int, seconds: float) -> float:
-        """The share of the peak learning rate for this step: up, level, then down to zero."""
+    def lr_scale(self, step: int, seconds: float) -> float:
+        """This step's fraction of the peak learning rate: it rises, stays level, and falls to 0."""
         spent = self.spent(step + 0.5, seconds)
         rising = spent / self.warmup if self.warmup else 1.0
         falling = (1 - spent) / self.decay if self.decay else 1.0

@@ -1,20 +1,16 @@
 """The whole state of an unfinished run, in one file of plain arrays and JSON."""
 
-from __future__ import annotations
-
-import dataclasses
 import json
 import zipfile
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from ocrzoo.errors import SettingsError, StoreError, first_line
+from ocrzoo.errors import SettingsError, StoreError
 from ocrzoo.store.atomic import current_path, write_files
-from ocrzoo.store.folder import DESCRIPTION, Weights, write_arrays
+from ocrzoo.store.folder import DESCRIPTION, Weights, as_damage, write_arrays
 from ocrzoo.store.ownership import CHECKPOINT, CHECKPOINT_HEADER, TUNING
 
 FORMAT_VERSION = 2
@@ -22,12 +18,7 @@ FORMAT_VERSION = 2
 
 def save_checkpoint(folder: Path, header: Mapping[str, Any], **groups: Weights) -> None:
     def write(draft: Path) -> None:
-        arrays = {
-            f"{group}/{name}": array
-            for group, members in groups.items()
-            for name, array in members.items()
-        }
-        write_arrays(draft, arrays)
+        write_arrays(draft, {f"{g}/{name}": groups[g][name] for g in groups for name in groups[g]})
         with zipfile.ZipFile(draft, "a") as archive:
             content = json.dumps({"format_version": FORMAT_VERSION, **header})
             archive.writestr(CHECKPOINT_HEADER, content)
@@ -40,7 +31,7 @@ def read_header(folder: Path) -> dict[str, Any]:
         if (folder / DESCRIPTION).is_file():
             raise SettingsError(f"the run in {folder} is finished; train it further with --init")
         raise SettingsError(f"there is nothing to resume in {folder}: it has no {CHECKPOINT}")
-    with _damage(folder), zipfile.ZipFile(path) as archive:
+    with as_damage(folder / CHECKPOINT), zipfile.ZipFile(path) as archive:
         header: dict[str, Any] = json.loads(archive.read(CHECKPOINT_HEADER))
         if header["format_version"] > FORMAT_VERSION:
             raise StoreError(f"{folder / CHECKPOINT} is from a newer ocrzoo: upgrade it")
@@ -60,27 +51,6 @@ def _upgrade(header: dict[str, Any], folder: Path) -> None:
 
 
 def read_group(folder: Path, group: str) -> Weights:
-    with _damage(folder), np.load(folder / CHECKPOINT, allow_pickle=False) as arrays:
+    with as_damage(folder / CHECKPOINT), np.load(folder / CHECKPOINT, allow_pickle=False) as arrays:
         names = [name for name in arrays.files if name.startswith(f"{group}/")]
         return {name.removeprefix(f"{group}/"): arrays[name] for name in names}
-
-
-def fixed_values(settings: Any) -> dict[str, Any]:
-    """The settings that shape the weights."""
-    fields = [field for field in dataclasses.fields(settings) if not field.metadata.get("free")]
-    return {field.name: getattr(settings, field.name) for field in fields}
-
-
-def refuse_changes(before: Any, after: Any) -> None:
-    old, new = fixed_values(before), fixed_values(after)
-    changed = [f"{name} was {old[name]}, not {new[name]}" for name in old if old[name] != new[name]]
-    if changed:
-        raise SettingsError(f"a resumed run keeps its settings: {'; '.join(changed)}")
-
-
-@contextmanager
-def _damage(folder: Path) -> Iterator[None]:
-    try:
-        yield
-    except (zipfile.BadZipFile, KeyError, TypeError, ValueError, EOFError) as error:
-        raise StoreError(f"{folder / CHECKPOINT} is damaged: {first_line(error)}") from error

@@ -1,7 +1,5 @@
 """The loop: take a batch, step, and now and then validate and save."""
 
-from __future__ import annotations
-
 import itertools
 import math
 import time
@@ -51,14 +49,17 @@ class Record:
 
 @contextmanager
 def feeding(task: Task, first: int, shard: Shard) -> Iterator[Iterator[Batch]]:
+    """The task's batches from number `first` on, with their workers running."""
     source = task.source
     if shard != WHOLE:
         source = source._replace(make=partial(source.make, shard=shard))
-    with closing(prefetch(source, first, task.settings.workers or 0)) as batches:
+    with closing(prefetch(source, first, task.settings.workers)) as batches:
         yield itertools.repeat(next(batches)) if task.settings.dummy_iter else batches
 
 
 class Loop:
+    """Trains a learner on a task. `record` and `best` are its progress and its best weights."""
+
     def __init__(
         self, task: Task, learner: Learner, record: Record, best: Weights, shard: Shard = WHOLE
     ) -> None:
@@ -137,7 +138,7 @@ class Loop:
         batch = next(feed)
         record.input_seconds += time.perf_counter() - asked
         self._pending.append(
-            self.learner.step(batch, self.budget.rate(record.step, record.seconds))
+            self.learner.step(batch, self.budget.lr_scale(record.step, record.seconds))
         )
         record.step += 1
         record.samples += len(batch[0])
@@ -161,7 +162,7 @@ class Loop:
                 self._recent.clear()
 
     def _settle(self) -> None:
-        """Let the queued steps finish, on the training clock."""
+        """Wait for the queued steps, and count that as training time."""
         self._collect(keep=0)
         self.learner.wait()
         self.record.timed_seconds += self._lap()

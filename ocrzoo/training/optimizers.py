@@ -1,13 +1,11 @@
 """MXNet's optimizers by name, and two that update many arrays in one call."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Sequence
 from typing import Any
 
 from ocrzoo._mxnet import mx, nd
-from ocrzoo.training.settings import MOMENTUM, Settings
+from ocrzoo.training.settings import Settings
 
 _BETA2 = 0.99  # runs are a few thousand steps long; 0.999 would remember the whole of one
 
@@ -105,16 +103,11 @@ def orthogonalise(F: Any, array: Any, shape: tuple[int, ...]) -> Any:
     return F.reshape(x, shape) * (0.3 * math.sqrt(max(rows, columns)))
 
 
-def _descend(arrays: Sequence[Any], steps: Sequence[Any], rate: float, decay: float) -> None:
+def _descend(arrays: Sequence[Any], steps: Sequence[Any], lr: float, decay: float) -> None:
     """array -= rate * (step + decay * array), for all of them in one call."""
     count = len(arrays)
-    nd.multi_sgd_update(
-        *_interleave(arrays, steps),
-        lrs=[rate] * count,
-        wds=[decay] * count,
-        num_weights=count,
-        out=list(arrays),
-    )
+    options = {"lrs": [lr] * count, "wds": [decay] * count, "num_weights": count}
+    nd.multi_sgd_update(*_interleave(arrays, steps), out=list(arrays), **options)
 
 
 def _interleave(first: Sequence[Any], second: Sequence[Any]) -> list[Any]:
@@ -123,8 +116,8 @@ def _interleave(first: Sequence[Any], second: Sequence[Any]) -> list[Any]:
 
 def make_optimizer(settings: Settings, names: Sequence[str], step: int, **tuning: float) -> Any:
     """The optimizer for arrays with these names, counting its steps from `step`."""
-    momentum = MOMENTUM if settings.momentum is None else settings.momentum
-    common = {"learning_rate": settings.lr, "wd": settings.wd or 0.0, "begin_num_update": step}
+    momentum = settings.momentum
+    common = {"learning_rate": settings.lr, "wd": settings.wd, "begin_num_update": step}
     if settings.optimizer == "adamw":
         return AdamW(momentum, **common | tuning)
     if settings.optimizer == "muon":

@@ -1,24 +1,23 @@
-"""Turning recipes, flags and keyword arguments into checked settings."""
-
-from __future__ import annotations
+"""Turning flags, keyword arguments, a recipe and a checkpoint into one checked `Request`."""
 
 import dataclasses
+import logging
 import math
 import operator
 import os
 import reprlib
 import typing
 from collections.abc import Iterator, Mapping
+from pathlib import Path
 from types import NoneType, UnionType
-from typing import Any, TypeVar
-
-import yaml
+from typing import Any
 
 from ocrzoo.errors import SettingsError, suggest
-from ocrzoo.limits import MAX_RECIPE_BYTES
-from ocrzoo.training.settings import Settings, key_of
+from ocrzoo.models.registry import ARCHITECTURES, architecture
+from ocrzoo.training.recipes import read_recipe
+from ocrzoo.training.request import MAY_CHANGE, Request
 
-S = TypeVar("S", bound=Settings)
+log = logging.getLogger(__name__)
 
 _BOUNDS = {
     "least": (operator.ge, "at least"),
@@ -30,94 +29,84 @@ _TRUTHS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "
 _KINDS = {int: "a whole number", float: "a number", bool: "true or false", str: "text"}
 
 
-class _RecipeLoader(yaml.BaseLoader):
-    """Reads every value as text, as a flag is: YAML would take the charset 01234567 for octal."""
+def make_request(values: Mapping[str, Any], config: str | os.PathLike[str] | None = None) -> Any:
+    """The `Request` of the model's family. Raises SettingsError for a bad key or value."""
+    given = merge_values(values, config)
+    if given.get("resume"):
+        saved = _saved_settings(given["resume"])
+        kind = architecture(saved["model"]).family.request.get()
+        before, after = vars(checked(kind, saved)), vars(request := checked(kind, given))
+        changed = [key for key in before if key not in MAY_CHANGE and before[key] != after[key]]
+        if changes := "; ".join(f"{key} was {before[key]}, not {after[key]}" for key in changed):
+            raise SettingsError(f"a resumed run keeps its settings: {changes}")
+        return request
+    if given.get("init") and "model" not in given:
+        from ocrzoo.store.folder import ModelFolder
 
-    depth = 0
-
-    def compose_node(self, parent: Any, index: Any) -> Any:
-        """Refuse nesting at once: deep brackets or layers of aliases would take for ever."""
-        mark, self.depth = self.peek_event().start_mark, self.depth + 1
-        node = super().compose_node(parent, index) if self.depth <= 3 else None
-        self.depth -= 1
-        is_value = self.depth == 1 and index is not None and isinstance(node, yaml.SequenceNode)
-        if not (self.depth == 0 or is_value or isinstance(node, yaml.ScalarNode)):
-            problem = "a recipe is made of lines like 'steps: 2000' and 'gpus: [0, 1]'"
-            raise yaml.MarkedYAMLError(problem=problem, problem_mark=mark)
-        return node
-
-    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
-        seen = set()
-        for key, _ in node.value:
-            if (name := key_of(key.value)) in seen:
-                raise yaml.MarkedYAMLError(
-                    problem=f"{name} is set twice", problem_mark=key.start_mark
-                )
-            seen.add(name)
-        return super().construct_mapping(node, deep)
+        given["model"] = ModelFolder.open(given["init"]).spec.architecture
+    if "model" not in given:
+        raise SettingsError(f"say which model to train: --model {'|'.join(ARCHITECTURES)}")
+    given["model"] = given["model"].lower()
+    return checked(architecture(given["model"]).family.request.get(), given)
 
 
-def read_recipe(path: str | os.PathLike[str]) -> dict[str, Any]:
-    try:
-        with open(path, "rb") as file:
-            content = file.read(MAX_RECIPE_BYTES + 1)
-        if len(content) > MAX_RECIPE_BYTES:
-            raise SettingsError(
-                f"{path} is over the limit of {MAX_RECIPE_BYTES:,} bytes for a recipe"
-            )
-        recipe = yaml.load(content, _RecipeLoader)
-    except OSError as error:
-        raise SettingsError(f"cannot read the recipe {path}: {error.strerror}") from error
-    except yaml.MarkedYAMLError as error:
-        line = error.problem_mark.line + 1 if error.problem_mark else "?"
-        raise SettingsError(f"{path}, line {line}: {error.problem}") from error
-    except yaml.YAMLError as error:
-        raise SettingsError(f"{path} is not YAML text; save it as UTF-8") from error
-    if not isinstance(recipe or {}, dict):
-        raise SettingsError(f"{path}: a recipe is made of lines like 'steps: 2000'")
-    return {key_of(key): value for key, value in (recipe or {}).items()}
+def merge_values(
+    values: Mapping[str, Any], config: str | os.PathLike[str] | None = None
+) -> dict[str, Any]:
+    """`values` override the recipe `config`, which overrides the settings of a resumed run."""
+    given = {key: value for key, value in values.items() if value is not None}
+    given = _override(
+        read_recipe(config) if config else {}, given, {"steps", "epochs", "max_seconds"}
+    )
+    for key in given.keys() & {"model", "init", "resume", "out", "threads"}:  # needed first
+        given[key] = getattr(checked(Request, {key: given[key]}), key)
+    if not given.get("resume"):
+        return given
+    if given.get("out") and Path(given["out"]).resolve() != Path(given["resume"]).resolve():
+        raise SettingsError("a resumed run stays in its folder: leave out --out")
+    for key in sorted(given.keys() & {"init", "overwrite"}):
+        log.warning("--%s is not used: a resumed run goes on from its checkpoint", key)
+        del given[key]
+    return _override(_saved_settings(given["resume"]), given)
 
 
-def build_settings(kind: type[S], values: Mapping[str, Any]) -> S:
-    """Settings of this kind from text or Python values; None keeps a default."""
+def _override(
+    base: Mapping[str, Any], given: Mapping[str, Any], *groups: set[str]
+) -> dict[str, Any]:
+    """A choice of devices, and each of the other `groups` of keys, is replaced as a whole."""
+    gone = {key for keys in ({"gpus", "devices"}, *groups) if keys & given.keys() for key in keys}
+    return {**{key: value for key, value in base.items() if key not in gone}, **given}
+
+
+def _saved_settings(folder: str) -> dict[str, Any]:
+    from ocrzoo.training.checkpoint import read_header
+
+    return dict(read_header(Path(folder))["settings"])
+
+
+def checked(kind: type[Request], values: Mapping[str, Any]) -> Request:
+    """A request of this kind from text or Python values. None keeps a default."""
     fields = {field.name: field for field in dataclasses.fields(kind)}
     hints = typing.get_type_hints(kind)
     converted = {}
     for key, value in values.items():
         if key not in fields:
-            model = values.get("model", Settings.model)
-            raise SettingsError(f"{model} has no setting {key!r}; {suggest(key, fields)}")
+            raise SettingsError(f"{values['model']} has no setting {key!r}; {suggest(key, fields)}")
         if value is not None:
             converted[key] = _convert(fields[key], hints[key], value)
     return kind(**converted)
 
 
-def with_defaults(settings: S, **defaults: Any) -> S:
-    """Fill in the settings that the user left open."""
-    unset = {key: value for key, value in defaults.items() if getattr(settings, key) is None}
-    return dataclasses.replace(settings, **unset)
-
-
-def as_record(settings: Settings) -> dict[str, Any]:
-    """The settings as JSON can hold them. Data given as an object is not recorded."""
-    record = {}
-    for field in dataclasses.fields(settings):
-        value = getattr(settings, field.name)
-        plain = isinstance(value, str | int | float | tuple)
-        record[field.name] = (list(value) if isinstance(value, tuple) else value) if plain else None
-    return record
-
-
-def unused_settings(settings: Settings) -> Iterator[str]:
+def unused_settings(request: Request) -> Iterator[str]:
     """A sentence for each setting that the user gave, and that the run will not use."""
-    fields = {field.name: field for field in dataclasses.fields(settings)}
-    for keys, reason in settings.idle():
+    fields = {field.name: field for field in dataclasses.fields(request)}
+    for keys, reason in request.unused():
         for key in keys.split():
-            if getattr(settings, key) != fields[key].default:
-                yield f"{spelled(fields[key])} is not used: {reason}"
+            if getattr(request, key) != fields[key].default:
+                yield f"{flag_name(fields[key])} is not used: {reason}"
 
 
-def spelled(field: dataclasses.Field[Any]) -> str:
+def flag_name(field: dataclasses.Field[Any]) -> str:
     """The name that a user knows a setting by."""
     flag = field.metadata.get("flag", field.name.replace("_", "-"))
     return f"--{flag}" if flag else field.name
@@ -135,7 +124,7 @@ def _convert(field: dataclasses.Field[Any], hint: Any, value: Any) -> Any:
 
 
 def _convert_one(field: dataclasses.Field[Any], kind: Any, value: Any) -> Any:
-    rules, name = field.metadata, spelled(field)
+    rules, name = field.metadata, flag_name(field)
     if isinstance(value, os.PathLike):
         value = os.fspath(value)
     if rules.get("path") and isinstance(value, str):

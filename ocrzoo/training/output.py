@@ -1,7 +1,5 @@
 """What a run writes into its folder, and when it may replace what is there."""
 
-from __future__ import annotations
-
 import dataclasses
 import logging
 from collections.abc import Mapping
@@ -15,7 +13,6 @@ from ocrzoo.store.folder import DESCRIPTION, REPORT, Weights, model_files, write
 from ocrzoo.store.ownership import CHECKPOINT, CURVES, TUNING, refuse_foreign_files
 from ocrzoo.training.checkpoint import read_header, save_checkpoint
 from ocrzoo.training.loop import Loop
-from ocrzoo.training.options import as_record
 from ocrzoo.training.report import draw_curves
 from ocrzoo.training.task import Task
 
@@ -36,13 +33,13 @@ class Output:
     def save_checkpoint(self, loop: Loop) -> None:
         task = self._task
         header = {
-            "settings": as_record(task.settings),
+            "settings": task.settings.stored,
             "fingerprint": task.fingerprint,
             "record": dataclasses.asdict(loop.record),
             "keeps_model": self._keeps_model,
             "tuning": task.tuning,
         }
-        # Before the first step the seed says it all, unless the weights came from another model.
+        # Before the first step the seed gives the weights, unless they came from another model.
         state = loop.learner.state() if loop.record.step or task.settings.init else {}
         save_checkpoint(self.folder, header, state=state, best=loop.best)
 
@@ -51,7 +48,8 @@ class Output:
         if self._keeps_model and not report["finished"]:
             log.info("The earlier model in %s stays until this run is finished", self.folder)
             return
-        files = model_files(*self._task.describe(weights))
+        spec, own_files = self._task.describe(weights)
+        files = model_files(spec.to_json(), own_files)
         files[REPORT] = partial(write_json, content=report)
         if self._task.tuning:
             files[TUNING] = partial(write_json, content=self._task.tuning)
@@ -67,7 +65,7 @@ class Output:
         write_files(self.folder, {REPORT: partial(write_json, content=report)})
 
     def _draw(self, name: str, pictures: Mapping[str, Writer]) -> bool:
-        """A picture that cannot be written must not cost the report."""
+        """A picture that cannot be written gets a warning, so that the report is still saved."""
         try:
             if (self.folder / name).exists():  # the earlier ones went with their model
                 raise StoreError(f"a file {self.folder / name} has appeared during the run")

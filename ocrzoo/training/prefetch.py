@@ -1,6 +1,4 @@
-"""Making batches ahead of the step that takes them."""
-
-from __future__ import annotations
+"""Data-loading workers, which make batches ahead of the steps that use them."""
 
 import itertools
 import signal

@@ -1,7 +1,5 @@
 """Showing a run: a bar on a terminal, plain lines in a log."""
 
-from __future__ import annotations
-
 import logging
 import time
 from collections.abc import Mapping
@@ -22,24 +20,22 @@ def figures(values: Mapping[str, float]) -> str:
 
 
 class Progress:
-    def __init__(
-        self, unit: str, bar: bool, log_every: int | None, spent: float, quiet: bool
-    ) -> None:
+    def __init__(self, unit: str, bar: bool, log_every: int, spent: float, quiet: bool) -> None:
         self._unit, self._log_every = unit, log_every
         self._level = logging.DEBUG if quiet else logging.INFO
-        layout = "{percentage:3.0f}%|{bar}| {elapsed}<{remaining}  {desc}"
-        self._bar = tqdm(total=1.0, initial=spent, bar_format=layout) if bar else None
+        bar_format = "{percentage:3.0f}%|{bar}| {elapsed}<{remaining}  {desc}"
+        self._bar = tqdm(total=1.0, initial=spent, bar_format=bar_format) if bar else None
         self._shown = time.monotonic()
         self._validation = ""
 
-    def update(self, step: int, spent: float, loss: float, rate: float) -> None:
+    def update(self, step: int, spent: float, loss: float, speed: float) -> None:
         pause = _LINE_SECONDS if self._bar is None else _BAR_SECONDS
         timely = time.monotonic() - self._shown >= pause
         logged = step % self._log_every == 0 if self._log_every else timely and self._bar is None
         if not (timely or logged):
             return
         self._shown = time.monotonic()
-        line = f"step {step}  loss {loss:.4f}  {self._validation}{rate:,.0f} {self._unit}/s"
+        line = f"step {step}  loss {loss:.4f}  {self._validation}{speed:,.0f} {self._unit}/s"
         if self._bar is not None:
             self._bar.n = spent
             self._bar.set_description_str(line)

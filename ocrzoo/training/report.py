@@ -1,19 +1,16 @@
 """What a run reports: its figures, its bottleneck and its curves."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+from ocrzoo.bottleneck import bottleneck
 from ocrzoo.machine import environment
 from ocrzoo.store.ownership import PICTURE_MARK
 from ocrzoo.training.loop import Record
-from ocrzoo.training.options import as_record
 from ocrzoo.training.task import Task, tuning_seconds
 
 FORMAT_VERSION = 1
-STARVED = 0.15  # the share of time spent waiting for data at which input is to blame
 
 
 def make_report(
@@ -44,11 +41,11 @@ def make_report(
         "tuning_seconds": tuning_seconds(task),
         "samples_per_second": record.samples_per_second,
         "input_wait": input_wait,
-        "bottleneck": "input" if input_wait >= STARVED else "compute",
+        "bottleneck": bottleneck(input_wait),
         "verdict": verdict(task, input_wait, devices),
         "metrics": {},
         "pictures": [],
-        "settings": as_record(task.settings),
+        "settings": task.settings.stored,
         "environment": environment(),
         "validations": record.validations,
         "losses": record.losses,
@@ -58,19 +55,19 @@ def make_report(
 def verdict(task: Task, input_wait: float, devices: list[str]) -> str:
     """A sentence that names the bottleneck and the flag that helps."""
     if task.settings.dummy_iter:
-        return (
-            "This is the compute ceiling: --dummy-iter repeats one batch, so the model is no use."
-        )
-    if input_wait >= STARVED:
+        return "This is the speed without data loading; --dummy-iter gives no usable model."
+    if bottleneck(input_wait) == "input":
         return f"Input is the bottleneck: {task.source.advice}."
-    if task.settings.distributed:
+    if task.settings.kvstore.startswith("dist"):
         return "Compute or the network is the bottleneck: a larger --batch-size sends less."
     if not task.settings.hybridize:
         return "Compute is the bottleneck: drop --no-hybridize."
     if devices[0].startswith("gpu"):
         return "Compute is the bottleneck: a larger --batch-size or more --gpus would help."
     if len(devices) > 1:
-        return "Compute is the bottleneck: each CPU context has one thread, so list one a core."
+        return (
+            "Compute is the bottleneck: each CPU context has one thread, so list one for each core."
+        )
     return "Compute is the bottleneck: more cores (--threads) or a GPU (--gpus 0) would help."
 
 
@@ -96,6 +93,6 @@ def draw_curves(path: Path, report: dict[str, Any]) -> None:
         axes.set(title=f"validation {name}", xlabel="seconds")
     for axes in figure.axes:
         axes.grid(alpha=0.3)
-    rate = f"{report['samples_per_second']:,.0f} {report['unit']}/s"
-    figure.suptitle(f"{report['model']} on {', '.join(report['devices'])}, {rate}")
+    speed = f"{report['samples_per_second']:,.0f} {report['unit']}/s"
+    figure.suptitle(f"{report['model']} on {', '.join(report['devices'])}, {speed}")
     figure.savefig(path, format="png", dpi=90, metadata=PICTURE_MARK)

@@ -1,86 +1,89 @@
-"""A whole run: from settings to a folder with a model, a report and pictures."""
-
-from __future__ import annotations
+"""A whole run: from a request to a folder with a model, a report and pictures."""
 
 import dataclasses
 import logging
 import os
 import signal
-from collections.abc import Callable
 from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
 from typing import Any, cast
 
 from ocrzoo.errors import DataError
+from ocrzoo.models.devices import choose_contexts, context_name
 from ocrzoo.models.gpu import gpu_memory_errors
+from ocrzoo.models.registry import architecture
 from ocrzoo.store.folder import Weights
 from ocrzoo.store.ownership import CHECKPOINT
-from ocrzoo.training.checkpoint import (
-    fixed_values,
-    read_group,
-    read_header,
-)
-from ocrzoo.training.cluster import ROLE, Place, joined
-from ocrzoo.training.devices import choose_contexts, context_name
+from ocrzoo.training.checkpoint import read_group, read_header
+from ocrzoo.training.distributed.cluster import ROLE, Place, joined
+from ocrzoo.training.distributed.workers import Leader, WorkerGroup, WorkerLearner, follow
 from ocrzoo.training.loop import Loop, Record, feeding
 from ocrzoo.training.options import unused_settings
 from ocrzoo.training.output import Output
 from ocrzoo.training.report import make_report
-from ocrzoo.training.settings import Settings
+from ocrzoo.training.request import MAY_CHANGE, Request
 from ocrzoo.training.signals import Interrupted, deferred_signals, stop_deadline
 from ocrzoo.training.task import WHOLE, Learner, Task
-from ocrzoo.training.team import Leader, Member, Team, follow
 from ocrzoo.training.workspace import workspace
 
 log = logging.getLogger(__name__)
 
-TaskMaker = Callable[[Any, list[Any], Team | None], Task]  # from settings, contexts and the team
 
-
-def run(make_task: TaskMaker, settings: Settings, bar: bool = False) -> dict[str, Any]:
+def run(request: Request, bar: bool = False) -> dict[str, Any]:
     """Train, save and score a model, and give its report.
 
     Of several workers only rank 0 does all that. The others give their `rank` and their `steps`.
     """
-    if settings.distributed and settings.resume and ROLE not in os.environ:
-        log.info("This run had several workers; without ocrzoo launch it goes on as one process")
-        settings = dataclasses.replace(settings, kvstore=Settings.kvstore)
-    if not settings.resume:  # a resumed run's defaults are filled in, and look like choices
-        for sentence in unused_settings(settings):
-            log.warning("%s", sentence)
-    contexts = choose_contexts(settings.gpus, settings.devices)
-    devices = [context_name(context) for context in contexts]
+    request = _review(request)
+    contexts = choose_contexts(request.gpus, request.devices)
+    make_task = architecture(request.model).family.make_task
     full_gpu = gpu_memory_errors("lower --batch-size or the size of the model")
     with stop_deadline(), full_gpu, ExitStack() as job:
-        team = None
-        if settings.distributed:
-            team = Team(job.enter_context(joined(settings.kvstore)), Place.of())
-            if not team.leads:
-                task = make_task(dataclasses.replace(settings, out=None), contexts, team)
-                return _follow(task, team)
-        with workspace(settings) as folder:
-            task = make_task(dataclasses.replace(settings, out=str(folder)), contexts, team)
+        group = None
+        if request.distributed:
+            group = WorkerGroup(job.enter_context(joined(request.kvstore)), Place.of())
+            if not group.leads:
+                task = make_task(dataclasses.replace(request, out=None), contexts, group)
+                return _follow(task, group)
+        with workspace(request) as folder:
+            task = make_task(dataclasses.replace(request, out=str(folder)), contexts, group)
             output = Output(folder, task)
-            report, signals = _train(task, team, output, devices, bar)
+            report, signals = _train(task, group, output, list(map(context_name, contexts)), bar)
             job.close()
-            if output.holds_own_model:
-                output.score(report, quick=bool(signals) or not report["finished"])
-            if not report["finished"]:
-                raise Interrupted(signals[0] if signals else signal.SIGTERM, report)
-            (folder / CHECKPOINT).unlink()
+            return _finish(output, report, signals)
+
+
+def _review(request: Request) -> Request:
+    """Say which settings will not be used. A distributed run may be resumed as one process."""
+    if not request.resume:  # a resumed run's defaults are filled in, and would look like choices
+        for sentence in unused_settings(request):
+            log.warning("%s", sentence)
+    elif request.distributed and ROLE not in os.environ:
+        log.info("This run had several workers; without ocrzoo launch it goes on as one process")
+        return dataclasses.replace(request, kvstore=Request.kvstore)
+    return request
+
+
+def _finish(output: Output, report: dict[str, Any], signals: list[int]) -> dict[str, Any]:
+    """Score the saved model, and delete the checkpoint. Raises Interrupted for a stopped run."""
+    if output.holds_own_model:
+        output.score(report, quick=bool(signals) or not report["finished"])
+    if not report["finished"]:
+        raise Interrupted(signals[0] if signals else signal.SIGTERM, report)
+    (output.folder / CHECKPOINT).unlink()
     return report
 
 
 def _train(
-    task: Task, team: Team | None, output: Output, devices: list[str], bar: bool
+    task: Task, group: WorkerGroup | None, output: Output, devices: list[str], bar: bool
 ) -> tuple[dict[str, Any], list[int]]:
     """Run the loop and save the model. Gives the report, still without metrics, and the signals."""
-    learner, record, best = _start(task, team)
-    leader, resumed_from = Leader(team, learner) if team else None, record.step
-    loop = Loop(task, leader or learner, record, best, team.shard if team else WHOLE)
+    learner, record, best = _start(task, group)
+    leader, resumed_from = Leader(group, learner) if group else None, record.step
+    loop = Loop(task, leader or learner, record, best, group.shard if group else WHOLE)
     log.info("Training %s on %s, into %s", task.settings.model, ", ".join(devices), output.folder)
-    with deferred_signals(patient=bool(team)) as signals:
+    with deferred_signals(patient=bool(group)) as signals:
         if not task.settings.resume:
             output.save_checkpoint(loop)
         stop = partial(_stopping, signals, leader)
@@ -97,14 +100,14 @@ def _stopping(signals: list[int], leader: Leader | None) -> bool:
     return bool(signals or (leader and leader.asked_to_stop))
 
 
-def _follow(task: Task, team: Team) -> dict[str, Any]:
-    learner, record, _ = _start(task, team)
-    with deferred_signals(patient=True) as signals, feeding(task, record.step, team.shard) as feed:
-        steps = follow(team, learner, feed, lambda: bool(signals))
-    return {"rank": team.shard.rank, "steps": record.step + steps}
+def _follow(task: Task, group: WorkerGroup) -> dict[str, Any]:
+    learner, record, _ = _start(task, group)
+    with deferred_signals(patient=True) as signals, feeding(task, record.step, group.shard) as feed:
+        steps = follow(group, learner, feed, lambda: bool(signals))
+    return {"rank": group.shard.rank, "steps": record.step + steps}
 
 
-def _start(task: Task, team: Team | None) -> tuple[Learner, Record, Weights]:
+def _start(task: Task, group: WorkerGroup | None) -> tuple[Learner, Record, Weights]:
     """A learner that is ready for its next step, what it has done, and its best weights so far."""
     settings, learner, record = task.settings, task.learner(), Record()
     best: Weights = {}
@@ -122,13 +125,14 @@ def _start(task: Task, team: Team | None) -> tuple[Learner, Record, Weights]:
                 learner.restore(state, record.step)
             best = read_group(folder, "best")
         log.info("Resuming from step %d", record.step)
-    if team:
-        weights = cast(Member, learner).connect()
+    if group:
+        weights = cast(WorkerLearner, learner).connect()
+        fixed = {key: own for key, own in settings.stored.items() if key not in MAY_CHANGE}
         facts = {
-            "settings": repr([settings.kvstore, fixed_values(settings)]),
+            "settings": repr([settings.kvstore, fixed]),
             "data": task.fingerprint,
             "checkpoint": str(record.step),
             "starting weights": weights,
         }
-        team.refuse_differences(facts)
+        group.refuse_differences(facts)
     return learner, record, best

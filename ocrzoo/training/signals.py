@@ -1,7 +1,5 @@
 """Turning Ctrl-C and SIGTERM into a request to stop, and ending a process that cannot."""
 
-from __future__ import annotations
-
 import os
 import signal
 import socket
@@ -80,7 +78,7 @@ def stop_deadline() -> Iterator[None]:
 
 
 def _watch(reader: socket.socket, other_listener: int) -> None:
-    # In a notebook, Ctrl-C means "interrupt this cell", and must never cost the session.
+    # In a notebook, Ctrl-C means "interrupt this cell", and must never end the kernel.
     stops = {signal.SIGTERM} if hasattr(sys, "ps1") else {signal.SIGTERM, signal.SIGINT}
     first, deadline = 0, 0.0
     with suppress(TimeoutError):

@@ -1,7 +1,5 @@
 """One step of gradient descent with Gluon, data-parallel over any list of contexts."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
 from typing import Any
@@ -12,11 +10,12 @@ from ocrzoo._mxnet import autograd, gluon, mx, nd
 from ocrzoo.cards import should_autotune
 from ocrzoo.errors import SettingsError
 from ocrzoo.models.contexts import call_for, replica_contexts
+from ocrzoo.models.devices import sums_on_gpus
 from ocrzoo.models.gpu import stop_autotuning
 from ocrzoo.models.transfer import to_device
 from ocrzoo.models.weights import get_weights, parameters, set_weights
+from ocrzoo.seeds import Stream, rng_for
 from ocrzoo.store.folder import Weights
-from ocrzoo.training.devices import sums_on_gpus
 from ocrzoo.training.optimizers import make_optimizer
 from ocrzoo.training.settings import Settings
 from ocrzoo.training.task import WHOLE, Batch, Shard
@@ -31,15 +30,16 @@ class Objective(gluon.HybridBlock):
         super().__init__()
         self.net, self.loss = net, loss
 
-    def hybrid_forward(self, F: Any, shares: Any, *batch: Any) -> Any:
-        return self.loss(F, self.net, *batch) * shares
+    def hybrid_forward(self, F: Any, loss_weights: Any, *batch: Any) -> Any:
+        return self.loss(F, self.net, *batch) * loss_weights
 
 
 def split_batch(batch: Batch, parts: int, shard: Shard = WHOLE) -> list[Batch]:
-    """Equal parts of a shard, each led by its samples' shares of the whole batch's mean.
+    """Split a batch, or a worker's shard of it, across devices.
 
-    Samples are repeated with a share of zero to fill the parts, so every device takes part in
-    every step and every sample counts once.
+    Each of the equal parts is `(loss_weights, *arrays)`. A sample's weight is one over the size of
+    the whole batch. Short parts are filled with repeated samples of weight zero, so every device
+    takes part in every step and every sample counts once.
     """
     total = len(batch[0])
     own = shard.rows(total)
@@ -66,9 +66,10 @@ class GluonLearner:
         contexts: Sequence[Any],
         static_shape: bool = True,
         tuning: Mapping[str, float] | None = None,
+        is_random: bool = False,
     ) -> None:
-        """`tuning` overrides arguments of the optimizer."""
-        self._tuning, self._shard = tuning or {}, WHOLE
+        """`tuning` overrides arguments of the optimizer. `is_random`: the net uses Dropout."""
+        self._tuning, self._shard, self._is_random = tuning or {}, WHOLE, is_random
         self.net, self.settings, self.contexts = net, settings, replica_contexts(contexts)
         set_weights(net, weights, self.contexts)
         if not should_autotune(training=True, one_shape=static_shape):
@@ -76,17 +77,19 @@ class GluonLearner:
         self._objective = Objective(net, loss)
         if settings.hybridize:
             self._objective.hybridize(static_alloc=True, static_shape=static_shape)
-        trained = {name: p for name, p in parameters(net).items() if p.grad_req != "null"}
-        self._names, self._trained = list(trained), list(trained.values())
+        trained = {p: name for name, p in parameters(net).items() if p.grad_req != "null"}
+        self._names, self._trained = list(trained.values()), list(trained)
         self._keys = list(range(len(self._trained)))
         self._grads = [value.list_grad() for value in self._trained]
         self._store = self._make_store() if len(contexts) > 1 else None
         self._make_updaters(0)
+        self._steps = 0
 
-    def step(self, batch: Batch, rate: float) -> Callable[[], float]:
+    def step(self, batch: Batch, lr_scale: float) -> Callable[[], float]:
         parts = zip(split_batch(batch, len(self.contexts), self._shard), self.contexts, strict=True)
         losses = [call_for(where, partial(self._gradient, part, where)) for part, where in parts]
-        self._update(rate)
+        self._update(lr_scale)
+        self._steps += 1
         return lambda: float(sum(loss.asnumpy().sum() for loss in losses))
 
     def wait(self) -> None:
@@ -101,6 +104,7 @@ class GluonLearner:
 
     def restore(self, state: Weights, step: int) -> None:
         set_weights(self.net, state, self.contexts)
+        self._steps = step
         self._make_updaters(step if any(name.startswith("optimizer.") for name in state) else 0)
         for updater in self._updaters:
             for name, array in self._slots(updater):
@@ -109,22 +113,28 @@ class GluonLearner:
 
     def _gradient(self, part: Batch, context: Any) -> Any:
         """Queue the forward and the backward pass of one replica. Gives its losses."""
+        if self._is_random:  # so that a resumed run draws what an unbroken one would have drawn
+            place = self._shard.rank * len(self.contexts) + self.contexts.index(context)
+            seeds = rng_for(self.settings.seed, Stream.NETWORK, self._steps).integers(
+                2**31, size=place + 1
+            )
+            mx.random.seed(int(seeds[-1]), context)
         inputs = [to_device(array, context) for array in part]
         with autograd.record():
             losses = self._objective(*inputs)
         losses.backward()
         return losses
 
-    def _update(self, rate: float) -> None:
+    def _update(self, lr_scale: float) -> None:
         if self._store is not None:
             self._store.push(self._keys, self._grads)
             # NCCL takes no sparse arrays, and also refuses to be asked for them.
             self._store.pull(self._keys, self._grads, ignore_sparse=self._store.type == "nccl")
-        self._apply(rate)
+        self._apply(lr_scale)
 
-    def _apply(self, rate: float) -> None:
+    def _apply(self, lr_scale: float) -> None:
         for device, updater in enumerate(self._updaters):
-            updater.optimizer.lr = self.settings.lr * rate  # type: ignore[operator]
+            updater.optimizer.lr = self.settings.lr * lr_scale
             grads = [copies[device] for copies in self._grads]
             updater(self._keys, grads, self._arrays[device])
 

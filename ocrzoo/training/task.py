@@ -1,7 +1,5 @@
 """What the loop needs from a model and its data."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol
@@ -10,6 +8,7 @@ import numpy as np
 
 from ocrzoo.store.atomic import Writer
 from ocrzoo.store.folder import Weights
+from ocrzoo.store.spec import Spec
 from ocrzoo.training.settings import Settings
 
 Batch = tuple[np.ndarray, ...]  # every array has one row for each sample
@@ -22,6 +21,7 @@ class Shard(NamedTuple):
     workers: int
 
     def rows(self, count: int) -> range:
+        """This worker's rows of a batch of `count` samples."""
         return range(*(-(-count * rank // self.workers) for rank in (self.rank, self.rank + 1)))
 
 
@@ -42,8 +42,8 @@ class Source(NamedTuple):
 class Learner(Protocol):
     """Something that improves weights one batch at a time."""
 
-    def step(self, batch: Batch, rate: float) -> Callable[[], float]:
-        """Queue a step at `rate` times the peak learning rate. The result waits for its loss."""
+    def step(self, batch: Batch, lr_scale: float) -> Callable[[], float]:
+        """Queue a step at this fraction of the peak learning rate. The result gives its loss."""
 
     def wait(self) -> None:
         """Return when every queued step is done."""
@@ -52,12 +52,14 @@ class Learner(Protocol):
         """A copy of the model as it stands."""
 
     def state(self) -> Weights:
-        """All that `restore` needs to go on as if there had been no break."""
+        """All that `restore` needs to continue as if the run had never stopped."""
 
     def restore(self, state: Weights, step: int) -> None: ...
 
 
 class Task(Protocol):
+    """A model with its data and its resolved settings."""
+
     unit: str  # what a sample is called: "images", "ratings"
     epoch_steps: float
     fingerprint: str  # changes when the data do
@@ -68,15 +70,15 @@ class Task(Protocol):
 
     @property
     def settings(self) -> Settings:
-        """With every default filled in."""
+        """The resolved settings."""
 
     def learner(self) -> Learner: ...
 
     def validate(self, weights: Weights) -> dict[str, float]:
-        """A few figures; the first is an error, and its lowest value picks the weights."""
+        """Validation metrics. The weights with the lowest value of the first one are saved."""
 
-    def describe(self, weights: Weights) -> tuple[dict[str, Any], Mapping[str, Writer]]:
-        """The content of model.json, and the files that belong to the model."""
+    def describe(self, weights: Weights) -> tuple[Spec, Mapping[str, Writer]]:
+        """The description for model.json, and the files that belong to the model."""
 
     def score(self, folder: Path, quick: bool) -> tuple[dict[str, Any], Mapping[str, Writer]]:
         """The final metrics of the saved model, and pictures of them by their file names."""

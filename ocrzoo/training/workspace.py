@@ -1,7 +1,5 @@
 """The folder that a run writes to, held by that run alone."""
 
-from __future__ import annotations
-
 import itertools
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -11,23 +9,23 @@ from ocrzoo.errors import SettingsError, StoreError
 from ocrzoo.store.atomic import locked
 from ocrzoo.store.folder import DESCRIPTION, PARAMS, REPORT
 from ocrzoo.store.ownership import CHECKPOINT, CURVES, refuse_foreign_files
-from ocrzoo.training.settings import Settings
+from ocrzoo.training.request import Request
 
 
 @contextmanager
-def workspace(settings: Settings) -> Iterator[Path]:
-    """Make and lock the run's folder. One that a refused run made is taken away again."""
-    named = settings.resume or settings.out
+def workspace(request: Request) -> Iterator[Path]:
+    """Make and lock the run's folder. A new folder is removed again if it stays empty."""
+    named = request.resume or request.out
     try:
         made = not (named and Path(named).exists())
-        folder = Path(named) if named else _new_folder(settings.model)
+        folder = Path(named) if named else _new_folder(request.model)
         folder.mkdir(parents=True, exist_ok=True)
     except OSError as error:
         raise StoreError(f"cannot write to {named or 'runs/'}: {error.strerror}") from error
     try:
         with locked(folder):
             own = refuse_foreign_files(folder, (DESCRIPTION, PARAMS, REPORT, CURVES, CHECKPOINT))
-            if not (settings.resume or settings.overwrite):
+            if not (request.resume or request.overwrite):
                 _refuse_earlier_work(folder, own)
             yield folder
     finally:

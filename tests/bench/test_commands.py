@@ -9,7 +9,7 @@ import pytest
 
 import ocrzoo
 from ocrzoo._mxnet import mx, nd, nn
-from ocrzoo.bench import subjects, worker
+from ocrzoo.bench import targets, worker
 from ocrzoo.bench.job import Case, Job
 from ocrzoo.bench.results import bottlenecks
 from ocrzoo.bench.suite import SUITE
@@ -94,7 +94,7 @@ def test_a_side_that_cannot_run_makes_bisect_skip(cli, tmp_path):
         ("PYTHONPATH=brokne", "no brokne"),
     ):
         status, _, err = cli(*words, side)
-        assert (status, "the old side cannot run" in err, cause in err) == (125, True, True)
+        assert (status, "the old environment cannot run" in err, cause in err) == (125, True, True)
 
 
 @pytest.mark.parametrize("model", ARCHITECTURES)
@@ -132,7 +132,7 @@ def test_other_peoples_networks_can_be_timed(tmp_path):
         assert "no data of its own" in absent
         assert [*step, *call] == ["compute batch=2 devices=1", "mxnet batch=1 imperative"]
     with pytest.raises(ocrzoo.OcrzooError, match="--shape"):
-        subjects.open_subject(Job("infer", "theirs-symbol.json"))
+        targets.open_target(Job("infer", "theirs-symbol.json"))
 
 
 def test_a_choice_is_timed_only_where_it_matters():

@@ -7,8 +7,8 @@ import sys
 import pytest
 
 from ocrzoo.cli import COMMANDS
-from ocrzoo.text.files.layouts import find_labels
-from ocrzoo.training.devices import gpu_count
+from ocrzoo.models.devices import gpu_count
+from ocrzoo.text.files.discovery import find_labels
 from tests.helpers import ROOT, draw_text, flags, json_lines, quick
 
 no_gpu = pytest.mark.skipif(gpu_count() > 0, reason="MXNet sees a GPU")
@@ -59,7 +59,10 @@ def test_the_two_scripts_work_and_a_missing_gpu_is_explained(tmp_path):
         ("evaluate nowhere/model", "no such folder"),
         ("evaluate lstm_ctc_digit", "did you mean 'lstm_ctc_digits'"),
         ("evaluate lstm_ctc_digits --top 3", "--top does not apply"),
-        ("recommend lstm_ctc_digits --user 1", "needs an mf model"),
+        (
+            "recommend lstm_ctc_digits --user 1",
+            "does not apply to lstm_ctc_digits, a model of text",
+        ),
         ("generate --out x --count 0", "from 1 up"),
     ],
 )

@@ -133,7 +133,7 @@ def test_the_ratings_example(bare_python, exported, trained):
     )
 
 
-def test_onnx_exports_run_without_importing_mxnet(exported, pictures, tmp_path):
+def test_onnx_exports_run_without_importing_mxnet_or_training(exported, pictures, tmp_path):
     (table := tmp_path / "r.csv").write_text("1,2,3\n")
     text, ratings = exported("lstm_ctc", "onnx"), exported("mf", "onnx")
     commands = [
@@ -146,7 +146,7 @@ def test_onnx_exports_run_without_importing_mxnet(exported, pictures, tmp_path):
 import sys
 from ocrzoo.cli import main
 assert not any(map(main, {[list(map(str, command)) for command in commands]}))
-assert "mxnet" not in sys.modules
+assert not [name for name in sys.modules if name == "mxnet" or ".training" in name]
 """
     assert subprocess.run([sys.executable, "-c", script]).returncode == 0
 

@@ -11,7 +11,7 @@ from ocrzoo.errors import SettingsError
 from ocrzoo.models.registry import ARCHITECTURES
 from ocrzoo.models.transfer import to_device
 from ocrzoo.models.weights import draw_weights, get_weights, set_weights
-from ocrzoo.text.losses import ctc_loss, position_loss
+from ocrzoo.text.training.losses import ctc_loss, position_loss
 from tests.helpers import TEXT_MODELS
 
 every_model = pytest.mark.parametrize("name", ARCHITECTURES)

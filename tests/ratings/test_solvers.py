@@ -5,22 +5,23 @@ import pytest
 
 import ocrzoo
 from ocrzoo._mxnet import mx
-from ocrzoo.api import resolve_settings
 from ocrzoo.errors import SettingsError
-from ocrzoo.ratings import bayes
-from ocrzoo.ratings.planted import planted_ratings
-from ocrzoo.ratings.problem import ITEM, USER, Penalties
-from ocrzoo.ratings.sgd import SgdLearner, into_blocks
+from ocrzoo.ratings.data.planted import planted_ratings
+from ocrzoo.ratings.factorization import ITEM, USER
+from ocrzoo.ratings.family import SOLVERS
+from ocrzoo.ratings.problem import Penalties
+from ocrzoo.ratings.solvers import bayes
+from ocrzoo.ratings.solvers.sgd import SgdLearner, into_blocks
 from ocrzoo.ratings.task import make_task
-from ocrzoo.ratings.tuning import search
+from ocrzoo.ratings.tuning import Candidate, search
+from ocrzoo.training.options import make_request
 from tests.helpers import assert_same_weights, quick, weights
 
-SOLVERS = ["gluon", "sgd", "bayes"]
 PLANTED = {"users": 300, "items": 200, "epoch_size": 25_000, "planted_rank": 3, "noise": 0.3}
 
 
 def first_step(contexts, **settings):
-    task = make_task(resolve_settings(quick("mf", batch_size=7, **settings)), contexts)
+    task = make_task(make_request(quick("mf", batch_size=7, **settings)), contexts)
     learner, batch = task.learner(), task.source.make(0)
     learner.step(task.source.make(1), 1.0)  # so that there is momentum which could leak
     before = learner.weights()
@@ -116,7 +117,10 @@ def test_a_gibbs_draw_is_the_posterior_of_a_linear_regression():
     precision = prior + 2 * design.T @ design
     mean = np.linalg.solve(precision, prior @ centres[0] + 2 * design.T @ (values - fixed[:, -1]))
     sample = mean + np.linalg.solve(np.linalg.cholesky(precision).T, drawn[0])
-    side, squares = bayes.Side(np.array([0, 6]), np.arange(6, dtype=np.int32), values), np.zeros(1)
+    side, squares = (
+        bayes.CompressedRows(np.array([0, 6]), np.arange(6, dtype=np.int32), values),
+        np.zeros(1),
+    )
     bayes.draw_rows(np.arange(1), side, fixed, prior, 2.0, centres, drawn, squares)
     np.testing.assert_allclose([centres[0], drawn[0]], [mean, sample], atol=1e-4)
     assert squares[0] == pytest.approx(
@@ -147,12 +151,10 @@ def test_bayes_gives_the_same_weights_with_any_threads(tmp_path):
 
 
 def test_the_search_walks_to_the_best_settings():
-    start = resolve_settings({"model": "mf", "wd": 0.1, "factor_size": 64})
-    best = search(
-        start, ["wd", "factor_size"], lambda s: abs(np.log(s.wd / 0.02)) + abs(s.factor_size - 16)
-    )
+    start, keys = Candidate(factor_size=64, wd=0.1), ["wd", "factor_size"]
+    best = search(start, keys, lambda s: abs(np.log(s.wd / 0.02)) + abs(s.factor_size - 16), 256)
     assert (best.factor_size, best.wd) == (16, pytest.approx(0.02, rel=0.12))
-    assert search(start, ["wd"], lambda s: s.factor_size + s.wd).factor_size == 64
+    assert search(start, ["wd"], lambda s: s.factor_size + s.wd, 256).factor_size == 64
 
 
 def test_tuning_fits_on_everything_and_reports_the_held_out_score(tmp_path):
@@ -184,7 +186,7 @@ def test_init_keeps_the_rows_of_known_ids(trained, tmp_path):
     ],
 )
 def test_what_a_solver_cannot_do_is_refused(settings, message, tmp_path, monkeypatch):
-    monkeypatch.setattr("ocrzoo.ratings.solvers.available_memory", lambda: 8e9)
+    monkeypatch.setattr("ocrzoo.ratings.solvers.gluon.available_memory", lambda: 8e9)
     with pytest.raises(SettingsError, match=message):
         ocrzoo.train(**quick("mf", **settings), out=tmp_path)
 

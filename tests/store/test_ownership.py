@@ -41,7 +41,7 @@ def test_a_kill_at_any_rename_leaves_the_old_model_or_the_new_one(trained, tmp_p
     with monkeypatch.context() as patch:
         patch.setattr(Path, "replace", watched)
         atomic.write_files(out, writers)
-    names = [ModelFolder.open(folder).description["architecture"] for folder in found]
+    names = [ModelFolder.open(folder).spec.architecture for folder in found]
     assert names == ["lstm_ctc", "captcha_cnn", "captcha_cnn"]
     with atomic.locked(found[-1]):
         assert_same_weights(found[-1], new)

@@ -8,9 +8,9 @@ from PIL import Image, ImageDraw, ImageFont
 
 import ocrzoo
 from ocrzoo._mxnet import mx, nd
-from ocrzoo.api import resolve_settings
 from ocrzoo.store.folder import PARAMS
 from ocrzoo.store.zoo import HOME, card, pretrained_names
+from ocrzoo.training.options import make_request
 from tests.helpers import ROOT
 
 CAPTCHA_FLOORS = {"lstm_ctc_digits": 0.98, "captcha_cnn_digits": 0.97, "lstm_ctc_alnum": 0.95}
@@ -24,7 +24,7 @@ def test_the_zoo_is_complete():
 def test_each_is_small_and_has_a_card_a_recipe_and_a_page(name, cli):
     size = (HOME / name / PARAMS).stat().st_size
     assert size == card(name)["bytes"] <= (2e6 if name in CAPTCHA_FLOORS else 4e6)
-    assert name.startswith(resolve_settings({}, ROOT / f"configs/{name}.yaml").model)
+    assert name.startswith(make_request({}, ROOT / f"configs/{name}.yaml").model)
     assert f"{card(name)['accuracy']:.2%}" in (ROOT / "docs/pretrained.md").read_text()
     assert card(name) in json.loads(cli("models", "--json")[1])["pretrained"]
     assert card(name)["limits"] in cli("models")[1]

@@ -11,17 +11,15 @@ from PIL import Image, ImageDraw, ImageFilter
 from scipy.stats import ks_2samp
 
 import ocrzoo
-from ocrzoo.api import resolve_settings
 from ocrzoo.text.captchas import bank, compose
 from ocrzoo.text.captchas.bank import ROWS
-from ocrzoo.text.captchas.corpus import CaptchaCorpus
 from ocrzoo.text.captchas.fast import FastCaptchas
 from ocrzoo.text.captchas.library import genuine_captchas, seeded_library
 from ocrzoo.text.captchas.style import HEIGHT, WIDTH, Style
 from ocrzoo.text.charset import Charset
 from ocrzoo.text.images import RESAMPLE, Preprocess
 from ocrzoo.training.prefetch import prefetch
-from tests.helpers import quick
+from tests.helpers import quick, resolved
 
 
 def as_plane(image):
@@ -113,29 +111,20 @@ def test_painting_blends_like_numpy():
 
 @pytest.mark.parametrize("generator", ["fast", "library"])
 def test_no_image_repeats_and_workers_change_nothing(generator):
-    settings = resolve_settings(quick("lstm_ctc", generator=generator, epoch_size=24))
-    corpus = CaptchaCorpus(settings, 0, 2)
+    _, corpus = resolved(**quick("lstm_ctc", generator=generator, epoch_size=24))
     with closing(prefetch(corpus.source, 0, 2)) as batches:
         images = np.concatenate([batch[0] for batch in itertools.islice(batches, 6)])
     np.testing.assert_array_equal(images[16:24], corpus.source.make(2)[0])
-    tested = [corpus.preprocess(sample.image) for sample in corpus.test(False)]
-    everything = [*images, *corpus.validation()[0], *tested]
+    tested = [corpus.preprocess(sample.image) for sample in corpus.test(8)]
+    everything = [*images, *corpus.validation[0], *tested]
     assert len({image.tobytes() for image in everything}) == 48 + 8 + 8
     assert captcha.image.secrets is secrets
 
 
 def test_gpus_get_larger_batches_and_more_workers():
-    settings = resolve_settings({"model": "lstm_ctc", "generator": "library"})
-    on_cpu, on_gpus = (
-        CaptchaCorpus(settings, 0, 2).settings,
-        CaptchaCorpus(settings, 2, 16).settings,
-    )
-    assert (on_cpu.batch_size, on_cpu.workers, on_gpus.batch_size, on_gpus.workers) == (
-        64,
-        1,
-        512,
-        15,
-    )
+    on_cpu, on_gpus = (resolved(*machine, generator="library")[0] for machine in ((0, 2), (2, 16)))
+    assert (on_cpu.batch_size, on_cpu.workers) == (64, 1)
+    assert (on_gpus.batch_size, on_gpus.workers) == (512, 15)
 
 
 def test_training_on_fast_captchas_reads_genuine_ones(learned):

@@ -10,11 +10,12 @@ from PIL import Image, ImageDraw, ImageFont, ImageOps
 from scipy.stats import skew
 
 import ocrzoo
-from ocrzoo.text.captchas.corpus import genuine_samples
+from ocrzoo.text.captchas.library import genuine_samples
 from ocrzoo.text.captchas.style import Style
 from ocrzoo.text.charset import Charset
 from ocrzoo.text.images import Preprocess
-from ocrzoo.text.usual import Usual, measure
+from ocrzoo.text.spec import TextSpec
+from ocrzoo.text.usual import measure
 from tests.helpers import NET, json_lines
 
 load = functools.cache(ocrzoo.load)
@@ -103,6 +104,15 @@ def test_a_length_that_the_model_never_saw_is_never_sure(name, lengths):
     assert max(one.confidence for one in readings) < 0.5
 
 
+def test_a_page_is_not_taken_for_one_character():
+    page = Image.new("L", (1300, 2000), 255)
+    for top in (600, 1100):  # two paragraphs
+        ImageDraw.Draw(page).rectangle((200, top, 1100, top + 200), 60)
+    reader = load("lstm_ctc_print")
+    ((reading, hint),) = reader.read_with_hints([reader.prepare(page)])
+    assert (reading.confidence < 0.01, "too high to be one line" in hint) == (True, True)
+
+
 def test_a_run_learns_what_is_usual_in_its_own_data(pictures, tmp_path):
     dark = [Image.open(path).convert("L") for path in sorted(pictures.iterdir())]
     for image, path in zip(dark, sorted(pictures.iterdir()), strict=True):
@@ -139,7 +149,8 @@ def test_the_measures_match_numpy():
 @pytest.mark.parametrize("change", ["inverted", "black", "turned left"])
 def test_a_folder_of_version_1_gets_the_checks_that_need_no_ranges(change):
     reader = load("lstm_ctc_digits")
-    older = dataclasses.replace(reader, usual=Usual.of({"data": reader.folder.description["data"]}))
+    stored = {key: own for key, own in reader.folder.description.items() if key != "usual"}
+    older = dataclasses.replace(reader, usual=TextSpec.from_json(stored).usual)
     assert wrong_and_sure(older, captchas(4, 8), CHANGES[change]) == 0
 
 

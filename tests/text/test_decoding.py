@@ -10,10 +10,10 @@ from hypothesis import strategies as st
 
 from ocrzoo.errors import SettingsError
 from ocrzoo.text import metrics
-from ocrzoo.text.beam import Constraint, beam_search
 from ocrzoo.text.calibration import Calibration
 from ocrzoo.text.charset import Charset
-from ocrzoo.text.decode import frames_needed, greedy, likelihood, log_likelihood
+from ocrzoo.text.decoding.decoder import Decoder
+from ocrzoo.text.decoding.paths import frames_needed, log_likelihoods
 
 CHARSET = Charset("ab ")
 WORDS = ["a", "ab", "bb", "b a"]
@@ -38,38 +38,52 @@ def frames(seed, count):
     return np.random.default_rng(seed).dirichlet(np.full(4, 0.7), count)
 
 
+def decode(probabilities, ctc=True, charset=CHARSET, **options):
+    return Decoder(charset, ctc, **options)(probabilities[None])[0]
+
+
 def test_greedy_merges_runs_but_not_across_a_blank():
-    probabilities = np.eye(3)[[1, 1, 2, 1, 0, 2, 0]]
-    assert Charset("01").decode(greedy(probabilities, merge=True)) == "1100"
-    assert Charset("01").decode(greedy(probabilities, merge=False)) == "11100"
-    assert Charset("01").decode(greedy(np.eye(3)[[2, 2]], merge=True)) == ""
+    probabilities, charset = np.eye(3)[[1, 1, 2, 1, 0, 2, 0]], Charset("01")
+    assert decode(probabilities, True, charset) == ("1100", 0)
+    assert decode(probabilities, False, charset) == ("11100", 0)
+    assert decode(np.eye(3)[[2, 2]], True, charset) == ("", 0)
     assert frames_needed("1111") == 7
 
 
 @given(st.integers(0, 999), st.integers(1, 4), st.booleans())
-def test_likelihood_sums_every_path(seed, count, merge):
-    probabilities = frames(seed, count)
-    for text, chance in brute_force(probabilities, merge).items():
-        label = CHARSET.encode([text])[0, : len(text)].astype(np.int64)
-        assert likelihood(probabilities, label, merge) == pytest.approx(chance)
+def test_the_likelihood_sums_every_path(seed, count, ctc):
+    chances = brute_force(probabilities := frames(seed, count), ctc)
+    texts = [*chances, "ababa"]
+    found = log_likelihoods(np.log(probabilities), CHARSET.encode(texts), ctc)
+    assert np.exp(found) == pytest.approx([*chances.values(), 0])
+
+
+@given(st.integers(0, 999), st.integers(1, 5), st.booleans())
+def test_greedy_gives_each_image_of_a_batch_its_own_likelihood(seed, count, ctc):
+    batch = np.array([frames(seed + row, count) for row in range(3)])
+    for probabilities, (text, score) in zip(batch, Decoder(CHARSET, ctc)(batch), strict=True):
+        assert np.exp(score) == pytest.approx(brute_force(probabilities, ctc)[text])
 
 
 @pytest.mark.parametrize(("options", "allowed"), CONSTRAINTS)
-@given(seed=st.integers(0, 999), count=st.integers(1, 5), merge=st.booleans())
-def test_a_wide_beam_finds_what_brute_force_finds(options, allowed, seed, count, merge):
-    probabilities, constraint = frames(seed, count), Constraint(CHARSET, **options)
-    chances = brute_force(probabilities, merge)
+@given(seed=st.integers(0, 999), count=st.integers(1, 5), ctc=st.booleans())
+def test_a_wide_beam_finds_what_brute_force_finds(options, allowed, seed, count, ctc):
+    chances = brute_force(probabilities := frames(seed, count), ctc)
     expected = max(filter(allowed, chances), key=chances.get, default=None)
-    found = beam_search(probabilities, merge, constraint, 400)
-    assert (None if found is None else CHARSET.decode(found)) == expected
-    narrow = beam_search(probabilities, merge, constraint, 1)
-    assert narrow is None or allowed(CHARSET.decode(narrow))
+    text, score = decode(probabilities, ctc, **options, beam=400)
+    assert (text, np.exp(score)) == (expected or "", pytest.approx(chances[expected]))
+    text, score = decode(probabilities, ctc, **options, beam=1)
+    assert score == -np.inf or allowed(text)
 
 
 @pytest.mark.parametrize("options", [{"length": 4}, {"words": ["abab"]}])
 def test_a_confident_network_cannot_break_a_constraint(options):
-    found = beam_search(np.eye(4)[[3, 0, 3, 3, 1, 3, 3, 3]], True, Constraint(CHARSET, **options))
-    assert len(found) == 4
+    assert len(decode(np.eye(4)[[3, 0, 3, 3, 1, 3, 3, 3]], **options)[0]) == 4
+
+
+def test_a_long_forced_word_does_not_underflow():
+    text, score = decode(np.eye(4)[[3] * 100], words=["ab" * 20])
+    assert (text, -3000 < score < -2000) == ("ab" * 20, True)
 
 
 @pytest.mark.parametrize(
@@ -78,7 +92,7 @@ def test_a_confident_network_cannot_break_a_constraint(options):
 )
 def test_a_constraint_that_cannot_hold_is_refused(options):
     with pytest.raises(SettingsError):
-        Constraint(CHARSET, **options)
+        Decoder(CHARSET, True, **options)
 
 
 def test_calibration_corrects_an_overconfident_network():
@@ -119,27 +133,16 @@ def spelt(text, charset):
 
 
 def test_a_line_that_ends_inside_a_word_keeps_its_other_words():
-    charset = Charset(string.ascii_lowercase + " ")
-    constraint = Constraint(charset, words=["the", "old", "harbour", "harbours"])
-    found = beam_search(spelt("the old harb", charset), True, constraint)
-    assert charset.decode(found).split()[:2] == ["the", "old"]
+    charset, words = Charset(string.ascii_lowercase + " "), ["the", "old", "harbour", "harbours"]
+    text, _ = decode(spelt("the old harb", charset), charset=charset, words=words)
+    assert text.split()[:2] == ["the", "old"]
 
 
 def test_the_work_of_a_search_barely_grows_with_the_list():
-    charset, source, looked_up = Charset(string.ascii_lowercase), random.Random(0), []
+    charset, rng, looked_up = Charset(string.ascii_lowercase), random.Random(0), []
     for count in (2000, 200_000):
-        words = ["".join(source.choices(charset.chars, k=8)) for _ in range(count)]
-        constraint = Constraint(charset, words=words)
-        assert charset.decode(beam_search(spelt("harbours", charset), True, constraint)) in words
-        looked_up.append(constraint.word_list.prefix.cache_info().misses)
+        words = ["".join(rng.choices(charset.chars, k=8)) for _ in range(count)]
+        decoder = Decoder(charset, True, words=words)
+        assert decoder(spelt("harbours", charset)[None])[0][0] in words
+        looked_up.append(decoder.constraint.word_list.prefix.cache_info().misses)
     assert looked_up[1] < 3 * looked_up[0]
-
-
-@given(st.integers(0, 999), st.integers(1, 6), st.booleans())
-def test_the_log_likelihood_is_the_log_of_the_likelihood(seed, count, merge):
-    probabilities, label = (
-        frames(seed, 2 * count),
-        np.random.default_rng(seed).integers(3, size=count),
-    )
-    expected = np.log(likelihood(probabilities, label, merge))
-    assert log_likelihood(np.log(probabilities), label, merge) == pytest.approx(expected)

@@ -7,10 +7,10 @@ from scipy.ndimage import map_coordinates
 
 import ocrzoo
 from ocrzoo.errors import DataError
-from ocrzoo.text import augment
-from ocrzoo.text.files.cache import PixelCache
-from ocrzoo.text.files.survey import needs_colour
 from ocrzoo.text.images import Preprocess, open_image
+from ocrzoo.text.training import augment
+from ocrzoo.text.training.cache import PixelCache
+from ocrzoo.text.training.dataset_stats import needs_colour
 from tests.helpers import draw_text
 
 GREY = draw_text("4071", mode="L", ink=40)
@@ -145,7 +145,7 @@ def test_the_warp_is_bilinear_sampling_along_an_interpolated_grid():
 def test_wear_matches_numpy(stroke):
     plane, noise = PIXELS.astype(np.float32), np.linspace(-1, 1, 4096, dtype=np.float32)
     look = np.float32([stroke, 0.5, -0.2, 0.1, 5])
-    augment.wear(plane, look, noise, 0, out := np.empty_like(PIXELS))
+    augment.degrade(plane, look, noise, 0, out := np.empty_like(PIXELS))
     edged = np.pad(plane, 1, "edge")
     around = np.stack([edged[:-2, 1:-1], edged[2:, 1:-1], edged[1:-1, :-2], edged[1:-1, 2:]])
     extreme = (np.min if stroke > 0 else np.max)([plane, *around], axis=0)

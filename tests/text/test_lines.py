@@ -11,14 +11,14 @@ import pytest
 from scipy.ndimage import correlate1d
 
 import ocrzoo
-from ocrzoo.api import resolve_settings
 from ocrzoo.errors import DataError
 from ocrzoo.text.charset import Charset
-from ocrzoo.text.decode import frames_needed
-from ocrzoo.text.lines import wear
-from ocrzoo.text.lines.press import Press
-from ocrzoo.text.lines.prose import Prose
-from ocrzoo.text.task import TextTask
+from ocrzoo.text.decoding.paths import frames_needed
+from ocrzoo.text.lines import degrade
+from ocrzoo.text.lines.render import LineRenderer
+from ocrzoo.text.lines.text_sampler import TextSampler
+from ocrzoo.text.training.task import TextTask
+from ocrzoo.training.options import make_request
 from ocrzoo.training.task import Shard
 from tests.helpers import NET, quick
 
@@ -39,7 +39,7 @@ def given(tmp_path):
 def source_of(**settings):
     from ocrzoo._mxnet import mx
 
-    task = TextTask(resolve_settings({"model": "lstm_ctc", **settings}), [mx.cpu()])
+    task = TextTask(make_request({"model": "lstm_ctc", **settings}), [mx.cpu()])
     return task.source, task.corpus.charset
 
 
@@ -68,7 +68,7 @@ def test_a_worker_makes_just_its_own_rows_of_the_same_batch(kind, given, picture
 
 
 def test_the_images_say_what_their_labels_say(given):
-    lines = list(Press([given["font"]], [given["text"]], None).lines(Random(0), 40))
+    lines = list(LineRenderer([given["font"]], [given["text"]], None).lines(Random(0), 40))
     readings = ocrzoo.load("lstm_ctc_print").read([image for image, _ in lines])
     from ocrzoo.text.metrics import error_rate
 
@@ -80,15 +80,15 @@ def test_the_images_say_what_their_labels_say(given):
 )
 def test_running_text_is_drawn_as_it_is_however_it_was_saved(ending, encoding, tmp_path):
     (tmp_path / "t").write_bytes(STORY.replace("\n", ending).encode(encoding))
-    prose, plain = Prose([str(tmp_path / "t")], None), " ".join(STORY.split()) + " "
-    assert prose.charset == Charset.of([plain])
-    assert all(prose.line(Random(seed), 30) in plain * 2 for seed in range(20))
+    sampler, plain = TextSampler([str(tmp_path / "t")], None), " ".join(STORY.split()) + " "
+    assert sampler.charset == Charset.of([plain])
+    assert all(sampler.line(Random(seed), 30) in plain * 2 for seed in range(20))
 
 
 def test_a_word_list_is_dressed_up_within_the_charset(given):
     def text(charset):
-        prose = Prose([given["text"]], charset)
-        return "".join(prose.line(Random(seed), 60) for seed in range(100))
+        sampler = TextSampler([given["text"]], charset)
+        return "".join(sampler.line(Random(seed), 60) for seed in range(100))
 
     assert all(map(text(None).__contains__, [", ", ". ", "(", "7", "The", "café", "É"]))
     assert set(text(Charset("theofandrivs 0123"))) <= set("theofandrivs 0123")
@@ -97,7 +97,7 @@ def test_a_word_list_is_dressed_up_within_the_charset(given):
 def test_fonts_of_symbols_in_a_folder_are_left_out(given):
     shutil.copy(FONTS / "cmex10.ttf", given["font"])
     Path(given["font"], "emoji.ttf").write_text("not a font that Pillow can size")
-    assert len(Press([given["font"]], [given["text"]], None).faces) == 3
+    assert len(LineRenderer([given["font"]], [given["text"]], None).fonts) == 3
 
 
 def test_bad_fonts_and_text_are_refused_by_name(given, tmp_path):
@@ -112,7 +112,7 @@ def test_bad_fonts_and_text_are_refused_by_name(given, tmp_path):
         ("fonts", "chinese", "no font has '河'"),
     ):
         with pytest.raises(DataError, match=cause):
-            Press([str(tmp_path / font)], [str(tmp_path / text)], None)
+            LineRenderer([str(tmp_path / font)], [str(tmp_path / text)], None)
 
 
 def test_the_kernels_agree_with_numpy():
@@ -121,18 +121,20 @@ def test_the_kernels_agree_with_numpy():
     expected = page.astype(np.float32)
     for axis in (0, 1):
         expected = correlate1d(expected, taps, axis, mode="constant")
-    np.testing.assert_allclose(wear.blur(page, taps), expected, rtol=1e-4)
+    np.testing.assert_allclose(degrade.blur(page, taps), expected, rtol=1e-4)
 
     fine, coarse = rng.standard_normal((2, 256, 256), np.float32)
     look = np.array([0.6, 2, 0.1, 0.2, 30, 230, 5], np.float32)
     dark, edge, spot = expected / expected.max(), fine[:9, :30], coarse[:9, :30]
     dark = dark + np.minimum(4 * dark, 1) * 0.1 * edge + dark * 0.2 * spot
     grey = 230 - 200 * np.clip((dark - 0.35) * 2, 0, 1) + 5 * edge
-    np.testing.assert_allclose(wear.develop(expected, look, fine, coarse, 0, 0), grey, atol=1.01)
+    np.testing.assert_allclose(
+        degrade.threshold(expected, look, fine, coarse, 0, 0), grey, atol=1.01
+    )
 
     glyph, target = page[:4, :5].copy(), np.zeros((3, 6), np.uint8)
     boxes = np.array([[0, 1, -2, 5, 4]], np.int32)
-    wear.stamp(target, glyph.ravel(), boxes, np.array([2.0]), np.array([1.0]))
+    degrade.stamp(target, glyph.ravel(), boxes, np.array([2.0]), np.array([1.0]))
     np.testing.assert_array_equal(target, np.pad(glyph[1:, :3], ((0, 0), (3, 0))))
 
 

@@ -14,16 +14,14 @@ import pytest
 from PIL import Image, ImageDraw, ImageFont
 
 import ocrzoo
-from ocrzoo.api import resolve_settings
 from ocrzoo.errors import DataError, SettingsError
-from ocrzoo.text.decode import frames_needed
+from ocrzoo.text.decoding.paths import frames_needed
 from ocrzoo.text.files import listing
-from ocrzoo.text.files.corpus import FileCorpus
-from tests.helpers import NET, TEXT_MODELS, draw_text, quick, weights
+from tests.helpers import NET, TEXT_MODELS, draw_text, quick, resolved, weights
 
 
 def corpus(data, **settings):
-    return FileCorpus(resolve_settings({"model": "lstm_ctc", "data": data, **settings}), 0, 2)
+    return resolved(data=data, **settings)[1]
 
 
 @pytest.mark.parametrize("model", TEXT_MODELS)
@@ -63,7 +61,7 @@ def test_an_epoch_takes_each_line_once_in_batches_wide_enough(tmp_path):
     for label in labels:
         draw_text(label).save(tmp_path / f"{label}.png")
     data = corpus(tmp_path, batch_size=4, stretch=0.6, cache_mb=0)
-    seen = Counter(data.validation()[1])
+    seen = Counter(data.validation[1])
     for number in range(data.epoch_steps):
         images, rows = data.source.make(number)
         texts = [data.charset.decode(row) for row in rows]
@@ -94,7 +92,7 @@ def test_defaults_follow_the_data(pictures, tmp_path):
 
 def test_evaluate_finds_the_runs_own_validation_images_under_new_names(pictures, tmp_path):
     report = ocrzoo.train("lstm_ctc", data=pictures, steps=2, out=tmp_path / "run", **NET)
-    held = [Path(sample.name) for sample in corpus(pictures).test(quick=False)]
+    held = [Path(sample.name) for sample in corpus(pictures).test(0)]
     for path in set(pictures.iterdir()) - set(held):
         path.rename(pictures / f"9{path.name}")
     metrics = ocrzoo.load(tmp_path / "run").evaluate()
@@ -107,8 +105,10 @@ def test_evaluate_finds_the_runs_own_validation_images_under_new_names(pictures,
 
 def test_a_folder_that_lists_no_held_out_images_must_give_its_score_again(pictures, tmp_path):
     report = ocrzoo.train("lstm_ctc", data=pictures, steps=2, out=tmp_path / "run", **NET)
+    described = json.loads((tmp_path / "run/model.json").read_text())
+    del described["data"]["held_out"]  # as in version 1
+    (tmp_path / "run/model.json").write_text(json.dumps(described))
     reader = ocrzoo.load(tmp_path / "run")
-    del reader.folder.description["data"]["held_out"]  # as in version 1
     assert reader.evaluate()["confusions"] == report["metrics"]["confusions"]
     for path in sorted(pictures.iterdir())[:7]:
         path.rename(pictures / f"aa7{path.name}")
@@ -121,7 +121,7 @@ def test_copies_of_training_images_are_not_validated_on(pictures, tmp_path, capl
     val.mkdir()
     shutil.copy(next(pictures.iterdir()), val)
     draw_text("a7a7").save(val / "a7a7.png")
-    assert corpus(pictures, val=val).validation()[1] == ["a7a7"]
+    assert corpus(pictures, val=val).validation[1] == ["a7a7"]
     assert "leaves out 1 copies" in caplog.text
 
 
@@ -138,7 +138,7 @@ def test_a_label_too_long_for_a_gpu_is_refused_by_name(tmp_path):
     (tmp_path / "long.txt").write_text("ab" * 320)
     assert corpus(tmp_path).positions == 640
     with pytest.raises(DataError, match=r"long\.png: the label is over the limit of 639"):
-        FileCorpus(resolve_settings({"model": "lstm_ctc", "data": tmp_path}), 1, 2)
+        corpus(tmp_path, gpus=1)
 
 
 def test_hebrew_is_learnt_and_read_in_the_order_of_typing(tmp_path):

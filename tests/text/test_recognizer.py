@@ -11,7 +11,7 @@ from PIL import Image
 
 import ocrzoo
 from ocrzoo.errors import DataError
-from ocrzoo.text.captchas.corpus import genuine_samples
+from ocrzoo.text.captchas.library import genuine_samples
 from ocrzoo.text.captchas.style import Style
 from ocrzoo.text.charset import Charset
 from tests.helpers import json_lines

@@ -6,9 +6,9 @@ import socket
 import pytest
 
 from ocrzoo.errors import SettingsError
-from ocrzoo.training import cluster
-from ocrzoo.training.addresses import node_environment
-from ocrzoo.training.launch import Layout
+from ocrzoo.training.distributed import cluster
+from ocrzoo.training.distributed.addresses import node_environment
+from ocrzoo.training.distributed.launch import NodePlan
 
 INHERITED = {"DMLC_USE_KUBERNETES": "1", "PORT": "8080", "LANG": "C"}
 
@@ -32,7 +32,7 @@ def test_with_a_scheduler_on_loopback_everything_stays_there():
 
 
 def test_launch_passes_on_nothing_that_would_listen_more_widely():
-    layout = Layout(1, 1, 2, 0, ("192.0.2.1", 9000), "192.0.2.1")
+    layout = NodePlan(1, 1, 2, 0, ("192.0.2.1", 9000), "192.0.2.1")
     assert layout.environment("scheduler", 0, INHERITED).keys() & INHERITED.keys() == {"LANG"}
 
 

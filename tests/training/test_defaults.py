@@ -57,14 +57,14 @@ from ocrzoo.cli import main
 from ocrzoo.training import signals
 from ocrzoo.training.budget import Budget
 signals.STOP_SECONDS = 1
-rate, libc, mutex = Budget.rate, ctypes.CDLL(None), ctypes.create_string_buffer(64)
+rate, libc, mutex = Budget.lr_scale, ctypes.CDLL(None), ctypes.create_string_buffer(64)
 def stuck(self, step, seconds):
     if step == 8:
         libc.pthread_mutex_lock(mutex)
         print("stuck", flush=True)
         libc.pthread_mutex_lock(mutex)  # no signal interrupts this, as none interrupts MXNet
     return rate(self, step, seconds)
-Budget.rate = stuck
+Budget.lr_scale = stuck
 sys.exit(main(sys.argv[1:]))
 """
 

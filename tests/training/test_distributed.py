@@ -18,7 +18,7 @@ import ocrzoo
 from ocrzoo.errors import SettingsError
 from ocrzoo.store.ownership import CHECKPOINT
 from ocrzoo.training.checkpoint import read_header
-from ocrzoo.training.launch import Layout
+from ocrzoo.training.distributed.launch import NodePlan
 from ocrzoo.training.step import split_batch
 from ocrzoo.training.task import Shard
 from tests.helpers import NET, ROOT, flags, quick, weights
@@ -160,7 +160,7 @@ def test_a_killed_worker_ends_the_job_and_it_resumes_with_another_layout(tmp_pat
 
 
 def test_under_another_launcher_the_rest_end_when_a_server_dies(tmp_path):
-    layout = Layout.of(1, 1)
+    layout = NodePlan.of(1, 1)
     command = [sys.executable, ROOT / "train.py"]
     command += flags(
         quick("mf", steps=10**6, checkpoint_steps=5, kvstore="dist_async", out=tmp_path)
@@ -190,7 +190,7 @@ def test_under_another_launcher_the_rest_end_when_a_server_dies(tmp_path):
 
 
 def test_a_node_that_never_comes_is_not_waited_for():
-    port = Layout.of(1, 1).scheduler[1]
+    port = NodePlan.of(1, 1).scheduler[1]
     layout = f"--workers 1 --nodes 2 --node-rank 1 --scheduler 127.0.0.1:{port}".split()
     env = {**os.environ, "OCRZOO_JOIN_SECONDS": "1"}
     command = [*OCRZOO, "launch", *layout, "--", "--model", "mf"]
@@ -215,9 +215,9 @@ def test_bad_usage_starts_nothing(words, cause, cli):
 
 
 def test_what_cannot_be_distributed_says_so():
-    from ocrzoo.api import resolve_settings
-    from ocrzoo.ratings.solvers import check_solver
+    from ocrzoo.ratings.task import make_task
+    from ocrzoo.training.options import make_request
 
     for extra in ({"tune": True}, {"solver": "sgd"}):
         with pytest.raises(SettingsError, match="one machine"):
-            check_solver(resolve_settings({"model": "mf", "kvstore": "dist_sync", **extra}), [])
+            make_task(make_request({"model": "mf", "kvstore": "dist_sync", **extra}), [])

@@ -103,7 +103,7 @@ def test_a_loss_that_is_not_finite_stops_the_run(monkeypatch, step):
 @given(st.integers(100, 3000), st.booleans())
 def test_the_rate_rises_and_falls_within_any_budget(steps, by_seconds):
     budget = Budget(*((math.inf, steps) if by_seconds else (steps, math.inf)), 0.03, 0.7)
-    rates = np.array([budget.rate(step, step) for step in range(steps)])
+    rates = np.array([budget.lr_scale(step, step) for step in range(steps)])
     peak = rates.argmax()
     assert 0 < rates[0] < 0.2
     assert rates[peak] == 1

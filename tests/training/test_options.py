@@ -1,10 +1,9 @@
 import pytest
 import yaml
 
-from ocrzoo.api import resolve_settings
 from ocrzoo.errors import SettingsError
-from ocrzoo.training.options import unused_settings
-from ocrzoo.training.settings import key_of
+from ocrzoo.flags import key_of
+from ocrzoo.training.options import make_request, unused_settings
 from tests.helpers import ROOT
 
 ALIASES = "k0: &a0 [x, x]\n" + "".join(
@@ -15,7 +14,7 @@ ALIASES = "k0: &a0 [x, x]\n" + "".join(
 def from_recipe(tmp_path, content, **values):
     path = tmp_path / "recipe.yaml"
     path.write_bytes(content if isinstance(content, bytes) else content.encode())
-    return resolve_settings(values, path)
+    return make_request(values, path)
 
 
 def test_flags_override_the_recipe_and_a_budget_goes_as_a_whole(tmp_path):
@@ -65,7 +64,7 @@ def test_a_bad_recipe_is_named(tmp_path, line, message):
 
 @pytest.mark.parametrize("recipe", sorted(ROOT.glob("configs/*.yaml")), ids=lambda path: path.stem)
 def test_every_line_of_the_projects_recipes_takes_effect(recipe):
-    settings, typed = resolve_settings({}, recipe), yaml.safe_load(recipe.read_text())
+    settings, typed = make_request({}, recipe), yaml.safe_load(recipe.read_text())
     assert not list(unused_settings(settings))
     for key, value in typed.items():
         found = getattr(settings, key_of(key))
@@ -97,4 +96,4 @@ def test_every_line_of_the_projects_recipes_takes_effect(recipe):
     ],
 )
 def test_a_setting_is_used_or_said_to_be_unused(values, unused):
-    assert [line.split()[0] for line in unused_settings(resolve_settings(values))] == unused
+    assert [line.split()[0] for line in unused_settings(make_request(values))] == unused

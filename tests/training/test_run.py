@@ -13,12 +13,12 @@ import pytest
 
 import ocrzoo
 from ocrzoo.errors import DataError, SettingsError, StoreError, TrainingError
+from ocrzoo.models.devices import gpu_count
 from ocrzoo.models.registry import ARCHITECTURES
 from ocrzoo.store.ownership import CHECKPOINT
 from ocrzoo.training import checkpoint
 from ocrzoo.training.checkpoint import read_header
-from ocrzoo.training.devices import gpu_count
-from ocrzoo.training.settings import Settings
+from ocrzoo.training.request import Request
 from ocrzoo.training.workspace import workspace
 from tests.helpers import NET, assert_same_weights, draw_text, flags, interrupt, quick, weights
 
@@ -32,8 +32,8 @@ KILLED_AT_STEP_8 = """
 import os, sys
 from ocrzoo.cli import main
 from ocrzoo.training.budget import Budget
-rate = Budget.rate
-Budget.rate = lambda self, step, seconds: (
+rate = Budget.lr_scale
+Budget.lr_scale = lambda self, step, seconds: (
     step == 8 and os.kill(os.getpid(), int(sys.argv[1])) or rate(self, step, seconds)
 )
 sys.exit(main(sys.argv[2:]))
@@ -170,7 +170,7 @@ def test_a_full_disk_leaves_the_previous_checkpoint_whole(tmp_path, monkeypatch,
 
 
 def test_a_folder_is_neither_shared_nor_overwritten(tmp_path):
-    with workspace(Settings(out=str(tmp_path))), pytest.raises(StoreError, match="another run"):
+    with workspace(Request(out=str(tmp_path))), pytest.raises(StoreError, match="another run"):
         ocrzoo.train(**quick("mf"), out=tmp_path, overwrite=True)
     ocrzoo.train(**quick("mf"), out=tmp_path)
     with pytest.raises(SettingsError, match="--overwrite"):

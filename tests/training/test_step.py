@@ -5,11 +5,12 @@ from hypothesis import strategies as st
 
 import ocrzoo
 from ocrzoo._mxnet import gluon, mx, nd
+from ocrzoo.models.devices import gpu_count
 from ocrzoo.models.weights import draw_weights, parameters
-from ocrzoo.text.losses import ctc_loss, position_loss
-from ocrzoo.training.devices import gpu_count
+from ocrzoo.text.training.losses import ctc_loss, position_loss
 from ocrzoo.training.optimizers import make_optimizer, orthogonalise
-from ocrzoo.training.settings import OPTIMIZERS, Settings
+from ocrzoo.training.request import OPTIMIZERS
+from ocrzoo.training.settings import Settings
 from ocrzoo.training.step import GluonLearner, split_batch
 from tests.helpers import TEXT_MODELS
 
@@ -27,7 +28,7 @@ def one_step(name, contexts, count=9, optimizer="sgd"):
 
     net.apply(freeze)
     start = draw_weights(net, rng)
-    settings = Settings(optimizer=optimizer, lr=0.1, wd=0.0)
+    settings = Settings(optimizer=optimizer, lr=0.1, momentum=0.9)
     loss = ctc_loss if name == "lstm_ctc" else position_loss
     learner = GluonLearner(net, start, loss, settings, contexts)
     batch = (
@@ -76,7 +77,7 @@ def test_every_optimizer_moves_every_trained_weight(optimizer):
 
 
 def updated(optimizer, start, grads):
-    settings = Settings(optimizer=optimizer, lr=0.01, wd=0.5)
+    settings = Settings(optimizer=optimizer, lr=0.01, momentum=0.9, wd=0.5)
     updater = mx.optimizer.get_updater(make_optimizer(settings, ["hidden.weight"], 0))
     weight = nd.array(start)
     for grad in grads:

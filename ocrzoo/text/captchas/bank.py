@@ -1,4 +1,4 @@
-"""The parts that the fast generator draws once: distorted glyphs and layers of noise.
+"""The bank of the fast generator: distorted glyphs and layers of noise, drawn once.
 
 Everything is stored column by column, each column padded to ROWS, so that placing a glyph
 or mixing two columns is one run of adjacent values.
@@ -43,39 +43,38 @@ class Bank(NamedTuple):
 
 def draw_bank(style: Style, rng: np.random.Generator, glyphs: int) -> Bank:
     """A bank of about `glyphs` glyphs, shared evenly between the characters."""
-    source = random.Random(int(rng.integers(2**63)))
-    painter = seeded_library(source).ImageCaptcha(fonts=style.font_files)
+    python_rng = random.Random(int(rng.integers(2**63)))
+    painter = seeded_library(python_rng).ImageCaptcha(fonts=style.font_files)
     fonts = painter.truefonts
     poses = len(fonts) * -(-max(MIN_POSES, glyphs // len(style.charset)) // len(fonts))
     drawn = []
     for char in style.charset.chars:
         for font in fonts:
             upright, cell = _upright(char, font), _cell(char, font)
-            drawn += [_columns(distort(upright, cell, source)) for _ in range(poses // len(fonts))]
-    noise = [
-        _inked(draw)
-        for draw in (painter.create_noise_dots, painter.create_noise_curve)
-        for _ in range(NOISE_LAYERS)
-    ]
+            drawn += [
+                _columns(distort(upright, cell, python_rng)) for _ in range(poses // len(fonts))
+            ]
+    kinds = painter.create_noise_dots, painter.create_noise_curve
+    noise = [_inked(draw) for draw in kinds for _ in range(NOISE_LAYERS)]
     gaps = np.array([_cell(" ", font)[0] for font in fonts])
     return Bank(Ragged.of(drawn), poses, gaps, Ragged.of(noise))
 
 
-def distort(upright: Image.Image, cell: tuple[int, int], source: random.Random) -> Image.Image:
-    """One random pose of a glyph, with the library's odds: turned, then pulled at its corners.
+def distort(upright: Image.Image, cell: tuple[int, int], python_rng: random.Random) -> Image.Image:
+    """Rotate a glyph at random and pull at its corners, with the library's distributions.
 
     The library renders the text anew and transforms four channels; its result depends on the
     coverage alone, which is several times quicker to transform.
     """
     turned = upright.rotate(
-        source.uniform(*ImageCaptcha.character_rotate), Image.Resampling.BILINEAR, expand=True
+        python_rng.uniform(*ImageCaptcha.character_rotate), Image.Resampling.BILINEAR, expand=True
     )
     ranges = (ImageCaptcha.character_warp_dx, ImageCaptcha.character_warp_dy)
     reach = [
-        low + side * source.uniform(0, high - low)
+        low + side * python_rng.uniform(0, high - low)
         for side, (low, high) in zip(cell, ranges, strict=True)
     ]
-    left, top, right, bottom = (int(source.uniform(-most, most)) for most in reach * 2)
+    left, top, right, bottom = (int(python_rng.uniform(-most, most)) for most in reach * 2)
     width, height = cell[0] + abs(left) + abs(right), cell[1] + abs(top) + abs(bottom)
     corners = (left, top, -left, height - bottom)
     corners_right = (width + right, height + bottom, width - right, -top)

@@ -17,9 +17,9 @@ from ocrzoo.kernels import kernel
 from ocrzoo.text.captchas.bank import NOISE_LAYERS, ROWS, Bank
 from ocrzoo.text.captchas.style import HEIGHT, WIDTH
 
-# The columns of `dice`, one row of uniform numbers for each image.
+# The columns of `uniforms`, one row of uniform numbers for each image.
 PAPER, INK, DOTS, ARC, PER_CHAR = 0, 3, 6, 7, 8
-HAS_GAP, GAP, GAP_OVERLAP, POSE, OVERLAP, DICE_PER_CHAR = range(6)
+HAS_GAP, GAP, GAP_OVERLAP, POSE, OVERLAP, DRAWS_PER_CHAR = range(6)
 
 
 class Taps(NamedTuple):
@@ -38,9 +38,19 @@ class Taps(NamedTuple):
         return cls(first, np.take_along_axis(matrix, first[:, None] + np.arange(count), axis=1))
 
 
+def draw_uniforms(rng: np.random.Generator, count: int, longest: int, hard: float) -> np.ndarray:
+    """The random numbers of `count` images. `hard` favours faint ink and crowded characters."""
+    uniforms = rng.random((count, PER_CHAR + DRAWS_PER_CHAR * longest))
+    if hard:
+        uniforms[::2, INK : INK + 3] **= 1 + hard  # dark ink makes faint glyphs
+        uniforms[:, PER_CHAR + OVERLAP :: DRAWS_PER_CHAR] **= 1 / (1 + 1.5 * hard)
+        uniforms[:, PER_CHAR + HAS_GAP :: DRAWS_PER_CHAR] **= 1 + 0.7 * hard
+    return uniforms
+
+
 @kernel
 def compose(
-    bank: Bank, labels: np.ndarray, dice: np.ndarray, across: Taps, down: Taps, out: np.ndarray
+    bank: Bank, labels: np.ndarray, uniforms: np.ndarray, across: Taps, down: Taps, out: np.ndarray
 ) -> None:
     """Fill `out`, uint8 (N, 1 or 3, H, W), with captchas of `labels`, int32 (N, longest)."""
     _, channels, height, width = out.shape
@@ -55,10 +65,10 @@ def compose(
     paper, ink = np.empty(3, np.float32), np.empty(3, np.float32)
     for n in range(len(labels)):
         for c in range(3):
-            paper[c] = 238 + int(dice[n, PAPER + c] * 18)
-            ink[c] = 10 + int(dice[n, INK + c] * 191)
+            paper[c] = 238 + int(uniforms[n, PAPER + c] * 18)
+            ink[c] = 10 + int(uniforms[n, INK + c] * 191)
         grey_paper, grey_ink = _grey(paper), _grey(ink)
-        length, columns = lay_out(bank, labels[n], dice[n], glyphs, lefts)
+        length, columns = lay_out(bank, labels[n], uniforms[n], glyphs, lefts)
         if columns > WIDTH:
             if len(wide) < columns * ROWS:
                 wide = np.empty(columns * ROWS, np.float32)
@@ -68,7 +78,7 @@ def compose(
         else:
             paint(bank, glyphs[:length], lefts, grey_ink, page)
         for kind in range(2):
-            layer = kind * NOISE_LAYERS + int(dice[n, DOTS + kind] * NOISE_LAYERS)
+            layer = kind * NOISE_LAYERS + int(uniforms[n, DOTS + kind] * NOISE_LAYERS)
             for i in range(bank.noise.starts[layer], bank.noise.starts[layer + 1]):
                 page[bank.noise.values[uint64(i)]] = 1
         smooth(page, smoothed)
@@ -85,7 +95,7 @@ def compose(
 
 @kernel
 def lay_out(
-    bank: Bank, label: np.ndarray, dice: np.ndarray, glyphs: np.ndarray, lefts: np.ndarray
+    bank: Bank, label: np.ndarray, uniforms: np.ndarray, glyphs: np.ndarray, lefts: np.ndarray
 ) -> tuple[int, int]:
     """Choose each character's glyph and left edge. Gives the label's length and width.
 
@@ -94,21 +104,21 @@ def lay_out(
     """
     length = columns = 0
     while length < len(label) and label[length] >= 0:
-        roll = dice[PER_CHAR + length * DICE_PER_CHAR :]
-        glyph = label[length] * bank.poses + int(roll[POSE] * bank.poses)
-        gap = bank.gaps[int(roll[GAP] * len(bank.gaps))] if roll[HAS_GAP] > 0.5 else 0
+        own = uniforms[PER_CHAR + length * DRAWS_PER_CHAR :]
+        glyph = label[length] * bank.poses + int(own[POSE] * bank.poses)
+        gap = bank.gaps[int(own[GAP] * len(bank.gaps))] if own[HAS_GAP] > 0.5 else 0
         glyphs[length], lefts[length] = glyph, gap
         columns += gap + (bank.glyphs.starts[glyph + 1] - bank.glyphs.starts[glyph]) // ROWS
         length += 1
     mean = columns // length
     x, overlaps = mean // 10, mean // 4 + 1
     for i in range(length):
-        roll = dice[PER_CHAR + i * DICE_PER_CHAR :]
+        own = uniforms[PER_CHAR + i * DRAWS_PER_CHAR :]
         if lefts[i]:
-            x += lefts[i] - int(roll[GAP_OVERLAP] * overlaps)
+            x += lefts[i] - int(own[GAP_OVERLAP] * overlaps)
         lefts[i] = x
         x += (bank.glyphs.starts[glyphs[i] + 1] - bank.glyphs.starts[glyphs[i]]) // ROWS
-        x -= int(roll[OVERLAP] * overlaps)
+        x -= int(own[OVERLAP] * overlaps)
     return length, columns
 
 
@@ -147,7 +157,7 @@ def squeeze(wide: np.ndarray, columns: int, floor: float, page: np.ndarray) -> N
         total = float32(0)
         for y in range(ROWS):
             mixed[y] = 0
-        for source in range(first, min(columns, int(centre + 2 * scale + 0.5))):
+        for column in range(first, min(columns, int(centre + 2 * scale + 0.5))):
             d = abs(offset)
             offset += step
             near = (float32(1.5) * d - float32(2.5)) * d * d + float32(1)
@@ -155,7 +165,7 @@ def squeeze(wide: np.ndarray, columns: int, floor: float, page: np.ndarray) -> N
             weight = near if d < 1 else far
             total += weight
             for y in range(ROWS):
-                mixed[y] += weight * wide[uint64(source * ROWS + y)]
+                mixed[y] += weight * wide[uint64(column * ROWS + y)]
         share = float32(1) / total
         for y in range(ROWS):
             page[uint64(x * ROWS + y)] = max(mixed[y] * share, float32(floor))

@@ -1,22 +1,11 @@
 """The fast generator: the library's captchas, composed in whole batches from a bank of parts."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from ocrzoo.text.captchas.bank import draw_bank
-from ocrzoo.text.captchas.compose import (
-    DICE_PER_CHAR,
-    HAS_GAP,
-    INK,
-    OVERLAP,
-    PER_CHAR,
-    Taps,
-    compose,
-)
+from ocrzoo.text.captchas.compose import Taps, compose, draw_uniforms
 from ocrzoo.text.captchas.style import HEIGHT, WIDTH, Style
 from ocrzoo.text.images import RESAMPLE
-from ocrzoo.training.task import WHOLE, Shard
 
 
 class FastCaptchas:
@@ -41,16 +30,11 @@ class FastCaptchas:
         self.draw(rng, 1)  # compile now, before any clock runs
 
     def draw(
-        self, rng: np.random.Generator, count: int, shard: Shard = WHOLE
+        self, rng: np.random.Generator, count: int, own: slice = slice(None)
     ) -> tuple[np.ndarray, np.ndarray]:
-        """uint8 images (count, channels, height, width) and their padded labels."""
+        """uint8 images (count, *shape) and their padded labels. Only the rows `own` are drawn."""
         labels = self.style.draw_labels(rng, count)
-        dice = rng.random((count, PER_CHAR + DICE_PER_CHAR * self.style.longest))
-        if self._hard:
-            dice[::2, INK : INK + 3] **= 1 + self._hard  # dark ink makes faint glyphs
-            dice[:, PER_CHAR + OVERLAP :: DICE_PER_CHAR] **= 1 / (1 + 1.5 * self._hard)
-            dice[:, PER_CHAR + HAS_GAP :: DICE_PER_CHAR] **= 1 + 0.7 * self._hard
-        images, rows = np.zeros((count, *self.shape), np.uint8), shard.rows(count)
-        own = slice(rows.start, rows.stop)
-        compose(self._bank, labels[own], dice[own], self._across, self._down, images[own])
+        uniforms = draw_uniforms(rng, count, self.style.longest, self._hard)
+        images = np.zeros((count, *self.shape), np.uint8)
+        compose(self._bank, labels[own], uniforms[own], self._across, self._down, images[own])
         return images, labels

@@ -1,7 +1,5 @@
 """Genuine captchas: `captcha.image.ImageCaptcha` itself, made repeatable."""
 
-from __future__ import annotations
-
 import importlib.util
 import random
 from collections.abc import Iterator
@@ -11,13 +9,12 @@ import captcha.image
 import numpy as np
 from PIL import Image
 
-from ocrzoo.text.captchas.style import HEIGHT, WIDTH, Style
-from ocrzoo.text.images import Preprocess
-from ocrzoo.training.seeds import Stream, rng_for
-from ocrzoo.training.task import WHOLE, Shard
+from ocrzoo.seeds import Stream, rng_for
+from ocrzoo.text.captchas.style import Style
+from ocrzoo.text.images import Sample
 
 
-def seeded_library(source: random.Random) -> ModuleType:
+def seeded_library(python_rng: random.Random) -> ModuleType:
     """A private copy of `captcha.image` that draws from `source` instead of `secrets`.
 
     Patching the shared module would make the captchas of the host program predictable.
@@ -27,7 +24,7 @@ def seeded_library(source: random.Random) -> ModuleType:
     module = importlib.util.module_from_spec(spec)
     spec.loader.exec_module(module)
     vars(module)["secrets"] = SimpleNamespace(
-        randbelow=source.randrange, randbits=source.getrandbits, choice=source.choice
+        randbelow=python_rng.randrange, randbits=python_rng.getrandbits, choice=python_rng.choice
     )
     return module
 
@@ -43,16 +40,7 @@ def genuine_captchas(
         yield painter.generate_image(text), text
 
 
-def genuine_batch(
-    style: Style, preprocess: Preprocess, seed: int, size: int, number: int, shard: Shard = WHOLE
-) -> tuple[np.ndarray, np.ndarray]:
-    """Training batch `number`: uint8 images (size, C, H, W) and their padded labels."""
-    rng, source = rng_for(seed, Stream.BATCH, number), random.Random()
-    labels, seeds = style.draw_labels(rng, size), rng.integers(2**63, size=size).tolist()
-    painter = seeded_library(source).ImageCaptcha(fonts=style.font_files)
-    width = preprocess.width_for((WIDTH, HEIGHT))
-    images = np.zeros((size, preprocess.channels, preprocess.height, width), np.uint8)
-    for row in shard.rows(size):
-        source.seed(seeds[row])
-        images[row] = preprocess(painter.generate_image(style.charset.decode(labels[row])))
-    return images, labels
+def genuine_samples(style: Style, seed: int, count: int) -> Iterator[Sample]:
+    """Test images. They come from a random stream that training and validation do not use."""
+    drawn = genuine_captchas(style, rng_for(seed, Stream.TEST), count)
+    return (Sample(f"captcha {number}", *pair) for number, pair in enumerate(drawn))

@@ -1,7 +1,5 @@
 """What a captcha may say and the fonts that it is drawn in."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np

@@ -1,1 +1,1 @@
-"""Labelled images as users keep them."""
+"""Finding the images and labels in a user's files."""

@@ -1,7 +1,5 @@
 """Which of a user's images are set aside for validation, and finding them again."""
 
-from __future__ import annotations
-
 import logging
 from collections.abc import Sequence
 from contextlib import suppress
@@ -11,15 +9,14 @@ from typing import NamedTuple
 import numpy as np
 
 from ocrzoo.errors import SettingsError
+from ocrzoo.seeds import Stream, rng_for
 from ocrzoo.store.folder import file_hash
 from ocrzoo.text.files.listing import Listing
-from ocrzoo.text.settings import TextSettings
-from ocrzoo.training.seeds import Stream, rng_for
 
 log = logging.getLogger(__name__)
 
 HELD_OUT = "validation images, which also chose the weights"
-_FLATTERING = "training images, so the score flatters"
+_FLATTERING = "training images, so the score is too optimistic"
 _TOO_FEW_TO_SPLIT = 20
 _DIGEST_LENGTH = 14
 
@@ -32,15 +29,15 @@ class Split(NamedTuple):
     title: str
 
 
-def choose_split(settings: TextSettings, own: int, hashes: Sequence[int]) -> Split:
-    """`hashes` tell equal images. The first `own` are those of --data, and the rest of --val."""
-    if settings.val:
+def choose_split(hashes: Sequence[int], own: int, val_size: int | None, seed: int) -> Split:
+    """Equal images have equal `hashes`. The first `own` are from --data, the rest from --val."""
+    if own < len(hashes):
         train, val = np.arange(own), np.arange(own, len(hashes))
-    elif own < _TOO_FEW_TO_SPLIT and not settings.val_size:
+    elif own < _TOO_FEW_TO_SPLIT and not val_size:
         log.warning("%d images are too few to set some aside: scoring on the training images", own)
         return Split(np.arange(own), np.arange(own), _FLATTERING)
     else:
-        train, val = split(own, settings.val_size, settings.seed)
+        train, val = split(own, val_size, seed)
     copies = np.isin(np.array(hashes)[val], np.array(hashes)[train])
     if copies.all():
         log.warning("Every validation image is a copy of a training image")
@@ -60,7 +57,7 @@ def split(count: int, val_size: int | None, seed: int) -> tuple[np.ndarray, np.n
 
 
 def digest(image: str) -> str:
-    """What a file is known by when its name or its label has changed."""
+    """Identifies a file even after its name or its label has changed."""
     return file_hash(Path(image))[:_DIGEST_LENGTH]
 
 
@@ -73,4 +70,4 @@ def find_again(listing: Listing, digests: Sequence[str]) -> Listing | None:
                 found[name] = own
     if not wanted or set(found.values()) != wanted:
         return None
-    return Listing(listing.source, listing.layout, {name: listing.labels[name] for name in found})
+    return listing.only(found)

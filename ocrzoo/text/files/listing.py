@@ -1,11 +1,11 @@
-"""Labelled image files, and what is wrong with the others."""
+"""A list of labelled image files, with the faults of those that cannot be used."""
 
 from __future__ import annotations
 
 import logging
 import os
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -14,7 +14,7 @@ from PIL import Image
 from ocrzoo.errors import DataError
 from ocrzoo.limits import MAX_LABEL
 from ocrzoo.text.charset import normalise
-from ocrzoo.text.images import open_image
+from ocrzoo.text.images import Sample, open_image
 
 log = logging.getLogger(__name__)
 
@@ -24,7 +24,9 @@ _CLUTTER = {"__macosx", "@eadir", "$recycle.bin", "__pycache__", "lost+found"}
 
 @dataclass
 class Listing:
-    source: Path
+    """The labelled images that were found at a path."""
+
+    path: Path
     layout: str  # in words: "labels in the file names"
     labels: dict[str, str] = field(default_factory=dict)  # by the image's path
     faults: list[str] = field(default_factory=list)
@@ -49,6 +51,12 @@ class Listing:
     def open(self, image: str) -> Image.Image:
         return open_image(image, lambda frames: self.many_pages.append(image))
 
+    def samples(self) -> list[Sample]:
+        return [Sample(name, name, label) for name, label in self.labels.items()]
+
+    def only(self, images: Iterable[str]) -> Listing:
+        return Listing(self.path, self.layout, {name: self.labels[name] for name in images})
+
     def examples(self) -> str:
         """Three of the labels, each after its file, for a person to check."""
         names = list(self.labels)
@@ -62,7 +70,7 @@ class Listing:
         self.faults.append(f"{image}: {reason}")
 
 
-def settle(listings: list[Listing], skip_bad: bool) -> None:
+def report_faults(listings: list[Listing], skip_bad: bool) -> None:
     """List every fault at once; then stop, or with `skip_bad` go on without those samples."""
     faults = [fault for listing in listings for fault in listing.faults]
     if len(faults) == 1 and not skip_bad:
@@ -77,14 +85,11 @@ def settle(listings: list[Listing], skip_bad: bool) -> None:
         log.warning("\n".join([f"Skipping {len(faults)} with faults:", *shown]))
     for listing in listings:
         if not listing.labels:
-            raise DataError(f"{listing.source} holds no usable labelled image")
+            raise DataError(f"{listing.path} holds no usable labelled image")
         if listing.many_pages:
-            log.warning(
-                "Only the first page or frame is used of files that have several: %s, such as %s",
-                f"{len(listing.many_pages):,}",
-                listing.many_pages[0],
-            )
-        log.info("Labels taken from %s: %s", listing.source, listing.examples())
+            which = f"{len(listing.many_pages):,}, such as {listing.many_pages[0]}"
+            log.warning("Only the first page or frame is used of files that have more: %s", which)
+        log.info("Labels taken from %s: %s", listing.path, listing.examples())
 
 
 def walk(folder: Path, on_error: Callable[[str], None] | None = None) -> list[str]:

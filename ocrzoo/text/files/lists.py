@@ -1,7 +1,5 @@
 """Lists that pair image names with labels: PaddleOCR's, EasyOCR's, docTR's, and spreadsheets'."""
 
-from __future__ import annotations
-
 import functools
 import json
 import os
@@ -12,9 +10,9 @@ from pathlib import Path
 
 from ocrzoo.errors import DataError
 from ocrzoo.text.charset import normalise
+from ocrzoo.text.files.delimited_list import Entry, table_entries
 from ocrzoo.text.files.listing import Listing, walk
 from ocrzoo.text.files.names import mjsynth_words
-from ocrzoo.text.files.table import Entry, table_entries
 from ocrzoo.text.images import image_suffixes, is_image_name
 from ocrzoo.textfile import check_size, read_text
 

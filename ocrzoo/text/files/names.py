@@ -1,7 +1,5 @@
 """Labels in file names. Most names are not labels, so they are taken only on good evidence."""
 
-from __future__ import annotations
-
 import os
 import re
 import unicodedata
@@ -79,7 +77,7 @@ def _files_beside(images: Sequence[str], other_files: Sequence[str]) -> str | No
 
 
 def _only_names(labels: list[str], rests: list[str]) -> str | None:
-    """What cameras, scanners and scripts call their files."""
+    """Why the names look like those that cameras, scanners and scripts give, if they do."""
     distinct = set(labels)
     patterns = Counter(re.sub(r"\d+", "0", label.lower()) for label in labels)
     pattern, count = patterns.most_common(1)[0] if labels else ("", 0)
@@ -138,7 +136,7 @@ def _are_words(parts: list[str]) -> bool:
 
 
 def _unlike_images(labels: dict[str, str]) -> str | None:
-    """A longer text needs a wider image."""
+    """Why the labels do not suit the widths of their images, if they do not."""
     sizes = []
     for name in list(labels)[:: 1 + len(labels) // _MEASURED_IMAGES]:
         with suppress(Exception), Image.open(name) as image:  # a broken file is reported later

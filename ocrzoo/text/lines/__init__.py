@@ -1,1 +1,1 @@
-"""Generated lines of print: words, set in fonts and worn like scans."""
+"""Generated lines of print: random text, rendered in fonts and degraded like a scan."""

@@ -1,7 +1,5 @@
 """Finding fonts, and drawing each of their glyphs once."""
 
-from __future__ import annotations
-
 import logging
 from collections.abc import Sequence
 from pathlib import Path
@@ -31,7 +29,7 @@ LOOKALIKES = {
 LIGATURES = {"ffi": "\ufb03", "ffl": "\ufb04", "ff": "\ufb00", "fi": "\ufb01", "fl": "\ufb02"}
 
 
-class Face(NamedTuple):
+class FontGlyphs(NamedTuple):
     """One font's glyphs: `rows[char]` is a row of `boxes` and of `advances`."""
 
     path: str
@@ -43,9 +41,9 @@ class Face(NamedTuple):
     ink: np.ndarray
 
 
-def load_faces(sources: Sequence[str], charset: Charset) -> list[list[Face]]:
+def load_fonts(locations: Sequence[str], charset: Charset) -> list[list[FontGlyphs]]:
     """The usable fonts of each file or folder."""
-    found = {source: _font_files(Path(source)) for source in sources or [SYSTEM_FONTS]}
+    found = {location: _font_files(Path(location)) for location in locations or [SYSTEM_FONTS]}
     if (glyphs := sum(map(len, found.values())) * len(charset)) > MAX_GLYPHS:
         raise DataError(
             f"these fonts and characters make {glyphs:,} glyphs, and the limit is "
@@ -53,34 +51,35 @@ def load_faces(sources: Sequence[str], charset: Charset) -> list[list[Face]]:
         )
     extras = "".join([*LOOKALIKES.values(), *LIGATURES.values()])
     chars, groups = charset.chars + charset.lacks(extras), {}
-    for source, paths in found.items():
+    for location, paths in found.items():
         # A font that the user names is taken as it is; a folder also holds fonts of symbols.
-        faces = [_face(path, chars, Path(source).is_dir()) for path in paths]
-        groups[source] = [
-            face for face in faces if face and face.rows.keys() & set(charset.chars.strip())
+        drawn = [_draw_glyphs(path, chars, Path(location).is_dir()) for path in paths]
+        groups[location] = [
+            glyphs for glyphs in drawn if glyphs and glyphs.rows.keys() & set(charset.chars.strip())
         ]
-        if not groups[source]:
-            raise DataError(f"{source} has no font for this text: give another --font")
-    used = {face.path for group in groups.values() for face in group}
+        if not groups[location]:
+            raise DataError(f"{location} has no font for this text: give another --font")
+    used = {glyphs.path for group in groups.values() for glyphs in group}
     unused = len(set().union(*found.values()) - used)
     note = f"; {unused} more are unreadable, or of symbols or small capitals" if unused else ""
     log.info("Drawing %d characters in %d fonts%s", len(charset), len(used), note)
-    return [groups[source] for source in sources or [SYSTEM_FONTS]]
+    return [groups[location] for location in locations or [SYSTEM_FONTS]]
 
 
-def _font_files(source: Path) -> list[str]:
-    if not source.exists():
-        raise DataError(f"{source}: there is no such file or folder")
-    if source.is_file():
-        return [str(source)]
-    paths = [name for name in walk(source) if name.lower().endswith(_SUFFIXES)]
+def _font_files(location: Path) -> list[str]:
+    if not location.exists():
+        raise DataError(f"{location}: there is no such file or folder")
+    if location.is_file():
+        return [str(location)]
+    paths = [name for name in walk(location) if name.lower().endswith(_SUFFIXES)]
     if not paths:
-        remedy = ", or apt install fonts-liberation" if str(source) == SYSTEM_FONTS else ""
-        raise DataError(f"{source} holds no TrueType or OpenType font: give --font DIR{remedy}")
+        remedy = ", or apt install fonts-liberation" if str(location) == SYSTEM_FONTS else ""
+        raise DataError(f"{location} holds no TrueType or OpenType font: give --font DIR{remedy}")
     return paths
 
 
-def _face(path: str, chars: str, choosy: bool) -> Face | None:
+def _draw_glyphs(path: str, chars: str, choosy: bool) -> FontGlyphs | None:
+    """None for a font without these characters and, if `choosy`, for any unsuitable font."""
     try:
         font, covered = open_font(path, EM)
     except DataError:
@@ -107,7 +106,7 @@ def _face(path: str, chars: str, choosy: bool) -> Face | None:
     family, style = (name or "" for name in font.getname())
     regular = style.lower() in ("regular", "roman", "book", "medium")
     arrays = np.array(boxes, np.int32), np.array(advances, np.float32), np.concatenate(inks)
-    return Face(path, family, regular, index, *arrays)
+    return FontGlyphs(path, family, regular, index, *arrays)
 
 
 def _has_small_letters(font: ImageFont.FreeTypeFont) -> bool:

@@ -1,0 +1,189 @@
+"""What this machine offers, and what is wrong with it. It needs neither MXNet nor NumPy."""
+
+import json
+import os
+import re
+import shutil
+import subprocess
+import sys
+from collections.abc import Iterator
+from importlib import metadata
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from ocrzoo.cards import Build, Card, can_fuse, why_unusable
+from ocrzoo.errors import last_words
+from ocrzoo.machine import environment, package_version
+
+_EXTRAS = {"onnx": "onnx", "onnxruntime": "onnx", "gluoncv": "backbones"}
+_LEAST_SHARED_MB = 256
+_NEWEST_WHEEL = Build("mxnet-cu117", (11, 7))
+_OTHER_CARD = "use another GPU, or build MXNet from source for this one"
+_SLOW_VALUES = {
+    "MXNET_ENGINE_TYPE": "NaiveEngine",
+    "MXNET_MKLDNN_ENABLED": "0",
+    "MXNET_PROFILER_AUTOSTART": "1",
+    "MXNET_EXEC_BULK_EXEC_TRAIN": "0",
+    "NUMBA_DISABLE_JIT": "1",
+}
+# In a process of its own, since a build that does not suit the CPU or the driver can crash.
+_PROBE = """
+import json
+from ocrzoo._mxnet import mx
+from ocrzoo.kernels import is_cached
+from ocrzoo.machine import gpu_count
+from ocrzoo.models.gpu import describe_build, describe_card
+(mx.nd.ones(2) * 2).asnumpy()
+features = sorted(name for name, one in mx.runtime.Features().items() if one.enabled)
+found = {"version": mx.__version__, "features": features, "gpus": gpu_count()}
+if found["gpus"]:
+    found["cards"] = [describe_card(number)._asdict() for number in range(found["gpus"])]
+    found["build"] = describe_build()._asdict()
+print(json.dumps({**found, "kernels_cached": is_cached()}))
+"""
+
+
+class Problem(NamedTuple):
+    level: str  # "error": nothing can train; "warning": it is slower than it could be; "note"
+    problem: str
+    remedy: str
+
+
+def examine() -> dict[str, Any]:
+    mxnet = _probe_mxnet()
+    shared = Path("/dev/shm")
+    names = {(one.metadata["Name"] or "").lower() for one in metadata.distributions()}
+    info = Path("/proc/cpuinfo")
+    flags = set(info.read_text().split()) if info.is_file() else set()
+    facts = {
+        "environment": {**environment(), "mxnet": mxnet.get("version"), "gpus": mxnet.get("gpus")},
+        "mxnet": mxnet,
+        "mxnet_builds": sorted(name for name in names if name.split("-")[0] == "mxnet"),
+        "extras": {name: package_version(name) for name in _EXTRAS},
+        "host_cores": os.cpu_count(),
+        "cpu_features": sorted(flags & {"sse4_2", "avx", "avx2", "fma", "avx512f"}),
+        "load": os.getloadavg()[0],
+        "shared_memory_mb": shutil.disk_usage(shared).free >> 20 if shared.is_dir() else None,
+        **_nvidia(),
+    }
+    return {**facts, "problems": [problem._asdict() for problem in diagnose(facts)]}
+
+
+def diagnose(facts: dict[str, Any]) -> Iterator[Problem]:
+    yield from _install_problems(facts)
+    yield from _cpu_problems(facts)
+    yield from _gpu_problems(facts)
+
+
+def _install_problems(facts: dict[str, Any]) -> Iterator[Problem]:
+    if error := facts["mxnet"].get("error"):
+        numpy = facts["environment"]["numpy"] or ""
+        error, _, needed = error.partition("; you need: ")
+        remedy = needed or ("pip install 'numpy<2'" if numpy[:1] > "1" else "see docs/install.md")
+        yield Problem("error", error, remedy)
+    elif "MKLDNN" not in facts["mxnet"]["features"]:
+        yield Problem("warning", "this MXNet has no MKL-DNN", "pip install mxnet==1.9.1")
+    if not facts["mxnet"].get("kernels_cached", True):
+        problem = "neither the install nor the home folder is writable, so every run compiles anew"
+        yield Problem("note", problem, "set NUMBA_CACHE_DIR and MPLCONFIGDIR to writable folders")
+    if len(builds := facts["mxnet_builds"]) > 1:
+        problem = f"{' and '.join(builds)} overwrite each other's files"
+        yield Problem("warning", problem, "uninstall all of them, and install the one you want")
+    for name, version in facts["extras"].items():
+        if version is None:
+            remedy = f"if you need it, install ocrzoo with its '{_EXTRAS[name]}' extra"
+            yield Problem("note", f"{name} is not installed", remedy)
+
+
+def _cpu_problems(facts: dict[str, Any]) -> Iterator[Problem]:
+    found, cores = facts["environment"], facts["environment"]["cores"]
+    threads = found["OMP_NUM_THREADS"]
+    if threads is None:
+        yield Problem(
+            "note",
+            "OMP_NUM_THREADS is not set: the commands set it, but in your own programs MXNet "
+            f"takes half of the host's {facts['host_cores']} cores",
+            f"for those, export OMP_NUM_THREADS={min(cores, 8)} OPENBLAS_NUM_THREADS=1",
+        )
+    elif not threads.isdigit() or not min(cores, 8) // 2 < int(threads) <= cores:
+        problem = f"OMP_NUM_THREADS is {threads}, and this process may use {cores} cores"
+        yield Problem("warning", problem, f"export OMP_NUM_THREADS={min(cores, 8)}")
+    if found["OPENBLAS_NUM_THREADS"] not in (None, "1"):
+        problem = "OpenBLAS's threads compete with OpenMP's"
+        yield Problem("warning", problem, "export OPENBLAS_NUM_THREADS=1")
+    for name, value in _SLOW_VALUES.items():
+        if found.get(name) == value:
+            yield Problem("warning", f"{name}={value} slows training", f"unset {name}")
+    if facts["cpu_features"] and "avx2" not in facts["cpu_features"]:
+        problem = "this CPU shows no AVX2, so convolutions are several times slower"
+        yield Problem("warning", problem, "in a virtual machine, pass the host's CPU type through")
+    if facts["load"] > 0.5 * facts["host_cores"]:
+        problem = f"the machine is busy (load {facts['load']:.1f} on {facts['host_cores']} cores)"
+        yield Problem("warning", problem, "stop other work, or lower --threads")
+    if (shared := facts["shared_memory_mb"]) is not None and shared < _LEAST_SHARED_MB:
+        problem = f"/dev/shm has {shared} MB free: enough for ocrzoo, not for Gluon's DataLoader"
+        yield Problem("note", problem, "docker run --shm-size 2g")
+
+
+def _gpu_problems(facts: dict[str, Any]) -> Iterator[Problem]:
+    mxnet, cards = facts["mxnet"], facts["nvidia_gpus"]
+    if "error" in mxnet:
+        return
+    if mxnet["gpus"]:
+        build = Build(mxnet["build"]["name"], tuple(mxnet["build"]["nvrtc"]))
+        for card in dict.fromkeys(Card(**card) for card in mxnet["cards"]):
+            if reason := why_unusable(card, build):
+                yield Problem("warning", f"{reason}, so --gpus takes the CPU instead", _OTHER_CARD)
+            elif not can_fuse(card, build):
+                problem = f"this NVRTC does not know the {card.name}, so ocrzoo turns fusion off"
+                yield Problem("note", problem, "in your own Gluon code, export MXNET_USE_FUSION=0")
+    elif said := facts.get("nvidia_error"):
+        yield Problem("warning", f"nvidia-smi fails: {said}", "reload or reinstall NVIDIA's driver")
+    elif not cards:
+        built = "" if "CUDA" in mxnet["features"] else ", and this MXNet is built without CUDA"
+        remedy = "a GPU needs NVIDIA's driver (in Docker, --gpus all) and MXNet's CUDA build"
+        yield Problem("note", f"no GPU is usable: nvidia-smi shows none{built}", remedy)
+    elif cards[0]["capability"] and (reason := why_unusable(Card(**cards[0]), _NEWEST_WHEEL)):
+        yield Problem("warning", f"even {reason}", _OTHER_CARD)
+    elif "CUDA" not in mxnet["features"]:
+        problem = f"the {cards[0]['name']} is idle: this MXNet is built without CUDA"
+        yield Problem("warning", problem, "install a CUDA build (see docs/install.md)")
+    elif (visible := facts["environment"].get("CUDA_VISIBLE_DEVICES")) is not None:
+        problem = f"CUDA_VISIBLE_DEVICES={visible} leaves MXNet no GPU"
+        yield Problem("warning", problem, "unset CUDA_VISIBLE_DEVICES")
+    else:
+        problem = "nvidia-smi shows a GPU, but MXNet sees none"
+        yield Problem("warning", problem, "update the driver to one for this build's CUDA")
+
+
+def _probe_mxnet() -> dict[str, Any]:
+    home = str(Path(__file__).parents[1])
+    script = f"import sys; sys.path.append({home!r})\n{_PROBE}"
+    try:
+        probe = subprocess.run(
+            [sys.executable, "-c", script], capture_output=True, text=True, timeout=120
+        )
+    except subprocess.TimeoutExpired:
+        return {"error": "MXNet does not load within two minutes"}
+    if probe.returncode:
+        cause = last_words(probe.stderr) or f"status {probe.returncode}"
+        cause = cause.removeprefix("ocrzoo.errors.InstallError: ")
+        return {"error": cause if cause.startswith("MXNet") else f"MXNet cannot load: {cause}"}
+    return dict(json.loads(probe.stdout.splitlines()[-1]))
+
+
+def _nvidia() -> dict[str, Any]:
+    """The cards, or else what nvidia-smi says instead. Old drivers do not know the capability."""
+    said = None
+    for fields in ("name,compute_cap", "name"):
+        command = ["nvidia-smi", f"--query-gpu={fields}", "--format=csv,noheader"]
+        try:
+            done = subprocess.run(command, capture_output=True, text=True, timeout=30)
+        except (OSError, subprocess.TimeoutExpired):
+            break
+        if done.returncode == 0:
+            rows = re.findall(r"^(.+?)(?:, *([\d.]+))?$", done.stdout, re.MULTILINE)
+            cards = [{"name": name, "capability": float(level or 0)} for name, level in rows]
+            return {"nvidia_gpus": cards, "nvidia_error": None}
+        said = " ".join((done.stdout + done.stderr).split())
+    return {"nvidia_gpus": [], "nvidia_error": said}

@@ -1,0 +1,38 @@
+"""What the commands print for a model of ratings."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from ocrzoo.ratings.data.reading import read_pairs
+from ocrzoo.ratings.recommender import Recommender
+
+_CHUNK = 100_000
+
+
+def predict(
+    model: Recommender, inputs: Sequence[str], on_error: object, **options: Any
+) -> Iterator[tuple[dict[str, Any], tuple[str, ...]]]:
+    """Rate the pairs of user and item in some tables. All are read before any result is given."""
+    for pairs in [read_pairs(name, **options, is_known=model.knows) for name in inputs]:
+        for start in range(0, len(pairs), _CHUNK):
+            part = pairs[start : start + _CHUNK]
+            users = [pairs.user_ids.names[row] for row in part.users.tolist()]
+            items = [pairs.item_ids.names[row] for row in part.items.tolist()]
+            for one in model.predict(users, items):
+                known = "known" if one.known else "unknown"
+                yield one._asdict(), (one.user, one.item, f"{one.rating:.4f}", known)
+
+
+def summary(metrics: dict[str, Any], details: bool) -> list[str]:
+    """Each metric beside its baselines."""
+    mean, biases, popular = (metrics["baselines"][key] for key in ("mean", "biases", "popularity"))
+    lines = []
+    for key in ("rmse", "mae"):
+        baselines = f"biases alone {biases[key]:.4f}, mean {mean[key]:.4f}"
+        lines.append(f"  {key.upper():14}{metrics[key]:.4f}  ({baselines})")
+    for name in ("precision", "recall", "NDCG") if metrics["ranked_users"] else ():
+        key, title = name.lower(), f"{name}@{metrics['top']}"
+        lines.append(f"  {title:14}{metrics[key]:.4f}  (most rated items {popular[key]:.4f})")
+    users, items = metrics["unknown_users"], metrics["unknown_items"]
+    unknown = f"{users:,} ratings by new users, {items:,} of new items"
+    return [*lines, f"  {'unknown':14}{unknown}"]

@@ -1,0 +1,100 @@
+"""Which columns of a table hold the user, the item and the rating."""
+
+import math
+import re
+from collections.abc import Sequence
+
+from ocrzoo.errors import DataError, SettingsError, suggest
+from ocrzoo.ratings.data.arrays import number
+
+ROLES = ("user", "item", "rating")
+_USUAL = {
+    "user": r"(user|customer|cust|reviewer|member|client|person|u)(id|name|idx)?",
+    "item": r"(item|movie|film|product|book|song|track"
+    r"|anime|game|business|article|i)(id|idx)?|isbn|asin",
+    "rating": r"(book|user|movie|item|star)?ratings?|score|stars|overall|rate|value",
+    "other": r"(unix)?(time|timestamp|date|datetime|ts)|index|unnamed\d+|",
+}
+
+
+def role_of(name: str) -> str | None:
+    plain = re.sub(r"[\W_]", "", name.lower())
+    return next((role for role, usual in _USUAL.items() if re.fullmatch(usual, plain)), None)
+
+
+def choose_columns(
+    file_name: str, header: Sequence[str], given: Sequence[str], roles: Sequence[str]
+) -> list[int]:
+    """The positions of `roles` in a table with this header: as `given`, or by their names."""
+    if given:
+        return given_columns(file_name, header, len(header), given, roles)
+    found = [role_of(name) for name in header]
+    unnamed = [i for i, role in enumerate(found) if role is None]
+    open_roles = [role for role in roles if role not in found]
+    if len(unnamed) == len(open_roles):
+        for position, role in zip(unnamed, open_roles, strict=True):
+            found[position] = role
+    for role in roles:
+        if found.count(role) != 1:
+            raise DataError(
+                f"{file_name}: cannot tell which of the columns {_some(header)} is the {role}: "
+                f"pass --columns {','.join(roles).upper()}"
+            )
+    return [found.index(role) for role in roles]
+
+
+def given_columns(
+    file_name: str, header: Sequence[str], count: int, given: Sequence[str], roles: Sequence[str]
+) -> list[int]:
+    if not len(roles) <= len(given) <= len(ROLES):
+        raise SettingsError(f"--columns takes {','.join(roles).upper()}")
+    names = [name.strip().lower() for name in header]
+    chosen = []
+    for name in (str(name).strip().lower() for name in given[: len(roles)]):
+        if names.count(name) > 1:
+            raise DataError(
+                f"{file_name} has several columns {name!r}: give --columns their numbers"
+            )
+        if name in names:
+            chosen.append(names.index(name))
+        elif name.isdecimal() and 1 <= int(name) <= count:
+            chosen.append(int(name) - 1)
+        else:
+            hint = suggest(name, header) if header else f"it has no header: use 1 to {count}"
+            raise DataError(f"{file_name} has no column {name!r}; {hint}")
+    if len(set(chosen)) < len(chosen):
+        raise SettingsError("--columns names one column twice")
+    return chosen
+
+
+def refuse_matrix(file_name: str, rows: Sequence[Sequence[str]]) -> None:
+    """Raise if the rows are users and the columns items, as in a pivot table.
+
+    In a matrix each user has one row, and all columns but the first hold numbers on one scale.
+    """
+    width = max(map(len, rows), default=0)
+    if width < 4 or len(rows) < 3:
+        return
+    gaps = ("", "na", "nan", "?", "-")
+    columns = [
+        [number(row[i]) for row in rows if i < len(row) and row[i].lower() not in gaps]
+        for i in range(1, width)
+    ]
+    columns = [column for column in columns if column]
+    values = [value for column in columns for value in column]
+    if len(columns) < 3 or any(map(math.isnan, values)):
+        return
+    # In a list of ratings, the items or the times reach far above the ratings.
+    tops = sorted(max(map(abs, column)) for column in columns)
+    one_scale = tops[-1] <= 2.5 * tops[len(tops) // 2] and tops[-1] <= max(10, 5 * tops[0])
+    firsts = [row[0] for row in rows]
+    if width > 50 or (one_scale and (len(set(firsts)) == len(rows) or width > 5)):
+        raise DataError(
+            f"{file_name} looks like a matrix, with users as rows and items as columns: "
+            "give one row for each rating instead, as in user,item,rating (pandas' melt makes "
+            "that); or, if it has such rows, name the columns with --columns"
+        )
+
+
+def _some(names: Sequence[str]) -> str:
+    return ", ".join(map(repr, names[:12])) + (", ..." if names[12:] else "")

@@ -1,0 +1,103 @@
+"""The ratings of a run: read or generated, shuffled, and split."""
+
+from __future__ import annotations
+
+import logging
+from collections.abc import Mapping, Sequence
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ocrzoo.errors import SettingsError
+from ocrzoo.machine import available_memory
+from ocrzoo.ratings.data.arrays import UNKNOWN, Ratings, hold_out
+from ocrzoo.ratings.data.planted import planted_ratings
+from ocrzoo.ratings.data.reading import read_ratings
+from ocrzoo.seeds import Stream, rng_for
+
+log = logging.getLogger(__name__)
+
+_FLATTERING = "training ratings, so the score is too optimistic"
+
+
+class DataOptions(NamedTuple):
+    """The settings of a run that decide its ratings and their split. They give the same again."""
+
+    data: Any
+    val: Any
+    val_size: int | None
+    columns: Sequence[str]
+    sep: str | None
+    seed: int
+    users: int
+    items: int
+    epoch_size: int | None
+    planted_rank: int
+    noise: float
+
+    @classmethod
+    def of(cls, settings: Mapping[str, Any]) -> DataOptions:
+        return cls(*(settings[key] for key in cls._fields))
+
+
+class Data(NamedTuple):
+    everything: Ratings  # all that --data holds
+    train: Ratings
+    held: Ratings
+    title: str  # the held-out ratings, in words
+    fingerprint: str
+
+
+def load_data(options: DataOptions) -> Data:
+    read = partial(read_ratings, columns=options.columns, sep=options.sep)
+    ratings = _generate(options) if options.data is None else read(options.data)
+    fingerprint, rng = ratings.digest(), rng_for(options.seed, Stream.SPLIT)
+    if options.val is not None:
+        ratings, _ = hold_out(ratings, 0, rng)
+        val = read(options.val)
+        held = val.in_rows_of(ratings.user_ids, ratings.item_ids)
+        held, title = _without_training_pairs(held, ratings)
+        return Data(ratings, ratings, held, title, fingerprint + val.digest())
+    count = options.val_size or min(100_000, max(len(ratings) // 40, min(1500, len(ratings) // 10)))
+    if count > len(ratings) // 3:
+        raise SettingsError(f"val_size may be at most a third of the {len(ratings):,} ratings")
+    ratings, cut = hold_out(ratings, count, rng)
+    if cut == len(ratings):
+        log.warning("Too few ratings to set some aside: scoring on the training ratings")
+        return Data(ratings, ratings, ratings, _FLATTERING, fingerprint)
+    title = "held-out ratings, which also chose the weights"
+    return Data(ratings, ratings[:cut], ratings[cut:], title, fingerprint)
+
+
+def _without_training_pairs(held: Ratings, train: Ratings) -> tuple[Ratings, str]:
+    """The ratings of --val whose pair is not also in --data, and what to call them."""
+    known = np.flatnonzero((held.users != UNKNOWN) & (held.items != UNKNOWN))
+    twice = np.zeros(len(held), bool)
+    if len(known):
+        twice[known] = np.asarray(train.matrix()[held.users[known], held.items[known]]).ravel()
+    if twice.all():
+        log.warning("Every rating of --val is also in --data: scoring on training ratings")
+        return held, _FLATTERING
+    if twice.any():
+        log.warning("%d ratings of --val are also in --data, and are not scored", twice.sum())
+    return held[~twice], "validation ratings, which also chose the weights"
+
+
+def _generate(options: DataOptions) -> Ratings:
+    if options.val is not None or options.columns or options.sep:
+        raise SettingsError("--val, --columns and --sep need --data")
+    rows, count = options.users + options.items, options.epoch_size or 200_000
+    if (size := 60 * count + rows * (200 + 8 * options.planted_rank)) > available_memory():
+        raise SettingsError(
+            f"generating these ratings would take {size / 1e9:,.0f} GB, more than is free"
+        )
+    rng = rng_for(options.seed, Stream.BANK)
+    ratings = planted_ratings(
+        options.users, options.items, count, options.planted_rank, options.noise, rng
+    )
+    log.info(
+        f"Generated {count:,} ratings by {options.users:,} users of {options.items:,} items, "
+        f"with {options.planted_rank} factors and noise of {options.noise:g} RMSE"
+    )
+    return ratings

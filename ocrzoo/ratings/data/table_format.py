@@ -1,0 +1,176 @@
+"""The format of a text file of ratings: where its data begin, and which columns hold what."""
+
+import itertools
+import math
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from ocrzoo.delimited import Row, Table
+from ocrzoo.errors import DataError
+from ocrzoo.ratings.data.arrays import number
+from ocrzoo.ratings.data.columns import choose_columns, given_columns, refuse_matrix, role_of
+
+_MISSING = {"nan", "inf", "-inf", "na", "n/a", "null", "none", "?", "-"}
+_HEADER_ROWS = 30
+
+IsKnown = Callable[[str, str], bool]  # whether a model knows this user or this item
+
+
+@dataclass(frozen=True)
+class TableFormat:
+    table: Table
+    start: int  # the line of the first row of data
+    count: int  # of columns
+    header: list[str]
+    chosen: list[int]  # the columns of the user, the item and the rating
+
+    def describe(self) -> list[str]:
+        return [self.header[i] if self.header else f"column {i + 1}" for i in self.chosen]
+
+
+def find_format(
+    path: Path,
+    sep: str | None,
+    columns: Sequence[str],
+    roles: Sequence[str],
+    is_known: IsKnown | None = None,
+) -> TableFormat:
+    """Find the format from the first rows. Those that are not data are logged with their lines."""
+    table = Table.open(path, lambda cells: _filled(cells) >= len(roles), sep)
+    rows = [row._replace(cells=[cell.strip() for cell in row.cells]) for row in table.head()]
+    if not rows:
+        raise DataError(f"{path} is empty")
+    wide = [row for row in rows if table.is_data(row.cells)]
+    if not wide:
+        raise DataError(f"{path}: no line holds {', '.join(roles)}; if they are there, pass --sep")
+    named = _named_header(wide, columns)
+    wide = [row for row in wide if not _is_comment(row, wide[-1])]
+    top = named or _unnamed_header(wide, len(roles), is_known)
+    below = [row for row in rows if not top or row.line > top.line]
+    body = [row.cells for row in wide if row in below]
+    header = [name.lstrip("#").strip() for name in top.cells] if top else []
+    count = len(header) or sorted(map(len, body))[len(body) // 2]
+    if not (columns or named):
+        refuse_matrix(str(path), [row.cells for row in below])
+    if header:
+        chosen = choose_columns(str(path), header, columns, roles)
+    elif columns:
+        chosen = given_columns(str(path), [], count, columns, roles)
+    else:
+        chosen = _usual_columns(path, body, count, len(roles))
+
+    def is_data(cells: list[str]) -> bool:
+        numbers = (not math.isnan(number(cells[i].strip())) for i in chosen[2:])
+        return len(cells) == count and all(numbers)
+
+    if top:
+        start = top.line + 1
+        for row in rows[: rows.index(top)]:
+            if body and is_data(row.cells) and _is_like(row.cells, body[0], chosen):
+                raise DataError(
+                    f"{path}, line {row.line} looks like data, but stands above the header "
+                    f"on line {top.line}: move it below, or delete it"
+                )
+    else:  # a faulty first row must be reported, not skipped as a title
+        sound = next((cells for cells in body if is_data(cells)), body[0])
+        data = (row for row in rows if row.cells is sound or _is_row(row.cells, sound, chosen))
+        start = next(data).line
+    table.report_unused([row for row in rows if row.line < start], "a title or a header")
+    return TableFormat(
+        replace(table, is_data=is_data).judge_quotes(start), start, count, header, chosen
+    )
+
+
+def _filled(cells: list[str]) -> int:
+    return sum(bool(cell.strip()) for cell in cells)
+
+
+def _has_number(row: Row) -> bool:
+    return any(not math.isnan(number(cell)) for cell in row.cells)
+
+
+def _shape(cell: str) -> str:
+    return re.sub(r"[^\W\d]+", "a", re.sub(r"\d+", "9", cell))
+
+
+def _is_comment(row: Row, last: Row) -> bool:
+    """A line that begins with "# ", unless that is part of an id."""
+    alike = len(row.cells) == len(last.cells) and _has_number(row) == _has_number(last)
+    return bool(re.match(r"#\s", row.text)) and not (alike and row.cells[0] != "#")
+
+
+def _named_header(wide: list[Row], columns: Sequence[str]) -> Row | None:
+    """The row with the names that were asked for, or with two of the usual ones."""
+    wanted = {name.strip().lower() for name in columns if not name.strip().isdecimal()}
+    for row in wide[:_HEADER_ROWS]:
+        names = {name.lower() for name in row.cells}
+        usual = {role_of(name) for name in names if len(name) > 1} & {"user", "item", "rating"}
+        if (wanted and wanted <= names) or len(usual) >= 2:
+            return row
+    return None
+
+
+def _unnamed_header(wide: list[Row], needed: int, is_known: IsKnown | None) -> Row | None:
+    """A row of words that stands above a column of numbers, and does not look like data."""
+    if not wide:
+        return None
+    counting = list(map(str, range(len(wide[0].cells))))
+    if wide[0].cells == ["", *counting[:-1]]:  # pandas, with no names
+        return wide[0]
+    first = next((n for n, row in enumerate(wide) if _has_number(row)), 0)
+    if not first or len(wide[first - 1].cells) != len(wide[first].cells):
+        return None
+    top, body = wide[first - 1], [row.cells for row in wide[first:]]
+    if any(len(row.cells) == len(top.cells) == _filled(row.cells) for row in wide[: first - 1]):
+        return None  # several rows of words, all of the table's width
+    columns = [[cells[i] for cells in body if i < len(cells)] for i in range(len(top.cells))]
+    heads = [
+        bool(name) and all(not math.isnan(number(cell)) for cell in column if cell)
+        for name, column in zip(top.cells, columns, strict=True)
+    ]
+    like_ids = any(
+        name.lower() in _MISSING
+        or (name and name in column)
+        or (re.search(r"\d", name) and _shape(name) == _shape(column[0]))
+        for name, column in zip(top.cells, columns, strict=True)
+    )
+    if like_ids or (is_known and is_known(*top.cells[:2])):
+        return None
+    # Pairs need hold no number at all: anna,Heat may stand above dora,2012.
+    sure = needed == 3 or sum(heads) > 1 or any(heads[2:]) or (any(heads) and is_known)
+    return top if sure else None
+
+
+def _usual_columns(path: Path, body: list[list[str]], count: int, needed: int) -> list[int]:
+    """User, item and rating come first, unless the values speak against that."""
+    used = [i for i in range(count) if any(row[i] for row in body if i < len(row))]
+    firsts = [number(row[used[0]]) for row in body]
+    counting = (
+        len(used) > 3 and len(body) > 3 and all(b - a == 1 for a, b in itertools.pairwise(firsts))
+    )
+    thirds = [number(row[used[2]]) for row in body if needed == 3 and len(row) > used[2]]
+    if counting or (thirds and all(not value < 1e8 for value in thirds)):
+        doubt = "the first only counts the rows" if counting else "the third does not hold ratings"
+        raise DataError(
+            f"{path} has no header, and of its {count} columns {doubt}: "
+            "pass --columns with their numbers, as in --columns 1,2,4"
+        )
+    return used[:needed]
+
+
+def _is_row(cells: list[str], sound: list[str], chosen: list[int]) -> bool:
+    """Whether a line above the first sound row is meant as data."""
+    whole = len(cells) == len(sound) and all(cells[i] for i in chosen if i < len(cells))
+    rated = any(not math.isnan(number(cells[i])) for i in chosen[2:] if i < len(cells))
+    if cells[0].startswith("#") and not (rated and whole):
+        return whole and cells[0] != "#" and len(chosen) == 2
+    return whole or (rated and len(cells) == len(sound)) or _is_like(cells, sound, chosen)
+
+
+def _is_like(cells: list[str], sound: list[str], chosen: list[int]) -> bool:
+    """Whether a row's user and item look like those of a sound row."""
+    ids = [i for i in chosen[:2] if i < len(cells) and cells[i]]
+    alike = all(_shape(cells[i]) == _shape(sound[i]) for i in ids if i < len(sound))
+    return bool(ids) and alike and (_filled(cells) > 1 or cells[ids[0]].isdecimal())

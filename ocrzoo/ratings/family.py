@@ -1,0 +1,41 @@
+"""The family of models of ratings: its parts, its flags, its architecture and its solvers."""
+
+from ocrzoo.family import Architecture, Family, Lazy
+from ocrzoo.flags import Flag, at_least
+
+_TABLE = (
+    Flag("--columns", "columns to read, by name or by number from 1", metavar="USER,ITEM[,RATING]"),
+    Flag("--sep", "the column separator, such as ';', '::', tab or space", metavar="S"),
+)
+_RANKING = (
+    Flag("--top", "number of items in each list (default: 10)", metavar="N", type=at_least(1)),
+    Flag("--popularity", "weight of popularity in ranking (default: 0.4)", metavar="W", type=float),
+)
+_LIKED = Flag("--liked", "lowest rating that is a hit (default: the mean)", metavar="R", type=float)
+
+RATINGS = Family(
+    name="ratings",
+    spec=Lazy("ocrzoo.ratings.spec:RatingSpec"),
+    load=Lazy("ocrzoo.ratings.recommender:Recommender.load"),
+    predict=Lazy("ocrzoo.ratings.commands:predict"),
+    summary=Lazy("ocrzoo.ratings.commands:summary"),
+    request=Lazy("ocrzoo.ratings.request:RatingRequest"),
+    make_task=Lazy("ocrzoo.ratings.task:make_task"),
+    flags={"predict": _TABLE, "evaluate": (*_TABLE, *_RANKING, _LIKED), "recommend": _RANKING},
+    predicts_on_gpu=False,
+)
+
+ARCHITECTURES = {
+    "mf": Architecture(
+        Lazy("ocrzoo.models.mf:MatrixFactorization"),
+        RATINGS,
+        "Matrix factorization on sparse embeddings: ratings and recommendations",
+    ),
+}
+
+# The choices of --solver. Each is a subclass of `solvers.solver.Solver`.
+SOLVERS = {
+    "gluon": Lazy("ocrzoo.ratings.solvers.gluon:GluonSolver"),
+    "sgd": Lazy("ocrzoo.ratings.solvers.sgd:SgdSolver"),
+    "bayes": Lazy("ocrzoo.ratings.solvers.bayes:BayesSolver"),
+}

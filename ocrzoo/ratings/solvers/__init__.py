@@ -1,0 +1,1 @@
+"""The ways of fitting the factors. `ratings.family.SOLVERS` lists them."""

@@ -1,0 +1,96 @@
+"""The `gluon` solver: a Gluon optimizer on sparse gradients, on any devices or on a cluster."""
+
+import math
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from ocrzoo.errors import SettingsError
+from ocrzoo.limits import MAX_SERVED_BYTES, MAX_TABLE_NUMBERS
+from ocrzoo.machine import available_memory
+from ocrzoo.models.devices import sums_on_gpus
+from ocrzoo.models.gpu import free_gpu_memory
+from ocrzoo.models.mf import MatrixFactorization
+from ocrzoo.ratings.problem import Problem, with_constants
+from ocrzoo.ratings.settings import RatingSettings
+from ocrzoo.ratings.solvers.loss import penalised_error
+from ocrzoo.ratings.solvers.sharded import ShardedLearner
+from ocrzoo.ratings.solvers.solver import Batches, Solver, refuse_large_tables
+from ocrzoo.store.folder import Weights
+from ocrzoo.training.distributed.dense import gluon_learner
+from ocrzoo.training.settings import Hardware
+from ocrzoo.training.task import Learner
+
+_LR = {"adagrad": 0.1, "adam": 0.005, "sgd": 0.002, "nag": 0.002, "rmsprop": 0.005}
+_SPARSE_OPTIMIZERS = ("adagrad", "adam", "sgd")
+
+
+class GluonSolver(Solver):
+    uses_mxnet = True
+
+    def unused(self) -> Iterator[tuple[str, str]]:
+        if self.request.optimizer in (None, "adagrad", "rmsprop"):
+            yield "momentum", f"{self.request.optimizer or 'adagrad'} has none"
+
+    def check(self) -> None:
+        request = self.request
+        if request.distributed and request.tune:
+            raise SettingsError(f"--tune runs on one machine, not with --kvstore {request.kvstore}")
+        allowed = _LR if request.use_dense else _SPARSE_OPTIMIZERS
+        if request.optimizer not in (None, *allowed):
+            raise SettingsError(f"mf takes --optimizer {', '.join(allowed)}")
+        if request.kvstore == "nccl" and sums_on_gpus(self.contexts) and not request.use_dense:
+            raise SettingsError(
+                "NCCL cannot sum the sparse gradients of mf: use --kvstore device, or --use-dense"
+            )
+
+    def check_memory(self, settings: RatingSettings, users: int, items: int) -> None:
+        numbers, served = max(users, items) * (settings.factor_size + 1), "dist" in settings.kvstore
+        if served and numbers * 4 > MAX_SERVED_BYTES:
+            raise SettingsError(
+                f"a table of {numbers * 4:,} bytes is over the limit of {MAX_SERVED_BYTES:,} for a "
+                "parameter server: lower --factor-size, or train on one machine"
+            )
+        gpus = [context for context in self.contexts if context.device_type == "gpu"]
+        # Each device holds the weights, the optimizer's arrays and any dense gradients. The host
+        # also holds the starting, the best and the newest weights, and a checkpoint's arrays.
+        on_device = 2 + (settings.optimizer == "adam") + settings.use_dense
+        on_host = 3 + (3 + settings.use_dense) * max(1, len(self.contexts) - len(gpus))
+        if served and not settings.use_dense:
+            on_host, gpus = 4, []  # the tables and the optimizer's arrays are on the servers
+        for gpu in gpus:
+            place = f" on gpu:{gpu.device_id}"
+            refuse_large_tables(settings, users, items, on_device, free_gpu_memory(gpu), place)
+        refuse_large_tables(settings, users, items, on_host, available_memory())
+        if numbers > MAX_TABLE_NUMBERS:
+            raise SettingsError(
+                f"a table of {numbers:,} numbers is over MXNet's limit of {MAX_TABLE_NUMBERS:,}: "
+                "lower --factor-size"
+            )
+
+    def defaults(self, problem: Problem, hardware: Hardware) -> dict[str, Any]:
+        count, optimizer = len(problem.ratings), self.request.optimizer or "adagrad"
+        # An epoch gets about a hundred steps or more. Larger batches spread the cost of a step.
+        size = 2 ** int(np.clip(math.log2(count / 80), 5, 16 if hardware.gpus else 12))
+        model = {"factor_size": 64, "wd": problem.default_penalty(), "batch_size": size}
+        epochs = 30.0 if count < 2_000_000 else 18.0
+        return {**model, "optimizer": optimizer, "lr": _LR[optimizer], "epochs": epochs}
+
+    def batches(self, problem: Problem, settings: RatingSettings) -> Batches:
+        return Batches(problem, settings, [np.stack(p, 1) for p in problem.penalties(settings.wd)])
+
+    def learner(self, problem: Problem, start: Weights, settings: RatingSettings) -> Learner:
+        # Sparse updates would decay only the rows of the batch, so the penalty is in the loss.
+        # Summed gradients give a rating the same influence at any batch size.
+        tuning = {"wd": 0.0, "rescale_grad": settings.batch_size / 2}
+        if settings.optimizer == "adagrad":
+            tuning["eps"] = 4.0  # damps the first steps of a row, which most rows never get past
+        rows = len(problem.ratings.user_ids), len(problem.ratings.item_ids)
+        if self.group and not settings.use_dense:
+            shapes = [(count, settings.factor_size + 1) for count in rows]
+            return ShardedLearner(self.group, start, shapes, settings, self.contexts, tuning)
+        net = MatrixFactorization(*rows, settings.factor_size, sparse=not settings.use_dense)
+        return gluon_learner(self.group)(
+            net, with_constants(start), penalised_error, settings, self.contexts, tuning=tuning
+        )

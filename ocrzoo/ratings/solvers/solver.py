@@ -1,0 +1,126 @@
+"""What every solver provides. The defaults here suit one that runs in threads on the CPU."""
+
+from __future__ import annotations
+
+import functools
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from typing import Any, ClassVar, TypeVar
+
+import numpy as np
+
+from ocrzoo.errors import SettingsError
+from ocrzoo.machine import available_memory
+from ocrzoo.ratings.problem import Problem
+from ocrzoo.ratings.request import RatingRequest
+from ocrzoo.ratings.settings import RatingSettings
+from ocrzoo.seeds import Stream, rng_for
+from ocrzoo.store.folder import Weights
+from ocrzoo.training.settings import Hardware
+from ocrzoo.training.task import WHOLE, Batch, Learner, Shard
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Solver(ABC):
+    """One way of fitting the tables. To add one, subclass this and list it in `family.SOLVERS`."""
+
+    request: RatingRequest
+    contexts: Sequence[Any] = ()
+    group: Any = None  # the WorkerGroup of a distributed run
+
+    uses_mxnet = False
+    refused: ClassVar[tuple[str, ...]] = ("use_dense", "optimizer")  # it is an error to set these
+    copies = 4  # of the tables, which training holds in memory
+    most_tuned_factors = 256  # --tune tries no more
+
+    def unused(self) -> Iterator[tuple[str, str]]:
+        """The settings that this solver ignores, as in `Request.unused`."""
+        yield "momentum hybridize", f"it does not apply to --solver {self.request.solver}"
+
+    def check(self) -> None:
+        """Raise SettingsError for what this solver cannot do. It runs before any data are read."""
+        request, flag = self.request, f"--solver {self.request.solver}"
+        if request.distributed:
+            raise SettingsError(f"{flag} runs on one machine, not with --kvstore {request.kvstore}")
+        if len(self.contexts) > 1 or self.contexts[0].device_type != "cpu":
+            raise SettingsError(
+                f"{flag} runs on the CPU alone, in --threads threads; "
+                "--solver gluon can use the devices you asked for"
+            )
+        for name in filter(vars(self.request).get, self.refused):
+            raise SettingsError(f"--{name.replace('_', '-')} does not apply to {flag}")
+
+    def check_memory(self, settings: RatingSettings, users: int, items: int) -> None:
+        """Raise SettingsError if the tables would not fit. It runs before any is made."""
+        refuse_large_tables(settings, users, items, self.copies, available_memory())
+
+    def batches(self, problem: Problem, settings: RatingSettings) -> Batches:
+        return Batches(problem, settings)
+
+    @abstractmethod
+    def defaults(self, problem: Problem, hardware: Hardware) -> dict[str, Any]:
+        """`factor_size`, `epochs`, and the other settings that this solver uses."""
+
+    @abstractmethod
+    def learner(self, problem: Problem, start: Weights, settings: RatingSettings) -> Learner:
+        """A learner that begins with the tables `start`."""
+
+
+def refuse_large_tables(
+    settings: RatingSettings, users: int, items: int, copies: int, free: int, place: str = ""
+) -> None:
+    """Raise SettingsError if so many copies of the tables take more than the `free` bytes."""
+    if (size := (users + items) * (settings.factor_size + 1) * 4) * copies > free:
+        raise SettingsError(
+            f"the tables of {users:,} users and {items:,} items take {size / 1e9:,.1f} GB, "
+            f"and training takes {size * copies / 1e9:,.1f} GB, "
+            f"but {free / 1e9:.1f} GB are free{place}: lower --factor-size"
+        )
+
+
+class Batches:
+    """Slices of the shuffled ratings, in a new order for every epoch.
+
+    A batch holds users, items and values. With `by_row`, a pair of arrays with a row for each user
+    and for each item, it also holds the rows of its users and of its items.
+    """
+
+    def __init__(
+        self, problem: Problem, settings: RatingSettings, by_row: Sequence[np.ndarray] = ()
+    ) -> None:
+        self._ratings, self._seed, self._by_row = problem.ratings, settings.seed, by_row
+        self._size = settings.batch_size or len(problem.ratings)
+        self.epoch_steps = math.ceil(len(problem.ratings) / self._size)
+        self._order = functools.lru_cache(2)(self._shuffle)
+
+    def __call__(self, number: int, shard: Shard = WHOLE) -> Batch:
+        epoch, place = divmod(number, self.epoch_steps)
+        start = self._order(epoch)[place] * self._size
+        part = self._ratings[start : start + self._size]
+        more = (
+            array[rows] for array, rows in zip(self._by_row, (part.users, part.items), strict=False)
+        )
+        return part.users, part.items, part.values, *more
+
+    def _shuffle(self, epoch: int) -> np.ndarray:
+        return rng_for(self._seed, Stream.ORDER, epoch).permutation(self.epoch_steps)
+
+
+class Threads:
+    """Runs the parts of a kernel side by side; the kernels release the GIL."""
+
+    def __init__(self, count: int) -> None:
+        self.count = count
+        self._pool = ThreadPoolExecutor(max(1, count - 1), thread_name_prefix="ocrzoo-solver")
+
+    def map(self, part: Callable[[int], T]) -> list[T]:
+        others = [self._pool.submit(part, number) for number in range(1, self.count)]
+        return [part(0), *(other.result() for other in others)]
+
+    def sum(self, part: Callable[[int], float]) -> float:
+        return sum(self.map(part))

@@ -1,0 +1,74 @@
+"""The description of a trained model of ratings."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+import numpy as np
+
+from ocrzoo.store.rules import TEXT, check, list_of, number, one_of, optional, whole
+from ocrzoo.store.spec import Inputs, Signature, Spec
+
+_RULES = {
+    "users": list_of(TEXT),
+    "items": list_of(TEXT),
+    "rmse": number(0),
+    "arguments.users": whole(1),
+    "arguments.items": whole(1),
+    "arguments.factors": whole(1, 4096),
+    "arguments.mean": number(),
+    "arguments.scale": number(1e-45),
+    "arguments.bounds": list_of(number(), 2, 2),
+    "data.kind": one_of("planted", "table"),
+    "data.fingerprint": TEXT,
+    "data.samples": optional(whole(1)),
+    "data.held_out": optional(whole(0)),
+}
+
+
+@dataclass(frozen=True)
+class RatingSpec(Spec):
+    """`arguments` also hold the mean, the scale and the bounds of the ratings."""
+
+    users: list[str]  # the id of each row of the table of users
+    items: list[str]
+    rmse: float  # on the held-out ratings
+    kind: str  # "planted" for generated ratings, and "table" for a user's
+    fingerprint: str  # a digest of all the ratings of the run
+    samples: int = 0  # the number of training ratings
+    held_out: int = 0  # the number of ratings that history.npz marks as held out
+
+    export_arguments: ClassVar[Mapping[str, Any]] = {"sparse": False}
+
+    @classmethod
+    def from_json(cls, content: Mapping[str, Any]) -> RatingSpec:
+        check(content, _RULES)
+        top = (content[key] for key in ("architecture", "arguments", "users", "items", "rmse"))
+        data = content["data"]
+        counts = data.get("samples", 0), data.get("held_out", 0)
+        return cls(*top, data["kind"], data["fingerprint"], *counts)  # type: ignore[call-arg]
+
+    def to_json(self) -> dict[str, Any]:
+        top = dict(vars(self))
+        data = {key: top.pop(key) for key in ("kind", "samples", "held_out", "fingerprint")}
+        return {"family": "ratings", "data": data, **top}
+
+    def signature(self) -> Signature:
+        return Signature({"user": ("batch",), "item": ("batch",)}, np.int64, ("batch",))
+
+    def example_inputs(self, count: int, shape: tuple[int, ...] = ()) -> Inputs:
+        rng, sizes = np.random.default_rng(0), {"user": len(self.users), "item": len(self.items)}
+        return {name: rng.integers(size, size=count) for name, size in sizes.items()}
+
+    def export_checks(self) -> Iterator[Inputs]:
+        """The last row of each table, and random rows."""
+        yield {"user": np.array([len(self.users) - 1]), "item": np.array([len(self.items) - 1])}
+        yield from map(self.example_inputs, (3, 1000))
+
+    def graph_output(self, F: Any, output: Any) -> Any:
+        return F.identity(output, name="ratings")
+
+    def output_scale(self) -> float:
+        return float(max(1.0, self.arguments["scale"], abs(self.arguments["mean"]) / 100))

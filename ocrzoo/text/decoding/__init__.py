@@ -1,0 +1,1 @@
+"""Turning a network's probabilities into text. `decoder.Decoder` is the way in."""

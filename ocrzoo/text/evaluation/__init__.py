@@ -1,0 +1,1 @@
+"""Scoring a text model on labelled or generated images."""

@@ -1,0 +1,62 @@
+"""The evaluation as one self-contained HTML page."""
+
+import base64
+import io
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import jinja2
+from rapidfuzz.distance import Levenshtein
+
+from ocrzoo.store.atomic import write_file
+from ocrzoo.text.evaluation.scoring import Result
+from ocrzoo.text.images import open_image
+
+MARK = b": evaluation</title>\n<style>"  # tells our own pages from other files
+
+
+def write_report(path: Path, model: str, scores: dict[str, Any], worst: Sequence[Result]) -> None:
+    templates = jinja2.Environment(
+        loader=jinja2.PackageLoader(__package__, "."), autoescape=True, trim_blocks=True
+    )
+    templates.filters["percent"] = "{:.2%}".format
+    shown = {"curve": _rejection_curve(scores["rejection"]), "mistakes": list(map(_mistake, worst))}
+    page = templates.get_template("report.html").render(model=model, scores=scores, **shown)
+    content = page.encode(errors="replace")  # file names need not be valid Unicode
+    write_file(path, lambda draft: draft.write_bytes(content))
+
+
+def _mistake(result: Result) -> dict[str, Any]:
+    image = open_image(result.sample.image)
+    image.thumbnail((1100, 64))
+    picture = io.BytesIO()
+    image.save(picture, format="png")
+    label, text = result.sample.label, result.reading.text
+    spans = Levenshtein.opcodes(label, text)
+    return {
+        "name": result.sample.name,
+        "image": _data_url(picture),
+        "confidence": result.reading.confidence,
+        "label": [(label[s.src_start : s.src_end], s.tag != "equal") for s in spans],
+        "read": [(text[s.dest_start : s.dest_end], s.tag != "equal") for s in spans],
+    }
+
+
+def _rejection_curve(points: list[dict[str, float]]) -> str:
+    from matplotlib.figure import Figure
+
+    figure = Figure(figsize=(4.4, 3), layout="constrained")
+    axes = figure.subplots()
+    axes.plot(
+        [100 * p["rejected"] for p in points], [100 * p["accuracy"] for p in points], marker="."
+    )
+    axes.set(xlabel="rejected (%)", ylabel="accuracy of the rest (%)")
+    axes.grid(alpha=0.3)
+    picture = io.BytesIO()
+    figure.savefig(picture, format="png", dpi=160)
+    return _data_url(picture)
+
+
+def _data_url(picture: io.BytesIO) -> str:
+    return "data:image/png;base64," + base64.b64encode(picture.getvalue()).decode()

@@ -1,0 +1,84 @@
+"""Reading labelled samples, and keeping what the metrics and the pictures need."""
+
+import heapq
+import time
+from collections import deque
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import numpy as np
+from rapidfuzz.distance import Levenshtein
+
+from ocrzoo.errors import DataError
+from ocrzoo.text import metrics
+from ocrzoo.text.decoding.decoder import Decoder
+from ocrzoo.text.files.listing import Listing
+from ocrzoo.text.images import Sample
+from ocrzoo.text.reader import PixelReader, Reading
+
+_KEPT = 60  # images of each kind that stay in memory for pictures
+
+
+class Result(NamedTuple):
+    sample: Sample
+    reading: Reading
+
+
+@dataclass
+class Results:
+    labels: list[str] = field(default_factory=list)
+    readings: list[Reading] = field(default_factory=list)
+    first: list[Result] = field(default_factory=list)
+    worst: list[Result] = field(default_factory=list)  # most edits first, then most confident
+    seconds: float = 0.0  # in the network and the decoder
+
+    def metrics(self) -> dict[str, Any]:
+        texts, confidences = zip(*self.readings, strict=True)
+        scores = metrics.score(self.labels, texts, confidences)
+        return {**scores, "samples_per_second": len(texts) / self.seconds}
+
+
+def read_samples(
+    reader: PixelReader,
+    samples: Iterable[Sample],
+    decoder: Decoder | None = None,
+    listing: Listing | None = None,
+) -> Results:
+    """Read every sample. With a `listing`, broken images become its faults."""
+    results = Results()
+    waiting: deque[Sample] = deque()
+    preparing = 0.0
+
+    def prepared() -> Iterator[np.ndarray]:
+        nonlocal preparing
+        resumed = time.perf_counter()
+        for sample in samples:
+            try:
+                pixels = reader.prepare(sample.image)
+            except DataError as error:
+                if listing is None:
+                    raise
+                listing.drop(sample.name, error.__cause__)
+                continue
+            waiting.append(sample)
+            preparing += time.perf_counter() - resumed
+            yield pixels
+            resumed = time.perf_counter()
+
+    blank = np.zeros(reader.preprocess.shape(reader.preprocess.step), np.uint8)
+    list(reader.read_pixels([blank]))  # warm up
+    worst: list[tuple[int, float, int, Result]] = []
+    started = time.perf_counter()
+    for number, reading in enumerate(reader.read_pixels(prepared(), decoder)):
+        result = Result(waiting.popleft(), reading)
+        results.labels.append(result.sample.label)
+        results.readings.append(reading)
+        if number < _KEPT:
+            results.first.append(result)
+        if edits := Levenshtein.distance(result.sample.label, reading.text):
+            keep = heapq.heappush if len(worst) < _KEPT else heapq.heappushpop
+            keep(worst, (edits, reading.confidence, -number, result))
+    results.seconds = time.perf_counter() - started - preparing
+    results.worst = [entry[-1] for entry in sorted(worst, reverse=True)]
+    return results

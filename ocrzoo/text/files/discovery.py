@@ -1,0 +1,114 @@
+"""Finding out from a path how its images are labelled."""
+
+import logging
+import os
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from ocrzoo.errors import DataError
+from ocrzoo.limits import MAX_LABEL_BYTES
+from ocrzoo.store.ownership import PICTURES, is_own_picture
+from ocrzoo.text.files.listing import Listing, walk
+from ocrzoo.text.files.lists import LIST_SUFFIXES, looks_like_list, read_list
+from ocrzoo.text.files.names import labels_from_names, likely_labels
+from ocrzoo.text.images import is_image_name
+from ocrzoo.textfile import read_text
+
+log = logging.getLogger(__name__)
+
+_VERSION = re.compile(r"\.[A-Za-z]+$")  # OCR tools keep X.bin.png, X.nrm.png and X.dew.png
+
+
+def find_labels(data: str | os.PathLike[str], name_labels: bool = False) -> Listing:
+    """The labelled images of a folder, or of a list of labels."""
+    if not isinstance(data, str | os.PathLike):
+        raise DataError(f"labelled images are given as a path, not as {type(data).__name__}")
+    path = Path(data)
+    if not path.exists():
+        raise DataError(f"{path}: there is no such file or folder")
+    if path.is_file():
+        if is_image_name(path.name):
+            raise DataError(f"{path} is one image: give its folder, or a list of labels")
+        if name_labels:
+            log.warning("--name-labels is not used, because %s is a list of labels", path)
+        return read_list(path)
+    # A run's folder may lie among the data.
+    files = [n for n in walk(path) if not (n.endswith(PICTURES) and is_own_picture(Path(n)))]
+    images = [name for name in files if is_image_name(name)]
+    texts = {_key(name): name for name in files if name.lower().endswith(".txt")}
+    if name_labels and images:
+        return labels_from_names(path, images)
+    beside = {image: next(filter(texts.get, _label_files(image)), None) for image in images}
+    stems = {stem for image in images for stem in _stems(image)}
+    strays = [name for key, name in texts.items() if not stems.intersection(_stems(key))]
+    labelled = sum(map(bool, beside.values()))
+    others = [name for name in files if name.lower().endswith(LIST_SUFFIXES)]
+    taken = {texts[key] for key in beside.values() if key}
+    lists = [name for name in others if name not in taken and looks_like_list(Path(name))]
+    if labelled * 2 >= len(images) > 0 or (labelled and not lists):
+        found = {image: key and texts[key] for image, key in beside.items()}
+        return _from_text_files(path, found, strays)
+    if not lists and path.name.lower() == "images":  # docTR keeps the list one folder up
+        lists = [str(name) for name in sorted(path.absolute().parent.glob("labels.*"))]
+    if len(lists) > 1:
+        names = ", ".join(os.path.relpath(name, path) for name in lists[:5])
+        raise DataError(f"{path} holds several lists of labels ({names}): give one of them")
+    if lists:
+        listing = read_list(Path(lists[0]))
+        if (unlisted := len(images) - len(listing.labels) - len(listing.faults)) > 0:
+            log.warning("%s does not list %d of the images in %s", lists[0], unlisted, path)
+        return listing
+    if not images:
+        raise DataError(f"{path} holds no images")
+    return likely_labels(path, images, [name for name in files if not is_image_name(name)])
+
+
+def _stems(name: str) -> Iterator[str]:
+    """For X.bin.png: X.bin.png, X.bin and X."""
+    yield name
+    yield (stem := os.path.splitext(name)[0])
+    while stem != (stem := _VERSION.sub("", stem)):
+        yield stem
+
+
+def _key(name: str) -> str:
+    """A text file's name with its ending in lower case."""
+    return re.sub(r"(\.gt)?\.txt$", lambda end: end[0].lower(), name, flags=re.IGNORECASE)
+
+
+def _label_files(image: str) -> list[str]:
+    """Where an image's label may be. OCR tools write their own reading to X.txt, so it is last."""
+    return [stem + end for end in (".gt.txt", ".txt") for stem in _stems(image)]
+
+
+def _from_text_files(folder: Path, found: dict[str, str | None], strays: list[str]) -> Listing:
+    """`found` has each image's text file. `strays` are text files that belong to no image."""
+    listing = Listing(folder, "labels in a text file beside each image")
+    first_images: dict[str, str] = {}
+    for image, text in found.items():  # sorted, so X.bin.png stands for X.nrm.png and X.png
+        if not text:
+            expected = os.path.basename(list(_stems(image))[-1])
+            listing.faults.append(f"{image}: no label; expected {expected}.txt")
+        elif first_images.setdefault(text, image) == image:
+            try:
+                listing.add(image, read_text(Path(text), MAX_LABEL_BYTES))
+            except DataError as error:
+                listing.faults.append(str(error))
+    if again := [image for image, text in found.items() if text and first_images[text] != image]:
+        log.info(
+            f"{len(again):,} images, such as {again[0]}, share a label file with another image. "
+            "They are taken as versions of it, and left out"
+        )
+    listing.faults += [f"{name}: its image is missing" for name in strays if _is_label(name)]
+    return listing
+
+
+def _is_label(name: str) -> bool:
+    """A text file without an image counts as a label if it has one line and is not a note."""
+    if name.lower().endswith((".gt.txt", ".pred.txt")):
+        return name.lower().endswith(".gt.txt")
+    notes = ("readme", "licen", "note", "todo", "info", "charset", "dict", "source", "about")
+    if os.path.basename(name).lower().startswith(notes) or os.path.getsize(name) > 1000:
+        return False
+    return len(Path(name).read_bytes().strip().splitlines()) == 1

@@ -1,0 +1,1 @@
+"""Training the text models. Nothing that only reads images imports this package."""

@@ -1,0 +1,185 @@
+"""Every default of the text models, and `resolve`, which applies them to a request."""
+
+import dataclasses
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from ocrzoo.errors import SettingsError
+from ocrzoo.limits import MAX_GENERATED_VALIDATION, MAX_STAGES
+from ocrzoo.models.registry import architecture
+from ocrzoo.text.captchas.style import HEIGHT, WIDTH, Style
+from ocrzoo.text.charset import DIGITS, Charset, parse_length
+from ocrzoo.text.images import WIDTH_STEP, Preprocess
+from ocrzoo.text.training.dataset_stats import DatasetStats, ImageStats
+from ocrzoo.text.training.request import NETWORK_KEYS, TextRequest
+from ocrzoo.training.settings import Hardware, Settings
+
+Defaults = dict[str, Any]
+
+# Network sizes. Ten digits in one font need little; letters and real print need more.
+_SMALL = {"widths": (16, 32, 48, 64), "hidden": 32, "layers": 1}
+_MEDIUM = {"widths": (16, 32, 64, 96), "hidden": 48, "layers": 1}
+_LARGE = {"widths": (16, 32, 64, 96), "hidden": 64, "layers": 2}
+# A few large characters need few rows, and tolerate a high learning rate. After a hundred steps
+# only faint and overlapping characters are left to learn, so those are drawn more often.
+_EASY_CAPTCHAS = {"stem": 4, "widths": (16, 48, 48), "hidden": 24, "hard": 1.0}
+_EASY_CAPTCHAS_MUON = {"lr": 0.025, "momentum": 0.8, "wd": 0.15, "decay": 0.9}
+_LR = {"sgd": 0.02, "nag": 0.02, "rmsprop": 3e-3, "adagrad": 0.03}  # the others take 0.006
+# The width of a character of print over the height of its line, after stretching. In fine-tuning,
+# more detail helps more than further steps.
+_CHAR_ASPECT, _FINE_TUNING_CHAR_ASPECT = 0.33, 0.46
+
+
+@dataclass(frozen=True, kw_only=True)
+class TextSettings(Settings):
+    """The resolved settings of a text model. `TextRequest` explains the fields."""
+
+    charset: str
+    kept_chars: str = ""
+    channels: int
+    height: int
+    stretch: float
+    generator: str
+    font: tuple[str, ...]
+    text: tuple[str, ...]
+    length: str = ""
+    glyphs: int = 0
+    hard: float = 0.0
+    epoch_size: int = 0
+    val_size: int = 0
+    test_size: int
+    augment: float
+
+
+def resolve(
+    request: TextRequest, data: Style | Charset | DatasetStats, hardware: Hardware
+) -> TextSettings:
+    """Make every choice that the request leaves open.
+
+    `data` is the style of generated captchas, the charset of generated lines, or the statistics of
+    a user's images.
+    """
+    on_servers = request.kvstore == "dist_async"
+    optimizer = request.optimizer or ("adamw" if on_servers else "muon")
+    if on_servers and optimizer == "muon":
+        raise SettingsError("muon needs whole matrices, which dist_async's servers do not hold")
+    if request.widths is not None and not 2 <= len(request.widths) <= MAX_STAGES:
+        raise SettingsError(f"widths takes two to {MAX_STAGES} stages, as in 16,32,48,64")
+    if request.data is None and (request.val_size or 0) > MAX_GENERATED_VALIDATION:
+        raise SettingsError(f"val_size is over the limit of {MAX_GENERATED_VALIDATION:,} images")
+    charset = data if isinstance(data, Charset) else data.charset
+    kept = charset.lacks(request.kept_chars or "") or None
+    request = dataclasses.replace(
+        request, optimizer=optimizer, charset=charset.chars, kept_chars=kept
+    )
+    defaults: Defaults = {"lr": _LR.get(optimizer, 6e-3), "momentum": 0.9, "decay": 0.7, "stem": 2}
+    if isinstance(data, Style):
+        defaults |= _for_captchas(request, data, hardware)
+    elif isinstance(data, DatasetStats):
+        defaults |= _for_files(request, data, hardware)
+    else:
+        defaults |= _for_lines(hardware)
+    if optimizer not in ("adamw", "muon"):
+        defaults["wd"] = 0.0
+    if request.has_budget:
+        del defaults["steps"]
+    if not (entry := architecture(request.model)).built_in:  # a user's block keeps its own sizes
+        own = entry.defaults()
+        defaults |= {key: None for key in NETWORK_KEYS if own.get(key, "absent") is not None}
+    return TextSettings.of(request, defaults)
+
+
+def captcha_style(request: TextRequest) -> Style:
+    """The captchas that a request asks for."""
+    charset = Charset.parse(DIGITS if request.charset is None else request.charset)
+    usual = "3-4" if architecture(request.model).ctc else "4-10"
+    return Style(
+        charset, *parse_length(usual if request.length is None else request.length), request.font
+    )
+
+
+def image_size(request: TextRequest, images: ImageStats) -> Defaults:
+    """The channels, height and stretch for a user's images, which are needed to load them all."""
+    height = request.height or (48 if images.captchas and images.size[1] > 64 else 32)
+    if images.captchas:
+        natural = images.size[0] * height / images.size[1]
+        stretch = _stretch_to(max(natural, height / 2 * min(images.long, 20)), height, images.size)
+    else:
+        wanted = _FINE_TUNING_CHAR_ASPECT if request.init else _CHAR_ASPECT
+        stretch = round(min(4.0, max(0.75, wanted / images.char_aspect)), 2)
+    channels = request.channels or (3 if images.colour else 1)
+    return {"channels": channels, "height": height, "stretch": request.stretch or stretch}
+
+
+def preprocess_for(
+    model: str, size: tuple[float, float], channels: int, height: int, stretch: float
+) -> Preprocess:
+    """The resizing rule for images of this typical size. Without CTC the width is fixed."""
+    free = Preprocess(channels, height, None, stretch)
+    width = None if architecture(model).ctc else free.width_for((round(size[0]), round(size[1])))
+    return Preprocess(channels, height, width, stretch)
+
+
+def _for_captchas(request: TextRequest, style: Style, hardware: Hardware) -> Defaults:
+    many, height, spare = len(style.charset) > 16, request.height or 32, max(1, hardware.cores - 1)
+    width = max(80, (20 if many else 16) * style.longest) * height / 32
+    defaults = {
+        "length": f"{style.shortest}-{style.longest}",
+        "channels": 1,
+        "height": height,
+        "stretch": _stretch_to(width, height, (WIDTH, HEIGHT)),
+        "batch_size": 256 * hardware.gpus or 64,
+        # A worker of the fast generator makes some 40,000 images/s, and one of the library 400.
+        "workers": spare if request.generator == "library" else min(spare, 4 * hardware.gpus or 1),
+        "glyphs": min(40_000, 1200 * len(style.charset)),
+        "hard": 0.0,
+        "epoch_size": 50_000,
+        "val_size": 500,
+        "wd": 0.05,
+        "steps": max(2000, 600 * style.longest) * (3 if many else 1),
+        **(_MEDIUM if many else _SMALL),
+    }
+    new_lstm = request.model == "lstm_ctc" and not (request.init or request.backbone)
+    if new_lstm and not many and style.longest <= 4 and not style.fonts:
+        defaults |= _EASY_CAPTCHAS | (_EASY_CAPTCHAS_MUON if request.optimizer == "muon" else {})
+    return defaults
+
+
+def _for_lines(hardware: Hardware) -> Defaults:
+    return {
+        "channels": 1,
+        "height": 32,
+        "stretch": 0.85,
+        "batch_size": 128 * hardware.gpus or 24,
+        "workers": min(max(1, hardware.cores - 1), 8 * hardware.gpus or 1),
+        "epoch_size": 50_000,
+        "val_size": 300,
+        "wd": 0.05,
+        "steps": 6000,
+        **_LARGE,
+    }
+
+
+def _for_files(request: TextRequest, data: DatasetStats, hardware: Hardware) -> Defaults:
+    fine_tuning = bool(request.init) and not data.images.captchas
+    characters = 400 if fine_tuning else 800  # in a batch, however long the labels are
+    batch_size = 2 ** int(np.clip(round(math.log2(characters / data.images.length)), 3, 5))
+    batch_size = request.batch_size or batch_size * (4 * hardware.gpus or 1)
+    return {
+        **image_size(request, data.images),
+        "batch_size": batch_size,
+        "workers": min(max(1, hardware.cores - 1), 4 * hardware.gpus or 1),
+        "wd": 0.15,
+        "steps": int(np.clip(40 * data.samples / batch_size, 3000, 60_000)),
+        **({"lr": 3e-3} if fine_tuning and request.optimizer in ("adamw", "muon") else {}),
+        **(_MEDIUM if data.images.captchas else _LARGE),
+    }
+
+
+def _stretch_to(width: float, height: int, size: tuple[float, float]) -> float:
+    """The stretch that makes an image of this size about `width` wide at this height."""
+    width = WIDTH_STEP * max(1, round(width / WIDTH_STEP))
+    return round(min(16.0, max(0.1, width * size[1] / (size[0] * height))), 4)

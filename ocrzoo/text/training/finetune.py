@@ -1,0 +1,76 @@
+"""Starting from another model's weights."""
+
+import dataclasses
+import logging
+from collections.abc import Collection
+from typing import Any
+
+import numpy as np
+
+from ocrzoo.errors import SettingsError
+from ocrzoo.store.folder import ModelFolder, Weights
+from ocrzoo.text.charset import Charset
+from ocrzoo.text.spec import TextSpec
+from ocrzoo.text.training.request import NETWORK_KEYS, TextRequest
+
+log = logging.getLogger(__name__)
+
+_SHOWN_CHARS = 300
+
+
+def inherit_settings(request: TextRequest, parent: ModelFolder) -> TextRequest:
+    """The request with the parent's network and, for generated data, its kind of captcha."""
+    spec: TextSpec = parent.spec
+    if spec.architecture != request.model:
+        raise SettingsError(
+            f"--init {request.init} is a {spec.architecture}, not a {request.model}"
+        )
+    stored: dict[str, Any] = {"stem": 2} if parent.architecture.built_in else {}
+    stored |= {**spec.arguments, "height": spec.preprocess.height}
+    fixed = {key: stored.get(key) for key in ("height", *NETWORK_KEYS)}
+    values: dict[str, Any] = {
+        key: tuple(own) if isinstance(own, list) else own for key, own in fixed.items()
+    }
+    for key, theirs in values.items():
+        if (ours := getattr(request, key)) not in (None, theirs):
+            raise SettingsError(f"--init {request.init} has {key} {theirs}, not {ours}")
+    if request.data is None and request.generator != "lines" and spec.origin.kind == "captchas":
+        values["charset"] = spec.origin.charset or spec.charset.chars
+        values |= {"length": spec.origin.length, "channels": spec.preprocess.channels}
+    if request.keep_charset:
+        values["kept_chars"] = spec.charset.chars
+    unset = {key: value for key, value in values.items() if getattr(request, key) is None}
+    return dataclasses.replace(request, **unset)
+
+
+def inherit_weights(
+    fresh: Weights, by_class: Collection[str], charset: Charset, parent: ModelFolder
+) -> Weights:
+    """The parent's weights. In the arrays `by_class`, new characters keep their `fresh` rows."""
+    old, known = parent.weights(), parent.spec.charset.classes
+    ours = [number for number, char in enumerate(charset.chars) if char in known]
+    theirs = [known[charset.chars[number]] for number in ours]
+    log.info(
+        "Starting from %s, which knows %d of %d characters", parent.path, len(ours), len(charset)
+    )
+    if lost := charset.lacks(parent.spec.charset.chars):
+        shown = lost[:_SHOWN_CHARS] + (" ..." if lost[_SHOWN_CHARS:] else "")
+        log.warning(
+            f"The new model cannot read {len(lost)} characters that {parent.path.name} reads, "
+            f"because the new data lack them; --keep-charset keeps them: {shown}"
+        )
+    if unmatched := old.keys() ^ fresh.keys():
+        raise SettingsError(f"{parent.path} and its block's code disagree about {min(unmatched)}")
+    weights = dict(fresh)  # constants that follow from the width and the positions stay fresh
+    for name, array in fresh.items():
+        if name in by_class:
+            if name.endswith("bias"):  # a new character starts as rare as the known ones
+                array[:] = old[name][: len(known)].mean()
+            array[ours] = old[name][theirs]
+            array[len(charset) :] = old[name][len(known) :]  # the blank, if there is one
+        elif old[name].shape == array.shape:
+            weights[name] = old[name]
+        elif array.ndim == 4:  # the first convolution, between grey and colour
+            channels = array.shape[1]
+            weights[name] = np.repeat(old[name].sum(axis=1, keepdims=True), channels, 1) / channels
+    return weights

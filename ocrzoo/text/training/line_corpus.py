@@ -1,0 +1,82 @@
+"""Generated lines as training data."""
+
+import dataclasses
+import functools
+import hashlib
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+
+from ocrzoo.limits import MAX_LABEL
+from ocrzoo.models import STRIDE
+from ocrzoo.seeds import Stream, random_for
+from ocrzoo.store.folder import file_hash
+from ocrzoo.text.charset import Charset
+from ocrzoo.text.images import WIDTH_STEP, Preprocess, Sample
+from ocrzoo.text.lines.render import LineRenderer
+from ocrzoo.text.spec import Origin
+from ocrzoo.text.training.corpus import EXAMPLES
+from ocrzoo.text.training.defaults import TextSettings
+from ocrzoo.training.task import WHOLE, Batch, Shard, Source
+
+# Widths of batches, over the height. Short lines teach as much for each pixel as long ones.
+_ASPECTS = (1, 3, 6, 6, 8, 8, 8, 10, 10, 10, 10, 16)
+
+
+class LineCorpus:
+    one_shape, right_to_left, positions = False, False, 0
+    lengths = 1, MAX_LABEL  # a longer line is only more of the same
+    scored_on = "new lines from the run's own generator, in the fonts that it trained on"
+
+    def __init__(self, renderer: LineRenderer, settings: TextSettings) -> None:
+        self._renderer, self._settings, self.charset = renderer, settings, renderer.charset
+        self.preprocess = Preprocess(settings.channels, settings.height, None, settings.stretch)
+        self.largest_batch = settings.batch_size, max(_ASPECTS) * settings.height
+        self.epoch_steps = settings.epoch_size / settings.batch_size
+        files = [*(font.path for font in renderer.fonts), *renderer.sampler.files]
+        hashes = "".join(file_hash(Path(name)) for name in files)
+        self.fingerprint = hashlib.sha256(hashes.encode()).hexdigest()
+        self.origin = Origin("lines", fonts=settings.font, text=settings.text)
+        self.source = Source(self.batch)
+        if settings.workers > 1:  # rendering holds the GIL
+            self.source = Source(functools.partial(_batch_in_a_worker, settings), holds_gil=True)
+
+    @functools.cached_property
+    def validation(self) -> tuple[list[np.ndarray], list[str]]:
+        rng = random_for(self._settings.seed, Stream.VALIDATION)
+        lines = list(self._renderer.lines(rng, self._settings.val_size))
+        return [self.preprocess(image) for image, _ in lines], [label for _, label in lines]
+
+    def examples(self) -> list[np.ndarray]:
+        """The validation lines, and as many that are as short as a word or a single character."""
+        rng = random_for(self._settings.seed, Stream.VALIDATION, 1)
+        lines = self.validation[0][:EXAMPLES]
+        short = (self._renderer.draw(rng, rng.uniform(0.6, 4))[0] for _ in lines)
+        return [*lines, *map(self.preprocess, short)]
+
+    def test(self, count: int) -> Iterator[Sample]:
+        return self._renderer.test_samples(self._settings.seed, count)
+
+    def batch(self, number: int, shard: Shard = WHOLE) -> Batch:
+        rng, rule = random_for(self._settings.seed, Stream.BATCH, number), self.preprocess
+        width = WIDTH_STEP * max(1, round(rng.choice(_ASPECTS) * rule.height / WIDTH_STEP))
+        fixed, size = dataclasses.replace(rule, width=width), self._settings.batch_size
+        seeds = [rng.getrandbits(64) for _ in range(size)]
+        images, labels = np.zeros((size, *rule.shape(width)), np.uint8), [""] * size
+        for row in shard.rows(size):
+            rng.seed(seeds[row])
+            aspect = width / rule.height / rule.stretch * rng.uniform(0.82, 1.22)
+            image, labels[row] = self._renderer.draw(rng, aspect, width // STRIDE)
+            images[row] = fixed(image)
+        return images, self.charset.encode(labels, width // STRIDE)
+
+
+def _batch_in_a_worker(settings: TextSettings, number: int, shard: Shard = WHOLE) -> Batch:
+    return _corpus_of_a_worker(settings).batch(number, shard)
+
+
+@functools.lru_cache(1)
+def _corpus_of_a_worker(settings: TextSettings) -> LineCorpus:
+    renderer = LineRenderer(settings.font, settings.text, Charset(settings.charset))
+    return LineCorpus(renderer, settings)

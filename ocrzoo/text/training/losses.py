@@ -1,0 +1,30 @@
+"""The losses. Each takes images and labels (N, L), padded with -1, and gives a loss of shape (N,).
+
+With `taught`, only that many classes and the blank take part. The others are characters that the
+data lack, and the network would otherwise learn never to give them.
+"""
+
+from typing import Any
+
+
+def ctc_loss(F: Any, net: Any, images: Any, labels: Any, taught: int | None = None) -> Any:
+    frames = F.transpose(_first_classes(F, net(images), taught), (1, 0, 2))
+    return F.CTCLoss(frames, F.cast(labels, "float32"), blank_label="last")
+
+
+def position_loss(F: Any, net: Any, images: Any, labels: Any, taught: int | None = None) -> Any:
+    """Cross-entropy at every position, and the distance of the net's count from the length."""
+    logits, labels = _first_classes(F, net(images), taught), F.cast(labels, "float32")
+    # Wrapping sends the padding, -1, to the last class: "no character".
+    chosen = F.pick(F.log_softmax(logits, axis=2), labels, axis=2, mode="wrap")
+    if not hasattr(net, "count"):  # a user's block need not count
+        return -F.sum(chosen, axis=1)
+    miscount = F.abs(net.count(F, logits) - F.sum(labels >= 0, axis=1))
+    return miscount - F.sum(chosen, axis=1)
+
+
+def _first_classes(F: Any, logits: Any, count: int | None) -> Any:
+    if count is None:
+        return logits
+    parts = F.slice_axis(logits, 2, 0, count), F.slice_axis(logits, 2, -1, None)
+    return F.concat(*parts, dim=2)

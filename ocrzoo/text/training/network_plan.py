@@ -1,0 +1,101 @@
+"""Building a text network for a run, and checking that it does what the trainer expects."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+from ocrzoo._mxnet import mx, nd
+from ocrzoo.errors import OcrzooError, SettingsError, first_line
+from ocrzoo.models import STRIDE
+from ocrzoo.models.registry import architecture
+from ocrzoo.models.weights import parameters
+from ocrzoo.text.training.corpus import Corpus
+from ocrzoo.text.training.defaults import TextSettings
+from ocrzoo.text.training.request import NETWORK_KEYS
+
+_RANDOM_OPERATORS = ("Dropout", "_random", "_sample", "_shuffle")
+
+
+@dataclass(frozen=True)
+class NetworkPlan:
+    """How to build a run's network.
+
+    Attributes:
+        model: The name of the architecture.
+        offered: All arguments of the text family. The block gets those that it names.
+        shape: The shape of one training image.
+    """
+
+    model: str
+    offered: Mapping[str, Any]
+    shape: tuple[int, int, int]
+
+    @classmethod
+    def of(cls, settings: TextSettings, corpus: Corpus) -> NetworkPlan:
+        offered = {key: settings.stored[key] for key in ("channels", "height", *NETWORK_KEYS)}
+        if width := corpus.preprocess.width:
+            offered |= {"width": width, "positions": corpus.positions}
+        if offered["backbone"]:
+            del offered["widths"], offered["stem"]
+        offered = {"classes": len(settings.charset + settings.kept_chars), **offered}
+        return cls(
+            settings.model, offered, corpus.preprocess.shape(corpus.largest_batch[1] // 16 * 16)
+        )
+
+    @property
+    def arguments(self) -> dict[str, Any]:
+        named = architecture(self.model).defaults()
+        return {key: own for key, own in self.offered.items() if key in named and own is not None}
+
+    def build(self) -> Any:
+        """A new block, in which the shapes of all parameters are known.
+
+        Raises SettingsError if a user's block cannot be built, or has the wrong shape of output.
+        """
+        entry = architecture(self.model)
+        if entry.built_in:
+            return entry.build(**self.arguments)
+        channels, height, width = self.shape
+        try:
+            net = entry.build(**self.arguments)
+            net.infer_shape(nd.zeros((1, *self.shape)))
+            for own in (width, 2 * width) if entry.ctc else (width,):
+                self._check_output(net, (3, channels, height, own), entry.ctc)
+        except OcrzooError:
+            raise
+        except Exception as error:  # the user's own code may raise anything
+            raise SettingsError(
+                f"{self.model} cannot be built from {self.arguments} and hybridized for images of "
+                f"shape {(1, *self.shape)}: {type(error).__name__}: {first_line(error)}"
+            ) from error
+        return net
+
+    def class_parameters(self, net: Any) -> set[str]:
+        """The names of the parameters that have a row for each class."""
+        larger = replace(self, offered={**self.offered, "classes": self.offered["classes"] + 1})
+        other = parameters(larger.build() if "classes" in self.arguments else net)
+        return {
+            name for name, one in parameters(net).items() if one.shape[0] != other[name].shape[0]
+        }
+
+    def _check_output(self, net: Any, images: tuple[int, ...], ctc: bool) -> None:
+        output = net(mx.sym.var("data"))
+        output = mx.sym.Group(output) if isinstance(output, list | tuple) else output
+        frames = images[3] // STRIDE if ctc else self.offered["positions"]
+        wanted = images[0], frames, self.offered["classes"] + 1
+        if (found := output.infer_shape(data=images)[1] or []) != [wanted]:
+            raise SettingsError(
+                f"{self.model} gives the shape {' and '.join(map(str, found))} for images of shape "
+                f"{images}, but {wanted} was expected: "
+                f"(N, {'W / 4' if ctc else 'positions'}, classes + 1)"
+            )
+
+
+def is_random(net: Any) -> bool:
+    """Whether the block draws random numbers in training, as Dropout does."""
+    nodes = json.loads(net(mx.sym.var("data")).tojson())["nodes"]
+    dropping = (node["op"] == "RNN" and float(node["attrs"].get("p", 0)) > 0 for node in nodes)
+    return any(dropping) or any(node["op"].startswith(_RANDOM_OPERATORS) for node in nodes)

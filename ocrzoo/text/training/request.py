@@ -1,0 +1,71 @@
+"""What a user can ask of a run that trains a text model."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from ocrzoo.models.registry import architecture
+from ocrzoo.training.request import Request, option
+
+NETWORK_KEYS = ("widths", "stem", "hidden", "layers", "backbone")  # these go to the block
+
+
+@dataclass(frozen=True)
+class TextRequest(Request):
+    charset: str | None = option("the characters to learn; by default digits, or those of the data")
+    length: str | None = option("number of characters in a generated captcha, as in 4 or 4-10")
+    font: tuple[str, ...] = option("a font, or for lines a folder; repeatable", (), path=True)
+    text: tuple[str, ...] = option("text or a word list for lines; repeatable", (), path=True)
+    generator: str = option(
+        "what to generate without --data: captchas, drawn fast or by their library, or lines",
+        "fast",
+        choices=("fast", "library", "lines"),
+    )
+    glyphs: int | None = option(
+        "distorted glyphs that the fast generator stores", least=1, most=10**6, flag=None
+    )
+    hard: float | None = option("its bias towards hard captchas", least=0, most=4, flag=None)
+    test_size: int = option("generated images to score on", 2000, least=1, most=10**6, flag=None)
+
+    skip_bad: bool = option("leave out faulty samples instead of stopping", False)
+    name_labels: bool = option("take each label from its file's name, up to the first _", False)
+    label_order: str = option(
+        "Hebrew and Arabic labels are as typed (logical), or run from left to right (visual)",
+        "logical",
+        choices=("logical", "visual"),
+    )
+    keep_charset: bool = option("with --init, keep the characters that the new data lack", False)
+    kept_chars: str | None = option("characters of the model that its data lack", flag=None)
+    augment: float = option("strength of the distortion of --data; 0 is none", 1.0, least=0, most=3)
+    cache_mb: int = option("MB of images in memory; the rest go to disk", 512, least=0, flag=None)
+
+    channels: int | None = option("1 trains on grey images, and 3 on colour", choices=(1, 3))
+    height: int | None = option("the height that images are resized to", least=16, most=256)
+    stretch: float | None = option("factor that widens the images", least=0.1, most=16, flag=None)
+    backbone: str | None = option("use this GluonCV network as the CNN, as in resnet18_v1")
+    widths: tuple[int, ...] | None = option(
+        "number of channels of each convolutional stage", least=1, most=2048, flag=None
+    )
+    stem: int | None = option("vertical stride of the first stage", choices=(2, 4), flag=None)
+    hidden: int | None = option("LSTM units in each direction", least=1, most=2048, flag=None)
+    layers: int | None = option("number of layers after the CNN", least=1, most=8, flag=None)
+
+    def unused(self) -> Iterator[tuple[str, str]]:
+        yield from super().unused()
+        if self.data is not None:
+            yield "glyphs hard test_size epoch_size", "it describes generated data"
+        else:
+            yield "skip_bad name_labels label_order augment cache_mb", "it applies only to --data"
+            if self.generator != "fast":
+                yield "glyphs hard", "it applies only to --generator fast"
+            if not self.epochs:
+                yield "epoch_size", "it applies only to --epochs"
+        if self.backbone:
+            yield "widths stem", "--backbone replaces those stages"
+        if not self.init:
+            yield "keep_charset", "it applies only to --init"
+        if self.optimizer in ("rmsprop", "adagrad"):
+            yield "momentum", f"{self.optimizer} has none"
+        for key in sorted(set(NETWORK_KEYS) - architecture(self.model).defaults().keys()):
+            yield key, f"the block of {self.model} has no such argument"

@@ -1,0 +1,155 @@
+"""The text models as the training loop sees them."""
+
+import dataclasses
+from collections.abc import Mapping
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ocrzoo.errors import SettingsError
+from ocrzoo.models.registry import architecture
+from ocrzoo.models.weights import draw_weights, set_weights
+from ocrzoo.seeds import Stream, rng_for
+from ocrzoo.store.atomic import Writer
+from ocrzoo.store.folder import PARAMS, ModelFolder, Weights, write_params
+from ocrzoo.store.ownership import SAMPLES
+from ocrzoo.text.calibration import Calibration
+from ocrzoo.text.charset import Charset
+from ocrzoo.text.evaluation.scoring import read_samples
+from ocrzoo.text.metrics import error_rate
+from ocrzoo.text.network import GluonForward
+from ocrzoo.text.reader import PixelReader
+from ocrzoo.text.recognizer import Recognizer
+from ocrzoo.text.spec import TextSpec
+from ocrzoo.text.training.captcha_corpus import CaptchaCorpus
+from ocrzoo.text.training.contact_sheet import draw_contact_sheet
+from ocrzoo.text.training.corpus import Corpus
+from ocrzoo.text.training.dataset import Dataset
+from ocrzoo.text.training.defaults import TextSettings, captcha_style, resolve
+from ocrzoo.text.training.file_corpus import FileCorpus
+from ocrzoo.text.training.finetune import inherit_settings, inherit_weights
+from ocrzoo.text.training.losses import ctc_loss, position_loss
+from ocrzoo.text.training.memory import check_memory
+from ocrzoo.text.training.network_plan import NetworkPlan, is_random
+from ocrzoo.text.training.request import TextRequest
+from ocrzoo.text.usual import UsualRanges
+from ocrzoo.training.distributed.dense import gluon_learner
+from ocrzoo.training.distributed.workers import WorkerGroup
+from ocrzoo.training.settings import Hardware
+from ocrzoo.training.step import GluonLearner
+
+
+class TextTask:
+    """The `training.task.Task` of every text model."""
+
+    unit = "images"
+    holds_weights = True
+    own_files: tuple[str, ...] = (SAMPLES,)
+    tuning: dict[str, Any] | None = None
+
+    def __init__(
+        self, request: TextRequest, contexts: list[Any], group: WorkerGroup | None = None
+    ) -> None:
+        self._contexts, self._group, self._ctc = contexts, group, architecture(request.model).ctc
+        self._parent = (
+            ModelFolder.open(request.init) if request.init and not request.resume else None
+        )
+        if self._parent:
+            request = inherit_settings(request, self._parent)
+        self.settings, self.corpus = settings, corpus = open_corpus(request, Hardware.of(contexts))
+        self.source, self.epoch_steps = corpus.source, corpus.epoch_steps
+        self.fingerprint, self._plan = corpus.fingerprint, NetworkPlan.of(settings, corpus)
+        self._charset = Charset(settings.charset + settings.kept_chars)
+        # Validation has a net of its own: inference makes MKL-DNN rearrange weights in place.
+        net = self._plan.build()
+        check_memory(net, corpus, contexts, group.shard.workers if group else 1, settings.workers)
+        self._forward = GluonForward(net, contexts[0])
+        if not self.source.holds_gil:
+            self.source.make(0)  # compile the kernels now, before any clock runs
+
+    def learner(self) -> GluonLearner:
+        net = self._plan.build()
+        weights = draw_weights(net, rng_for(self.settings.seed, Stream.WEIGHTS))
+        if self._parent:
+            by_class = self._plan.class_parameters(net)
+            weights = inherit_weights(weights, by_class, self._charset, self._parent)
+        taught = len(self.corpus.charset) if self.settings.kept_chars else None
+        loss = partial(ctc_loss if self._ctc else position_loss, taught=taught)
+        graph = {"static_shape": self.corpus.one_shape, "is_random": is_random(net)}
+        return gluon_learner(self._group)(
+            net, weights, loss, self.settings, self._contexts, **graph
+        )
+
+    def validate(self, weights: Weights) -> dict[str, float]:
+        texts, labels, right, _ = self._read_validation(weights)
+        return {"cer": error_rate(labels, texts), "accuracy": float(right.mean())}
+
+    def describe(self, weights: Weights) -> tuple[TextSpec, Mapping[str, Writer]]:
+        corpus, (_, _, right, likelihoods) = self.corpus, self._read_validation(weights)
+        data_charset = corpus.charset.chars if self.settings.kept_chars else None
+        spec = TextSpec(
+            self.settings.model,
+            self._plan.arguments,
+            self._charset,
+            corpus.preprocess,
+            self._ctc,
+            corpus.right_to_left,
+            Calibration.fit(likelihoods, right),
+            UsualRanges.fit(corpus.examples(), corpus.lengths, likelihoods, not self._ctc),
+            dataclasses.replace(corpus.origin, charset=data_charset),
+        )
+        return spec, {PARAMS: partial(write_params, weights=weights)}
+
+    def score(self, folder: Path, quick: bool) -> tuple[dict[str, Any], Mapping[str, Writer]]:
+        recognizer = Recognizer.load(ModelFolder.open(folder), self._contexts[0])
+        count = min(self.settings.test_size, 200) if quick else self.settings.test_size
+        results = read_samples(recognizer, self.corpus.test(count))
+        metrics = {"data": self.corpus.scored_on, **results.metrics()}
+        return metrics, {SAMPLES: partial(draw_contact_sheet, results=results)}
+
+    def _read_validation(self, weights: Weights) -> tuple[Any, ...]:
+        """The texts that were read, the labels, which are equal, and the likelihoods."""
+        set_weights(self._forward.net, weights, self._contexts[:1])
+        corpus, on_gpu = self.corpus, self._contexts[0].device_type == "gpu"
+        options: dict[str, Any] = {"right_to_left": corpus.right_to_left, "on_gpu": on_gpu}
+        reader = PixelReader(self._forward, self._charset, corpus.preprocess, self._ctc, **options)
+        images, labels = corpus.validation
+        texts, likelihoods = zip(*reader.read_pixels(images), strict=True)
+        return texts, labels, np.array(list(map(str.__eq__, texts, labels))), np.array(likelihoods)
+
+
+def open_corpus(request: TextRequest, hardware: Hardware) -> tuple[TextSettings, Corpus]:
+    """Open the data that a request names, and resolve its settings for them."""
+    _refuse_mixed_data(request)
+    if request.data is not None:
+        dataset = Dataset(request, on_gpu=bool(hardware.gpus))
+        return (settings := resolve(request, dataset.stats, hardware)), FileCorpus(
+            dataset, settings
+        )
+    if request.generator == "lines":
+        from ocrzoo.text.lines.render import LineRenderer  # SciPy takes a while to load
+        from ocrzoo.text.training.line_corpus import LineCorpus
+
+        charset = None if request.charset is None else Charset.parse(request.charset)
+        lines = LineRenderer(request.font, request.text, charset)
+        return (settings := resolve(request, lines.charset, hardware)), LineCorpus(lines, settings)
+    style = captcha_style(request)
+    style.check()
+    return (settings := resolve(request, style, hardware)), CaptchaCorpus(style, settings)
+
+
+def _refuse_mixed_data(request: TextRequest) -> None:
+    if request.data is not None:
+        for name in ("font", "length", "text", "generator"):
+            if getattr(request, name) != getattr(TextRequest, name):
+                raise SettingsError(f"--{name} describes generated data: leave it out with --data")
+    elif request.val is not None:
+        raise SettingsError("--val needs --data: generated data bring their own validation")
+    elif request.generator != "lines" and request.text:
+        raise SettingsError("--text needs --generator lines")
+    elif request.generator == "lines" and not architecture(request.model).ctc:
+        raise SettingsError("--generator lines needs a model with CTC, such as lstm_ctc")
+    elif request.generator == "lines" and request.length:
+        raise SettingsError("--length describes captchas: leave it out with --generator lines")

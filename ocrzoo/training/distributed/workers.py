@@ -1,0 +1,151 @@
+"""The workers of a job. Rank 0 runs the ordinary loop, and the others follow its orders."""
+
+import hashlib
+import time
+from collections.abc import Callable, Collection, Iterator
+from typing import Any, Protocol
+
+import numpy as np
+
+from ocrzoo._mxnet import nd
+from ocrzoo.errors import SettingsError
+from ocrzoo.training.distributed.cluster import Place
+from ocrzoo.training.distributed.server import COLUMNS, Column, ServerRule
+from ocrzoo.training.loop import WARM_UP_STEPS
+from ocrzoo.training.task import Batch, Learner, Shard
+
+ASYNC_STEPS = 10  # asynchronous workers meet this often, which bounds how far they drift apart
+_FIRST_BOARD = 1_000_000  # above the keys of any network's arrays
+
+
+class WorkerLearner(Learner, Protocol):
+    def connect(self) -> str:
+        """Set up the servers, together with the others. Gives a digest of the weights it holds."""
+
+
+class WorkerGroup:
+    """This worker's connection to the servers and, through them, to the other workers."""
+
+    def __init__(self, store: Any, place: Place) -> None:
+        rank, servers = store.rank if place.rank is None else place.rank, place.servers
+        self.store, self.shard = store, Shard(rank, store.num_workers)
+        self.fills = store.rank == 0  # MXNet takes a new key's value from this worker alone
+        self.sync = "async" not in store.type
+        self._steers = False  # whether the servers take their learning rate from the boards
+        # MXNet sends a small array to the server `key * 9973 % servers`: a prime, so each gets one.
+        self._boards = list(range(_FIRST_BOARD, _FIRST_BOARD + servers))
+
+    @property
+    def leads(self) -> bool:
+        return self.shard.rank == 0
+
+    def connect(self, optimizer: Any = None, matrices: Collection[int] = ()) -> None:
+        """Without an optimizer the servers only sum what they are sent."""
+        self._steers = optimizer is not None
+        if optimizer is None:
+            del self._boards[1:]
+        elif self.leads:
+            self.store.set_optimizer(ServerRule(self._boards, optimizer, matrices))
+        empty = nd.zeros((self.shard.workers, COLUMNS))
+        self.store.init(self._boards, [empty] * len(self._boards))
+
+    def exchange(self, row: np.ndarray) -> np.ndarray:
+        """Write this worker's row of the board. Gives the whole board, once all have written."""
+        if self._steers:
+            nd.waitall()  # or the next step's rate could overtake this step's gradients
+        mine = np.zeros((self.shard.workers, COLUMNS), np.float32)
+        mine[self.shard.rank] = row
+        mine[self.shard.rank, Column.PRESENT] = 1
+        boards = [nd.array(mine) for _ in self._boards]
+        self.store.push(self._boards, boards)
+        self._meet()
+        self.store.pull(self._boards, boards)
+        found: list[np.ndarray] = [board.asnumpy() for board in boards]
+        self._meet()
+        return found[0]
+
+    def refuse_differences(self, facts: dict[str, str]) -> None:
+        row = np.zeros(COLUMNS)
+        for column, fact in enumerate(facts.values(), 1):
+            # Three bytes are exact in float32. The rate is read from this row too, but not used.
+            row[column] = int.from_bytes(hashlib.sha256(fact.encode()).digest()[:3], "big")
+        board = self.exchange(row)
+        for column, name in enumerate(facts, 1):
+            for rank in np.flatnonzero(board[:, column] != board[0, column]):
+                raise SettingsError(f"worker {rank} and worker 0 differ in their {name}")
+
+    def _meet(self) -> None:
+        """A synchronous server answers only when all have pushed; the other kind does not wait."""
+        if not self.sync:
+            nd.waitall()
+            self.store._barrier()
+
+
+class Leader:
+    """The learner of rank 0. It tells all other workers to take each of its steps too."""
+
+    def __init__(self, group: WorkerGroup, learner: Learner) -> None:
+        self._group, self._learner = group, learner
+        self.weights, self.state, self.restore = learner.weights, learner.state, learner.restore
+        self._ahead = 0  # steps that the others have not been told to take
+        self._begun, self._lr_scale = False, 0.0
+        self._latest: Callable[[], float] | None = None
+        self.board = np.zeros((group.shard.workers, COLUMNS), np.float32)
+
+    @property
+    def asked_to_stop(self) -> bool:
+        return bool(self.board[:, Column.STOP].any())
+
+    def step(self, batch: Batch, lr_scale: float) -> Callable[[], float]:
+        self._lr_scale = lr_scale
+        if self._group.sync:
+            self._order(1)
+        else:
+            if self._ahead == ASYNC_STEPS or not self._begun:
+                self._order(self._ahead)
+            self._ahead += 1
+        self._begun = True
+        self._latest = own = self._learner.step(batch, lr_scale)
+
+        def loss() -> float:
+            if own is self._latest:  # the others have not reported this step yet
+                self.wait()
+            others = self.board[1:, Column.LOSS]
+            if not (self._group.sync or others.any()):  # they report after their first meeting
+                return own() * self._group.shard.workers
+            return own() + float(others.sum())
+
+        return loss
+
+    def wait(self) -> None:
+        if self._ahead:
+            self._order(self._ahead)
+        self._order(0)
+        self._latest = None
+        self._learner.wait()
+
+    def dismiss(self) -> list[float]:
+        """Tell the others to stop. Gives the seconds that each of them has waited for input."""
+        self._order(0, done=True)
+        return [float(seconds) for seconds in self.board[1:, Column.WAIT]]
+
+    def _order(self, steps: int, done: bool = False) -> None:
+        row = np.zeros(COLUMNS)
+        row[[Column.STEPS, Column.LR_SCALE, Column.DONE]] = steps, self._lr_scale, done
+        self.board, self._ahead = self._group.exchange(row), 0
+
+
+def follow(
+    group: WorkerGroup, learner: Learner, feed: Iterator[Batch], stop: Callable[[], bool]
+) -> int:
+    """Take the steps that rank 0 orders, and give their number."""
+    row, steps, waited = np.zeros(COLUMNS), 0, 0.0
+    while not (order := group.exchange(row)[0])[Column.DONE]:
+        for _ in range(int(order[Column.STEPS])):
+            asked = time.perf_counter()
+            batch = next(feed)
+            steps += 1
+            waited += time.perf_counter() - asked if steps > WARM_UP_STEPS else 0.0
+            row[Column.LOSS] = learner.step(batch, float(order[Column.LR_SCALE]))()
+        row[[Column.STOP, Column.WAIT]] = stop(), waited
+    return steps

@@ -1,0 +1,121 @@
+"""Users' own models: registering a block, and making it known to other processes."""
+
+import base64
+import importlib
+import importlib.util
+import os
+import re
+import sys
+import traceback
+from collections.abc import Callable, Iterable
+from typing import TypeVar
+
+from ocrzoo.errors import OcrzooError, SettingsError, first_line
+from ocrzoo.family import Architecture
+from ocrzoo.models.registry import ARCHITECTURES, FAMILIES
+from ocrzoo.store.zoo import pretrained_names
+
+Block = TypeVar("Block", bound=type)
+
+
+def register_model(name: str, family: str = "text", ctc: bool = True) -> Callable[[Block], Block]:
+    """A class decorator that makes a HybridBlock trainable as `model=name`.
+
+    The block takes pixels from 0 to 255, of shape (N, channels, height, W). Its constructor is
+    given those of these arguments that its signature names: `classes`, `channels`, `height`,
+    `widths`, `stem`, `hidden`, `layers`, `backbone` and, without CTC, `width` and `positions`.
+
+    Args:
+        name: Small letters, digits and underscores. Registering a name again replaces its block.
+        family: The kind of model. Only "text" is open to users' blocks.
+        ctc: If true, the block gives logits of shape (N, W / 4, classes + 1), with the blank last.
+            Otherwise it gives (N, positions, classes + 1), with "no character" last.
+
+    Raises:
+        SettingsError: The name is malformed or built in, the family is another one, or the class
+            is not a HybridBlock.
+    """
+    if not (isinstance(name, str) and re.fullmatch(r"[a-z0-9][a-z0-9_.-]*", name)):
+        raise SettingsError(
+            f"register_model takes a name of small letters, digits and _, as in "
+            f'@register_model("my_net"); not {name!r}'
+        )
+    if name in pretrained_names() or (name in ARCHITECTURES and ARCHITECTURES[name].built_in):
+        raise SettingsError(f"{name} is one of ocrzoo's own models: choose another name")
+    if family != "text":
+        raise SettingsError(f'only models of the family "text" can be registered, not {family!r}')
+
+    def register(block: Block) -> Block:
+        from ocrzoo._mxnet import gluon
+
+        if not (isinstance(block, type) and issubclass(block, gluon.HybridBlock)):
+            raise SettingsError(f"{name} must be a subclass of gluon.HybridBlock, not {block!r}")
+        summary = (vars(block).get("__doc__") or "").strip().partition("\n")[0]
+        ARCHITECTURES[name] = Architecture(
+            block, FAMILIES[family], summary or "Your own model", ctc
+        )
+        return block
+
+    return register
+
+
+def import_models(names: Iterable[str]) -> None:
+    """Import the Python files or modules that the user named with --import."""
+    for name in names:
+        importlib.import_module("ocrzoo._mxnet")  # on Python 3.12, MXNet loads only this way
+        try:
+            if is_file_name(name):
+                _import_file(os.path.abspath(os.path.expanduser(name)))
+            else:
+                sys.path.append(os.getcwd())
+                importlib.import_module(name)
+        except OcrzooError:
+            raise
+        except Exception as error:  # the user's own code may raise anything
+            frames = traceback.extract_tb(error.__traceback__)
+            own = [one for one in frames if one.name == "<module>"]
+            place = f"{os.path.basename(own[-1].filename)}, line {own[-1].lineno}: " if own else ""
+            cause = f"{place}{type(error).__name__}: {first_line(error)}"
+            raise SettingsError(f"cannot import {name}: {cause}") from error
+
+
+def is_file_name(name: str) -> bool:
+    """Whether an argument of --import is a path, and not the name of a module."""
+    return name.endswith(".py") or os.sep in name
+
+
+def pack(name: str) -> str:
+    """A registered block's own code as text, for a child process that cannot import it."""
+    import cloudpickle
+
+    entry = ARCHITECTURES[name]
+    module = sys.modules.get(entry.block_class.__module__)
+    if module:
+        cloudpickle.register_pickle_by_value(module)
+    try:
+        return base64.b64encode(cloudpickle.dumps((entry.block, entry.ctc))).decode()
+    except Exception as error:  # the class may refer to anything
+        cause = f"{name} cannot be sent to another process ({first_line(error)})"
+        raise SettingsError(f"{cause}: pass its file with --import") from error
+    finally:
+        if module:
+            cloudpickle.unregister_pickle_by_value(module)
+
+
+def unpack(name: str, packed: str) -> None:
+    """Register what `pack` gave. It comes from the parent process, and never from a file."""
+    import cloudpickle
+
+    block, ctc = cloudpickle.loads(base64.b64decode(packed))
+    register_model(name, ctc=ctc)(block)
+
+
+def _import_file(path: str) -> None:
+    if not os.path.isfile(path) or not path.endswith(".py"):
+        raise SettingsError(f"--import takes a .py file or a module; there is no such file {path}")
+    stem = os.path.basename(path).removesuffix(".py")
+    spec = importlib.util.spec_from_file_location(f"_ocrzoo_user_{stem}", path)
+    assert spec and spec.loader
+    sys.path.append(os.path.dirname(path))  # so that it can import its neighbours
+    sys.modules[spec.name] = module = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(module)
