@@ -3,6 +3,7 @@
 import numpy as np
 
 from ocrzoo.errors import InstallError
+from ocrzoo.installation import RUNTIME, need_full
 
 _TOOLKIT = (
     "the CUDA toolkit that this build was made for (11.7 for mxnet-cu117), on the library path"
@@ -18,6 +19,13 @@ _SYSTEM_PACKAGES = {
     "libcu": _TOOLKIT,
     "libnv": _TOOLKIT,
 }
+
+need_full("this")
+if np.lib.NumpyVersion(np.__version__).major >= 2:
+    raise InstallError(
+        f"MXNet cannot load with NumPy {np.__version__}; you need: pip install 'numpy<2' to train, "
+        f"or {RUNTIME} instead of ocrzoo to use trained models with this NumPy"
+    )
 
 # MXNet reads np.bool while it loads. NumPy 1.26, the oldest for Python 3.12, has no such name.
 _lend_bool = "bool" not in vars(np) and np.lib.NumpyVersion(np.__version__) >= "1.24.0"

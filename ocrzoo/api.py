@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from ocrzoo.errors import SettingsError, suggest
+from ocrzoo.installation import GET_FULL, need_full
 from ocrzoo.models.registry import ARCHITECTURES
 from ocrzoo.store.zoo import HOME, pretrained_names
 
@@ -34,6 +35,7 @@ def get_model(name: str, pretrained: bool = False, ctx: Any = None, **arguments:
         SettingsError: The name or an argument is unknown, or an argument conflicts with the
             pretrained weights.
     """
+    need_full("get_model", f"use ocrzoo.load to run a model, or {GET_FULL}")
     from ocrzoo._mxnet import mx
     from ocrzoo.models.contexts import prepare_context
     from ocrzoo.store.folder import ModelFolder
@@ -71,7 +73,8 @@ def load(model: PathLike, ctx: Any = None) -> Any:
 
     Raises:
         StoreError: The folder is missing or damaged, or its architecture is not registered.
-        InstallError: MXNet or ONNX Runtime is needed, and cannot be loaded.
+        InstallError: MXNet or ONNX Runtime cannot be loaded. `ocrzoo-runtime` has no MXNet, and
+            takes only the pretrained names and ONNX exports.
     """
     from ocrzoo.store.folder import ModelFolder
 
@@ -97,6 +100,7 @@ def export_model(
         SettingsError: `out` is in use, or ONNX cannot express one of the network's operators.
         ExportError: The export does not give the model's results. Nothing is written then.
     """
+    need_full("export")
     from ocrzoo.export.verified import export
     from ocrzoo.store.folder import ModelFolder
 
@@ -123,6 +127,7 @@ def train(
         TrainingError: Training diverged, or a data-loading worker died.
         KeyboardInterrupt: The run was stopped and has saved a checkpoint, which `resume` takes.
     """
+    need_full("train")
     from ocrzoo.training.distributed.cluster import serve, serves
     from ocrzoo.training.options import make_request
 

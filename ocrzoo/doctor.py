@@ -11,9 +11,12 @@ from importlib import metadata
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import psutil
+
 from ocrzoo.cards import Build, Card, can_fuse, why_unusable
 from ocrzoo.errors import last_words
-from ocrzoo.machine import environment, package_version
+from ocrzoo.installation import FULL, GET_FULL, RUNTIME, is_runtime, package_version
+from ocrzoo.machine import environment
 
 _EXTRAS = {"onnx": "onnx", "onnxruntime": "onnx", "gluoncv": "backbones"}
 _LEAST_SHARED_MB = 256
@@ -41,28 +44,37 @@ if found["gpus"]:
     found["build"] = describe_build()._asdict()
 print(json.dumps({**found, "kernels_cached": is_cached()}))
 """
+_RUNTIME_PROBE = """
+import json, numpy, ocrzoo, onnxruntime
+ocrzoo.load("lstm_ctc_digits").forward(numpy.zeros((1, 1, 32, 16), "uint8"))
+print(json.dumps({"version": onnxruntime.__version__}))
+"""
 
 
 class Problem(NamedTuple):
-    level: str  # "error": nothing can train; "warning": it is slower than it could be; "note"
+    level: str  # "error": no model can run; "warning": it is slower than it could be; "note"
     problem: str
     remedy: str
 
 
 def examine() -> dict[str, Any]:
-    mxnet = _probe_mxnet()
+    mxnet = {} if is_runtime() else _probe("MXNet", _PROBE)
     shared = Path("/dev/shm")
-    names = {(one.metadata["Name"] or "").lower() for one in metadata.distributions()}
+    names = {
+        (one.metadata["Name"] or "").lower().replace("_", "-") for one in metadata.distributions()
+    }
     info = Path("/proc/cpuinfo")
     flags = set(info.read_text().split()) if info.is_file() else set()
     facts = {
         "environment": {**environment(), "mxnet": mxnet.get("version"), "gpus": mxnet.get("gpus")},
+        "distributions": [name for name in (FULL, RUNTIME) if name in names],
+        "runtime": _probe("ONNX Runtime", _RUNTIME_PROBE) if is_runtime() else None,
         "mxnet": mxnet,
         "mxnet_builds": sorted(name for name in names if name.split("-")[0] == "mxnet"),
         "extras": {name: package_version(name) for name in _EXTRAS},
         "host_cores": os.cpu_count(),
         "cpu_features": sorted(flags & {"sse4_2", "avx", "avx2", "fma", "avx512f"}),
-        "load": os.getloadavg()[0],
+        "load": psutil.getloadavg()[0],
         "shared_memory_mb": shutil.disk_usage(shared).free >> 20 if shared.is_dir() else None,
         **_nvidia(),
     }
@@ -70,6 +82,17 @@ def examine() -> dict[str, Any]:
 
 
 def diagnose(facts: dict[str, Any]) -> Iterator[Problem]:
+    if len(facts.get("distributions", ())) > 1:
+        problem = f"{FULL} and {RUNTIME} are both installed, and overwrite each other's files"
+        yield Problem(
+            "warning", problem, f"pip uninstall {FULL} {RUNTIME}, and install one of them"
+        )
+    if (runtime := facts.get("runtime")) is not None:
+        if error := runtime.get("error"):
+            yield Problem("error", error, "pip install --force-reinstall --no-deps onnxruntime")
+        problem = f"this is {RUNTIME}: it runs pretrained models and ONNX exports, without MXNet"
+        yield Problem("note", problem, f"to train or export, {GET_FULL}")
+        return
     yield from _install_problems(facts)
     yield from _cpu_problems(facts)
     yield from _gpu_problems(facts)
@@ -77,10 +100,8 @@ def diagnose(facts: dict[str, Any]) -> Iterator[Problem]:
 
 def _install_problems(facts: dict[str, Any]) -> Iterator[Problem]:
     if error := facts["mxnet"].get("error"):
-        numpy = facts["environment"]["numpy"] or ""
         error, _, needed = error.partition("; you need: ")
-        remedy = needed or ("pip install 'numpy<2'" if numpy[:1] > "1" else "see docs/install.md")
-        yield Problem("error", error, remedy)
+        yield Problem("error", error, needed or "see docs/install.md")
     elif "MKLDNN" not in facts["mxnet"]["features"]:
         yield Problem("warning", "this MXNet has no MKL-DNN", "pip install mxnet==1.9.1")
     if not facts["mxnet"].get("kernels_cached", True):
@@ -156,19 +177,20 @@ def _gpu_problems(facts: dict[str, Any]) -> Iterator[Problem]:
         yield Problem("warning", problem, "update the driver to one for this build's CUDA")
 
 
-def _probe_mxnet() -> dict[str, Any]:
+def _probe(engine: str, code: str) -> dict[str, Any]:
+    """What `code` prints as JSON in a process of its own, or else the `error` that ended it."""
     home = str(Path(__file__).parents[1])
-    script = f"import sys; sys.path.append({home!r})\n{_PROBE}"
+    script = f"import sys; sys.path.append({home!r})\n{code}"
     try:
         probe = subprocess.run(
             [sys.executable, "-c", script], capture_output=True, text=True, timeout=120
         )
     except subprocess.TimeoutExpired:
-        return {"error": "MXNet does not load within two minutes"}
+        return {"error": f"{engine} does not load within two minutes"}
     if probe.returncode:
         cause = last_words(probe.stderr) or f"status {probe.returncode}"
         cause = cause.removeprefix("ocrzoo.errors.InstallError: ")
-        return {"error": cause if cause.startswith("MXNet") else f"MXNet cannot load: {cause}"}
+        return {"error": cause if cause.startswith(engine) else f"{engine} cannot load: {cause}"}
     return dict(json.loads(probe.stdout.splitlines()[-1]))
 
 

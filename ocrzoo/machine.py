@@ -4,11 +4,11 @@ import hashlib
 import os
 import platform
 import sys
-from importlib import metadata
 from pathlib import Path
 from typing import Any
 
 from ocrzoo import __version__
+from ocrzoo.installation import package_version
 
 THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MXNET_CPU_WORKER_NTHREADS")
 _PACKAGES = ("numpy", "numba", "pillow", "captcha", "duckdb", "onnxruntime")
@@ -73,13 +73,6 @@ def gpu_count() -> int:
         return int(mx.context.num_gpus())
     except mx.MXNetError:  # a CUDA build with no driver, or with one that is too old
         return 0
-
-
-def package_version(name: str) -> str | None:
-    try:
-        return metadata.version(name)
-    except metadata.PackageNotFoundError:
-        return None
 
 
 def environment() -> dict[str, Any]:

@@ -12,6 +12,7 @@ from typing import TypeVar
 
 from ocrzoo.errors import OcrzooError, SettingsError, first_line
 from ocrzoo.family import Architecture
+from ocrzoo.installation import need_full
 from ocrzoo.models.registry import ARCHITECTURES, FAMILIES
 from ocrzoo.store.zoo import pretrained_names
 
@@ -35,6 +36,7 @@ def register_model(name: str, family: str = "text", ctc: bool = True) -> Callabl
         SettingsError: The name is malformed or built in, the family is another one, or the class
             is not a HybridBlock.
     """
+    need_full("register_model", "load an ONNX export of your model, which needs no class")
     if not (isinstance(name, str) and re.fullmatch(r"[a-z0-9][a-z0-9_.-]*", name)):
         raise SettingsError(
             f"register_model takes a name of small letters, digits and _, as in "
@@ -62,6 +64,7 @@ def register_model(name: str, family: str = "text", ctc: bool = True) -> Callabl
 def import_models(names: Iterable[str]) -> None:
     """Import the Python files or modules that the user named with --import."""
     for name in names:
+        need_full("--import", "leave it out, since an ONNX export needs no class")
         importlib.import_module("ocrzoo._mxnet")  # on Python 3.12, MXNet loads only this way
         try:
             if is_file_name(name):

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Build the wheel and use it away from the checkout; then run an export where there is no ocrzoo.
+# Build both wheels, and use each away from the checkout: the runtime beside the newest NumPy.
 set -euo pipefail
 root=$(cd "$(dirname "$0")/.." && pwd)
 python=$root/${VENV:-.venv}/bin/python
@@ -8,15 +8,33 @@ trap 'rm -rf "$scratch"' EXIT
 cd "$scratch"
 
 # `build` goes through the source distribution, so a file missing from either one shows.
-"$python" -m build --outdir dist "$root" >build.log 2>&1 || { cat build.log; exit 1; }
-"$python" -m venv installed
-installed/bin/pip install -q --no-compile "$(echo dist/*.whl)[onnx]"
-ocrzoo=installed/bin/ocrzoo
+install() {
+    local name=$1 source=$2 extras=$3
+    "$python" -m build --outdir "$name-dist" "$source" >"$name.log" 2>&1 || { cat "$name.log"; exit 1; }
+    "$python" -m venv "$name"
+    "$name/bin/pip" install -q --no-compile "$(echo "$name"-dist/*.whl)$extras" "${@:4}"
+    "$name/bin/pip" check
+}
+install full "$root" "[onnx]" &
+install runtime "$root/runtime" "" "numpy>=2" pandas
+wait $!
 
+ocrzoo=full/bin/ocrzoo
 $ocrzoo generate --out images --count 20
 $ocrzoo train --model lstm_ctc --steps 20 --set test_size=50 --set val_size=20 --val-every 20 --out model
 $ocrzoo predict model images >/dev/null
-$ocrzoo evaluate lstm_ctc_digits --data images --report page.html --json |
-    "$python" -c 'import json, sys; assert json.load(sys.stdin)["accuracy"] >= 0.9'
-$ocrzoo export lstm_ctc_digits --format onnx --out export
-echo "The wheel works away from the checkout."
+$ocrzoo export model --format onnx --out text
+$ocrzoo train --model mf --steps 5 --out films
+$ocrzoo export films --format onnx --out ratings
+printf 'user,item,rating\n1,2,3\n4,5,4.5\n' >ratings.csv
+
+for ocrzoo in full/bin/ocrzoo runtime/bin/ocrzoo; do
+    $ocrzoo evaluate lstm_ctc_digits --data images --report page.html --length 3-4 --json |
+        "$python" -c 'import json, sys; assert json.load(sys.stdin)["accuracy"] >= 0.9'
+done
+$ocrzoo predict text images >/dev/null 2>&1
+$ocrzoo evaluate ratings --data ratings.csv
+$ocrzoo recommend ratings --user 1 --top 2
+$ocrzoo doctor >/dev/null
+runtime/bin/python -c 'import importlib.util as u; assert not any(map(u.find_spec, ["mxnet", "numba"]))'
+echo "Both wheels work away from the checkout."

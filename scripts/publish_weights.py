@@ -9,7 +9,6 @@ import io
 import json
 import os
 import shutil
-import tempfile
 import time
 from pathlib import Path
 
@@ -18,7 +17,7 @@ os.environ["OMP_NUM_THREADS"] = os.environ["OPENBLAS_NUM_THREADS"] = "1"
 import ocrzoo
 from ocrzoo.machine import cpu_name
 from ocrzoo.store.folder import DESCRIPTION, PARAMS, REPORT, write_json
-from ocrzoo.store.zoo import CARD, HOME
+from ocrzoo.store.zoo import CARD, HOME, ONNX_HOME
 from ocrzoo.text.captchas.library import genuine_samples
 from ocrzoo.text.captchas.style import Style
 from ocrzoo.text.charset import Charset, parse_length
@@ -62,14 +61,13 @@ def main():
     for sample in samples:
         sample.image.save(content := io.BytesIO(), "png")
         files.append(content.getvalue())
-    with tempfile.TemporaryDirectory() as scratch:
-        ocrzoo.export_model(args.run, scratch, "onnx")
-        speeds = {"MXNet": images_per_second(args.run, files)}
-        speeds["ONNX Runtime"] = images_per_second(scratch, files)
     home = HOME / args.name
     home.mkdir(parents=True, exist_ok=True)
     for name in (DESCRIPTION, PARAMS):
         shutil.copyfile(args.run / name, home / name)
+    ocrzoo.export_model(home, ONNX_HOME / args.name, "onnx", overwrite=True)
+    speeds = {"MXNet": images_per_second(home, files)}
+    speeds["ONNX Runtime"] = images_per_second(ONNX_HOME / args.name, files)
     scores = ("samples", "accuracy", "accuracy_interval", "cer", "ece", "by_length")
     card = {
         "reads": reads,

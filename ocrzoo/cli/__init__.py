@@ -11,6 +11,7 @@ from typing import NoReturn
 from ocrzoo import __version__
 from ocrzoo.cli.output import discard, print_message
 from ocrzoo.errors import ExportError, OcrzooError, SettingsError, suggest
+from ocrzoo.installation import need_full
 
 COMMANDS = {
     "train": "train a model and write its folder",
@@ -25,6 +26,7 @@ COMMANDS = {
     "doctor": "check the installation and the machine, and suggest remedies",
     "launch": "train with a parameter server, on one machine or several",
 }
+_NEED_MXNET = ("train", "export", "generate", "bench", "launch")
 
 
 class Parser(argparse.ArgumentParser):
@@ -77,6 +79,8 @@ def _dispatch(argv: list[str]) -> int:
     name = argv[0]
     if name not in COMMANDS:
         raise SettingsError(f"unknown command {name!r}; {suggest(name, COMMANDS)}")
+    if name in _NEED_MXNET:
+        need_full(name)
     return int(importlib.import_module(f"ocrzoo.cli.{name}").run(parse(name, argv[1:])))
 
 

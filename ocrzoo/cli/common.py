@@ -66,12 +66,15 @@ def open_model(args: argparse.Namespace, command: str) -> tuple[Family, Any, dic
     given = {flag.key: flag.name for flag in offered if getattr(args, flag.key) is not None}
     for key in given.keys() - {flag.key for flag in family.flags[command]}:
         raise SettingsError(f"{given[key]} does not apply to {args.model}")
-    if (args.gpus is not None or args.devices) and not family.predicts_on_gpu:
-        flag = "--devices" if args.devices else "--gpus"
-        log.warning(
-            "%s is not used: an %s model answers on the CPU", flag, folder.spec.architecture
-        )
-    elif args.gpus is not None or args.devices:
+    flag = "--devices" if args.devices else "--gpus" if args.gpus is not None else None
+    if flag and not family.predicts_on_gpu:
+        name = folder.spec.architecture
+        log.warning("%s is not used: an %s model answers on the CPU", flag, name)
+    elif flag and folder.export == "onnx":
+        if (args.devices or "cpu").lower().partition(":")[0] != "cpu":
+            raise SettingsError(f"ONNX graphs run on the CPU only, not on {args.devices}")
+        log.warning("%s is not used: ONNX graphs run on the CPU", flag)
+    elif flag:
         from ocrzoo.models.devices import choose_contexts
 
         gpus = [] if args.gpus is None else [args.gpus]

@@ -16,6 +16,7 @@ def run(args: argparse.Namespace) -> int:
         print_json(report, indent=1)
     else:
         facts = {
+            "installed as": " and ".join(report["distributions"]),
             **report["environment"],
             **report["extras"],
             "mxnet features": " ".join(report["mxnet"].get("features", [])),

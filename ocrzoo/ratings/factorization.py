@@ -12,7 +12,6 @@ import numpy as np
 from scipy.sparse import csr_matrix
 
 from ocrzoo.errors import SettingsError
-from ocrzoo.kernels import kernel
 from ocrzoo.ratings.data.arrays import UNKNOWN, Ids, Ratings
 from ocrzoo.ratings.ranking import best_columns
 from ocrzoo.ratings.spec import RatingSpec
@@ -22,6 +21,7 @@ USER, ITEM = "user.weight", "item.weight"  # the tables: each row holds factors,
 HISTORY = "history.npz"
 POPULARITY = 0.4  # having e times as many ratings is worth this many standard deviations of rating
 _CHUNK_SCORES = 1 << 22
+_CACHED_NUMBERS = 1 << 16  # this many fit into a core's cache
 
 
 class History(NamedTuple):
@@ -105,7 +105,7 @@ class Factorization:
             raise SettingsError(f"--popularity must be a number, not {popularity}")
         ranked = vectors @ self._item_vectors.T
         ranked += popularity * (self._rarity if item_counts is None else _rarity(item_counts))
-        best = best_columns(ranked, seen, checked_top(top))
+        best = best_columns(ranked, seen, top)
         return best, np.take_along_axis(ranked, best, axis=1)
 
     @functools.cached_property
@@ -130,28 +130,15 @@ def _rarity(counts: np.ndarray) -> np.ndarray:
     return np.log((1 + counts) / (1 + counts.max())).astype(np.float32)
 
 
-def checked_top(top: int) -> int:
-    if not isinstance(top, int | np.integer) or top < 1:
-        raise SettingsError(f"--top must be a whole number from 1 up, not {top!r}")
-    return int(top)
-
-
-@kernel
 def scores(
     user_table: np.ndarray, item_table: np.ndarray, users: np.ndarray, items: np.ndarray
 ) -> np.ndarray:
-    """`p . q + b + c` for each pair. An unknown row, below zero, adds nothing."""
-    out = np.zeros(len(users), np.float32)
-    factors = user_table.shape[1] - 1
-    for n in range(len(users)):
-        total = np.float32(0)
-        if users[n] >= 0 and items[n] >= 0:
-            p, q = user_table[users[n]], item_table[items[n]]
-            for k in range(factors):
-                total += p[k] * q[k]
-        if users[n] >= 0:
-            total += user_table[users[n], factors]
-        if items[n] >= 0:
-            total += item_table[items[n], factors]
-        out[n] = total
+    """`p . q + b + c` for each pair. A row that is UNKNOWN counts as zeros."""
+    out = np.empty(len(users), np.float32)
+    size = max(1, _CACHED_NUMBERS // user_table.shape[1])
+    for start in range(0, len(users), size):
+        part = slice(start, start + size)
+        p, q = user_table[users[part]], item_table[items[part]]
+        p[users[part] == UNKNOWN], q[items[part] == UNKNOWN] = 0, 0
+        out[part] = np.einsum("nk,nk->n", p[:, :-1], q[:, :-1]) + p[:, -1] + q[:, -1]
     return out

@@ -14,7 +14,7 @@ from scipy.sparse import csr_matrix
 
 from ocrzoo.errors import DataError
 from ocrzoo.ratings.data.arrays import UNKNOWN, id_text
-from ocrzoo.ratings.factorization import HISTORY, POPULARITY, Factorization, History, checked_top
+from ocrzoo.ratings.factorization import HISTORY, ITEM, POPULARITY, USER, Factorization, History
 from ocrzoo.ratings.ranking import best_columns
 from ocrzoo.ratings.spec import RatingSpec
 from ocrzoo.store.exported import exported_arrays
@@ -89,7 +89,7 @@ class Recommender(Factorization):
         if ctx is not None:
             log.warning("The device %s is not used: an mf model answers on the CPU", ctx)
         with as_damage(folder.path / DESCRIPTION):
-            tables = exported_arrays(folder) if folder.export else folder.weights()
+            tables = exported_arrays(folder, (USER, ITEM)) if folder.export else folder.weights()
             return cls(folder.description, tables, History.read(folder.file(HISTORY)), folder)
 
     def __repr__(self) -> str:
@@ -179,7 +179,7 @@ class Recommender(Factorization):
             if row != UNKNOWN:
                 likeness = (self._directions @ self._directions[row] * trust)[None]
                 itself = csr_matrix(([True], [row], [0, 1]), likeness.shape)
-                best = best_columns(likeness, itself, checked_top(top))[0]
+                best = best_columns(likeness, itself, top)[0]
                 nearest = [
                     Suggestion(self.items.names[i], float(likeness[0, i])) for i in best if i >= 0
                 ]

@@ -11,8 +11,6 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 
-from filelock import FileLock, Timeout
-
 from ocrzoo.errors import StoreError, first_line
 
 Writer = Callable[[Path], object]
@@ -58,6 +56,8 @@ def current_path(folder: Path, name: str) -> Path:
 @contextmanager
 def locked(folder: Path) -> Iterator[None]:
     """Keep other runs and exports out of a folder, and finish what a killed one left."""
+    from filelock import FileLock, Timeout  # the runtime has no use for it
+
     # The system releases the lock however the process ends, so none goes stale.
     lock = FileLock(folder / _LOCK)
     try:

@@ -1,19 +1,21 @@
 """Running an export. An ONNX export does not need MXNet."""
 
 import importlib
-import os
 import threading
 import warnings
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from ocrzoo.errors import InstallError, SettingsError
-from ocrzoo.store.folder import ModelFolder, Weights, ascii_name, read_params
+from ocrzoo.machine import default_threads
+from ocrzoo.store.folder import ModelFolder, Weights, read_params, utf8_name
 
 ONNX, SYMBOL, SYMBOL_PARAMS = "model.onnx", "model-symbol.json", "model-0000.params"
+# The numbers of the fields of onnx.proto that lead to a graph's arrays.
+_GRAPH, _INITIALIZER, _DIMS, _FLOAT_DATA, _NAME, _RAW_DATA = 7, 5, 1, 4, 8, 9
 
 Runner = Callable[[Mapping[str, np.ndarray]], np.ndarray]
 
@@ -27,31 +29,40 @@ def runner(folder: ModelFolder, context: Any) -> Runner:
     return _symbol_runner(folder, context)
 
 
-def exported_arrays(folder: ModelFolder) -> Weights:
+def exported_arrays(folder: ModelFolder, names: Collection[str]) -> Weights:
+    """The float32 arrays of an export that have these names."""
     if folder.export == "onnx":
-        onnx = import_onnx_extra("onnx")
-        model = onnx.load(folder.file(ONNX))
-        return {
-            array.name: onnx.numpy_helper.to_array(array).copy()
-            for array in model.graph.initializer
-        }
+        return read_initializers(folder.file(ONNX), names)
     arrays = read_params(folder.file(SYMBOL_PARAMS))
-    return {name.partition(":")[2]: array for name, array in arrays.items()}
+    return {name: arrays[f"arg:{name}"] for name in names}
+
+
+def read_initializers(path: Path, names: Collection[str]) -> Weights:
+    """Read arrays out of an ONNX file. The `onnx` package would do it too, but takes 90 MB."""
+    from google.protobuf import empty_pb2, unknown_fields
+
+    def fields(message: bytes) -> list[tuple[int, Any]]:
+        found = unknown_fields.UnknownFieldSet(empty_pb2.Empty.FromString(message))
+        return [(field.field_number, field.data) for field in found]
+
+    graph, arrays = fields(dict(fields(path.read_bytes()))[_GRAPH]), {}
+    for tensor in (fields(content) for number, content in graph if number == _INITIALIZER):
+        if (name := (own := dict(tensor))[_NAME].decode()) in names:
+            values = np.frombuffer(own.get(_RAW_DATA) or own[_FLOAT_DATA], "<f4")
+            arrays[name] = values.reshape([size for key, size in tensor if key == _DIMS]).copy()
+    return arrays
 
 
 def onnx_runner(path: Path) -> Runner:
+    """A function that runs an ONNX file on the CPU."""
     runtime = import_onnx_extra("onnxruntime")
     options = runtime.SessionOptions()
-    if (threads := os.environ.get("OMP_NUM_THREADS", "")).isdigit():  # as --threads sets it
-        options.intra_op_num_threads = int(threads)
-    with ascii_name(path) as name:
+    options.intra_op_num_threads = default_threads()
+    options.enable_mem_pattern = False  # it would keep a plan for every shape of input
+    with utf8_name(path) as name:
         session = runtime.InferenceSession(name, options, ["CPUExecutionProvider"])
-    kinds = {
-        one.name: np.float32 if "float" in one.type else np.int64 for one in session.get_inputs()
-    }
-    return lambda inputs: session.run(
-        None, {name: inputs[name].astype(kinds[name]) for name in kinds}
-    )[0]
+    kinds = {one.name: "f4" if "float" in one.type else "i8" for one in session.get_inputs()}
+    return lambda inputs: session.run(None, {n: inputs[n].astype(kinds[n]) for n in kinds})[0]
 
 
 def _symbol_runner(folder: ModelFolder, context: Any) -> Runner:
@@ -64,8 +75,8 @@ def _symbol_runner(folder: ModelFolder, context: Any) -> Runner:
     names = list(folder.spec.signature().inputs)
     with (
         warnings.catch_warnings(),
-        ascii_name(folder.file(SYMBOL)) as symbol,
-        ascii_name(folder.file(SYMBOL_PARAMS)) as params,
+        utf8_name(folder.file(SYMBOL)) as symbol,
+        utf8_name(folder.file(SYMBOL_PARAMS)) as params,
     ):
         warnings.filterwarnings("ignore", "Cannot decide type")
         graph = without_autotuning(mx.sym.load(symbol))

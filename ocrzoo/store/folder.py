@@ -16,10 +16,11 @@ import numpy as np
 
 from ocrzoo.errors import StoreError, first_line, suggest
 from ocrzoo.family import Architecture, Family
+from ocrzoo.installation import is_runtime, need_full
 from ocrzoo.models.registry import ARCHITECTURES, FAMILIES, HOW_TO_REGISTER, architecture
 from ocrzoo.store.atomic import Writer, current_path
 from ocrzoo.store.rules import TEXT, check, names_with, one_of, optional
-from ocrzoo.store.zoo import HOME, pretrained_names
+from ocrzoo.store.zoo import HOME, ONNX_HOME, pretrained_names
 
 FORMAT_VERSION = 2
 DESCRIPTION, PARAMS, REPORT = "model.json", "model.params", "report.json"
@@ -53,11 +54,12 @@ class ModelFolder:
     def open(cls, model: str | os.PathLike[str]) -> ModelFolder:
         """Open a folder or a pretrained name, and check each of its files against its hash.
 
-        Raises StoreError if it is missing, damaged or from a newer release.
+        Raises StoreError if it is missing, damaged or from a newer release. Without MXNet, a
+        pretrained name gives its ONNX export, and any folder but such an export an InstallError.
         """
         path = Path(model).expanduser()
         if not current_path(path, DESCRIPTION).is_file() and os.fspath(model) in pretrained_names():
-            path = HOME / model
+            path = (ONNX_HOME if is_runtime() else HOME) / model
         if path.name in (DESCRIPTION, PARAMS):
             path = path.parent
         if not current_path(path, DESCRIPTION).is_file():
@@ -76,6 +78,11 @@ class ModelFolder:
             name = content.get("family") or architecture(content["architecture"]).family.name
             folder = cls(
                 path, content, FAMILIES[name], FAMILIES[name].spec.get().from_json(content)
+            )
+        if folder.export != "onnx":
+            command = "ocrzoo export MODEL --format onnx --out DIR"
+            need_full(
+                f"{path}, which is not an ONNX export,", f"where it was trained, run {command}"
             )
         for name, expected in content["files"].items():
             if not folder.file(name).is_file():
@@ -171,7 +178,7 @@ def write_params(path: Path, weights: Weights) -> None:
 
     path.touch()
     try:
-        with ascii_name(path) as target:
+        with utf8_name(path) as target:
             nd.save(target, {name: nd.array(array) for name, array in weights.items()})
             # MXNet does not check its last, buffered write.
             nd.load(target)
@@ -194,9 +201,9 @@ def write_arrays(path: Path, arrays: Mapping[str, np.ndarray]) -> None:
 
 
 @contextmanager
-def ascii_name(path: Path) -> Iterator[str]:
+def utf8_name(path: Path) -> Iterator[str]:
     """Another name for an existing file, for libraries that take only UTF-8 paths."""
-    if str(path).isascii():
+    if os.fsencode(path) == str(path).encode(errors="replace"):  # always so on macOS and Windows
         yield str(path)
     else:
         with path.open("rb") as file:

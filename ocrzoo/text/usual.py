@@ -6,14 +6,13 @@ So a model keeps the usual range of a few measures, and a reading outside them i
 
 from __future__ import annotations
 
+import functools
 import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
-
-from ocrzoo.kernels import kernel
 
 _DEVIATIONS = 2.8  # from the mean to the end of a range
 _FALL = 0.03  # this far outside a range, a reading keeps 37% of its confidence
@@ -135,47 +134,31 @@ class UsualRanges:
 
 def measure(pixels: np.ndarray) -> dict[str, float]:
     """The measures of a uint8 image (C, H, W). Sizes and ratios are given as logarithms."""
-    return dict(zip(_MARGINS, _measures(np.ascontiguousarray(pixels)), strict=True))
-
-
-@kernel
-def _measures(pixels: np.ndarray) -> tuple[float, float, float, float, float, float]:
+    planes = pixels.astype(np.float32)
+    planes -= np.add.reduce(planes, (1, 2), keepdims=True) / planes[0].size
     # Edges show where the ink is, whatever the colour of the paper.
-    _, height, width = pixels.shape
-    in_rows, in_columns = np.full(height, 1e-3), np.full(width, 1e-3, np.float32)
-    squares = cubes = 0.0
-    for plane in pixels:
-        mean = np.float32(plane.sum() / plane.size)
-        for y in range(height):
-            row, below = plane[y], plane[min(y + 1, height - 1)]
-            row_squares = row_cubes = edges = np.float32(0)
-            for x in range(width):
-                value, down = np.float32(row[x]) - mean, np.float32(below[x]) - np.float32(row[x])
-                row_squares += value * value
-                row_cubes += value * value * value
-                in_columns[x] += down * down
-            for x in range(width - 1):
-                across = np.float32(row[x + 1]) - np.float32(row[x])
-                edges += across * across
-            squares, cubes = squares + float(row_squares), cubes + float(row_cubes)
-            in_rows[y] += edges
-    deviation = math.sqrt(squares / pixels.size) + 1e-3
-    (_, ink_height), (middle, ink_width) = _spread(in_rows), _spread(in_columns.astype(np.float64))
-    return (
-        math.log1p(deviation),
-        math.asinh(cubes / pixels.size / deviation**3),  # the skew: below zero for dark ink
-        math.log(ink_height),
-        math.log(ink_width),
-        math.log(in_rows.sum() / in_columns.sum()) / 2,
-        middle,
-    )
+    across, down = planes[:, :, 1:] - planes[:, :, :-1], planes[:, 1:] - planes[:, :-1]
+    row_edges, _, ink_height = _spread(np.einsum("chw,chw->h", across, across))
+    column_edges, middle, ink_width = _spread(np.einsum("chw,chw->w", down, down))
+    squares = np.square(values := planes.ravel())
+    deviation = math.sqrt(float(np.add.reduce(squares)) / pixels.size) + 1e-3
+    skew = float(np.einsum("i,i", squares, values)) / pixels.size / deviation**3
+    return {
+        "contrast": math.log1p(deviation),
+        "lightness of ink": math.asinh(skew),  # dark ink on more paper gives a skew below zero
+        "height of ink": math.log(ink_height),
+        "width of ink": math.log(ink_width),
+        "direction of strokes": math.log(row_edges / column_edges) / 2,
+        "middle of ink": middle,
+    }
 
 
-@kernel
-def _spread(weights: np.ndarray) -> tuple[float, float]:
-    """The mean and the deviation of the places from -0.5 to 0.5, under these weights."""
-    total = first = second = 0.0
-    for index, weight in enumerate(weights):
-        place = index / (len(weights) - 1) - 0.5
-        total, first, second = total + weight, first + weight * place, second + weight * place**2
-    return first / total, math.sqrt(max(second / total - (first / total) ** 2, 1e-6))
+def _spread(weights: np.ndarray) -> tuple[float, float, float]:
+    """The sum of the weights, and under them the mean and deviation of places from -0.5 to 0.5."""
+    total, first, second = (_powers(len(weights)) @ (weights + 1e-3)).tolist()
+    return total, first / total, math.sqrt(max(second / total - (first / total) ** 2, 1e-6))
+
+
+@functools.lru_cache(1024)
+def _powers(count: int) -> np.ndarray:
+    return (np.linspace(-0.5, 0.5, count) ** np.arange(3)[:, None]).astype(np.float32)

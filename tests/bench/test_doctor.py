@@ -45,7 +45,7 @@ def test_a_healthy_machine_has_no_problems():
         ({"environment": {"CUDA_VISIBLE_DEVICES": ""}, "mxnet": {"gpus": 0}}, "unset CUDA_VISIBLE"),
         ({"mxnet": {"gpus": 0}}, "update the driver"),
         ({"mxnet": {"gpus": 0, "features": ["MKLDNN"]}}, "install a CUDA build"),
-        ({"mxnet": {"error": "no"}, "environment": {"numpy": "2.1"}}, "numpy<2"),
+        ({"distributions": ["ocrzoo", "ocrzoo-runtime"]}, "pip uninstall ocrzoo ocrzoo-runtime"),
         ({"mxnet_builds": ["mxnet", "mxnet-cu117"]}, "uninstall all"),
         ({"mxnet": {"cards": [H100]}}, "build MXNet"),
         ({"mxnet": {"gpus": 0, "features": ["MKLDNN"]}, "nvidia_gpus": [H100]}, "build MXNet"),

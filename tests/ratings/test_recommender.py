@@ -113,10 +113,11 @@ def test_ranking_scores_of_a_small_example():
     )
 
 
-@given(st.integers(0, 999), st.integers(1, 15))
-def test_the_top_is_that_of_a_full_sort(seed, top):
+@given(st.integers(0, 999), st.integers(1, 40), st.sampled_from([1, 12, 300, 2000]), st.booleans())
+def test_the_top_is_that_of_a_full_sort(seed, top, width, ties):
     rng = np.random.default_rng(seed)
-    scores, seen = rng.integers(6, size=(4, 12)).astype(np.float32), rng.random((4, 12)) < 0.5
+    scores = rng.integers(6 if ties else 10**6, size=(4, width)).astype(np.float32)
+    seen = rng.random((4, width)) < [[0], [0.5], [0.99], [1]]
     for best, row, skip in zip(
         best_columns(scores.copy(), csr_matrix(seen), top), scores, seen, strict=True
     ):

@@ -9,7 +9,7 @@ from PIL import Image, ImageDraw, ImageFont
 import ocrzoo
 from ocrzoo._mxnet import mx, nd
 from ocrzoo.store.folder import PARAMS
-from ocrzoo.store.zoo import HOME, card, pretrained_names
+from ocrzoo.store.zoo import HOME, ONNX_HOME, card, pretrained_names
 from ocrzoo.training.options import make_request
 from tests.helpers import ROOT
 
@@ -60,3 +60,12 @@ def test_get_model_gives_the_weights_on_any_context():
     found = nd.softmax(net(nd.array(pixels, mx.cpu(1))), axis=2).asnumpy()
     np.testing.assert_allclose(found, reader.forward(pixels), atol=1e-5)
     assert net.charset == "0123456789"
+
+
+@pytest.mark.parametrize("name", pretrained_names())
+def test_the_shipped_graph_equals_the_gluon_weights(name):
+    gluon, graph = ocrzoo.load(name), ocrzoo.load(ONNX_HOME / name)
+    assert (graph.folder.export, graph.folder.spec) == ("onnx", gluon.folder.spec)
+    for inputs in gluon.folder.spec.export_checks():
+        pixels = inputs["data"]
+        np.testing.assert_allclose(graph.forward(pixels), gluon.forward(pixels), atol=1e-4)

@@ -85,4 +85,6 @@ def test_unknown_characters_count_as_errors_and_labels_stay_text_in_the_page(lea
     assert label in "".join(texts)
     assert "<b>.png" in "".join(texts)
     assert "script" not in [tag for tag, _ in tags]
-    assert [found["src"][:5] for _, found in tags if "src" in found] == ["data:"] * 2
+    assert [found["src"][:5] for _, found in tags if "src" in found] == ["data:"]
+    # One image is right and one wrong, with equal confidence: a single point, at 0% and 50%.
+    assert [found["points"] for tag, found in tags if tag == "polyline"] == ["0.0,100.0 "]

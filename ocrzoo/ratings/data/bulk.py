@@ -15,7 +15,7 @@ from ocrzoo.limits import MAX_RATING, MAX_RATINGS
 from ocrzoo.machine import available_memory, default_threads
 from ocrzoo.ratings.data.columns import choose_columns, refuse_matrix, role_of
 from ocrzoo.ratings.data.table_format import TableFormat
-from ocrzoo.store.folder import ascii_name
+from ocrzoo.store.folder import utf8_name
 
 _BYTES_PER_ROW = 70  # at the peak of reading and shuffling
 
@@ -73,7 +73,7 @@ def read_plain_text(form: TableFormat, rows: int) -> Columns | None:
         for cell in rating
     )
     try:
-        with _database() as db, ascii_name(table.path.absolute()) as path:
+        with _database() as db, utf8_name(table.path.absolute()) as path:
             # Only numbers go into the query; the user's text goes as parameters.
             db.execute(
                 f"""CREATE TABLE rows AS SELECT coalesce({user}, '') AS user,
@@ -102,7 +102,7 @@ def read_typed(
     try:
         with _database() as db:
             if isinstance(data, Path):
-                with ascii_name(data.absolute()) as path:
+                with utf8_name(data.absolute()) as path:
                     taken = _copy_rows(db.read_parquet(glob.escape(path)), name, columns, roles)
             elif hasattr(data, "columns"):
                 db.register("frame", data)

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from ocrzoo.errors import DataError, SettingsError
+from ocrzoo.installation import need_full
 from ocrzoo.store.folder import ModelFolder
 from ocrzoo.store.ownership import refuse_foreign_file
 from ocrzoo.text.charset import Charset, parse_length
@@ -73,6 +74,7 @@ def _generated(
     spec: TextSpec, count: int = 0, seed: int = 0, font: Iterable[str] = (), length: str = ""
 ) -> TestSet:
     """New images of the kind that the model was trained on."""
+    need_full("scoring on generated images", "give labelled images with --data PATH")
     origin, count = spec.origin, count or _GENERATED_COUNT
     charset = Charset(origin.charset or spec.charset.chars)
     fonts, texts = tuple(font or origin.fonts or ()), origin.text or ()

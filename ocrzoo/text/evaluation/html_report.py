@@ -43,19 +43,14 @@ def _mistake(result: Result) -> dict[str, Any]:
     }
 
 
-def _rejection_curve(points: list[dict[str, float]]) -> str:
-    from matplotlib.figure import Figure
-
-    figure = Figure(figsize=(4.4, 3), layout="constrained")
-    axes = figure.subplots()
-    axes.plot(
-        [100 * p["rejected"] for p in points], [100 * p["accuracy"] for p in points], marker="."
-    )
-    axes.set(xlabel="rejected (%)", ylabel="accuracy of the rest (%)")
-    axes.grid(alpha=0.3)
-    picture = io.BytesIO()
-    figure.savefig(picture, format="png", dpi=160)
-    return _data_url(picture)
+def _rejection_curve(points: list[dict[str, float]]) -> dict[str, Any]:
+    """The points and the ticks of the chart, in a plot of 100 by 100 with y pointing down."""
+    lowest = min(point["accuracy"] for point in points)
+    span = next(span for span in (0.01, 0.02, 0.04, 0.1, 0.2, 0.4, 1) if 1 - span <= lowest)
+    return {
+        "points": [(100 * one["rejected"], 100 * (1 - one["accuracy"]) / span) for one in points],
+        "ticks": [(place, f"{100 - span * place:g}%") for place in range(0, 101, 25)],
+    }
 
 
 def _data_url(picture: io.BytesIO) -> str:

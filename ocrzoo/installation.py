@@ -1,0 +1,33 @@
+"""Which of the two distributions is installed. Both are built from the same files."""
+
+import functools
+import importlib.util
+
+from ocrzoo.errors import InstallError
+
+FULL, RUNTIME = "ocrzoo", "ocrzoo-runtime"
+GET_FULL = "install the full ocrzoo in an environment of its own (see docs/install.md)"
+
+
+def package_version(name: str) -> str | None:
+    """The version of an installed distribution, or None."""
+    from importlib import metadata  # it takes a while to load
+
+    try:
+        return metadata.version(name)
+    except metadata.PackageNotFoundError:
+        return None
+
+
+@functools.cache
+def is_runtime() -> bool:
+    """Whether ocrzoo must do without MXNet. It never uses one that came with another package."""
+    if importlib.util.find_spec("mxnet") is None:
+        return True
+    return bool(package_version(RUNTIME)) and not package_version(FULL)
+
+
+def need_full(what: str, remedy: str = GET_FULL) -> None:
+    """Raise InstallError in the runtime. `what` names the thing that needs more than it has."""
+    if is_runtime():
+        raise InstallError(f"{what} needs the full ocrzoo with MXNet, not {RUNTIME}: {remedy}")
