@@ -24,7 +24,7 @@ reader = ocrzoo.load("lstm_ctc_digits")
 files = [open(name, "rb").read() for name in glob.glob(sys.argv[1] + "/*.png")]
 found = {}
 for way, parts in (("one_by_one", [[one] for one in files]), ("batched", [files])):
-    reader.read(files[:64])
+    reader.read(parts[0])
     started = time.perf_counter()
     for part in parts:
         reader.read(part)
@@ -107,12 +107,13 @@ def start_up(scratch):
 
 
 def reading(scratch):
-    """Images a second from PNG bytes. The two readers take five turns, and the medians count."""
-    ocrzoo("generate", "--out", images := scratch / "images", "--count", 500)
+    """Images a second from PNG bytes. The two readers take 15 turns, and the medians count."""
+    ocrzoo("generate", "--out", images := scratch / "images", "--count", 300)
     turns = []
-    for _ in range(5):
+    for _ in range(15):
         ours = measure([runtime() / "bin/python", "-I", "-c", READ, images]).out
-        turns.append({**ours, "ddddocr": peer("ddddocr_speed", images)["images_per_second"]})
+        theirs = peer("ddddocr_speed", images)["images_per_second"]
+        turns.append({**ours, "ddddocr": theirs, "ratio": ours["one_by_one"] / theirs})
     return {key: statistics.median(turn[key] for turn in turns) for key in turns[0]}
 
 

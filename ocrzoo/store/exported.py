@@ -58,7 +58,6 @@ def onnx_runner(path: Path) -> Runner:
     runtime = import_onnx_extra("onnxruntime")
     options = runtime.SessionOptions()
     options.intra_op_num_threads = default_threads()
-    options.enable_mem_pattern = False  # it would keep a plan for every shape of input
     with utf8_name(path) as name:
         session = runtime.InferenceSession(name, options, ["CPUExecutionProvider"])
     kinds = {one.name: "f4" if "float" in one.type else "i8" for one in session.get_inputs()}

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -22,7 +23,7 @@ class Calibration:
     def fit(cls, likelihoods: np.ndarray, right: np.ndarray) -> Calibration:
         from scipy.optimize import minimize
 
-        odds = _log_odds(likelihoods)
+        odds = np.array([_log_odds(one) for one in likelihoods])
 
         def cost(line: np.ndarray) -> float:
             fitted = line[0] * odds + line[1]
@@ -32,8 +33,8 @@ class Calibration:
         slope, intercept = minimize(cost, [1.0, 0.0], bounds=[(0.05, 5), (-10, 10)]).x
         return cls(round(float(slope), 4), round(float(intercept), 4))
 
-    def __call__(self, likelihoods: np.ndarray) -> np.ndarray:
-        return _chance(self.slope * _log_odds(likelihoods) + self.intercept)
+    def __call__(self, likelihood: float) -> float:
+        return _chance(self.slope * _log_odds(likelihood) + self.intercept) if likelihood else 0.0
 
     def chance_upright(self, standing: float, turned: float, evidence: float) -> float:
         """The probability that an image is upright.
@@ -41,16 +42,13 @@ class Calibration:
         `standing` and `turned` are the likelihoods of its readings as it is and upside down.
         `evidence` is the log-odds from other clues.
         """
-        own, other = _log_odds(np.array([standing, turned]))
-        return float(_chance(_UPRIGHT + evidence + self.slope * (own - other)))
+        return _chance(_UPRIGHT + evidence + self.slope * (_log_odds(standing) - _log_odds(turned)))
 
 
-def _chance(log_odds: np.ndarray) -> np.ndarray:
-    chances: np.ndarray = 0.5 + 0.5 * np.tanh(log_odds / 2)
-    return chances
+def _chance(log_odds: float) -> float:
+    return 0.5 + 0.5 * math.tanh(log_odds / 2)
 
 
-def _log_odds(likelihoods: np.ndarray) -> np.ndarray:
-    clipped = np.clip(likelihoods, _EDGE, 1 - _EDGE)
-    odds: np.ndarray = np.log(clipped / (1 - clipped))
-    return odds
+def _log_odds(likelihood: float) -> float:
+    clipped = min(max(likelihood, _EDGE), 1 - _EDGE)
+    return math.log(clipped / (1 - clipped))

@@ -1,5 +1,7 @@
 """Bringing any orientation, bit depth and transparency to plain 8-bit pixels."""
 
+from typing import Any
+
 import numpy as np
 from PIL import ExifTags, Image
 
@@ -32,7 +34,8 @@ def plain_image(image: Image.Image) -> Image.Image:
         image = _on_paper(image.convert("LA") if image.mode == "La" else image)
     if image.mode not in ("L", "RGB"):
         image = image.convert("L" if image.mode == "1" else "RGB")
-    if np.array(image.getpixel((0, 0))).max() < _UNUSED_BITS:  # a quick way past nearly all images
+    corner: Any = image.getpixel((0, 0))  # a quick way past nearly all images
+    if (corner if image.mode == "L" else max(corner)) < _UNUSED_BITS:
         darkest, brightest = np.min(extremes := image.getextrema()), np.max(extremes)
         if darkest < brightest < _UNUSED_BITS:
             return image.point(lambda value: min(255, round(value * 255 / brightest)))

@@ -127,14 +127,14 @@ class PixelReader:
     def _read_chunk(
         self, images: list[np.ndarray], decoder: Decoder
     ) -> Iterator[tuple[Reading, str | None]]:
-        texts, likelihoods = [""] * len(images), np.zeros(len(images))
+        texts, likelihoods = [""] * len(images), [0.0] * len(images)
         judged = [Judgement()] * len(images)
         for row, text, likelihood, overflows in self._decoded(images, decoder):
             texts[row], likelihoods[row] = text, likelihood
             if self.usual:
                 hidden = getattr(images[row], "__dict__", {})
                 judged[row] = self.usual.judge(images[row], len(text) + overflows, **hidden)
-        calibrated = np.where(likelihoods > 0, self.calibration(likelihoods), 0.0).tolist()
+        calibrated = map(self.calibration, likelihoods)
         confidences = [own * one.trust for own, one in zip(calibrated, judged, strict=True)]
         hints = [one.hint for one in judged]
         # Only the network can tell an image that is upside down: it reads better when turned.
@@ -146,7 +146,7 @@ class PixelReader:
             and self.usual.needs_second_look(likelihoods[row], one.upright)
         ]
         turned = [images[row][:, ::-1, ::-1] for row in again]
-        for place, text, other, _ in self._decoded(turned, self.search()):
+        for place, text, other, _ in self._decoded(turned, self.search()) if again else ():
             if text not in ("", texts[row := again[place]]):
                 own, evidence = likelihoods[row], judged[row].upright
                 confidences[row] *= (

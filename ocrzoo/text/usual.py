@@ -134,15 +134,24 @@ class UsualRanges:
 
 def measure(pixels: np.ndarray) -> dict[str, float]:
     """The measures of a uint8 image (C, H, W). Sizes and ratios are given as logarithms."""
-    planes = pixels.astype(np.float32)
-    planes -= np.add.reduce(planes, (1, 2), keepdims=True) / planes[0].size
-    # Edges show where the ink is, whatever the colour of the paper.
-    across, down = planes[:, :, 1:] - planes[:, :, :-1], planes[:, 1:] - planes[:, :-1]
-    row_edges, _, ink_height = _spread(np.einsum("chw,chw->h", across, across))
-    column_edges, middle, ink_width = _spread(np.einsum("chw,chw->w", down, down))
-    squares = np.square(values := planes.ravel())
-    deviation = math.sqrt(float(np.add.reduce(squares)) / pixels.size) + 1e-3
-    skew = float(np.einsum("i,i", squares, values)) / pixels.size / deviation**3
+    # This runs for every image. Products with vectors are NumPy's quickest way to sum small arrays.
+    planes, (_, height, width) = pixels.astype(np.float32), pixels.shape
+    rows, columns = _powers(height), _powers(width)
+    squares = cubes = 0.0
+    by_row, by_column = np.zeros(3), np.zeros(3)
+    for plane in planes:
+        plane -= rows[0].dot(plane).dot(columns[0]) / plane.size
+        values = plane.ravel()
+        squares += float(values.dot(values))
+        cubes += float(values.dot(values * values))
+        # Edges show where the ink is, whatever the colour of the paper.
+        across, down = plane[:, 1:] - plane[:, :-1], plane[1:] - plane[:-1]
+        by_row += rows.dot((across * across).dot(columns[0, 1:]) + 1e-3)
+        by_column += columns.dot(rows[0, 1:].dot(down * down) + 1e-3)
+    row_edges, _, ink_height = _spread(*by_row.tolist())
+    column_edges, middle, ink_width = _spread(*by_column.tolist())
+    deviation = math.sqrt(squares / pixels.size) + 1e-3
+    skew = cubes / pixels.size / deviation**3
     return {
         "contrast": math.log1p(deviation),
         "lightness of ink": math.asinh(skew),  # dark ink on more paper gives a skew below zero
@@ -153,12 +162,12 @@ def measure(pixels: np.ndarray) -> dict[str, float]:
     }
 
 
-def _spread(weights: np.ndarray) -> tuple[float, float, float]:
-    """The sum of the weights, and under them the mean and deviation of places from -0.5 to 0.5."""
-    total, first, second = (_powers(len(weights)) @ (weights + 1e-3)).tolist()
+def _spread(total: float, first: float, second: float) -> tuple[float, float, float]:
+    """From the moments of weights on places: their sum, the mean place and its deviation."""
     return total, first / total, math.sqrt(max(second / total - (first / total) ** 2, 1e-6))
 
 
 @functools.lru_cache(1024)
 def _powers(count: int) -> np.ndarray:
+    """The powers 0, 1 and 2 of `count` places from -0.5 to 0.5."""
     return (np.linspace(-0.5, 0.5, count) ** np.arange(3)[:, None]).astype(np.float32)

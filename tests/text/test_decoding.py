@@ -50,6 +50,15 @@ def test_greedy_merges_runs_but_not_across_a_blank():
     assert frames_needed("1111") == 7
 
 
+@given(st.integers(0, 999), st.booleans())
+def test_greedy_scores_each_image_of_a_batch_with_runs_of_certain_blanks(seed, ctc):
+    batch = frames(seed, 15).reshape(3, 5, 4)
+    blank = np.random.default_rng(seed).random((4, 5)) < 0.4
+    batch[blank[:3] | blank[3]] = 0, 0, 0, 1
+    for probabilities, (text, score) in zip(batch, Decoder(CHARSET, ctc)(batch), strict=True):
+        assert np.exp(score) == pytest.approx(brute_force(probabilities, ctc)[text])
+
+
 @given(st.integers(0, 999), st.integers(1, 4), st.booleans())
 def test_the_likelihood_sums_every_path(seed, count, ctc):
     chances = brute_force(probabilities := frames(seed, count), ctc)
@@ -104,9 +113,9 @@ def test_calibration_corrects_an_overconfident_network():
     )
     fitted = Calibration.fit(claimed[:2000], right[:2000])
     assert metrics.calibration_error(claimed[2000:], right[2000:]) > 0.1
-    assert metrics.calibration_error(fitted(claimed[2000:]), right[2000:]) < 0.025
+    assert metrics.calibration_error(np.vectorize(fitted)(claimed[2000:]), right[2000:]) < 0.025
     flawless = Calibration.fit(np.full(50, 0.999), np.ones(50, bool))
-    assert flawless(np.array([0.3]))[0] == pytest.approx(0.3, abs=0.05)
+    assert flawless(0.3) == pytest.approx(0.3, abs=0.05)
 
 
 def test_scores_of_a_small_example():

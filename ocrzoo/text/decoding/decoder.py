@@ -56,8 +56,8 @@ class Decoder:
 
         The characters are in the order in which they stand in the image.
         """
-        labels, scores = greedy(probabilities, self._ctc)
-        found = list(zip(map(self._charset.decode, labels), scores.tolist(), strict=True))
+        decode = self._charset.decode
+        found = [(decode(label), score) for label, score in greedy(probabilities, self._ctc)]
         for row, (text, score) in enumerate(found):
             if self.constraint and not (score > HALF and self.constraint.accepts(text)):
                 frames = probabilities[row]

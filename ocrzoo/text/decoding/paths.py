@@ -5,10 +5,13 @@ class in each frame. The path's label is what remains when the blanks are droppe
 of one class are merged first. The likelihood of a label is the summed probability of its paths.
 """
 
+import math
 from collections.abc import Sequence
-from itertools import pairwise
+from itertools import groupby, pairwise
 
 import numpy as np
+
+_CERTAIN = 1 - 1e-6  # a softmax in float32 is not much more exact than this
 
 
 def frames_needed(label: Sequence[object]) -> int:
@@ -16,35 +19,44 @@ def frames_needed(label: Sequence[object]) -> int:
     return len(label) + sum(a == b for a, b in pairwise(label))
 
 
-def greedy(probabilities: np.ndarray, ctc: bool) -> tuple[list[list[int]], np.ndarray]:
+def greedy(probabilities: np.ndarray, ctc: bool) -> list[tuple[list[int], float]]:
     """For a batch (N, frames, classes + 1): each likeliest path's label, and its log-likelihood.
 
     This runs for every image, so it takes the forward algorithm through the whole batch at once
     and without logarithms. A likelihood below 1e-308, which gives no confidence anyway, is zero.
     """
-    blank, paths = probabilities.shape[2] - 1, probabilities.argmax(axis=2)
-    keep = paths != blank
-    if ctc:
-        keep[:, 1:] &= paths[:, 1:] != paths[:, :-1]
-    labels = [path[kept].tolist() for path, kept in zip(paths, keep, strict=True)]
-    # Each image has the states: start, blank, first character, blank, ..., last character, blank.
-    states = [[blank, blank, *(one for char in label for one in (char, blank))] for label in labels]
-    sizes, classes = np.array(list(map(len, states))), np.concatenate(states)
-    emitted = probabilities[np.repeat(np.arange(len(labels)), sizes), :, classes].astype(np.float64)
-    ends = np.cumsum(sizes)
-    emitted[ends - sizes] = 0  # no path enters a start, so none leaks into the next image
-    padded = np.zeros(len(classes) + 2)
+    blank = probabilities.shape[2] - 1
+    # Of a run of frames that are blank for certain, all but the first change nothing.
+    needed = probabilities[:, :, blank].min(axis=0) < _CERTAIN
+    needed[1:] |= needed[:-1]
+    needed[0] = True
+    probabilities = probabilities.compress(needed, axis=1)
+    labels: list[list[int]] = []
+    skips: list[bool] = []  # whether a state can be reached past the blank before it
+    ends = [0]
+    emitted = []
+    for own, path in zip(probabilities, probabilities.argmax(axis=2).tolist(), strict=True):
+        runs = (char for char, _ in groupby(path)) if ctc else path
+        labels.append(label := [char for char in runs if char != blank])
+        # The states are: start, blank, first character, blank, ..., last character, blank.
+        states, skipping = [blank] * (2 * len(label) + 2), [False] * (2 * len(label) + 2)
+        states[2::2] = label
+        skipping[2::2] = [not ctc or a != b for a, b in pairwise([blank, *label])]
+        emitted.append(own.take(states, axis=1))
+        emitted[-1][:, 0] = 0  # no path enters a start, so none leaks into the next image
+        skips += skipping
+        ends.append(len(skips))
+    padded, may_skip = np.zeros(len(skips) + 2), np.array(skips, np.float64)
     mass, one_back, two_back = padded[2:], padded[1:-1], padded[:-2]
-    mass[ends - sizes] = 1
-    is_char = classes != blank
-    skips = (is_char & (classes != np.roll(classes, 2)) if ctc else is_char).astype(np.float64)
-    for frame in emitted.T.copy():
-        arriving = two_back * skips
+    mass.put(ends[:-1], 1)
+    for frame in np.concatenate(emitted, axis=1, dtype=np.float64):
+        arriving = two_back * may_skip
         arriving += one_back
-        arriving += mass if ctc else mass * ~is_char
-        np.multiply(arriving, frame, out=mass)
-    with np.errstate(divide="ignore"):
-        return labels, np.log(mass[ends - 1] + mass[ends - 2])
+        arriving += mass if ctc else mass * (1 - may_skip)
+        np.multiply(arriving, frame, mass)
+    totals = (mass.item(end - 1) + mass.item(end - 2) for end in ends[1:])
+    scores = (math.log(total) if total else -math.inf for total in totals)
+    return list(zip(labels, scores, strict=True))
 
 
 def log_likelihoods(logs: np.ndarray, labels: np.ndarray, ctc: bool) -> np.ndarray:
