@@ -136,7 +136,7 @@ def train(
         raise SystemExit  # as MXNet's own servers do, so that the rest of a script is the workers'
     request = make_request({"model": model, **values}, config)
     differs = str(request.threads) not in ("None", os.environ.get("OMP_NUM_THREADS"))
-    if differs and request.uses_mxnet and not request.resume:
+    if differs and request.uses_openmp and not request.resume:
         log.warning("threads is not used: in Python, set OMP_NUM_THREADS before MXNet loads")
     from ocrzoo.training.run import run
 

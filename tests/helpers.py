@@ -87,4 +87,5 @@ def interrupt(monkeypatch, settings, out, step=6):
 
 def resolved(gpus=0, cores=2, **values):
     """The settings and the corpus of a text model's run on such a machine."""
-    return open_corpus(make_request({"model": "lstm_ctc", **values}), Hardware(gpus, cores))
+    hardware = Hardware(gpus, cores, min(cores, 8), one_cpu=not gpus)
+    return open_corpus(make_request({"model": "lstm_ctc", **values}), hardware)

@@ -72,7 +72,8 @@ def test_fusion_is_turned_off_where_it_would_crash(capability, fusion, with_card
 
 def test_only_training_on_one_shape_autotunes():
     assert [should_autotune(*case) for case in ((1, 1), (1, 0), (0, 1))] == [True, False, False]
-    graph = ocrzoo.load("lstm_ctc_print").forward.net(mx.sym.var("data"))
+    (net,) = ocrzoo.load("lstm_ctc_print").forward.pool.nets.values()
+    graph = net(mx.sym.var("data"))
     tuning = [attrs.get("cudnn_tune") for attrs in graph.attr_dict().values() if "kernel" in attrs]
     assert set(tuning) == {"off"}
     assert batch_pixels(on_gpu=True) > 10 * batch_pixels(on_gpu=False)

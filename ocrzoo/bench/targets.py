@@ -24,6 +24,7 @@ from ocrzoo.store.folder import ModelFolder, read_params
 from ocrzoo.store.spec import Inputs, Spec
 from ocrzoo.store.zoo import pretrained_names
 from ocrzoo.training.options import make_request
+from ocrzoo.training.request import CORES
 from ocrzoo.training.settings import Settings
 from ocrzoo.training.step import GluonLearner, Loss
 from ocrzoo.training.task import Batch, Learner, Source, Task
@@ -109,6 +110,8 @@ class Untrained(Target):
         chosen = {"batch_size": batch_size, "workers": workers, "hybridize": hybridize}
         given = {key: value for key, value in chosen.items() if value is not None}
         few = {"val_size": 8} if "data" not in self.job.settings | self._values else {}
+        if self.job.kind == "ops":  # the profiler sees only MXNet's operators, and no kernels
+            given["replicas"] = 0
         request = make_request({**few, **self._values, **self.job.settings, **given, "out": "."})
         task: Task = ARCHITECTURES[request.model].family.make_task(request, self.contexts(devices))
         return task
@@ -127,7 +130,7 @@ class Saved(Untrained):
 
     def __init__(self, job: Job, folder: ModelFolder) -> None:
         used = folder.training_settings()
-        skip = ("overwrite", "init", "resume", "gpus", "devices", "kvstore", "threads", "tune")
+        skip = ("overwrite", "init", "resume", "gpus", "devices", "kvstore", "tune", *CORES)
         values = {key: own for key, own in used.items() if own is not None and key not in skip}
         if not values:
             generating = {} if "data" in job.settings else folder.spec.generator_settings()

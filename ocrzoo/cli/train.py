@@ -56,6 +56,8 @@ def run(args: argparse.Namespace) -> int:
         serve()
         return 0
     request = request_of(args)
+    if request.adapt_threads is None:
+        request = dataclasses.replace(request, adapt_threads=request.threads is None)
     request = dataclasses.replace(request, threads=set_threads(request.threads))
     from ocrzoo.training.run import run as train
 

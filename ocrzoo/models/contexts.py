@@ -2,8 +2,8 @@
 
 Every CPU context has an engine thread of its own. The OpenBLAS in MXNet's wheels can run only one
 multi-threaded call at a time, and a second caller waits in a loop that the compiler has made
-endless. A call from an engine thread that has one OpenMP thread never enters that code. So at most
-one context in a process may compute with several threads.
+endless. A call from an engine thread that has one OpenMP thread never enters that code. So only
+cpu(0) computes with several threads.
 
 A context's number of threads is never raised again, because MKL-DNN sizes the buffers of its
 cached kernels for the number of threads that they were made with.
@@ -23,55 +23,65 @@ from typing import Any, TypeVar
 from ocrzoo._mxnet import mx
 from ocrzoo.models.gpu import prepare_gpu
 
-_FIRST_REPLICA = 100  # above the context numbers that --devices takes
 _POOL_THREADS = 16  # what MXNET_ENGINE_TYPE=ThreadedEngine shares among all contexts
 
 T = TypeVar("T")
 
 _lock = threading.Lock()
-_multi_threaded: dict[int, bool] = {}  # by the number of each CPU context that is in use
+_prepared: set[int] = set()  # the numbers of CPU contexts
 _callbacks: list[Any] = []  # the engine may still be returning from one
 
 
 def prepare_context(context: Any) -> Any:
-    """Call before using `context`. The first CPU context keeps its threads, and others get one."""
+    """Call before using `context`. Every CPU context but the first gets one thread."""
     if context.device_type == "gpu":
         prepare_gpu(context)
     else:
         with _lock:
-            if context.device_id not in _multi_threaded:
-                taken = any(_multi_threaded.values()) or context.device_id >= _FIRST_REPLICA
-                if single := taken or _engine_threads() > 1:
-                    _use_one_thread(context)
-                _multi_threaded[context.device_id] = not single
+            if context.device_id not in _prepared and (context.device_id or _engine_threads() > 1):
+                _use_one_thread(context)
+            _prepared.add(context.device_id)
     return context
 
 
 def replica_contexts(contexts: Sequence[Any]) -> list[Any]:
     """Where the replicas of a data-parallel step run.
 
-    Several CPU replicas get contexts of their own with one thread each. They then do not compete
-    for the cores, and the contexts that the rest of the program uses keep their threads.
+    Several CPU replicas get contexts with one thread each, so that they do not compete for cores.
     """
     if sum(context.device_type == "cpu" for context in contexts) > 1:
         contexts = [
-            mx.cpu(_FIRST_REPLICA + number) if context.device_type == "cpu" else context
+            mx.cpu(1 + number) if context.device_type == "cpu" else context
             for number, context in enumerate(contexts)
         ]
     return [prepare_context(context) for context in contexts]
 
 
+def single_threaded_contexts(count: int) -> list[Any]:
+    """CPU contexts that compute side by side, with one thread each.
+
+    Their numbers are low, because MXNet's profiler aborts on one far above the number of cores.
+    """
+    return [prepare_context(mx.cpu(1 + number)) for number in range(count)]
+
+
 def call_for(context: Any, work: Callable[[], T]) -> T:
-    """Call `work`, which queues operators on `context`, and give its result.
+    """Call `work`, which queues operators on `context`, and give its result."""
+    if context.device_type != "cpu" or context.device_id == 0:
+        return work()
+    return submit(context, work).result()
+
+
+def submit(context: Any, work: Callable[[], T]) -> Future[T]:
+    """Start `work`, which queues operators on one of the `single_threaded_contexts`.
 
     MXNet shares one set of scratch buffers among all CPU operators that one Python thread queues,
     which makes replicas wait for each other. So each CPU replica is fed by a thread of its own.
     """
-    if context.device_type != "cpu" or context.device_id < _FIRST_REPLICA:
-        return work()
     result: Future[T] = Future()
-    _feeder(context.device_id).put((work, result))
-    return result.result()
+    with _lock:
+        _feeder(context.device_id).put((work, result))
+    return result
 
 
 @functools.cache
@@ -120,3 +130,12 @@ def _use_one_thread(context: Any) -> None:
             library.MXEnginePushSync(set_one, None, None, where, None, 0, None, 0, None, 0, None)
         )
     all_set.wait()
+
+
+def _forget_threads() -> None:
+    """A forked process has none of its parent's threads."""
+    _feeder.cache_clear()
+    _prepared.clear()
+
+
+os.register_at_fork(after_in_child=_forget_threads)

@@ -50,10 +50,31 @@ class Buffers:
             return _filled(buffer, array)[: array.size].reshape(array.shape).copyto(context)
 
 
-def _filled(host: Any, array: np.ndarray) -> Any:
+class HostView:
+    """An MXNet array on a CPU, whose own memory NumPy reads and writes as the flat `values`."""
+
+    def __init__(self, array: Any) -> None:
+        self.array, self._address, self._plain = array, 0, array.ndim < 3
+        self.wait()
+
+    def wait(self) -> None:
+        """Return when the operators that write the array are done."""
+        self.array.wait_to_read()
+        # MKL-DNN may rearrange and move an array of many axes. Asking for its address undoes that.
+        if not (self._plain and self._address) and self._address != (now := _address(self.array)):
+            memory = ctypes.c_char * (self.array.size * np.dtype(self.array.dtype).itemsize)
+            self.values = np.frombuffer(memory.from_address(now), self.array.dtype)
+            self._address = now
+
+
+def _address(host: Any) -> int:
     address = ctypes.c_void_p()
     mx.base.check_call(mx.base._LIB.MXNDArrayGetData(host.handle, ctypes.byref(address)))
-    ctypes.memmove(address, array.ctypes.data, array.nbytes)
+    return address.value or 0
+
+
+def _filled(host: Any, array: np.ndarray) -> Any:
+    ctypes.memmove(_address(host), array.ctypes.data, array.nbytes)
     return host
 
 

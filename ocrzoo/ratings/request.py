@@ -24,11 +24,12 @@ class RatingRequest(Request):
     noise: float = option("noise of generated ratings", 0.5, least=0, most=10**6, flag=None)
 
     @property
-    def uses_mxnet(self) -> bool:
-        return bool(SOLVERS[self.solver].get().uses_mxnet)
+    def uses_openmp(self) -> bool:
+        return self.use_dense or self.distributed
 
     def unused(self) -> Iterator[tuple[str, str]]:
-        yield from super().unused()
+        yield from (one for one in super().unused() if one[0] != "replicas")
+        yield "replicas", "it applies only to networks of images"
         if self.data is not None:
             yield "users items planted_rank noise epoch_size", "it describes generated ratings"
         yield from SOLVERS[self.solver](self).unused()

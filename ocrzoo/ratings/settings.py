@@ -13,13 +13,13 @@ class RatingSettings(Settings):
     """`RatingRequest` explains the fields."""
 
     factor_size: int
-    threads: int
     use_dense: bool
 
 
 def resolve(request: RatingRequest, problem: Problem, hardware: Hardware) -> RatingSettings:
     """Make every choice that the request leaves open. Most defaults are the solver's."""
     defaults = {"workers": 0, "threads": min(hardware.cores, 8), "momentum": 0.9, "decay": 0.7}
+    defaults["adapt_threads"] = request.threads is None
     defaults |= SOLVERS[request.solver](request).defaults(problem, hardware)
     if request.has_budget:
         del defaults["epochs"]

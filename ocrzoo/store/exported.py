@@ -1,7 +1,6 @@
 """Running an export. An ONNX export does not need MXNet."""
 
 import importlib
-import threading
 import warnings
 from collections.abc import Callable, Collection, Mapping
 from pathlib import Path
@@ -66,28 +65,28 @@ def onnx_runner(path: Path) -> Runner:
 
 def _symbol_runner(folder: ModelFolder, context: Any) -> Runner:
     from ocrzoo._mxnet import gluon, mx
-    from ocrzoo.models.contexts import prepare_context
     from ocrzoo.models.gpu import without_autotuning
+    from ocrzoo.models.pool import NetPool
     from ocrzoo.models.transfer import to_device
 
-    context, turn = prepare_context(context or mx.cpu()), threading.Lock()
     names = list(folder.spec.signature().inputs)
-    with (
-        warnings.catch_warnings(),
-        utf8_name(folder.file(SYMBOL)) as symbol,
-        utf8_name(folder.file(SYMBOL_PARAMS)) as params,
-    ):
-        warnings.filterwarnings("ignore", "Cannot decide type")
-        graph = without_autotuning(mx.sym.load(symbol))
-        block = gluon.SymbolBlock(graph, [mx.sym.var(name) for name in names])
-        block.collect_params().load(params, context, cast_dtype=True, dtype_source="saved")
-    block.hybridize()
+    with utf8_name(folder.file(SYMBOL)) as name:
+        graph = without_autotuning(mx.sym.load(name)).tojson()
+    arrays = {
+        key.partition(":")[2]: own for key, own in read_params(folder.file(SYMBOL_PARAMS)).items()
+    }
 
-    def run(inputs: Mapping[str, np.ndarray]) -> np.ndarray:
-        with turn:
-            return block(*(to_device(inputs[name], context) for name in names)).asnumpy()
+    def make(where: Any) -> Any:
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Cannot decide type")
+            block = gluon.SymbolBlock(mx.sym.load_json(graph), list(map(mx.sym.var, names)))
+        weights = {key: to_device(array, where) for key, array in arrays.items()}
+        block.collect_params().load_dict(weights, where, cast_dtype=True, dtype_source="saved")
+        block.hybridize()
+        return block
 
-    return run
+    pool = NetPool(make, context, default_threads())
+    return lambda inputs: pool([inputs[name] for name in names])
 
 
 def import_onnx_extra(module: str) -> Any:

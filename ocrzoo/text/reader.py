@@ -13,6 +13,7 @@ import numpy as np
 
 from ocrzoo.cards import batch_pixels
 from ocrzoo.errors import DataError
+from ocrzoo.parallel import ordered_map
 from ocrzoo.store.folder import ModelFolder
 from ocrzoo.text.calibration import Calibration
 from ocrzoo.text.charset import Charset
@@ -61,6 +62,7 @@ class PixelReader:
         right_to_left: Whether readings are reordered from the image's order into typing order.
         on_gpu: Whether `forward` runs on a GPU, which takes larger batches.
         overflow: See `Architecture.overflow`.
+        threads: How many batches `forward` is given at once.
     """
 
     forward: Callable[[np.ndarray], np.ndarray]
@@ -73,6 +75,7 @@ class PixelReader:
     right_to_left: bool = False
     on_gpu: bool = False
     overflow: float = 0.0
+    threads: int = 1
 
     def prepare(self, image: ImageLike, name: str = "image") -> np.ndarray:
         """Open and resize an image. The result is uint8, of shape (channels, height, W).
@@ -161,6 +164,15 @@ class PixelReader:
         self, images: list[np.ndarray], decoder: Decoder
     ) -> Iterator[tuple[int, str, float, bool]]:
         """Each image's place in the list, its text, its likelihood, and whether it overflows."""
+        batches = list(self._batches(images))
+        pixels = (np.array([images[number] for number in batch]) for batch in batches)
+        outputs = ordered_map(self.forward, pixels, min(self.threads, len(batches)))
+        for batch, output in zip(batches, outputs, strict=True):
+            for row, own, (text, score) in zip(batch, output, decoder(output), strict=True):
+                yield row, text, math.exp(score), bool(own[-1, -1] < self.overflow)
+
+    def _batches(self, images: list[np.ndarray]) -> Iterator[list[int]]:
+        """The places of the images of each batch. A batch has one width."""
         by_width = defaultdict(list)
         for number, image in enumerate(images):
             by_width[image.shape[2]].append(number)
@@ -170,7 +182,5 @@ class PixelReader:
                 size = min(len(numbers), most)
                 if not self.on_gpu:  # MKL-DNN keeps kernels for every shape that it meets
                     size = 1 << (size.bit_length() - 1)
-                batch, numbers = numbers[:size], numbers[size:]
-                output = self.forward(np.array([images[number] for number in batch]))
-                for row, own, (text, score) in zip(batch, output, decoder(output), strict=True):
-                    yield row, text, math.exp(score), bool(own[-1, -1] < self.overflow)
+                yield numbers[:size]
+                numbers = numbers[size:]

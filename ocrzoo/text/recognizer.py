@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
+from ocrzoo.machine import default_threads
 from ocrzoo.models.registry import ARCHITECTURES
 from ocrzoo.store.exported import runner
 from ocrzoo.store.folder import ModelFolder
@@ -36,8 +37,9 @@ class Recognizer(PixelReader):
             getattr(architecture, "overflow", 0.0),
             bool(ctx and ctx.device_type == "gpu"),
         )
+        threads = 1 if folder.export == "onnx" else default_threads()  # ONNX Runtime has its own
         network = _forward(folder, ctx), spec.charset, spec.preprocess, spec.ctc, spec.calibration
-        return cls(*network, folder, spec.usual, spec.right_to_left, on_gpu, overflow)
+        return cls(*network, folder, spec.usual, spec.right_to_left, on_gpu, overflow, threads)
 
     def __repr__(self) -> str:
         return f"Recognizer({self.charset.chars!r}, {self.preprocess})"
@@ -106,8 +108,6 @@ def _forward(folder: ModelFolder, context: Any) -> Callable[[np.ndarray], np.nda
     if folder.export:
         run = runner(folder, context)
         return lambda pixels: run({"data": pixels})
-    from ocrzoo._mxnet import mx
     from ocrzoo.text.network import GluonForward
 
-    context = context or mx.cpu()
-    return GluonForward(folder.net([context]), context)
+    return GluonForward(lambda where: folder.net([where]), context, default_threads())

@@ -13,9 +13,10 @@ import numpy as np
 from ocrzoo.errors import TrainingError
 from ocrzoo.store.folder import Weights
 from ocrzoo.training.budget import Budget
+from ocrzoo.training.cores import CoreWatch
 from ocrzoo.training.prefetch import prefetch
 from ocrzoo.training.progress import Progress
-from ocrzoo.training.task import WHOLE, Batch, Learner, Shard, Task, tuning_seconds
+from ocrzoo.training.task import WHOLE, Adaptive, Batch, Learner, Shard, Task, tuning_seconds
 
 WARM_UP_STEPS = 5  # they build the graph and fill the queues, so throughput leaves them out
 _VALIDATIONS = 10
@@ -33,6 +34,9 @@ class Record:
     timed_seconds: float = 0.0
     input_seconds: float = 0.0
     validation_seconds: float = 0.0
+    taken_core_seconds: float = 0.0  # what other programs used meanwhile
+    crowded_seconds: float = 0.0  # during which they left fewer cores than the run has threads
+    adapted: bool = False  # whether the run then used fewer
     best_step: int = 0
     best_error: float | None = None
     losses: list[dict[str, float]] = field(default_factory=list)
@@ -70,6 +74,9 @@ class Loop:
         self._recent: list[float] = []  # losses since the curve's last point
         self._loss = math.nan  # smoothed, for display
         self._tick = 0.0
+        adapts = task.settings.adapt_threads
+        self._adaptive = learner if adapts and isinstance(learner, Adaptive) else None
+        self._cores = CoreWatch(children=task.source.holds_gil)
 
     @property
     def spent(self) -> float:
@@ -146,6 +153,12 @@ class Loop:
         # Wait only for the step before: the device always has work, and the queue stays short.
         self._collect(keep=1)
         record.timed_seconds += self._lap()
+        self._share_cores()
+
+    def _share_cores(self) -> None:
+        self._cores.look()
+        if self._adaptive:
+            self._adaptive.use_cores(self._cores.free)
 
     def _collect(self, keep: int) -> None:
         record = self.record
@@ -178,6 +191,10 @@ class Loop:
         now = time.perf_counter()
         lap, self._tick = now - self._tick, now
         self.record.seconds += lap
+        self.record.taken_core_seconds += lap * self._cores.taken
+        if self._cores.free < min(self.task.settings.threads, self._cores.cores):
+            self.record.crowded_seconds += lap
+            self.record.adapted |= bool(self._adaptive)
         return lap
 
     def _validation_due(self, before: float) -> bool:

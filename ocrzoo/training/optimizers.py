@@ -7,7 +7,9 @@ from typing import Any
 from ocrzoo._mxnet import mx, nd
 from ocrzoo.training.settings import Settings
 
-_BETA2 = 0.99  # runs are a few thousand steps long; 0.999 would remember the whole of one
+BETA2 = 0.99  # runs are a few thousand steps long; 0.999 would remember the whole of one
+NEWTON_SCHULZ = 3.4445, -4.775, 2.0315  # the polynomial that moves singular values towards 1
+DIRECTION_SIZE = 0.3  # the root mean square of a step of Muon, as about that of AdamW
 
 
 class AdamW(mx.optimizer.Optimizer):
@@ -25,11 +27,14 @@ class AdamW(mx.optimizer.Optimizer):
     def create_state(self, index: int, weight: Any) -> tuple[Any, ...]:
         return nd.zeros_like(weight), nd.zeros_like(weight)
 
+    def bias_correction(self, index: int) -> float:
+        step = self._index_update_count[index]
+        return float((1 - BETA2**step) ** 0.5 / (1 - self.beta1**step))
+
     def update_multi_precision(
         self, index: Sequence[int], weight: Sequence[Any], grad: Sequence[Any], state: Sequence[Any]
     ) -> None:
         self._update_count(index)
-        step = self._index_update_count[index[0]]
         if self._scale is None:
             self._scale = nd.full((1,), self.rescale_grad, weight[0].context)
         means, variances = zip(*state, strict=True)
@@ -39,11 +44,11 @@ class AdamW(mx.optimizer.Optimizer):
             means,
             variances,
             self._scale,
-            lrs=[(1 - _BETA2**step) ** 0.5 / (1 - self.beta1**step)] * len(index),
+            lrs=[self.bias_correction(index[0])] * len(index),
             wds=[self.wd if array.ndim > 1 else 0.0 for array in weight],
             etas=[self.learning_rate] * len(index),
             beta1=self.beta1,
-            beta2=_BETA2,
+            beta2=BETA2,
             out=list(weight),
         )
 
@@ -96,11 +101,12 @@ def orthogonalise(F: Any, array: Any, shape: tuple[int, ...]) -> Any:
     tall = rows > columns  # then the product with the transpose is smaller from the other side
     x = F.L2Normalization(F.reshape(array, (1, -1)), eps=1e-20)
     x = F.reshape(x, (rows, columns))
+    linear, cubic, quintic = NEWTON_SCHULZ
     for _ in range(3):
         gram = F.linalg.syrk(x, transpose=tall)
-        mix = F.linalg.gemm(gram, gram, gram, alpha=2.0315, beta=-4.775)
-        x = F.linalg.gemm(*((x, mix) if tall else (mix, x)), x, beta=3.4445)
-    return F.reshape(x, shape) * (0.3 * math.sqrt(max(rows, columns)))
+        mix = F.linalg.gemm(gram, gram, gram, alpha=quintic, beta=cubic)
+        x = F.linalg.gemm(*((x, mix) if tall else (mix, x)), x, beta=linear)
+    return F.reshape(x, shape) * (DIRECTION_SIZE * math.sqrt(max(rows, columns)))
 
 
 def _descend(arrays: Sequence[Any], steps: Sequence[Any], lr: float, decay: float) -> None:
@@ -123,7 +129,7 @@ def make_optimizer(settings: Settings, names: Sequence[str], step: int, **tuning
     if settings.optimizer == "muon":
         return Muon(momentum, names, **common | tuning)
     if settings.optimizer == "adam":
-        common |= {"beta1": momentum, "beta2": _BETA2}
+        common |= {"beta1": momentum, "beta2": BETA2}
     elif settings.optimizer in ("sgd", "nag"):
         # CTC's first gradients are huge, and these two take them at face value.
         common |= {"momentum": momentum, "clip_gradient": 1.0}

@@ -15,7 +15,7 @@ from typing import Any
 from ocrzoo.errors import SettingsError, suggest
 from ocrzoo.models.registry import ARCHITECTURES, architecture
 from ocrzoo.training.recipes import read_recipe
-from ocrzoo.training.request import MAY_CHANGE, Request
+from ocrzoo.training.request import CORES, MAY_CHANGE, Request
 
 log = logging.getLogger(__name__)
 
@@ -67,7 +67,7 @@ def merge_values(
     for key in sorted(given.keys() & {"init", "overwrite"}):
         log.warning("--%s is not used: a resumed run goes on from its checkpoint", key)
         del given[key]
-    return _override(_saved_settings(given["resume"]), given)
+    return _override(_saved_settings(given["resume"]), given, set(CORES))
 
 
 def _override(

@@ -11,6 +11,7 @@ from ocrzoo.training.loop import Record
 from ocrzoo.training.task import Task, tuning_seconds
 
 FORMAT_VERSION = 1
+_CROWDED = 0.2  # the fraction of a run without enough free cores that the verdict mentions
 
 
 def make_report(
@@ -42,7 +43,8 @@ def make_report(
         "samples_per_second": record.samples_per_second,
         "input_wait": input_wait,
         "bottleneck": bottleneck(input_wait),
-        "verdict": verdict(task, input_wait, devices),
+        "cores_taken": record.taken_core_seconds / (record.seconds or 1),
+        "verdict": busy_verdict(task, record, devices) or verdict(task, input_wait, devices),
         "metrics": {},
         "pictures": [],
         "settings": task.settings.stored,
@@ -50,6 +52,19 @@ def make_report(
         "validations": record.validations,
         "losses": record.losses,
     }
+
+
+def busy_verdict(task: Task, record: Record, devices: list[str]) -> str | None:
+    """A sentence about other programs, if they held the run back. A cluster's own do not count."""
+    share = record.crowded_seconds / (record.seconds or 1)
+    feeds_gpu = devices[0].startswith("gpu") and bottleneck(record.input_wait) != "input"
+    if share < _CROWDED or feeds_gpu or task.settings.kvstore.startswith("dist"):
+        return None
+    taken = record.taken_core_seconds / record.seconds
+    found = f"A busy machine is the bottleneck: other programs used {taken:.1f} of its cores"
+    if record.adapted:
+        return f"{found}, so training ran on fewer threads for {share:.0%} of the time."
+    return f"{found}; stop them, or lower --threads."
 
 
 def verdict(task: Task, input_wait: float, devices: list[str]) -> str:
@@ -68,6 +83,8 @@ def verdict(task: Task, input_wait: float, devices: list[str]) -> str:
         return (
             "Compute is the bottleneck: each CPU context has one thread, so list one for each core."
         )
+    if 0 < task.settings.replicas < task.settings.threads:
+        return "Compute is the bottleneck: a larger --batch-size would keep more threads busy."
     return "Compute is the bottleneck: more cores (--threads) or a GPU (--gpus 0) would help."
 
 

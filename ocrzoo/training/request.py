@@ -12,7 +12,8 @@ OPTIMIZERS = ("muon", "adamw", "adam", "sgd", "nag", "rmsprop", "adagrad")
 KVSTORES = ("local", "device", "nccl", "dist_sync", "dist_async", "dist_device_sync")
 # These say where and how fast a run goes, and not what it learns, so a resumed run may change them.
 _PLACES = ("data", "val", "font", "text", "out", "overwrite", "init", "resume")
-_RESOURCES = ("gpus", "devices", "kvstore", "threads", "workers", "hybridize", "cache_mb")
+CORES = ("threads", "adapt_threads", "replicas")
+_RESOURCES = ("gpus", "devices", "kvstore", *CORES, "workers", "hybridize", "cache_mb")
 MAY_CHANGE = (*_PLACES, *_RESOURCES, "log_every", "checkpoint_steps", "checkpoint_seconds")
 
 
@@ -45,6 +46,16 @@ class Request:
     devices: tuple[str, ...] = option("exact devices, as in cpu:0,cpu:1; never falls back", ())
     kvstore: str = option("how devices or machines sum gradients", "device", choices=KVSTORES)
     threads: int | None = option("CPU threads; by default one a core, up to 8", least=1, most=1024)
+    adapt_threads: bool | None = option(
+        "leave cores to other programs that are busy; by default unless --threads is given",
+        flag=None,
+    )
+    replicas: int | None = option(
+        "copies of the network that share each batch on a CPU; 0 splits each operator instead",
+        least=0,
+        most=256,
+        flag=None,
+    )
     workers: int | None = option(
         "data-loading workers; 0 loads in the main thread", least=0, most=256
     )
@@ -90,9 +101,14 @@ class Request:
         return bool(self.steps or self.epochs or self.max_seconds)
 
     @property
-    def uses_mxnet(self) -> bool:
-        """Whether MXNet does the arithmetic. Its number of threads is fixed when it loads."""
-        return True
+    def has_one_graph(self) -> bool:
+        """Whether the run trains one hybridized graph on one device, as replicas need."""
+        return self.hybridize and not self.distributed and len(self.gpus + self.devices) < 2
+
+    @property
+    def uses_openmp(self) -> bool:
+        """Whether MXNet's own threads compute. Their number is fixed when it loads."""
+        return self.replicas == 0 or not self.has_one_graph
 
     def unused(self) -> Iterator[tuple[str, str]]:
         """Settings that have no effect beside the others: their keys, spaced, and the reason."""
@@ -101,3 +117,5 @@ class Request:
         on_gpus = len(self.gpus) + sum(name.lower().startswith("gpu") for name in self.devices)
         if on_gpus < 2 and not self.distributed:
             yield "kvstore", "it applies only to several GPUs"
+        if on_gpus or not self.has_one_graph:
+            yield "replicas", "it applies only to one hybridized graph on the CPU"

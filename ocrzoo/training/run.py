@@ -19,6 +19,7 @@ from ocrzoo.training.checkpoint import read_group, read_header
 from ocrzoo.training.distributed.cluster import ROLE, Place, joined
 from ocrzoo.training.distributed.workers import Leader, WorkerGroup, WorkerLearner, follow
 from ocrzoo.training.loop import Loop, Record, feeding
+from ocrzoo.training.optimizer_kernels import one_blas_thread
 from ocrzoo.training.options import unused_settings
 from ocrzoo.training.output import Output
 from ocrzoo.training.report import make_report
@@ -39,7 +40,7 @@ def run(request: Request, bar: bool = False) -> dict[str, Any]:
     contexts = choose_contexts(request.gpus, request.devices)
     make_task = architecture(request.model).family.make_task
     full_gpu = gpu_memory_errors("lower --batch-size or the size of the model")
-    with stop_deadline(), full_gpu, ExitStack() as job:
+    with stop_deadline(), full_gpu, one_blas_thread(), ExitStack() as job:
         group = None
         if request.distributed:
             group = WorkerGroup(job.enter_context(joined(request.kvstore)), Place.of())

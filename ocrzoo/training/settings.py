@@ -8,7 +8,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, TypeVar
 
-from ocrzoo.machine import usable_cores
+from ocrzoo.machine import default_threads, usable_cores
 from ocrzoo.training.request import Request
 
 S = TypeVar("S", bound="Settings")
@@ -19,10 +19,13 @@ class Hardware(NamedTuple):
 
     gpus: int
     cores: int
+    threads: int = 1  # without --threads
+    one_cpu: bool = False  # whether the run's only device is the CPU
 
     @classmethod
     def of(cls, contexts: Sequence[Any]) -> Hardware:
-        return cls(sum(context.device_type == "gpu" for context in contexts), usable_cores())
+        gpus = sum(context.device_type == "gpu" for context in contexts)
+        return cls(gpus, usable_cores(), default_threads(), len(contexts) == 1 and not gpus)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -34,6 +37,9 @@ class Settings:
     init: str = ""
     resume: str = ""
     kvstore: str = Request.kvstore
+    threads: int = 1
+    adapt_threads: bool = False
+    replicas: int = 0
     workers: int = 0
     hybridize: bool = True
     dummy_iter: bool = False

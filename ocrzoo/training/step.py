@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
-from typing import Any
+from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
 
@@ -23,7 +23,17 @@ from ocrzoo.training.task import WHOLE, Batch, Shard
 Loss = Callable[..., Any]  # (F, net, *batch) to one loss for each sample
 
 
-class Objective(gluon.HybridBlock):
+@runtime_checkable
+class Objective(Protocol):
+    """What training minimises."""
+
+    def hybridize(self, **flags: bool) -> None: ...
+
+    def backward(self, loss_weights: Any, *batch: Any) -> Any:
+        """Queue the computation of the net's gradients. Gives the weighted losses."""
+
+
+class NetWithLoss(gluon.HybridBlock):
     """The net and its loss as one graph, so that a step is one call forward and one back."""
 
     def __init__(self, net: Any, loss: Loss) -> None:
@@ -32,6 +42,12 @@ class Objective(gluon.HybridBlock):
 
     def hybrid_forward(self, F: Any, loss_weights: Any, *batch: Any) -> Any:
         return self.loss(F, self.net, *batch) * loss_weights
+
+    def backward(self, loss_weights: Any, *batch: Any) -> Any:
+        with autograd.record():
+            losses = self(loss_weights, *batch)
+        losses.backward()
+        return losses
 
 
 def split_batch(batch: Batch, parts: int, shard: Shard = WHOLE) -> list[Batch]:
@@ -61,7 +77,7 @@ class GluonLearner:
         self,
         net: Any,
         weights: Weights,
-        loss: Loss,
+        loss: Loss | Objective,
         settings: Settings,
         contexts: Sequence[Any],
         static_shape: bool = True,
@@ -74,7 +90,7 @@ class GluonLearner:
         set_weights(net, weights, self.contexts)
         if not should_autotune(training=True, one_shape=static_shape):
             stop_autotuning(net)
-        self._objective = Objective(net, loss)
+        self._objective = loss if isinstance(loss, Objective) else NetWithLoss(net, loss)
         if settings.hybridize:
             self._objective.hybridize(static_alloc=True, static_shape=static_shape)
         trained = {p: name for name, p in parameters(net).items() if p.grad_req != "null"}
@@ -119,11 +135,7 @@ class GluonLearner:
                 2**31, size=place + 1
             )
             mx.random.seed(int(seeds[-1]), context)
-        inputs = [to_device(array, context) for array in part]
-        with autograd.record():
-            losses = self._objective(*inputs)
-        losses.backward()
-        return losses
+        return self._objective.backward(*(to_device(array, context) for array in part))
 
     def _update(self, lr_scale: float) -> None:
         if self._store is not None:
@@ -148,7 +160,8 @@ class GluonLearner:
 
     def _make_updaters(self, step: int) -> None:
         self._arrays = [
-            [value.data(context) for value in self._trained] for context in self.contexts
+            [value.list_data()[device] for value in self._trained]
+            for device in range(len(self.contexts))
         ]
         self._updaters = []
         for arrays in self._arrays:

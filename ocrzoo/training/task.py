@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol, runtime_checkable
 
 import numpy as np
 
@@ -55,6 +55,14 @@ class Learner(Protocol):
         """All that `restore` needs to continue as if the run had never stopped."""
 
     def restore(self, state: Weights, step: int) -> None: ...
+
+
+@runtime_checkable
+class Adaptive(Protocol):
+    """A learner that can change its number of threads between two steps."""
+
+    def use_cores(self, count: int) -> None:
+        """Compute the next steps on at most this many cores."""
 
 
 class Task(Protocol):

@@ -4,13 +4,14 @@ import numpy as np
 import pytest
 
 import ocrzoo
-from ocrzoo._mxnet import mx
+from ocrzoo._mxnet import autograd, mx, nd
 from ocrzoo.errors import SettingsError
 from ocrzoo.ratings.data.planted import planted_ratings
 from ocrzoo.ratings.factorization import ITEM, USER
 from ocrzoo.ratings.family import SOLVERS
 from ocrzoo.ratings.problem import Penalties
 from ocrzoo.ratings.solvers import bayes
+from ocrzoo.ratings.solvers.gradient import RowGradient
 from ocrzoo.ratings.solvers.sgd import SgdLearner, into_blocks
 from ocrzoo.ratings.task import make_task
 from ocrzoo.ratings.tuning import Candidate, search
@@ -53,6 +54,32 @@ def test_two_devices_and_dense_gradients_take_the_same_step(contexts, dense):
     assert (learner.net.user.weight.list_grad()[0].stype == "default") == dense
     for name in expected:
         np.testing.assert_allclose(changes[name], expected[name], atol=1e-6)
+
+
+def test_the_written_out_gradient_is_that_of_the_penalised_error():
+    rng = np.random.default_rng(0)
+    user, item = rows = [nd.array(rng.normal(size=(9, 5))) for _ in range(2)]
+    loss_weights, value = nd.array(rng.random((2, 9)))
+    penalties = list(nd.array(rng.random((2, 9, 2))))
+    for own in rows:
+        own.attach_grad()
+    with autograd.record():
+        squares = ((user * item)[:, :-1].sum(axis=1) + user[:, -1] + item[:, -1] - value) ** 2
+        losses = squares * loss_weights
+        for own, penalty in zip(rows, penalties, strict=True):
+            cost = penalty[:, 0] * (own[:, :-1] ** 2).sum(axis=1) + penalty[:, 1] * own[:, -1] ** 2
+            losses = losses + cost * loss_weights
+    losses.backward()
+    found = RowGradient(4)(user, item, loss_weights, value, *penalties)
+    for ours, theirs in zip(found, (squares * loss_weights, user.grad, item.grad), strict=True):
+        np.testing.assert_allclose(ours.asnumpy(), theirs.asnumpy(), atol=1e-4)
+
+
+def test_a_core_for_each_table_takes_the_same_step():
+    expected, (learner, _, changes) = first_step([mx.cpu()])[2], first_step([mx.cpu()], threads=2)
+    assert learner.net.user.weight.list_ctx() != learner.net.item.weight.list_ctx()
+    for name in expected:
+        np.testing.assert_array_equal(changes[name], expected[name])
 
 
 @pytest.mark.parametrize("solver", SOLVERS)

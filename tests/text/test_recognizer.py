@@ -14,7 +14,7 @@ from ocrzoo.errors import DataError
 from ocrzoo.text.captchas.library import genuine_samples
 from ocrzoo.text.captchas.style import Style
 from ocrzoo.text.charset import Charset
-from tests.helpers import json_lines
+from tests.helpers import json_lines, user_environment
 
 SAMPLES = list(genuine_samples(Style(Charset("0123456789"), 2, 2), 7, 12))
 IMAGES = [sample.image for sample in SAMPLES]
@@ -50,6 +50,31 @@ def test_threads_share_a_model(learned):
         results = list(pool.map(lambda n: reader.read(IMAGES[:n]), [1, 5, 12, 3] * 4))
     for result in results:
         assert_same(result, reader.read(IMAGES[: len(result)]))
+
+
+def test_several_cores_read_as_one_does(learned, monkeypatch):
+    images = [image.resize((100 + 30 * n, 60)) for n, image in enumerate(IMAGES)]
+    expected = ocrzoo.load(learned).read(images)
+    monkeypatch.setenv("OMP_NUM_THREADS", "3")
+    reader = ocrzoo.load(learned)
+    assert_same(reader.read(images), expected)
+    assert len(reader.forward.pool.nets) > 1
+
+
+def test_a_forked_process_can_read_with_its_parents_model():
+    script = """
+import multiprocessing, ocrzoo, numpy
+model = ocrzoo.load("lstm_ctc_digits")
+def read(width):
+    return model.read([numpy.eye(60, own) for own in (width, 2 * width, 3 * width)])
+expected = read(100)
+with multiprocessing.get_context("fork").Pool(1) as pool:
+    print(pool.map(read, [100]) == [expected])
+"""
+    out = subprocess.check_output(
+        [sys.executable, "-c", script], env=user_environment(), timeout=90
+    )
+    assert out == b"True\n"
 
 
 def test_another_process_with_another_hash_seed_reads_the_same(learned, tmp_path):

@@ -9,12 +9,13 @@ import numpy as np
 from ocrzoo.errors import SettingsError
 from ocrzoo.limits import MAX_SERVED_BYTES, MAX_TABLE_NUMBERS
 from ocrzoo.machine import available_memory
+from ocrzoo.models.contexts import single_threaded_contexts
 from ocrzoo.models.devices import sums_on_gpus
 from ocrzoo.models.gpu import free_gpu_memory
 from ocrzoo.models.mf import MatrixFactorization
 from ocrzoo.ratings.problem import Problem, with_constants
 from ocrzoo.ratings.settings import RatingSettings
-from ocrzoo.ratings.solvers.loss import penalised_error
+from ocrzoo.ratings.solvers.gradient import TableObjective
 from ocrzoo.ratings.solvers.sharded import ShardedLearner
 from ocrzoo.ratings.solvers.solver import Batches, Solver, refuse_large_tables
 from ocrzoo.store.folder import Weights
@@ -27,8 +28,6 @@ _SPARSE_OPTIMIZERS = ("adagrad", "adam", "sgd")
 
 
 class GluonSolver(Solver):
-    uses_mxnet = True
-
     def unused(self) -> Iterator[tuple[str, str]]:
         if self.request.optimizer in (None, "adagrad", "rmsprop"):
             yield "momentum", f"{self.request.optimizer or 'adagrad'} has none"
@@ -81,7 +80,7 @@ class GluonSolver(Solver):
         return Batches(problem, settings, [np.stack(p, 1) for p in problem.penalties(settings.wd)])
 
     def learner(self, problem: Problem, start: Weights, settings: RatingSettings) -> Learner:
-        # Sparse updates would decay only the rows of the batch, so the penalty is in the loss.
+        # Sparse updates would decay only the rows of the batch, so the penalty is in the gradient.
         # Summed gradients give a rating the same influence at any batch size.
         tuning = {"wd": 0.0, "rescale_grad": settings.batch_size / 2}
         if settings.optimizer == "adagrad":
@@ -91,6 +90,11 @@ class GluonSolver(Solver):
             shapes = [(count, settings.factor_size + 1) for count in rows]
             return ShardedLearner(self.group, start, shapes, settings, self.contexts, tuning)
         net = MatrixFactorization(*rows, settings.factor_size, sparse=not settings.use_dense)
+        objective, contexts = TableObjective(net, settings.factor_size), self.contexts
+        if Hardware.of(contexts).one_cpu and not settings.use_dense:
+            # Sparse operators gain nothing from threads, but each table can have a core.
+            *contexts, for_items = single_threaded_contexts(2)
+            net.item.weight.initialize("zeros", for_items if settings.threads > 1 else contexts)
         return gluon_learner(self.group)(
-            net, with_constants(start), penalised_error, settings, self.contexts, tuning=tuning
+            net, with_constants(start), objective, settings, contexts, tuning=tuning
         )

@@ -5,12 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from ocrzoo._mxnet import autograd, gluon, nd
+from ocrzoo._mxnet import autograd, nd
 from ocrzoo.models.contexts import replica_contexts
-from ocrzoo.models.mf import Scorer
 from ocrzoo.models.transfer import to_device
 from ocrzoo.ratings.factorization import ITEM, USER
-from ocrzoo.ratings.solvers.loss import error_of_rows
+from ocrzoo.ratings.solvers.gradient import RowGradient
 from ocrzoo.store.folder import Weights
 from ocrzoo.training.distributed.workers import WorkerGroup
 from ocrzoo.training.optimizers import make_optimizer
@@ -20,21 +19,6 @@ from ocrzoo.training.task import Batch
 
 _NAMES, _KEYS = (USER, ITEM), [0, 1]
 _CHUNK_ROWS = 1 << 16
-
-
-class PulledRows(gluon.HybridBlock):
-    """The block's own scorer, on rows that are given to it instead of on its tables."""
-
-    def __init__(self, factors: int, contexts: Sequence[Any]) -> None:
-        super().__init__()
-        self.scorer = Scorer(factors)
-        self.scorer.initialize(ctx=list(contexts))
-
-    def hybrid_forward(
-        self, F: Any, users: Any, items: Any, shares: Any, user: Any, item: Any, *rest: Any
-    ) -> Any:
-        rows = F.take(users, user), F.take(items, item)
-        return error_of_rows(F, self.scorer, rows, *rest) * shares
 
 
 class ShardedLearner:
@@ -52,8 +36,8 @@ class ShardedLearner:
         contexts = replica_contexts(contexts)
         self._group, self._start, self._shapes, self._contexts = group, start, shapes, contexts
         self._optimizer = make_optimizer(settings, _NAMES, 0, **tuning)
-        self._objective = PulledRows(shapes[0][1] - 1, contexts)
-        self._objective.hybridize(settings.hybridize)
+        self._gradient = RowGradient(shapes[0][1] - 1)
+        self._gradient.hybridize(settings.hybridize)
 
     def connect(self) -> str:
         self._group.connect(self._optimizer)
@@ -72,17 +56,15 @@ class ShardedLearner:
         numbers = [nd.array(rows, dtype=np.int64) for rows in ids]
         tables = [array.data for array in self._pull(_KEYS, numbers)]
         losses, copies = [], []
-        for (shares, *pair, value, on_user, on_item), context in zip(
-            parts, self._contexts, strict=True
-        ):
-            places = [np.searchsorted(*side) for side in zip(ids, pair, strict=True)]
-            inputs = [to_device(a, context) for a in (shares, *places, value, on_user, on_item)]
+        for (loss_weights, user, item, *rest), context in zip(parts, self._contexts, strict=True):
+            places = map(np.searchsorted, ids, (user, item))
+            inputs = [to_device(array, context) for array in (*places, loss_weights, *rest)]
             copies.append([table.as_in_context(context).detach() for table in tables])
             for table in copies[-1]:
                 table.attach_grad()
             with autograd.record():
-                losses.append(self._objective(*copies[-1], *inputs))
-        autograd.backward(losses)
+                rows = list(map(nd.take, copies[-1], inputs[:2]))
+            losses.append(self._gradient.backward(rows, *inputs[2:]))
         grads = [
             [_sparse(own[key].grad, numbers[key], self._shapes[key]) for own in copies]
             for key in _KEYS

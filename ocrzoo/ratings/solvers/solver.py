@@ -33,7 +33,6 @@ class Solver(ABC):
     contexts: Sequence[Any] = ()
     group: Any = None  # the WorkerGroup of a distributed run
 
-    uses_mxnet = False
     refused: ClassVar[tuple[str, ...]] = ("use_dense", "optimizer")  # it is an error to set these
     copies = 4  # of the tables, which training holds in memory
     most_tuned_factors = 256  # --tune tries no more

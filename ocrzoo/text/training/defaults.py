@@ -82,6 +82,14 @@ def resolve(
         defaults |= _for_files(request, data, hardware)
     else:
         defaults |= _for_lines(hardware)
+    defaults |= {"threads": hardware.threads, "adapt_threads": request.threads is None}
+    if hardware.one_cpu and request.has_one_graph:
+        captchas = isinstance(data, Style) or (
+            isinstance(data, DatasetStats) and data.images.captchas
+        )
+        defaults |= _for_cores(request, defaults, captchas)
+    else:
+        request = dataclasses.replace(request, replicas=None)
     if optimizer not in ("adamw", "muon"):
         defaults["wd"] = 0.0
     if request.has_budget:
@@ -177,6 +185,18 @@ def _for_files(request: TextRequest, data: DatasetStats, hardware: Hardware) -> 
         **({"lr": 3e-3} if fine_tuning and request.optimizer in ("adamw", "muon") else {}),
         **(_MEDIUM if data.images.captchas else _LARGE),
     }
+
+
+def _for_cores(request: TextRequest, defaults: Defaults, captchas: bool) -> Defaults:
+    """A replica for each thread, and a batch that is large enough for all of them.
+
+    With fewer than four images, BatchNorm's statistics get noisy. A small network needs eight
+    captchas, or most of its step is the cost of starting operators.
+    """
+    least = 8 if captchas and not request.backbone else 4
+    threads = request.threads or defaults["threads"]
+    batch_size = request.batch_size or max(defaults["batch_size"], least * threads)
+    return {"batch_size": batch_size, "replicas": max(1, min(threads, batch_size // least))}
 
 
 def _stretch_to(width: float, height: int, size: tuple[float, float]) -> float:

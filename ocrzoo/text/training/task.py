@@ -26,6 +26,7 @@ from ocrzoo.text.spec import TextSpec
 from ocrzoo.text.training.captcha_corpus import CaptchaCorpus
 from ocrzoo.text.training.contact_sheet import draw_contact_sheet
 from ocrzoo.text.training.corpus import Corpus
+from ocrzoo.text.training.ctc_kernel import ctc_gradient
 from ocrzoo.text.training.dataset import Dataset
 from ocrzoo.text.training.defaults import TextSettings, captcha_style, resolve
 from ocrzoo.text.training.file_corpus import FileCorpus
@@ -37,8 +38,9 @@ from ocrzoo.text.training.request import TextRequest
 from ocrzoo.text.usual import UsualRanges
 from ocrzoo.training.distributed.dense import gluon_learner
 from ocrzoo.training.distributed.workers import WorkerGroup
+from ocrzoo.training.replicas import ReplicaLearner
 from ocrzoo.training.settings import Hardware
-from ocrzoo.training.step import GluonLearner
+from ocrzoo.training.task import Learner
 
 
 class TextTask:
@@ -62,14 +64,13 @@ class TextTask:
         self.source, self.epoch_steps = corpus.source, corpus.epoch_steps
         self.fingerprint, self._plan = corpus.fingerprint, NetworkPlan.of(settings, corpus)
         self._charset = Charset(settings.charset + settings.kept_chars)
-        # Validation has a net of its own: inference makes MKL-DNN rearrange weights in place.
         net = self._plan.build()
         check_memory(net, corpus, contexts, group.shard.workers if group else 1, settings.workers)
-        self._forward = GluonForward(net, contexts[0])
+        self._forward: GluonForward | None = None
         if not self.source.holds_gil:
             self.source.make(0)  # compile the kernels now, before any clock runs
 
-    def learner(self) -> GluonLearner:
+    def learner(self) -> Learner:
         net = self._plan.build()
         weights = draw_weights(net, rng_for(self.settings.seed, Stream.WEIGHTS))
         if self._parent:
@@ -78,6 +79,9 @@ class TextTask:
         taught = len(self.corpus.charset) if self.settings.kept_chars else None
         loss = partial(ctc_loss if self._ctc else position_loss, taught=taught)
         graph = {"static_shape": self.corpus.one_shape, "is_random": is_random(net)}
+        if self.settings.replicas:
+            kernel = partial(ctc_gradient, taught=taught) if self._ctc else None
+            return ReplicaLearner(net, weights, loss, self.settings, kernel, **graph)
         return gluon_learner(self._group)(
             net, weights, loss, self.settings, self._contexts, **graph
         )
@@ -109,11 +113,22 @@ class TextTask:
         metrics = {"data": self.corpus.scored_on, **results.metrics()}
         return metrics, {SAMPLES: partial(draw_contact_sheet, results=results)}
 
+    def _new_net(self, context: Any) -> Any:
+        """Validation has nets of its own: inference makes MKL-DNN rearrange weights in place."""
+        set_weights(net := self._plan.build(), self._validated, [context])
+        return net
+
     def _read_validation(self, weights: Weights) -> tuple[Any, ...]:
         """The texts that were read, the labels, which are equal, and the likelihoods."""
-        set_weights(self._forward.net, weights, self._contexts[:1])
+        self._validated = weights
+        if self._forward:
+            for context, net in self._forward.pool.nets.items():
+                set_weights(net, weights, [context])
+        else:
+            self._forward = GluonForward(self._new_net, self._contexts[0], self.settings.threads)
         corpus, on_gpu = self.corpus, self._contexts[0].device_type == "gpu"
         options: dict[str, Any] = {"right_to_left": corpus.right_to_left, "on_gpu": on_gpu}
+        options["threads"] = self._forward.pool.size
         reader = PixelReader(self._forward, self._charset, corpus.preprocess, self._ctc, **options)
         images, labels = corpus.validation
         texts, likelihoods = zip(*reader.read_pixels(images), strict=True)

@@ -1,0 +1,67 @@
+"""The gradient that the Gluon solver follows.
+
+A rating's loss is its squared error plus its share of the L2 penalties on its two rows. Autograd
+would take some forty operators through the rows for that. Written out, the gradient of each row is
+a weighted sum of three vectors, which is one product.
+"""
+
+from collections.abc import Sequence
+from typing import Any
+
+from ocrzoo._mxnet import autograd, gluon
+
+
+class RowGradient(gluon.HybridBlock):
+    """Gives each rating's weighted squared error, and the gradients of its user's and item's rows.
+
+    A row holds `factors` factors and then a bias. A penalty has the shape (N, 2): its strength on
+    the factors, and on the bias.
+    """
+
+    def __init__(self, factors: int) -> None:
+        super().__init__()
+        self._factors = factors
+
+    def backward(self, rows: Sequence[Any], loss_weights: Any, *rest: Any) -> Any:
+        """Queue the backward pass from `rows`, which autograd has recorded. Gives the errors."""
+        near = (own.as_in_context(loss_weights.context) for own in rows)
+        errors, *gradients = self(*near, loss_weights, *rest)
+        heads = [one.as_in_context(own.context) for one, own in zip(gradients, rows, strict=True)]
+        autograd.backward(list(rows), heads)
+        return errors
+
+    def hybrid_forward(
+        self, F: Any, user: Any, item: Any, loss_weights: Any, value: Any, *penalties: Any
+    ) -> Any:
+        last = self._factors
+        b, c = (F.reshape(F.slice_axis(rows, 1, last, None), -1) for rows in (user, item))
+        # The rows' product includes that of the biases, which are to be added instead.
+        product = F.FullyConnected(user * item, F.ones((1, last + 1)), no_bias=True, num_hidden=1)
+        error = F.reshape(product, -1) - b * c + b + c - value
+        amounts: Any = []
+        for side, (own, other) in enumerate([(b, c), (c, b)]):
+            on_factors, on_bias = F.split(penalties[side], 2, axis=1, squeeze_axis=True)
+            amounts += (error, on_factors) if side else (on_factors, error)
+            amounts.append(error * (1 - other) + (on_bias - on_factors) * own)
+        amounts = F.broadcast_mul(F.stack(*amounts, axis=1), F.reshape(loss_weights * 2, (-1, 1)))
+        vectors = F.concat(user, item, F.one_hot(F.zeros_like(value) + last, last + 1), dim=1)
+        both = F.linalg.gemm2(F.reshape(amounts, (0, 2, 3)), F.reshape(vectors, (0, 3, -1)))
+        return F.square(error) * loss_weights, *F.split(both, 2, axis=1, squeeze_axis=True)
+
+
+class TableObjective:
+    """The `training.step.Objective` of a block that holds the tables.
+
+    With one device, the items' table may live on another context than the batch.
+    """
+
+    def __init__(self, net: Any, factors: int) -> None:
+        self._net, self._gradient = net, RowGradient(factors)
+        self.hybridize = self._gradient.hybridize
+
+    def backward(self, loss_weights: Any, user: Any, item: Any, *rest: Any) -> Any:
+        if len(homes := self._net.item.weight.list_ctx()) == 1:
+            item = item.as_in_context(homes[0])
+        with autograd.record():
+            rows = self._net.user(user), self._net.item(item)
+        return self._gradient.backward(rows, loss_weights, *rest)

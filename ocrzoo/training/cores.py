@@ -1,0 +1,50 @@
+"""Watching how many of this process's cores other programs are using."""
+
+import math
+import time
+from contextlib import suppress
+
+import psutil
+
+_LOOK_SECONDS = 0.2  # the system counts time in hundredths of a second, so less would be noise
+_SPARE = 0.35  # a core still counts as free while others use this fraction of it
+_CALM_LOOKS = 3  # before a core is taken back; every change makes MKL-DNN compile new kernels
+
+
+def free_cores(cores: int, taken: float) -> int:
+    return max(1, math.floor(cores - taken + _SPARE))
+
+
+class CoreWatch:
+    """Call `look` often. With `children`, child processes count as part of this one.
+
+    Attributes:
+        cores: The number of cores that this process may run on.
+        taken: How many of them other programs used between the last two looks.
+        free: How many threads can run undisturbed. It falls at once, and rises slowly.
+    """
+
+    def __init__(self, children: bool = False) -> None:
+        self._process, self._children = psutil.Process(), children
+        every = range(psutil.cpu_count() or 1)
+        self._allowed = set(getattr(self._process, "cpu_affinity", lambda: every)())
+        self.cores = self.free = len(self._allowed)
+        self.taken, self._recent = 0.0, [self.free]
+        self._time, self._foreign = time.perf_counter(), self._foreign_seconds()
+
+    def look(self) -> None:
+        if (passed := time.perf_counter() - self._time) >= _LOOK_SECONDS:
+            before, self._foreign = self._foreign, self._foreign_seconds()
+            self._time += passed
+            self.taken = min(self.cores, max(0.0, self._foreign - before) / passed)
+            self._recent = [*self._recent, free_cores(self.cores, self.taken)][-_CALM_LOOKS:]
+            self.free = min(self._recent)
+
+    def _foreign_seconds(self) -> float:
+        """The time that the allowed cores have worked, less this process's own."""
+        own = time.process_time()
+        for child in self._process.children(recursive=True) if self._children else ():
+            with suppress(psutil.Error):  # it has ended meanwhile
+                own += sum(child.cpu_times()[:2])
+        cores = [one for n, one in enumerate(psutil.cpu_times(percpu=True)) if n in self._allowed]
+        return float(sum(one.user + one.nice + one.system for one in cores) - own)

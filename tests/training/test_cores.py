@@ -1,0 +1,62 @@
+"""Sharing a machine with other programs. The clock and the other programs are simulated."""
+
+import pytest
+
+from ocrzoo.training import cores, loop
+from ocrzoo.training.report import busy_verdict
+from tests.training.test_loop import Counter
+
+
+class Machine:
+    """Four cores, of which other programs use as many as `taken` says at each time."""
+
+    def __init__(self, monkeypatch, clock, taken):
+        self.foreign, self.before = 0.0, 0.0
+
+        def foreign_seconds(_):
+            self.foreign += taken(clock.now) * (clock.now - self.before)
+            self.before = clock.now
+            return self.foreign
+
+        monkeypatch.setattr(cores, "time", clock)
+        monkeypatch.setattr(cores.psutil.Process, "cpu_affinity", lambda _: range(4), False)
+        monkeypatch.setattr(cores.CoreWatch, "_foreign_seconds", foreign_seconds)
+
+
+class Clock:
+    now = 0.0
+
+    def perf_counter(self):
+        return self.now
+
+
+def test_cores_are_given_up_within_half_a_second_and_taken_back_later(monkeypatch):
+    Machine(monkeypatch, clock := Clock(), lambda now: 2.9 if 1.03 < now < 3 else 0.2)
+    watch, free = cores.CoreWatch(), {}
+    for hundredths in range(500):
+        clock.now = hundredths / 100
+        watch.look()
+        free[hundredths] = watch.free
+    assert [free[at] for at in (100, 150, 310, 400)] == [4, 1, 1, 4]
+
+
+class Adapting(Counter):
+    def use_cores(self, count):
+        self.cores = count
+
+
+@pytest.mark.parametrize(
+    ("adapts", "taken", "used", "words"),
+    [
+        (True, 3, 1, "other programs used 3.0 of its cores, so training ran on fewer threads"),
+        (False, 3, None, "other programs used 3.0 of its cores; stop them, or lower --threads"),
+        (True, 0.2, 4, None),
+    ],
+)
+def test_the_verdict_names_a_busy_machine(adapts, taken, used, words, monkeypatch):
+    task = Adapting(monkeypatch, steps=9000, threads=4, adapt_threads=adapts)
+    Machine(monkeypatch, task, lambda now: taken)
+    task.loop = loop.Loop(task, task, loop.Record(), {})
+    verdict = busy_verdict(task, task.run(), ["cpu:0"])
+    assert getattr(task, "cores", None) == used
+    assert words in verdict if words else verdict is None
