@@ -69,7 +69,9 @@ class Request:
     batch_size: int | None = option("samples in a step, over all devices", least=1, most=2**22)
     seed: int = option("the random seed for the data and the starting weights", 0, least=0)
 
-    optimizer: str | None = option("by default muon for text, adagrad for mf", choices=OPTIMIZERS)
+    optimizer: str | None = option(
+        "by default muon for text, and groupadagrad for mf", choices=(*OPTIMIZERS, "groupadagrad")
+    )
     lr: float | None = option("the peak learning rate", above=0)
     momentum: float | None = option("the momentum, or Adam's beta1", least=0, below=1)
     wd: float | None = option("the weight decay; for mf, the strength of the L2 penalty", least=0)

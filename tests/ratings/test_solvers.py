@@ -30,7 +30,7 @@ def first_step(contexts, **settings):
     return learner, batch, {name: learner.weights()[name] - before[name] for name in (USER, ITEM)}
 
 
-@pytest.mark.parametrize("optimizer", ["adagrad", "adam", "sgd"])
+@pytest.mark.parametrize("optimizer", ["groupadagrad", "adagrad", "adam", "sgd"])
 @pytest.mark.parametrize("devices", [1, 2])
 def test_gradients_are_sparse_and_a_step_leaves_other_rows_untouched(devices, optimizer):
     contexts = [mx.cpu(number + 1) for number in range(devices)]
@@ -49,7 +49,7 @@ def test_gradients_are_sparse_and_a_step_leaves_other_rows_untouched(devices, op
     ("contexts", "dense"), [([mx.cpu(0), mx.cpu(1)], False), ([mx.cpu()], True)]
 )
 def test_two_devices_and_dense_gradients_take_the_same_step(contexts, dense):
-    expected = first_step([mx.cpu()])[2]
+    expected = first_step([mx.cpu()], optimizer="adagrad" if dense else None)[2]
     learner, _, changes = first_step(contexts, use_dense=dense)
     assert (learner.net.user.weight.list_grad()[0].stype == "default") == dense
     for name in expected:

@@ -37,11 +37,9 @@ def test_training_finishes_and_learns(model, words, figure, limit, devices, tmp_
 def test_two_contexts_can_multiply_at_once(variables):
     """Without the guard, this hangs within a few products. It takes four threads on any machine."""
     script = """
-import ocrzoo
 from ocrzoo._mxnet import mx, nd
-contexts = [mx.cpu(0), mx.cpu(1)]
-for context in contexts:
-    ocrzoo.load("captcha_cnn_digits", context)
+from ocrzoo.models.contexts import prepare_context
+contexts = [prepare_context(mx.cpu(number)) for number in range(2)]
 matrices = [nd.ones((300, 300), context) for context in contexts * 2]
 products = [nd.linalg.syrk(matrix) for _ in range(50) for matrix in matrices]
 print(sum(product[0, 0].asscalar() for product in products))

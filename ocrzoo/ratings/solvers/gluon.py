@@ -23,22 +23,30 @@ from ocrzoo.training.distributed.dense import gluon_learner
 from ocrzoo.training.settings import Hardware
 from ocrzoo.training.task import Learner
 
-_LR = {"adagrad": 0.1, "adam": 0.005, "sgd": 0.002, "nag": 0.002, "rmsprop": 0.005}
-_SPARSE_OPTIMIZERS = ("adagrad", "adam", "sgd")
+_SPARSE_LR = {"groupadagrad": 0.15, "adagrad": 0.1, "adam": 0.005, "sgd": 0.002}
+_DENSE_LR = {"adagrad": 0.1, "adam": 0.005, "sgd": 0.002, "nag": 0.002, "rmsprop": 0.005}
 
 
 class GluonSolver(Solver):
+    @property
+    def _rates(self) -> dict[str, float]:
+        """The learning rate of each optimizer that applies. The first is the default."""
+        return _DENSE_LR if self.request.use_dense else _SPARSE_LR
+
+    @property
+    def _optimizer(self) -> str:
+        return self.request.optimizer or next(iter(self._rates))
+
     def unused(self) -> Iterator[tuple[str, str]]:
-        if self.request.optimizer in (None, "adagrad", "rmsprop"):
-            yield "momentum", f"{self.request.optimizer or 'adagrad'} has none"
+        if self._optimizer in ("groupadagrad", "adagrad", "rmsprop"):
+            yield "momentum", f"{self._optimizer} has none"
 
     def check(self) -> None:
         request = self.request
         if request.distributed and request.tune:
             raise SettingsError(f"--tune runs on one machine, not with --kvstore {request.kvstore}")
-        allowed = _LR if request.use_dense else _SPARSE_OPTIMIZERS
-        if request.optimizer not in (None, *allowed):
-            raise SettingsError(f"mf takes --optimizer {', '.join(allowed)}")
+        if self._optimizer not in self._rates:
+            raise SettingsError(f"mf takes --optimizer {', '.join(self._rates)}")
         if request.kvstore == "nccl" and sums_on_gpus(self.contexts) and not request.use_dense:
             raise SettingsError(
                 "NCCL cannot sum the sparse gradients of mf: use --kvstore device, or --use-dense"
@@ -54,7 +62,8 @@ class GluonSolver(Solver):
         gpus = [context for context in self.contexts if context.device_type == "gpu"]
         # Each device holds the weights, the optimizer's arrays and any dense gradients. The host
         # also holds the starting, the best and the newest weights, and a checkpoint's arrays.
-        on_device = 2 + (settings.optimizer == "adam") + settings.use_dense
+        states = {"groupadagrad": 0, "adam": 2}.get(settings.optimizer, 1)
+        on_device = 1 + states + settings.use_dense
         on_host = 3 + (3 + settings.use_dense) * max(1, len(self.contexts) - len(gpus))
         if served and not settings.use_dense:
             on_host, gpus = 4, []  # the tables and the optimizer's arrays are on the servers
@@ -69,12 +78,12 @@ class GluonSolver(Solver):
             )
 
     def defaults(self, problem: Problem, hardware: Hardware) -> dict[str, Any]:
-        count, optimizer = len(problem.ratings), self.request.optimizer or "adagrad"
+        count, optimizer = len(problem.ratings), self._optimizer
         # An epoch gets about a hundred steps or more. Larger batches spread the cost of a step.
         size = 2 ** int(np.clip(math.log2(count / 80), 5, 16 if hardware.gpus else 12))
         model = {"factor_size": 64, "wd": problem.default_penalty(), "batch_size": size}
         epochs = 30.0 if count < 2_000_000 else 18.0
-        return {**model, "optimizer": optimizer, "lr": _LR[optimizer], "epochs": epochs}
+        return {**model, "optimizer": optimizer, "lr": self._rates[optimizer], "epochs": epochs}
 
     def batches(self, problem: Problem, settings: RatingSettings) -> Batches:
         return Batches(problem, settings, [np.stack(p, 1) for p in problem.penalties(settings.wd)])
@@ -83,7 +92,7 @@ class GluonSolver(Solver):
         # Sparse updates would decay only the rows of the batch, so the penalty is in the gradient.
         # Summed gradients give a rating the same influence at any batch size.
         tuning = {"wd": 0.0, "rescale_grad": settings.batch_size / 2}
-        if settings.optimizer == "adagrad":
+        if settings.optimizer.endswith("adagrad"):
             tuning["eps"] = 4.0  # damps the first steps of a row, which most rows never get past
         rows = len(problem.ratings.user_ids), len(problem.ratings.item_ids)
         if self.group and not settings.use_dense:

@@ -15,6 +15,7 @@ from ocrzoo.text.charset import DIGITS, Charset, parse_length
 from ocrzoo.text.images import WIDTH_STEP, Preprocess
 from ocrzoo.text.training.dataset_stats import DatasetStats, ImageStats
 from ocrzoo.text.training.request import NETWORK_KEYS, TextRequest
+from ocrzoo.training.request import OPTIMIZERS
 from ocrzoo.training.settings import Hardware, Settings
 
 Defaults = dict[str, Any]
@@ -66,6 +67,8 @@ def resolve(
     optimizer = request.optimizer or ("adamw" if on_servers else "muon")
     if on_servers and optimizer == "muon":
         raise SettingsError("muon needs whole matrices, which dist_async's servers do not hold")
+    if optimizer not in OPTIMIZERS:
+        raise SettingsError(f"{request.model} takes --optimizer {', '.join(OPTIMIZERS)}")
     if request.widths is not None and not 2 <= len(request.widths) <= MAX_STAGES:
         raise SettingsError(f"widths takes two to {MAX_STAGES} stages, as in 16,32,48,64")
     if request.data is None and (request.val_size or 0) > MAX_GENERATED_VALIDATION:

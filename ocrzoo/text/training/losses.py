@@ -9,7 +9,13 @@ from typing import Any
 
 def ctc_loss(F: Any, net: Any, images: Any, labels: Any, taught: int | None = None) -> Any:
     frames = F.transpose(_first_classes(F, net(images), taught), (1, 0, 2))
-    return F.CTCLoss(frames, F.cast(labels, "float32"), blank_label="last")
+    labels = F.cast(labels, "float32")
+    # The operator leaves the gradient unwritten if every label is empty. So it gets one more
+    # sample, whose label is the first class, and whose loss is dropped.
+    extra = -(F.contrib.arange_like(F.slice_axis(labels, 0, 0, 1)) > 0)
+    frames = F.concat(frames, F.BlockGrad(F.slice_axis(frames, 1, 0, 1)), dim=1)
+    losses = F.CTCLoss(frames, F.concat(labels, extra, dim=0), blank_label="last")
+    return F.slice_axis(losses, 0, 0, -1)
 
 
 def position_loss(F: Any, net: Any, images: Any, labels: Any, taught: int | None = None) -> Any:
