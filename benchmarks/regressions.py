@@ -1,6 +1,6 @@
-"""How well `bench --against` tells a slowdown from noise, and two real uses of it (25 minutes).
+"""How well `bench --against` and `compare` tell a slowdown from noise, and two uses (50 minutes).
 
-older_mxnet needs `make .venv-old`. Everything runs on one thread, so it can share a machine.
+older_mxnet needs `make .venv-old`. All but saved_files run on one thread, and can share a machine.
 """
 
 import json
@@ -26,6 +26,22 @@ SLOWDOWN = """
         while time.perf_counter() < end:
             pass
         return out
+"""
+
+
+# Appended to the file of the replicas, likewise: every training step then takes 25% longer.
+SLOW_STEP = """
+def _slow_step(self, *arguments, step=ReplicaLearner.step):
+    import time
+
+    started = time.perf_counter()
+    loss = step(self, *arguments)
+    end = started + 1.25 * (time.perf_counter() - started)
+    while time.perf_counter() < end:
+        pass
+    return loss
+
+ReplicaLearner.step = _slow_step
 """
 
 
@@ -71,6 +87,28 @@ def planted(scratch):
     return twenty_times(copy_of_ocrzoo(scratch / "a"), scratch / "b")
 
 
+def saved_files(scratch):
+    """Files from the default flags, each compared with two others that are minutes away."""
+    plain, slow = copy_of_ocrzoo(scratch / "plain"), copy_of_ocrzoo(scratch / "slow")
+    with (slow / "ocrzoo/training/replicas.py").open("a") as file:
+        file.write(SLOW_STEP)
+    files = {plain: [], slow: []}
+    for number, folder in enumerate([plain, slow] * 10 + [plain] * 3):
+        files[folder].append(path := scratch / f"{number}.json")
+        subprocess.run(bench("train --model lstm_ctc --out", path), cwd=folder, check=True)
+
+    def verdicts(pairs):
+        found = [compared([sys.executable, "-m", "ocrzoo", "compare", *pair])[0] for pair in pairs]
+        changes = [[one["change"] for one in own["results"]] for own in found]
+        return {"verdicts": Counter(own["verdict"] for own in found), "changes": changes}
+
+    equal, slower = files[plain], files[slow]
+    return {
+        "planted": verdicts((equal[n + gap], slower[n]) for n in range(10) for gap in (2, 3)),
+        "equal": verdicts((equal[n], equal[n + gap]) for n in range(10) for gap in (2, 3)),
+    }
+
+
 def bisect(scratch):
     """Eight commits, of which the fifth is the slow one."""
     good, repository = copy_of_ocrzoo(scratch / "good"), copy_of_ocrzoo(scratch / "repository")
@@ -107,4 +145,4 @@ def older_mxnet(scratch):
 
 
 if __name__ == "__main__":
-    main("regressions", __doc__, [planted, equal_sides, bisect, older_mxnet])
+    main("regressions", __doc__, [planted, equal_sides, saved_files, bisect, older_mxnet])

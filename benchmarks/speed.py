@@ -113,6 +113,7 @@ def where_the_time_goes(scratch):
         "step_seconds": {
             "default": step_seconds(""),
             "one thread": step_seconds("", "--threads", 1),
+            "one graph on all threads": step_seconds("--set replicas=0"),
             "imperative": step_seconds("", "--no-hybridize"),
             "adam, array by array": step_seconds("--optimizer adam"),
             "adamw, fused": step_seconds("--optimizer adamw"),

@@ -8,10 +8,13 @@ import numpy as np
 
 from ocrzoo.bench.statistics import ALPHA, DRIFT, LOOKS, paired_change, unpaired_change
 from ocrzoo.errors import DataError
+from ocrzoo.machine import THREAD_VARIABLES
 
 THRESHOLD = 0.03
 VERDICTS = ("slower", "inconclusive", "faster", "same")  # the first that occurs is the whole's
 _NEGLIGIBLE = 0.01  # an operator with less of its step's time than this is listed, but not judged
+_UNCORRECTED = 0.25  # a result may follow the machine's change more or less, by this fraction of it
+_REFERENCE_DEPENDS_ON = ("cpu", "cores", "python", "numpy", *THREAD_VARIABLES)
 
 
 def compare(
@@ -29,12 +32,20 @@ def compare(
         raise DataError(f"the two sides have no result in common: they begin with {examples}")
     negligible = _negligible(before) & _negligible(after)
     names = [name for name in names if name not in negligible] or names
+    corrected = not paired and _can_correct(old, new)
     drift, shift = (0.0, 0.0) if paired else (drift, _seen_drift(old, new))
+    if corrected:
+        machine = {name: _machine_change(before[name], after[name]) for name in names}
+        shift = abs(float(np.mean(list(machine.values()))))
     alpha, results = ALPHA / len(names), []
     for name in names:
         first, second = before[name], after[name]
         if paired:
             change = paired_change(first["slices"], second["slices"], alpha / LOOKS)
+        elif corrected:
+            relative = (np.divide(one["seconds"], one["reference"]) for one in (first, second))
+            doubt = _UNCORRECTED * abs(machine[name])
+            change = unpaired_change(next(relative), next(relative), alpha, drift, doubt)
         else:
             change = unpaired_change(first["seconds"], second["seconds"], alpha, drift, shift)
         results.append(
@@ -53,6 +64,7 @@ def compare(
         "threshold": threshold,
         "drift": drift,
         "reference_change": shift,
+        "corrected": corrected,
         "results": results,
         "operators": _added_time(before, after),
         "only_old": [name for name in before if name not in after],
@@ -74,6 +86,19 @@ def _negligible(results: dict[str, dict[str, Any]]) -> set[str]:
     return {
         name for name in times if times[name] < _NEGLIGIBLE * steps[name.partition(" batch=")[2]]
     }
+
+
+def _can_correct(old: dict[str, Any], new: dict[str, Any]) -> bool:
+    """Whether both sides timed the same reference, on the device that did their work."""
+    first, second = (side.get("environment", {}) for side in (old, new))
+    same = all(first.get(key) == second.get(key) for key in _REFERENCE_DEPENDS_ON)
+    on_gpu = "gpu" in str([first.get("devices"), second.get("devices")])
+    timed = all("reference" in one for side in (old, new) for one in side["results"])
+    return same and timed and not on_gpu
+
+
+def _machine_change(first: dict[str, Any], second: dict[str, Any]) -> float:
+    return float(np.log(second["reference"]).mean() - np.log(first["reference"]).mean())
 
 
 def _seen_drift(old: dict[str, Any], new: dict[str, Any]) -> float:

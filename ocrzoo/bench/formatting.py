@@ -38,7 +38,8 @@ def comparison_lines(comparison: dict[str, Any], markdown: bool = False) -> list
         line for header, rows in sections if rows for line in (*table(header, rows, markdown), "")
     ]
     shift = comparison["reference_change"]
-    drift = f", allowing for the machine's own change of {shift:.1%}" if shift else ""
+    how = "corrected" if comparison.get("corrected") else "allowing"
+    drift = f", {how} for the machine's own change of {shift:.1%}" if shift else ""
     threshold = f"{100 * comparison['threshold']:g}%"
     return [*lines, f"Verdict: {comparison['verdict']}, at a threshold of {threshold}{drift}."]
 

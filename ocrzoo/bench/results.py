@@ -15,7 +15,7 @@ from ocrzoo.bottleneck import bottleneck
 from ocrzoo.errors import DataError, first_line
 from ocrzoo.textfile import read_text
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 
 @dataclass
@@ -57,6 +57,10 @@ class Measurement:
 def _result(name: str, repeats: list[list[dict[str, Any]]]) -> dict[str, Any]:
     slices = [[_short(one["seconds"]) for one in repeat] for repeat in repeats]
     result = {"name": name, **repeats[0][0], "seconds": [_short(middle(one)) for one in slices]}
+    if "reference" in result:
+        beside = [[_short(one["reference"]) for one in repeat] for repeat in repeats]
+        result["reference"] = list(map(_reference, slices, beside))
+        result["reference_slices"] = beside
     if "samples" in result:
         result["samples_per_second"] = result["samples"] / float(np.median(result["seconds"]))
     if "latencies" in result:
@@ -70,6 +74,11 @@ def _result(name: str, repeats: list[list[dict[str, Any]]]) -> dict[str, Any]:
             "p99": float(np.percentile(every, 99)),
         }
     return {**result, "slices": slices}
+
+
+def _reference(slices: list[float], beside: list[float]) -> float:
+    """The time of the reference in a repeat. Each slice is matched with the one just after it."""
+    return _short(middle(slices) / math.exp(middle(np.log(slices) - np.log(beside))))
 
 
 def _short(seconds: float) -> float:
@@ -120,6 +129,10 @@ def _check(side: dict[str, Any]) -> None:
     if len(set(names)) < len(names):
         raise ValueError("two results have one name")
     series = [(result["name"], result["seconds"]) for result in side["results"]]
+    for result in (one for one in side["results"] if "reference" in one):
+        series.append((f"the reference of {result['name']}", result["reference"]))
+        if len(result["reference"]) != len(result["seconds"]):
+            raise ValueError(f"{result['name']} does not have a reference for each repeat")
     for name, values in [*series, ("the reference", side.get("reference") or [1])]:
         if not isinstance(values, list) or not values or not all(map(_is_timing, values)):
             raise ValueError(f"the seconds of {name} are not a list of numbers above zero")

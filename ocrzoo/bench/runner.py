@@ -76,7 +76,8 @@ def _repeat(
 
 
 def _run_case(case: Case, pairs: list[tuple[Worker, Measurement]], seconds: float) -> bool:
-    request = case._asdict()
+    # Sides that take turns are each other's reference.
+    request = {**case._asdict(), "with_reference": len(pairs) == 1}
     # The first slice comes with the set-up, which the sides may do at once as it is thrown away.
     for worker, _ in pairs:
         worker.send(request)

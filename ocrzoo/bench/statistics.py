@@ -18,6 +18,8 @@ DRIFT = 0.0075  # the least deviation between two runs at different times
 # each look keeps the whole near ALPHA for the few dozen looks that a run has time for.
 LOOKS = 5
 
+Timings = Sequence[float] | np.ndarray
+
 
 class Change(NamedTuple):
     """A change of time, as a fraction: 0.04 is 4% slower. A single repeat gives no interval."""
@@ -34,14 +36,14 @@ class Change(NamedTuple):
         return "same" if -threshold < self.low and self.high < threshold else "inconclusive"
 
 
-def middle(values: Sequence[float] | np.ndarray) -> float:
+def middle(values: Timings) -> float:
     """The mean of the middle three fifths: nearly as precise as a mean, but ignores outliers."""
     cut = len(values) // 5
     return float(np.sort(values)[cut : len(values) - cut].mean())
 
 
 def unpaired_change(
-    old: Sequence[float], new: Sequence[float], alpha: float, drift: float = DRIFT, shift: float = 0
+    old: Timings, new: Timings, alpha: float, drift: float = DRIFT, shift: float = 0
 ) -> Change:
     """Welch's interval for two separate runs, widened for the machine.
 

@@ -21,7 +21,7 @@ from ocrzoo.user_models import import_models, unpack
 
 def answers(requests: Iterator[dict[str, Any]]) -> Iterator[dict[str, Any]]:
     from ocrzoo._mxnet import mx
-    from ocrzoo.bench import profile, suite, targets, workloads
+    from ocrzoo.bench import profile, reference, suite, targets, workloads
     from ocrzoo.models.devices import context_name
 
     asked = next(requests)
@@ -38,7 +38,7 @@ def answers(requests: Iterator[dict[str, Any]]) -> Iterator[dict[str, Any]]:
     current, workload = None, None
     for request in requests:
         if request.get("reference"):
-            yield {"reference": workloads.reference_seconds()}
+            yield {"reference": reference.product_seconds()}
             continue
         case = Case(**{key: request[key] for key in Case._fields if key in request})
         if workload is None or case != current:
@@ -47,7 +47,11 @@ def answers(requests: Iterator[dict[str, Any]]) -> Iterator[dict[str, Any]]:
             make = makers.get(case.part, workloads.training_workload)
             current, workload = case, make(target, case)
         try:
-            yield {"slice": next(workload)}
+            found = next(workload)
+            beside = (
+                {"reference": reference.step_seconds()} if request.get("with_reference") else {}
+            )
+            yield {"slice": {name: one | beside for name, one in found.items()}}
         except targets.Unavailable as reason:
             yield {"unavailable": str(reason)}
 

@@ -15,6 +15,7 @@ from ocrzoo._mxnet import nd
 from ocrzoo.bench.job import Case
 from ocrzoo.bench.targets import Target, Training, Unavailable
 from ocrzoo.errors import InstallError, first_line
+from ocrzoo.machine import default_threads
 from ocrzoo.models.transfer import to_device
 from ocrzoo.store.spec import Inputs, Shape, Signature
 from ocrzoo.training.prefetch import prefetch, queue_length
@@ -138,10 +139,8 @@ def onnx_call(target: Target, inputs: Inputs) -> Callable[[], object]:
     from ocrzoo.store.exported import ONNX, onnx_runner
 
     try:
-        if target.onnx_folder:
-            run = onnx_runner(target.onnx_folder.path / ONNX)
-        else:
-            run = onnx_runner(_converted(target, inputs))
+        path = target.onnx_folder.path / ONNX if target.onnx_folder else _converted(target, inputs)
+        run = onnx_runner(path, default_threads())
     except InstallError as error:
         raise Unavailable(str(error)) from error
     return lambda: run(inputs)
@@ -172,16 +171,6 @@ def _converted(target: Target, inputs: Inputs) -> Path:
         except Exception as error:  # another's symbol can make tracing fail with any error
             raise Unavailable(first_line(error)) from error
     return path
-
-
-def reference_seconds() -> float:
-    """A fixed product that no change to MXNet or ocrzoo affects. It shows a machine's drift."""
-    matrix, timings = np.ones((96, 96), np.float32), []
-    for _ in range(300):
-        started = time.perf_counter()
-        matrix @ matrix
-        timings.append(time.perf_counter() - started)
-    return float(np.median(timings))
 
 
 def _cyclic(make: Callable[[int], Batch], number: int) -> Batch:

@@ -52,11 +52,14 @@ def read_initializers(path: Path, names: Collection[str]) -> Weights:
     return arrays
 
 
-def onnx_runner(path: Path) -> Runner:
-    """A function that runs an ONNX file on the CPU."""
+def onnx_runner(path: Path, threads: int = 1) -> Runner:
+    """A function that runs an ONNX file on the CPU. Several threads may call it at once.
+
+    That uses the cores better than `threads` within a call, above all on a busy machine.
+    """
     runtime = import_onnx_extra("onnxruntime")
     options = runtime.SessionOptions()
-    options.intra_op_num_threads = default_threads()
+    options.intra_op_num_threads = threads
     with utf8_name(path) as name:
         session = runtime.InferenceSession(name, options, ["CPUExecutionProvider"])
     kinds = {one.name: "f4" if "float" in one.type else "i8" for one in session.get_inputs()}

@@ -37,7 +37,7 @@ class Recognizer(PixelReader):
             getattr(architecture, "overflow", 0.0),
             bool(ctx and ctx.device_type == "gpu"),
         )
-        threads = 1 if folder.export == "onnx" else default_threads()  # ONNX Runtime has its own
+        threads = default_threads()
         network = _forward(folder, ctx), spec.charset, spec.preprocess, spec.ctc, spec.calibration
         return cls(*network, folder, spec.usual, spec.right_to_left, on_gpu, overflow, threads)
 

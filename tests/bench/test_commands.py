@@ -40,7 +40,7 @@ def test_train_gives_three_parts_a_verdict_and_a_file_that_compares(cli, tmp_pat
     rates = {one["part"]: one["samples_per_second"] for one in content["results"]}
     spare = re.search(r"input alone is ([\d.]+) times", content["bottlenecks"][0]["verdict"])
     assert float(spare[1]) == pytest.approx(rates["input"] / rates["compute"], abs=0.006)
-    assert (content["format_version"], content["environment"]["mxnet"][:3]) == (1, "1.9")
+    assert (content["format_version"], content["environment"]["mxnet"][:3]) == (2, "1.9")
     status, out, _ = cli("compare", "a.json", "a.json", "--json")
     assert (status, [one["change"] for one in json.loads(out)["results"]]) == (0, [0, 0, 0])
     for one in content["results"]:

@@ -12,6 +12,7 @@ from scipy import stats
 from ocrzoo.bench import runner
 from ocrzoo.bench.comparison import compare
 from ocrzoo.bench.job import Job
+from ocrzoo.bench.results import Measurement
 from ocrzoo.bench.statistics import Change, middle, unpaired_change
 
 
@@ -69,6 +70,41 @@ def test_a_machine_that_itself_got_slower_is_not_taken_for_a_regression():
     assert drifted["verdict"] == "inconclusive"
     worse = {**timings(rng, 1.15), "reference": [1.08]}
     assert compare({**old, "reference": [1.0]}, worse)["verdict"] == "slower"
+
+
+def saved(rng, factor, **environment):
+    """A file from a machine whose speed drifts by a quarter, and which is often interrupted."""
+    measurement, level = Measurement(Job("train", "mf"), environment), rng.normal(0, 0.25)
+    for _ in range(5):
+        measurement.begin_repeat()
+        weather = level + rng.normal(0, 0.15) + np.cumsum(rng.normal(0, 0.04, 14))
+        own, reference = weather + rng.normal(0, 0.05, (2, 14)) + (rng.random((2, 14)) < 0.05)
+        own += 0.15 * weather + rng.normal(0, 0.04) + math.log(factor)
+        for times in zip(np.exp(own), np.exp(reference), strict=True):
+            one = dict(zip(("seconds", "reference"), times, strict=True))
+            measurement.add({"step": {"part": "compute", **one}})
+    return measurement.content()
+
+
+def test_the_reference_takes_a_drifting_machine_out_of_saved_files():
+    rng = np.random.default_rng(0)
+    equal, slow = (
+        Counter(compare(saved(rng, 1), saved(rng, factor))["verdict"] for _ in range(100))
+        for factor in (1, 1.25)
+    )
+    assert equal["slower"] <= 5
+    assert slow["slower"] >= 80
+
+
+@pytest.mark.parametrize(
+    ("old", "new"), [({"numpy": "1"}, {"numpy": "2"}), ({"devices": ["gpu:0"]},) * 2]
+)
+def test_a_reference_that_does_not_apply_corrects_nothing(old, new):
+    rng = np.random.default_rng(0)
+    found = compare(saved(rng, 1, **old), saved(rng, 1, **new))
+    (result,) = found["results"]
+    assert not found["corrected"]
+    assert result["change"] == pytest.approx(result["new"] / result["old"] - 1)
 
 
 @given(*[st.lists(st.floats(1e-6, 1e3), min_size=2, max_size=8)] * 2, st.floats(0.01, 100))

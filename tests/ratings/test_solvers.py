@@ -75,11 +75,17 @@ def test_the_written_out_gradient_is_that_of_the_penalised_error():
         np.testing.assert_allclose(ours.asnumpy(), theirs.asnumpy(), atol=1e-4)
 
 
-def test_a_core_for_each_table_takes_the_same_step():
-    expected, (learner, _, changes) = first_step([mx.cpu()])[2], first_step([mx.cpu()], threads=2)
-    assert learner.net.user.weight.list_ctx() != learner.net.item.weight.list_ctx()
-    for name in expected:
-        np.testing.assert_array_equal(changes[name], expected[name])
+def test_the_tables_take_the_same_steps_on_one_core_or_two():
+    alone, batch, _ = first_step([mx.cpu()], optimizer="adam")
+    moving = first_step([mx.cpu()], optimizer="adam", threads=2)[0]
+    for cores in (1, 8):
+        moving.use_cores(cores)
+        homes = {table.weight.list_ctx()[0] for table in (moving.net.user, moving.net.item)}
+        assert len(homes) == min(cores, 2)
+        for learner in (alone, moving):
+            learner.step(batch, 1.0)
+    for name, table in alone.weights().items():
+        np.testing.assert_array_equal(moving.weights()[name], table)
 
 
 @pytest.mark.parametrize("solver", SOLVERS)

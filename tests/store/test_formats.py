@@ -72,7 +72,11 @@ def test_checkpoints_resume(path, tmp_path):
 
 @pytest.mark.parametrize("path", sorted(SAMPLES.glob("*/bench.json")), ids=name_of)
 def test_benchmark_files_compare(path, cli):
-    stored = json.loads(path.read_text())["comparison"]["results"]
-    found = json.loads(cli("compare", path, "--json")[1])["results"]
-    assert [one["change"] for one in found] == pytest.approx([one["change"] for one in stored])
-    assert cli("compare", path, path)[0] == 0
+    if stored := json.loads(path.read_text()).get("comparison"):
+        found = json.loads(cli("compare", path, "--json")[1])["results"]
+        changes = [one["change"] for one in stored["results"]]
+        assert [one["change"] for one in found] == pytest.approx(changes)
+    for other in SAMPLES.glob("*/bench.json"):
+        found = json.loads(cli("compare", other, path, "--json")[1])
+        assert found["corrected"] == (other == path and not stored)
+        assert other != path or {one["change"] for one in found["results"]} == {0}

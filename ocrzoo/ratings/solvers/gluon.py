@@ -21,6 +21,7 @@ from ocrzoo.ratings.solvers.solver import Batches, Solver, refuse_large_tables
 from ocrzoo.store.folder import Weights
 from ocrzoo.training.distributed.dense import gluon_learner
 from ocrzoo.training.settings import Hardware
+from ocrzoo.training.step import GluonLearner
 from ocrzoo.training.task import Learner
 
 _SPARSE_LR = {"groupadagrad": 0.15, "adagrad": 0.1, "adam": 0.005, "sgd": 0.002}
@@ -99,11 +100,32 @@ class GluonSolver(Solver):
             shapes = [(count, settings.factor_size + 1) for count in rows]
             return ShardedLearner(self.group, start, shapes, settings, self.contexts, tuning)
         net = MatrixFactorization(*rows, settings.factor_size, sparse=not settings.use_dense)
-        objective, contexts = TableObjective(net, settings.factor_size), self.contexts
-        if Hardware.of(contexts).one_cpu and not settings.use_dense:
-            # Sparse operators gain nothing from threads, but each table can have a core.
-            *contexts, for_items = single_threaded_contexts(2)
-            net.item.weight.initialize("zeros", for_items if settings.threads > 1 else contexts)
-        return gluon_learner(self.group)(
-            net, with_constants(start), objective, settings, contexts, tuning=tuning
-        )
+        arguments = net, with_constants(start), TableObjective(net, settings.factor_size), settings
+        if Hardware.of(self.contexts).one_cpu and not settings.use_dense:
+            return TwoCoreLearner(*arguments, tuning)
+        return gluon_learner(self.group)(*arguments, self.contexts, tuning=tuning)
+
+
+class TwoCoreLearner(GluonLearner):
+    """Sparse operators gain nothing from threads, but each of the two tables can have a core."""
+
+    def __init__(
+        self,
+        net: Any,
+        weights: Weights,
+        objective: TableObjective,
+        settings: RatingSettings,
+        tuning: dict[str, float],
+    ) -> None:
+        self._homes = single_threaded_contexts(min(2, settings.threads))
+        net.item.weight.initialize("zeros", self._homes[-1])
+        super().__init__(net, weights, objective, settings, self._homes[:1], tuning=tuning)
+
+    def use_cores(self, count: int) -> None:
+        """Move the items' table. Its place makes no difference to the results."""
+        table, wanted = self.net.item.weight, self._homes[:count][-1:]
+        if table.list_ctx() != wanted:
+            state = self.state()
+            table.reset_ctx(wanted)
+            self._grads = [value.list_grad() for value in self._trained]
+            self.restore(state, self._steps)
