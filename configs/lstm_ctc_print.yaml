@@ -33,6 +33,39 @@ font:
   - /usr/share/fonts/truetype/adf
   - /usr/share/fonts/truetype/lindenhill
   - /usr/share/fonts/truetype/andika
+  - /usr/share/fonts/opentype/b612
+  - /usr/share/fonts/opentype/cantarell
+  - /usr/share/fonts/opentype/comic-neue
+  - /usr/share/fonts/opentype/courier-prime
+  - /usr/share/fonts/opentype/ipafont-gothic
+  - /usr/share/fonts/opentype/league-mono
+  - /usr/share/fonts/opentype/league-spartan
+  - /usr/share/fonts/opentype/ocr-b
+  - /usr/share/fonts/opentype/sortsmill
+  - /usr/share/fonts/opentype/tlwg
+  - /usr/share/fonts/opentype/unifont/unifont.otf
+  - /usr/share/fonts/truetype/3270
+  - /usr/share/fonts/truetype/anonymous-pro
+  - /usr/share/fonts/truetype/cardo
+  - /usr/share/fonts/truetype/dotgothic16
+  - /usr/share/fonts/truetype/firacode
+  - /usr/share/fonts/truetype/hack
+  - /usr/share/fonts/truetype/inconsolata
+  - /usr/share/fonts/truetype/jetbrains-mono
+  - /usr/share/fonts/truetype/manrope
+  - /usr/share/fonts/truetype/ocr-a
+  - /usr/share/fonts/truetype/oxygen
+  - /usr/share/fonts/truetype/roboto
+  - /usr/share/fonts/truetype/roboto
+  - /usr/share/fonts/truetype/routed-gothic
+  - /usr/share/fonts/truetype/terminus
+  - /usr/share/fonts/truetype/vlgothic
+  - /usr/share/fonts/truetype/liberation
+  - /usr/share/fonts/truetype/liberation
+  - /usr/share/fonts/truetype/noto/NotoSans-Regular.ttf
+  - /usr/share/fonts/truetype/noto/NotoSerif-Regular.ttf
+  - /usr/share/fonts/truetype/noto/NotoSansMono-Regular.ttf
+  - /usr/share/wine/fonts
 text:
   - /usr/share/dict/american-english
   - /usr/share/dict/american-english

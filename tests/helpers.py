@@ -14,7 +14,7 @@ import ocrzoo
 from ocrzoo.models.registry import ARCHITECTURES
 from ocrzoo.store.folder import ModelFolder
 from ocrzoo.store.ownership import CHECKPOINT
-from ocrzoo.text.training.task import open_corpus
+from ocrzoo.text.training.opening import open_corpus
 from ocrzoo.training.budget import Budget
 from ocrzoo.training.options import make_request
 from ocrzoo.training.settings import Hardware

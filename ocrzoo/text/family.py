@@ -9,6 +9,7 @@ _DECODING = (
     Flag("--length", "allow only readings of this many characters, as in 4 or 4-6", metavar="N"),
     Flag("--allow", "allow only these characters in a reading", metavar="CHARS"),
     Flag("--words", "allow only the words in this file, one a line", metavar="FILE", type=Path),
+    Flag("--pattern", "allow only readings that match this regular expression", metavar="REGEX"),
     Flag("--beam", "decode with a beam search of this width", metavar="N", type=at_least(1)),
 )
 _EVALUATING = (

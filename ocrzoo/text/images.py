@@ -13,6 +13,7 @@ from PIL import Image, UnidentifiedImageError
 
 from ocrzoo.errors import DataError, first_line
 from ocrzoo.limits import MAX_PIXELS, MAX_WIDTH
+from ocrzoo.text.crops.prepare import Crop, prepare_crop
 from ocrzoo.text.pixels import eight_bits, plain_image
 
 RESAMPLE = Image.Resampling.BILINEAR
@@ -35,7 +36,7 @@ class Preprocess:
 
     With `width` None, the image keeps its proportions (times `stretch`), to the nearest multiple
     of `step`. Nothing is padded: only images of one width share a batch, so a result can never
-    depend on the rest of its batch.
+    depend on the rest of its batch. `prepare` names the steps of `crops.prepare` that come first.
     """
 
     channels: int
@@ -43,6 +44,7 @@ class Preprocess:
     width: int | None
     stretch: float = 1.0
     step: int = WIDTH_STEP
+    prepare: tuple[str, ...] = ()
 
     def shape(self, free_width: int) -> tuple[int, int, int]:
         """The shape of a prepared image. `free_width` counts only if the width is not fixed."""
@@ -57,6 +59,12 @@ class Preprocess:
 
     def __call__(self, image: Image.Image) -> np.ndarray:
         """uint8 (channels, height, W) from what `open_image` gives."""
+        return self.resize(self.crop(image).image)
+
+    def crop(self, image: Image.Image) -> Crop:
+        return prepare_crop(image, self.prepare, colour=self.channels == 3)
+
+    def resize(self, image: Image.Image) -> np.ndarray:
         width = self.width_for(image.size)
         if width > MAX_WIDTH:
             raise DataError(

@@ -5,11 +5,13 @@ import logging
 import math
 import os
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
+from PIL import Image
 
 from ocrzoo.cards import batch_pixels
 from ocrzoo.errors import DataError
@@ -20,11 +22,13 @@ from ocrzoo.text.charset import Charset
 from ocrzoo.text.decoding.decoder import Decoder
 from ocrzoo.text.direction import logical_order
 from ocrzoo.text.images import ImageLike, Preprocess, open_image
+from ocrzoo.text.turning import Candidate, choose_turn, is_tall
 from ocrzoo.text.usual import UPSIDE_DOWN, Judgement, UsualRanges
 
 log = logging.getLogger(__name__)
 
 _CHUNK_PIXELS = 1 << 23  # this much is gathered before images of one width are batched
+_FLATTEST_ON_ITS_SIDE = 0.6  # the height of ink over its width
 
 
 class Reading(NamedTuple):
@@ -40,10 +44,24 @@ class Reading(NamedTuple):
 
 
 class Prepared(np.ndarray):
-    """The pixels that a network takes, with the logarithms of two measures that resizing hides."""
+    """The pixels that a network takes, with what they no longer show of the original image.
 
-    height: float  # of the original image
-    stretch: float  # how much wider the image was made than its proportions call for
+    Attributes:
+        hidden: Measures for `UsualRanges.judge`: the number of `lines`, and the logarithms of the
+            `height` in pixels and of the `stretch` that rounding the width has added.
+        tallness: The height of the ink over its width.
+        sideways: The image turned by 90°, if its shape allows that and the model tries turns.
+    """
+
+    hidden: dict[str, float]
+    tallness: float
+    sideways: "Prepared | None" = None
+
+    def turns(self) -> "list[Prepared]":
+        """The image upside down and, if it may lie on its side, turned by 90° and by 270°."""
+        turned = self[:, ::-1, ::-1].view(Prepared)
+        turned.hidden = self.hidden
+        return [turned, *([] if self.sideways is None else [self.sideways, *self.sideways.turns()])]
 
 
 @dataclass(frozen=True, repr=False)
@@ -78,7 +96,7 @@ class PixelReader:
     threads: int = 1
 
     def prepare(self, image: ImageLike, name: str = "image") -> np.ndarray:
-        """Open and resize an image. The result is uint8, of shape (channels, height, W).
+        """Open, prepare and resize an image. The result is uint8, of shape (channels, height, W).
 
         Raises DataError, with the image's path or else `name`, if it cannot be used.
         """
@@ -88,13 +106,22 @@ class PixelReader:
             log.warning("%s has %d pages or frames, and only the first is read", name, frames)
 
         try:
-            opened = open_image(image, warn)
-            pixels = self.preprocess(opened).view(Prepared)
+            pixels = self._prepared(opened := open_image(image, warn))
         except DataError as error:
             raise DataError(f"{name}: {error}") from error
-        pixels.height = math.log(opened.height)
-        if self.preprocess.width is None:
-            pixels.stretch = math.log(pixels.shape[2] / self.preprocess.natural_width(opened.size))
+        if "turn" in self.preprocess.prepare and pixels.tallness > _FLATTEST_ON_ITS_SIDE:
+            with suppress(DataError):  # it would be too long a line
+                pixels.sideways = self._prepared(opened.transpose(Image.Transpose.ROTATE_90))
+        return pixels
+
+    def _prepared(self, image: Image.Image) -> Prepared:
+        rule = self.preprocess
+        pixels = rule.resize((crop := rule.crop(image)).image).view(Prepared)
+        pixels.hidden = {"lines": crop.lines, "height": math.log(crop.image.height)}
+        pixels.tallness = crop.tallness
+        if rule.width is None:
+            natural = rule.natural_width(crop.image.size)
+            pixels.hidden["stretch"] = math.log(pixels.shape[2] / natural)
         return pixels
 
     def search(
@@ -103,9 +130,11 @@ class PixelReader:
         allow: str | None = None,
         words: Any = None,
         beam: int | None = None,
+        pattern: str | None = None,
     ) -> Decoder:
         """A decoder for `read_pixels`. `Recognizer.read` explains the arguments."""
-        return Decoder(self.charset, self.ctc, self.right_to_left, length, allow, words, beam)
+        options = length, allow, words, beam, pattern
+        return Decoder(self.charset, self.ctc, self.right_to_left, *options)
 
     def read_pixels(
         self, images: Iterable[np.ndarray], search: Decoder | None = None
@@ -121,7 +150,7 @@ class PixelReader:
         held, decoder = 0, search or self.search()
         for image in images:
             chunk.append(image)
-            held += image.size
+            held += image.size + getattr(getattr(image, "sideways", None), "size", 0)
             if held >= _CHUNK_PIXELS:
                 yield from self._read_chunk(chunk, decoder)
                 chunk, held = [], 0
@@ -130,48 +159,69 @@ class PixelReader:
     def _read_chunk(
         self, images: list[np.ndarray], decoder: Decoder
     ) -> Iterator[tuple[Reading, str | None]]:
-        texts, likelihoods = [""] * len(images), [0.0] * len(images)
-        judged = [Judgement()] * len(images)
-        for row, text, likelihood, overflows in self._decoded(images, decoder):
-            texts[row], likelihoods[row] = text, likelihood
-            if self.usual:
-                hidden = getattr(images[row], "__dict__", {})
-                judged[row] = self.usual.judge(images[row], len(text) + overflows, **hidden)
-        calibrated = map(self.calibration, likelihoods)
-        confidences = [own * one.trust for own, one in zip(calibrated, judged, strict=True)]
-        hints = [one.hint for one in judged]
-        # Only the network can tell an image that is upside down: it reads better when turned.
-        again = [
-            row
-            for row, one in enumerate(judged)
+        found, chances = self._decoded(images, decoder), [1.0] * len(images)
+        if turning := "turn" in self.preprocess.prepare:
+            for row, *best in self._best_turns(images, found, decoder):
+                images[row], found[row], chances[row] = best
+        judged = [
+            self.usual.judge(image, len(one.text) + one.overflows, **getattr(image, "hidden", {}))
             if self.usual
-            and confidences[row] > 0.5
-            and self.usual.needs_second_look(likelihoods[row], one.upright)
+            else Judgement()
+            for image, one in zip(images, found, strict=True)
         ]
-        turned = [images[row][:, ::-1, ::-1] for row in again]
-        for place, text, other, _ in self._decoded(turned, self.search()) if again else ():
-            if text not in ("", texts[row := again[place]]):
-                own, evidence = likelihoods[row], judged[row].upright
-                confidences[row] *= (
-                    chance := self.calibration.chance_upright(own, other, evidence)
-                )
-                hints[row] = UPSIDE_DOWN if chance < 0.5 else hints[row]
+        confidences = [
+            self.calibration(math.exp(one.log_likelihood)) * verdict.trust * chance
+            for one, verdict, chance in zip(found, judged, chances, strict=True)
+        ]
+        texts, hints = [one.text for one in found], [one.hint for one in judged]
+        sure = [] if turning else [row for row, own in enumerate(confidences) if own > 0.5]
+        for row, chance in self._chances_upright(sure, images, found, judged):
+            confidences[row] *= chance
+            hints[row] = UPSIDE_DOWN if chance < 0.5 else hints[row]
         if self.right_to_left:
             texts = list(map(logical_order, texts))
         return zip(map(Reading, texts, confidences), hints, strict=True)
 
-    def _decoded(
-        self, images: list[np.ndarray], decoder: Decoder
-    ) -> Iterator[tuple[int, str, float, bool]]:
-        """Each image's place in the list, its text, its likelihood, and whether it overflows."""
-        batches = list(self._batches(images))
+    def _best_turns(
+        self, images: list[np.ndarray], found: list[Candidate], decoder: Decoder
+    ) -> list[tuple[Any, ...]]:
+        """For each unsure image: its place, its best turn, that one's reading, and its chance."""
+        turns = {
+            row: (image, image.turns())
+            for row, image in enumerate(images)
+            if isinstance(image, Prepared) and (found[row].is_unsure or is_tall(image.tallness))
+        }
+        others = iter(self._decoded([one for _, own in turns.values() for one in own], decoder))
+        chosen = []
+        for row, (image, own) in turns.items():
+            candidates = [found[row], *(next(others) for _ in own)]
+            best, chance = choose_turn(candidates, image.tallness)
+            chosen.append((row, [image, *own][best], candidates[best], chance))
+        return chosen
+
+    def _chances_upright(
+        self, rows: list[int], images: list[Any], found: list[Candidate], judged: list[Judgement]
+    ) -> Iterator[tuple[int, float]]:
+        """Only the network can tell an image that is upside down: it reads better when turned."""
+        own = {row: (math.exp(found[row].log_likelihood), judged[row].upright) for row in rows}
+        again = [row for row in rows if self.usual and self.usual.needs_second_look(*own[row])]
+        turned = [images[row][:, ::-1, ::-1] for row in again]
+        others = self._decoded(turned, self.search()) if again else []
+        for row, other in zip(again, others, strict=True):
+            if other.text not in ("", found[row].text):
+                (standing, evidence), likelihood = own[row], math.exp(other.log_likelihood)
+                yield row, self.calibration.chance_upright(standing, likelihood, evidence)
+
+    def _decoded(self, images: Sequence[np.ndarray], decoder: Decoder) -> list[Candidate]:
+        batches, found = list(self._batches(images)), {}
         pixels = (np.array([images[number] for number in batch]) for batch in batches)
         outputs = ordered_map(self.forward, pixels, min(self.threads, len(batches)))
         for batch, output in zip(batches, outputs, strict=True):
             for row, own, (text, score) in zip(batch, output, decoder(output), strict=True):
-                yield row, text, math.exp(score), bool(own[-1, -1] < self.overflow)
+                found[row] = Candidate(text, score, bool(own[-1, -1] < self.overflow))
+        return [found[row] for row in range(len(images))]
 
-    def _batches(self, images: list[np.ndarray]) -> Iterator[list[int]]:
+    def _batches(self, images: Sequence[np.ndarray]) -> Iterator[list[int]]:
         """The places of the images of each batch. A batch has one width."""
         by_width = defaultdict(list)
         for number, image in enumerate(images):

@@ -52,6 +52,7 @@ class Recognizer(PixelReader):
         allow: str | None = None,
         words: Iterable[str] | None = None,
         beam: int | None = None,
+        pattern: str | None = None,
     ) -> list[Reading]:
         """Read images. One that is unlike the training data gets a low confidence and a warning.
 
@@ -61,8 +62,9 @@ class Recognizer(PixelReader):
             length: The allowed number of characters, as in 4 or "4-6".
             allow: A string of the characters that may occur.
             words: A list of the words that may occur.
-            beam: The width of a beam search. Decoding is greedy unless this or one of the three
-                arguments above is given; the width is then 8 by default.
+            beam: The width of a beam search. Decoding is greedy unless this or one of the four
+                other options is given; the width is then 8 by default.
+            pattern: A regular expression that the whole text matches.
 
         Returns:
             A `Reading` for each image, in the same order.
@@ -77,7 +79,8 @@ class Recognizer(PixelReader):
             single = len(shape) == 2 or (len(shape) == 3 and shape[2] <= 4)
         numbered = enumerate([images] if single else images)
         pixels = (self.prepare(image, f"image {number}") for number, image in numbered)
-        found = list(self.read_with_hints(pixels, self.search(length, allow, words, beam)))
+        decoder = self.search(length, allow, words, beam, pattern)
+        found = list(self.read_with_hints(pixels, decoder))
         if hints := [f"image {n}: {hint}" for n, (_, hint) in enumerate(found) if hint]:
             log.warning("%s%s", hints[0], f" ({len(hints):,} such images)" if hints[1:] else "")
         return [reading for reading, _ in found]

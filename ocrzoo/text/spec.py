@@ -16,6 +16,7 @@ from ocrzoo.store.rules import TEXT, list_of, number, one_of, optional, or_null,
 from ocrzoo.store.spec import Inputs, Signature, Spec
 from ocrzoo.text.calibration import Calibration
 from ocrzoo.text.charset import Charset, parse_length
+from ocrzoo.text.crops.prepare import STEPS
 from ocrzoo.text.images import Preprocess
 from ocrzoo.text.usual import UsualRanges
 
@@ -32,6 +33,7 @@ _RULES = {
     "width": or_null(whole(1, MAX_WIDTH)),
     "stretch": number(0.1, 16),
     "step": whole(4, 1024),
+    "prepare": optional(list_of(one_of(*STEPS))),
     "ctc": optional(one_of(True, False)),
     "right_to_left": optional(one_of(True, False)),
     "calibration.slope": number(0.001, 1000),
@@ -81,7 +83,8 @@ class TextSpec(Spec):
     @classmethod
     def from_json(cls, content: Mapping[str, Any]) -> TextSpec:
         rules.check(content, _RULES)
-        preprocess, origin = _read(Preprocess, content), _read(Origin, content["data"])
+        preprocess = _read(Preprocess, {**content, "prepare": tuple(content.get("prepare", ()))})
+        origin = _read(Origin, content["data"])
         for name, value in {"classes": len(content["charset"]), **vars(preprocess)}.items():
             if repr(content["arguments"].get(name, value)) != repr(value):
                 raise ValueError(f"it gives two values for {name}")
@@ -109,6 +112,7 @@ class TextSpec(Spec):
             "arguments": self.arguments,
             "charset": self.charset.chars,
             **vars(self.preprocess),
+            "prepare": list(self.preprocess.prepare),
             "ctc": self.ctc,
             "right_to_left": self.right_to_left,
             "calibration": vars(self.calibration),

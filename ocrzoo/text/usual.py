@@ -33,6 +33,7 @@ _MARGINS = {
 # What it means to be below a range, and above it. The first that applies is the hint.
 _HINTS = {
     "contrast": ("it is blank, or nearly so",) * 2,
+    "lines": ("it holds several lines, of which one was read; cut it into lines",) * 2,
     "stretch": ("it is tall and narrow; if the text is turned, turn it upright",) * 2,
     "height": ("it is too high to be one line; if it is a page, cut it into lines",) * 2,
     "lightness of ink": (
@@ -117,12 +118,12 @@ class UsualRanges:
 
         `hidden` holds the measures that resizing hides; see `reader.Prepared`.
         """
-        values = {"stretch": 0.0, "height": 0.0, **hidden, **measure(pixels), "length": length}
-        ranges = {"stretch": (-math.inf, math.log(_MOST_STRETCH)), **self.ranges}
+        values = {**hidden, **measure(pixels), "length": length}
+        ranges = {"stretch": (-math.inf, math.log(_MOST_STRETCH)), "lines": (0, 1), **self.ranges}
         outside, hint = 0.0, None
         for name, hints in _HINTS.items():
             low, high = ranges.get(name, (-math.inf, math.inf))
-            if not low <= (value := values[name]) <= high:
+            if not low <= (value := values.get(name, 0.0)) <= high:
                 outside += (excess := max(low - value, value - high))
                 hint = hint or (hints[value > high] if excess > _FALL / 3 else None)
         # Captchas begin at the left edge, so one that is turned over has its ink on the right.

@@ -46,8 +46,10 @@ def _upgrade(header: dict[str, Any], folder: Path) -> None:
     # The result of --tune was kept beside the checkpoint.
     tuning = json.loads((folder / TUNING).read_bytes()) if settings.get("tune") else None
     header |= {"keeps_model": False, "tuning": tuning}
-    if "charset" in settings:  # labels were learnt in the order in which they were typed
-        settings["label_order"] = "visual"
+    if (
+        "charset" in settings
+    ):  # labels were learnt in the order in which they were typed, from plain images
+        settings |= {"label_order": "visual", "prepare": []}
 
 
 def read_group(folder: Path, group: str) -> Weights:

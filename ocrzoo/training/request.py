@@ -11,7 +11,7 @@ from ocrzoo.limits import MAX_EPOCHS, MAX_STEPS
 OPTIMIZERS = ("muon", "adamw", "adam", "sgd", "nag", "rmsprop", "adagrad")
 KVSTORES = ("local", "device", "nccl", "dist_sync", "dist_async", "dist_device_sync")
 # These say where and how fast a run goes, and not what it learns, so a resumed run may change them.
-_PLACES = ("data", "val", "font", "text", "out", "overwrite", "init", "resume")
+_PLACES = ("data", "val", "unlabelled", "font", "text", "out", "overwrite", "init", "resume")
 CORES = ("threads", "adapt_threads", "replicas")
 _RESOURCES = ("gpus", "devices", "kvstore", *CORES, "workers", "hybridize", "cache_mb")
 MAY_CHANGE = (*_PLACES, *_RESOURCES, "log_every", "checkpoint_steps", "checkpoint_seconds")

@@ -50,7 +50,7 @@ def _survivors(logs: np.ndarray, ctc: bool, constraint: Constraint, width: int) 
     chars, classes = constraint.charset.chars, constraint.charset.classes
     longest = constraint.lengths[1] if constraint.lengths else len(logs)
     beam: dict[str, list[float]] = {"": [0.0, _NEVER]}  # mass ending on a blank, on a character
-    tails = {"": constraint.start}
+    positions = {"": constraint.start}
     for frames_left, frame in zip(range(len(logs))[::-1], logs, strict=True):
         grown: dict[str, list[float]] = defaultdict(lambda: [_NEVER, _NEVER])
         emitted, likeliest = frame.tolist(), {}
@@ -61,22 +61,23 @@ def _survivors(logs: np.ndarray, ctc: bool, constraint: Constraint, width: int) 
                 mass[1] = _add(mass[1], on_char + emitted[classes[text[-1]]])
             if len(text) == longest:
                 continue
-            if (own := tails[text]) not in likeliest:
+            if (own := positions[text]) not in likeliest:
                 likeliest[own] = _likeliest_followers(constraint.state(own), frame, width)
             for number in likeliest[own]:
                 if (before := on_blank if ctc and text[-1:] == chars[number] else on_any) > _NEVER:
                     mass = grown[longer := text + chars[number]]
                     mass[1] = _add(mass[1], before + emitted[number])
-                    if longer not in tails:
-                        tails[longer] = constraint.after(own, chars[number])
-        missing = {text: constraint.state(tails[text]).missing for text in grown}
+                    if longer not in positions:
+                        positions[longer] = constraint.after(own, chars[number])
+        missing = {text: constraint.state(positions[text]).missing for text in grown}
         masses = {
             text: _add(*mass)
             for text, mass in grown.items()
             if missing[text] <= min(frames_left, longest - len(text))
         }
         kept = _kept(masses, missing, bool(constraint.lengths), width)
-        beam, tails = {text: grown[text] for text in kept}, {text: tails[text] for text in kept}
+        beam = {text: grown[text] for text in kept}
+        positions = {text: positions[text] for text in kept}
     return list(beam)
 
 
@@ -94,7 +95,8 @@ def _kept(
     """The texts that stay in the beam.
 
     If the length is constrained, each length has its own beam, or short texts would crowd out long
-    ones. The best texts at each distance from the end of a word stay too, so that one can finish.
+    ones. The best texts at each distance from the end of a word or of the pattern stay too, so that
+    one can finish.
     """
     beams: dict[tuple[int, int | None], list[str]] = defaultdict(list)
     for text in masses:

@@ -18,7 +18,7 @@ _DEFAULT_BEAM = 8
 
 
 class Decoder:
-    """Decodes greedily, or with a beam search if any of the last four arguments is given.
+    """Decodes greedily, or with a beam search if any of the last five arguments is given.
 
     Args:
         charset: The characters of the network's classes.
@@ -28,6 +28,7 @@ class Decoder:
         allow: The characters that may occur.
         words: The words that may occur, or the `Path` of a file with one word a line.
         beam: The width of the search.
+        pattern: A regular expression that the whole text matches.
 
     Raises:
         SettingsError: An option is out of range, or allows nothing that the model can read.
@@ -42,14 +43,15 @@ class Decoder:
         allow: str | None = None,
         words: Iterable[str] | os.PathLike[str] | None = None,
         beam: int | None = None,
+        pattern: str | None = None,
     ) -> None:
         if beam is not None and not 1 <= beam <= MAX_BEAM:
             raise SettingsError(f"--beam must be from 1 to {MAX_BEAM}, not {beam}")
         self._charset, self._ctc, self._width = charset, ctc, beam or _DEFAULT_BEAM
         self.constraint = None
-        if any(option is not None for option in (length, allow, words, beam)):
+        if any(option is not None for option in (length, allow, words, beam, pattern)):
             words = read_words(Path(words)) if isinstance(words, os.PathLike) else words
-            self.constraint = Constraint(charset, length, allow, words, right_to_left)
+            self.constraint = Constraint(charset, length, allow, words, right_to_left, pattern)
 
     def __call__(self, probabilities: np.ndarray) -> list[tuple[str, float]]:
         """The text and its log-likelihood for each image of a batch (N, frames, classes + 1).

@@ -103,7 +103,7 @@ def _validation_listing(reader: PixelReader, folder: ModelFolder) -> Listing:
     used, held_out = folder.training_settings(), folder.spec.origin.held_out
     path, found, cause = used.get("val") or used.get("data"), None, ""
     if path and Path(path).exists() and held_out != []:
-        listing = find_labels(path, used["name_labels"])
+        listing = find_labels(path, used["name_labels"], used.get("unlabelled"))
         if held_out:
             found = find_again(listing, held_out)
         else:

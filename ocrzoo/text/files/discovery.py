@@ -12,7 +12,9 @@ from ocrzoo.store.ownership import PICTURES, is_own_picture
 from ocrzoo.text.files.listing import Listing, walk
 from ocrzoo.text.files.lists import LIST_SUFFIXES, looks_like_list, read_list
 from ocrzoo.text.files.names import labels_from_names, likely_labels
+from ocrzoo.text.files.page_listing import read_pages
 from ocrzoo.text.images import is_image_name
+from ocrzoo.text.pages.transcription import is_transcription
 from ocrzoo.textfile import read_text
 
 log = logging.getLogger(__name__)
@@ -20,8 +22,13 @@ log = logging.getLogger(__name__)
 _VERSION = re.compile(r"\.[A-Za-z]+$")  # OCR tools keep X.bin.png, X.nrm.png and X.dew.png
 
 
-def find_labels(data: str | os.PathLike[str], name_labels: bool = False) -> Listing:
-    """The labelled images of a folder, or of a list of labels."""
+def find_labels(
+    data: str | os.PathLike[str], name_labels: bool = False, unlabelled: str | None = None
+) -> Listing:
+    """The labelled images of a folder, a list of labels, or an ALTO or PAGE file.
+
+    Images in the folder `unlabelled` need no label, whether it is `data` or lies inside it.
+    """
     if not isinstance(data, str | os.PathLike):
         raise DataError(f"labelled images are given as a path, not as {type(data).__name__}")
     path = Path(data)
@@ -32,9 +39,25 @@ def find_labels(data: str | os.PathLike[str], name_labels: bool = False) -> List
             raise DataError(f"{path} is one image: give its folder, or a list of labels")
         if name_labels:
             log.warning("--name-labels is not used, because %s is a list of labels", path)
-        return read_list(path)
-    # A run's folder may lie among the data.
-    files = [n for n in walk(path) if not (n.endswith(PICTURES) and is_own_picture(Path(n)))]
+        return (
+            read_pages(path, [str(path)], []) if path.suffix.lower() == ".xml" else read_list(path)
+        )
+    files = users_files(path)
+    if unlabelled and path.resolve() in Path(unlabelled).resolve().parents:
+        apart = os.path.join(os.path.realpath(unlabelled), "")
+        files = [name for name in files if not os.path.realpath(name).startswith(apart)]
+    listing = _from_folder(path, files, name_labels)
+    if unlabelled and path.resolve() == Path(unlabelled).resolve():
+        listing.unlabelled.clear()
+    return listing
+
+
+def users_files(folder: Path) -> list[str]:
+    """The files below a folder, without the pictures of runs that lie among them."""
+    return [n for n in walk(folder) if not (n.endswith(PICTURES) and is_own_picture(Path(n)))]
+
+
+def _from_folder(path: Path, files: list[str], name_labels: bool) -> Listing:
     images = [name for name in files if is_image_name(name)]
     texts = {_key(name): name for name in files if name.lower().endswith(".txt")}
     if name_labels and images:
@@ -46,6 +69,10 @@ def find_labels(data: str | os.PathLike[str], name_labels: bool = False) -> List
     others = [name for name in files if name.lower().endswith(LIST_SUFFIXES)]
     taken = {texts[key] for key in beside.values() if key}
     lists = [name for name in others if name not in taken and looks_like_list(Path(name))]
+    if pages := list(filter(is_transcription, files)):
+        if len(pages) * 2 >= len(images) or not (labelled > 2 * len(pages) or lists):
+            return read_pages(path, pages, images)
+        log.warning("%s is not used, because most images in %s have other labels", pages[0], path)
     if labelled * 2 >= len(images) > 0 or (labelled and not lists):
         found = {image: key and texts[key] for image, key in beside.items()}
         return _from_text_files(path, found, strays)
@@ -89,7 +116,7 @@ def _from_text_files(folder: Path, found: dict[str, str | None], strays: list[st
     for image, text in found.items():  # sorted, so X.bin.png stands for X.nrm.png and X.png
         if not text:
             expected = os.path.basename(list(_stems(image))[-1])
-            listing.faults.append(f"{image}: no label; expected {expected}.txt")
+            listing.unlabelled[image] = f"{image}: no label; expected {expected}.txt"
         elif first_images.setdefault(text, image) == image:
             try:
                 listing.add(image, read_text(Path(text), MAX_LABEL_BYTES))

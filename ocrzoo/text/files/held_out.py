@@ -3,14 +3,12 @@
 import logging
 from collections.abc import Sequence
 from contextlib import suppress
-from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
 from ocrzoo.errors import SettingsError
 from ocrzoo.seeds import Stream, rng_for
-from ocrzoo.store.folder import file_hash
 from ocrzoo.text.files.listing import Listing
 
 log = logging.getLogger(__name__)
@@ -29,15 +27,24 @@ class Split(NamedTuple):
     title: str
 
 
-def choose_split(hashes: Sequence[int], own: int, val_size: int | None, seed: int) -> Split:
-    """Equal images have equal `hashes`. The first `own` are from --data, the rest from --val."""
-    if own < len(hashes):
+def choose_split(
+    hashes: Sequence[int], groups: Sequence[str], val_size: int | None, seed: int
+) -> Split:
+    """Equal images have equal `hashes`. The first are from --data, and the rest from --val.
+
+    `groups` names the file that each image of --data comes from.
+    """
+    if (own := len(groups)) < len(hashes):
         train, val = np.arange(own), np.arange(own, len(hashes))
     elif own < _TOO_FEW_TO_SPLIT and not val_size:
         log.warning("%d images are too few to set some aside: scoring on the training images", own)
         return Split(np.arange(own), np.arange(own), _FLATTERING)
     else:
         train, val = split(own, val_size, seed)
+        if (files := len(set(groups))) == 1:
+            log.warning("There is only one page, so validation takes some of its lines")
+        elif files < own:
+            train, val = _split_pages(groups, len(val), seed)
     copies = np.isin(np.array(hashes)[val], np.array(hashes)[train])
     if copies.all():
         log.warning("Every validation image is a copy of a training image")
@@ -56,9 +63,18 @@ def split(count: int, val_size: int | None, seed: int) -> tuple[np.ndarray, np.n
     return np.sort(order[held:]), np.sort(order[:held])
 
 
-def digest(image: str) -> str:
-    """Identifies a file even after its name or its label has changed."""
-    return file_hash(Path(image))[:_DIGEST_LENGTH]
+def _split_pages(groups: Sequence[str], held: int, seed: int) -> tuple[np.ndarray, np.ndarray]:
+    """Whole pages with about `held` lines are for validation, but never all pages."""
+    _, pages, sizes = np.unique(groups, return_inverse=True, return_counts=True)
+    order = rng_for(seed, Stream.SPLIT).permutation(len(sizes))
+    order = order[np.argsort(sizes[order] > len(groups) / 2, kind="stable")]
+    count = 1 + np.abs(np.cumsum(sizes[order][:-1]) - held).argmin()
+    is_held = np.isin(pages, order[:count])
+    return np.flatnonzero(~is_held), np.flatnonzero(is_held)
+
+
+def digest(listing: Listing, image: str) -> str:
+    return listing.content_hash(image)[:_DIGEST_LENGTH]
 
 
 def find_again(listing: Listing, digests: Sequence[str]) -> Listing | None:
@@ -66,7 +82,7 @@ def find_again(listing: Listing, digests: Sequence[str]) -> Listing | None:
     wanted, found = set(digests), {}
     for name in listing.labels:
         with suppress(OSError):
-            if (own := digest(name)) in wanted:
+            if (own := digest(listing, name)) in wanted:
                 found[name] = own
     if not wanted or set(found.values()) != wanted:
         return None

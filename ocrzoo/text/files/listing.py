@@ -5,14 +5,15 @@ from __future__ import annotations
 import logging
 import os
 import re
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from PIL import Image
 
 from ocrzoo.errors import DataError
 from ocrzoo.limits import MAX_LABEL
+from ocrzoo.store.folder import file_hash
 from ocrzoo.text.charset import normalise
 from ocrzoo.text.images import Sample, open_image
 
@@ -27,10 +28,11 @@ class Listing:
     """The labelled images that were found at a path."""
 
     path: Path
-    layout: str  # in words: "labels in the file names"
+    layout: str  # in words: "labels in the file names"; empty for images without labels
     labels: dict[str, str] = field(default_factory=dict)  # by the image's path
     faults: list[str] = field(default_factory=list)
     many_pages: list[str] = field(default_factory=list)  # the images that have more than one
+    unlabelled: dict[str, str] = field(default_factory=dict)  # the fault of each such image
     _disputed: set[str] = field(default_factory=set)
 
     def add(self, image: str, label: str) -> None:
@@ -51,11 +53,21 @@ class Listing:
     def open(self, image: str) -> Image.Image:
         return open_image(image, lambda frames: self.many_pages.append(image))
 
-    def samples(self) -> list[Sample]:
-        return [Sample(name, name, label) for name, label in self.labels.items()]
+    def samples(self, images: Sequence[str] | None = None) -> Iterable[Sample]:
+        """These images, or all, with their labels."""
+        return [Sample(name, name, self.labels[name]) for name in images or self.labels]
+
+    def group(self, image: str) -> str:
+        """The file that an image comes from. Validation holds out whole files."""
+        return image
+
+    def content_hash(self, image: str) -> str:
+        """Identifies an image even after its name or its label has changed."""
+        return file_hash(Path(image))
 
     def only(self, images: Iterable[str]) -> Listing:
-        return Listing(self.path, self.layout, {name: self.labels[name] for name in images})
+        labels = {name: self.labels[name] for name in images}
+        return replace(self, labels=labels, faults=[], many_pages=[], unlabelled={})
 
     def examples(self) -> str:
         """Three of the labels, each after its file, for a person to check."""
@@ -73,6 +85,7 @@ class Listing:
 def report_faults(listings: list[Listing], skip_bad: bool) -> None:
     """List every fault at once; then stop, or with `skip_bad` go on without those samples."""
     faults = [fault for listing in listings for fault in listing.faults]
+    faults += [fault for listing in listings for fault in listing.unlabelled.values()]
     if len(faults) == 1 and not skip_bad:
         raise DataError(f"{faults[0]} (--skip-bad goes on without it)")
     if faults:
@@ -85,11 +98,14 @@ def report_faults(listings: list[Listing], skip_bad: bool) -> None:
         log.warning("\n".join([f"Skipping {len(faults)} with faults:", *shown]))
     for listing in listings:
         if not listing.labels:
-            raise DataError(f"{listing.path} holds no usable labelled image")
+            raise DataError(
+                f"{listing.path} holds no usable {'labelled ' * bool(listing.layout)}image"
+            )
         if listing.many_pages:
             which = f"{len(listing.many_pages):,}, such as {listing.many_pages[0]}"
             log.warning("Only the first page or frame is used of files that have more: %s", which)
-        log.info("Labels taken from %s: %s", listing.path, listing.examples())
+        if listing.layout:
+            log.info("Labels taken from %s: %s", listing.path, listing.examples())
 
 
 def walk(folder: Path, on_error: Callable[[str], None] | None = None) -> list[str]:

@@ -1,5 +1,6 @@
 """Finding fonts, and drawing each of their glyphs once."""
 
+import functools
 import logging
 from collections.abc import Sequence
 from pathlib import Path
@@ -26,6 +27,7 @@ LOOKALIKES = {
     '"': "\N{LEFT DOUBLE QUOTATION MARK}\N{RIGHT DOUBLE QUOTATION MARK}",
     "-": "\N{EN DASH}\N{EM DASH}",
 }
+LONG_S = "\N{LATIN SMALL LETTER LONG S}"
 LIGATURES = {"ffi": "\ufb03", "ffl": "\ufb04", "ff": "\ufb00", "fi": "\ufb01", "fl": "\ufb02"}
 
 
@@ -39,6 +41,15 @@ class FontGlyphs(NamedTuple):
     boxes: np.ndarray  # start in `ink`, left, top (from the baseline), width, height
     advances: np.ndarray
     ink: np.ndarray
+    em: int = EM  # the size in pixels
+
+    @property
+    def monospaced(self) -> bool:
+        return len({self.advances[self.rows[char]] for char in "im.W" if char in self.rows}) == 1
+
+    def at_size(self, em: int, smooth: bool) -> "FontGlyphs":
+        """The glyphs fitted to a few pixels: `smooth` as on a screen, or else without greys."""
+        return _small_glyphs(self.path, "".join(self.rows), em, smooth) or self
 
 
 def load_fonts(locations: Sequence[str], charset: Charset) -> list[list[FontGlyphs]]:
@@ -49,7 +60,7 @@ def load_fonts(locations: Sequence[str], charset: Charset) -> list[list[FontGlyp
             f"these fonts and characters make {glyphs:,} glyphs, and the limit is "
             f"{MAX_GLYPHS:,}: give fewer fonts with --font"
         )
-    extras = "".join([*LOOKALIKES.values(), *LIGATURES.values()])
+    extras = "".join([*LOOKALIKES.values(), *LIGATURES.values(), LONG_S])
     chars, groups = charset.chars + charset.lacks(extras), {}
     for location, paths in found.items():
         # A font that the user names is taken as it is; a folder also holds fonts of symbols.
@@ -88,17 +99,25 @@ def _draw_glyphs(path: str, chars: str, choosy: bool) -> FontGlyphs | None:
         raise
     if choosy and {*"hpx"} <= covered and not _has_small_letters(font):
         return None
+    return _glyphs_of(font, path, "".join(filter(covered.__contains__, chars)), "L")
+
+
+@functools.lru_cache(4096)
+def _small_glyphs(path: str, chars: str, em: int, smooth: bool) -> FontGlyphs | None:
+    font = ImageFont.truetype(path, em, layout_engine=ImageFont.Layout.BASIC)
+    return _glyphs_of(font, path, chars, "L" if smooth else "1")
+
+
+def _glyphs_of(font: ImageFont.FreeTypeFont, path: str, chars: str, mode: str) -> FontGlyphs | None:
     index: dict[str, int] = {}
     boxes, advances, inks, start = [], [], [], 0
     for char in chars:
-        if char not in covered:
-            continue
-        mask, (left, top) = font.getmask2(char, "L", anchor="ls")
+        mask, (left, top) = font.getmask2(char, mode, anchor="ls")
         ink = np.asarray(Image.Image()._new(mask), np.uint8).ravel()
         if ink.any() or char == " ":
             index[char] = len(index)
             boxes.append((start, left, top, *mask.size))
-            advances.append(font.getlength(char))
+            advances.append(font.getlength(char, mode))
             inks.append(ink)
             start += ink.size
     if not boxes:
@@ -106,7 +125,7 @@ def _draw_glyphs(path: str, chars: str, choosy: bool) -> FontGlyphs | None:
     family, style = (name or "" for name in font.getname())
     regular = style.lower() in ("regular", "roman", "book", "medium")
     arrays = np.array(boxes, np.int32), np.array(advances, np.float32), np.concatenate(inks)
-    return FontGlyphs(path, family, regular, index, *arrays)
+    return FontGlyphs(path, family, regular, index, *arrays, round(font.size))
 
 
 def _has_small_letters(font: ImageFont.FreeTypeFont) -> bool:

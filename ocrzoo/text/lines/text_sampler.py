@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import unicodedata
 from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
@@ -10,6 +11,7 @@ from string import ascii_lowercase, ascii_uppercase, digits
 
 from ocrzoo.errors import DataError
 from ocrzoo.text.charset import Charset, normalise
+from ocrzoo.text.lines.fields import draw_field
 from ocrzoo.textfile import read_text
 
 SYSTEM_WORDS = "/usr/share/dict/words"
@@ -34,20 +36,35 @@ _JOINTS = {"-": 12, "/": 2, " - ": 2, " & ": 1, " = ": 1, " + ": 1}
 
 
 class TextSampler:
-    """Each line comes from one of the files. A file of one word a line is a word list."""
+    """Each line comes from one of the files. A file of one word a line is a word list.
 
-    def __init__(self, files: Sequence[str], charset: Charset | None) -> None:
+    The `labels` of real lines are one more running text, from which a fifth of the lines come.
+    """
+
+    def __init__(
+        self, files: Sequence[str], charset: Charset | None, labels: Sequence[str] = ()
+    ) -> None:
         if not files and not Path(SYSTEM_WORDS).exists():
             raise DataError("there is no word list: give --text FILE, or apt install wamerican")
         self.files = list(files or [SYSTEM_WORDS])
         read = {name: _read(Path(name)) for name in set(self.files)}
-        self.charset = charset or Charset.of(_chars(*entry) for entry in read.values())
+        self.charset = charset or Charset.of([*(_chars(*one) for one in read.values()), *labels])
         samplers = {name: self._sampler(name, *entry) for name, entry in read.items()}
         self._samplers = [samplers[name] for name in self.files]
+        words = " ".join(labels).split()
+        self._labels = _RunningText(words, self.charset) if words else None
 
-    def line(self, rng: Random, length: int) -> str:
-        """At least `length` characters, all of them in the charset."""
-        return rng.choice(self._samplers).line(rng, length)
+    def line(self, rng: Random, length: int, shape: str = "") -> str:
+        """At least `length` characters, all of them in the charset.
+
+        With a `shape` of `fields.draw_field`, a word list gives such fields instead of prose.
+        """
+        if self._labels and not shape and rng.random() < 0.2:
+            return self._labels.line(rng, length)
+        sampler = rng.choice(self._samplers)
+        if shape and isinstance(sampler, _WordList):
+            return sampler.fields(rng, length, shape)
+        return sampler.line(rng, length)
 
     def _sampler(self, name: str, words: list[str], listed: bool) -> _RunningText | _WordList:
         allowed = set(self.charset.chars)
@@ -110,6 +127,17 @@ class _WordList:
                 token = _capital(token)
             token = self._punctuated(rng, token)
             text += (token if self._allowed.issuperset(token) else word) + self._space
+        return text
+
+    def fields(self, rng: Random, length: int, shape: str) -> str:
+        def word() -> str:
+            plain = unicodedata.normalize("NFD", rng.choice(rng.choice(self._groups)).lower())
+            return "".join(filter(ascii_lowercase.__contains__, plain))[:10] or "a"
+
+        text = ""
+        while len(text) <= length:
+            field = draw_field(rng, shape, word)
+            text += field + self._space if self._allowed.issuperset(field) else self.line(rng, 0)
         return text
 
     def _word(self, rng: Random) -> str:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass
 
@@ -13,7 +13,7 @@ from ocrzoo.errors import DataError
 from ocrzoo.text.charset import Charset
 from ocrzoo.text.files.listing import Listing
 
-_IMAGES, _PIXELS = 200, 50_000_000
+_IMAGES, _PIXELS, _LINES_OF_A_PAGE = 200, 50_000_000, 12
 _LUMA = np.array([0.299, 0.587, 0.114])
 
 
@@ -52,18 +52,23 @@ class DatasetStats:
 
     images: ImageStats
     charset: Charset
-    samples: int  # the number of training images
+    samples: int  # the number of training images, with those that have no label
 
 
 def decode_sample(listing: Listing) -> dict[str, Image.Image]:
     """Images from all over the listing. Broken ones are dropped from it."""
-    names = list(listing.labels)
-    images, pixels = {}, 0
-    for number in np.random.default_rng(0).permutation(len(names)):
+    groups = defaultdict(list)
+    for name in listing.labels:
+        groups[listing.group(name)].append(name)
+    files, images, pixels = list(groups.values()), {}, 0
+    chosen = (files[number] for number in np.random.default_rng(0).permutation(len(files)))
+    for name in (name for own in chosen for name in own[:: 1 + len(own) // _LINES_OF_A_PAGE]):
         try:
-            image = images[names[number]] = listing.open(names[number])
+            if name not in listing.labels:  # its page is broken
+                continue
+            image = images[name] = listing.open(name)
         except DataError as error:
-            listing.drop(names[number], error)
+            listing.drop(name, error)
             continue
         pixels += image.width * image.height
         if len(images) >= _IMAGES or pixels >= _PIXELS:

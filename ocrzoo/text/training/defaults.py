@@ -12,6 +12,7 @@ from ocrzoo.limits import MAX_GENERATED_VALIDATION, MAX_STAGES
 from ocrzoo.models.registry import architecture
 from ocrzoo.text.captchas.style import HEIGHT, WIDTH, Style
 from ocrzoo.text.charset import DIGITS, Charset, parse_length
+from ocrzoo.text.crops.prepare import STEPS
 from ocrzoo.text.images import WIDTH_STEP, Preprocess
 from ocrzoo.text.training.dataset_stats import DatasetStats, ImageStats
 from ocrzoo.text.training.request import NETWORK_KEYS, TextRequest
@@ -32,6 +33,7 @@ _LR = {"sgd": 0.02, "nag": 0.02, "rmsprop": 3e-3, "adagrad": 0.03}  # the others
 # The width of a character of print over the height of its line, after stretching. In fine-tuning,
 # more detail helps more than further steps.
 _CHAR_ASPECT, _FINE_TUNING_CHAR_ASPECT = 0.33, 0.46
+LINE_SIZE = {"channels": 1, "height": 32, "stretch": 0.85}  # of generated lines
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -53,6 +55,8 @@ class TextSettings(Settings):
     val_size: int = 0
     test_size: int
     augment: float
+    prepare: tuple[str, ...]
+    data_share: float
 
 
 def resolve(
@@ -78,6 +82,8 @@ def resolve(
     request = dataclasses.replace(
         request, optimizer=optimizer, charset=charset.chars, kept_chars=kept
     )
+    captchas = isinstance(data, Style) or (isinstance(data, DatasetStats) and data.images.captchas)
+    request = dataclasses.replace(request, prepare=preparation(request, captchas))
     defaults: Defaults = {"lr": _LR.get(optimizer, 6e-3), "momentum": 0.9, "decay": 0.7, "stem": 2}
     if isinstance(data, Style):
         defaults |= _for_captchas(request, data, hardware)
@@ -87,9 +93,6 @@ def resolve(
         defaults |= _for_lines(hardware)
     defaults |= {"threads": hardware.threads, "adapt_threads": request.threads is None}
     if hardware.one_cpu and request.has_one_graph:
-        captchas = isinstance(data, Style) or (
-            isinstance(data, DatasetStats) and data.images.captchas
-        )
         defaults |= _for_cores(request, defaults, captchas)
     else:
         request = dataclasses.replace(request, replicas=None)
@@ -112,8 +115,17 @@ def captcha_style(request: TextRequest) -> Style:
     )
 
 
+def preparation(request: TextRequest, captchas: bool) -> tuple[str, ...]:
+    """The steps that prepare each image. A captcha's colours, margins and tilt are its style."""
+    if request.prepare is None:
+        return () if captchas or not architecture(request.model).ctc else STEPS
+    if request.data is None and captchas and set(request.prepare) - {"none"}:
+        raise SettingsError("--prepare does not apply to generated captchas")
+    return tuple(step for step in STEPS if step in request.prepare)
+
+
 def image_size(request: TextRequest, images: ImageStats) -> Defaults:
-    """The channels, height and stretch for a user's images, which are needed to load them all."""
+    """The settings that are needed to load all of a user's images."""
     height = request.height or (48 if images.captchas and images.size[1] > 64 else 32)
     if images.captchas:
         natural = images.size[0] * height / images.size[1]
@@ -122,16 +134,22 @@ def image_size(request: TextRequest, images: ImageStats) -> Defaults:
         wanted = _FINE_TUNING_CHAR_ASPECT if request.init else _CHAR_ASPECT
         stretch = round(min(4.0, max(0.75, wanted / images.char_aspect)), 2)
     channels = request.channels or (3 if images.colour else 1)
-    return {"channels": channels, "height": height, "stretch": request.stretch or stretch}
+    size = {"channels": channels, "height": height, "stretch": request.stretch or stretch}
+    return {**size, "prepare": preparation(request, images.captchas)}
 
 
 def preprocess_for(
-    model: str, size: tuple[float, float], channels: int, height: int, stretch: float
+    model: str,
+    size: tuple[float, float],
+    channels: int,
+    height: int,
+    stretch: float,
+    prepare: tuple[str, ...] = (),
 ) -> Preprocess:
     """The resizing rule for images of this typical size. Without CTC the width is fixed."""
     free = Preprocess(channels, height, None, stretch)
     width = None if architecture(model).ctc else free.width_for((round(size[0]), round(size[1])))
-    return Preprocess(channels, height, width, stretch)
+    return Preprocess(channels, height, width, stretch, prepare=prepare)
 
 
 def _for_captchas(request: TextRequest, style: Style, hardware: Hardware) -> Defaults:
@@ -161,9 +179,7 @@ def _for_captchas(request: TextRequest, style: Style, hardware: Hardware) -> Def
 
 def _for_lines(hardware: Hardware) -> Defaults:
     return {
-        "channels": 1,
-        "height": 32,
-        "stretch": 0.85,
+        **LINE_SIZE,
         "batch_size": 128 * hardware.gpus or 24,
         "workers": min(max(1, hardware.cores - 1), 8 * hardware.gpus or 1),
         "epoch_size": 50_000,

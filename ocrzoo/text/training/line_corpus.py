@@ -3,16 +3,18 @@
 import dataclasses
 import functools
 import hashlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
+from random import Random
 
 import numpy as np
 
-from ocrzoo.limits import MAX_LABEL
+from ocrzoo.limits import MAX_GENERATED_VALIDATION, MAX_LABEL
 from ocrzoo.models import STRIDE
 from ocrzoo.seeds import Stream, random_for
 from ocrzoo.store.folder import file_hash
 from ocrzoo.text.charset import Charset
+from ocrzoo.text.crops.tones import Tones, with_full_contrast
 from ocrzoo.text.images import WIDTH_STEP, Preprocess, Sample
 from ocrzoo.text.lines.render import LineRenderer
 from ocrzoo.text.spec import Origin
@@ -21,7 +23,7 @@ from ocrzoo.text.training.defaults import TextSettings
 from ocrzoo.training.task import WHOLE, Batch, Shard, Source
 
 # Widths of batches, over the height. Short lines teach as much for each pixel as long ones.
-_ASPECTS = (1, 3, 6, 6, 8, 8, 8, 10, 10, 10, 10, 16)
+_ASPECTS = (1, 2, 3, 4, 6, 6, 8, 8, 8, 10, 10, 10, 16)
 
 
 class LineCorpus:
@@ -31,7 +33,8 @@ class LineCorpus:
 
     def __init__(self, renderer: LineRenderer, settings: TextSettings) -> None:
         self._renderer, self._settings, self.charset = renderer, settings, renderer.charset
-        self.preprocess = Preprocess(settings.channels, settings.height, None, settings.stretch)
+        size = settings.channels, settings.height, None, settings.stretch
+        self.preprocess = Preprocess(*size, prepare=settings.prepare)
         self.largest_batch = settings.batch_size, max(_ASPECTS) * settings.height
         self.epoch_steps = settings.epoch_size / settings.batch_size
         files = [*(font.path for font in renderer.fonts), *renderer.sampler.files]
@@ -45,7 +48,9 @@ class LineCorpus:
     @functools.cached_property
     def validation(self) -> tuple[list[np.ndarray], list[str]]:
         rng = random_for(self._settings.seed, Stream.VALIDATION)
-        lines = list(self._renderer.lines(rng, self._settings.val_size))
+        lines = list(
+            self._renderer.lines(rng, min(self._settings.val_size, MAX_GENERATED_VALIDATION))
+        )
         return [self.preprocess(image) for image, _ in lines], [label for _, label in lines]
 
     def examples(self) -> list[np.ndarray]:
@@ -61,14 +66,23 @@ class LineCorpus:
     def batch(self, number: int, shard: Shard = WHOLE) -> Batch:
         rng, rule = random_for(self._settings.seed, Stream.BATCH, number), self.preprocess
         width = WIDTH_STEP * max(1, round(rng.choice(_ASPECTS) * rule.height / WIDTH_STEP))
-        fixed, size = dataclasses.replace(rule, width=width), self._settings.batch_size
-        seeds = [rng.getrandbits(64) for _ in range(size)]
-        images, labels = np.zeros((size, *rule.shape(width)), np.uint8), [""] * size
-        for row in shard.rows(size):
+        size = self._settings.batch_size
+        return self.draw(rng, size, width, shard.rows(size))
+
+    def draw(self, rng: Random, count: int, width: int, rows: Iterable[int]) -> Batch:
+        """A batch of `count` lines of this width, in which only `rows` are filled."""
+        rule = dataclasses.replace(self.preprocess, width=width)
+        seeds = [rng.getrandbits(64) for _ in range(count)]
+        images, labels = np.zeros((count, *rule.shape(width)), np.uint8), [""] * count
+        for row in rows:
             rng.seed(seeds[row])
             aspect = width / rule.height / rule.stretch * rng.uniform(0.82, 1.22)
             image, labels[row] = self._renderer.draw(rng, aspect, width // STRIDE)
-            images[row] = fixed(image)
+            # The lines are drawn about as prepared crops are. Half keep their grey levels, so that
+            # the network also reads images that were only resized.
+            if "contrast" in rule.prepare and rng.random() < 0.5:
+                image = with_full_contrast(image, Tones.of(image))
+            images[row] = rule.resize(image)
         return images, self.charset.encode(labels, width // STRIDE)
 
 

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from ocrzoo.models.registry import architecture
+from ocrzoo.text.crops.prepare import STEPS
 from ocrzoo.training.request import Request, option
 
 NETWORK_KEYS = ("widths", "stem", "hidden", "layers", "backbone")  # these go to the block
@@ -18,7 +19,7 @@ class TextRequest(Request):
     font: tuple[str, ...] = option("a font, or for lines a folder; repeatable", (), path=True)
     text: tuple[str, ...] = option("text or a word list for lines; repeatable", (), path=True)
     generator: str = option(
-        "what to generate without --data: captchas, drawn fast or by their library, or lines",
+        "what to generate: captchas, drawn fast or by their library; or lines, also beside --data",
         "fast",
         choices=("fast", "library", "lines"),
     )
@@ -28,6 +29,17 @@ class TextRequest(Request):
     hard: float | None = option("its bias towards hard captchas", least=0, most=4, flag=None)
     test_size: int = option("generated images to score on", 2000, least=1, most=10**6, flag=None)
 
+    data_share: float = option(
+        "with --data and --generator lines: the fraction of batches that hold some of the data",
+        0.5,
+        above=0,
+        most=1,
+        flag=None,
+    )
+
+    unlabelled: str | None = option(
+        "a folder of images without labels, to self-train on", path=True
+    )
     skip_bad: bool = option("leave out faulty samples instead of stopping", False)
     name_labels: bool = option("take each label from its file's name, up to the first _", False)
     label_order: str = option(
@@ -40,6 +52,11 @@ class TextRequest(Request):
     augment: float = option("strength of the distortion of --data; 0 is none", 1.0, least=0, most=3)
     cache_mb: int = option("MB of images in memory; the rest go to disk", 512, least=0, flag=None)
 
+    prepare: tuple[str, ...] | None = option(
+        "how images are prepared, as in polarity,margins; by default all for lines, and none for "
+        "captchas",
+        choices=(*STEPS, "none"),
+    )
     channels: int | None = option("1 trains on grey images, and 3 on colour", choices=(1, 3))
     height: int | None = option("the height that images are resized to", least=16, most=256)
     stretch: float | None = option("factor that widens the images", least=0.1, most=16, flag=None)
@@ -53,8 +70,10 @@ class TextRequest(Request):
 
     def unused(self) -> Iterator[tuple[str, str]]:
         yield from super().unused()
+        if self.data is None or self.generator != "lines":
+            yield "data_share", "it applies only to --data with --generator lines"
         if self.data is not None:
-            yield "glyphs hard test_size epoch_size", "it describes generated data"
+            yield "glyphs hard test_size epoch_size", "it applies only without --data"
         else:
             yield "skip_bad name_labels label_order augment cache_mb", "it applies only to --data"
             if self.generator != "fast":

@@ -8,7 +8,6 @@ from typing import Any
 
 import numpy as np
 
-from ocrzoo.errors import SettingsError
 from ocrzoo.models.registry import architecture
 from ocrzoo.models.weights import draw_weights, set_weights
 from ocrzoo.seeds import Stream, rng_for
@@ -23,17 +22,13 @@ from ocrzoo.text.network import GluonForward
 from ocrzoo.text.reader import PixelReader
 from ocrzoo.text.recognizer import Recognizer
 from ocrzoo.text.spec import TextSpec
-from ocrzoo.text.training.captcha_corpus import CaptchaCorpus
 from ocrzoo.text.training.contact_sheet import draw_contact_sheet
-from ocrzoo.text.training.corpus import Corpus
 from ocrzoo.text.training.ctc_kernel import ctc_gradient
-from ocrzoo.text.training.dataset import Dataset
-from ocrzoo.text.training.defaults import TextSettings, captcha_style, resolve
-from ocrzoo.text.training.file_corpus import FileCorpus
 from ocrzoo.text.training.finetune import inherit_settings, inherit_weights
 from ocrzoo.text.training.losses import ctc_loss, position_loss
 from ocrzoo.text.training.memory import check_memory
 from ocrzoo.text.training.network_plan import NetworkPlan, is_random
+from ocrzoo.text.training.opening import open_corpus
 from ocrzoo.text.training.request import TextRequest
 from ocrzoo.text.usual import UsualRanges
 from ocrzoo.training.distributed.dense import gluon_learner
@@ -133,38 +128,3 @@ class TextTask:
         images, labels = corpus.validation
         texts, likelihoods = zip(*reader.read_pixels(images), strict=True)
         return texts, labels, np.array(list(map(str.__eq__, texts, labels))), np.array(likelihoods)
-
-
-def open_corpus(request: TextRequest, hardware: Hardware) -> tuple[TextSettings, Corpus]:
-    """Open the data that a request names, and resolve its settings for them."""
-    _refuse_mixed_data(request)
-    if request.data is not None:
-        dataset = Dataset(request, on_gpu=bool(hardware.gpus))
-        return (settings := resolve(request, dataset.stats, hardware)), FileCorpus(
-            dataset, settings
-        )
-    if request.generator == "lines":
-        from ocrzoo.text.lines.render import LineRenderer  # SciPy takes a while to load
-        from ocrzoo.text.training.line_corpus import LineCorpus
-
-        charset = None if request.charset is None else Charset.parse(request.charset)
-        lines = LineRenderer(request.font, request.text, charset)
-        return (settings := resolve(request, lines.charset, hardware)), LineCorpus(lines, settings)
-    style = captcha_style(request)
-    style.check()
-    return (settings := resolve(request, style, hardware)), CaptchaCorpus(style, settings)
-
-
-def _refuse_mixed_data(request: TextRequest) -> None:
-    if request.data is not None:
-        for name in ("font", "length", "text", "generator"):
-            if getattr(request, name) != getattr(TextRequest, name):
-                raise SettingsError(f"--{name} describes generated data: leave it out with --data")
-    elif request.val is not None:
-        raise SettingsError("--val needs --data: generated data bring their own validation")
-    elif request.generator != "lines" and request.text:
-        raise SettingsError("--text needs --generator lines")
-    elif request.generator == "lines" and not architecture(request.model).ctc:
-        raise SettingsError("--generator lines needs a model with CTC, such as lstm_ctc")
-    elif request.generator == "lines" and request.length:
-        raise SettingsError("--length describes captchas: leave it out with --generator lines")

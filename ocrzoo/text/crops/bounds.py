@@ -1,0 +1,140 @@
+"""Finding the line in a crop, among margins, rules, dust and parts of the lines around it.
+
+Rows are compared by the number of strokes that they cross, which a rule or a blot hardly raises.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+_SOLID = 0.9  # a row or a column with this fraction of ink may be a rule
+_STROKES_OF_TEXT = 4  # in the busiest row; a single mark has fewer
+_VALLEY = 0.2  # between two lines, a row has at most this fraction of the strokes of either
+
+
+class Box(NamedTuple):
+    left: int
+    top: int
+    right: int
+    bottom: int
+
+    @property
+    def width(self) -> int:
+        return self.right - self.left
+
+    @property
+    def height(self) -> int:
+        return self.bottom - self.top
+
+    def of(self, pixels: np.ndarray) -> np.ndarray:
+        return pixels[self.top : self.bottom, self.left : self.right]
+
+    def grown(self, across: float, down: float, size: tuple[int, int]) -> "Box":
+        """With a margin, as far as an image of this width and height has one."""
+        x, y = round(across), round(down)
+        ends = min(size[0], self.right + x), min(size[1], self.bottom + y)
+        return Box(max(0, self.left - x), max(0, self.top - y), *ends)
+
+
+def ink_box(ink: np.ndarray) -> Box | None:
+    """The smallest box around the true pixels of a boolean image."""
+    rows = ink.any(axis=1).nonzero()[0]
+    if not len(rows):
+        return None
+    columns = ink[rows[0] : rows[-1] + 1].any(axis=0).nonzero()[0]
+    return Box(int(columns[0]), int(rows[0]), int(columns[-1]) + 1, int(rows[-1]) + 1)
+
+
+def is_plate(ink: np.ndarray) -> bool:
+    """Whether ink, cropped to itself, is the ground of other text, as a button or a label is."""
+    height, edge = len(ink), len(ink) // 12
+    if height < 12 or np.count_nonzero(ink) < 0.6 * ink.size:
+        return False
+    return bool(ink[[edge, -1 - edge]].mean() > 0.8 and _strokes(ink).max() >= _STROKES_OF_TEXT)
+
+
+def find_rules(ink: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Which rows and columns hold a frame or the lines of a form. `ink` is cropped to itself."""
+    (height, width), counts = ink.shape, ink.view(np.uint8)
+    rows = _widened(counts.sum(axis=1, dtype=np.uint32) >= _SOLID * width) & (width > 1.5 * height)
+    columns = _widened(counts.sum(axis=0, dtype=np.uint32) >= _SOLID * height)
+    if not rows.any() and not columns.any():
+        return rows, columns
+    rest = ink_box(ink & ~rows[:, None] & ~columns)
+    if rest is None or rest.height < max(5, 2 * np.count_nonzero(rows) - 8):
+        return rows & False, columns & False
+    # The stem of a letter may be as high as the line, but it does not stick out at both ends.
+    return rows, columns & (min(rest.top, height - rest.bottom) > 0.15 * rest.height)
+
+
+def find_line(ink: np.ndarray, cut_at: tuple[bool, bool]) -> tuple[int, int, int]:
+    """The top and the bottom of the main line, and the number of whole lines.
+
+    `ink` is cropped to itself. `cut_at` says whether it reaches the image's top and its bottom.
+    """
+    strokes = _strokes(ink)
+    if strokes.max() < _STROKES_OF_TEXT:
+        return 0, len(ink), 1
+    thickness = np.count_nonzero(ink) / int(strokes.sum())
+    # The rows of a dot-matrix printer's dots belong together.
+    bands = [part for run in _runs(strokes > 0, thickness) for part in _split(strokes, *run)]
+    if len(bands) == 1:
+        return 0, len(ink), 1
+
+    def is_cut(band: tuple[int, int]) -> bool:
+        return (cut_at[0] and band[0] == 0) or (cut_at[1] and band[1] == len(ink))
+
+    def weight(band: tuple[int, int]) -> float:
+        size = (band[1] - band[0]) ** 2 * float(strokes[slice(*band)].max()) ** 0.5
+        return size / 2 if is_cut(band) else size
+
+    top, bottom = max(bands, key=weight)
+    height = bottom - top
+    lines = [
+        band
+        for band in bands
+        if band[1] - band[0] >= (0.85 if is_cut(band) else 0.6) * height
+        and strokes[slice(*band)].max() >= _STROKES_OF_TEXT
+    ]
+    # Accents, dots and underscores stand a little apart from their line.
+    marks = [b for b in bands if max(top - b[1], b[0] - bottom) <= 0.35 * height and b not in lines]
+    return (
+        max(min([top, *(band[0] for band in marks)]), top - height // 2),
+        min(max([bottom, *(band[1] for band in marks)]), bottom + height // 2),
+        max(1, len(lines)),
+    )
+
+
+def _strokes(ink: np.ndarray) -> np.ndarray:
+    starts = (ink[:, 1:] > ink[:, :-1]).view(np.uint8)
+    counts: np.ndarray = starts.sum(axis=1, dtype=np.int32) + ink[:, 0]
+    return counts
+
+
+def _widened(marks: np.ndarray) -> np.ndarray:
+    """With the neighbours of each, which hold a rule's ragged edge."""
+    wider = marks.copy()
+    wider[1:] |= marks[:-1]
+    wider[:-1] |= marks[1:]
+    return wider
+
+
+def _runs(marks: np.ndarray, gap: float) -> list[tuple[int, int]]:
+    """The start and the end of each run of true values. Gaps up to this size are bridged."""
+    places = marks.nonzero()[0]
+    breaks = (places[1:] - places[:-1] > max(1, min(gap, len(marks) / 8)) + 1).nonzero()[0].tolist()
+    firsts, lasts = [0, *(at + 1 for at in breaks)], [*breaks, -1]
+    return [(int(places[a]), int(places[b]) + 1) for a, b in zip(firsts, lasts, strict=True)]
+
+
+def _split(strokes: np.ndarray, top: int, bottom: int) -> list[tuple[int, int]]:
+    """Part lines that touch, at the quiet rows between their busy ones."""
+    own = strokes[top:bottom]
+    crest = np.minimum(np.maximum.accumulate(own), np.maximum.accumulate(own[::-1])[::-1])
+    quiet = (own <= _VALLEY * crest) & (crest >= 2 * _STROKES_OF_TEXT)
+    if not quiet.any():
+        return [(top, bottom)]
+    cuts = [top + a + int(own[a:b].argmin()) for a, b in _runs(quiet, 1)]
+    bands = list(zip([top, *cuts], [*cuts, bottom], strict=True))
+    # Rows of dots are busy and quiet in turn too, but are no higher than their strokes are apart.
+    return bands if np.median([b - a for a, b in bands]) >= 8 else [(top, bottom)]

@@ -1,0 +1,101 @@
+"""The grey levels of a crop: which are ink, which are paper, and how to set them apart."""
+
+from __future__ import annotations
+
+import functools
+import math
+from typing import NamedTuple
+
+import numpy as np
+from PIL import Image, ImageFilter
+
+_LEAST_CONTRAST = 10  # grey levels
+_LEAST_SIGNAL = 5  # the contrast over the paper's noise; noise alone reaches about 4
+
+
+class Tones(NamedTuple):
+    """The levels of an image of dark ink on light paper."""
+
+    ink: int
+    paper: int
+    noise: int  # about the standard deviation of the paper
+    brightest: int
+    dark_fraction: float  # of the pixels, nearer to the ink than to the brightest level
+
+    @classmethod
+    def of(cls, grey: Image.Image) -> Tones:
+        below, total = np.cumsum(grey.histogram()), grey.width * grey.height
+        strays = 1 + math.isqrt(total) // 8  # so few pixels decide nothing
+        ink, most, brightest = below.searchsorted([strays, 0.75 * total, total - strays + 1])
+        inked = below[(ink + most) // 2] if most > ink else 0
+        paper, light = below.searchsorted([inked + (total - inked) * part for part in (0.5, 0.84)])
+        dark = below[(ink + brightest) // 2] / total
+        return cls(int(ink), int(paper), int(light - paper), int(brightest), float(dark))
+
+    @property
+    def contrast(self) -> int:
+        return self.paper - self.ink
+
+    @property
+    def has_ink(self) -> bool:
+        return self.contrast >= max(_LEAST_CONTRAST, _LEAST_SIGNAL * self.noise)
+
+    def threshold(self, fraction: float) -> int:
+        """The level that lies this fraction of the way to the ink, or else below the noise."""
+        depth = max(fraction * self.contrast, min(4.5 * self.noise, 0.6 * self.contrast))
+        return round(self.paper - depth)
+
+
+def to_grey(image: Image.Image) -> Image.Image:
+    """The brightness, or one colour channel if ink and paper are about equally bright."""
+    grey = image.convert("L")
+    if image.mode == "L" or (spread := _spread(grey)) >= 100:
+        return grey
+    channel = max(image.split(), key=_spread)
+    return channel if _spread(channel) > 2 * spread else grey
+
+
+def has_light_ink(grey: Image.Image, tones: Tones) -> bool:
+    """Strokes are thinner than the ground around them, so they stand out of a blurred copy."""
+    if tones.dark_fraction < 0.35 and tones.brightest - tones.paper < 0.25 * tones.contrast:
+        return False
+    if tones.brightest - tones.ink < _LEAST_CONTRAST:
+        return False
+    grey = grey.reduce(max(1, math.isqrt(grey.width * grey.height) // 700))
+    pixels = np.asarray(grey, np.float32)
+    detail = (
+        pixels - np.asarray(grey.filter(ImageFilter.BoxBlur(min(grey.size) // 3 + 1)))
+    ).ravel()
+    skew = (detail * detail).dot(detail) / detail.size / (detail.std() + 1e-3) ** 3
+    # In a tight crop of bold type, ink and paper are about equal. Then the border is the paper.
+    border = np.concatenate([pixels[0], pixels[-1]]).mean()
+    lighter = (pixels.mean() - border) / (tones.brightest - tones.ink)
+    return bool(skew + 2 * lighter > 0)
+
+
+def without_shadows(grey: Image.Image) -> Image.Image:
+    """Divide by the brightness of the paper nearby."""
+    side, pixels = max(8, min(min(grey.size) // 2, max(grey.size) // 12)), np.asarray(grey)
+    for axis in (0, 1):
+        starts = np.arange(0, max(1, pixels.shape[axis] - side // 2), side)
+        pixels = np.maximum.reduceat(pixels, starts, axis)
+    paper = np.asarray(Image.fromarray(pixels).resize(grey.size, Image.Resampling.BILINEAR))
+    even = np.asarray(grey, np.float32) * np.float32(245) / np.maximum(paper, pixels.max() // 4 + 1)
+    return Image.fromarray(np.minimum(even, 255).astype(np.uint8))
+
+
+def with_full_contrast(image: Image.Image, tones: Tones) -> Image.Image:
+    """The ink becomes black, and the paper white."""
+    if not tones.has_ink or tones.contrast == 255:
+        return image
+    return image.point(_levels(tones.ink, tones.paper) * len(image.getbands()))
+
+
+@functools.lru_cache(1024)
+def _levels(ink: int, paper: int) -> list[int]:
+    levels: list[int] = np.interp(range(256), [ink, paper], [0.5, 255]).astype(int).tolist()
+    return levels
+
+
+def _spread(grey: Image.Image) -> int:
+    return int(np.ptp(grey.getextrema()))

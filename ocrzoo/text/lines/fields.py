@@ -1,0 +1,82 @@
+"""Text that no dictionary has: addresses, URLs, codes, dates, amounts and the rows of receipts."""
+
+import re
+from collections.abc import Callable
+from random import Random
+from string import ascii_letters, ascii_lowercase, ascii_uppercase, digits
+
+# In a shape, {name} is one of the named shapes below, or a word. Of the other characters, 9 is any
+# digit and 1 any but zero; inside <>, A is a capital, a a small letter, X a capital or a digit,
+# x a letter or a digit, and h a hexadecimal digit.
+_SHAPES = {
+    "field": "{email}|{email}|{email}|{url}|{url}|{url}|{code}|{code}|{date}|{date} {time}|{time}|"
+    "{price}|{price}|{phone}|{street}|{path}|{Word}: {field}|{Word} {code}",
+    "receipt": "{amount}|{amount}|{amount}|{price}|{total} {price}|{total}: {amount}|{WORD} {WORD}|"
+    "{WORD} {WORD} {amount}|1 x {amount}|1 {Word} {amount}|1 @ {amount}|{date} {time}|{date}|"
+    "{WORD}: {code}|{code}|{STREET}|TEL: {phone}|{total} 1% {amount}|{Word} {word} {price}",
+    "email": "{user}@{host}",
+    "user": "{word}|{word}.{word}|<a>.{word}|{word}_{word}|{word}99|{word}-{word}|{word}.{word}9|"
+    "{word}+{word}|<a>{word}|{Word}.{Word}|info|support|{word}_999",
+    "host": "{word}.{top}|{word}.{top}|{word}.{top}|{word}-{word}.{top}|{word}.{word}.{top}|"
+    "mail.{top}|example.{top}|{word}9.{top}",
+    "top": "com|com|com|com|org|org|net|io|de|fr|edu|gov|co.uk|info|eu|es|it|nl|ch|dev|ai|<aa>",
+    "url": "https://www.{host}{tail}|https://{host}{tail}|https://{host}{tail}|http://{host}{tail}|"
+    "www.{host}{tail}|{host}{tail}",
+    "tail": "|/|/{word}|/{word}{tail}|/{word}/{word}|/{word}-{word}{tail}|/{word}.{suffix}|"
+    "/{word}?id=1999|/?<a>={word}&{word}=9|/{word}#{word}|/{word}_{word}|/<xxxxxxx>|/v1{tail}|"
+    "/1999{tail}|:8099{tail}|/~{word}|/{word}%20{word}",
+    "suffix": "html|html|php|pdf|txt|png|jpg|csv|json|py|docx|zip",
+    "path": "/{word}/{word}/{word}.{suffix}|C:\\{Word}\\{Word}\\{word}.{suffix}|{word}_99.{suffix}|"
+    "{word}.{word}({word}, 9)|{word}_{word} = [9, 19];|--{word}={word}|199.19.9.199|v1.9.19",
+    "code": "<AA>99 9999 9999 9999 9999|<AA>99<XXXX>9999999999|<AAA>-9999-999|<AA>-99999|#999999|"
+    "<XXXXXXXX>|<XXXX>-<XXXX>-<XXXX>|<hhhhhhhh>-<hhhh>|999999999999|<A>9999999|0009999|"
+    "9999 9999 9999|No. 19999|<AA>/9999/99|999999-<A>|****9999|<A>9<A> 9<AA>|(99999-<A>)",
+    "date": "{day}/{month}/{year}|{day}.{month}.{year}|{year}-{month}-{day}|{month}/{day}/99|"
+    "{day}-{month}-{year}|{day} {name} {year}|{name} {day}, {year}|{day}-{NAME}-99",
+    "day": "<0>1|<1>9|29|30|31|1",
+    "month": "<0>1|<0>1|<0>1|<1>0|<11>|<1>2",
+    "year": "20<1>9|2029|2029|2099|<19>99",
+    "name": "Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec|January|March|June|October|December",
+    "time": "<1>9:59|09:39:49|1:29 PM|<1>9:<1>9:09|1:45 am|29:00",
+    "amount": "{whole}.{cents}|{whole}.{cents}|{whole}.{cents}|{whole}.{cents}|{whole},{cents}|"
+    "1,999.{cents}|{whole}.{cents}|{whole}.{cents}|{whole}.{cents}|{rare}",
+    "rare": "1.999,{cents}|19,999.{cents}|-{whole}.{cents}|1 999,{cents}|{whole}.999|"
+    "({whole}.{cents})|{whole}.{cents}-|1999.{cents}|1,999,999",
+    "whole": "0|1|1|1|19|19|19|19|199|199",
+    "cents": "99|99|99|00|00|90|90|95",
+    "price": "{amount}|${amount}|${amount}|$ {amount}|€{amount}|{amount} €|£{amount}|"
+    "{currency} {amount}|{currency}{amount}|{amount} {currency}|{amount} <A>|*{amount}",
+    "currency": "USD|EUR|RM|RM|CHF|GBP|Rs|kr|<AAA>",
+    "total": "TOTAL|Total|SUBTOTAL|Sub Total|CASH|Cash|CHANGE|Change|TAX|VAT|GST|Amount|QTY|"
+    "Discount|Rounding|VISA|Balance due|Summe|MwSt",
+    "phone": "+19 999 999999|(199) 999-9999|099-999 9999|+1-999-999-9999|09 99 99 99 99|"
+    "09-99999999",
+    "street": "199 {Word} {way}|19 {Word} {way}, {Word} 99999|{Word}str. 19|19, rue {Word}|"
+    "99999 {Word}|{Word}, <AA> 99999|P.O. Box 1999|Apt. 1<A>, 19 {Word} {way}",
+    "way": "Street|St.|Road|Rd|Avenue|Ave.|Lane|Drive|Blvd",
+}
+_CHOICES = {name: shapes.split("|") for name, shapes in _SHAPES.items()}
+_PART = re.compile(r"\{(\w+)\}|<(\w+)>|([19])")
+_LETTERS = {
+    "A": ascii_uppercase,
+    "a": ascii_lowercase,
+    "X": ascii_uppercase + 2 * digits,
+    "x": ascii_letters + digits,
+    "h": digits + "abcdef",
+}
+
+
+def draw_field(rng: Random, name: str, word: Callable[[], str]) -> str:
+    """A text of the shape "field" or "receipt". `word` gives a random word."""
+
+    def filled(part: re.Match[str]) -> str:
+        inner, letters, digit = part.groups()
+        if inner:
+            return draw_field(rng, inner, word)
+        if digit:
+            return rng.choice(digits[digit == "1" :])
+        return "".join(rng.choice(_LETTERS.get(char, char)) for char in letters)
+
+    shape = name.lower()
+    text = word() if shape == "word" else _PART.sub(filled, rng.choice(_CHOICES[shape]))
+    return text.upper() if name.isupper() else text.capitalize() if name.istitle() else text

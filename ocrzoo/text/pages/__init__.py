@@ -1,0 +1,1 @@
+"""Transcribed pages: reading ALTO and PAGE files, and cutting their lines out of the scans."""
