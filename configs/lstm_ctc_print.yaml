@@ -3,11 +3,21 @@
 # On Debian 12: apt install wamerican wbritish wfrench wngerman wspanish witalian wportuguese \
 #   fonts-{urw-base35,liberation,cmu,freefont-ttf,dejavu,ebgaramond,linuxlibertine,oldstandard} \
 #   fonts-{sil-charis,sil-gentium-basic,crosextra-caladea,crosextra-carlito,open-sans,lato} \
-#   fonts-adf-{baskervald,berenis,tribun,gillius,universalis} fonts-{lindenhill,sil-andika}
+#   fonts-adf-{baskervald,berenis,tribun,gillius,universalis} fonts-{lindenhill,sil-andika,wine} \
+#   fonts-{roboto-unhinted,noto-core,noto-mono,cantarell,manrope,oxygen,b612,comic-neue,cardo} \
+#   fonts-{league-spartan,routed-gothic,goudybookletter,vlgothic,ipafont-gothic,dotgothic16} \
+#   fonts-{courier-prime,tlwg-typewriter-otf,tlwg-typo-otf,ocr-a,ocr-b,3270,terminus,unifont} \
+#   fonts-{firacode,hack,inconsolata,jetbrains-mono,anonymous-pro,league-mono}
+# Then cut the real lines: python scripts/cut_print_lines.py PAGES runs/print-lines
 #
-# benchmarks/print_lines.py tests on PT Serif, PT Sans, Vollkorn, Cabin, Yrsa and Go: keep them out.
+# The benchmarks test on Inter, PT Serif, PT Sans, Vollkorn, Cabin, Yrsa and Go: keep them out.
 model: lstm_ctc
+# The shipped weights began as those of commit 9d6d1ad, which had 22,000 steps on generated lines.
+init: lstm_ctc_print
+data: runs/print-lines/train
+val: runs/print-lines/val
 generator: lines
+data_share: 0.25
 charset: |-
   !"#$%&'()*+,-./0123456789:;<=>?@ ABCDEFGHIJKLMNOPQRSTUVWXYZ[\]^_`abcdefghijklmnopqrstuvwxyz{|}~¡£§©«°±»¿×€ÀÁÂÃÄÅÆÇÈÉÊËÌÍÎÏÑÒÓÔÕÖØÙÚÛÜßàáâãäåæçèéêëìíîïñòóôõöøùúûüÿŒœ
 # Every entry is drawn equally often, so a repeated one counts twice.
@@ -47,7 +57,7 @@ font:
   - /usr/share/fonts/truetype/3270
   - /usr/share/fonts/truetype/anonymous-pro
   - /usr/share/fonts/truetype/cardo
-  - /usr/share/fonts/truetype/dotgothic16
+  - /usr/share/fonts/truetype/dotgothic16/DotGothic16-Regular.ttf
   - /usr/share/fonts/truetype/firacode
   - /usr/share/fonts/truetype/hack
   - /usr/share/fonts/truetype/inconsolata
@@ -65,7 +75,8 @@ font:
   - /usr/share/fonts/truetype/noto/NotoSans-Regular.ttf
   - /usr/share/fonts/truetype/noto/NotoSerif-Regular.ttf
   - /usr/share/fonts/truetype/noto/NotoSansMono-Regular.ttf
-  - /usr/share/wine/fonts
+  - /usr/share/wine/fonts/tahoma.ttf
+  - /usr/share/wine/fonts/tahomabd.ttf
 text:
   - /usr/share/dict/american-english
   - /usr/share/dict/american-english
@@ -79,8 +90,8 @@ text:
   - /usr/share/dict/spanish
   - /usr/share/dict/italian
   - /usr/share/dict/portuguese
-steps: 22000
-lr: 0.004
+steps: 28000
+lr: 0.003
 val_size: 1000
 # One thread makes the run repeatable.
 threads: 1

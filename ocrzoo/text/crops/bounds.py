@@ -96,8 +96,13 @@ def find_line(ink: np.ndarray, cut_at: tuple[bool, bool]) -> tuple[int, int, int
         if band[1] - band[0] >= (0.85 if is_cut(band) else 0.6) * height
         and strokes[slice(*band)].max() >= _STROKES_OF_TEXT
     ]
-    # Accents, dots and underscores stand a little apart from their line.
-    marks = [b for b in bands if max(top - b[1], b[0] - bottom) <= 0.35 * height and b not in lines]
+
+    def is_mark(band: tuple[int, int]) -> bool:
+        """Accents, dots and underscores stand a little apart. The rim of another line is busier."""
+        busy = is_cut(band) and strokes[slice(*band)].max() >= 2 * _STROKES_OF_TEXT
+        return max(top - band[1], band[0] - bottom) <= (0.12 if busy else 0.35) * height
+
+    marks = [band for band in bands if band not in lines and is_mark(band)]
     return (
         max(min([top, *(band[0] for band in marks)]), top - height // 2),
         min(max([bottom, *(band[1] for band in marks)]), bottom + height // 2),

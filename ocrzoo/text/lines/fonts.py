@@ -102,7 +102,7 @@ def _draw_glyphs(path: str, chars: str, choosy: bool) -> FontGlyphs | None:
     return _glyphs_of(font, path, "".join(filter(covered.__contains__, chars)), "L")
 
 
-@functools.lru_cache(4096)
+@functools.lru_cache(8192)
 def _small_glyphs(path: str, chars: str, em: int, smooth: bool) -> FontGlyphs | None:
     font = ImageFont.truetype(path, em, layout_engine=ImageFont.Layout.BASIC)
     return _glyphs_of(font, path, chars, "L" if smooth else "1")
