@@ -18,6 +18,7 @@ data: runs/print-lines/train
 val: runs/print-lines/val
 generator: lines
 data_share: 0.25
+skip_bad: true
 charset: |-
   !"#$%&'()*+,-./0123456789:;<=>?@ ABCDEFGHIJKLMNOPQRSTUVWXYZ[\]^_`abcdefghijklmnopqrstuvwxyz{|}~¡£§©«°±»¿×€ÀÁÂÃÄÅÆÇÈÉÊËÌÍÎÏÑÒÓÔÕÖØÙÚÛÜßàáâãäåæçèéêëìíîïñòóôõöøùúûüÿŒœ
 # Every entry is drawn equally often, so a repeated one counts twice.

@@ -56,15 +56,23 @@ def is_plate(ink: np.ndarray) -> bool:
 def find_rules(ink: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Which rows and columns hold a frame or the lines of a form. `ink` is cropped to itself."""
     (height, width), counts = ink.shape, ink.view(np.uint8)
-    rows = _widened(counts.sum(axis=1, dtype=np.uint32) >= _SOLID * width) & (width > 1.5 * height)
+    solid = _SOLID if width > 6 * height else 0.98  # the bars of a few digits nearly fill a row
+    rows = _widened(counts.sum(axis=1, dtype=np.uint32) >= solid * width) & (width > 1.5 * height)
     columns = _widened(counts.sum(axis=0, dtype=np.uint32) >= _SOLID * height)
     if not rows.any() and not columns.any():
         return rows, columns
-    rest = ink_box(ink & ~rows[:, None] & ~columns)
+    rest = ink_box(text := ink & ~rows[:, None] & ~columns)
     if rest is None or rest.height < max(5, 2 * np.count_nonzero(rows) - 8):
         return rows & False, columns & False
     # The stem of a letter may be as high as the line, but it does not stick out at both ends.
-    return rows, columns & (min(rest.top, height - rest.bottom) > 0.15 * rest.height)
+    sticks_out = min(rest.top, height - rest.bottom) > 0.15 * rest.height
+    beside_text = rows.any() or (columns.mean() < 0.2 and _strokes(text).max() >= _STROKES_OF_TEXT)
+    return rows, columns & sticks_out & beside_text
+
+
+def is_punctuation(ink: np.ndarray) -> bool:
+    """Whether a line has only dots or dashes: its strokes are about as wide as it is high."""
+    return len(ink) < 5 or np.count_nonzero(ink) > 0.55 * len(ink) * int(_strokes(ink).sum())
 
 
 def find_line(ink: np.ndarray, cut_at: tuple[bool, bool]) -> tuple[int, int, int]:
@@ -90,12 +98,14 @@ def find_line(ink: np.ndarray, cut_at: tuple[bool, bool]) -> tuple[int, int, int
 
     top, bottom = max(bands, key=weight)
     height = bottom - top
-    lines = [
-        band
-        for band in bands
-        if band[1] - band[0] >= (0.85 if is_cut(band) else 0.6) * height
-        and strokes[slice(*band)].max() >= _STROKES_OF_TEXT
-    ]
+
+    def is_line(band: tuple[int, int]) -> bool:
+        """It may be in smaller type, if it is whole and too long to be a row of accents."""
+        count = strokes[slice(*band)].max()
+        least = 0.85 if is_cut(band) else 0.35 if count >= 4 * _STROKES_OF_TEXT else 0.6
+        return bool(band[1] - band[0] >= max(5, least * height) and count >= _STROKES_OF_TEXT)
+
+    lines = list(filter(is_line, bands))
 
     def is_mark(band: tuple[int, int]) -> bool:
         """Accents, dots and underscores stand a little apart. The rim of another line is busier."""

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from PIL import Image, ImageOps
 
-from ocrzoo.text.crops.bounds import Box, find_line, find_rules, ink_box, is_plate
+from ocrzoo.text.crops.bounds import Box, find_line, find_rules, ink_box, is_plate, is_punctuation
 from ocrzoo.text.crops.tilt import find_tilt
 from ocrzoo.text.crops.tones import (
     Tones,
@@ -85,11 +85,10 @@ class _Sheet:
                 mask[box.top : box.bottom][rows] = False
                 mask[:, box.left : box.right][:, columns] = False
             box = ink_box(ink) or box
-        top, bottom, lines = find_line(box.of(ink), (box.top == 0, box.bottom == size[1]))
+        top, bottom, lines = find_line(box.of(ink), (box.top < 3, box.bottom > size[1] - 3))
         top, bottom = box.top + top, box.top + bottom
         across = ink_box(faint[top:bottom]) or box
         line = Box(across.left, top, across.right, bottom)
-        # A lone dash or dot is told by the space around it.
-        if line.height < 5 or np.count_nonzero(line.of(ink)) > 0.7 * line.width * line.height:
+        if is_punctuation(line.of(ink)):  # which only the space around it tells apart
             return Box(0, 0, *size), lines
         return line.grown(_SIDE_MARGIN * line.height, _MARGIN * line.height, size), lines
