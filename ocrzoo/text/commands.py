@@ -58,6 +58,15 @@ def summary(metrics: dict[str, Any], details: bool) -> list[str]:
         f"  accuracy    {metrics['accuracy']:.2%}  (95% interval {low:.2%} to {high:.2%})",
         f"  CER         {metrics['cer']:.2%}",
     ]
+    if spare := metrics.get("unlabelled"):
+        lines += [
+            f"  unlabelled  {spare['used']:,} of {spare['images']:,} images were trained on",
+            "  Label these next; the model is least sure of them, and report.json lists more:",
+            *(
+                "    {path}  {text!r}  {confidence:.0%}".format(**one)
+                for one in spare["least_sure"][:5]
+            ),
+        ]
     if not details:
         return lines
     groups = metrics["by_length"]

@@ -46,9 +46,8 @@ def _upgrade(header: dict[str, Any], folder: Path) -> None:
     # The result of --tune was kept beside the checkpoint.
     tuning = json.loads((folder / TUNING).read_bytes()) if settings.get("tune") else None
     header |= {"keeps_model": False, "tuning": tuning}
-    if (
-        "charset" in settings
-    ):  # labels were learnt in the order in which they were typed, from plain images
+    # Labels were learnt in the order in which they were typed, from images that were only resized.
+    if "charset" in settings:
         settings |= {"label_order": "visual", "prepare": []}
 
 

@@ -4,7 +4,7 @@ import itertools
 import math
 import time
 from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, field
 from functools import partial
 
@@ -16,11 +16,22 @@ from ocrzoo.training.budget import Budget
 from ocrzoo.training.cores import CoreWatch
 from ocrzoo.training.prefetch import prefetch
 from ocrzoo.training.progress import Progress
-from ocrzoo.training.task import WHOLE, Adaptive, Batch, Learner, Shard, Task, tuning_seconds
+from ocrzoo.training.task import (
+    WHOLE,
+    Adaptive,
+    Batch,
+    LabelMaker,
+    Learner,
+    Shard,
+    Task,
+    label_maker,
+    tuning_seconds,
+)
 
 WARM_UP_STEPS = 5  # they build the graph and fill the queues, so throughput leaves them out
 _VALIDATIONS = 10
 _CURVE_POINTS = 200
+_LABELLING = (0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9)  # the rounds, as fractions of the budget
 
 
 @dataclass
@@ -37,6 +48,8 @@ class Record:
     taken_core_seconds: float = 0.0  # what other programs used meanwhile
     crowded_seconds: float = 0.0  # during which they left fewer cores than the run has threads
     adapted: bool = False  # whether the run then used fewer
+    labelling_rounds: int = 0  # of self-training
+    own_labels: dict[str, str] = field(default_factory=dict)  # from the last of them
     best_step: int = 0
     best_error: float | None = None
     losses: list[dict[str, float]] = field(default_factory=list)
@@ -77,6 +90,9 @@ class Loop:
         adapts = task.settings.adapt_threads
         self._adaptive = learner if adapts and isinstance(learner, Adaptive) else None
         self._cores = CoreWatch(children=task.source.holds_gil)
+        self._label_maker = label_maker(task)
+        if self._label_maker:
+            self._label_maker.use(record.own_labels)
 
     @property
     def spent(self) -> float:
@@ -95,7 +111,8 @@ class Loop:
         first, saved = record.step, record.seconds
         self._tick = time.perf_counter()
         try:
-            with feeding(self.task, first, self._shard) as feed:
+            with ExitStack() as workers:
+                feed = workers.enter_context(feeding(self.task, first, self._shard))
                 while self.spent < 1 and not stop():
                     before = self.spent
                     self._step(feed)
@@ -106,6 +123,10 @@ class Loop:
                             record.timed_seconds = record.input_seconds = 0.0
                     if self._validation_due(before):
                         progress.validated(record.step, self.validate())
+                    if self._label_maker and self._rounds_due > record.labelling_rounds:
+                        workers.close()  # their batches have the old labels
+                        self._relabel(self._label_maker)
+                        feed = workers.enter_context(feeding(self.task, record.step, self._shard))
                     every = settings.checkpoint_steps
                     overdue = record.seconds - saved >= settings.checkpoint_seconds
                     if self.spent < 1 and (overdue or (every and record.step % every == 0)):
@@ -139,6 +160,19 @@ class Loop:
         record.validation_seconds += self._lap()
         record.validations.append({"step": record.step, "seconds": record.seconds, **values})
         return values
+
+    @property
+    def _rounds_due(self) -> int:
+        return sum(start <= self.spent < 1 for start in _LABELLING)
+
+    def _relabel(self, maker: LabelMaker) -> None:
+        """A round reads no more samples than have been trained on, so a short run stays short."""
+        record = self.record
+        self._settle()
+        record.labelling_rounds = self._rounds_due
+        record.own_labels = maker.choose(self._finite(self.learner.weights()), record.samples // 2)
+        maker.use(record.own_labels)
+        self._lap()
 
     def _step(self, feed: Iterator[Batch]) -> None:
         record, asked = self.record, time.perf_counter()

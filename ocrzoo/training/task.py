@@ -65,6 +65,16 @@ class Adaptive(Protocol):
         """Compute the next steps on at most this many cores."""
 
 
+class LabelMaker(Protocol):
+    """Labels a task's unlabelled samples with the model's own sure answers."""
+
+    def choose(self, weights: Weights, most: int) -> dict[str, str]:
+        """New labels, from a look at no more than `most` samples. Checkpoints hold them."""
+
+    def use(self, labels: dict[str, str]) -> None:
+        """Put these into the task's batches, in place of the earlier ones."""
+
+
 class Task(Protocol):
     """A model with its data and its resolved settings."""
 
@@ -90,6 +100,11 @@ class Task(Protocol):
 
     def score(self, folder: Path, quick: bool) -> tuple[dict[str, Any], Mapping[str, Writer]]:
         """The final metrics of the saved model, and pictures of them by their file names."""
+
+
+def label_maker(task: Task) -> LabelMaker | None:
+    """A task that self-trains has one, as its attribute `label_maker`."""
+    return getattr(task, "label_maker", None)
 
 
 def tuning_seconds(task: Task) -> float:

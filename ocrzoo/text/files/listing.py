@@ -22,6 +22,8 @@ log = logging.getLogger(__name__)
 _FAULTS_SHOWN = 50
 _CLUTTER = {"__macosx", "@eadir", "$recycle.bin", "__pycache__", "lost+found"}
 
+_FEW = 0.02  # up to this fraction of a transcription's lines may be faulty without stopping a run
+
 
 @dataclass
 class Listing:
@@ -33,6 +35,7 @@ class Listing:
     faults: list[str] = field(default_factory=list)
     many_pages: list[str] = field(default_factory=list)  # the images that have more than one
     unlabelled: dict[str, str] = field(default_factory=dict)  # the fault of each such image
+    skipped: list[str] = field(default_factory=list)  # faults that a good set has a few of
     _disputed: set[str] = field(default_factory=set)
 
     def add(self, image: str, label: str) -> None:
@@ -67,7 +70,7 @@ class Listing:
 
     def only(self, images: Iterable[str]) -> Listing:
         labels = {name: self.labels[name] for name in images}
-        return replace(self, labels=labels, faults=[], many_pages=[], unlabelled={})
+        return replace(self, labels=labels, faults=[], skipped=[], many_pages=[], unlabelled={})
 
     def examples(self) -> str:
         """Three of the labels, each after its file, for a person to check."""
@@ -86,6 +89,10 @@ def report_faults(listings: list[Listing], skip_bad: bool) -> None:
     """List every fault at once; then stop, or with `skip_bad` go on without those samples."""
     faults = [fault for listing in listings for fault in listing.faults]
     faults += [fault for listing in listings for fault in listing.unlabelled.values()]
+    skipped = [fault for listing in listings for fault in listing.skipped]
+    if not faults and len(skipped) <= _FEW * sum(len(listing.labels) for listing in listings):
+        skip_bad = True
+    faults += skipped
     if len(faults) == 1 and not skip_bad:
         raise DataError(f"{faults[0]} (--skip-bad goes on without it)")
     if faults:

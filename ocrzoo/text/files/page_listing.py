@@ -58,7 +58,9 @@ class PageListing(Listing):
         """If the page could not be opened, all its lines go, as one fault."""
         scan, page, _ = self.places[image]
         if self._open_page and self._open_page[0] == page.path:
-            return super().drop(image, reason)
+            self.skipped.append(f"{image}: {reason}")
+            self.labels.pop(image, None)
+            return
         for line in page.lines:
             self.labels.pop(f"{page.path}#{line.id}", None)
         self.faults.append(str(reason) if page.path in str(reason) else f"{scan}: {reason}")

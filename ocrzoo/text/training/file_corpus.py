@@ -28,7 +28,7 @@ class FileCorpus:
     one_shape = False
 
     def __init__(self, data: Dataset, settings: TextSettings) -> None:
-        self._data, self._settings, self.charset = data, settings, Charset(settings.charset)
+        self.data, self._settings, self.charset = data, settings, Charset(settings.charset)
         self.preprocess, self.right_to_left = data.preprocess, data.right_to_left
         self._train, self._val, self.scored_on = data.split
         lengths = [len(data.labels[i]) for i in self._train]
@@ -49,17 +49,17 @@ class FileCorpus:
 
     @property
     def validation(self) -> tuple[Iterator[np.ndarray], list[str]]:
-        return (self._data.images[i] for i in self._val), [self._data.labels[i] for i in self._val]
+        return (self.data.images[i] for i in self._val), [self.data.labels[i] for i in self._val]
 
     def examples(self) -> Iterator[np.ndarray]:
-        return (self._data.images[i] for i in self._train[:: 1 + len(self._train) // EXAMPLES])
+        return (self.data.images[i] for i in self._train[:: 1 + len(self._train) // EXAMPLES])
 
     def test(self, count: int) -> Iterator[Sample]:
-        return iter(self._data.validation_samples())
+        return iter(self.data.validation_samples())
 
     def add_labels(self, readings: Mapping[int, str]) -> None:
         """Train on these unlabelled images too, and no longer on those that were added before."""
-        self._labels = dict(enumerate(self._data.labels)) | dict(readings)
+        self._labels = dict(enumerate(self.data.labels)) | dict(readings)
         # The true labels keep a part of every epoch, however many readings there are.
         repeats = max(1, round(_LEAST_TRUE * len(readings) / len(self._train)))
         self._taught = np.array([*self._train.tolist() * repeats, *sorted(readings)])
@@ -76,7 +76,7 @@ class FileCorpus:
     def batch(self, number: int, shard: Shard = WHOLE) -> Batch:
         epoch, place = divmod(number, self._batches)
         chosen, rng = self._epoch(epoch)[place], rng_for(self._settings.seed, Stream.BATCH, number)
-        labels = [self._data.as_shown(self._labels[i]) for i in chosen]
+        labels = [self.data.as_shown(self._labels[i]) for i in chosen]
         width, columns = self.preprocess.width, self.positions
         if width is None:
             # The batch is stretched to one width, never padded. Few widths keep MKL-DNN's
@@ -87,6 +87,6 @@ class FileCorpus:
             least = STRIDE * max(map(frames_needed, labels))
             width = step * max(1, round(wanted / step), math.ceil(least / step))
             columns = max(1, min(width // STRIDE, columns))
-        own = {row: self._data.images[chosen[row]] for row in shard.rows(len(chosen))}
+        own = {row: self.data.images[chosen[row]] for row in shard.rows(len(chosen))}
         images = augment(own, (len(chosen), *self.preprocess.shape(width)), self._strength, rng)
         return images, self.charset.encode(labels, columns)

@@ -69,8 +69,9 @@ class TextRequest(Request):
     layers: int | None = option("number of layers after the CNN", least=1, most=8, flag=None)
 
     def unused(self) -> Iterator[tuple[str, str]]:
-        yield from super().unused()
-        if self.data is None or self.generator != "lines":
+        mixed = self.data is not None and self.generator == "lines"
+        yield from (one for one in super().unused() if not (mixed and one[0] == "val_size"))
+        if not mixed:
             yield "data_share", "it applies only to --data with --generator lines"
         if self.data is not None:
             yield "glyphs hard test_size epoch_size", "it applies only without --data"

@@ -24,12 +24,14 @@ from ocrzoo.text.recognizer import Recognizer
 from ocrzoo.text.spec import TextSpec
 from ocrzoo.text.training.contact_sheet import draw_contact_sheet
 from ocrzoo.text.training.ctc_kernel import ctc_gradient
+from ocrzoo.text.training.file_corpus import FileCorpus
 from ocrzoo.text.training.finetune import inherit_settings, inherit_weights
 from ocrzoo.text.training.losses import ctc_loss, position_loss
 from ocrzoo.text.training.memory import check_memory
 from ocrzoo.text.training.network_plan import NetworkPlan, is_random
 from ocrzoo.text.training.opening import open_corpus
 from ocrzoo.text.training.request import TextRequest
+from ocrzoo.text.training.self_training import SelfTraining
 from ocrzoo.text.usual import UsualRanges
 from ocrzoo.training.distributed.dense import gluon_learner
 from ocrzoo.training.distributed.workers import WorkerGroup
@@ -62,6 +64,9 @@ class TextTask:
         net = self._plan.build()
         check_memory(net, corpus, contexts, group.shard.workers if group else 1, settings.workers)
         self._forward: GluonForward | None = None
+        self.label_maker = None
+        if request.unlabelled and isinstance(corpus, FileCorpus):
+            self.label_maker = SelfTraining(corpus, settings.seed, self._reader_of)
         if not self.source.holds_gil:
             self.source.make(0)  # compile the kernels now, before any clock runs
 
@@ -106,6 +111,8 @@ class TextTask:
         count = min(self.settings.test_size, 200) if quick else self.settings.test_size
         results = read_samples(recognizer, self.corpus.test(count))
         metrics = {"data": self.corpus.scored_on, **results.metrics()}
+        if self.label_maker:
+            metrics["unlabelled"] = self.label_maker.report(recognizer, quick)
         return metrics, {SAMPLES: partial(draw_contact_sheet, results=results)}
 
     def _new_net(self, context: Any) -> Any:
@@ -113,8 +120,8 @@ class TextTask:
         set_weights(net := self._plan.build(), self._validated, [context])
         return net
 
-    def _read_validation(self, weights: Weights) -> tuple[Any, ...]:
-        """The texts that were read, the labels, which are equal, and the likelihoods."""
+    def _reader_of(self, weights: Weights) -> PixelReader:
+        """Its confidence is the network's own likelihood."""
         self._validated = weights
         if self._forward:
             for context, net in self._forward.pool.nets.items():
@@ -124,7 +131,10 @@ class TextTask:
         corpus, on_gpu = self.corpus, self._contexts[0].device_type == "gpu"
         options: dict[str, Any] = {"right_to_left": corpus.right_to_left, "on_gpu": on_gpu}
         options["threads"] = self._forward.pool.size
-        reader = PixelReader(self._forward, self._charset, corpus.preprocess, self._ctc, **options)
-        images, labels = corpus.validation
-        texts, likelihoods = zip(*reader.read_pixels(images), strict=True)
+        return PixelReader(self._forward, self._charset, corpus.preprocess, self._ctc, **options)
+
+    def _read_validation(self, weights: Weights) -> tuple[Any, ...]:
+        """The texts that were read, the labels, which are equal, and the likelihoods."""
+        images, labels = self.corpus.validation
+        texts, likelihoods = zip(*self._reader_of(weights).read_pixels(images), strict=True)
         return texts, labels, np.array(list(map(str.__eq__, texts, labels))), np.array(likelihoods)

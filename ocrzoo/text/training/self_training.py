@@ -1,0 +1,53 @@
+"""Self-training: the sure readings of unlabelled images serve as labels."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from ocrzoo.seeds import Stream, rng_for
+from ocrzoo.store.folder import Weights
+from ocrzoo.text.reader import PixelReader
+from ocrzoo.text.training.file_corpus import FileCorpus
+
+_SURE = 0.9  # the least likelihood of a reading that is taken as a label
+_TO_LABEL = 50  # this many images are listed as the ones to label next
+
+
+class SelfTraining:
+    """The `training.task.LabelMaker` of a text model. Its labels are keyed by an image's number."""
+
+    def __init__(
+        self, corpus: FileCorpus, seed: int, reader_of: Callable[[Weights], PixelReader]
+    ) -> None:
+        self._data, self._corpus, self._reader_of, self._used = corpus.data, corpus, reader_of, 0
+        self._order = rng_for(seed, Stream.SPLIT, 1).permutation(corpus.data.unlabelled).tolist()
+
+    def choose(self, weights: Weights, most: int) -> dict[str, str]:
+        numbers, (shortest, longest) = self._order[:most], self._corpus.lengths
+        readings = self._reader_of(weights).read_pixels(self._data.images[i] for i in numbers)
+        return {
+            str(number): text
+            for number, (text, likelihood) in zip(numbers, readings, strict=True)
+            if likelihood >= _SURE
+            and shortest <= len(text) <= longest
+            and not self._corpus.charset.lacks(text)
+        }
+
+    def use(self, labels: dict[str, str]) -> None:
+        self._corpus.add_labels({int(number): text for number, text in labels.items()})
+        self._used = len(labels)
+
+    def report(self, reader: PixelReader, quick: bool) -> dict[str, Any]:
+        """How many images were used, and those that the finished model is least sure of."""
+        numbers = sorted(self._order[:200] if quick else self._order)
+        readings = list(reader.read_pixels(self._data.images[i] for i in numbers))
+        doubtful = np.argsort([one.confidence for one in readings], kind="stable")[:_TO_LABEL]
+        return {
+            "images": len(self._order),
+            "used": self._used,
+            "least_sure": [
+                {"path": self._data.names[numbers[row]], **readings[row]._asdict()}
+                for row in doubtful
+            ],
+        }
