@@ -1,4 +1,4 @@
-"""Training on files: scanned lines beside Tesseract, a few captchas, and memory (25 minutes).
+"""Training on files: scanned lines beside Tesseract, a few captchas, and memory (35 minutes).
 
 Needs Debian's tesseract-ocr and tesseract-ocr-script-frak.
 """
@@ -52,21 +52,37 @@ def draw_captcha(source, font):
     return Image.fromarray((paper * (1 - pixels / 255)).astype(np.uint8)), text
 
 
-def few_captchas(scratch, data):
-    font = ImageFont.truetype(
-        Path(matplotlib.get_data_path(), "fonts/ttf/DejaVuSerif-Bold.ttf"), 32
-    )
-    source = random.Random(0)
-    for part, count in (("train", 800), ("test", 200)):
-        (scratch / part).mkdir()
+def write_captchas(folder, seed, **counts):
+    """A folder for each count. The names are the labels, except in the folder "unlabelled"."""
+    font_file = Path(matplotlib.get_data_path(), "fonts/ttf/DejaVuSerif-Bold.ttf")
+    source, font = random.Random(seed), ImageFont.truetype(font_file, 32)
+    for part, count in counts.items():
+        (folder / part).mkdir()
         for number in range(count):
             image, text = draw_captcha(source, font)
-            image.save(scratch / part / f"{text}_{number}.png")
+            image.save(folder / part / f"{text * (part != 'unlabelled')}_{number}.png")
+
+
+def few_captchas(scratch, data):
+    write_captchas(scratch, 0, train=800, test=200)
     run = train(
         scratch / "model", "--model lstm_ctc --max-seconds 120", "--data", scratch / "train"
     )
     scored = ocrzoo("evaluate", scratch / "model", "--data", scratch / "test")
     return {**pick(run.out, *RUN), "test": pick(scored.out, *SCORES)}
+
+
+def self_training(scratch, data):
+    write_captchas(scratch, 1, train=50, unlabelled=800, test=2000)
+    flags, found = f"--model lstm_ctc --max-seconds 300 --threads 1 --data {scratch}/train", {}
+    for name, more in (
+        ("labels_alone", []),
+        ("self_trained", ["--unlabelled", scratch / "unlabelled"]),
+    ):
+        run = train(scratch / name, flags, *more)
+        scored = ocrzoo("evaluate", scratch / name, "--data", scratch / "test")
+        found[name] = {**pick(run.out, *RUN), "test": pick(scored.out, *SCORES)}
+    return {**found, "used": run.out["metrics"]["unlabelled"]["used"]}
 
 
 def many_lines(scratch, data):
@@ -87,4 +103,9 @@ def many_lines(scratch, data):
 
 
 if __name__ == "__main__":
-    main("own_data", __doc__, [few_captchas, many_lines, lines], "a folder with train/ and test/")
+    main(
+        "own_data",
+        __doc__,
+        [few_captchas, self_training, many_lines, lines],
+        "a folder with train/ and test/",
+    )
