@@ -1,5 +1,6 @@
 import itertools
 import random
+import re
 import string
 from collections import Counter
 
@@ -22,6 +23,12 @@ CONSTRAINTS = [
     ({"length": 3}, lambda text: len(text) == 3),
     ({"length": "1-2", "allow": "b "}, lambda text: 1 <= len(text) <= 2 and "a" not in text),
     ({"words": [*WORDS, "xyz"]}, lambda text: text in PHRASES),
+    ({"pattern": "a+ ?b"}, lambda text: re.fullmatch("a+ ?b", text)),
+    (
+        {"pattern": "(ab|b)*a?", "length": "2-4"},
+        lambda t: re.fullmatch("(?=..)(ab|b)*a?", t) and not t[4:],
+    ),
+    ({"pattern": "b.*", "words": WORDS}, lambda text: text in PHRASES and text[0] == "b"),
 ]
 PHRASES = {" ".join(p) for n in (1, 2, 3) for p in itertools.product(WORDS, repeat=n)}
 
@@ -85,7 +92,7 @@ def test_a_wide_beam_finds_what_brute_force_finds(options, allowed, seed, count,
     assert score == -np.inf or allowed(text)
 
 
-@pytest.mark.parametrize("options", [{"length": 4}, {"words": ["abab"]}])
+@pytest.mark.parametrize("options", [{"length": 4}, {"words": ["abab"]}, {"pattern": "b{3}a"}])
 def test_a_confident_network_cannot_break_a_constraint(options):
     assert len(decode(np.eye(4)[[3, 0, 3, 3, 1, 3, 3, 3]], **options)[0]) == 4
 

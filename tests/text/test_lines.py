@@ -145,3 +145,14 @@ def test_from_generated_lines_to_a_scored_model(given, cli, tmp_path):
     words = [word for key, value in given.items() for word in (f"--{key}", value)]
     assert cli("generate", *words, "--out", tmp_path / "files", "--count", 5)[0] == 0
     assert ocrzoo.load(tmp_path / "model").evaluate(tmp_path / "files")["samples"] == 5
+
+
+def test_real_and_generated_lines_share_batches(given, pictures, tmp_path):
+    real = {path.name.split("_")[0] for path in pictures.iterdir()}
+    source, charset = source_of(**given, data=pictures, data_share=0.5, batch_size=9)
+    batches = [[charset.decode(row) for row in source.make(n)[1]] for n in range(4)]
+    assert [len(batch) for batch in batches] == [6, 9, 6, 9]
+    assert real.issuperset(batches[0][::2] + batches[2][::2])
+    assert not real.issuperset(batches[0][1::2])
+    ocrzoo.train("lstm_ctc", **given, **NET, data=pictures, steps=4, val_size=2, out=tmp_path / "m")
+    assert ocrzoo.load(tmp_path / "m").evaluate(count=5)["data"] == "generated lines"
