@@ -114,7 +114,9 @@ def test_captchas_and_stored_models_are_only_resized(pictures):
     assert load("lstm_ctc_digits").preprocess.prepare == ()
     assert load(ROOT / "tests/store/samples/v1/lstm_ctc").preprocess.prepare == ()
     assert resolved(glyphs=60)[1].preprocess.prepare == ()
-    assert resolved(data=pictures)[1].preprocess.prepare == STEPS
+    assert resolved(data=pictures)[1].preprocess.prepare == ()
+    drawn("a b").save(pictures / "a b_99.png")
+    assert resolved(data=pictures, name_labels=True)[1].preprocess.prepare == STEPS
     assert resolved(data=pictures, prepare="none")[1].preprocess.prepare == ()
     assert resolved(data=pictures, prepare="tilt,polarity")[0].prepare == ("polarity", "tilt")
 

@@ -143,8 +143,9 @@ def test_labels_beside_their_images(tmp_path):
 )
 def test_faults_are_listed_by_name(files, faults, tmp_path):
     listing = find_labels(write(tmp_path, {"a.png": b"", "b.png": b"", **files}))
-    assert len(listing.faults) == len(faults)
-    assert all(part in fault for part, fault in zip(faults, listing.faults, strict=True))
+    found = [*listing.unlabelled.values(), *listing.faults]
+    assert len(found) == len(faults)
+    assert all(part in fault for part, fault in zip(faults, found, strict=True))
 
 
 @pytest.mark.parametrize(

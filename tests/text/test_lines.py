@@ -134,7 +134,7 @@ def test_the_kernels_agree_with_numpy():
 
     glyph, target = page[:4, :5].copy(), np.zeros((3, 6), np.uint8)
     boxes = np.array([[0, 1, -2, 5, 4]], np.int32)
-    degrade.stamp(target, glyph.ravel(), boxes, np.array([2.0]), np.array([1.0]))
+    degrade.stamp(target, glyph.ravel(), boxes, np.array([2.0]), np.array([1.0]), np.ones(1))
     np.testing.assert_array_equal(target, np.pad(glyph[1:, :3], ((0, 0), (3, 0))))
 
 

@@ -1,3 +1,5 @@
+import os
+
 import pytest
 import yaml
 
@@ -69,6 +71,7 @@ def test_every_line_of_the_projects_recipes_takes_effect(recipe):
     for key, value in typed.items():
         found = getattr(settings, key_of(key))
         found = list(found) if isinstance(found, tuple) else found
+        value = os.path.abspath(value) if key in ("data", "val") else value
         assert found == value or str(found) == str(value) or found == [*map(int, value.split(","))]
 
 

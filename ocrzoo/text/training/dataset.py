@@ -18,6 +18,7 @@ from ocrzoo.text.direction import has_right_to_left, visual_order
 from ocrzoo.text.files.discovery import find_labels, users_files
 from ocrzoo.text.files.held_out import choose_split, digest
 from ocrzoo.text.files.listing import Listing, report_faults
+from ocrzoo.text.files.page_listing import PageListing
 from ocrzoo.text.images import Sample, is_image_name
 from ocrzoo.text.training.cache import PixelCache
 from ocrzoo.text.training.dataset_stats import DatasetStats, ImageStats, decode_sample
@@ -87,8 +88,8 @@ class Dataset:
         """Decode each image once. A sample of them decides the size that all are brought to."""
         if not (sample := decode_sample(listings[0])):
             report_faults(listings, request.skip_bad)
-        stats = ImageStats.of(sample, listings[0].labels)
-        if steps := preparation(request, stats.captchas):
+        stats = ImageStats.of(sample, listings[0].labels, isinstance(listings[0], PageListing))
+        if steps := preparation(request, stats.may_be_captchas):
             crops = {name: prepare_crop(image, steps).image for name, image in sample.items()}
             stats = replace(stats, char_aspect=ImageStats.of(crops, listings[0].labels).char_aspect)
         self.preprocess = preprocess_for(request.model, stats.size, **image_size(request, stats))

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter, defaultdict
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -22,6 +22,7 @@ class ImageStats:
     """What a sample of the images shows."""
 
     captchas: bool  # one size and short labels; otherwise lines of text
+    may_be_captchas: bool  # one height and short labels without spaces; the widths may differ
     size: tuple[float, float]  # the typical width and height
     char_aspect: float  # the typical width for each character, over the height
     length: float  # of a typical label
@@ -29,15 +30,21 @@ class ImageStats:
     colour: bool  # whether grey would lose information
 
     @classmethod
-    def of(cls, images: Mapping[str, Image.Image], labels: Mapping[str, str]) -> ImageStats:
+    def of(
+        cls, images: Mapping[str, Image.Image], labels: Mapping[str, str], pages: bool = False
+    ) -> ImageStats:
+        """`pages`: whether the images were cut from transcribed pages."""
         sizes = [image.size for image in images.values()]
-        same_size = Counter(sizes).most_common(1)[0][1] >= 0.9 * len(sizes)
+        short = not pages and max(len(labels[name]) for name in images) <= 20
+        captchas = short and _are_alike(sizes)
+        words = short and not any(" " in labels[name] for name in images)
         aspects = [
             w / h / max(1, len(labels[name])) for name, (w, h) in zip(images, sizes, strict=True)
         ]
         width, height = np.median(sizes, axis=0)
         return cls(
-            same_size and max(len(labels[name]) for name in images) <= 20,
+            captchas,
+            captchas or (words and _are_alike([height for _, height in sizes])),
             (float(width), float(height)),
             float(np.median(aspects)),
             max(1.0, float(np.median([len(labels[name]) for name in images]))),
@@ -74,6 +81,10 @@ def decode_sample(listing: Listing) -> dict[str, Image.Image]:
         if len(images) >= _IMAGES or pixels >= _PIXELS:
             break
     return images
+
+
+def _are_alike(values: Sequence[object]) -> bool:
+    return Counter(values).most_common(1)[0][1] >= 0.9 * len(values)
 
 
 def needs_colour(image: Image.Image) -> bool:

@@ -83,7 +83,8 @@ def resolve(
         request, optimizer=optimizer, charset=charset.chars, kept_chars=kept
     )
     captchas = isinstance(data, Style) or (isinstance(data, DatasetStats) and data.images.captchas)
-    request = dataclasses.replace(request, prepare=preparation(request, captchas))
+    styled = data.images.may_be_captchas if isinstance(data, DatasetStats) else captchas
+    request = dataclasses.replace(request, prepare=preparation(request, styled))
     defaults: Defaults = {"lr": _LR.get(optimizer, 6e-3), "momentum": 0.9, "decay": 0.7, "stem": 2}
     if isinstance(data, Style):
         defaults |= _for_captchas(request, data, hardware)
@@ -135,7 +136,7 @@ def image_size(request: TextRequest, images: ImageStats) -> Defaults:
         stretch = round(min(4.0, max(0.75, wanted / images.char_aspect)), 2)
     channels = request.channels or (3 if images.colour else 1)
     size = {"channels": channels, "height": height, "stretch": request.stretch or stretch}
-    return {**size, "prepare": preparation(request, images.captchas)}
+    return {**size, "prepare": preparation(request, images.may_be_captchas)}
 
 
 def preprocess_for(
