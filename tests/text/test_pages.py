@@ -59,6 +59,7 @@ def write_scan(path, texts=TEXTS):
 
 LAYOUTS = {
     "ALTO at twice the scale": ("p.xml", alto("scan.png").encode()),
+    "other spaces": ("p.xml", page("scan.png").replace("on the ", "on\xa0the\n  ").encode()),
     "PAGE": ("p.xml", page("scan.png").encode()),
     "Transkribus": ("page/p.xml", page("scan.png").encode()),
     "a Windows path": ("P.XML", alto("C:\\Scans\\SCAN.PNG").encode("utf-8-sig")),
@@ -98,6 +99,7 @@ def test_empty_lines_and_other_images_are_skipped_and_counted(tmp_path, caplog):
         (alto("scan.png")[:-30], "not well-formed"),
         ('<!DOCTYPE alto [<!ENTITY x SYSTEM "secret.txt">]>' + alto("&x;"), "entities"),
         ('<!DOCTYPE alto [<!ENTITY x "xx">]>' + alto("&x;"), "entities"),
+        ("", "not well-formed"),
         (alto("gone.png"), "gone.png is missing"),
         (alto("scan.png").replace('HPOS="0"', 'HPOS="left"'), "where numbers are expected"),
         (alto("scan.png").replace('"800" HEIGHT="400"', '"400" HEIGHT="800"'), "turned"),

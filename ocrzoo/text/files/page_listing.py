@@ -96,7 +96,7 @@ def read_pages(path: Path, files: Sequence[str], images: Sequence[str]) -> PageL
         for line in page.lines:
             if line.text.strip():
                 listing.places[name := f"{page.path}#{line.id}"] = _Place(scan, page, line)
-                listing.add(name, line.text)
+                listing.add(name, " ".join(line.text.split()))  # no image shows a kind of space
             else:
                 empty += 1
     formats = " and ".join(sorted({page.format for page in pages.values()}))

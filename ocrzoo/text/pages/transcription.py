@@ -15,6 +15,7 @@ from ocrzoo.limits import MAX_XML_BYTES
 from ocrzoo.textfile import check_size
 
 _ROOT = re.compile(rb"<(\w+:)?(alto|PcGts)[\s>]")
+_ANY_TAG = re.compile(rb"<\w[^<>]*>")
 _LARGEST_COORDINATE = 1e7
 
 
@@ -36,7 +37,7 @@ class Transcription(NamedTuple):
 
 
 def is_transcription(name: str) -> bool:
-    """Whether a file begins as ALTO or PAGE does, even if it is broken further on."""
+    """Whether an XML file begins as ALTO or PAGE does, or is too broken to tell."""
     if not name.lower().endswith(".xml"):
         return False
     try:
@@ -44,7 +45,7 @@ def is_transcription(name: str) -> bool:
             head = file.read(1 << 16).replace(b"\0", b"")
     except OSError:
         return True  # reading it will name the fault
-    return bool(_ROOT.search(head))
+    return bool(_ROOT.search(head) or not _ANY_TAG.search(head))
 
 
 def read_transcription(name: str) -> Transcription:
