@@ -68,16 +68,21 @@ def peer(*words, env=None):
     return measure([PEERS, HERE / "peers.py", *words], env).out
 
 
-def tesseract(labels, language, scratch, plain=str):
-    """Tesseract on one thread, in one call. `plain` respells its readings as the labels spell."""
-    (scratch / "list.txt").write_text("\n".join(labels))
-    command = ["tesseract", scratch / "list.txt", "-", "-l", language, "--psm", "13"]
-    started = time.perf_counter()
+def tesseract_texts(paths, language, scratch, mode=13):
+    """Tesseract on one thread, in one call."""
+    (scratch / "list.txt").write_text("\n".join(paths))
+    command = ["tesseract", scratch / "list.txt", "-", "-l", language, "--psm", str(mode)]
     out = subprocess.run(command, env={**os.environ, **ONE_THREAD}, capture_output=True, check=True)
+    return [normalise(page.strip()) for page in out.stdout.decode().split("\f")][: len(paths)]
+
+
+def tesseract(labels, language, scratch, plain=str):
+    """`plain` respells its readings as the labels spell."""
+    started = time.perf_counter()
+    texts = list(map(plain, tesseract_texts(labels, language, scratch)))
     seconds = time.perf_counter() - started
-    texts = [plain(normalise(page.strip())) for page in out.stdout.decode().split("\f")]
     return {
-        "cer": error_rate(list(labels.values()), texts[: len(labels)]),
+        "cer": error_rate(list(labels.values()), texts),
         "lines_per_second": len(labels) / seconds,
     }
 

@@ -10,7 +10,7 @@
 #   fonts-{firacode,hack,inconsolata,jetbrains-mono,anonymous-pro,league-mono}
 # Then cut the real lines: python scripts/cut_print_lines.py PAGES runs/print-lines
 #
-# The benchmarks test on Inter, PT Serif, PT Sans, Vollkorn, Cabin, Yrsa and Go: keep them out.
+# Inter, the PT family, Vollkorn, Cabin, Yrsa and Go are for tests: keep them out.
 model: lstm_ctc
 # The shipped weights began as those of commit 9d6d1ad, which had 22,000 steps on generated lines.
 init: lstm_ctc_print
@@ -18,7 +18,7 @@ data: runs/print-lines/train
 val: runs/print-lines/val
 generator: lines
 data_share: 0.25
-skip_bad: true
+skip_bad: true # two of the real lines have labels that do not fit
 charset: |-
   !"#$%&'()*+,-./0123456789:;<=>?@ ABCDEFGHIJKLMNOPQRSTUVWXYZ[\]^_`abcdefghijklmnopqrstuvwxyz{|}~¡£§©«°±»¿×€ÀÁÂÃÄÅÆÇÈÉÊËÌÍÎÏÑÒÓÔÕÖØÙÚÛÜßàáâãäåæçèéêëìíîïñòóôõöøùúûüÿŒœ
 # Every entry is drawn equally often, so a repeated one counts twice.

@@ -140,7 +140,7 @@ def _cpu_problems(facts: dict[str, Any]) -> Iterator[Problem]:
         yield Problem("warning", problem, "in a virtual machine, pass the host's CPU type through")
     if facts["load"] > 0.5 * facts["host_cores"]:
         problem = f"the machine is busy (load {facts['load']:.1f} on {facts['host_cores']} cores)"
-        yield Problem("warning", problem, "stop other work, or lower --threads")
+        yield Problem("warning", problem, "stop other work; runs without --threads adapt to it")
     if (shared := facts["shared_memory_mb"]) is not None and shared < _LEAST_SHARED_MB:
         problem = f"/dev/shm has {shared} MB free: enough for ocrzoo, not for Gluon's DataLoader"
         yield Problem("note", problem, "docker run --shm-size 2g")

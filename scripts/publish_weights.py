@@ -2,6 +2,8 @@
 
 python train.py --config configs/NAME.yaml --out runs/NAME
 python scripts/publish_weights.py NAME runs/NAME
+
+lstm_ctc_print also needs --pages, the folder that its real lines were cut from.
 """
 
 import argparse
@@ -9,10 +11,15 @@ import io
 import json
 import os
 import shutil
+import sys
 import time
 from pathlib import Path
 
 os.environ["OMP_NUM_THREADS"] = os.environ["OPENBLAS_NUM_THREADS"] = "1"
+sys.path.append(str(Path(__file__).parents[1] / "benchmarks"))
+
+from crops import plain
+from cut_print_lines import SETS
 
 import ocrzoo
 from ocrzoo.machine import cpu_name
@@ -21,14 +28,21 @@ from ocrzoo.store.zoo import CARD, HOME, ONNX_HOME
 from ocrzoo.text.captchas.library import genuine_samples
 from ocrzoo.text.captchas.style import Style
 from ocrzoo.text.charset import Charset, parse_length
+from ocrzoo.text.files.discovery import find_labels
 from ocrzoo.text.lines.render import LineRenderer
+from ocrzoo.text.metrics import error_rate
 
 LIMITS = {
     "captchas": "only 160x60 images of the captcha library in its own font; "
     "other styles need training on your own images",
-    "lines": "one upright line of dark print on light paper at a time; "
-    "not whole pages, handwriting, photographs, formulas or other scripts",
+    "lines": "one line of print at a time; "
+    "not whole pages, handwriting, photographs of scenes, formulas or other scripts",
 }
+CREDIT = (
+    "NuBIS-OCR, by the Bibliothèque Interuniversitaire de la Sorbonne and those who corrected it; "
+    "Argus des Brevets, by Valentin De Craene, Maxime Humeau and Virgile Reignier; "
+    "Tapuscorpus, by Alix Chagué and its transcribers; all CC BY 4.0"
+)
 
 
 def kind_of_data(settings):
@@ -50,12 +64,25 @@ def images_per_second(model, files):
     return int(round(len(files) / (time.perf_counter() - started), -1))
 
 
+def real_lines(model, pages):
+    """The part of the card that is about real scans."""
+    reader, errors = ocrzoo.load(model), {}
+    for name in SETS:
+        samples = list(find_labels(pages / name / "test").samples())
+        texts = [plain(one.text) for one in reader.read([sample.image for sample in samples])]
+        errors[name] = error_rate([plain(sample.label) for sample in samples], texts)
+    return {"credit": CREDIT, "cer_on_scans": errors}
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("name")
     parser.add_argument("run", type=Path)
+    parser.add_argument("--pages", type=Path)
     args = parser.parse_args()
     report = json.loads((args.run / REPORT).read_text())
+    if report["settings"]["data"] and not args.pages:
+        parser.error("this run had real lines: give --pages")
     kind, samples, reads, scored_on = kind_of_data(report["settings"])
     files = []
     for sample in samples:
@@ -69,16 +96,22 @@ def main():
     speeds = {"MXNet": images_per_second(home, files)}
     speeds["ONNX Runtime"] = images_per_second(ONNX_HOME / args.name, files)
     scores = ("samples", "accuracy", "accuracy_interval", "cer", "ece", "by_length")
+    metrics, data = report["metrics"], f"generated {kind}"
+    if args.pages:  # the run's own score is on its validation lines
+        model = ocrzoo.load(home)
+        metrics = model.evaluate()
+        data = f"lines, generated or drawn from {model.folder.spec.origin.samples:,} scanned ones"
     card = {
         "reads": reads,
         "charset": report["settings"]["charset"],
         "bytes": (home / PARAMS).stat().st_size,
         "scored_on": scored_on,
-        **{key: report["metrics"][key] for key in scores},
+        **{key: metrics[key] for key in scores},
         "images_per_second": speeds,
         "cpu": cpu_name(),
-        "trained_on": f"{report['samples']:,} generated {kind} (configs/{args.name}.yaml)",
+        "trained_on": f"{report['samples']:,} {data} (configs/{args.name}.yaml)",
         "limits": LIMITS[kind],
+        **(real_lines(home, args.pages) if args.pages else {}),
     }
     write_json(home / CARD, card)
     print(json.dumps(card))

@@ -35,5 +35,9 @@ def run(args: argparse.Namespace) -> int:
         print(f"    accuracy    {scores}; CER {one['cer']:.2%}")
         print(f"    images/s    {speeds} (from PNG bytes; {one['cpu']}, one thread)")
         print(f"    trained on  {one['trained_on']}")
+        if scans := one.get("cer_on_scans"):
+            errors = ", ".join(f"{name} {cer:.2%}" for name, cer in scans.items())
+            print(f"    real scans  CER on their test pages: {errors}")
+            print(f"    credit      {one['credit']}")
         print(f"    limits      {one['limits']}")
     return 0
