@@ -10,10 +10,19 @@ from hypothesis import settings
 
 import ocrzoo
 from ocrzoo.cli import main
+from ocrzoo.models.registry import ARCHITECTURES
 from tests.helpers import TINY, draw_text, quick
 
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("quick")
+
+
+@pytest.fixture(autouse=True)
+def forget_registrations():
+    before = dict(ARCHITECTURES)
+    yield
+    ARCHITECTURES.clear()
+    ARCHITECTURES.update(before)
 
 
 @pytest.fixture(scope="session")

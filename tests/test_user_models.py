@@ -27,14 +27,6 @@ SHORT = {key: value for key, value in TINY.items() if key not in ("widths", "hid
 SHORT["steps"] = 12
 
 
-@pytest.fixture(autouse=True)
-def forget_registrations():
-    before = dict(ARCHITECTURES)
-    yield
-    ARCHITECTURES.clear()
-    ARCHITECTURES.update(before)
-
-
 def register(last=lambda F, logits: logits, extra=1, stride=4, middle=None):
     @ocrzoo.register_model("mine")
     class Mine(gluon.HybridBlock):

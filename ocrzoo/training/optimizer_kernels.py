@@ -1,16 +1,22 @@
 """The steps of `optimizers.AdamW` and `Muon` on a CPU's memory, in a fourth of the time."""
 
 import math
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 import numpy as np
 from numba import float32
 from scipy.linalg import cython_blas  # noqa: F401  # Numba's products run in it
-from threadpoolctl import ThreadpoolController
 
 from ocrzoo.kernels import kernel
 from ocrzoo.training.optimizers import BETA2, DIRECTION_SIZE, NEWTON_SCHULZ, AdamW
+
+_before = set(os.environ)
+from threadpoolctl import ThreadpoolController  # noqa: E402
+
+for _name in os.environ.keys() - _before:  # it sets a variable that only Intel's OpenMP reads
+    del os.environ[_name]
 
 
 def update(optimizer: AdamW, key: int, shape: tuple[int, ...], *arrays: np.ndarray) -> None:
