@@ -55,7 +55,7 @@ def greedy(probabilities: np.ndarray, ctc: bool) -> list[tuple[list[int], float]
         arriving += mass if ctc else mass * (1 - may_skip)
         np.multiply(arriving, frame, mass)
     totals = (mass.item(end - 1) + mass.item(end - 2) for end in ends[1:])
-    scores = (math.log(total) if total else -math.inf for total in totals)
+    scores = (math.log(total) if total > 0 else -math.inf for total in totals)
     return list(zip(labels, scores, strict=True))
 
 
