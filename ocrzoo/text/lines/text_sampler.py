@@ -137,6 +137,8 @@ class _WordList:
         text = ""
         while len(text) <= length:
             field = draw_field(rng, shape, word)
+            if not text and len(field) > 0.6 * length > 5 and rng.random() < 0.4:
+                field = field[rng.randrange(len(field) // 2) :].strip()  # or its end is never seen
             text += field + self._space if self._allowed.issuperset(field) else self.line(rng, 0)
         return text
 

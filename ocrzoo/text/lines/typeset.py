@@ -13,6 +13,8 @@ from ocrzoo.text.lines.media import Medium
 Fonts = tuple[FontGlyphs, FontGlyphs]  # the second is for single words, such as those in italics
 
 _TYPOGRAPHIC = re.compile("|".join([*LIGATURES, *LOOKALIKES]))
+# The first character of the pairs that most fonts set closer together.
+_KERNED = re.compile(r"[rvwyFPTVWY7](?=[.,])|[TVWY](?=[acegmnorsuyA])|[AL](?=[TVWY])|/(?=/)")
 _JOINED = re.compile("|".join([*LIGATURES, "."]))
 
 
@@ -55,11 +57,14 @@ def typeset(rng: Random, fonts: Fonts, words: list[str], medium: Medium, charset
         tracking = em * rng.choices([0, rng.uniform(0, 0.16)], [6, 4])[0]
     if medium.pixels:
         tracking = round(tracking)
-    space = max(0.2 * em, fonts[0].advances[fonts[0].rows.get(" ", 0)])
+    space = max(0.2 * em, fonts[0].advances[fonts[0].rows.get(" ", 0)] * rng.uniform(0.85, 1.05))
     space = space * (1 + uneven * rng.triangular(-0.15, 1.0, 0.0) * (not fixed)) + abs(tracking)
     wide = 4 if medium.shape == "receipt" else 30  # one space in so many is that of a table
     advances[gap] = [space * (1 + 3 * max(0, wide * (rng.random() - 1) + 1)) for _ in words]
     advances += tracking
+    if not fixed and medium.smooth and rng.random() < 0.7:
+        for pair in _KERNED.finditer("".join(piece[-1] for piece in pieces)):
+            advances[pair.start()] -= em * rng.uniform(0.02, 0.12)
     across, down, fading = np.frombuffer(rng.randbytes(3 * len(rows)), np.int8).reshape(3, -1) / 128
     shake = 0 if medium.pixels else max(0.015 * uneven, medium.bounce)
     xs = np.cumsum(advances) - advances + across * shake * em
