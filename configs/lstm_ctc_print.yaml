@@ -12,12 +12,13 @@
 #
 # Inter, the PT family, Vollkorn, Cabin, Yrsa and Go are for tests: keep them out.
 model: lstm_ctc
-# The shipped weights began as those of commit 9d6d1ad, which had 22,000 steps on generated lines.
+# Training goes on from earlier weights. Before this run, the shipped ones had 22,000 steps on
+# generated lines alone, and 14,000 on such a mixture.
 init: lstm_ctc_print
 data: runs/print-lines/train
 val: runs/print-lines/val
 generator: lines
-data_share: 0.25
+data_share: 0.18
 skip_bad: true # two of the real lines have labels that do not fit
 charset: |-
   !"#$%&'()*+,-./0123456789:;<=>?@ ABCDEFGHIJKLMNOPQRSTUVWXYZ[\]^_`abcdefghijklmnopqrstuvwxyz{|}~¡£§©«°±»¿×€ÀÁÂÃÄÅÆÇÈÉÊËÌÍÎÏÑÒÓÔÕÖØÙÚÛÜßàáâãäåæçèéêëìíîïñòóôõöøùúûüÿŒœ
@@ -91,9 +92,9 @@ text:
   - /usr/share/dict/spanish
   - /usr/share/dict/italian
   - /usr/share/dict/portuguese
-steps: 28000
-lr: 0.003
+steps: 26000
+lr: 0.0025
+decay: 0.9
 val_size: 1000
-# One thread makes the run repeatable.
-threads: 1
-workers: 0
+# With an explicit number of threads, the run is repeatable.
+threads: 2

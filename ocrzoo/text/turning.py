@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
-_DOUBT = 0.02  # a reading is unsure if its log-likelihood is lower by this for each character
+_DOUBT = 0.08  # a reading is unsure if its log-likelihood is lower by this for each character
 _UPRIGHT = 2.5  # the log-odds that an image is upright, if it reads as well when turned
 _FOR_EACH_LETTER = 0.15  # turned text is mostly read as a few stray marks, which are likely enough
 _TALL = 1.3  # ink this much higher than wide is one character, or a line that lies on its side

@@ -33,7 +33,7 @@ class Medium(NamedTuple):
 
     @classmethod
     def draw(cls, rng: Random) -> Medium:
-        kind = rng.choices([_press, _screen, _typewriter, _thermal, _dots], [44, 24, 10, 15, 7])[0]
+        kind = rng.choices([_press, _screen, _typewriter, _thermal, _dots], [54, 23, 6, 13, 4])[0]
         return kind(rng)
 
     def image(self, rng: Random, ink: np.ndarray) -> Image.Image:
