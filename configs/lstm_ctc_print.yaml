@@ -13,7 +13,7 @@
 # Inter, the PT family, Vollkorn, Cabin, Yrsa and Go are for tests: keep them out.
 model: lstm_ctc
 # Training goes on from earlier weights. Before this run, the shipped ones had 22,000 steps on
-# generated lines alone, and 14,000 on such a mixture.
+# generated lines alone, and 11,200 on such a mixture.
 init: lstm_ctc_print
 data: runs/print-lines/train
 val: runs/print-lines/val

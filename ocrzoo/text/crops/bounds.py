@@ -72,7 +72,10 @@ def find_rules(ink: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 def is_punctuation(ink: np.ndarray) -> bool:
     """Whether a line has only dots or dashes: its strokes are about as wide as it is high."""
-    return len(ink) < 5 or np.count_nonzero(ink) > 0.55 * len(ink) * int(_strokes(ink).sum())
+    parts = ink[:, : 4 * len(ink)], ink  # the beginning is enough to tell most lines from those
+    return len(ink) < 5 or all(
+        np.count_nonzero(part) > 0.55 * len(ink) * int(_strokes(part).sum()) for part in parts
+    )
 
 
 def find_line(ink: np.ndarray, cut_at: tuple[bool, bool]) -> tuple[int, int, int]:

@@ -18,11 +18,14 @@ def find_tilt(ink: np.ndarray) -> float:
     height, width = ink.shape
     if width < max(_STRIPS, 1.5 * height):
         return 0.0
+    # Most lines are level: the ink of their first and their last third lies at about one height.
+    thirds = ink[:, : width // 3], ink[:, -(width // 3) :]
+    rows = [third.view(np.uint8).sum(axis=1, dtype=np.uint16) for third in thirds]
+    left, right = (np.arange(height).dot(own) / own.sum() for own in rows)
+    if abs(left - right) < 0.07 * height:
+        return 0.0
     starts = np.arange(_STRIPS) * width // _STRIPS
     strips = np.add.reduceat(ink.view(np.uint8), starts, axis=1, dtype=np.uint16).astype(np.float32)
-    left, right = strips[:, : _STRIPS // 3].sum(axis=1), strips[:, -_STRIPS // 3 :].sum(axis=1)
-    if left.dot(right) > 0.92 * math.sqrt(left.dot(left) * right.dot(right)):
-        return 0.0
     most = min(height, _STEEPEST * width)
     rises = np.linspace(-most, most, 33)
     level, rough = (coarse := _sharpness(strips, rises))[16], rises[coarse.argmax()]

@@ -88,13 +88,13 @@ def with_full_contrast(image: Image.Image, tones: Tones) -> Image.Image:
     """The ink becomes black, and the paper white."""
     if not tones.has_ink or tones.contrast == 255:
         return image
-    return image.point(_levels(tones.ink, tones.paper) * len(image.getbands()))
+    pixels = image.tobytes().translate(_levels(tones.ink, tones.paper))
+    return Image.frombytes(image.mode, image.size, pixels)
 
 
 @functools.lru_cache(1024)
-def _levels(ink: int, paper: int) -> list[int]:
-    levels: list[int] = np.interp(range(256), [ink, paper], [0.5, 255]).astype(int).tolist()
-    return levels
+def _levels(ink: int, paper: int) -> bytes:
+    return np.interp(np.arange(256), [ink, paper], [0.5, 255]).astype(np.uint8).tobytes()
 
 
 def _spread(grey: Image.Image) -> int:
