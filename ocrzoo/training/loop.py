@@ -155,8 +155,9 @@ class Loop:
         weights = self._finite(self.learner.weights())
         values = self.task.validate(weights)
         error = next(iter(values.values()))
-        if record.best_error is None or error <= record.best_error:
-            record.best_error, record.best_step, self.best = error, record.step, weights
+        record.best_error = error if record.best_error is None else min(error, record.best_error)
+        if error <= record.best_error + (self._label_maker.tolerance if self._label_maker else 0):
+            record.best_step, self.best = record.step, weights
         record.validation_seconds += self._lap()
         record.validations.append({"step": record.step, "seconds": record.seconds, **values})
         return values

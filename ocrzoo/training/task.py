@@ -68,6 +68,8 @@ class Adaptive(Protocol):
 class LabelMaker(Protocol):
     """Labels a task's unlabelled samples with the model's own sure answers."""
 
+    tolerance: float  # later weights are kept if their validation error is at most this much higher
+
     def choose(self, weights: Weights, most: int) -> dict[str, str]:
         """New labels, from a look at no more than `most` samples. Checkpoints hold them."""
 

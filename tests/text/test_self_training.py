@@ -10,6 +10,7 @@ from ocrzoo.errors import OcrzooError
 from ocrzoo.text.captchas.library import genuine_samples
 from ocrzoo.text.captchas.style import Style
 from ocrzoo.text.charset import DIGITS, Charset
+from ocrzoo.text.training.task import TextTask
 from ocrzoo.training.checkpoint import read_header
 from tests.helpers import assert_same_weights, flags, interrupt, resolved
 
@@ -81,3 +82,11 @@ def test_what_cannot_self_train_is_refused(few, tmp_path):
     ):
         with pytest.raises(OcrzooError, match=cause):
             resolved(**values)
+
+
+@pytest.mark.parametrize(("wrong", "kept"), [((0, 1, 2), 3), ((0, 2, 3), 2)])
+def test_lucky_early_weights_are_not_kept(wrong, kept, few, monkeypatch, tmp_path):
+    errors = iter(wrong)
+    monkeypatch.setattr(TextTask, "validate", lambda *_: {"cer": next(errors) / 12})
+    report = ocrzoo.train(**few[0] | {"steps": 3}, val_every=1, out=tmp_path)
+    assert report["best_step"] == kept
