@@ -104,8 +104,11 @@ def test_several_lines_get_a_hint_and_no_confidence(text, cli, tmp_path):
 
 
 def test_the_confidence_allows_for_the_choice_of_a_turn():
-    upright, turned = Candidate("96", -2.6), Candidate("69", -0.1)
-    assert choose_turn([upright, turned], 0.5)[1] == pytest.approx(0.5)
+    upright, turned = Candidate("96", -0.474), Candidate("69", -0.001)
+    assert choose_turn([upright, turned], 0.5)[1] == pytest.approx(0.5, abs=0.01)
+    assert (
+        choose_turn([Candidate("hard to raed", -44), Candidate("qeop mamnn j", -36)], 0.1)[0] == 0
+    )
     assert choose_turn([upright, upright], 0.5) == (0, 1)
     assert choose_turn([Candidate("x;", -9), turned], 0.5) == (1, pytest.approx(1, abs=0.01))
 
