@@ -111,5 +111,9 @@ def main(name, description, parts, data_help=None):
             import ocrzoo._mxnet  # noqa: F401  # so that the environment names its version
 
             saved = json.loads(path.read_text()) if path.exists() else {"format_version": 1}
+            machines = saved.setdefault("machines", {})  # the parts may be from different runs
+            for earlier in set(names) & saved.keys():
+                machines.setdefault(earlier, pick(saved["environment"], "cpu", "cores"))
+            machines[part.__name__] = pick(environment(), "cpu", "cores")
             saved.update({"environment": environment(), part.__name__: result})
             path.write_text(json.dumps(saved, indent=1) + "\n")
