@@ -1,13 +1,15 @@
 """lstm_ctc_print beside Tesseract, and as a start for fine-tuning (6 minutes).
 
 Needs Debian's tesseract-ocr, wamerican and fonts-{paratype,vollkorn,cabin,yrsa-rasa,go}.
+Set OLD to a checkout of the release to compare with.
 """
 
+import os
 import random
 import sys
 from pathlib import Path
 
-from common import ONE_THREAD, main, measure, ocrzoo, pick, tesseract, train
+from common import HERE, ONE_THREAD, main, measure, ocrzoo, pick, tesseract, train
 
 from ocrzoo.text.files.discovery import find_labels
 from ocrzoo.text.lines.fonts import LOOKALIKES
@@ -34,12 +36,15 @@ print(json.dumps(len(files) / (time.perf_counter() - started)))
 """
 
 
-def unseen_fonts(scratch, data):
+def generating(out):
     """English in ASCII, all of which Tesseract's English model can write."""
     fonts = [word for name in UNSEEN for word in ("--font", FONTS / name)]
-    lines = scratch / "lines"
-    words = ["--text", WORDS, "--charset", ASCII, "--count", 1000, "--out", lines]
-    ocrzoo("generate", "--generator", "lines", *fonts, *words)
+    words = ["--text", WORDS, "--charset", ASCII, "--count", 1000, "--out", out]
+    return ["generate", "--generator", "lines", *fonts, *words]
+
+
+def unseen_fonts(scratch, data):
+    ocrzoo(*generating(lines := scratch / "lines"))
     ocrzoo("export", MODEL, "--format", "onnx", "--out", scratch / "onnx")
     scored = ocrzoo("evaluate", scratch / "onnx", "--data", lines, env=ONE_THREAD)
     speed = measure([sys.executable, "-c", TIMED_READ, scratch / "onnx", lines], ONE_THREAD).out
@@ -49,6 +54,28 @@ def unseen_fonts(scratch, data):
         "lines_per_second": speed,
         "lines_per_second_with_start_up": scored.out["samples"] / scored.wall,
         "tesseract": theirs,
+    }
+
+
+def against_old(scratch, data):
+    """This release beside the checkout that OLD names, on lines from the latter's generator."""
+    homes, lines = {"new": HERE.parent, "old": os.environ["OLD"]}, scratch / "lines"
+
+    def run(side, *words):
+        env = {**ONE_THREAD, "PYTHONPATH": str(homes[side])}
+        return measure(["env", "-C", scratch, sys.executable, *words], env).out
+
+    run("old", "-m", "ocrzoo", *generating(lines), "--json")
+    cer, speeds = {}, {side: [] for side in homes}
+    for side in homes:
+        run(side, "-m", "ocrzoo", "export", MODEL, "--format", "onnx", "--out", side, "--json")
+        cer[side] = run(side, "-m", "ocrzoo", "evaluate", side, "--data", lines, "--json")["cer"]
+    for side in [*homes, *reversed(homes)] * 2:
+        speeds[side].append(run(side, "-c", TIMED_READ, side, lines))
+    return {
+        "cer": cer,
+        "lines_per_second": speeds,
+        "ratio": sum(speeds["new"]) / sum(speeds["old"]),
     }
 
 
@@ -69,5 +96,5 @@ def fine_tuning(scratch, data):
 
 
 if __name__ == "__main__":
-    parts = [unseen_fonts, input_wait, fine_tuning]
+    parts = [unseen_fonts, against_old, input_wait, fine_tuning]
     main("print_lines", __doc__, parts, "a folder of scanned lines, with train/ and test/")

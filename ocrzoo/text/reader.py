@@ -223,6 +223,8 @@ class PixelReader:
 
     def _batches(self, images: Sequence[np.ndarray]) -> Iterator[list[int]]:
         """The places of the images of each batch. A batch has one width."""
+        # MKL-DNN keeps kernels for every shape that it meets.
+        few_sizes = not self.on_gpu and getattr(self.folder, "export", None) != "onnx"
         by_width = defaultdict(list)
         for number, image in enumerate(images):
             by_width[image.shape[2]].append(number)
@@ -230,7 +232,7 @@ class PixelReader:
             most = max(1, batch_pixels(self.on_gpu) // (width * self.preprocess.height))
             while numbers:
                 size = min(len(numbers), most)
-                if not self.on_gpu:  # MKL-DNN keeps kernels for every shape that it meets
+                if few_sizes:
                     size = 1 << (size.bit_length() - 1)
                 yield numbers[:size]
                 numbers = numbers[size:]

@@ -56,6 +56,11 @@ def is_plate(ink: np.ndarray) -> bool:
 def find_rules(ink: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Which rows and columns hold a frame or the lines of a form. `ink` is cropped to itself."""
     (height, width), counts = ink.shape, ink.view(np.uint8)
+    # Most lines have no rule, and a few of their columns and rows are enough to show it.
+    few, inset = counts[:, :: max(1, width // 24)], height // 10 + 1
+    upright = height < 4 or (ink[inset] & ink[height // 2] & ink[-inset] & (ink[0] | ink[-1])).any()
+    if not upright and few.sum(axis=1, dtype=np.uint8).max() < 0.75 * few.shape[1]:
+        return np.zeros(height, bool), np.zeros(width, bool)
     solid = _SOLID if width > 6 * height else 0.98  # the bars of a few digits nearly fill a row
     rows = _widened(counts.sum(axis=1, dtype=np.uint32) >= solid * width) & (width > 1.5 * height)
     columns = _widened(counts.sum(axis=0, dtype=np.uint32) >= _SOLID * height)

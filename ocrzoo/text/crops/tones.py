@@ -24,12 +24,14 @@ class Tones(NamedTuple):
 
     @classmethod
     def of(cls, grey: Image.Image) -> Tones:
-        below, total = np.cumsum(grey.histogram()), grey.width * grey.height
+        below, total = np.fromiter(grey.histogram(), int, 256).cumsum(), grey.width * grey.height
         strays = 1 + math.isqrt(total) // 8  # so few pixels decide nothing
-        ink, most, brightest = below.searchsorted([strays, 0.75 * total, total - strays + 1])
-        inked = below[(ink + most) // 2] if most > ink else 0
+        ink, most, brightest = below.searchsorted(
+            [strays, 0.75 * total, total - strays + 1]
+        ).tolist()
+        inked = below.item((ink + most) // 2) if most > ink else 0
         paper, light = below.searchsorted([inked + (total - inked) * part for part in (0.5, 0.84)])
-        dark = below[(ink + brightest) // 2] / total
+        dark = below.item((ink + brightest) // 2) / total
         return cls(int(ink), int(paper), int(light - paper), int(brightest), float(dark))
 
     @property
