@@ -3,6 +3,7 @@
 older_mxnet needs `make .venv-old`. All but saved_files run on one thread, and can share a machine.
 """
 
+import itertools
 import json
 import shutil
 import subprocess
@@ -88,24 +89,26 @@ def planted(scratch):
 
 
 def saved_files(scratch):
-    """Files from the default flags, each compared with two others that are minutes away."""
+    """Seven files of each kind from the default flags, made in turns over twenty minutes."""
     plain, slow = copy_of_ocrzoo(scratch / "plain"), copy_of_ocrzoo(scratch / "slow")
     with (slow / "ocrzoo/training/replicas.py").open("a") as file:
         file.write(SLOW_STEP)
-    files = {plain: [], slow: []}
-    for number, folder in enumerate([plain, slow] * 10 + [plain] * 3):
-        files[folder].append(path := scratch / f"{number}.json")
+    files = [scratch / f"{number}.json" for number in range(14)]
+    for path, folder in zip(files, [plain, slow] * 7, strict=True):
         subprocess.run(bench("train --model lstm_ctc --out", path), cwd=folder, check=True)
+    return saved_verdicts(files[::2], files[1::2])
 
+
+def saved_verdicts(equal, slower):
     def verdicts(pairs):
         found = [compared([sys.executable, "-m", "ocrzoo", "compare", *pair])[0] for pair in pairs]
         changes = [[one["change"] for one in own["results"]] for own in found]
         return {"verdicts": Counter(own["verdict"] for own in found), "changes": changes}
 
-    equal, slower = files[plain], files[slow]
+    far_apart = [(a, b) for a, b in itertools.product(range(7), repeat=2) if abs(a - b) >= 3]
     return {
-        "planted": verdicts((equal[n + gap], slower[n]) for n in range(10) for gap in (2, 3)),
-        "equal": verdicts((equal[n], equal[n + gap]) for n in range(10) for gap in (2, 3)),
+        "planted": verdicts((equal[a], slower[b]) for a, b in far_apart),
+        "equal": verdicts(itertools.combinations(equal, 2)),
     }
 
 
