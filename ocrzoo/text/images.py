@@ -3,8 +3,8 @@
 import functools
 import io
 import os
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -83,7 +83,7 @@ def open_image(
 
     Of several pages or frames it takes the first, and gives their number to `on_more_frames`.
     """
-    try:
+    with image_errors():
         if isinstance(given, Image.Image):
             return _first_frame(given, on_more_frames)
         if isinstance(given, bytes | bytearray | memoryview):
@@ -92,6 +92,13 @@ def open_image(
             with Image.open(given) as image:
                 return _first_frame(image, on_more_frames)
         return plain_image(_from_array(given))
+
+
+@contextmanager
+def image_errors() -> Iterator[None]:
+    """Turn the errors of opening an image into a DataError."""
+    try:
+        yield
     except (DataError, MemoryError):
         raise
     except UnidentifiedImageError as error:

@@ -212,11 +212,16 @@ class PixelReader:
                 (standing, evidence), likelihood = own[row], math.exp(other.log_likelihood)
                 yield row, self.calibration.chance_upright(standing, likelihood, evidence)
 
-    def _decoded(self, images: Sequence[np.ndarray], decoder: Decoder) -> list[Candidate]:
-        batches, found = list(self._batches(images)), {}
+    def outputs(self, images: Sequence[np.ndarray]) -> Iterator[tuple[list[int], np.ndarray]]:
+        """For each batch: the places of its images, and the network's probabilities for them."""
+        batches = list(self._batches(images))
         pixels = (np.array([images[number] for number in batch]) for batch in batches)
         outputs = ordered_map(self.forward, pixels, min(self.threads, len(batches)))
-        for batch, output in zip(batches, outputs, strict=True):
+        return zip(batches, outputs, strict=True)
+
+    def _decoded(self, images: Sequence[np.ndarray], decoder: Decoder) -> list[Candidate]:
+        found = {}
+        for batch, output in self.outputs(images):
             for row, own, (text, score) in zip(batch, output, decoder(output), strict=True):
                 found[row] = Candidate(text, score, bool(own[-1, -1] < self.overflow))
         return [found[row] for row in range(len(images))]

@@ -33,13 +33,13 @@ _MARGINS = {
 # What it means to be below a range, and above it. The first that applies is the hint.
 _HINTS = {
     "contrast": ("it is blank, or nearly so",) * 2,
-    "lines": ("it holds several lines, of which one was read; cut it into lines",) * 2,
+    "lines": ("it holds several lines, of which one was read; for pages, use ocrzoo read",) * 2,
     "stretch": ("it is tall and narrow; if the text is turned, turn it upright",) * 2,
-    "height": ("it is too high to be one line; if it is a page, cut it into lines",) * 2,
+    "height": ("it is too high to be one line; if it is a page, use ocrzoo read",) * 2,
     "lightness of ink": (
         "it does not look like light text on a dark ground; if the text is dark, invert it",
         "it does not look like one line of dark text on a light ground; if the text is light, "
-        "invert it, and if it is a page, cut it into lines",
+        "invert it, and if it is a page, use ocrzoo read",
     ),
     "height of ink": ("the text fills little of its height; crop it to the text",) * 2,
     "width of ink": ("the text fills little of its width; crop it to the text",) * 2,

@@ -1,12 +1,12 @@
 """Data-loading workers, which make batches ahead of the steps that use them."""
 
 import itertools
-import signal
 from collections import deque
 from collections.abc import Generator
 from concurrent.futures import BrokenExecutor, ThreadPoolExecutor
 
 from ocrzoo.errors import TrainingError
+from ocrzoo.parallel import ignore_ctrl_c
 from ocrzoo.training.task import Batch, Source
 
 
@@ -24,7 +24,7 @@ def prefetch(source: Source, start: int, workers: int) -> Generator[Batch, None,
         # workers leave by themselves if this process is killed.
         from loky import ProcessPoolExecutor
 
-        pool = ProcessPoolExecutor(workers, timeout=30, initializer=_ignore_ctrl_c)
+        pool = ProcessPoolExecutor(workers, timeout=30, initializer=ignore_ctrl_c)
     else:
         pool = ThreadPoolExecutor(workers, thread_name_prefix="ocrzoo-input")
     numbers = itertools.count(start)
@@ -40,7 +40,3 @@ def prefetch(source: Source, start: int, workers: int) -> Generator[Batch, None,
         ) from error
     finally:
         pool.shutdown(**{"kill_workers" if source.holds_gil else "cancel_futures": True})
-
-
-def _ignore_ctrl_c() -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)

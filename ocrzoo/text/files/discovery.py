@@ -14,7 +14,7 @@ from ocrzoo.text.files.lists import LIST_SUFFIXES, looks_like_list, read_list
 from ocrzoo.text.files.names import labels_from_names, likely_labels
 from ocrzoo.text.files.page_listing import read_pages
 from ocrzoo.text.images import is_image_name
-from ocrzoo.text.pages.transcription import is_transcription
+from ocrzoo.text.transcriptions.transcription import is_transcription
 from ocrzoo.textfile import read_text
 
 log = logging.getLogger(__name__)

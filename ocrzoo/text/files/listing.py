@@ -92,17 +92,7 @@ def report_faults(listings: list[Listing], skip_bad: bool) -> None:
     skipped = [fault for listing in listings for fault in listing.skipped]
     if not faults and len(skipped) <= _FEW * sum(len(listing.labels) for listing in listings):
         skip_bad = True
-    faults += skipped
-    if len(faults) == 1 and not skip_bad:
-        raise DataError(f"{faults[0]} (--skip-bad goes on without it)")
-    if faults:
-        shown = [f"  {fault}" for fault in faults[:_FAULTS_SHOWN]]
-        if len(faults) > _FAULTS_SHOWN:
-            shown.append(f"  and {len(faults) - _FAULTS_SHOWN} more")
-        if not skip_bad:
-            head = f"{len(faults)} samples have faults; --skip-bad goes on without them:"
-            raise DataError("\n".join([head, *shown]))
-        log.warning("\n".join([f"Skipping {len(faults)} with faults:", *shown]))
+    stop_or_skip(faults + skipped, skip_bad)
     for listing in listings:
         if not listing.labels:
             raise DataError(
@@ -113,6 +103,20 @@ def report_faults(listings: list[Listing], skip_bad: bool) -> None:
             log.warning("Only the first page or frame is used of files that have more: %s", which)
         if listing.layout:
             log.info("Labels taken from %s: %s", listing.path, listing.examples())
+
+
+def stop_or_skip(faults: Sequence[str], skip_bad: bool) -> None:
+    """Raise a DataError that lists the faults, or with `skip_bad` give them as a warning."""
+    if len(faults) == 1 and not skip_bad:
+        raise DataError(f"{faults[0]} (--skip-bad goes on without it)")
+    if faults:
+        shown = [f"  {fault}" for fault in faults[:_FAULTS_SHOWN]]
+        if len(faults) > _FAULTS_SHOWN:
+            shown.append(f"  and {len(faults) - _FAULTS_SHOWN} more")
+        if not skip_bad:
+            head = f"{len(faults)} samples have faults; --skip-bad goes on without them:"
+            raise DataError("\n".join([head, *shown]))
+        log.warning("\n".join([f"Skipping {len(faults)} with faults:", *shown]))
 
 
 def walk(folder: Path, on_error: Callable[[str], None] | None = None) -> list[str]:

@@ -17,9 +17,9 @@ from ocrzoo.errors import DataError
 from ocrzoo.store.folder import file_hash
 from ocrzoo.text.files.listing import Listing
 from ocrzoo.text.images import Sample
-from ocrzoo.text.pages.cutting import cut_line
-from ocrzoo.text.pages.scans import ScanFinder, scale_of
-from ocrzoo.text.pages.transcription import TextLine, Transcription, read_transcription
+from ocrzoo.text.transcriptions.cutting import cut_line
+from ocrzoo.text.transcriptions.scans import ScanFinder, scale_of
+from ocrzoo.text.transcriptions.transcription import TextLine, Transcription, read_transcription
 
 log = logging.getLogger(__name__)
 
@@ -75,22 +75,35 @@ class PageListing(Listing):
         return hashlib.sha256(self._hashes[scan].encode() + line.outline.tobytes()).hexdigest()
 
 
-def read_pages(path: Path, files: Sequence[str], images: Sequence[str]) -> PageListing:
-    """The lines of the ALTO and PAGE `files`. `images` are all that were found at `path`."""
-    listing, finder = PageListing(path, "labels in XML files"), ScanFinder(images)
+def find_pages(
+    files: Sequence[str], images: Sequence[str], faults: list[str]
+) -> dict[str, Transcription]:
+    """The ALTO and PAGE `files` by the path of their scans. Those with faults go to `faults`."""
+    finder, repeated = ScanFinder(images), []
     pages: dict[str, Transcription] = {}
-    repeated = []
     for name in files:
         try:
             scan = finder.find(page := read_transcription(name))
         except DataError as error:
-            listing.faults.append(str(error))
+            faults.append(str(error))
             continue
         if (other := pages.setdefault(scan, page)) is not page and other.format == page.format:
-            listing.faults.append(f"{name}: {other.path} describes {scan} too; keep one of them")
+            faults.append(f"{name}: {other.path} describes {scan} too; keep one of them")
         elif other is not page:  # an export in both formats; PAGE keeps more of a line's shape
             repeated.append(scan)
             pages[scan] = page if page.format == "PAGE" else other
+    if unnamed := sorted({os.path.normpath(image) for image in images} - pages.keys()):
+        count = _count(len(unnamed), "image")
+        log.warning("Skipping %s that no XML file names, such as %s", count, unnamed[0])
+    if repeated:
+        log.info("Taking the PAGE file of %s with an ALTO file too", _count(len(repeated), "page"))
+    return pages
+
+
+def read_pages(path: Path, files: Sequence[str], images: Sequence[str]) -> PageListing:
+    """The lines of the ALTO and PAGE `files`. `images` are all that were found at `path`."""
+    listing = PageListing(path, "labels in XML files")
+    pages = find_pages(files, images, listing.faults)
     empty = 0
     for scan, page in pages.items():
         for line in page.lines:
@@ -101,17 +114,8 @@ def read_pages(path: Path, files: Sequence[str], images: Sequence[str]) -> PageL
                 empty += 1
     formats = " and ".join(sorted({page.format for page in pages.values()}))
     listing.layout = f"labels in the {formats} files of {_count(len(pages), 'page')}"
-    unnamed = sorted({os.path.normpath(image) for image in images} - pages.keys())
     if empty:
         log.warning("Skipping %s without text in %s", _count(empty, "line"), path)
-    if unnamed:
-        log.warning(
-            "Skipping %s that no XML file names, such as %s",
-            _count(len(unnamed), "image"),
-            unnamed[0],
-        )
-    if repeated:
-        log.info("Taking the PAGE file of %s with an ALTO file too", _count(len(repeated), "page"))
     return listing
 
 

@@ -27,7 +27,6 @@ from ocrzoo.text.training.ctc_kernel import ctc_gradient
 from ocrzoo.text.training.file_corpus import FileCorpus
 from ocrzoo.text.training.finetune import inherit_settings, inherit_weights
 from ocrzoo.text.training.losses import ctc_loss, position_loss
-from ocrzoo.text.training.memory import check_memory
 from ocrzoo.text.training.network_plan import NetworkPlan, is_random
 from ocrzoo.text.training.opening import open_corpus
 from ocrzoo.text.training.request import TextRequest
@@ -35,6 +34,7 @@ from ocrzoo.text.training.self_training import SelfTraining
 from ocrzoo.text.usual import UsualRanges
 from ocrzoo.training.distributed.dense import gluon_learner
 from ocrzoo.training.distributed.workers import WorkerGroup
+from ocrzoo.training.memory import check_memory
 from ocrzoo.training.replicas import ReplicaLearner
 from ocrzoo.training.settings import Hardware
 from ocrzoo.training.task import Learner
@@ -62,7 +62,9 @@ class TextTask:
         self.fingerprint, self._plan = corpus.fingerprint, NetworkPlan.of(settings, corpus)
         self._charset = Charset(settings.charset + settings.kept_chars)
         net = self._plan.build()
-        check_memory(net, corpus, contexts, group.shard.workers if group else 1, settings.workers)
+        count, width = corpus.largest_batch
+        largest = count, *corpus.preprocess.shape(width)
+        check_memory(net, largest, contexts, group.shard.workers if group else 1, settings.workers)
         self._forward: GluonForward | None = None
         self.label_maker = None
         if request.unlabelled and isinstance(corpus, FileCorpus):

@@ -100,8 +100,8 @@ def _alto_text(line: Element) -> str:
 
 
 def _page(name: str, root: Element, page: Element) -> Transcription:
-    lines = []
-    for line_id, line in _lines(page, "id"):
+    lines, places = [], _places_in_reading_order(page)
+    for line_id, line in sorted(_lines(page, "id"), key=lambda one: places.get(one[1], math.inf)):
         outline, baseline = (
             _page_points(line.find(tag), line_id) for tag in ("Coords", "Baseline")
         )
@@ -113,12 +113,29 @@ def _page(name: str, root: Element, page: Element) -> Transcription:
     return Transcription(name, "PAGE", page.get("imageFilename", "").strip(), size, lines)
 
 
+def _places_in_reading_order(page: Element) -> dict[Element, int]:
+    """For each line of a region that <ReadingOrder> names, that region's place in it."""
+    regions = {region.get("id"): region for region in page.iter("TextRegion")}
+    places: dict[Element, int] = {}
+    waiting = page.findall("ReadingOrder")
+    while waiting:
+        entry, place = waiting.pop(), len(places)
+        if (region := regions.get(entry.get("regionRef", ""))) is not None:
+            places |= dict.fromkeys(region.findall("TextLine"), place)
+        waiting += sorted(entry, key=_index)[::-1]
+    return places
+
+
+def _index(element: Element) -> float:
+    return [*_numbers(element.get("index", ""), "an index"), math.inf][0]
+
+
 def _page_text(element: Element) -> str:
     """Of several versions, the one with the lowest index is the truth."""
     versions = element.findall("TextEquiv")
     if not versions:
         return ""
-    best = min(versions, key=lambda one: [*_numbers(one.get("index", ""), "an index"), math.inf][0])
+    best = min(versions, key=_index)
     return best.findtext("Unicode") or best.findtext("PlainText") or ""
 
 

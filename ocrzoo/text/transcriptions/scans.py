@@ -11,7 +11,7 @@ import numpy as np
 from ocrzoo.errors import DataError
 from ocrzoo.text.charset import normalise
 from ocrzoo.text.images import is_image_name
-from ocrzoo.text.pages.transcription import Transcription
+from ocrzoo.text.transcriptions.transcription import Transcription
 
 log = logging.getLogger(__name__)
 

@@ -11,7 +11,8 @@ import ocrzoo
 from ocrzoo.errors import DataError
 from ocrzoo.text.files.discovery import find_labels
 from ocrzoo.text.files.listing import report_faults
-from ocrzoo.text.pages.cutting import cut_line
+from ocrzoo.text.transcriptions.cutting import cut_line
+from ocrzoo.text.transcriptions.transcription import read_transcription
 from tests.helpers import NET, draw_text, resolved
 
 TEXTS = ["Rain & wind", "on the 14 roofs", "of the town"]
@@ -152,3 +153,15 @@ def test_validation_holds_out_whole_pages_and_evaluate_finds_them_again(tmp_path
     again = ocrzoo.load(tmp_path / "run").evaluate()
     assert (again["samples"], again["cer"]) == (6, report["metrics"]["cer"])
     assert "margins" in json.loads((tmp_path / "run/model.json").read_bytes())["prepare"]
+
+
+def test_the_lines_of_page_follow_its_reading_order(tmp_path):
+    regions = "".join(
+        f'<TextRegion id="{name}"><TextLine id="{name}1"/></TextRegion>' for name in "abc"
+    )
+    order = (
+        '<RegionRefIndexed index="10" regionRef="b"/><RegionRefIndexed index="2" regionRef="c"/>'
+    )
+    order = f"<ReadingOrder><OrderedGroup>{order}</OrderedGroup></ReadingOrder>"
+    (path := tmp_path / "page.xml").write_text(f"<PcGts><Page>{order}{regions}</Page></PcGts>")
+    assert [line.id for line in read_transcription(str(path)).lines] == ["c1", "b1", "a1"]

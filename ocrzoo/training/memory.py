@@ -8,18 +8,16 @@ from ocrzoo._mxnet import mx
 from ocrzoo.errors import SettingsError
 from ocrzoo.machine import available_memory
 from ocrzoo.models.gpu import free_gpu_memory
-from ocrzoo.text.training.corpus import Corpus
 from ocrzoo.training.prefetch import queue_length
 
 _COPIES_OF_WEIGHTS = 6  # with the gradient, the optimizer's arrays, and those for validation
 
 
 def check_memory(
-    net: Any, corpus: Corpus, contexts: Sequence[Any], ranks: int, loaders: int
+    net: Any, batch_shape: Sequence[int], contexts: Sequence[Any], ranks: int, loaders: int
 ) -> None:
     """`ranks` processes share each batch, and `loaders` make batches ahead. The estimate is low."""
-    count, width = corpus.largest_batch
-    shape = corpus.preprocess.shape(width)
+    count, *shape = batch_shape
     graph = net(mx.sym.var("data")).get_internals()
     one, two = (sum(map(math.prod, graph.infer_shape(data=(n, *shape))[1])) for n in (1, 2))
     activations, weights = 4 * (two - one), 4 * (2 * one - two)  # bytes; the first for one image
