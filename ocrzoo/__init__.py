@@ -1,4 +1,4 @@
-"""Small, fast models for captchas, text lines and ratings, on MXNet Gluon.
+"""Small, fast models for captchas, text lines, pages and ratings, on MXNet Gluon.
 
 Names load when they are first used, so importing the package costs nothing and changes nothing.
 """
@@ -11,6 +11,10 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from ocrzoo.api import export_model, get_model, list_models, load, train
     from ocrzoo.errors import OcrzooError
+    from ocrzoo.pages.detector import LineDetector
+    from ocrzoo.pages.order import reading_order
+    from ocrzoo.pages.page import Page
+    from ocrzoo.pages.reader import PageReader
     from ocrzoo.ratings.recommender import Recommender
     from ocrzoo.text.reader import Reading
     from ocrzoo.text.recognizer import Recognizer
@@ -18,7 +22,10 @@ if TYPE_CHECKING:
 
 __version__ = "0.1.0"
 __all__ = [
+    "LineDetector",
     "OcrzooError",
+    "Page",
+    "PageReader",
     "Reading",
     "Recognizer",
     "Recommender",
@@ -26,12 +33,17 @@ __all__ = [
     "get_model",
     "list_models",
     "load",
+    "reading_order",
     "register_model",
     "train",
 ]
 
 _HOMES = {
+    "LineDetector": "ocrzoo.pages.detector",
     "OcrzooError": "ocrzoo.errors",
+    "Page": "ocrzoo.pages.page",
+    "PageReader": "ocrzoo.pages.reader",
+    "reading_order": "ocrzoo.pages.order",
     "Reading": "ocrzoo.text.reader",
     "Recommender": "ocrzoo.ratings.recommender",
     "Recognizer": "ocrzoo.text.recognizer",

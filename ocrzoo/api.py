@@ -25,11 +25,11 @@ def get_model(name: str, pretrained: bool = False, ctx: Any = None, **arguments:
 
     Args:
         name: One of `list_models()`.
-        pretrained: Whether to load a pretrained model's weights. The block's `charset` then names
-            its classes. Otherwise the block is not initialized yet, as in GluonCV.
+        pretrained: Whether to load a pretrained model's weights. A text model's `charset` then
+            names its classes. Otherwise the block is not initialized yet, as in GluonCV.
         ctx: The MXNet context, or a list of them, for the pretrained weights.
         **arguments: Those of the block's class, which also documents its shapes: see `LstmCtc`,
-            `CaptchaCnn` and `MatrixFactorization` in `ocrzoo.models`.
+            `CaptchaCnn`, `LineDetectorNet` and `MatrixFactorization` in `ocrzoo.models`.
 
     Raises:
         SettingsError: The name or an argument is unknown, or an argument conflicts with the
@@ -57,7 +57,8 @@ def get_model(name: str, pretrained: bool = False, ctx: Any = None, **arguments:
             )
     contexts = list(ctx) if isinstance(ctx, list | tuple) else [ctx or mx.current_context()]
     net = folder.net([prepare_context(context) for context in contexts], **arguments)
-    net.charset = folder.spec.charset.chars
+    if charset := getattr(folder.spec, "charset", None):
+        net.charset = charset.chars
     return net
 
 
@@ -66,10 +67,10 @@ def load(model: PathLike, ctx: Any = None) -> Any:
 
     Args:
         model: A model folder, an export or the name of a pretrained model.
-        ctx: The MXNet context that a text model runs on; by default the CPU.
+        ctx: The MXNet context that a model of text or pages runs on; by default the CPU.
 
     Returns:
-        A `Recognizer` for a text model, or a `Recommender` for a model of ratings.
+        A `Recognizer` for a text model, a `LineDetector`, or a `Recommender` for ratings.
 
     Raises:
         StoreError: The folder is missing or damaged, or its architecture is not registered.

@@ -28,6 +28,8 @@ setup(
     include_package_data=False,
     package_data={
         "ocrzoo": ["py.typed"],
+        "ocrzoo.pages.evaluation": ["*.html"],
+        "ocrzoo.pages.output": ["*.xml"],
         "ocrzoo.store": ["pretrained/*/card.json", "pretrained/onnx/*/*"],
         "ocrzoo.text.evaluation": ["*.html"],
     },

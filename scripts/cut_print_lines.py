@@ -25,6 +25,10 @@ def spelling(label):
     return " ".join(re.sub(r"(?<!\w)_(?=[^\s_])", "", label.translate(PLAIN)).split())
 
 
+def is_for_validation(page_number):
+    return page_number % 7 == 3
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("pages", type=Path)
@@ -39,7 +43,7 @@ def main():
             if charset.lacks(label) or re.search(r"[_^]|\[\[|><", label):  # the transcribers' marks
                 left_out += 1
                 continue
-            held = pages.index(listing.group(sample.name)) % 7 == 3
+            held = is_for_validation(pages.index(listing.group(sample.name)))
             (folder := args.out / ("val" if held else "train") / name).mkdir(
                 parents=True, exist_ok=True
             )

@@ -3,7 +3,7 @@
 python train.py --config configs/NAME.yaml --out runs/NAME
 python scripts/publish_weights.py NAME runs/NAME
 
-lstm_ctc_print also needs --pages, the folder that its real lines were cut from.
+lstm_ctc_print and line_detector_print also need --pages, the folder of their real pages.
 """
 
 import argparse
@@ -33,16 +33,19 @@ from ocrzoo.text.lines.render import LineRenderer
 from ocrzoo.text.metrics import error_rate
 
 LIMITS = {
+    "pages": "text that runs in one direction on each page; "
+    "not text along curves, in photographs of scenes, or in vertical scripts",
     "captchas": "only 160x60 images of the captcha library in its own font; "
     "other styles need training on your own images",
-    "lines": "one line of print at a time; "
-    "not whole pages, handwriting, photographs of scenes, formulas or other scripts",
+    "lines": "one line of print at a time, which ocrzoo read finds on pages; "
+    "not handwriting, photographs of scenes, formulas or other scripts",
 }
 CREDIT = (
     "NuBIS-OCR, by the Bibliothèque Interuniversitaire de la Sorbonne and those who corrected it; "
     "Argus des Brevets, by Valentin De Craene, Maxime Humeau and Virgile Reignier; "
     "Tapuscorpus, by Alix Chagué and its transcribers; all CC BY 4.0"
 )
+HANDWRITING_CREDIT = "Peraire Ground Truth, by Alix Chagué and Gilles Pérez"
 
 
 def kind_of_data(settings):
@@ -74,6 +77,51 @@ def real_lines(model, pages):
     return {"credit": CREDIT, "cer_on_scans": errors}
 
 
+def detector_card(name, report, pages):
+    detector = ocrzoo.load(ONNX_HOME / name)
+    data = f"pieces of pages, generated or cut from {detector.folder.spec.pages} scans"
+    scans = {own: detector.evaluate(pages / own / "test") for own in SETS}
+    return {
+        "reads": "where the lines are on a page of print, a typescript, a receipt or a screen",
+        "bytes": (HOME / name / PARAMS).stat().st_size,
+        "scored_on": "generated pages",
+        **{key: own for key, own in detector.evaluate().items() if key not in ("data", "pages")},
+        "f1_on_scans": {own: scores["f1"] for own, scores in scans.items()},
+        "trained_on": f"{report['samples']:,} {data} (configs/{name}.yaml)",
+        "credit": CREDIT.replace("; all", f"; {HANDWRITING_CREDIT}; all"),
+        "limits": LIMITS["pages"],
+    }
+
+
+def reader_card(name, report, pages):
+    home = HOME / name
+    kind, samples, reads, scored_on = kind_of_data(report["settings"])
+    files = []
+    for sample in samples:
+        sample.image.save(content := io.BytesIO(), "png")
+        files.append(content.getvalue())
+    speeds = {"MXNet": images_per_second(home, files)}
+    speeds["ONNX Runtime"] = images_per_second(ONNX_HOME / name, files)
+    scores = ("samples", "accuracy", "accuracy_interval", "cer", "ece", "by_length")
+    metrics, data = report["metrics"], f"generated {kind}"
+    if pages:  # the run's own score is on its validation lines
+        model = ocrzoo.load(home)
+        metrics = model.evaluate()
+        data = f"lines, generated or drawn from {model.folder.spec.origin.samples:,} scanned ones"
+    return {
+        "reads": reads,
+        "charset": report["settings"]["charset"],
+        "bytes": (home / PARAMS).stat().st_size,
+        "scored_on": scored_on,
+        **{key: metrics[key] for key in scores},
+        "images_per_second": speeds,
+        "cpu": cpu_name(),
+        "trained_on": f"{report['samples']:,} {data} (configs/{name}.yaml)",
+        "limits": LIMITS[kind],
+        **(real_lines(home, pages) if pages else {}),
+    }
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("name")
@@ -82,37 +130,13 @@ def main():
     args = parser.parse_args()
     report = json.loads((args.run / REPORT).read_text())
     if report["settings"]["data"] and not args.pages:
-        parser.error("this run had real lines: give --pages")
-    kind, samples, reads, scored_on = kind_of_data(report["settings"])
-    files = []
-    for sample in samples:
-        sample.image.save(content := io.BytesIO(), "png")
-        files.append(content.getvalue())
-    home = HOME / args.name
-    home.mkdir(parents=True, exist_ok=True)
+        parser.error("this run had real pages: give --pages")
+    (home := HOME / args.name).mkdir(parents=True, exist_ok=True)
     for name in (DESCRIPTION, PARAMS):
         shutil.copyfile(args.run / name, home / name)
     ocrzoo.export_model(home, ONNX_HOME / args.name, "onnx", overwrite=True)
-    speeds = {"MXNet": images_per_second(home, files)}
-    speeds["ONNX Runtime"] = images_per_second(ONNX_HOME / args.name, files)
-    scores = ("samples", "accuracy", "accuracy_interval", "cer", "ece", "by_length")
-    metrics, data = report["metrics"], f"generated {kind}"
-    if args.pages:  # the run's own score is on its validation lines
-        model = ocrzoo.load(home)
-        metrics = model.evaluate()
-        data = f"lines, generated or drawn from {model.folder.spec.origin.samples:,} scanned ones"
-    card = {
-        "reads": reads,
-        "charset": report["settings"]["charset"],
-        "bytes": (home / PARAMS).stat().st_size,
-        "scored_on": scored_on,
-        **{key: metrics[key] for key in scores},
-        "images_per_second": speeds,
-        "cpu": cpu_name(),
-        "trained_on": f"{report['samples']:,} {data} (configs/{args.name}.yaml)",
-        "limits": LIMITS[kind],
-        **(real_lines(home, args.pages) if args.pages else {}),
-    }
+    describe = detector_card if report["model"] == "line_detector" else reader_card
+    card = describe(args.name, report, args.pages)
     write_json(home / CARD, card)
     print(json.dumps(card))
 

@@ -14,9 +14,10 @@ from ocrzoo.errors import ExportError, OcrzooError, SettingsError, suggest
 from ocrzoo.installation import need_full
 
 COMMANDS = {
+    "read": "read whole pages: images, TIFFs and PDFs",
     "train": "train a model and write its folder",
     "evaluate": "score a model on labelled or generated data",
-    "predict": "read the text in images, or predict ratings for pairs of user and item",
+    "predict": "read images of single lines or captchas, find lines, or predict ratings",
     "recommend": "list the best items for users",
     "export": "write a model as an MXNet symbol or as ONNX, to run without ocrzoo",
     "generate": "write labelled captchas or lines of print",

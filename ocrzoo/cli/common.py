@@ -38,14 +38,44 @@ def add_import_argument(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def add_model_arguments(parser: argparse.ArgumentParser, command: str) -> None:
-    """The flags that choose a model and its device, and each family's flags for the command."""
+def add_device_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("model", metavar="MODEL", help="a model folder, an export or a pretrained model's name")
     add("--gpus", type=at_least(0), metavar="ID", help="run on this GPU, or else on the CPU")
     add("--devices", metavar="NAME", help="run on exactly this device, as in gpu:0")
     add("--threads", type=at_least(1), metavar="N", help="CPU threads; by default one a core")
     add_import_argument(parser)
+
+
+def chosen_context(args: argparse.Namespace, only_onnx: bool) -> Any:
+    """The MXNet context that the flags of `add_device_arguments` name, or None."""
+    if not (flag := _device_flag(args)):
+        return None
+    if only_onnx:
+        if (args.devices or "cpu").lower().partition(":")[0] != "cpu":
+            raise SettingsError(f"ONNX graphs run on the CPU only, not on {args.devices}")
+        log.warning("%s is not used: ONNX graphs run on the CPU", flag)
+        return None
+    from ocrzoo.models.devices import choose_contexts
+
+    gpus = [] if args.gpus is None else [args.gpus]
+    return choose_contexts(gpus, [args.devices] if args.devices else [])[0]
+
+
+def _device_flag(args: argparse.Namespace) -> str | None:
+    return "--devices" if args.devices else "--gpus" if args.gpus is not None else None
+
+
+def given_flags(args: argparse.Namespace, command: str) -> dict[str, str]:
+    """The names of those of the families' flags that were given, by their keys."""
+    offered = [flag for one in FAMILIES.values() for flag in one.flags.get(command, ())]
+    return {flag.key: flag.name for flag in offered if getattr(args, flag.key) is not None}
+
+
+def add_model_arguments(parser: argparse.ArgumentParser, command: str) -> None:
+    """The flags that choose a model and its device, and each family's flags for the command."""
+    text = "a model folder, an export or a pretrained model's name"
+    parser.add_argument("model", metavar="MODEL", help=text)
+    add_device_arguments(parser)
     for family in FAMILIES.values():
         group = parser.add_argument_group(f"for models of {family.name}")
         for flag in family.flags.get(command, ()):
@@ -62,21 +92,13 @@ def open_model(args: argparse.Namespace, command: str) -> tuple[Family, Any, dic
     folder, context = ModelFolder.open(args.model), None
     if command not in (family := folder.family).flags:
         raise SettingsError(f"{command} does not apply to {args.model}, a model of {family.name}")
-    offered = [flag for one in FAMILIES.values() for flag in one.flags.get(command, ())]
-    given = {flag.key: flag.name for flag in offered if getattr(args, flag.key) is not None}
+    given = given_flags(args, command)
     for key in given.keys() - {flag.key for flag in family.flags[command]}:
         raise SettingsError(f"{given[key]} does not apply to {args.model}")
-    flag = "--devices" if args.devices else "--gpus" if args.gpus is not None else None
-    if flag and not family.predicts_on_gpu:
-        name = folder.spec.architecture
-        log.warning("%s is not used: an %s model answers on the CPU", flag, name)
-    elif flag and folder.export == "onnx":
-        if (args.devices or "cpu").lower().partition(":")[0] != "cpu":
-            raise SettingsError(f"ONNX graphs run on the CPU only, not on {args.devices}")
-        log.warning("%s is not used: ONNX graphs run on the CPU", flag)
-    elif flag:
-        from ocrzoo.models.devices import choose_contexts
-
-        gpus = [] if args.gpus is None else [args.gpus]
-        (context,) = choose_contexts(gpus, [args.devices] if args.devices else [])
+    if family.predicts_on_gpu:
+        context = chosen_context(args, only_onnx=folder.export == "onnx")
+    elif flag := _device_flag(args):
+        log.warning(
+            "%s is not used: an %s model answers on the CPU", flag, folder.spec.architecture
+        )
     return family, family.load(folder, context), {key: getattr(args, key) for key in given}

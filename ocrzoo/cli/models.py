@@ -1,6 +1,8 @@
 """ocrzoo models"""
 
 import argparse
+from collections.abc import Iterator
+from typing import Any
 
 from ocrzoo.cli.common import add_import_argument
 from ocrzoo.cli.output import print_json
@@ -23,21 +25,33 @@ def run(args: argparse.Namespace) -> int:
     print("Architectures, for train --model:")
     for row in rows:
         print(f"  {row['name']:13} {row['summary']}")
-    print("\nPretrained, for predict, evaluate, export and train --init:")
+    print("\nPretrained, for read, predict, evaluate, export and train --init:")
     for one in cards:
-        speeds = ", ".join(
-            f"{rate:,} in {engine}" for engine, rate in one["images_per_second"].items()
-        )
         print(f"  {one['name']}: {one['reads']}")
-        print(f"    charset     {one['charset']}")
-        print(f"    size        {one['bytes'] / 1e6:.2f} MB")
-        scores = f"{one['accuracy']:.2%} of {one['samples']:,} {one['scored_on']}"
-        print(f"    accuracy    {scores}; CER {one['cer']:.2%}")
-        print(f"    images/s    {speeds} (from PNG bytes; {one['cpu']}, one thread)")
-        print(f"    trained on  {one['trained_on']}")
-        if scans := one.get("cer_on_scans"):
-            errors = ", ".join(f"{name} {cer:.2%}" for name, cer in scans.items())
-            print(f"    real scans  CER on their test pages: {errors}")
-            print(f"    credit      {one['credit']}")
-        print(f"    limits      {one['limits']}")
+        for title, text in _facts(one):
+            print(f"    {title:11} {text}")
     return 0
+
+
+def _facts(one: dict[str, Any]) -> Iterator[tuple[str, str]]:
+    """The entries that a card has, in words."""
+    if "charset" in one:
+        yield "charset", one["charset"]
+    yield "size", f"{one['bytes'] / 1e6:.2f} MB"
+    tested = f"{one['samples']:,} {one['scored_on']}"
+    if "accuracy" in one:
+        yield "accuracy", f"{one['accuracy']:.2%} of {tested}; CER {one['cer']:.2%}"
+        speeds = ", ".join(f"{rate:,} in {name}" for name, rate in one["images_per_second"].items())
+        yield "images/s", f"{speeds} (from PNG bytes; {one['cpu']}, one thread)"
+    else:
+        yield (
+            "lines",
+            f"recall {one['recall']:.2%} and precision {one['precision']:.2%} on {tested}",
+        )
+    yield "trained on", one["trained_on"]
+    for metric in ("cer", "f1"):
+        if scans := one.get(f"{metric}_on_scans"):
+            scores = ", ".join(f"{name} {score:.2%}" for name, score in scans.items())
+            yield "real scans", f"{metric.upper()} on their test pages: {scores}"
+            yield "credit", one["credit"]
+    yield "limits", one["limits"]

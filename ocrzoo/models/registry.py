@@ -6,7 +6,7 @@ from ocrzoo.errors import SettingsError, suggest
 from ocrzoo.family import Architecture, Family
 
 # To add a family, list its module here.
-_MODULES = ("ocrzoo.text.family", "ocrzoo.ratings.family")
+_MODULES = ("ocrzoo.text.family", "ocrzoo.ratings.family", "ocrzoo.pages.family")
 
 HOW_TO_REGISTER = "import the file that registers it first, or pass --import FILE"
 

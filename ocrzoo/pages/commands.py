@@ -1,0 +1,44 @@
+"""What the commands print for a line detector, and for the scores of whole pages."""
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+import numpy as np
+
+from ocrzoo.errors import DataError
+from ocrzoo.pages.detector import LineDetector
+from ocrzoo.pages.geometry import Box
+from ocrzoo.pages.inputs import find_pages
+from ocrzoo.pages.order import reading_order
+
+
+def predict(
+    detector: LineDetector, inputs: Sequence[str], on_error: Callable[[object], None]
+) -> Iterator[tuple[dict[str, Any], tuple[object, ...]]]:
+    """The box of each line of each page. A page that cannot be opened goes to `on_error`."""
+    for source in find_pages(inputs, None, on_error):
+        try:
+            image = source.open()
+        except DataError as error:
+            on_error(error)
+            continue
+        lines = detector.find(image)
+        for line in (lines[n] for block in reading_order(lines) for row in block for n in row):
+            outline, place = line.outline(), (source.path, source.number)
+            (box,) = Box.within(
+                np.array([(*outline.min(axis=0), *outline.max(axis=0))]), image.size
+            )
+            found = {"path": place[0], "page": place[1], "box": box, "score": round(line.score, 4)}
+            yield found, (*place, *box, f"{line.score:.2f}")
+
+
+def summary(metrics: dict[str, Any], details: bool) -> list[str]:
+    """The error rates if the text was read, and how well the lines were found."""
+    rates = [
+        f"  {key.upper()}         {metrics[key]:.2%}" for key in ("cer", "wer") if key in metrics
+    ]
+    return [
+        *rates,
+        f"  recall      {metrics['recall']:.2%} of the {metrics['lines']:,} true lines were found",
+        f"  precision   {metrics['precision']:.2%} of the lines that were found are true ones",
+    ]

@@ -1,0 +1,90 @@
+"""The scores of single pages, and their sums. Ratios are fractions from 0 to 1."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from PIL import Image
+from rapidfuzz.distance import Levenshtein
+
+from ocrzoo.pages.evaluation.drawing import draw_lines
+from ocrzoo.pages.evaluation.matching import match_lines
+from ocrzoo.pages.geometry import LineShape
+from ocrzoo.pages.order import reading_order
+from ocrzoo.pages.truth.scans import TruePage
+from ocrzoo.text.charset import normalise
+
+if TYPE_CHECKING:
+    from ocrzoo.pages.detector import LineDetector
+
+_SPELLINGS = {
+    "'": "`\N{LEFT SINGLE QUOTATION MARK}\N{RIGHT SINGLE QUOTATION MARK}",
+    '"': "«»„\N{LEFT DOUBLE QUOTATION MARK}\N{RIGHT DOUBLE QUOTATION MARK}",
+    "-": "¬\N{SOFT HYPHEN}\N{HYPHEN}\N{EN DASH}\N{EM DASH}\N{DOUBLE OBLIQUE HYPHEN}",
+    "s": "\N{LATIN SMALL LETTER LONG S}",
+}
+_PLAIN = str.maketrans({form: char for char, forms in _SPELLINGS.items() for form in forms})
+
+
+class PageResult(NamedTuple):
+    """`counts` can be added up over pages. The two texts are as they were compared."""
+
+    name: str
+    counts: Counter[str]
+    picture: Image.Image | None = None
+    truth: str = ""
+    text: str = ""
+
+
+def plain_text(text: str) -> str:
+    """One spelling of quotes, dashes and spaces, with words joined that a line's end has split."""
+    text = re.sub("-+", "-", normalise(text).translate(_PLAIN))
+    return " ".join(re.sub(r"(?<=\w)-[ \t]*\n\s*(?=\w)", "", text).split())
+
+
+def score_page(
+    page: TruePage, rows: Sequence[Sequence[LineShape]], picture: bool, text: str | None = None
+) -> PageResult:
+    """`rows` are the lines that were found, in reading order, each as its parts."""
+    pairs = match_lines(page.lines, found := [part for row in rows for part in row])
+    counts = Counter(true=len(page.lines), found=len(found), matched=len(pairs))
+    drawn = draw_lines(page, rows, pairs) if picture else None
+    if text is None:
+        return PageResult(page.name, counts, drawn)
+    truth, text = plain_text(page.text), plain_text(text)
+    counts.update(characters=len(truth), edits=Levenshtein.distance(truth, text))
+    words = truth.split(), text.split()
+    counts.update(words=len(words[0]), word_edits=Levenshtein.distance(*words))
+    return PageResult(page.name, counts, drawn, truth, text)
+
+
+def score_detector(
+    detector: LineDetector, pages: Iterable[TruePage], pictures: int = 0
+) -> Iterator[PageResult]:
+    """The first `pictures` results have a picture."""
+    for number, page in enumerate(pages):
+        lines, drawn = detector.find(page.image), number < pictures
+        blocks = reading_order(lines) if drawn else [[list(range(len(lines)))]]
+        yield score_page(page, [[lines[n] for n in row] for own in blocks for row in own], drawn)
+
+
+def line_scores(pages: Sequence[Counter[str]]) -> dict[str, Any]:
+    """The metrics of pages with these counts. Those of text are given if it was read."""
+    total: Counter[str] = Counter()
+    for counts in pages:
+        total.update(counts)
+    true, found, matched = total["true"], total["found"], total["matched"]
+    scores = {
+        "samples": len(pages),
+        "lines": true,
+        "precision": matched / found if found else float(not true),
+        "recall": matched / true if true else 1.0,
+        "f1": 2 * matched / (true + found) if true + found else 1.0,
+    }
+    if "characters" in total:
+        scores["cer"] = total["edits"] / max(1, total["characters"])
+        scores["wer"] = total["word_edits"] / max(1, total["words"])
+    return scores

@@ -1,0 +1,1 @@
+"""Generated pages, whose lines are known exactly: print, typescripts, receipts and screens."""

@@ -1,0 +1,108 @@
+"""Reading the lines that a detector found, and placing their words by the alignment of CTC."""
+
+import math
+import re
+from collections.abc import Sequence
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+from PIL import Image
+
+from ocrzoo.pages.geometry import Box, LineShape
+from ocrzoo.pages.page import Word
+from ocrzoo.pages.spelling import Spelling, spell
+from ocrzoo.pages.strips import Strip, StripCutter
+from ocrzoo.pages.trimming import Trimmed, trim
+from ocrzoo.text.crops.bounds import ink_box
+from ocrzoo.text.direction import logical_order
+from ocrzoo.text.reader import PixelReader
+
+_DOUBT = 0.12  # a page may be upside down if its characters' mean log-probability is lower by this
+_TRIED = 6  # lines are then read upside down too
+_FOR_EACH_LETTER = 0.25  # turned text is mostly read as a few stray marks, which are likely enough
+_UPRIGHT = 3.0  # the log-odds that a page is upright, if it reads as well both ways
+_BULLET = "\N{BULLET}"
+_WORD, _GAP = re.compile(r"\S+"), re.compile(b"\0+")
+
+
+class ReadLine(NamedTuple):
+    shape: LineShape
+    strip: Strip
+    trimmed: Trimmed
+    spelling: Spelling
+
+
+def read_lines(
+    reader: PixelReader, page: Image.Image, shapes: Sequence[LineShape]
+) -> list[ReadLine]:
+    strips = list(map(StripCutter(page).cut, shapes))
+    trimmed = [trim(strip, reader.preprocess) for strip in strips]
+    spellings = spell(reader, [one.pixels for one in trimmed])
+    return list(map(ReadLine, shapes, strips, trimmed, map(_with_bullet, spellings, trimmed)))
+
+
+def _with_bullet(spelling: Spelling, trimmed: Trimmed) -> Spelling:
+    """A solid dot that stands alone at the start is a bullet, whatever it was read as."""
+    text, places, logs = spelling
+    if not text[:1].strip() or text[1:2].strip():
+        return spelling
+    pixels = trimmed.pixels[0]
+    ink = pixels[:, : round([*places, 1][1] * pixels.shape[1])] < (int(pixels.min()) + 255) // 2
+    if not (box := ink_box(ink)) or not 0.6 < box.width / box.height < 1.4:
+        return spelling
+    is_solid = box.of(ink).mean() > 0.66 and (ink[:, 1:] > ink[:, :-1]).sum(axis=1).max() <= 1
+    return Spelling(_BULLET + text[1:], places, [0.0, *logs[1:]]) if is_solid else spelling
+
+
+def is_upside_down(reader: PixelReader, lines: Sequence[ReadLine]) -> bool:
+    """Whether a page's longest lines read better when they are turned."""
+    longest = sorted(lines, key=lambda one: -one.trimmed.pixels.shape[2] * one.shape.score**4)[
+        :_TRIED
+    ]
+
+    def evidence(spellings: Sequence[Spelling], for_each_letter: float) -> float:
+        return sum(sum(one.logs) + for_each_letter * one.letters for one in spellings)
+
+    if evidence(standing := [one.spelling for one in longest], _DOUBT) > 0:
+        return False
+    turned = spell(reader, [one.trimmed.pixels[:, ::-1, ::-1] for one in longest])
+    upright = evidence(standing, _FOR_EACH_LETTER)
+    return evidence(turned, _FOR_EACH_LETTER) > max(upright, 0.5 * upright) + _UPRIGHT
+
+
+def is_text(line: ReadLine) -> bool:
+    """Specks and parts of pictures give a few unsure characters, and a weak band."""
+    (text, _, logs), letters, score = line.spelling, line.spelling.letters, line.shape.score
+    doubt = -sum(logs) / max(1, len(text))
+    if not letters:
+        return 0 < len(text.strip(f" {_BULLET}.")) < 4 and score > 0.85 and doubt < 0.2
+    if letters == 1 and text.islower():
+        return score > 0.85 and doubt < 0.2
+    return doubt < 0.25 or (doubt < 0.85 and score - 0.4 * doubt + min(letters, 15) / 60 > 0.62)
+
+
+def place_words(reader: PixelReader, line: ReadLine, size: tuple[int, int]) -> list[Word]:
+    """The words of a line from left to right, on a page of this width and height."""
+    (text, places, logs), inked = line.spelling, line.trimmed.inked.tobytes()
+    spans, width = [found.span() for found in _WORD.finditer(text)], len(inked)
+    edges = [max(0, inked.find(1))]
+    for (_, stop), (start, _) in pairwise(spans):
+        # The network places a character only roughly. Words part at the widest gap in the ink.
+        left, right = int(places[stop - 1] * width), int(places[start] * width) + 1
+        gaps = (gap.span() for gap in _GAP.finditer(inked, left, right))
+        edges += max(gaps, key=lambda gap: gap[1] - gap[0], default=[(left + right) // 2] * 2)
+    edges.append(max(edges[-1], inked.rfind(1)) + 1)
+    ends = line.strip.on_page(np.add(edges, line.trimmed.left)).reshape(-1, 2, 2)
+    height, angle = line.shape.height, math.radians(line.shape.angle)
+    reach = 0.56 * height * abs(math.sin(angle)), 0.56 * height * abs(math.cos(angle))
+    boxes = Box.within(np.hstack([ends.min(axis=1) - reach, ends.max(axis=1) + reach]), size)
+    return [
+        Word(
+            logical_order(text[start:stop]) if reader.right_to_left else text[start:stop],
+            reader.calibration(math.exp(sum(logs[max(0, start - 1) : stop]))),
+            box,
+            LineShape(points, height),
+        )
+        for (start, stop), points, box in zip(spans, ends, boxes, strict=True)
+    ]

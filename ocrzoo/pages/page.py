@@ -1,0 +1,93 @@
+"""What is read from a page: its lines in reading order, and their words."""
+
+from dataclasses import dataclass, field
+from itertools import groupby
+from typing import Any
+
+import numpy as np
+
+from ocrzoo.pages.geometry import Box, LineShape
+
+
+@dataclass(frozen=True)
+class Word:
+    """The characters between two spaces.
+
+    Attributes:
+        text: The characters.
+        confidence: The estimated probability, from 0 to 1, that all of them are right.
+        box: Its left, top, right and bottom, in the page's pixels.
+        shape: Its exact place, which may be tilted.
+    """
+
+    text: str
+    confidence: float
+    box: Box
+    shape: LineShape = field(repr=False, compare=False)
+
+    def to_json(self) -> dict[str, Any]:
+        return {"text": self.text, "confidence": round(self.confidence, 6), "box": list(self.box)}
+
+
+@dataclass(frozen=True)
+class Line:
+    """One line of text, or one row of a table. The first three attributes are as for `Word`.
+
+    Attributes:
+        words: Its words, in reading order.
+        block: The number of its paragraph, heading or table on the page, from 0.
+        parts: The lines that the detector found for it, from left to right: one for each cell.
+    """
+
+    text: str
+    confidence: float
+    box: Box
+    words: tuple[Word, ...]
+    block: int
+    parts: tuple[LineShape, ...] = field(repr=False, compare=False)
+
+    @property
+    def shape(self) -> LineShape:
+        height = max(self.parts, key=lambda one: one.length).height
+        return LineShape(np.concatenate([one.points for one in self.parts]), height)
+
+    def to_json(self) -> dict[str, Any]:
+        own = {"text": self.text, "confidence": round(self.confidence, 6), "box": list(self.box)}
+        return {**own, "words": [word.to_json() for word in self.words]}
+
+
+@dataclass(frozen=True)
+class Page:
+    """One page.
+
+    Attributes:
+        path: The file that it comes from; empty for an image that was given in memory.
+        page: Its number in that file, from 1.
+        width: Its width in pixels. For a PDF, these are the pixels that it was rendered at.
+        height: Its height in pixels.
+        lines: Its lines, in reading order.
+        angle: The direction of its text in degrees, clockwise from level.
+    """
+
+    path: str
+    page: int
+    width: int
+    height: int
+    lines: tuple[Line, ...] = field(repr=False)
+    angle: float = 0.0
+
+    @property
+    def text(self) -> str:
+        """The lines, joined by line breaks."""
+        return "\n".join(line.text for line in self.lines)
+
+    @property
+    def blocks(self) -> list[list[Line]]:
+        return [list(lines) for _, lines in groupby(self.lines, lambda line: line.block)]
+
+    def to_json(self) -> dict[str, Any]:
+        """What `ocrzoo read --json` prints for the page."""
+        own = {
+            key: getattr(self, key) for key in ("path", "page", "width", "height", "angle", "text")
+        }
+        return {**own, "lines": [line.to_json() for line in self.lines]}

@@ -1,0 +1,199 @@
+"""The reader of whole pages: a detector, a recogniser and the reading order."""
+
+from __future__ import annotations
+
+import dataclasses
+import functools
+import importlib.util
+import math
+import os
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import BrokenExecutor
+from typing import Any
+
+from PIL import Image
+
+from ocrzoo.errors import DataError, SettingsError
+from ocrzoo.limits import MAX_PAGE_LINES
+from ocrzoo.machine import default_threads
+from ocrzoo.pages.detector import LineDetector
+from ocrzoo.pages.geometry import Box, main_angle
+from ocrzoo.pages.inputs import PageSource, Selection, find_pages
+from ocrzoo.pages.lines import ReadLine, is_text, is_upside_down, place_words, read_lines
+from ocrzoo.pages.mending import mend_lines
+from ocrzoo.pages.order import reading_order
+from ocrzoo.pages.page import Line, Page
+from ocrzoo.parallel import ignore_ctrl_c, ordered_map
+from ocrzoo.store.folder import ModelFolder
+from ocrzoo.store.zoo import HOME, ONNX_HOME
+from ocrzoo.text.direction import logical_order
+from ocrzoo.text.recognizer import Recognizer
+
+MODEL, DETECTOR = "lstm_ctc_print", "line_detector_print"
+_PAGES_FOR_A_PROCESS = 6  # with fewer, starting it costs more than it gains over a thread
+
+
+class PageReader:
+    """Reads images of pages, TIFFs and PDFs. Several threads may share it.
+
+    Args:
+        model: The recogniser of lines: a pretrained name, a model folder, an export, or what
+            `ocrzoo.load` gave for one.
+        detector: The detector of lines, likewise.
+        ctx: The MXNet context to run on. By default the pretrained models run on ONNX Runtime, if
+            it is installed.
+        threads: How many pages are read at once; by default one for each core, up to 8.
+
+    Raises:
+        SettingsError: A model is of the wrong kind.
+        StoreError: A model's folder is missing or damaged.
+    """
+
+    def __init__(
+        self,
+        model: Any = MODEL,
+        detector: Any = DETECTOR,
+        ctx: Any = None,
+        threads: int | None = None,
+    ) -> None:
+        self.recognizer: Recognizer = _load(model, Recognizer, ctx, "a reader of lines")
+        self.detector: LineDetector = _load(detector, LineDetector, ctx, "a line detector")
+        if not self.recognizer.ctc:
+            raise SettingsError("pages need a model with CTC, which reads lines of any length")
+        self.threads = threads or default_threads()
+
+    def read(
+        self, files: Any, pages: Selection = None, on_error: Callable[[Any], None] | None = None
+    ) -> Iterator[Page]:
+        """Read page after page, in bounded memory.
+
+        Args:
+            files: One input or several. Each is the path of an image, a TIFF, a PDF or a folder
+                of them; the bytes of such a file; an open file; a PIL image; or an array.
+            pages: The pages to read of each file, from 1, as in 3, "1-5" or [2, 7].
+            on_error: Is given the DataError of each file or page that fails, while the others are
+                still read. By default the error is raised.
+
+        Returns:
+            An iterator with a `Page` for each page, in the order of the input.
+
+        Raises:
+            DataError: A file or a page is damaged, encrypted or past a limit.
+            SettingsError: `pages` is malformed.
+        """
+        sources = find_pages(files, pages, report := on_error or _raise)
+
+        def successes() -> Iterator[Page]:
+            for result in self.read_sources(sources):
+                if isinstance(result, Page):
+                    yield result
+                else:
+                    report(result)
+
+        return successes()
+
+    def evaluate(self, data: str | os.PathLike[str], **options: Any) -> dict[str, Any]:
+        """Score the reader on a folder of ALTO or PAGE files with their images.
+
+        `options` are `report` and `skip_bad`, as for `ocrzoo evaluate --whole-pages`. The result
+        has the pages' `cer` and `wer`, and the `precision` and `recall` of their lines.
+        """
+        from ocrzoo.pages.evaluation.evaluate import evaluate_reader
+
+        return evaluate_reader(self, data, **options)
+
+    def read_sources(self, sources: Sequence[PageSource]) -> Iterator[Page | DataError]:
+        """For each of these pages, what was read from it or why it failed."""
+        workers = min(self.threads, len(sources))
+        folders = [one.folder for one in (self.recognizer, self.detector) if one.folder]
+        paths = [str(folder.path.absolute()) for folder in folders if folder.export == "onnx"]
+        if len(paths) < 2 or workers < 2 or len(sources) < _PAGES_FOR_A_PROCESS * min(workers, 3):
+            own = functools.partial(self.read_source, threads=self.threads // max(1, workers))
+            yield from ordered_map(own, sources, workers)
+            return
+        # Much of a page's time goes to Python, which threads would share. loky's processes start
+        # without running the user's script again.
+        from loky import ProcessPoolExecutor
+
+        single = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
+        pool = ProcessPoolExecutor(workers, timeout=30, initializer=ignore_ctrl_c, env=single)
+        try:
+            yield from ordered_map(
+                functools.partial(_read_in_a_worker, paths), sources, workers, pool
+            )
+        except BrokenExecutor as error:
+            raise DataError("a worker process died; if memory ran out, lower --threads") from error
+
+    def read_source(self, source: PageSource, threads: int = 1) -> Page | DataError:
+        try:
+            image = source.open(colour=self.recognizer.preprocess.channels == 3)
+        except DataError as error:
+            return error
+        try:
+            return dataclasses.replace(
+                self.read_image(image, threads), path=source.path, page=source.number
+            )
+        except DataError as error:
+            return DataError(f"{source.name}: {error}")
+
+    def read_image(self, image: Image.Image, threads: int = 1) -> Page:
+        """Read an image of mode L or RGB."""
+        reader = dataclasses.replace(self.recognizer, threads=threads)
+        grey = image if image.mode == "L" else image.convert("L")
+        if len(shapes := self.detector.find(grey)) > MAX_PAGE_LINES:
+            raise DataError(f"it has more than the limit of {MAX_PAGE_LINES:,} lines")
+        lines = read_lines(reader, image, mend_lines(grey, shapes))
+        if lines and is_upside_down(reader, lines):
+            angle = 90.0 * round((skew := main_angle(shapes)) / 90)
+            angle = angle if abs(skew - angle) < 5 else skew
+            lines = read_lines(
+                reader, image, mend_lines(grey, self.detector.find(grey, angle + 180))
+            )
+        lines = list(filter(is_text, lines))
+        shapes = [line.shape for line in lines]
+        rows = [
+            self._row([lines[number] for number in row], block, image.size)
+            for block, own in enumerate(reading_order(shapes, reader.right_to_left))
+            for row in own
+        ]
+        angle = round((main_angle(shapes) + 135) % 360 - 135, 1) + 0.0
+        return Page("", 1, *image.size, tuple(rows), angle)
+
+    def _row(self, cells: list[ReadLine], block: int, size: tuple[int, int]) -> Line:
+        reader = self.recognizer
+        cells = cells[::-1] if reader.right_to_left else cells
+        words = [word for cell in cells for word in place_words(reader, cell, size)]
+        text = " ".join(word for cell in cells for word in cell.spelling.text.split())
+        if reader.right_to_left:
+            text = logical_order(text)
+            places = {word: at for at, word in enumerate(text.split())}
+            words.sort(key=lambda word: places.get(word.text, 0))
+        likelihood = math.exp(sum(sum(cell.spelling.logs) for cell in cells))
+        box = Box.around(word.box for word in words)
+        parts = tuple(cell.shape for cell in cells)
+        return Line(text, reader.calibration(likelihood), box, tuple(words), block, parts)
+
+
+def _load(model: Any, kind: type, ctx: Any, role: str) -> Any:
+    if isinstance(model, str | os.PathLike):
+        folder = ModelFolder.open(model)
+        on_cpu = ctx is None or ctx.device_type == "cpu"
+        if folder.path.parent == HOME and on_cpu and importlib.util.find_spec("onnxruntime"):
+            folder = ModelFolder.open(ONNX_HOME / folder.path.name)
+        name, model = os.fspath(model), folder.family.load(folder, ctx)
+    else:
+        name = type(model).__name__
+    if not isinstance(model, kind):
+        raise SettingsError(f"{name} is not {role}")
+    return model
+
+
+def _raise(error: Any) -> None:
+    raise error
+
+
+def _read_in_a_worker(paths: list[str], source: PageSource) -> Page | DataError:
+    return _reader_of_a_worker(*paths).read_source(source)
+
+
+_reader_of_a_worker = functools.lru_cache(1)(PageReader)

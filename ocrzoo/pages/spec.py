@@ -1,0 +1,71 @@
+"""The description of a trained line detector."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from ocrzoo.store import rules
+from ocrzoo.store.rules import TEXT, list_of, whole
+from ocrzoo.store.spec import Inputs, Signature, Spec
+
+SIZE_STEP = 32  # the sides of the network's input are multiples of this
+CELL = 2  # pixels of the input along each side of a cell of the maps
+UNIT_HEIGHT = 12  # pixels: the network gives the logarithm of a line's height over this
+EXAMPLE_SHAPE = (1, 192, 256)
+_RULES = {
+    "arguments.widths": list_of(whole(1, 2048), 4, 4),
+    "data.fonts": list_of(TEXT),
+    "data.text": list_of(TEXT),
+    "data.pages": whole(0),
+    "data.held_out": list_of(TEXT),
+}
+
+
+@dataclass(frozen=True)
+class DetectorSpec(Spec):
+    """See docs/export.md for the meaning of each key of the JSON form."""
+
+    fonts: Sequence[str]  # of its generated pages
+    text: Sequence[str]
+    pages: int  # the number of scans that it was trained on
+    held_out: Sequence[str]  # digests of the validation scans
+
+    @classmethod
+    def from_json(cls, content: Mapping[str, Any]) -> DetectorSpec:
+        rules.check(content, _RULES)
+        data = (content["data"][key] for key in ("fonts", "text", "pages", "held_out"))
+        return cls(content["architecture"], content["arguments"], *data)
+
+    def to_json(self) -> dict[str, Any]:
+        lists = {key: list(getattr(self, key)) for key in ("fonts", "text", "held_out")}
+        return {
+            "architecture": self.architecture,
+            "family": "pages",
+            "arguments": self.arguments,
+            "data": {"pages": self.pages, **lists},
+        }
+
+    def signature(self) -> Signature:
+        inputs = {"data": ("batch", 1, "height", "width")}
+        return Signature({**inputs}, np.float32, ("batch", 3, "rows", "columns"))
+
+    def example_inputs(self, count: int, shape: tuple[int, ...] = ()) -> Inputs:
+        size = count, *(shape or EXAMPLE_SHAPE)
+        return {"data": np.random.default_rng(0).integers(256, size=size, dtype="u1")}
+
+    def export_checks(self) -> Iterator[Inputs]:
+        """Rows of blots on paper, at several sizes."""
+        rng = np.random.default_rng(0)
+        for batch, height, width in ((1, 32, 32), (3, 96, 160), (1, 480, 352)):
+            ink = (rng.random((batch, 1, 1, width)) < 0.4) & (np.arange(height)[:, None] % 16 < 6)
+            yield {"data": (255 - 170 * ink - rng.integers(0, 30, ink.shape)).astype(np.uint8)}
+
+    def graph_output(self, F: Any, output: Any) -> Any:
+        return F.identity(output, name="maps")
+
+    def output_scale(self) -> float:
+        return 10.0

@@ -1,0 +1,97 @@
+"""Cutting a line out of its page along its own direction, as a level strip."""
+
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+from PIL import Image
+
+from ocrzoo.pages.geometry import LineShape, axes
+
+ABOVE, BELOW, BESIDE = 0.8, 0.7, 0.85  # heights, around the middle of a line
+_ENOUGH = 28  # pixels: the page is reduced for a line that is at least twice as high
+_COARSE = 16  # pixels: in a lower line, a step of one pixel would distort the letters
+_GENTLE = 1.2  # degrees
+
+
+class Strip(NamedTuple):
+    """`path` runs through the page along the line's middle, and `columns` are its points' x."""
+
+    image: Image.Image
+    path: np.ndarray
+    columns: np.ndarray
+
+    @property
+    def line_height(self) -> float:
+        return self.image.height / (ABOVE + BELOW)
+
+    def on_page(self, columns: np.ndarray) -> np.ndarray:
+        """The points of the page at these columns of the strip."""
+        return np.array([np.interp(columns, self.columns, axis) for axis in self.path.T]).T
+
+
+class StripCutter:
+    """Cuts the lines of one page. Where the page ends, a strip has the colour of its paper."""
+
+    def __init__(self, page: Image.Image) -> None:
+        self._page = page
+        self._reduced: dict[int, tuple[Image.Image, np.ndarray]] = {}
+        few = np.asarray(page.resize((32, 32), Image.Resampling.NEAREST)).reshape(32 * 32, -1)
+        self._paper = tuple(np.sort(few, axis=0)[len(few) // 2].tolist())
+
+    def cut(self, line: LineShape) -> Strip:
+        if (factor := max(1, int(line.height / _ENOUGH))) not in self._reduced:
+            page = self._page.reduce(factor) if factor > 1 else self._page
+            self._reduced[factor] = page, np.asarray(page)
+        (page, pixels), height, path = (
+            self._reduced[factor],
+            line.height / factor,
+            line.points / factor,
+        )
+        along, down = axes(angle := line.angle)
+        path[0] -= (margin := along * (BESIDE * height))
+        path[-1] += margin
+        columns = ((path - path[0]) @ along).round()
+        size = max(1, int(columns[-1])), max(1, round((ABOVE + BELOW) * height))
+        xs, ys = (tops := path - down * (ABOVE * height)).T.tolist()
+        inside = (
+            min(*xs, *ys) > 0 and max(xs) + 2 < page.width and max(ys) + size[1] + 1 < page.height
+        )
+        if inside and abs(angle) < 45 and max(ys) - min(ys) < (1.5 if height < _COARSE else 1):
+            left, top = round(xs[0]), round(sum(ys) / len(ys))
+            image = page.crop((left, top, left + size[0], top + size[1]))
+        elif inside and height >= _COARSE and abs(angle) < _GENTLE:
+            image = Image.fromarray(_shifted(pixels, xs, ys, size))
+        else:
+            image = _resampled(page, tops, tops + down * size[1], columns, size, self._paper)
+        return Strip(image, path * factor, columns)
+
+
+def _shifted(
+    page: np.ndarray, xs: list[float], ys: list[float], size: tuple[int, int]
+) -> np.ndarray:
+    """Move runs of columns up or down by whole pixels, which is far faster than to resample."""
+    left, (width, height) = round(xs[0]), size
+    tops = (np.interp(np.arange(left, left + width), xs, ys) + 0.5).astype(int)
+    starts = [0, *((tops[1:] != tops[:-1]).nonzero()[0] + 1).tolist()]
+    runs = zip(tops[starts].tolist(), starts, [*starts[1:], width], strict=True)
+    return np.concatenate([page[y : y + height, left + a : left + b] for y, a, b in runs], 1)
+
+
+def _resampled(
+    page: Image.Image,
+    tops: np.ndarray,
+    bottoms: np.ndarray,
+    columns: np.ndarray,
+    size: tuple[int, int],
+    paper: tuple[int, ...],
+) -> Image.Image:
+    edges = zip(columns.astype(int).tolist(), tops.tolist(), bottoms.tolist(), strict=True)
+    mesh = [
+        ((left, 0, right, size[1]), (*top_left, *bottom_left, *bottom_right, *top_right))
+        for (left, top_left, bottom_left), (right, top_right, bottom_right) in pairwise(edges)
+        if right > left
+    ]
+    filters = Image.Resampling
+    resample = filters.BILINEAR if size[1] > 40 else filters.BICUBIC
+    return page.transform(size, Image.Transform.MESH, mesh, resample, fillcolor=paper)

@@ -1,0 +1,182 @@
+"""A line detector as the training loop sees it."""
+
+import dataclasses
+import functools
+import hashlib
+import logging
+from collections.abc import Iterable, Mapping
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ocrzoo.errors import SettingsError
+from ocrzoo.models.registry import architecture
+from ocrzoo.models.weights import draw_weights, set_weights
+from ocrzoo.pages.detector import LineDetector
+from ocrzoo.pages.evaluation.drawing import draw_samples
+from ocrzoo.pages.evaluation.scoring import line_scores, score_detector
+from ocrzoo.pages.generated.pages import whole_pages
+from ocrzoo.pages.generated.stock import Stock
+from ocrzoo.pages.spec import EXAMPLE_SHAPE, DetectorSpec
+from ocrzoo.pages.training.batches import Batches
+from ocrzoo.pages.training.request import DetectorRequest, DetectorSettings, resolve
+from ocrzoo.pages.training.stored_scans import StoredScan, store_scans
+from ocrzoo.pages.training.targets import detector_loss, loss_and_gradient
+from ocrzoo.pages.truth.scans import HELD_OUT, Scans, TruePage
+from ocrzoo.seeds import Stream, rng_for
+from ocrzoo.store.atomic import Writer
+from ocrzoo.store.folder import PARAMS, ModelFolder, Weights, file_hash, write_params
+from ocrzoo.store.ownership import SAMPLES
+from ocrzoo.text.network import GluonForward
+from ocrzoo.training.distributed.dense import gluon_learner
+from ocrzoo.training.distributed.workers import WorkerGroup
+from ocrzoo.training.memory import check_memory
+from ocrzoo.training.replicas import ReplicaLearner
+from ocrzoo.training.settings import Hardware
+from ocrzoo.training.task import WHOLE, Batch, Learner, Shard, Source
+
+log = logging.getLogger(__name__)
+
+_PIECES_OF_A_PAGE = 16  # about as many cover it, and count as one pass over it
+_MOST_HELD_OUT = 30
+
+
+class DetectorTask:
+    """The `training.task.Task` of a line detector."""
+
+    unit = "pieces"
+    holds_weights = True
+    own_files: tuple[str, ...] = (SAMPLES,)
+    tuning: dict[str, Any] | None = None
+
+    def __init__(
+        self, request: DetectorRequest, contexts: list[Any], group: WorkerGroup | None = None
+    ) -> None:
+        self._contexts, self._group = contexts, group
+        self._parent = (
+            ModelFolder.open(request.init) if request.init and not request.resume else None
+        )
+        if self._parent:
+            request = _inherit(request, self._parent)
+        self.settings = settings = resolve(request, Hardware.of(contexts))
+        ranks, shape = group.shard.workers if group else 1, (settings.batch_size, *EXAMPLE_SHAPE)
+        check_memory(self._build(), shape, contexts, ranks, settings.workers)
+        self._stock = Stock(settings.font, settings.text) if request.generates else None
+        self._train, self._held_out, self._title = _open_scans(request)
+        pieces = _PIECES_OF_A_PAGE * len(self._train) / settings.data_share or settings.epoch_size
+        self.epoch_steps = pieces / settings.batch_size
+        self.fingerprint = _fingerprint(self._stock, [*self._train, *self._held_out])
+        batches = Batches(self._stock, self._train, settings.data_share, shape[0], settings.seed)
+        self.source = Source(batches)
+        if settings.workers > 1 and not self._train:  # drawing holds the GIL
+            self.source = Source(partial(_batch_in_a_worker, settings), holds_gil=True)
+        batches(0)  # compile the kernels now, before any clock runs
+
+    def learner(self) -> Learner:
+        net, settings = self._build(), self.settings
+        weights = draw_weights(net, rng_for(settings.seed, Stream.WEIGHTS))
+        weights = self._parent.weights() if self._parent else weights
+        if settings.replicas:
+            return ReplicaLearner(net, weights, detector_loss, settings, loss_and_gradient)
+        return gluon_learner(self._group)(net, weights, detector_loss, settings, self._contexts)
+
+    def validate(self, weights: Weights) -> dict[str, float]:
+        def make(context: Any) -> Any:
+            set_weights(net := self._build(), weights, [context])
+            return net
+
+        detector = LineDetector(GluonForward(make, self._contexts[0], 1, softmax=False))
+        pages = self._pages(Stream.VALIDATION, self.settings.val_size)
+        scores = line_scores([one.counts for one in score_detector(detector, pages)])
+        # The loss chooses the weights. On a few pages, some specks would decide the other two.
+        losses = [
+            loss_and_gradient(detector.forward(images), targets, np.ones(len(images)))[0]
+            / len(images)
+            for images, targets in self._validation_batches
+        ]
+        return {
+            "loss": float(np.mean(losses)),
+            **{key: scores[key] for key in ("precision", "recall")},
+        }
+
+    @functools.cached_property
+    def _validation_batches(self) -> list[Batch]:
+        settings, scans = self.settings, self._held_out or self._train
+        batches = Batches(
+            self._stock, scans, settings.data_share, 8, settings.seed, Stream.VALIDATION
+        )
+        return [batches(number) for number in range(min(16, len(scans) * 2 or settings.val_size))]
+
+    def describe(self, weights: Weights) -> tuple[DetectorSpec, Mapping[str, Writer]]:
+        settings, held_out = self.settings, [scan.digest for scan in self._held_out]
+        data = settings.font, settings.text, len(self._train), held_out
+        spec = DetectorSpec(settings.model, {"widths": list(settings.widths)}, *data)
+        return spec, {PARAMS: partial(write_params, weights=weights)}
+
+    def score(self, folder: Path, quick: bool) -> tuple[dict[str, Any], Mapping[str, Writer]]:
+        detector = LineDetector.load(ModelFolder.open(folder), self._contexts[0])
+        count = min(self.settings.test_size, 4) if quick else self.settings.test_size
+        results = list(score_detector(detector, self._pages(Stream.TEST, count), pictures=6))
+        metrics = {"data": self._title, **line_scores([one.counts for one in results])}
+        return metrics, {SAMPLES: partial(draw_samples, results=results)}
+
+    def _build(self) -> Any:
+        return architecture(self.settings.model).build(widths=self.settings.widths)
+
+    def _pages(self, stream: Stream, count: int) -> Iterable[TruePage]:
+        if self._stock and not self._train:
+            return whole_pages(self._stock, self.settings.seed, stream, count)
+        return (scan.page() for scan in self._held_out or self._train)
+
+
+def _inherit(request: DetectorRequest, parent: ModelFolder) -> DetectorRequest:
+    if (name := parent.spec.architecture) != request.model:
+        raise SettingsError(f"--init {request.init} is a {name}, not a {request.model}")
+    widths = tuple(parent.spec.arguments["widths"])
+    if request.widths not in (None, widths):
+        raise SettingsError(f"--init {request.init} has widths {widths}, not {request.widths}")
+    return dataclasses.replace(request, widths=widths)
+
+
+def _open_scans(request: DetectorRequest) -> tuple[list[StoredScan], list[StoredScan], str]:
+    """The scans to train on, those to validate on, and what to call the pages that are scored."""
+    if request.data is None:
+        return [], [], "new pages from the run's own generator"
+    scans = store_scans(Scans(request.data, request.skip_bad))
+    digests = sorted({scan.digest for scan in scans})
+    if request.val is not None:
+        given = store_scans(Scans(request.val, request.skip_bad))
+        held = [scan for scan in given if scan.digest not in digests]
+        if len(held) < len(given):
+            log.warning("Validation leaves out %d copies of training pages", len(given) - len(held))
+    else:
+        count = request.val_size or min(_MOST_HELD_OUT, (len(digests) + 7) // 10)
+        if count >= len(digests):
+            raise SettingsError(f"val_size is {count}, which leaves none of the pages to train on")
+        chosen = set(rng_for(request.seed, Stream.SPLIT).permutation(digests)[:count].tolist())
+        held = [scan for scan in scans if scan.digest in chosen]
+        scans = [scan for scan in scans if scan.digest not in chosen]
+    lines = sum(len(scan.lines) for scan in scans)
+    log.info(
+        f"Found {lines:,} lines on {len(scans):,} pages to train on; {len(held):,} more validate"
+    )
+    if not held:
+        log.warning("There are too few pages to set some aside: scoring on the training pages")
+    return scans, held, HELD_OUT if held else "training pages, so the score is too optimistic"
+
+
+def _fingerprint(stock: Stock | None, scans: list[StoredScan]) -> str:
+    parts = [file_hash(Path(name)) for name in stock.files] if stock else []
+    parts += [f"{scan.digest} {len(scan.lines)}" for scan in scans]
+    return hashlib.sha256("".join(parts).encode()).hexdigest()
+
+
+def _batch_in_a_worker(settings: DetectorSettings, number: int, shard: Shard = WHOLE) -> Batch:
+    return _batches_of_a_worker(settings)(number, shard)
+
+
+@functools.lru_cache(1)
+def _batches_of_a_worker(settings: DetectorSettings) -> Batches:
+    return Batches(Stock(settings.font, settings.text), [], 0, settings.batch_size, settings.seed)

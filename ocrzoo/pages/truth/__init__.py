@@ -1,0 +1,1 @@
+"""Pages whose lines are known: transcribed scans, and generated pages."""
