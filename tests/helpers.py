@@ -25,11 +25,21 @@ TEXT_MODELS = [name for name, entry in ARCHITECTURES.items() if entry.family.nam
 NET = {"widths": "8,20,20", "hidden": 10}
 TINY = {**NET, "glyphs": 60, "val_size": 8, "test_size": 8, "batch_size": 8, "val_every": 1000}
 RATINGS = {"users": 60, "items": 40, "epoch_size": 1000, "factor_size": 4, "threads": 1}
+DETECTOR = {
+    "widths": "4,4,4,4",
+    "font": DEFAULT_FONTS[0],
+    "text": str(ROOT / "LICENSE"),
+    "val_size": 1,
+    "test_size": 1,
+    "batch_size": 2,
+    "val_every": 1000,
+}
 
 
 def quick(model, **changes):
     """Settings for a run of a moment."""
-    return {"model": model, "steps": 12, **(TINY if model in TEXT_MODELS else RATINGS), **changes}
+    own = {"text": TINY, "ratings": RATINGS, "pages": DETECTOR}[ARCHITECTURES[model].family.name]
+    return {"model": model, "steps": 12, **own, **changes}
 
 
 def flags(settings):

@@ -16,6 +16,7 @@ from ocrzoo import cli
 BLOCKS = [
     "backbone.Backbone",
     "captcha_cnn.CaptchaCnn",
+    "line_detector.LineDetectorNet",
     "lstm_ctc.LstmCtc",
     "mf.ColumnSum",
     "mf.MatrixFactorization",
@@ -78,7 +79,8 @@ def python_names():
         with contextlib.suppress(ocrzoo.OcrzooError):
             net = ocrzoo.get_model(name, pretrained=True)
             count = sum(one.data().size for one in net.collect_params().values())
-            yield f"model {name} has {count} weights and reads {net.charset}"
+            reads = f" and reads {net.charset}" if hasattr(net, "charset") else ""
+            yield f"model {name} has {count} weights{reads}"
 
 
 def keys(content, prefix):

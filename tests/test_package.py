@@ -8,6 +8,7 @@ import pytest
 
 from ocrzoo import limits
 from tests.helpers import ROOT, quick
+from tests.pages.drawing import letter
 
 
 def run(script, **options):
@@ -68,6 +69,8 @@ def test_the_examples_in_the_docs_run(page, tmp_path, monkeypatch, cli):
     monkeypatch.chdir(tmp_path)
     cli("generate", "--out", "captchas", "--count", 64, "--length", 4)
     (tmp_path / "image.png").write_bytes(min(tmp_path.glob("captchas/*")).read_bytes())
+    letter().save("scan.pdf")
+    letter().save("page.png")
     rows = (
         f"{u},{i},{1 + u * i % 5}\n"
         for u in range(20)

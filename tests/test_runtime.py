@@ -13,7 +13,7 @@ from tests.helpers import ROOT, draw_text, json_lines
 SAMPLES = Path(__file__).parent / "store/samples"
 HIDE = """
 import os, sys, psutil
-for name in "captcha cloudpickle filelock fontTools loky matplotlib mxnet numba onnx yaml".split():
+for name in "captcha filelock fontTools matplotlib mxnet numba onnx yaml".split():
     sys.modules[name] = None
 del os.getloadavg, os.fork  # as on Windows
 """
@@ -50,6 +50,7 @@ def test_all_of_inference_gives_what_the_full_install_gives(trained, pictures, t
         ["predict", "lstm_ctc_print", pictures, "--length", 3, "--allow", "0123456789a"],
         ["predict", "lstm_ctc_print", pictures, "--words", words, "--beam", 4],
         ["evaluate", "lstm_ctc_print", "--data", pictures, "--report", tmp_path / "page.html"],
+        ["read", pictures / "00_0.png"],
         ["predict", films, table],
         ["evaluate", films, "--data", table],
         ["recommend", films, "--user", 1, "nobody"],

@@ -89,7 +89,7 @@ def test_the_symbol_runs_in_the_module_api_without_batch_norm(model, exported):
     symbol, arguments, auxiliary = mx.model.load_checkpoint(
         str(exported(model, "mxnet") / "model"), 0
     )
-    shapes = {"data": (3, 1, 32, 160)} if model in TEXT_MODELS else {"user": (3,), "item": (3,)}
+    shapes = {"data": (3, 1, 32, 160)} if model != "mf" else {"user": (3,), "item": (3,)}
     module = mx.mod.Module(symbol, list(shapes), label_names=None)
     module.bind(list(shapes.items()), for_training=False)
     module.set_params(arguments, auxiliary)
@@ -97,6 +97,8 @@ def test_the_symbol_runs_in_the_module_api_without_batch_norm(model, exported):
     out = module.get_outputs()[0].asnumpy()
     if model in TEXT_MODELS:
         np.testing.assert_allclose(out.sum(axis=2), 1, atol=1e-5)
+    elif model == "line_detector":
+        assert out.shape == (3, 3, 16, 80)
     else:
         assert out[0] == pytest.approx(
             ocrzoo.load(exported(model, "mxnet")).predict(1, 1)[0].rating

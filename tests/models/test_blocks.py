@@ -12,14 +12,13 @@ from ocrzoo.models.registry import ARCHITECTURES
 from ocrzoo.models.transfer import to_device
 from ocrzoo.models.weights import draw_weights, get_weights, set_weights
 from ocrzoo.text.training.losses import ctc_loss, position_loss
-from tests.helpers import TEXT_MODELS
 
 every_model = pytest.mark.parametrize("name", ARCHITECTURES)
 
 
 def example(name, ctx=None):
     rng = np.random.default_rng(0)
-    if name in TEXT_MODELS:
+    if name != "mf":
         return [nd.array(rng.integers(256, size=(3, 1, 32, 160)), ctx)]
     return [nd.array(rng.integers(1000, size=3), ctx, "int32") for _ in range(2)]
 

@@ -30,7 +30,10 @@ def outputs(path):
     if isinstance(model, ocrzoo.Recommender):
         rated = [one.rating for one in model.predict(["1", "2", "nobody"], ["3"])]
         return rated + [one.score for one in model.recommend(["1"], top=3)[0].items]
-    pixels = model.prepare((np.arange(60 * 160).reshape(60, 160) * 7 % 256).astype(np.uint8))
+    image = (np.arange(60 * 160).reshape(60, 160) * 7 % 256).astype(np.uint8)
+    if isinstance(model, ocrzoo.LineDetector):
+        return model.forward(image[None, None, :32])[0, :, 5, 9].tolist()
+    pixels = model.prepare(image)
     return model.forward(pixels[None])[0, 1].tolist()
 
 
@@ -54,7 +57,8 @@ def version_in(path):
 )
 def test_every_version_of_every_format_has_a_sample(module, pattern):
     versions = {version_in(path) for path in SAMPLES.glob(f"*/{pattern}")}
-    assert versions == set(range(1, module.FORMAT_VERSION + 1))
+    first = 2 if pattern.startswith("line_detector") else 1
+    assert versions == set(range(first, module.FORMAT_VERSION + 1))
 
 
 @pytest.mark.parametrize("path", MODELS, ids=name_of)
@@ -66,7 +70,8 @@ def test_models_and_exports_give_what_they_gave(path):
 @pytest.mark.parametrize("path", RUNS, ids=name_of)
 def test_checkpoints_resume(path, tmp_path):
     shutil.copytree(path, tmp_path / "run")
-    done = ocrzoo.train(resume=tmp_path / "run")
+    data = path / "pages" if (path / "pages").exists() else None
+    done = ocrzoo.train(resume=tmp_path / "run", data=data)
     assert (done["resumed_from_step"], done["steps"], done["finished"]) == (7, 12, True)
 
 

@@ -17,15 +17,16 @@ CAPTCHA_FLOORS = {"lstm_ctc_digits": 0.98, "captcha_cnn_digits": 0.97, "lstm_ctc
 
 
 def test_the_zoo_is_complete():
-    assert pretrained_names() == sorted([*CAPTCHA_FLOORS, "lstm_ctc_print"])
+    assert pretrained_names() == sorted([*CAPTCHA_FLOORS, "lstm_ctc_print", "line_detector_print"])
 
 
 @pytest.mark.parametrize("name", pretrained_names())
 def test_each_is_small_and_has_a_card_a_recipe_and_a_page(name, cli):
     size = (HOME / name / PARAMS).stat().st_size
-    assert size == card(name)["bytes"] <= (2e6 if name in CAPTCHA_FLOORS else 4e6)
+    assert size == card(name)["bytes"] <= (4e6 if name == "lstm_ctc_print" else 2e6)
     assert name.startswith(make_request({}, ROOT / f"configs/{name}.yaml").model)
-    assert f"{card(name)['accuracy']:.2%}" in (ROOT / "docs/pretrained.md").read_text()
+    score = card(name).get("accuracy") or card(name)["recall"]
+    assert f"{score:.2%}" in (ROOT / "docs/pretrained.md").read_text()
     assert card(name) in json.loads(cli("models", "--json")[1])["pretrained"]
     assert card(name)["limits"] in cli("models")[1]
 
@@ -67,5 +68,5 @@ def test_the_shipped_graph_equals_the_gluon_weights(name):
     gluon, graph = ocrzoo.load(name), ocrzoo.load(ONNX_HOME / name)
     assert (graph.folder.export, graph.folder.spec) == ("onnx", gluon.folder.spec)
     for inputs in gluon.folder.spec.export_checks():
-        pixels = inputs["data"]
-        np.testing.assert_allclose(graph.forward(pixels), gluon.forward(pixels), atol=1e-4)
+        pixels, tolerance = inputs["data"], 1e-4 * gluon.folder.spec.output_scale()
+        np.testing.assert_allclose(graph.forward(pixels), gluon.forward(pixels), atol=tolerance)

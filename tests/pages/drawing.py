@@ -1,0 +1,44 @@
+"""Pages that Pillow sets, with nothing of ocrzoo's own generator."""
+
+import matplotlib
+import numpy as np
+from PIL import Image, ImageDraw, ImageFont
+
+from ocrzoo.pages.geometry import LineShape
+
+FIRST = [
+    "The harbour was quiet when the first",
+    "boats came in, and the men who had",
+    "waited since dawn began to carry the",
+    "baskets up the steps to the market.",
+]
+SECOND = [
+    "By noon nothing was left but some ice",
+    "and a few gulls, which stayed on the",
+    "roof until the last cart had gone and",
+    "the gates were shut for the evening.",
+]
+
+
+def font(size, name="DejaVuSerif"):
+    return ImageFont.truetype(f"{matplotlib.get_data_path()}/fonts/ttf/{name}.ttf", size)
+
+
+def draw(placed, size=(700, 360), ink=0, paper=255):
+    """`placed` has (x, y, text, size of type) for each line."""
+    image = Image.new("L", size, paper)
+    for x, y, text, points in placed:
+        ImageDraw.Draw(image).text((x, y), text, ink, font(points))
+    return image
+
+
+def column(lines, x=60, y=60, points=26):
+    return [(x, y + round(1.4 * points * row), text, points) for row, text in enumerate(lines)]
+
+
+def letter(lines=FIRST):
+    return draw(column(lines))
+
+
+def shape(left, right, y, height=10):
+    return LineShape(np.array([(left, y), (right, y)], float), height)

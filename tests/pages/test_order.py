@@ -1,0 +1,105 @@
+import random
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from PIL import Image, ImageDraw
+
+from ocrzoo import reading_order
+from ocrzoo.pages.geometry import axes
+from ocrzoo.pages.mending import mend_lines
+from tests.pages.drawing import shape
+
+
+def prose(left, top, count, width=200, pitch=13):
+    """A paragraph with an indent and a short last line."""
+    ends = [
+        (left + 10 * (n == 0), left + width / (2 if n == count - 1 else 1)) for n in range(count)
+    ]
+    return [[shape(*own, top + pitch * n)] for n, own in enumerate(ends)]
+
+
+def table(top, count, *cells):
+    return [
+        [shape(a, b - 17 * (n % 3) * (b - a > 60), top + 14 * n) for a, b in cells]
+        for n in range(count)
+    ]
+
+
+LAYOUTS = {
+    "one column": prose(0, 0, 6) + prose(0, 100, 5),
+    "two columns": prose(0, 0, 12) + prose(210, 0, 12),
+    "three columns": prose(0, 0, 9) + prose(215, 4, 9) + prose(430, 0, 5),
+    "paragraphs that end together": [
+        *prose(0, 0, 5), *prose(0, 95, 5), *prose(215, 0, 5), *prose(215, 95, 5)
+    ],
+    "headings across columns": [
+        [shape(60, 350, -30, 22)], *prose(0, 0, 6), *prose(215, 0, 6),
+        [shape(100, 300, 110, 14)], *prose(0, 135, 6), *prose(215, 135, 6),
+    ],
+    "a heading across two of three": [
+        *prose(0, 0, 14), [shape(215, 600, 4, 20)], *prose(215, 39, 11), *prose(430, 39, 11)
+    ],
+    "a header and a footer": [
+        [shape(0, 120, -35), shape(400, 415, -35)], *prose(0, 0, 12), *prose(215, 0, 12),
+        [shape(0, 15, 190)],
+    ],
+    "a receipt": [
+        [shape(60, 190, -40, 14)], *table(0, 8, (0, 150), (215, 250)),
+        [shape(100, 150, 130), shape(210, 250, 130)],
+    ],
+    "a table between paragraphs": [
+        *prose(0, -70, 4, 400), *table(0, 6, (0, 110), (150, 190), (240, 330), (370, 400)),
+        *prose(0, 100, 4, 400),
+    ],
+    "a table in a column": [
+        *prose(0, 0, 8), *table(112, 4, (0, 100), (170, 200)), *prose(215, 0, 13)
+    ],
+    "a note in the margin": [
+        *prose(0, 0, 12, 300), *([shape(315, 360, 30 + 9 * n, 7)] for n in range(5))
+    ],
+}  # fmt: skip
+
+
+def rows_of(lines, **options):
+    return [row for block in reading_order(lines, **options) for row in block]
+
+
+@pytest.mark.parametrize("angle", [0, 3, -7, 90, 180])
+@pytest.mark.parametrize("name", LAYOUTS)
+def test_layouts_are_read_in_order_at_any_angle(name, angle):
+    lines = [line for row in LAYOUTS[name] for line in row]
+    numbers = iter(range(len(lines)))
+    expected = [[next(numbers) for _ in row] for row in LAYOUTS[name]]
+    shuffled = random.Random(0).sample(range(len(lines)), len(lines))
+    found = rows_of([lines[number].moved(3 * axes(angle), 500) for number in shuffled])
+    assert [[shuffled[place] for place in row] for row in found] == expected
+
+
+def test_columns_can_run_from_the_right():
+    lines = [line for (line,) in LAYOUTS["two columns"]]
+    assert np.ravel(rows_of(lines, right_to_left=True)).tolist() == [*range(12, 24), *range(12)]
+
+
+def test_space_and_larger_type_begin_new_blocks():
+    lines = [shape(0, 150, -22, 20), *(line for (line,) in LAYOUTS["one column"])]
+    assert list(map(len, reading_order(lines))) == [1, 6, 5]
+
+
+@given(st.lists(st.tuples(*[st.integers(0, 300)] * 3, st.integers(4, 40)), max_size=60))
+def test_every_line_comes_once(boxes):
+    lines = [shape(left, left + 1 + width, y, height) for left, width, y, height in boxes]
+    assert sorted(number for row in rows_of(lines) for number in row) == list(range(len(lines)))
+
+
+def test_a_line_across_a_gutter_is_parted_and_a_broken_one_is_joined():
+    page = Image.new("L", (460, 200), 255)
+    lines = [line.moved(np.eye(2), 20) for (line,) in prose(0, 0, 9) + prose(212, 0, 9)]
+    for line in lines:
+        for x in range(int(line.points[0, 0]), int(line.points[1, 0]), 2):
+            ImageDraw.Draw(page).point((x, line.points[0, 1]), 0)
+    found = [shape(20, 432, 59), shape(20, 100, 72), shape(105, 220, 72)]
+    found += [line for number, line in enumerate(lines) if number not in (3, 4, 12)]
+    ends = [line.points[[0, -1]] for line in mend_lines(page, found)]
+    np.testing.assert_allclose(ends, [line.points for line in lines], atol=2)

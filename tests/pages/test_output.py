@@ -1,0 +1,142 @@
+import json
+from xml.etree import ElementTree
+
+import numpy as np
+import pikepdf
+import pypdfium2 as pdfium
+import pytest
+from matplotlib.figure import Figure
+from PIL import Image
+
+from ocrzoo.pages.geometry import Box
+from ocrzoo.pages.inputs import PageSource
+from ocrzoo.pages.output.markup import page_markup
+from ocrzoo.pages.output.searchable import write_pdf
+from ocrzoo.pages.page import Line, Page, Word
+from ocrzoo.text.transcriptions.transcription import read_transcription
+from tests.helpers import json_lines
+from tests.pages.drawing import FIRST, SECOND, letter, shape
+
+PAGES = [FIRST, FIRST, SECOND, FIRST, SECOND]
+
+
+def page_of(*texts):
+    words = tuple(
+        Word(
+            text,
+            0.5,
+            Box(9 + 200 * n, 40, 190 + 200 * n, 60),
+            shape(9 + 200 * n, 190 + 200 * n, 50, 20),
+        )
+        for n, text in enumerate(texts)
+    )
+    line = Line(" ".join(texts), 0.5, Box(9, 40, 690, 60), words, 0, (shape(9, 690, 50, 20),))
+    return Page("", 1, 700, 360, (line,))
+
+
+def pdf_texts(path):
+    return [page.get_textpage().get_text_range().splitlines() for page in pdfium.PdfDocument(path)]
+
+
+def rendered(path):
+    return [
+        np.array(page.render(150 / 72 * 0.99999, grayscale=True).to_pil(), int)
+        for page in pdfium.PdfDocument(path)
+    ]
+
+
+def test_alto_has_the_lines_and_lies_beside_its_images(scans, cli, tmp_path):
+    out = tmp_path / "alto"
+    assert cli("read", scans, "--format", "alto", "--out", out)[:2] == (0, "")
+    stems = ["a", "b-0001", "b-0002", "c-0001", "c-0002"]
+    assert sorted(path.name for path in out.iterdir()) == [
+        f"{s}.{end}" for s in stems for end in ("png", "xml")
+    ]
+    for stem, lines in zip(stems, PAGES, strict=True):
+        page = read_transcription(str(out / f"{stem}.xml"))
+        assert [line.text for line in page.lines] == lines
+        assert Image.open(out / page.image_name).size == page.size
+
+
+def test_hocr_has_the_words_of_the_json(scans, cli, tmp_path):
+    out = cli("read", scans / "a.png", "--format", "hocr", "--out", tmp_path / "out", "--json")[1]
+    words = [word for line in json.loads(out)["lines"] for word in line["words"]]
+    spans = ElementTree.parse(tmp_path / "out/a.hocr").findall(".//*[@class='ocrx_word']")
+    assert [(span.text, span.get("title").split(";")[0]) for span in spans] == [
+        (word["text"], "bbox {} {} {} {}".format(*word["box"])) for word in words
+    ]
+
+
+@pytest.mark.parametrize("kind", ["alto", "hocr"])
+def test_text_stays_text_in_markup(kind):
+    texts = ['<script>"&', "]]>'"]
+    root = ElementTree.fromstring(page_markup(page_of(*texts), kind, 'a<b>"&.png'))
+    found = [one.get("CONTENT") or one.text for one in root.iter()]
+    assert {*texts, 'a<b>"&.png'} <= {*found}
+
+
+def test_files_of_one_name_get_results_of_their_own(scans, cli, tmp_path):
+    letter(SECOND).save(scans / "A.jpg", quality=95)
+    assert cli("read", scans / "A.jpg", scans / "a.png", "--format", "alto", "--out", scans)[0] == 0
+    pages = [read_transcription(str(path)) for path in scans.glob("*.xml")]
+    assert {one.image_name: one.lines[0].text for one in pages} == {
+        "A.jpg": SECOND[0],
+        "a.png": FIRST[0],
+    }
+
+
+def test_a_searchable_pdf_looks_the_same_and_has_its_text_once(scans, cli, tmp_path):
+    once, twice = tmp_path / "once.pdf", tmp_path / "twice.pdf"
+    assert cli("read", scans, "--out", once)[0] == 0
+    assert pdf_texts(once) == PAGES
+    np.testing.assert_array_equal(rendered(once)[3:], rendered(scans / "c.pdf"))
+    assert np.abs(rendered(once)[0] - np.array(letter())).mean() < 1
+    assert cli("read", once, "--format", "pdf", "--out", twice)[0] == 0
+    assert pdf_texts(twice) == PAGES
+    with pikepdf.open(twice) as document:
+        assert not document.check_pdf_syntax()
+
+
+@pytest.mark.parametrize("rotation", [0, 90, 180, 270])
+def test_the_text_of_a_pdf_lies_on_its_words(scans, cli, tmp_path, rotation):
+    with pikepdf.open(scans / "c.pdf") as document:
+        document.pages[0].Rotate, document.pages[0].CropBox = rotation, [10, 20, 330, 170]
+        document.save(tmp_path / "turned.pdf")
+    cli("read", tmp_path / "turned.pdf", "--pages", 1, "--out", tmp_path / "out.pdf")
+    (page,) = pdfium.PdfDocument(tmp_path / "out.pdf")
+    # "harbour" is from 118 to 222 pixels across, and about 76 down, on a page of 360 at 150 dpi.
+    place = np.array([125, 360 - 80, 215, 360 - 72]) * 72 / 150
+    assert page.get_textpage().get_text_bounded(*place).strip() == "harbour"
+
+
+def test_a_drawn_pdf_is_read_and_keeps_only_its_own_text(cli, tmp_path):
+    figure = Figure((5, 2))
+    for row, text in enumerate(FIRST):
+        figure.text(0.1, 0.8 - 0.12 * row, text, family="serif", size=12)
+    figure.savefig(path := tmp_path / "drawn.pdf")
+    out = cli("read", path, "--out", tmp_path / "out.pdf", "--json")[1]
+    assert json_lines(out)[0]["text"].splitlines() == FIRST
+    assert pdf_texts(tmp_path / "out.pdf") == pdf_texts(path)
+
+
+def test_a_pdf_holds_any_script(scans, tmp_path):
+    texts = ["".join(map(chr, range(0x4E00, 0x4E00 + 150))), "Ωмега", "(a)\\"]
+    source = PageSource(str(scans / "a.png"), str(scans / "a.png"))
+    write_pdf(tmp_path / "out.pdf", [source], [(source, page_of(*texts))])
+    assert pdf_texts(tmp_path / "out.pdf") == [[" ".join(texts)]]
+
+
+def test_nothing_is_overwritten_unasked_and_no_input_ever(scans, cli, tmp_path):
+    (link := tmp_path / "link.pdf").symlink_to(scans / "c.pdf")
+    before = {path: path.read_bytes() for path in scans.iterdir()}
+    for out in (scans / "c.pdf", link, scans / "a.png"):
+        status, _, err = cli("read", scans, "--out", out, "--overwrite")
+        assert (status, "one of the files to read" in err) == (2, True)
+    assert before == {path: path.read_bytes() for path in scans.iterdir()}
+    words = "read", scans / "a.png", "--format", "alto", "--out", tmp_path
+    (tmp_path / "a.xml").write_text("corrected by hand")
+    assert "--overwrite" in cli(*words)[2]
+    assert (tmp_path / "a.xml").read_text() == "corrected by hand"
+    assert cli(*words, "--overwrite")[0] == 0
+    assert cli("read", scans / "a.png", "--out", tmp_path / "a.txt")[:2] == (0, "")
+    assert (tmp_path / "a.txt").read_text().splitlines() == FIRST
