@@ -8,6 +8,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -35,8 +36,17 @@ def peak_mb(pid):
     return int(found[1]) * 1024 // 10**6 if found else 0
 
 
-def measure(command, env=None):
-    """Run a command that prints JSON, watching its memory."""
+def memory_mb(process):
+    """With that of its workers."""
+    total = 0
+    with suppress(psutil.NoSuchProcess):
+        for one in (process, *process.children(recursive=True)):
+            total += one.memory_info().rss
+    return total // 10**6
+
+
+def measure(command, env=None, lines=False):
+    """Run a command that prints JSON, or `lines` of it, watching its memory."""
     started, memory, peak = time.perf_counter(), [], 0
     with tempfile.TemporaryFile() as out, tempfile.TemporaryFile() as log:
         words = [str(word) for word in command]
@@ -44,14 +54,14 @@ def measure(command, env=None):
         while process.poll() is None:
             peak = max(peak, peak_mb(process.pid))
             if time.perf_counter() - started > len(memory):
-                memory.append(process.memory_info().rss // 10**6)
+                memory.append(memory_mb(process))
             time.sleep(0.1)
         wall = time.perf_counter() - started
         out.seek(0)
         log.seek(0)
         if process.returncode:
             sys.exit(f"{' '.join(words)} failed:\n{log.read().decode()[-2000:]}")
-        return Run(json.load(out), wall, peak, memory)
+        return Run(list(map(json.loads, out)) if lines else json.load(out), wall, peak, memory)
 
 
 def ocrzoo(*words, env=None):

@@ -149,7 +149,7 @@ def cases_of(reader, data, part="test", seed=SEED):
 
 
 def pretrained(scratch, data):
-    readers = {name: ocrzoo.load(name) for name in pretrained_names()}
+    readers = {name: ocrzoo.load(name) for name in pretrained_names() if "detector" not in name}
     return {name: score(reader, cases_of(reader, data)) for name, reader in readers.items()}
 
 

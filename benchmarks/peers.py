@@ -84,6 +84,18 @@ def ddddocr_speed(folder):
     }
 
 
+def rapidocr_pages(*paths):
+    """The text of each page, on one thread. It sorts its lines from the top."""
+    from rapidocr import RapidOCR
+
+    one = {f"EngineConfig.onnxruntime.{kind}_op_num_threads": 1 for kind in ("intra", "inter")}
+    reader = RapidOCR(params={**one, "Global.log_level": "error"})
+    return {
+        "version": version("rapidocr"),
+        "texts": ["\n".join(reader(path).txts or ()) for path in paths],
+    }
+
+
 def torch_step(arguments, which):
     """Seconds for a step of lstm_ctc in PyTorch, with one choice of settings or with "all"."""
     import itertools

@@ -1,0 +1,105 @@
+"""ocrzoo read beside Tesseract and RapidOCR, on turned pages, and on a long PDF (20 minutes).
+
+Needs Debian's tesseract-ocr and tesseract-ocr-fra. Times are of whole commands on one thread.
+"""
+
+import json
+import os
+import subprocess
+import sys
+import time
+
+import pikepdf
+from common import HERE, ONE_THREAD, PEERS, main, measure
+from PIL import Image
+
+from ocrzoo.pages.evaluation.scoring import plain_text
+from ocrzoo.pages.truth.scans import Scans
+from ocrzoo.text.metrics import error_rate
+
+SETS = ("books", "columns", "typescripts")
+READ = [sys.executable, "-m", "ocrzoo", "read", "--json"]
+
+
+def truth_of(folder):
+    pages = Scans(folder).pages.items()
+    return {scan: "\n".join(one.text for one in page.lines) for scan, page in pages}
+
+
+def timed(*command, env=ONE_THREAD):
+    started, words = time.perf_counter(), list(map(str, command))
+    done = subprocess.run(words, env={**os.environ, **env}, capture_output=True, check=True)
+    return done.stdout.decode(), time.perf_counter() - started
+
+
+def ours(paths, scratch):
+    out, seconds = timed(*READ, "--threads", 1, *paths)
+    return [json.loads(line)["text"] for line in out.splitlines()], seconds
+
+
+def tesseract(paths, scratch):
+    (scratch / "list.txt").write_text("\n".join(map(str, paths)))
+    out, seconds = timed("tesseract", scratch / "list.txt", "-", "-l", "fra")
+    return out.split("\f")[: len(paths)], seconds
+
+
+def rapidocr(paths, scratch):
+    out, seconds = timed(PEERS, HERE / "peers.py", "rapidocr_pages", *paths)
+    return json.loads(out)["texts"], seconds
+
+
+def scores(truth, texts, seconds):
+    cer = error_rate(list(map(plain_text, truth.values())), list(map(plain_text, texts)))
+    return {"cer": cer, "seconds_a_page": seconds / len(truth)}
+
+
+def accuracy(scratch, data):
+    found = {}
+    for name in SETS:
+        truth = truth_of(data / name / "test")
+        readers = {"ocrzoo": ours, "tesseract": tesseract, "rapidocr": rapidocr}
+        own = {key: scores(truth, *read(list(truth), scratch)) for key, read in readers.items()}
+        ratio = own["tesseract"]["seconds_a_page"] / own["ocrzoo"]["seconds_a_page"]
+        found[name] = {"pages": len(truth), **own, "speed_over_tesseract": ratio}
+    return found
+
+
+def turned(scratch, data):
+    """The CER of each set, by the angle."""
+    found = {name: {} for name in SETS}
+    for name in SETS:
+        truth = truth_of(data / name / "test")
+        paths = [scratch / f"{number}.tif" for number in range(len(truth))]
+        for angle in (0, 3, 90, 180):
+            for scan, path in zip(truth, paths, strict=True):
+                page = Image.open(scan)
+                page.rotate(angle, Image.Resampling.BICUBIC, expand=True, fillcolor=255).save(path)
+            found[name][angle] = scores(truth, *ours(paths, scratch))["cer"]
+    return found
+
+
+def long_pdf(scratch, data):
+    """500 scanned pages of books, each with an image of its own, into a searchable PDF."""
+    timed(*READ, data / "books/test", "--out", scratch / "scans.pdf", env={})
+    document = pikepdf.new()
+    while len(document.pages) < 500:
+        document.pages.extend(
+            (copy := pikepdf.open(scratch / "scans.pdf")).pages[: 500 - len(document.pages)]
+        )
+    for page in document.pages:  # without their text
+        page.Contents = page.Contents[1]
+    document.save(scratch / "long.pdf")
+    copy.close()
+    run = measure([*READ, scratch / "long.pdf", "--out", scratch / "out.pdf"], lines=True)
+    thirds = [run.memory_mb[len(run.memory_mb) * part // 6] for part in (1, 3, 5)]
+    return {
+        "file_mb": (scratch / "long.pdf").stat().st_size // 10**6,
+        "pages_per_second": len(run.out) / run.wall,
+        "peak_mb_with_workers": max(run.memory_mb),
+        "mb_early_midway_late": thirds,
+    }
+
+
+if __name__ == "__main__":
+    sets = "a folder with books/, columns/ and typescripts/, each with ALTO files in test/"
+    main("pages", __doc__, [accuracy, turned, long_pdf], sets)
