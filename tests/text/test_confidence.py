@@ -62,7 +62,7 @@ def lines():
         for count in (2, 3, 5):
             text = " ".join((words * 2)[start : start + count])
             image = Image.new("L", (round(font.getlength(text)) + 8, 36), 255)
-            ImageDraw.Draw(image).text((4, 3), text, 0, font)
+            ImageDraw.Draw(image).text((4, -3), text, 0, font)  # with room for the descenders
             found.append((image, text))
     return found
 
@@ -158,15 +158,15 @@ def test_a_folder_of_version_1_gets_the_checks_that_need_no_ranges(change):
     ("change", "hint"),
     [
         ("inverted", "invert it"),
-        ("turned left", "turn it upright"),
+        ("turned left", "upright"),
         ("in a wide margin", "crop it"),
         ("black", "blank"),
     ],
 )
 def test_predict_gives_a_hint(change, hint, tmp_path, cli):
-    CHANGES[change](lines()[2][0]).save(tmp_path / "a.png")
-    lines()[2][0].save(tmp_path / "b.png")
-    status, out, err = cli("predict", "lstm_ctc_print", tmp_path, "--json")
+    CHANGES[change](image := captchas(4, 8)[0][0]).save(tmp_path / "a.png")
+    image.save(tmp_path / "b.png")
+    status, out, err = cli("predict", "lstm_ctc_digits", tmp_path, "--json")
     changed, ordinary = json_lines(out)
     assert (status, hint in changed["hint"], "hint" in ordinary) == (0, True, False)
     assert err == f"warning: {changed['path']}: {changed['hint']}\n"

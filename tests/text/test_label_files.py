@@ -225,7 +225,8 @@ def test_names_that_are_no_labels_are_refused_with_the_doubt(names, doubt, tmp_p
 
 
 def test_pages_beside_their_xml_are_not_labelled_by_name(tmp_path):
-    write(images(tmp_path, [f"{word}.png" for word in WORDS]), {f"alto/{w}.xml": "" for w in WORDS})
+    others = {f"boxes/{word}.xml": "<annotation></annotation>" for word in WORDS}
+    write(images(tmp_path, [f"{word}.png" for word in WORDS]), others)
     with pytest.raises(DataError, match=r"belong to files such as \w+\.xml"):
         find_labels(tmp_path)
 

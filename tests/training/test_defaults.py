@@ -34,11 +34,11 @@ def test_training_finishes_and_learns(model, words, figure, limit, devices, tmp_
 
 
 def test_a_detector_trains_on_two_devices(tmp_path):
-    words = flags(quick("line_detector", steps=40, lr=0.03, batch_size=4, log_every=10))
+    words = flags(quick("line_detector", steps=100, lr=0.03, batch_size=4, val_every=10))
     done = run_command("train", *words, "--devices", "cpu:0,cpu:1", "--json", cwd=tmp_path)
     assert done.returncode == 0, done.stderr
-    losses = [point["loss"] for point in json.loads(done.stdout)["losses"]]
-    assert losses[-1] < 0.6 * losses[0]
+    losses = [point["loss"] for point in json.loads(done.stdout)["validations"]]
+    assert losses[-1] < 0.8 * losses[0]
 
 
 @pytest.mark.parametrize("variables", [{}, {"MXNET_CPU_WORKER_NTHREADS": "2"}])

@@ -54,7 +54,7 @@ class DetectorSettings(Settings):
     text: tuple[str, ...]
     data_share: float
     epoch_size: int
-    val_size: int
+    val_size: int = 0
     test_size: int
     widths: tuple[int, ...]
 
@@ -82,7 +82,7 @@ def resolve(request: DetectorRequest, hardware: Hardware) -> DetectorSettings:
         "adapt_threads": request.threads is None,
         "steps": None if request.has_budget else 600 if request.init else 3000,
         "epoch_size": 10_000,
-        "val_size": 12,
+        "val_size": 12 if request.data is None else None,  # of scans, a tenth is held out
         "widths": (32, 48, 64, 64),
     }
     if hardware.one_cpu and request.has_one_graph:
