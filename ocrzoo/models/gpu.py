@@ -47,6 +47,9 @@ def describe_build() -> Build:
     return Build(name, (major.value, minor.value))
 
 
+_AUTOTUNED = ("Convolution", "Deconvolution")
+
+
 def prepare_gpu(context: Any) -> None:
     """Refuse a card that MXNet has no code for, and turn off what would crash on this one."""
     if not mx.runtime.Features().is_enabled("CUDA"):
@@ -66,7 +69,7 @@ def stop_autotuning(net: Any) -> None:
     """Let cuDNN choose the algorithms of a block's convolutions by its rules, without timing."""
 
     def stop(block: Any) -> None:
-        if getattr(block, "_op_name", None) == "Convolution":
+        if getattr(block, "_op_name", None) in _AUTOTUNED:
             block._kwargs["cudnn_tune"] = "off"
 
     if "MXNET_CUDNN_AUTOTUNE_DEFAULT" not in os.environ:  # the user's choice stands
@@ -79,7 +82,7 @@ def without_autotuning(symbol: Any) -> Any:
         return symbol
     graph = json.loads(symbol.tojson())
     for node in graph["nodes"]:
-        if node["op"] == "Convolution":
+        if node["op"] in _AUTOTUNED:
             node["attrs"]["cudnn_tune"] = "off"
     return mx.sym.load_json(json.dumps(graph))
 
