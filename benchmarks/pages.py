@@ -5,6 +5,7 @@ Needs Debian's tesseract-ocr and tesseract-ocr-fra. Times are of whole commands 
 
 import json
 import os
+import statistics
 import subprocess
 import sys
 import time
@@ -49,8 +50,14 @@ def rapidocr(paths, scratch):
 
 
 def scores(truth, texts, seconds):
-    cer = error_rate(list(map(plain_text, truth.values())), list(map(plain_text, texts)))
-    return {"cer": cer, "seconds_a_page": seconds / len(truth)}
+    wanted, read = list(map(plain_text, truth.values())), list(map(plain_text, texts))
+    pages = [error_rate([one], [text]) for one, text in zip(wanted, read, strict=True)]
+    return {
+        "cer": error_rate(wanted, read),
+        "cer_of_the_median_page": statistics.median(pages),
+        "pages_cer": [round(cer, 4) for cer in pages],
+        "seconds_a_page": seconds / len(truth),
+    }
 
 
 def accuracy(scratch, data):

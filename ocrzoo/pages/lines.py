@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from PIL import Image
 
-from ocrzoo.pages.geometry import Box, LineShape
+from ocrzoo.pages.geometry import Box, LineShape, quantile
 from ocrzoo.pages.page import Word
 from ocrzoo.pages.spelling import Spelling, spell
 from ocrzoo.pages.strips import Strip, StripCutter
@@ -22,6 +22,8 @@ _DOUBT = 0.12  # a page may be upside down if its characters' mean log-probabili
 _TRIED = 6  # lines are then read upside down too
 _FOR_EACH_LETTER = 0.25  # turned text is mostly read as a few stray marks, which are likely enough
 _UPRIGHT = 3.0  # the log-odds that a page is upright, if it reads as well both ways
+_FAINT = 0.22  # of the contrast of a page's text: a line with less shows through the paper
+_PALE, _UNSURE = 0.55, 0.15  # so does a line with less contrast than this, and more doubt than that
 _BULLET = "\N{BULLET}"
 _WORD, _GAP = re.compile(r"\S+"), re.compile(b"\0+")
 
@@ -71,10 +73,23 @@ def is_upside_down(reader: PixelReader, lines: Sequence[ReadLine]) -> bool:
     return evidence(turned, _FOR_EACH_LETTER) > max(upright, 0.5 * upright) + _UPRIGHT
 
 
-def is_text(line: ReadLine) -> bool:
+def only_text(lines: Sequence[ReadLine]) -> list[ReadLine]:
+    """Leave out specks, parts of pictures, and the text that shows through from another page."""
+    if not (lines := list(filter(_is_text, lines))):
+        return []
+    contrasts, letters = np.array([(one.trimmed.contrast, one.spelling.letters) for one in lines]).T
+    usual = quantile(contrasts, letters + 1, 0.75)
+    return [
+        line
+        for line in lines
+        if line.trimmed.contrast >= usual * (_PALE if line.spelling.doubt > _UNSURE else _FAINT)
+    ]
+
+
+def _is_text(line: ReadLine) -> bool:
     """Specks and parts of pictures give a few unsure characters, and a weak band."""
-    (text, _, logs), letters, score = line.spelling, line.spelling.letters, line.shape.score
-    doubt = -sum(logs) / max(1, len(text))
+    text, letters, doubt = line.spelling.text, line.spelling.letters, line.spelling.doubt
+    score = line.shape.score
     if not letters:
         return 0 < len(text.strip(f" {_BULLET}.")) < 4 and score > 0.85 and doubt < 0.2
     if letters == 1 and text.islower():

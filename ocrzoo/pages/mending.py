@@ -5,20 +5,32 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 from PIL import Image
 
-from ocrzoo.pages.geometry import LineShape, axes, main_angle
+from ocrzoo.pages.geometry import LineShape, axes, main_angle, quantile
 from ocrzoo.pages.order import reading_order
 
 _LONG = 6  # heights: a shorter line is not taken for one of a column
 _NEAR = 9  # heights above or below a line, in which other rows show the gutter
+_NEXT_ROW = 4  # heights, between the middles of two lines that may have a short one between them
+_LARGER = 1.4  # heights: a higher line is a heading
 _NARROWEST_GUTTER, _WIDEST_GUTTER = 0.5, 3.0  # heights
 _WORD_GAP = 1.0  # heights: parts of one row that are closer are read as one line
 
 
 def mend_lines(page: Image.Image, lines: Sequence[LineShape]) -> list[LineShape]:
     """`page` is of mode L."""
-    lines = _parted(page, lines) if lines else []
+    lines = _with_whole_headings(_parted(page, lines)) if lines else []
     rows = (row for block in reading_order(lines) for row in block)
     return [line for row in rows for line in _joined([lines[number] for number in row])]
+
+
+def _with_whole_headings(lines: list[LineShape]) -> list[LineShape]:
+    """A space in a heading may lie just over the gutter, which must not run on through it."""
+    heights, lengths = np.array([(line.height, line.length) for line in lines]).T
+    least = _LARGER * quantile(heights, lengths / heights, 0.5)
+    large = [line for line in lines if line.height > least]
+    rows = (row for block in reading_order(large) for row in block)
+    headings = [line for row in rows for line in _joined([large[number] for number in row])]
+    return headings + [line for line in lines if line.height <= least]
 
 
 def _joined(row: list[LineShape]) -> Iterator[LineShape]:
@@ -44,31 +56,43 @@ def _joined(row: list[LineShape]) -> Iterator[LineShape]:
 
 
 def _parted(page: Image.Image, lines: Sequence[LineShape]) -> list[LineShape]:
+    """A gutter is followed up and down from row to row, so a heading or a wide space ends it."""
     frame = axes(main_angle(lines))
     ends = np.array([line.points[[0, -1]] for line in lines]) @ frame.T
     heights = np.array([line.height for line in lines])
     long = np.flatnonzero(ends[:, 1, 0] - ends[:, 0, 0] > _LONG * heights)
-    gaps = _gaps_between(ends[long], heights[long])
-    found = list(lines)
-    for number in long.tolist() if len(gaps) else ():
-        ((left, top), (right, bottom)), height = ends[number].tolist(), heights[number]
-        crossed = gaps[(gaps[:, 0] > left + height) & (gaps[:, 1] < right - height)]
-        near = crossed[np.abs(crossed[:, 2] - (top + bottom) / 2) < _NEAR * height]
-        if len(near) > 1:
-            x = np.sort(near[:, :2].mean(axis=1))[len(near) // 2]
-            if np.count_nonzero((near[:, 0] < x) & (x < near[:, 1])) > 1:
-                found[number : number + 1], rest = _cut_at(page, lines[number], x - left)
+    lefts, rights, middles = ends[long, 0, 0], ends[long, 1, 0], ends[long, :, 1].mean(axis=1)
+    heights, gaps = heights[long], _gaps_between(ends[long], heights[long])
+    waiting = [gap for gap in gaps.tolist() if _has_company(gap, gaps)]
+    found, is_cut = list(lines), np.zeros(len(long), bool)
+    while waiting:
+        x, _, y, height = waiting.pop()
+        crosses = (lefts + heights < x) & (x < rights - heights) & ~is_cut
+        is_next = (np.abs(middles - y) < _NEXT_ROW * height) & (heights < _LARGER * height)
+        for at in np.flatnonzero(crosses & is_next).tolist():
+            [found[long[at]]], rest = _cut_at(page, found[long[at]], x - lefts[at])
+            if rest:
+                is_cut[at] = True
                 found += rest
+                waiting.append([x, 0, middles[at], height])
     return found
 
 
 def _gaps_between(ends: np.ndarray, heights: np.ndarray) -> np.ndarray:
-    """The left, the right and the y of each narrow gap between two lines that are side by side."""
+    """Each narrow gap between two lines that are side by side: its x, width, y and height."""
     found = []
     for (_, (right, y)), height in zip(ends.tolist(), heights.tolist(), strict=True):
-        lefts = ends[np.abs(ends[:, 0, 1] - y) < 0.7 * height, 0, 0]
-        found += [(right, x, y) for x in lefts.tolist() if 0 < x - right < _WIDEST_GUTTER * height]
+        widths = ends[np.abs(ends[:, 0, 1] - y) < 0.7 * height, 0, 0] - right
+        narrow = widths[(widths > 0) & (widths < _WIDEST_GUTTER * height)].tolist()
+        found += [(right + width / 2, width, y, height) for width in narrow]
     return np.array(found)
+
+
+def _has_company(gap: list[float], gaps: np.ndarray) -> bool:
+    """One gap alone may be a wide space between words."""
+    x, _, y, height = gap
+    near = (np.abs(gaps[:, 0] - x) < gaps[:, 1] / 2) & (np.abs(gaps[:, 2] - y) < _NEAR * height)
+    return np.count_nonzero(near) > 1
 
 
 def _cut_at(

@@ -19,7 +19,7 @@ from ocrzoo.machine import default_threads
 from ocrzoo.pages.detector import LineDetector
 from ocrzoo.pages.geometry import Box, main_angle
 from ocrzoo.pages.inputs import PageSource, Selection, find_pages
-from ocrzoo.pages.lines import ReadLine, is_text, is_upside_down, place_words, read_lines
+from ocrzoo.pages.lines import ReadLine, is_upside_down, only_text, place_words, read_lines
 from ocrzoo.pages.mending import mend_lines
 from ocrzoo.pages.order import reading_order
 from ocrzoo.pages.page import Line, Page
@@ -149,7 +149,7 @@ class PageReader:
             lines = read_lines(
                 reader, image, mend_lines(grey, self.detector.find(grey, angle + 180))
             )
-        lines = list(filter(is_text, lines))
+        lines = only_text(lines)
         shapes = [line.shape for line in lines]
         rows = [
             self._row([lines[number] for number in row], block, image.size)

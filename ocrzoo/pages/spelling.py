@@ -22,6 +22,11 @@ class Spelling(NamedTuple):
     def letters(self) -> int:
         return sum(map(str.isalnum, self.text))
 
+    @property
+    def doubt(self) -> float:
+        """The mean negative log-probability of the characters."""
+        return -sum(self.logs) / max(1, len(self.text))
+
 
 def spell(reader: PixelReader, images: Sequence[np.ndarray]) -> list[Spelling]:
     found: dict[int, Spelling] = {}

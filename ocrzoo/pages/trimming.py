@@ -26,11 +26,15 @@ _LEAST_REACH, _MOST_UP, _MOST_DOWN = (
 
 
 class Trimmed(NamedTuple):
-    """`pixels` shows the strip's columns from `left` on. `inked` says which of those have ink."""
+    """`pixels` shows the strip's columns from `left` on. `inked` says which of those have ink.
+
+    `contrast` is how much darker the line's ink is than its paper, from 0 to 1.
+    """
 
     pixels: np.ndarray
     left: int
     inked: np.ndarray
+    contrast: float
 
 
 def trim(strip: Strip, rule: Preprocess) -> Trimmed:
@@ -38,6 +42,7 @@ def trim(strip: Strip, rule: Preprocess) -> Trimmed:
     tones = Tones.of(grey := image if image.mode == "L" else image.convert("L"))
     if is_light := tones.dark_fraction > 0.5 and _has_light_ink(grey, tones):
         tones = Tones.of(grey := ImageOps.invert(grey))
+    contrast = tones.contrast / max(1, tones.paper)
     if (
         tones.noise > 0.1 * tones.contrast
         and (even := Tones.of(flat := without_shadows(grey))).has_ink
@@ -61,7 +66,8 @@ def trim(strip: Strip, rule: Preprocess) -> Trimmed:
     if "contrast" in rule.prepare:
         image = with_full_contrast(image, tones)
     pixels = np.asarray(image if rule.channels == 1 else image.convert("RGB"))
-    return Trimmed(np.atleast_3d(pixels).transpose(2, 0, 1), left, inked[left:right])
+    pixels = np.atleast_3d(pixels).transpose(2, 0, 1)
+    return Trimmed(pixels, left, inked[left:right], contrast)
 
 
 def _inset(ink: np.ndarray, inked: np.ndarray, height: float) -> int:

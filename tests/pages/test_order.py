@@ -103,3 +103,29 @@ def test_a_line_across_a_gutter_is_parted_and_a_broken_one_is_joined():
     found += [line for number, line in enumerate(lines) if number not in (3, 4, 12)]
     ends = [line.points[[0, -1]] for line in mend_lines(page, found)]
     np.testing.assert_allclose(ends, [line.points for line in lines], atol=2)
+
+
+def _lengths(lines):
+    return [line.length for line in lines]
+
+
+def _columns_with_ink(*crossing):
+    """Two columns of six lines, and lines across both whose ink has a gap over the gutter."""
+    page, lines = Image.new("L", (460, 300), 255), prose(20, 20, 6) + prose(232, 20, 6)
+    for line in crossing:
+        for x in (*range(20, 220, 2), *range(232, 432, 2)):
+            ImageDraw.Draw(page).point((x, line.points[0, 1]), 0)
+    return page, [line for (line,) in lines]
+
+
+@pytest.mark.parametrize("line", [shape(20, 432, 140), shape(20, 432, 110, 20)])
+def test_a_heading_or_a_later_paragraph_is_not_parted_at_a_space_over_the_gutter(line):
+    page, lines = _columns_with_ink(line)
+    assert _lengths(mend_lines(page, [*lines, line])) == _lengths([*lines, line])
+
+
+def test_a_heading_that_was_found_in_two_halves_still_parts_the_columns():
+    page, above = _columns_with_ink()
+    below = [line.moved(np.eye(2), (0, 120)) for line in above]
+    mended = mend_lines(page, [*above, *below, shape(120, 219, 112, 20), shape(233, 330, 112, 20)])
+    assert _lengths(mended) == _lengths([*above, shape(120, 330, 112), *below])

@@ -72,6 +72,20 @@ def test_light_text_on_a_dark_screen_is_read(reader):
     assert read(reader, draw(column(FIRST), ink=235, paper=30)).text == ONE
 
 
+@pytest.mark.parametrize(
+    ("ink", "mirrored", "kept"), [(215, False, False), (170, True, False), (170, False, True)]
+)
+def test_text_that_shows_through_is_left_out_and_grey_text_is_not(reader, ink, mirrored, kept):
+    page = draw(column(FIRST), (700, 480))
+    pale = draw(column(SECOND, y=20), (700, 220), ink)
+    page.paste(ImageOps.mirror(pale) if mirrored else pale, (0, 240))
+    assert read(reader, page).text == (f"{ONE}\n{TWO}" if kept else ONE)
+
+
+def test_a_page_that_is_faint_all_over_is_read(reader):
+    assert read(reader, draw(column(FIRST), ink=215)).text == ONE
+
+
 def test_blank_pages_specks_and_pictures_yield_no_text(reader):
     rng, specks = np.random.default_rng(0), Image.new("L", (900, 1200), 240)
     for x, y, size in rng.integers((900, 1200, 4), size=(150, 3)).tolist():
