@@ -25,6 +25,7 @@ _MOST_PIXELS = 9_000_000  # of any look
 _SMALLEST, _BEST, _LARGEST = 7.5, 12.0, 30.0  # heights in pixels that the network sees well
 _MOST_SKEW = 5.0  # degrees: a page with more is rotated level, and looked at again
 _LOOKS = 4
+_BAND_PIXELS, _OVERLAP = 1_500_000, 128  # the network sees about as many rows around each cell
 
 
 class _Look(NamedTuple):
@@ -129,12 +130,27 @@ class LineDetector:
         level = small.rotate(angle, Image.Resampling.BICUBIC, expand=True, fillcolor=paper)
         padded = Image.new("L", [-(-side // SIZE_STEP) * SIZE_STEP for side in level.size], paper)
         padded.paste(level)
-        maps = self.forward(np.asarray(padded)[None, None])[0]
+        maps = self._maps(np.asarray(padded))
         matrix = axes(angle) * np.divide(page.size, size)
         shift = (page.size - np.array(level.size) @ matrix) / 2
         return _Look(
             maps[:, : -(-level.height // CELL), : -(-level.width // CELL)], (matrix, shift)
         )
+
+    def _maps(self, pixels: np.ndarray) -> np.ndarray:
+        """A large image goes through the network in bands, since its memory is never given back."""
+        height, width = pixels.shape
+        step = max(_BAND_PIXELS // width // SIZE_STEP * SIZE_STEP, 2 * _OVERLAP)
+        if height <= step + _OVERLAP:
+            return self.forward(pixels[None, None])[0]
+        maps = np.empty((3, height // CELL, width // CELL), np.float32)
+        for top in range(0, height, step):
+            first = max(0, top - _OVERLAP)
+            band = self.forward(pixels[None, None, first : top + step + _OVERLAP])[0]
+            maps[:, top // CELL :][:, : step // CELL] = band[:, (top - first) // CELL :][
+                :, : step // CELL
+            ]
+        return maps
 
 
 def _characters(heights: np.ndarray) -> float:

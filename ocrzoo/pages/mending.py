@@ -14,6 +14,7 @@ _NEXT_ROW = 4  # heights, between the middles of two lines that may have a short
 _LARGER = 1.4  # heights: a higher line is a heading
 _NARROWEST_GUTTER, _WIDEST_GUTTER = 0.5, 3.0  # heights
 _WORD_GAP = 1.0  # heights: parts of one row that are closer are read as one line
+_HEADING_GAP = 1.4  # headings are often set with wider spaces
 
 
 def mend_lines(page: Image.Image, lines: Sequence[LineShape]) -> list[LineShape]:
@@ -29,11 +30,11 @@ def _with_whole_headings(lines: list[LineShape]) -> list[LineShape]:
     least = _LARGER * quantile(heights, lengths / heights, 0.5)
     large = [line for line in lines if line.height > least]
     rows = (row for block in reading_order(large) for row in block)
-    headings = [line for row in rows for line in _joined([large[number] for number in row])]
+    headings = [line for row in rows for line in _joined([large[n] for n in row], _HEADING_GAP)]
     return headings + [line for line in lines if line.height <= least]
 
 
-def _joined(row: list[LineShape]) -> Iterator[LineShape]:
+def _joined(row: list[LineShape], widest: float = _WORD_GAP) -> Iterator[LineShape]:
     line = row[0]
     for part in row[1:]:
         shorter, longer = sorted((line, part), key=lambda one: one.length)
@@ -41,7 +42,7 @@ def _joined(row: list[LineShape]) -> Iterator[LineShape]:
         step, height = part.points[0] - line.points[-1], longer.height
         is_mark = shorter.length < 1.5 * height and shorter.height < 1.3 * height
         alike = 0.65 < shorter.height / height < 1.5 and abs(step @ down) < 0.3 * height
-        if step @ along < _WORD_GAP * height and (is_mark or alike):
+        if step @ along < widest * height and (is_mark or alike):
             shift = is_mark * (step @ down) * down  # a comma does not bend its line
             first, second = (
                 line.points + shift * (line is shorter),

@@ -127,5 +127,5 @@ def test_a_heading_or_a_later_paragraph_is_not_parted_at_a_space_over_the_gutter
 def test_a_heading_that_was_found_in_two_halves_still_parts_the_columns():
     page, above = _columns_with_ink()
     below = [line.moved(np.eye(2), (0, 120)) for line in above]
-    mended = mend_lines(page, [*above, *below, shape(120, 219, 112, 20), shape(233, 330, 112, 20)])
+    mended = mend_lines(page, [*above, *below, shape(120, 214, 112, 20), shape(238, 330, 112, 20)])
     assert _lengths(mended) == _lengths([*above, shape(120, 330, 112), *below])

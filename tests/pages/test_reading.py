@@ -82,6 +82,16 @@ def test_text_that_shows_through_is_left_out_and_grey_text_is_not(reader, ink, m
     assert read(reader, page).text == (f"{ONE}\n{TWO}" if kept else ONE)
 
 
+def test_a_large_page_is_seen_in_bands_that_give_the_same_lines(reader, monkeypatch):
+    page = draw(column(FIRST * 10, points=14), (400, 900))
+    whole = reader.detector.detect(page)
+    monkeypatch.setattr("ocrzoo.pages.detector._BAND_PIXELS", 1)
+    banded = reader.detector.detect(page)
+    assert len(banded) == len(whole) == 40
+    for one, other in zip(banded, whole, strict=True):
+        np.testing.assert_allclose(one.points, other.points, atol=0.1)
+
+
 def test_a_page_that_is_faint_all_over_is_read(reader):
     assert read(reader, draw(column(FIRST), ink=215)).text == ONE
 
