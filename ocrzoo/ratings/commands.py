@@ -25,14 +25,15 @@ def predict(
 
 def summary(metrics: dict[str, Any], details: bool) -> list[str]:
     """Each metric beside its baselines."""
-    mean, biases, popular = (metrics["baselines"][key] for key in ("mean", "biases", "popularity"))
-    lines = []
-    for key in ("rmse", "mae"):
-        baselines = f"biases alone {biases[key]:.4f}, mean {mean[key]:.4f}"
-        lines.append(f"  {key.upper():14}{metrics[key]:.4f}  ({baselines})")
-    for name in ("precision", "recall", "NDCG") if metrics["ranked_users"] else ():
-        key, title = name.lower(), f"{name}@{metrics['top']}"
-        lines.append(f"  {title:14}{metrics[key]:.4f}  (most rated items {popular[key]:.4f})")
+    baselines, lines, is_rated = metrics["baselines"], [], "rmse" in metrics
+    for key in ("rmse", "mae") if is_rated else ():
+        others = f"biases alone {baselines['biases'][key]:.4f}, mean {baselines['mean'][key]:.4f}"
+        lines.append(f"  {key.upper():14}{metrics[key]:.4f}  ({others})")
+    popular, kind = baselines["popularity"], "rated" if is_rated else "popular"
+    for name in ("precision", "recall", "NDCG", "coverage") if metrics["ranked_users"] else ():
+        if (key := name.lower()) in metrics:  # a run of version 1 has no coverage
+            title = f"{name}@{metrics['top']}"
+            lines.append(f"  {title:14}{metrics[key]:.4f}  (most {kind} items {popular[key]:.4f})")
     users, items = metrics["unknown_users"], metrics["unknown_items"]
-    unknown = f"{users:,} ratings by new users, {items:,} of new items"
+    unknown = f"{users:,} {'ratings' if is_rated else 'pairs'} by new users, {items:,} of new items"
     return [*lines, f"  {'unknown':14}{unknown}"]

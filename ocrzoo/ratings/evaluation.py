@@ -4,22 +4,27 @@ import logging
 import math
 import time
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from ocrzoo.errors import SettingsError
+from ocrzoo.errors import DataError, SettingsError
+from ocrzoo.parallel import ordered_map
 from ocrzoo.ratings.data.arrays import UNKNOWN, Ratings
-from ocrzoo.ratings.data.reading import read_ratings
+from ocrzoo.ratings.data.events import load_events
+from ocrzoo.ratings.data.reading import read_events, read_ratings, usual_columns
 from ocrzoo.ratings.data.split import DataOptions, load_data
-from ocrzoo.ratings.factorization import POPULARITY, Factorization
-from ocrzoo.ratings.ranking import best_columns
+from ocrzoo.ratings.factorization import Factorization
+from ocrzoo.ratings.lists import ListMaker
+from ocrzoo.ratings.ranking import Hits, best_columns
 from ocrzoo.store.folder import ModelFolder
 
 log = logging.getLogger(__name__)
 
 _RANKED_USERS = 20_000
+_METRICS = ("precision", "recall", "ndcg", "coverage")
 
 
 def evaluate(
@@ -28,18 +33,34 @@ def evaluate(
     data: Any = None,
     columns: Sequence[str] = (),
     sep: str | None = None,
+    skip_bad: bool = False,
+    time_column: str | None = None,
     **ranking: Any,
 ) -> dict[str, Any]:
     """See `Recommender.evaluate`. `ranking` holds the further arguments of `measure`."""
-    if data is not None:
-        ratings = read_ratings(data, columns, sep).in_rows_of(model.users, model.items)
-        title = f"ratings in {data}" if isinstance(data, str | Path) else "ratings"
-        if trained := model.trained_on(ratings).sum():
-            log.warning(f"The model was trained on {trained:,} of these, so the score is too good")
+    used, is_implicit = (
+        folder.training_settings() if folder else {},
+        model.spec.feedback == "implicit",
+    )
+    if data is None:
+        if columns or sep or skip_bad or time_column:
+            log.warning("--columns, --sep and the like are not used without --data")
+        ratings, title = _held_out(model, used)
+        return {"data": title, **measure(model, ratings, **ranking)}
+    if is_implicit:
+        columns = columns or usual_columns(data, sep, used)
+        ratings = read_events(data, columns, sep, skip_bad, time_column).summed()
     else:
-        if columns or sep:
-            log.warning("--columns and --sep are not used without --data")
-        ratings, title = _held_out(model, folder.training_settings() if folder else {})
+        ratings = read_ratings(data, columns, sep, skip_bad)
+    ratings = ratings.in_rows_of(model.users, model.items)
+    if is_implicit and (repeated := ratings.are_in(model.trained_on(ratings))).any():
+        log.info(f"{repeated.sum():,} pairs are not scored, since their users had those items")
+        if not len(ratings := ratings[~repeated]):
+            raise DataError("the model was trained on all of these pairs: give --data later events")
+    elif trained := model.trained_on(ratings).sum():
+        log.warning(f"The model was trained on {trained:,} of these, so the score is too good")
+    unit = "new pairs" if is_implicit else "ratings"
+    title = f"{unit} in {data}" if isinstance(data, str | Path) else unit
     return {"data": title, **measure(model, ratings, **ranking)}
 
 
@@ -47,10 +68,30 @@ def measure(
     model: Factorization,
     ratings: Ratings,
     top: int = 10,
-    popularity: float = POPULARITY,
+    popularity: float | None = None,
     liked: float | None = None,
+    most_users: int = _RANKED_USERS,
 ) -> dict[str, Any]:
     """`ratings` use the model's row numbers. By default, a rating from the mean up is liked."""
+    found: dict[str, Any] = {
+        "samples": len(ratings),
+        "unknown_users": int((ratings.users == UNKNOWN).sum()),
+        "unknown_items": int((ratings.items == UNKNOWN).sum()),
+        "top": top,
+        "baselines": {},
+    }
+    if model.spec.feedback == "ratings":
+        found |= {**_accuracy(model, ratings), "liked": model.mean if liked is None else liked}
+    elif liked is not None:
+        raise SettingsError("--liked applies only to a model of ratings")
+    hits = Hits(ratings[ratings.values >= found.get("liked", 0)], most_users)
+    own, found["baselines"]["popularity"] = _ranking(
+        ListMaker(model, top, popularity), ratings, hits
+    )
+    return {**found, "ranked_users": len(hits.users), **own}
+
+
+def _accuracy(model: Factorization, ratings: Ratings) -> dict[str, Any]:
     model.rate(ratings.users[:1], ratings.items[:1])  # warm up
     started = time.perf_counter()
     predicted = model.rate(ratings.users, ratings.items)
@@ -59,21 +100,11 @@ def measure(
     # The zero at the end is the bias of UNKNOWN.
     user_bias, item_bias = np.append(history.user_bias, 0), np.append(history.item_bias, 0)
     biased = mean + user_bias[ratings.users] + item_bias[ratings.items]
-    liked = mean if liked is None else liked
-    own, popular, users = _ranking(model, ratings, top, popularity, liked)
     return {
-        "samples": len(ratings),
         **errors(predicted, ratings.values),
-        "unknown_users": int((ratings.users == UNKNOWN).sum()),
-        "unknown_items": int((ratings.items == UNKNOWN).sum()),
-        "top": top,
-        "liked": liked,
-        "ranked_users": users,
-        **own,
         "baselines": {
             "mean": errors(np.array(mean), ratings.values),
             "biases": errors(np.clip(biased, model.low, model.high), ratings.values),
-            "popularity": popular,
         },
         "samples_per_second": len(ratings) / seconds,
     }
@@ -84,55 +115,44 @@ def errors(predicted: np.ndarray, values: np.ndarray) -> dict[str, float]:
     return {"rmse": math.sqrt(np.mean(gaps**2)), "mae": float(np.mean(np.abs(gaps)))}
 
 
-def ranking_scores(hits: np.ndarray, relevant: np.ndarray, top: int) -> np.ndarray:
-    """Precision, recall and NDCG, (users, 3), from which places of each list were liked."""
-    discounts = 1 / np.log2(np.arange(max(hits.shape[1], min(top, relevant.max()))) + 2)
-    ideal = np.cumsum(discounts)[np.minimum(relevant, len(discounts)) - 1]
-    found = hits.sum(axis=1)
-    return np.stack([found / top, found / relevant, hits @ discounts[: hits.shape[1]] / ideal], 1)
-
-
-def _ranking(
-    model: Factorization, ratings: Ratings, top: int, popularity: float, liked: float
-) -> tuple[dict[str, Any], dict[str, Any], int]:
-    """The model's lists and the most rated items, for known users who liked something."""
-    names = ("precision", "recall", "ndcg")
-    ratings = ratings[ratings.users != UNKNOWN]
-    # A liked item that is unknown can never be listed, and still counts against recall.
-    relevant = ratings[ratings.values >= liked]
-    wanted = np.bincount(relevant.users, minlength=len(model.users))
-    users = np.flatnonzero(wanted)
-    if not len(users):
-        return dict.fromkeys(names), dict.fromkeys(names), 0
-    if len(users) > _RANKED_USERS:
-        users = np.sort(np.random.default_rng(0).choice(users, _RANKED_USERS, replace=False))
-    tested, likes = (part[part.items != UNKNOWN].matrix() for part in (ratings, relevant))
+def _ranking(maker: ListMaker, ratings: Ratings, hits: Hits) -> list[dict[str, Any]]:
+    """The metrics of the model's lists, and of lists of the most popular items."""
+    if not len(hits.users):
+        return [dict.fromkeys(_METRICS) for _ in range(2)]
+    model, top = maker.model, maker.top
+    tested = ratings[(ratings.users != UNKNOWN) & (ratings.items != UNKNOWN)].matrix()
     # No rating that is tested may count towards an item's popularity, in either list. Models of
     # version 1 count their held-out ratings, and a test file may overlap the training file.
     again = np.asarray(model.trained_on(ratings).sum(axis=0)).ravel()
     counts = (model.item_counts - again).astype(np.float32)
-    totals = np.zeros((2, 3))
-    for part, vectors in model.user_vectors(users):
-        seen = model.seen(part) > tested[part]
-        own = model.rank(vectors, seen, top, popularity, counts)[0]
-        popular = best_columns(np.tile(counts, (len(part), 1)), seen, top)
-        truth = likes[part].toarray()
-        for total, best in zip(totals, (own, popular), strict=True):
-            hits = np.take_along_axis(truth, best, axis=1) & (best >= 0)
-            total += ranking_scores(hits, wanted[part], top).sum(axis=0)
-    own_means, popular_means = (
-        dict(zip(names, row, strict=True)) for row in (totals / len(users)).tolist()
-    )
-    return own_means, popular_means, len(users)
+    maker, by_count = replace(maker, item_counts=counts), np.argsort(-counts, kind="stable")
+    totals, listed = np.zeros((2, 3)), np.zeros((2, len(counts)), bool)
+
+    def both_lists(users: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        seen = model.seen(users) > tested[users]
+        own = maker.for_part(users, seen).items
+        enough = by_count[: top + np.diff(seen.indptr).max()]
+        popular = best_columns(np.tile(counts[enough], (len(users), 1)), seen[:, enough], top)
+        return own, np.where(popular < 0, -1, enough[popular])
+
+    parts = hits.parts()
+    for users, lists in zip(parts, ordered_map(both_lists, parts, model.threads), strict=True):
+        for total, marks, best in zip(totals, listed, lists, strict=True):
+            total += hits.scores(users, best, top).sum(axis=0)
+            marks[best[best >= 0]] = True
+    means = np.column_stack([totals / len(hits.users), listed.mean(axis=1)])
+    return [dict(zip(_METRICS, row, strict=True)) for row in means.tolist()]
 
 
 def _held_out(model: Factorization, used: dict[str, Any]) -> tuple[Ratings, str]:
     """The ratings that the model's run held out, from the settings that it `used`."""
     files = [Path(used[key]) for key in ("data", "val") if used.get(key)]
-    refitted = used.get("tune") and not used.get("val")
+    is_implicit = model.spec.feedback == "implicit"
+    refitted = (used.get("tune") or is_implicit) and not (used.get("val") or model.spec.held_out)
     available = (files or model.spec.kind == "planted") and all(map(Path.is_file, files))
     if used and available and not refitted:
-        data = load_data(DataOptions.of(used))
+        data = (load_events if is_implicit else load_data)(DataOptions.of(used))
         if data.fingerprint == model.spec.fingerprint:
             return data.held, data.title
-    raise SettingsError("say which ratings to score this model on: --data FILE")
+    unit = "events" if is_implicit else "ratings"
+    raise SettingsError(f"say which {unit} to score this model on: --data FILE")

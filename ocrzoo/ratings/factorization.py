@@ -12,15 +12,16 @@ import numpy as np
 from scipy.sparse import csr_matrix
 
 from ocrzoo.errors import SettingsError
+from ocrzoo.machine import default_threads
 from ocrzoo.ratings.data.arrays import UNKNOWN, Ids, Ratings
-from ocrzoo.ratings.ranking import best_columns
+from ocrzoo.ratings.ranker import Ranker
+from ocrzoo.ratings.ranking import best_columns, in_parts
 from ocrzoo.ratings.spec import RatingSpec
 from ocrzoo.store.folder import Weights, write_arrays
 
 USER, ITEM = "user.weight", "item.weight"  # the tables: each row holds factors, and then a bias
 HISTORY = "history.npz"
 POPULARITY = 0.4  # having e times as many ratings is worth this many standard deviations of rating
-_CHUNK_SCORES = 1 << 22
 _CACHED_NUMBERS = 1 << 16  # this many fit into a core's cache
 
 
@@ -35,6 +36,8 @@ class History(NamedTuple):
     user_bias: np.ndarray
     item_bias: np.ndarray
     trained: np.ndarray  # for each entry of `items`: False if it was held out
+    weights: np.ndarray | None = None  # for implicit feedback, the sum of each entry's values
+    times: np.ndarray | None = None  # and its last time, if the events had any
 
     @classmethod
     def read(cls, path: Path) -> History:
@@ -42,7 +45,7 @@ class History(NamedTuple):
             return cls(**{"trained": np.ones(len(arrays["items"]), bool), **arrays})
 
     def write(self, path: Path) -> None:
-        write_arrays(path, self._asdict())
+        write_arrays(path, {key: own for key, own in self._asdict().items() if own is not None})
 
 
 class Factorization:
@@ -54,20 +57,44 @@ class Factorization:
         mean: The mean of the training ratings. `scale` is their standard deviation.
         low: The lowest training rating. `high` is the highest.
         item_counts: The number of training ratings of each item.
+        ranker: The factors that lists are made from. Without them, ratings are ranked.
+        threads: How many threads make lists.
     """
 
-    def __init__(self, spec: RatingSpec, tables: Weights, history: History) -> None:
+    def __init__(
+        self,
+        spec: RatingSpec,
+        tables: Weights,
+        history: History,
+        ranker: Ranker | None = None,
+        threads: int | None = None,
+    ) -> None:
         self.spec, self.users, self.items = spec, Ids(spec.users), Ids(spec.items)
         self.mean, self.scale = float(spec.arguments["mean"]), float(spec.arguments["scale"])
-        self.low, self.high = map(float, spec.arguments["bounds"])
+        self.low, self.high = map(float, spec.arguments.get("bounds", (-math.inf, math.inf)))
         self.user_table, self.item_table, self.history = tables[USER], tables[ITEM], history
         if (len(self.users), len(self.items)) != (len(self.user_table), len(self.item_table)):
             raise ValueError("its ids do not match its tables")
         self.item_counts = np.bincount(history.items[history.trained], minlength=len(self.items))
+        if spec.feedback == "implicit" and spec.ranking:
+            ranker = Ranker(self.user_table[:, :-1], self.item_table[:, :-1], *spec.ranking)
+        if ranker and (len(ranker.users), len(ranker.items)) != (len(self.users), len(self.items)):
+            raise ValueError("its ids do not match its ranking factors")
+        self.ranker, self.threads = ranker, threads or default_threads()
 
-    def rate(self, user_rows: np.ndarray, item_rows: np.ndarray) -> np.ndarray:
-        """Ratings for int32 row numbers, which may be UNKNOWN."""
-        standard = scores(self.user_table, self.item_table, user_rows, item_rows)
+    def pairs(self) -> Ratings:
+        """All that a model of implicit feedback knows: each pair with its weight and its time."""
+        history = self.history
+        users = np.repeat(np.arange(len(self.users), dtype=np.int32), np.diff(history.starts))
+        weights = np.asarray(history.weights, np.float32)
+        return Ratings(self.users, self.items, users, history.items, weights, history.times)
+
+    def rate(
+        self, user_rows: np.ndarray, item_rows: np.ndarray, user_table: np.ndarray | None = None
+    ) -> np.ndarray:
+        """Ratings for int32 row numbers, which may be UNKNOWN. `user_table` replaces its own."""
+        user_table = self.user_table if user_table is None else user_table
+        standard = scores(user_table, self.item_table, user_rows, item_rows)
         return np.clip(self.mean + self.scale * standard.astype(np.float64), self.low, self.high)
 
     def seen(self, user_rows: np.ndarray) -> csr_matrix:
@@ -83,9 +110,7 @@ class Factorization:
 
     def user_vectors(self, rows: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         """These rows in parts small enough to score at once, each with vectors for `rank`."""
-        size = max(1, _CHUNK_SCORES // len(self.items))
-        for start in range(0, len(rows), size):
-            part = rows[start : start + size]
+        for part in in_parts(rows, len(self.items)):
             factors = self.user_table[part] * (part != UNKNOWN)[:, None]
             yield part, np.pad(factors, ((0, 0), (0, 1)), constant_values=1)
 
@@ -96,16 +121,18 @@ class Factorization:
         top: int,
         popularity: float,
         item_counts: np.ndarray | None = None,
+        barred: np.ndarray | None = None,
     ) -> tuple[np.ndarray, np.ndarray]:
         """The best item rows for each vector, padded with -1, and their standardised scores.
 
-        `item_counts` stands in for the model's own numbers of ratings.
+        `item_counts` stands in for the model's own numbers of ratings, and `barred` marks the
+        items that no list may hold.
         """
         if not math.isfinite(popularity):
             raise SettingsError(f"--popularity must be a number, not {popularity}")
         ranked = vectors @ self._item_vectors.T
         ranked += popularity * (self._rarity if item_counts is None else _rarity(item_counts))
-        best = best_columns(ranked, seen, top)
+        best = best_columns(ranked, seen, top, barred)
         return best, np.take_along_axis(ranked, best, axis=1)
 
     @functools.cached_property

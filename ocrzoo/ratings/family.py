@@ -4,14 +4,28 @@ from ocrzoo.family import Architecture, Family, Lazy
 from ocrzoo.flags import Flag, at_least
 
 _TABLE = (
-    Flag("--columns", "columns to read, by name or by number from 1", metavar="USER,ITEM[,RATING]"),
+    Flag("--columns", "columns to read, by name or by number from 1", metavar="USER,ITEM[,VALUE]"),
     Flag("--sep", "the column separator, such as ';', '::', tab or space", metavar="S"),
 )
 _RANKING = (
     Flag("--top", "number of items in each list (default: 10)", metavar="N", type=at_least(1)),
-    Flag("--popularity", "weight of popularity in ranking (default: 0.4)", metavar="W", type=float),
+    Flag(
+        "--popularity",
+        "rank by the predicted rating, with this weight for popularity, such as 0.4",
+        metavar="W",
+        type=float,
+    ),
 )
-_LIKED = Flag("--liked", "lowest rating that is a hit (default: the mean)", metavar="R", type=float)
+_SCORING = (
+    Flag("--liked", "lowest rating that is a hit (default: the mean)", metavar="R", type=float),
+    Flag("--time-column", "the column of times, so that it is not read as values", metavar="NAME"),
+    Flag("--skip-bad", "leave out faulty rows, and list them", action="store_true"),
+)
+_CANDIDATES = (
+    Flag("--only", "list only the items in this file", metavar="FILE"),
+    Flag("--exclude", "never list the items in this file", metavar="FILE"),
+    Flag("--include-seen", "also list items that the user has already", action="store_true"),
+)
 
 RATINGS = Family(
     name="ratings",
@@ -21,7 +35,11 @@ RATINGS = Family(
     summary=Lazy("ocrzoo.ratings.commands:summary"),
     request=Lazy("ocrzoo.ratings.request:RatingRequest"),
     make_task=Lazy("ocrzoo.ratings.task:make_task"),
-    flags={"predict": _TABLE, "evaluate": (*_TABLE, *_RANKING, _LIKED), "recommend": _RANKING},
+    flags={
+        "predict": _TABLE,
+        "evaluate": (*_TABLE, *_RANKING, *_SCORING),
+        "recommend": (*_RANKING, *_CANDIDATES),
+    },
     predicts_on_gpu=False,
 )
 
@@ -29,13 +47,18 @@ ARCHITECTURES = {
     "mf": Architecture(
         Lazy("ocrzoo.models.mf:MatrixFactorization"),
         RATINGS,
-        "Matrix factorization on sparse embeddings: ratings and recommendations",
+        "Matrix factorization on sparse embeddings: recommendations from ratings or clicks",
     ),
 }
 
-# The choices of --solver. Each is a subclass of `solvers.solver.Solver`.
+# The choices of --solver, for ratings and for implicit feedback.
+# Each is a subclass of `solvers.solver.Solver`.
 SOLVERS = {
     "gluon": Lazy("ocrzoo.ratings.solvers.gluon:GluonSolver"),
     "sgd": Lazy("ocrzoo.ratings.solvers.sgd:SgdSolver"),
     "bayes": Lazy("ocrzoo.ratings.solvers.bayes:BayesSolver"),
+}
+IMPLICIT_SOLVERS = {
+    "als": Lazy("ocrzoo.ratings.solvers.als:AlsSolver"),
+    "gluon": Lazy("ocrzoo.ratings.solvers.negatives:NegativesSolver"),
 }

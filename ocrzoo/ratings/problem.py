@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -10,6 +11,7 @@ import numpy as np
 from ocrzoo.kernels import kernel
 from ocrzoo.ratings.data.arrays import Ratings
 from ocrzoo.ratings.factorization import ITEM, USER
+from ocrzoo.ratings.weighting import Weighted
 from ocrzoo.store.folder import Weights
 
 BIAS_PENALTY = 3.0  # a bias is pulled towards zero as strongly as by this many ratings
@@ -100,3 +102,27 @@ def with_constants(tables: Weights) -> Weights:
     is_factor = np.ones((1, tables[USER].shape[1]), np.float32)
     is_factor[0, -1] = 0
     return {**tables, "factor_sum.mask": is_factor, "bias_of.mask": 1 - is_factor}
+
+
+@dataclass(frozen=True)
+class ImplicitProblem(Problem):
+    """The pairs that occurred, each once, with their weights. The block's biases stay zero."""
+
+    weighted: Weighted
+
+    def start(self, factors: int, rng: np.random.Generator) -> Weights:
+        return as_weights(start_factors(self.ratings, factors, rng))
+
+
+def start_factors(pairs: Ratings, factors: int, rng: np.random.Generator) -> list[np.ndarray]:
+    """Small random factors of the users and of the items."""
+    tables = [rng.random((len(own), factors), np.float32) for own in pairs.counts()]
+    for table, counts in zip(tables, pairs.counts(), strict=True):
+        table -= 0.5
+        table *= (0.3 * factors**-0.5 * (counts > 0)).astype(np.float32)[:, None]
+    return tables
+
+
+def as_weights(factors: Sequence[np.ndarray]) -> Weights:
+    """The block's tables, from the factors of the users and of the items."""
+    return dict(zip((USER, ITEM), (np.pad(own, ((0, 0), (0, 1))) for own in factors), strict=True))

@@ -1,22 +1,35 @@
-"""Finding the highest scores in each row of a matrix."""
+"""Finding the highest scores in each row of a matrix, and scoring such lists."""
 
 import numpy as np
 from scipy.sparse import csr_matrix
 
 from ocrzoo.errors import SettingsError
+from ocrzoo.ratings.data.arrays import UNKNOWN, Ratings
 
 _EXCLUDED = np.finfo(np.float32).min
+_CHUNK_SCORES = 1 << 22
 
 
-def best_columns(scores: np.ndarray, excluded: csr_matrix, top: int) -> np.ndarray:
+def in_parts(rows: np.ndarray, items: int) -> list[np.ndarray]:
+    """These users, in parts whose scores for so many items can be held at once."""
+    size = max(1, _CHUNK_SCORES // items)
+    return [rows[start : start + size] for start in range(0, len(rows), size)]
+
+
+def best_columns(
+    scores: np.ndarray, excluded: csr_matrix, top: int, barred: np.ndarray | None = None
+) -> np.ndarray:
     """Each row's best columns, best first and padded with -1. Of equals, the first wins.
 
-    It overwrites the excluded scores. Raises SettingsError if `top` is not 1 or more.
+    `barred` marks the columns that are excluded for all rows. It overwrites the excluded scores.
+    Raises SettingsError if `top` is not 1 or more.
     """
     if not isinstance(top, int | np.integer) or top < 1:
         raise SettingsError(f"--top must be a whole number from 1 up, not {top!r}")
     (count, width), top = scores.shape, min(top, scores.shape[1])
     scores[np.repeat(np.arange(count), np.diff(excluded.indptr)), excluded.indices] = _EXCLUDED
+    if barred is not None:
+        np.copyto(scores, _EXCLUDED, where=barred)
     # Partitioning whole rows is slow. The best scores of `top` groups of columns are `top` scores,
     # so none below the least of them can be among the best, and that leaves very few.
     groups = min(width, max(256, 8 * top))
@@ -29,3 +42,34 @@ def best_columns(scores: np.ndarray, excluded: csr_matrix, top: int) -> np.ndarr
     best, kept = np.full((count, top), -1), places < top
     best[rows[kept], places[kept]] = columns[kept]
     return best
+
+
+def ranking_scores(hits: np.ndarray, relevant: np.ndarray, top: int) -> np.ndarray:
+    """Precision, recall and NDCG, (users, 3), from which places of each list were liked."""
+    discounts = 1 / np.log2(np.arange(max(hits.shape[1], min(top, relevant.max()))) + 2)
+    ideal = np.cumsum(discounts)[np.minimum(relevant, len(discounts)) - 1]
+    found = hits.sum(axis=1)
+    return np.stack([found / top, found / relevant, hits @ discounts[: hits.shape[1]] / ideal], 1)
+
+
+class Hits:
+    """The items that some users liked. `users` has the rows of at most `most` of those users."""
+
+    def __init__(self, liked: Ratings, most: int) -> None:
+        liked = liked[liked.users != UNKNOWN]
+        # A liked item that is unknown can never be listed, and still counts against recall.
+        self._wanted = np.bincount(liked.users, minlength=len(liked.user_ids))
+        self._likes, self.users = (
+            liked[liked.items != UNKNOWN].matrix(),
+            np.flatnonzero(self._wanted),
+        )
+        if len(self.users) > most:
+            self.users = np.sort(np.random.default_rng(0).choice(self.users, most, replace=False))
+
+    def parts(self) -> list[np.ndarray]:
+        return in_parts(self.users, self._likes.shape[1])
+
+    def scores(self, users: np.ndarray, best: np.ndarray, top: int) -> np.ndarray:
+        """As `ranking_scores`, for these users' lists."""
+        hits = np.take_along_axis(self._likes[users].toarray(), best, axis=1) & (best >= 0)
+        return ranking_scores(hits, self._wanted[users], top)

@@ -4,19 +4,49 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Any
 
-from ocrzoo.ratings.family import SOLVERS
+from ocrzoo.errors import SettingsError
+from ocrzoo.ratings.family import IMPLICIT_SOLVERS, SOLVERS
 from ocrzoo.training.request import Request, option
 
 
 @dataclass(frozen=True)
 class RatingRequest(Request):
-    solver: str = option("the algorithm that fits the factors", "gluon", choices=tuple(SOLVERS))
+    feedback: str | None = option(
+        "what the rows are; by default implicit if the table has no column of values",
+        choices=("ratings", "implicit"),
+    )
+    solver: str | None = option(
+        "the algorithm that fits the factors; by default gluon, or als for implicit feedback",
+        choices=tuple(SOLVERS | IMPLICIT_SOLVERS),
+    )
+    update: str | None = option("add --data to this model of implicit feedback", path=True)
     factor_size: int | None = option("number of latent factors", least=1, most=4096)
     use_dense: bool = option("use dense gradients, as a baseline for the gluon solver", False)
     tune: bool = option("search --factor-size and --wd, then train on all ratings", False)
-    columns: tuple[str, ...] = option("USER,ITEM,RATING: column names, or numbers from 1", ())
+    columns: tuple[str, ...] = option("USER,ITEM[,VALUE]: column names, or numbers from 1", ())
     sep: str | None = option("the column separator, such as ';', '::', tab or space")
+    time_column: str | None = option("the column of times; by default it is found by its name")
+    split: str | None = option(
+        "how validation data are held out; by default by time for implicit feedback with times",
+        choices=("random", "time"),
+    )
+    skip_bad: bool = option("leave out faulty rows, and list them", False)
+    ranking: bool = option("let a model of ratings also learn factors for lists", True, flag=None)
+
+    confidence: float | None = option(
+        "mean extra weight of a pair that occurred", above=0, most=10**6, flag=None
+    )
+    count_power: float | None = option(
+        "power of log(1 + value / median) in a pair's weight", least=0, most=4, flag=None
+    )
+    penalty_power: float | None = option(
+        "power of a row's number of pairs in its penalty", least=0, most=2, flag=None
+    )
+    recency: float | None = option(
+        "the oldest pair counts exp(-recency) of the newest", least=0, most=30, flag=None
+    )
 
     users: int = option("number of users to generate", 2000, least=2, most=10**9, flag=None)
     items: int = option("number of items to generate", 1000, least=2, most=10**9, flag=None)
@@ -32,4 +62,30 @@ class RatingRequest(Request):
         yield "replicas", "it applies only to networks of images"
         if self.data is not None:
             yield "users items planted_rank noise epoch_size", "it describes generated ratings"
-        yield from SOLVERS[self.solver](self).unused()
+        else:
+            yield "skip_bad time_column", "it applies only to --data"
+
+    def unused_for_data(self) -> Iterator[tuple[str, str]]:
+        """As `unused`, once `feedback` and `solver` are filled in."""
+        if self.feedback == "implicit":
+            yield "tune", "for implicit feedback, a search is the default"
+            yield "ranking", "it applies only to ratings"
+            if self.split == "random":
+                yield "time_column recency", "--split random reads no times"
+        else:
+            yield "confidence count_power penalty_power recency", "it is for implicit feedback"
+            if self.split != "time" and self.data is not None:
+                yield "time_column", "ratings need it only for --split time"
+        yield from self.make_solver().unused()
+
+    def make_solver(self, *arguments: Any) -> Any:
+        """The `Solver`. Raises SettingsError if it is not one for this kind of feedback."""
+        solvers = IMPLICIT_SOLVERS if self.feedback == "implicit" else SOLVERS
+        if self.solver not in solvers:
+            if self.feedback == "implicit":
+                raise SettingsError(
+                    f"--solver {self.solver} needs ratings; for implicit feedback, "
+                    f"choose {' or '.join(solvers)}"
+                )
+            raise SettingsError(f"--solver {self.solver} is for --feedback implicit")
+        return solvers[self.solver](self, *arguments)

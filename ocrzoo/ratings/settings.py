@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 
-from ocrzoo.ratings.family import SOLVERS
 from ocrzoo.ratings.problem import Problem
 from ocrzoo.ratings.request import RatingRequest
 from ocrzoo.training.settings import Hardware, Settings
@@ -20,7 +19,7 @@ def resolve(request: RatingRequest, problem: Problem, hardware: Hardware) -> Rat
     """Make every choice that the request leaves open. Most defaults are the solver's."""
     defaults = {"workers": 0, "threads": min(hardware.cores, 8), "momentum": 0.9, "decay": 0.7}
     defaults["adapt_threads"] = request.threads is None
-    defaults |= SOLVERS[request.solver](request).defaults(problem, hardware)
+    defaults |= request.make_solver().defaults(problem, hardware)
     if request.has_budget:
         del defaults["epochs"]
     return RatingSettings.of(request, defaults)

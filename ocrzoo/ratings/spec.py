@@ -1,4 +1,4 @@
-"""The description of a trained model of ratings."""
+"""The description of a trained model of ratings or of implicit feedback."""
 
 from __future__ import annotations
 
@@ -8,24 +8,30 @@ from typing import Any, ClassVar
 
 import numpy as np
 
+from ocrzoo.ratings.weighting import UserRule, Weighting
 from ocrzoo.store.rules import TEXT, check, list_of, number, one_of, optional, whole
 from ocrzoo.store.spec import Inputs, Signature, Spec
 
 _RULES = {
     "users": list_of(TEXT),
     "items": list_of(TEXT),
-    "rmse": number(0),
     "arguments.users": whole(1),
     "arguments.items": whole(1),
     "arguments.factors": whole(1, 4096),
     "arguments.mean": number(),
     "arguments.scale": number(1e-45),
-    "arguments.bounds": list_of(number(), 2, 2),
     "data.kind": one_of("planted", "table"),
     "data.fingerprint": TEXT,
     "data.samples": optional(whole(1)),
     "data.held_out": optional(whole(0)),
+    "data.feedback": optional(one_of("ratings", "implicit")),
 }
+_RANKING_RULES = {
+    **{f"weighting.{key}": number(0) for key in Weighting._fields},
+    "weighting.factor_size": whole(1, 4096),
+    **{f"new_user.{key}": number(0) for key in UserRule._fields},
+}
+_RATINGS_RULES = {"rmse": number(0), "arguments.bounds": list_of(number(), 2, 2)}
 
 
 @dataclass(frozen=True)
@@ -34,25 +40,37 @@ class RatingSpec(Spec):
 
     users: list[str]  # the id of each row of the table of users
     items: list[str]
-    rmse: float  # on the held-out ratings
+    rmse: float | None  # on the held-out ratings; None for implicit feedback
     kind: str  # "planted" for generated ratings, and "table" for a user's
     fingerprint: str  # a digest of all the ratings of the run
     samples: int = 0  # the number of training ratings
     held_out: int = 0  # the number of ratings that history.npz marks as held out
+    feedback: str = "ratings"  # or "implicit"
+    ranking: tuple[Weighting, UserRule] | None = None  # how the factors for lists were fitted
 
     export_arguments: ClassVar[Mapping[str, Any]] = {"sparse": False}
 
     @classmethod
     def from_json(cls, content: Mapping[str, Any]) -> RatingSpec:
         check(content, _RULES)
-        top = (content[key] for key in ("architecture", "arguments", "users", "items", "rmse"))
+        top = (content.get(key) for key in ("architecture", "arguments", "users", "items", "rmse"))
         data = content["data"]
-        counts = data.get("samples", 0), data.get("held_out", 0)
-        return cls(*top, data["kind"], data["fingerprint"], *counts)  # type: ignore[call-arg]
+        counts, ranking = (data.get("samples", 0), data.get("held_out", 0)), None
+        if (feedback := data.get("feedback") or "ratings") == "ratings":
+            check(content, _RATINGS_RULES)
+        if feedback == "implicit" or content.get("weighting"):
+            check(content, _RANKING_RULES)
+            ranking = Weighting(**content["weighting"]), UserRule(**content["new_user"])
+        rest = data["kind"], data["fingerprint"], *counts, feedback, ranking
+        return cls(*top, *rest)  # type: ignore[call-arg]
 
     def to_json(self) -> dict[str, Any]:
-        top = dict(vars(self))
-        data = {key: top.pop(key) for key in ("kind", "samples", "held_out", "fingerprint")}
+        top = {key: own for key, own in vars(self).items() if own is not None}
+        data = {
+            key: top.pop(key) for key in ("kind", "samples", "held_out", "fingerprint", "feedback")
+        }
+        if ranking := top.pop("ranking", None):
+            top = {"weighting": ranking[0]._asdict(), "new_user": ranking[1]._asdict(), **top}
         return {"family": "ratings", "data": data, **top}
 
     def signature(self) -> Signature:

@@ -6,20 +6,23 @@ import dataclasses
 import logging
 import math
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from ocrzoo.errors import SettingsError
+from ocrzoo.ratings.completion import complete
 from ocrzoo.ratings.data.arrays import UNKNOWN
 from ocrzoo.ratings.data.split import Data, DataOptions, load_data
 from ocrzoo.ratings.evaluation import errors, measure
 from ocrzoo.ratings.factorization import HISTORY, ITEM, USER, Factorization, History, scores
-from ocrzoo.ratings.family import SOLVERS
+from ocrzoo.ratings.implicit.from_ratings import fit_ranker
+from ocrzoo.ratings.implicit.planning import make_implicit_task
+from ocrzoo.ratings.implicit.task import ImplicitTask
 from ocrzoo.ratings.problem import Problem, fit_biases, with_constants
+from ocrzoo.ratings.ranker import RANKING, Ranker
 from ocrzoo.ratings.recommender import Recommender
 from ocrzoo.ratings.request import RatingRequest
 from ocrzoo.ratings.settings import resolve
@@ -43,12 +46,12 @@ _TRIAL_SHARE, _SEARCH_SHARE = 1 / 16, 3 / 4
 
 def make_task(
     request: RatingRequest, contexts: list[Any], group: WorkerGroup | None = None
-) -> RatingTask:
-    """Read the ratings and any model of --init, run any search of --tune, and give the task."""
-    SOLVERS[request.solver](request, contexts).check()
-    parent, tuning = None, None
-    if request.init and not request.resume:
-        parent, request = _open_parent(request)
+) -> RatingTask | ImplicitTask:
+    """Read the data and any earlier model, run any search for the settings, and give the task."""
+    request, parent = complete(request, contexts)
+    if request.feedback == "implicit":
+        return make_implicit_task(request, contexts, group, parent)
+    tuning = None
     data = load_data(DataOptions.of(vars(request)))
     seen = parent and parent.trained_on(data.held.in_rows_of(parent.users, parent.items)).sum()
     if seen:
@@ -65,10 +68,9 @@ def make_task(
 
 
 class RatingTask:
-    """The `training.task.Task` of every solver."""
+    """The `training.task.Task` of every solver for ratings."""
 
     unit = "ratings"
-    own_files: tuple[str, ...] = (HISTORY,)
 
     def __init__(
         self,
@@ -84,10 +86,14 @@ class RatingTask:
         self._kind = "planted" if request.data is None else "table"
         # The final fit of --tune has seen every rating, so the honest figures are the best trial's.
         self._trial_metrics = tuning["metrics"] if tuning and request.val is None else {}
+        # Who rated what is random in generated ratings, so nothing can be learnt from it.
+        self._ranks = request.ranking and request.data is not None and not request.dummy_iter
+        self._ranker: Ranker | None = None
+        self.own_files: tuple[str, ...] = (HISTORY, RANKING) if self._ranks else (HISTORY,)
         self.holds_weights = not group or group.leads or group.fills or request.use_dense
         self._problem = Problem.of(data.train)
         self._bounds = float(data.train.values.min()), float(data.train.values.max())
-        self.solver: Solver = SOLVERS[request.solver](request, contexts, group)
+        self.solver: Solver = request.make_solver(contexts, group)
         self.settings = resolve(request, self._problem, Hardware.of(contexts))
         if self.holds_weights:
             rows = len(data.train.user_ids), len(data.train.item_ids)
@@ -112,13 +118,25 @@ class RatingTask:
 
     def describe(self, weights: Weights) -> tuple[RatingSpec, Mapping[str, Writer]]:
         params = partial(write_params, weights=with_constants(weights))
-        return self.spec(weights), {PARAMS: params, HISTORY: self.history().write}
+        ranking = {RANKING: self._ranker.write} if self._ranker else {}
+        return self.spec(weights), {PARAMS: params, HISTORY: self.history().write, **ranking}
+
+    def finish(self, stop: Callable[[], bool]) -> bool:
+        """Learn the factors for lists."""
+        if self._ranks:
+            self._ranker = fit_ranker(self._problem.ratings, self.settings, stop)
+        return not (self._ranks and stop())
 
     def score(self, folder: Path, quick: bool) -> tuple[dict[str, Any], Mapping[str, Writer]]:
         if self._trial_metrics:
             return self._trial_metrics, {}
         recommender = Recommender.load(ModelFolder.open(folder))
         return {"data": self._data.title, **measure(recommender, self._data.held)}, {}
+
+    def model(self, weights: Weights) -> Factorization:
+        """The finished model with these weights, without saving it."""
+        self.finish(lambda: False)
+        return Factorization(self.spec(weights), weights, self.history(), self._ranker)
 
     def history(self) -> History:
         seen, trained = self._data.everything, self._problem.ratings  # `seen` begins with these
@@ -132,8 +150,9 @@ class RatingTask:
         sizes = {"users": len(users), "items": len(items), "factors": weights[USER].shape[1] - 1}
         arguments = {**sizes, "mean": problem.mean, "scale": problem.scale, "bounds": self._bounds}
         rmse = (self._trial_metrics or self.validate(weights))["rmse"]
-        data = self._kind, self.fingerprint, trained, len(seen) - trained
-        return RatingSpec(self.settings.model, arguments, users, items, rmse, *data)
+        data = self._kind, self.fingerprint, trained, len(seen) - trained, "ratings"
+        ranking = (self._ranker.weighting, self._ranker.rule) if self._ranker else None
+        return RatingSpec(self.settings.model, arguments, users, items, rmse, *data, ranking)
 
     def _inherit(self, start: Weights, parent: Recommender) -> None:
         """Take over the rows of the users and items that the parent knows, on this scale."""
@@ -149,24 +168,12 @@ class RatingTask:
             start[name][rows != UNKNOWN] = shared
 
 
-def _open_parent(request: RatingRequest) -> tuple[Recommender, RatingRequest]:
-    folder = ModelFolder.open(request.init or "")
-    if folder.spec.architecture != request.model:
-        raise SettingsError(f"--init {request.init} is not an {request.model} model")
-    factors = folder.spec.arguments["factors"]
-    if request.tune or request.factor_size not in (None, factors):
-        raise SettingsError(
-            f"--init {request.init} fixes the factors at {factors}: drop --factor-size and --tune"
-        )
-    return Recommender.load(folder), dataclasses.replace(request, factor_size=factors)
-
-
 def _tune(
     request: RatingRequest, contexts: list[Any], data: Data
 ) -> tuple[RatingRequest, dict[str, Any]]:
     """The request that does best on the held-out ratings, and the content of tuning.json."""
     trials: list[dict[str, Any]] = []
-    metrics: dict[str, Any] = {}
+    leader: list[Any] = []  # the best trial's task and weights
     started, budget = time.perf_counter(), request.max_seconds
     first = RatingTask(request, contexts, data)
     # The final fit, on more ratings, keeps the defaults that the trials had.
@@ -188,14 +195,14 @@ def _tune(
         penalty = f", --wd {candidate.wd:g}" if candidate.wd is not None else ""
         log.info("Tuning: --factor-size %d%s: RMSE %.4f", candidate.factor_size, penalty, rmse)
         if all(rmse < earlier["rmse"] for earlier in trials):
-            model = Factorization(task.spec(loop.best), loop.best, task.history())
-            metrics.update(data=f"{data.title}; the best trial, before the fit on all ratings")
-            metrics.update(measure(model, data.held))
+            leader[:] = task, loop.best
         trials.append({**candidate._asdict(), "rmse": rmse})
         return rmse
 
     start, most = Candidate(first.settings.factor_size, base.wd), first.solver.most_tuned_factors
     del first
     best = dataclasses.replace(base, **search(start, filled, trial, most)._asdict())
+    title = f"{data.title}; the best trial, before the fit on all ratings"
+    metrics = {"data": title, **measure(leader[0].model(leader[1]), data.held)}
     seconds = time.perf_counter() - started
     return best, {"format_version": 1, "trials": trials, "metrics": metrics, "seconds": seconds}

@@ -154,7 +154,7 @@ class Loop:
         self._settle()
         weights = self._finite(self.learner.weights())
         values = self.task.validate(weights)
-        error = next(iter(values.values()))
+        error = next(iter(values.values()), 0.0)
         record.best_error = error if record.best_error is None else min(error, record.best_error)
         if error <= record.best_error + (self._label_maker.tolerance if self._label_maker else 0):
             record.best_step, self.best = record.step, weights

@@ -7,7 +7,7 @@ import operator
 import os
 import reprlib
 import typing
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from types import NoneType, UnionType
 from typing import Any
@@ -40,10 +40,10 @@ def make_request(values: Mapping[str, Any], config: str | os.PathLike[str] | Non
         if changes := "; ".join(f"{key} was {before[key]}, not {after[key]}" for key in changed):
             raise SettingsError(f"a resumed run keeps its settings: {changes}")
         return request
-    if given.get("init") and "model" not in given:
+    if (parent := given.get("init") or given.get("update")) and "model" not in given:
         from ocrzoo.store.folder import ModelFolder
 
-        given["model"] = ModelFolder.open(given["init"]).spec.architecture
+        given["model"] = ModelFolder.open(parent).spec.architecture
     if "model" not in given:
         raise SettingsError(f"say which model to train: --model {'|'.join(ARCHITECTURES)}")
     given["model"] = given["model"].lower()
@@ -97,10 +97,15 @@ def checked(kind: type[Request], values: Mapping[str, Any]) -> Request:
     return kind(**converted)
 
 
-def unused_settings(request: Request) -> Iterator[str]:
-    """A sentence for each setting that the user gave, and that the run will not use."""
+def unused_settings(
+    request: Request, reasons: Iterable[tuple[str, str]] | None = None
+) -> Iterator[str]:
+    """A sentence for each setting that the user gave, and that the run will not use.
+
+    `reasons` take the place of `request.unused()`.
+    """
     fields = {field.name: field for field in dataclasses.fields(request)}
-    for keys, reason in request.unused():
+    for keys, reason in request.unused() if reasons is None else reasons:
         for key in keys.split():
             if getattr(request, key) != fields[key].default:
                 yield f"{flag_name(fields[key])} is not used: {reason}"

@@ -43,6 +43,8 @@ class Progress:
             log.log(self._level, "%3.0f%%  %s", 100 * spent, line)
 
     def validated(self, step: int, values: Mapping[str, float]) -> None:
+        if not values:
+            return
         self._validation = figures(dict([list(values.items())[-1]])) + "  "
         if self._bar is None:
             log.log(self._level, "validation at step %d: %s", step, figures(values))

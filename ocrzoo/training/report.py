@@ -94,8 +94,8 @@ def draw_curves(path: Path, report: dict[str, Any]) -> None:
 
     validations, losses = report["validations"], report["losses"]
     names = [name for name in validations[0] if name not in ("step", "seconds")]
-    figure = Figure(figsize=(4 * (1 + len(names)), 3.4), layout="constrained")
-    first, *others = figure.subplots(1, 1 + len(names))
+    figure = Figure(figsize=(4 * max(1.5, 1 + len(names)), 3.4), layout="constrained")
+    first, *others = figure.subplots(1, 1 + len(names), squeeze=False)[0]
     first.plot([point["seconds"] for point in losses], [point["loss"] for point in losses])
     first.set(title="training loss", xlabel="seconds")
     if losses and min(point["loss"] for point in losses) > 0:

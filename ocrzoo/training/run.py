@@ -25,7 +25,7 @@ from ocrzoo.training.output import Output
 from ocrzoo.training.report import make_report
 from ocrzoo.training.request import MAY_CHANGE, Request
 from ocrzoo.training.signals import Interrupted, deferred_signals, stop_deadline
-from ocrzoo.training.task import WHOLE, Learner, Task
+from ocrzoo.training.task import WHOLE, Learner, Task, last_part
 from ocrzoo.training.workspace import workspace
 
 log = logging.getLogger(__name__)
@@ -90,6 +90,9 @@ def _train(
         stop = partial(_stopping, signals, leader)
         finished = loop.run(partial(output.save_checkpoint, loop), stop, bar)
         waits = leader.dismiss() if leader else []
+        if finished and (finish := last_part(task)) and not finish(lambda: bool(signals)):
+            output.save_checkpoint(loop)
+            finished = False
         best = loop.best
         del loop, learner, leader, stop  # frees the optimizer's arrays
         report = make_report(task, record, devices, resumed_from, finished, waits)

@@ -95,7 +95,10 @@ class Task(Protocol):
     def learner(self) -> Learner: ...
 
     def validate(self, weights: Weights) -> dict[str, float]:
-        """Validation metrics. The weights with the lowest value of the first one are saved."""
+        """Validation metrics. The weights with the lowest value of the first one are saved.
+
+        Without any, as when nothing is held out, the last weights are saved.
+        """
 
     def describe(self, weights: Weights) -> tuple[Spec, Mapping[str, Writer]]:
         """The description for model.json, and the files that belong to the model."""
@@ -107,6 +110,11 @@ class Task(Protocol):
 def label_maker(task: Task) -> LabelMaker | None:
     """A task that self-trains has one, as its attribute `label_maker`."""
     return getattr(task, "label_maker", None)
+
+
+def last_part(task: Task) -> Callable[[Callable[[], bool]], bool] | None:
+    """A task with more to learn after the loop has a method `finish(stop)`. False: it stopped."""
+    return getattr(task, "finish", None)
 
 
 def tuning_seconds(task: Task) -> float:

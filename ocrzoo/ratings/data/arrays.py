@@ -1,9 +1,10 @@
-"""Ratings as arrays, with their ids as text."""
+"""Ratings, or events such as clicks, as arrays, with their ids as text."""
 
 from __future__ import annotations
 
 import functools
 import hashlib
+import itertools
 import json
 import math
 import re
@@ -56,20 +57,21 @@ class Ratings:
     users: np.ndarray  # int32 rows
     items: np.ndarray
     values: np.ndarray  # float32
+    times: np.ndarray | None = None  # float64, in any unit
 
     def __len__(self) -> int:
         return len(self.users)
 
     def __getitem__(self, which: np.ndarray | slice) -> Ratings:
-        return replace(
-            self, users=self.users[which], items=self.items[which], values=self.values[which]
-        )
+        times = None if self.times is None else self.times[which]
+        arrays = self.users[which], self.items[which], self.values[which], times
+        return Ratings(self.user_ids, self.item_ids, *arrays)
 
     def in_rows_of(self, user_ids: Ids, item_ids: Ids) -> Ratings:
         """The same ratings under other tables' row numbers, some of them UNKNOWN."""
         users = user_ids.rows(self.user_ids.names)[self.users]
         items = item_ids.rows(self.item_ids.names)[self.items]
-        return Ratings(user_ids, item_ids, users, items, self.values)
+        return replace(self, user_ids=user_ids, item_ids=item_ids, users=users, items=items)
 
     def counts(self) -> tuple[np.ndarray, np.ndarray]:
         """The number of ratings of each user and of each item."""
@@ -95,10 +97,36 @@ class Ratings:
         keep[order[np.concatenate([[True], pairs[1:] != pairs[:-1]])]] = True
         return self[keep[::-1]]
 
+    def summed(self) -> Ratings:
+        """Each pair once, by user and then item, with the sum of its values and its last time."""
+        if not len(self):
+            return self
+        keys = self.users.astype(np.int64) * len(self.item_ids) + self.items
+        order = keys.argsort(kind="stable")
+        firsts = np.flatnonzero(np.diff(keys[order], prepend=-1))
+        pairs, values = self[order[firsts]], np.add.reduceat(self.values[order], firsts)
+        times = None if self.times is None else np.maximum.reduceat(self.times[order], firsts)
+        return replace(pairs, values=values, times=times)
+
+    def without_unused_ids(self) -> Ratings:
+        user_ids, item_ids = (
+            Ids(list(itertools.compress(ids.names, counts)))
+            for ids, counts in zip((self.user_ids, self.item_ids), self.counts(), strict=True)
+        )
+        return self.in_rows_of(user_ids, item_ids)
+
+    def are_in(self, matrix: csr_matrix) -> np.ndarray:
+        """For each rating, whether the matrix is True at its pair. It is not at UNKNOWN rows."""
+        found = (self.users != UNKNOWN) & (self.items != UNKNOWN)
+        if found.any():
+            found[found] = np.asarray(matrix[self.users[found], self.items[found]]).ravel()
+        return found
+
     def digest(self) -> str:
         digest = hashlib.sha256(json.dumps([self.user_ids.names, self.item_ids.names]).encode())
-        for array in (self.users, self.items, self.values):
-            digest.update(np.ascontiguousarray(array).data)
+        for array in (self.users, self.items, self.values, self.times):
+            if array is not None:
+                digest.update(np.ascontiguousarray(array).data)
         return digest.hexdigest()
 
 

@@ -2,11 +2,13 @@
 
 import math
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
 
 from ocrzoo.errors import DataError, SettingsError, suggest
 from ocrzoo.ratings.data.arrays import number
 
+PARQUET = (".parquet", ".pq")  # the suffixes of tables that are not text
 ROLES = ("user", "item", "rating")
 _USUAL = {
     "user": r"(user|customer|cust|reviewer|member|client|person|u)(id|name|idx)?",
@@ -15,11 +17,45 @@ _USUAL = {
     "rating": r"(book|user|movie|item|star)?ratings?|score|stars|overall|rate|value",
     "other": r"(unix)?(time|timestamp|date|datetime|ts)|index|unnamed\d+|",
 }
+_RARER = {  # these count only where the usual names leave a role open
+    "user": r"(user|customer|visitor|account|buyer|reader|listener)(id|no|number|key|code)?",
+    "item": r"(item|stock|product|article|paper|video|artist|post)(id|no|number|key|code)|sku",
+}
 
 
-def role_of(name: str) -> str | None:
-    plain = re.sub(r"[\W_]", "", name.lower())
-    return next((role for role, usual in _USUAL.items() if re.fullmatch(usual, plain)), None)
+@dataclass(frozen=True)
+class Head:
+    """The beginning of a table, and the columns to read."""
+
+    name: str  # of the file
+    count: int  # of columns
+    header: list[str]  # empty if there is none
+    body: list[list[str]]  # the first rows
+    chosen: list[int]  # the columns of the user, the item and any value
+    time: int | None
+
+    def title(self, column: int) -> str:
+        return self.header[column] if self.header else f"column {column + 1}"
+
+    def most(self, column: int, test: Callable[[str], object]) -> bool:
+        """Whether most of a column's first cells pass the test. Empty ones do not count."""
+        cells = [row[column] for row in self.body if column < len(row) and row[column]]
+        return 2 * sum(bool(test(cell)) for cell in cells) > len(cells)
+
+
+def plain_name(name: str) -> str:
+    return re.sub(r"[\W_]", "", name.lower())
+
+
+def role_of(name: str, names: Mapping[str, str] = _USUAL) -> str | None:
+    plain = plain_name(name)
+    return next((role for role, usual in names.items() if re.fullmatch(usual, plain)), None)
+
+
+def roles_of(header: Sequence[str]) -> list[str | None]:
+    usual = list(map(role_of, header))
+    rarer = {role: names for role, names in _RARER.items() if role not in usual}
+    return [role or role_of(name, rarer) for role, name in zip(usual, header, strict=True)]
 
 
 def choose_columns(
@@ -28,7 +64,7 @@ def choose_columns(
     """The positions of `roles` in a table with this header: as `given`, or by their names."""
     if given:
         return given_columns(file_name, header, len(header), given, roles)
-    found = [role_of(name) for name in header]
+    found = roles_of(header)
     unnamed = [i for i, role in enumerate(found) if role is None]
     open_roles = [role for role in roles if role not in found]
     if len(unnamed) == len(open_roles):
@@ -48,23 +84,23 @@ def given_columns(
 ) -> list[int]:
     if not len(roles) <= len(given) <= len(ROLES):
         raise SettingsError(f"--columns takes {','.join(roles).upper()}")
-    names = [name.strip().lower() for name in header]
-    chosen = []
-    for name in (str(name).strip().lower() for name in given[: len(roles)]):
-        if names.count(name) > 1:
-            raise DataError(
-                f"{file_name} has several columns {name!r}: give --columns their numbers"
-            )
-        if name in names:
-            chosen.append(names.index(name))
-        elif name.isdecimal() and 1 <= int(name) <= count:
-            chosen.append(int(name) - 1)
-        else:
-            hint = suggest(name, header) if header else f"it has no header: use 1 to {count}"
-            raise DataError(f"{file_name} has no column {name!r}; {hint}")
+    chosen = [column_named(file_name, header, count, name) for name in given[: len(roles)]]
     if len(set(chosen)) < len(chosen):
         raise SettingsError("--columns names one column twice")
     return chosen
+
+
+def column_named(file_name: str, header: Sequence[str], count: int, name: str) -> int:
+    """The position of the column with this name, or with this number from 1."""
+    names, name = [one.strip().lower() for one in header], str(name).strip().lower()
+    if names.count(name) > 1:
+        raise DataError(f"{file_name} has several columns {name!r}: give --columns their numbers")
+    if name in names:
+        return names.index(name)
+    if name.isdecimal() and 1 <= int(name) <= count:
+        return int(name) - 1
+    hint = suggest(name, header) if header else f"it has no header: use 1 to {count}"
+    raise DataError(f"{file_name} has no column {name!r}; {hint}")
 
 
 def refuse_matrix(file_name: str, rows: Sequence[Sequence[str]]) -> None:

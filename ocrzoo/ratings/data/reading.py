@@ -1,43 +1,100 @@
-"""Reading ratings from delimited text, gzip, Parquet or a DataFrame."""
+"""Reading ratings or events from delimited text, gzip, Parquet or a DataFrame."""
 
+import functools
 import logging
-import math
 import os
 import re
-from array import array
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from ocrzoo.errors import DataError
-from ocrzoo.limits import MAX_RATING
-from ocrzoo.ratings.data.arrays import Ids, Ratings, id_text, number
-from ocrzoo.ratings.data.bulk import Columns, RowLimit, read_plain_text, read_typed
-from ocrzoo.ratings.data.columns import ROLES
+from ocrzoo.ratings.data.arrays import Ids, Ratings, id_text
+from ocrzoo.ratings.data.bulk import RowLimit, read_plain_text, read_typed, typed_head
+from ocrzoo.ratings.data.columns import PARQUET, ROLES, Head
+from ocrzoo.ratings.data.feedback import FindHead, event_columns, has_ratings, time_of
+from ocrzoo.ratings.data.rows import Faults, read_rows
 from ocrzoo.ratings.data.table_format import IsKnown, TableFormat, find_format
 from ocrzoo.textfile import read_blocks
 
 log = logging.getLogger(__name__)
 
 _USUAL_FILES = ("ratings.csv", "ratings.dat", "u.data")
-_THOUSANDS = re.compile(r"-?[1-9]\d?\d?,\d\d\d")  # or a decimal comma
+_NOBODY = ("NA", "NaN", "nan", "NULL", "null", "None", "\\N")  # how programs write an empty cell
 
 
-def read_ratings(data: Any, columns: Sequence[str] = (), sep: str | None = None) -> Ratings:
-    """The ratings of a file or DataFrame. Of a pair that is rated twice, the last row counts."""
-    ratings, taken = _read(data, columns, sep, ROLES)
-    named = ", ".join(f"{role}: {name}" for role, name in zip(ROLES, taken, strict=True))
-    log.info(
-        f"Read {len(ratings):,} ratings from {ratings.values.min():g} to {ratings.values.max():g}, "
-        f"by {len(ratings.user_ids):,} users of {len(ratings.item_ids):,} items ({named})"
-    )
+def find_feedback(
+    data: Any, columns: Sequence[str] = (), sep: str | None = None, time_column: str | None = None
+) -> str:
+    """Tell from a table's first rows if it holds "ratings" or "implicit" feedback."""
+    find = _finder(_source(data), columns := _listed(columns), sep)
+    return "ratings" if has_ratings(find, columns, time_column) else "implicit"
+
+
+def usual_columns(data: Any, sep: str | None, settings: Mapping[str, Any]) -> tuple[str, ...]:
+    """The --columns of an earlier run with these settings, if this table has them by name."""
+    columns = tuple(settings.get("columns") or ())
+    if columns and not any(name.isdecimal() for name in columns):
+        with suppress(DataError):
+            _finder(_source(data), columns, sep)(ROLES[: len(columns)])
+            return columns
+    return ()
+
+
+def read_ratings(
+    data: Any,
+    columns: Sequence[str] = (),
+    sep: str | None = None,
+    skip_bad: bool = False,
+    time_column: str | None = None,
+    timed: bool = False,
+) -> Ratings:
+    """The ratings of a file or DataFrame. Of a pair that is rated twice, the last row counts.
+
+    With `timed` their times are read too, if the table has any.
+    """
+    head = _finder(data := _source(data), _listed(columns), sep)(ROLES)
+    head = replace(head, time=time_of(head, time_column) if timed else None)
+    ratings = _read(data, head, sep, skip_bad)
+    span = f"ratings from {ratings.values.min():g} to {ratings.values.max():g},"
+    _say_what_was_read(ratings, span, head, ROLES)
     distinct = ratings.without_repeats()
     if len(distinct) < len(ratings):
         repeats = len(ratings) - len(distinct)
         log.warning("%d rows repeat a user and item; the last rating of each pair counts", repeats)
     return distinct
+
+
+def read_events(
+    data: Any,
+    columns: Sequence[str] = (),
+    sep: str | None = None,
+    skip_bad: bool = False,
+    time_column: str | None = None,
+    timed: bool = False,
+) -> Ratings:
+    """The rows with a positive value, repeats included. Without a value column, each is 1."""
+    find = _finder(data := _source(data), columns := _listed(columns), sep)
+    head = event_columns(find, columns, time_column)
+    time = time_of(head, time_column)
+    events = _read(data, head := replace(head, time=time if timed else None), sep, skip_bad)
+    if len(head.chosen) < len(ROLES):
+        events.values[:] = 1
+    elif not (positive := events.values > 0).all():
+        if not positive.any():
+            raise DataError(f"{head.name}: no value of {head.title(head.chosen[2])} is above 0")
+        count = len(events) - positive.sum()
+        log.warning(f"{count:,} rows with a value of 0 or less, such as returns, are left out")
+        events = events[positive].without_unused_ids()
+    _say_what_was_read(events, "events", head, ("user", "item", "value"))
+    for name, row in zip(_NOBODY, events.user_ids.rows(_NOBODY), strict=True):
+        if count := np.count_nonzero(events.users == row):
+            log.warning(f"{count:,} events have the user {name!r}, who counts as one person")
+    return events
 
 
 def read_pairs(
@@ -47,73 +104,55 @@ def read_pairs(
     is_known: IsKnown | None = None,
 ) -> Ratings:
     """The users and items of a table, row for row. The values are zero."""
-    return _read(data, columns, sep, ROLES[:2], is_known)[0]
+    find = _finder(data := _source(data), _listed(columns), sep, is_known)
+    return _read(data, find(ROLES[:2]), sep, None)
 
 
-def _read(
-    data: Any,
-    columns: Sequence[str],
-    sep: str | None,
-    roles: Sequence[str],
-    is_known: IsKnown | None = None,
-) -> tuple[Ratings, list[str]]:
-    path = _file(Path(data)) if isinstance(data, str | os.PathLike) else None
-    name = str(path or "the DataFrame")
-    columns = (
-        columns.split(",") if isinstance(columns, str) else [str(column) for column in columns]
-    )
-    if path and path.suffix.lower() not in (".parquet", ".pq"):
-        filled_lines = _count_filled_lines(path)
-        form = find_format(path, sep, columns, roles, is_known)
-        rows = filled_lines - _count_filled_lines(path, before=form.start)
-        found, taken = read_plain_text(form, rows) or read_rows(form), form.describe()
+def _source(data: Any) -> Any:
+    return _file(Path(data)) if isinstance(data, str | os.PathLike) else data
+
+
+def _listed(columns: Sequence[str]) -> list[str]:
+    return columns.split(",") if isinstance(columns, str) else list(map(str, columns))
+
+
+def _finder(
+    data: Any, columns: Sequence[str], sep: str | None, is_known: IsKnown | None = None
+) -> FindHead:
+    if isinstance(data, Path) and data.suffix.lower() not in PARQUET:
+        return lambda roles: find_format(data, sep, columns, roles, is_known)
+    name = str(data) if isinstance(data, Path) else "the DataFrame"
+    return functools.partial(typed_head, data, name, columns)
+
+
+def _read(data: Any, head: Head, sep: str | None, skip_bad: bool | None) -> Ratings:
+    faults = Faults(name := head.name, skip_bad)
+    if isinstance(head, TableFormat):
+        rows = _count_filled_lines(data) - _count_filled_lines(data, before=head.start)
+        head.table.report_unused(head.above, "a title or a header")
+        found = read_plain_text(head, rows) or read_rows(head, faults)
+        faulty = found.faulty()
     else:
         if sep is not None:
             log.warning("--sep is not used, because %s is not a text file", name)
-        found, taken = read_typed(path or data, name, columns, roles)
-    if not len(found.values):
-        raise DataError(f"{name} holds no rows")
+        if (faulty := (found := read_typed(data, head)).faulty()).any():
+            cause = "an id, the value or the time is missing or not finite"
+            faults.add(f"row {faulty.argmax() + 1}", cause, int(faulty.sum()))
+    faults.report()
+    if faulty.all():
+        raise DataError(f"{name} holds no rows" + " without a fault" * bool(skip_bad))
     (user_ids, users), (item_ids, items) = _merged(name, *found.users), _merged(name, *found.items)
-    return Ratings(user_ids, item_ids, users, items, found.values), taken
+    ratings = Ratings(user_ids, item_ids, users, items, found.values, found.times)
+    return ratings[~faulty].without_unused_ids() if faulty.any() else ratings
 
 
-def read_rows(form: TableFormat) -> Columns:
-    """Read a text file row by row. A faulty row is an error that gives its line."""
-    path, (user, item, *rating) = form.table.path, form.chosen
-    user_codes: dict[str, int] = {}
-    item_codes: dict[str, int] = {}
-    users, items, values = array("i"), array("i"), array("f")
-    least, doubtful, decimal_commas, headers = max(form.chosen) + 1, None, False, []
-    for row in form.table.rows(form.start):
-        cells = row.cells
-        if len(cells) < least or "".join(cells[form.count :]).strip():
-            cause = f"{len(cells)} columns where the table has {form.count}: {row.text[:80]!r}"
-            raise DataError(f"{path}, line {row.line}: {cause}")
-        ids = cells[user].strip(), cells[item].strip()
-        if form.header and ids == (form.header[user], form.header[item]):
-            headers.append(row)  # where two files were joined
-            continue
-        if not all(ids):
-            raise DataError(f"{path}, line {row.line}: the user or the item is empty")
-        text = cells[rating[0]].strip() if rating else "0"
-        if not math.fabs(value := number(text)) < MAX_RATING:
-            cause = f"the rating {text[:80]!r} is not a number below {MAX_RATING:,} in size"
-            raise DataError(f"{path}, line {row.line}: {cause}")
-        if "," in text:
-            either = _THOUSANDS.fullmatch(text)
-            doubtful = doubtful or (either and f"line {row.line}: the rating {text}")
-            decimal_commas |= not either
-        users.append(user_codes.setdefault(ids[0], len(user_codes)))
-        items.append(item_codes.setdefault(ids[1], len(item_codes)))
-        values.append(value)
-    if doubtful and not decimal_commas:
-        raise DataError(
-            f"{path}, {doubtful} could hold a decimal comma or a thousands mark: "
-            "save the ratings with a decimal point and no marks"
-        )
-    form.table.report_unused(headers, "a header")
-    sides = (list(user_codes), np.asarray(users)), (list(item_codes), np.asarray(items))
-    return Columns(*sides, np.asarray(values))
+def _say_what_was_read(ratings: Ratings, what: str, head: Head, roles: Sequence[str]) -> None:
+    taken = [*zip(roles, head.chosen, strict=False), ("time", head.time)]
+    named = ", ".join(f"{role}: {head.title(at)}" for role, at in taken if at is not None)
+    log.info(
+        f"Read {len(ratings):,} {what} by {len(ratings.user_ids):,} users "
+        f"of {len(ratings.item_ids):,} items ({named})"
+    )
 
 
 def _count_filled_lines(path: Path, before: int | None = None) -> int:

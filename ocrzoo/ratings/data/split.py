@@ -3,15 +3,15 @@
 from __future__ import annotations
 
 import logging
-from collections.abc import Mapping, Sequence
-from functools import partial
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from ocrzoo.errors import SettingsError
 from ocrzoo.machine import available_memory
-from ocrzoo.ratings.data.arrays import UNKNOWN, Ratings, hold_out
+from ocrzoo.ratings.data.arrays import Ratings, hold_out
 from ocrzoo.ratings.data.planted import planted_ratings
 from ocrzoo.ratings.data.reading import read_ratings
 from ocrzoo.seeds import Stream, rng_for
@@ -35,10 +35,20 @@ class DataOptions(NamedTuple):
     epoch_size: int | None
     planted_rank: int
     noise: float
+    skip_bad: bool = False
+    split: str | None = None
+    time_column: str | None = None
 
     @classmethod
     def of(cls, settings: Mapping[str, Any]) -> DataOptions:
-        return cls(*(settings[key] for key in cls._fields))
+        return cls(**{key: settings[key] for key in cls._fields if key in settings})
+
+    def read(self, reader: Callable[..., Ratings], data: Any, timed: bool = False) -> Ratings:
+        """`reader` is `read_ratings` or `read_events`."""
+        found = reader(data, self.columns, self.sep, self.skip_bad, self.time_column, timed)
+        if timed and self.split == "time" and found.times is None:
+            raise SettingsError("--split time needs a column of times: name it with --time-column")
+        return found
 
 
 class Data(NamedTuple):
@@ -50,33 +60,48 @@ class Data(NamedTuple):
 
 
 def load_data(options: DataOptions) -> Data:
-    read = partial(read_ratings, columns=options.columns, sep=options.sep)
-    ratings = _generate(options) if options.data is None else read(options.data)
+    timed = options.split == "time" and options.val is None
+    if options.data is None:
+        ratings = _generate(options)
+    else:
+        ratings = options.read(read_ratings, options.data, timed)
+    if options.data is not None:
+        _suggest_implicit(ratings.values)
     fingerprint, rng = ratings.digest(), rng_for(options.seed, Stream.SPLIT)
     if options.val is not None:
         ratings, _ = hold_out(ratings, 0, rng)
-        val = read(options.val)
+        val = options.read(read_ratings, options.val)
         held = val.in_rows_of(ratings.user_ids, ratings.item_ids)
         held, title = _without_training_pairs(held, ratings)
         return Data(ratings, ratings, held, title, fingerprint + val.digest())
     count = options.val_size or min(100_000, max(len(ratings) // 40, min(1500, len(ratings) // 10)))
     if count > len(ratings) // 3:
         raise SettingsError(f"val_size may be at most a third of the {len(ratings):,} ratings")
-    ratings, cut = hold_out(ratings, count, rng)
+    ratings, cut = hold_out(ratings, 0 if timed else count, rng)
+    if ratings.times is not None:  # the latest go to the end, and the others stay shuffled
+        is_late = ratings.times.argsort(kind="stable").argsort() >= (cut := cut - count)
+        ratings = replace(ratings[is_late.argsort(kind="stable")], times=None)
     if cut == len(ratings):
         log.warning("Too few ratings to set some aside: scoring on the training ratings")
         return Data(ratings, ratings, ratings, _FLATTERING, fingerprint)
-    title = "held-out ratings, which also chose the weights"
+    title = f"{'latest' if timed else 'held-out'} ratings, which also chose the weights"
     return Data(ratings, ratings[:cut], ratings[cut:], title, fingerprint)
+
+
+def _suggest_implicit(values: np.ndarray) -> None:
+    """Unlike ratings, counts are whole, mostly small, and now and then very large."""
+    some = values[:: max(1, len(values) // 100_000)]
+    low, middle, high = values.min(), np.median(some), values.max()
+    is_skewed = high - middle > 4 * (middle - max(low, 0)) and high > 10
+    mostly_once = low == middle == 1 and high > 2
+    if low == high or ((is_skewed or mostly_once) and (some == some.round()).all()):
+        found = f"All values are {low:g}" if low == high else "The values look like counts"
+        log.warning("%s. If the rows are clicks or orders, --feedback implicit is better", found)
 
 
 def _without_training_pairs(held: Ratings, train: Ratings) -> tuple[Ratings, str]:
     """The ratings of --val whose pair is not also in --data, and what to call them."""
-    known = np.flatnonzero((held.users != UNKNOWN) & (held.items != UNKNOWN))
-    twice = np.zeros(len(held), bool)
-    if len(known):
-        twice[known] = np.asarray(train.matrix()[held.users[known], held.items[known]]).ravel()
-    if twice.all():
+    if (twice := held.are_in(train.matrix())).all():
         log.warning("Every rating of --val is also in --data: scoring on training ratings")
         return held, _FLATTERING
     if twice.any():
@@ -87,6 +112,8 @@ def _without_training_pairs(held: Ratings, train: Ratings) -> tuple[Ratings, str
 def _generate(options: DataOptions) -> Ratings:
     if options.val is not None or options.columns or options.sep:
         raise SettingsError("--val, --columns and --sep need --data")
+    if options.split == "time":
+        raise SettingsError("--split time needs --data with a column of times")
     rows, count = options.users + options.items, options.epoch_size or 200_000
     if (size := 60 * count + rows * (200 + 8 * options.planted_rank)) > available_memory():
         raise SettingsError(

@@ -10,7 +10,7 @@ from pathlib import Path
 from ocrzoo.delimited import Row, Table
 from ocrzoo.errors import DataError
 from ocrzoo.ratings.data.arrays import number
-from ocrzoo.ratings.data.columns import choose_columns, given_columns, refuse_matrix, role_of
+from ocrzoo.ratings.data.columns import Head, choose_columns, given_columns, refuse_matrix, roles_of
 
 _MISSING = {"nan", "inf", "-inf", "na", "n/a", "null", "none", "?", "-"}
 _HEADER_ROWS = 30
@@ -19,15 +19,10 @@ IsKnown = Callable[[str, str], bool]  # whether a model knows this user or this 
 
 
 @dataclass(frozen=True)
-class TableFormat:
+class TableFormat(Head):
     table: Table
     start: int  # the line of the first row of data
-    count: int  # of columns
-    header: list[str]
-    chosen: list[int]  # the columns of the user, the item and the rating
-
-    def describe(self) -> list[str]:
-        return [self.header[i] if self.header else f"column {i + 1}" for i in self.chosen]
+    above: list[Row]  # a title or a header
 
 
 def find_format(
@@ -37,7 +32,7 @@ def find_format(
     roles: Sequence[str],
     is_known: IsKnown | None = None,
 ) -> TableFormat:
-    """Find the format from the first rows. Those that are not data are logged with their lines."""
+    """Find the format from the first rows."""
     table = Table.open(path, lambda cells: _filled(cells) >= len(roles), sep)
     rows = [row._replace(cells=[cell.strip() for cell in row.cells]) for row in table.head()]
     if not rows:
@@ -77,10 +72,9 @@ def find_format(
         sound = next((cells for cells in body if is_data(cells)), body[0])
         data = (row for row in rows if row.cells is sound or _is_row(row.cells, sound, chosen))
         start = next(data).line
-    table.report_unused([row for row in rows if row.line < start], "a title or a header")
-    return TableFormat(
-        replace(table, is_data=is_data).judge_quotes(start), start, count, header, chosen
-    )
+    table = replace(table, is_data=is_data).judge_quotes(start)
+    above = [row for row in rows if row.line < start]
+    return TableFormat(str(path), count, header, body, chosen, None, table, start, above)
 
 
 def _filled(cells: list[str]) -> int:
@@ -106,7 +100,7 @@ def _named_header(wide: list[Row], columns: Sequence[str]) -> Row | None:
     wanted = {name.strip().lower() for name in columns if not name.strip().isdecimal()}
     for row in wide[:_HEADER_ROWS]:
         names = {name.lower() for name in row.cells}
-        usual = {role_of(name) for name in names if len(name) > 1} & {"user", "item", "rating"}
+        usual = {*roles_of([name for name in names if len(name) > 1])} & {"user", "item", "rating"}
         if (wanted and wanted <= names) or len(usual) >= 2:
             return row
     return None

@@ -16,7 +16,8 @@ from ocrzoo.limits import MAX_BAYES_RANK
 from ocrzoo.ratings.factorization import ITEM, USER
 from ocrzoo.ratings.problem import Problem
 from ocrzoo.ratings.settings import RatingSettings
-from ocrzoo.ratings.solvers.solver import Solver, Threads
+from ocrzoo.ratings.solvers.solver import Solver
+from ocrzoo.ratings.solvers.threads import Threads
 from ocrzoo.seeds import Stream, rng_for
 from ocrzoo.store.folder import Weights
 from ocrzoo.training.settings import Hardware
@@ -41,8 +42,10 @@ class BayesSolver(Solver):
             raise SettingsError(f"--solver bayes takes a --factor-size up to {MAX_BAYES_RANK}")
 
     def defaults(self, problem: Problem, hardware: Hardware) -> dict[str, Any]:
-        small = len(problem.ratings) < 500_000
-        return {"factor_size": 16 if small else 32, "epochs": 250 if small else 100}
+        # More ratings pin each sample more tightly to the last, so the chain needs more sweeps.
+        count = len(problem.ratings)
+        sweeps = int(np.clip(320 * (count / 1e6) ** 0.25, 250, 400))
+        return {"factor_size": 16 if count < 500_000 else 32, "epochs": sweeps}
 
     def learner(self, problem: Problem, start: Weights, settings: RatingSettings) -> Learner:
         return BayesLearner(problem, start, settings.seed, settings.threads)

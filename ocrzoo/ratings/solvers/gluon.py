@@ -15,7 +15,7 @@ from ocrzoo.models.gpu import free_gpu_memory
 from ocrzoo.models.mf import MatrixFactorization
 from ocrzoo.ratings.problem import Problem, with_constants
 from ocrzoo.ratings.settings import RatingSettings
-from ocrzoo.ratings.solvers.gradient import TableObjective
+from ocrzoo.ratings.solvers.gradient import RowGradient, TableObjective
 from ocrzoo.ratings.solvers.sharded import ShardedLearner
 from ocrzoo.ratings.solvers.solver import Batches, Solver, refuse_large_tables
 from ocrzoo.store.folder import Weights
@@ -29,6 +29,8 @@ _DENSE_LR = {"adagrad": 0.1, "adam": 0.005, "sgd": 0.002, "nag": 0.002, "rmsprop
 
 
 class GluonSolver(Solver):
+    damping = 4.0  # of AdaGrad's first steps for a row, which most rows never get past
+
     @property
     def _rates(self) -> dict[str, float]:
         """The learning rate of each optimizer that applies. The first is the default."""
@@ -89,18 +91,24 @@ class GluonSolver(Solver):
     def batches(self, problem: Problem, settings: RatingSettings) -> Batches:
         return Batches(problem, settings, [np.stack(p, 1) for p in problem.penalties(settings.wd)])
 
+    def gradient(self, problem: Problem, settings: RatingSettings) -> RowGradient:
+        return RowGradient(settings.factor_size)
+
     def learner(self, problem: Problem, start: Weights, settings: RatingSettings) -> Learner:
         # Sparse updates would decay only the rows of the batch, so the penalty is in the gradient.
         # Summed gradients give a rating the same influence at any batch size.
         tuning = {"wd": 0.0, "rescale_grad": settings.batch_size / 2}
         if settings.optimizer.endswith("adagrad"):
-            tuning["eps"] = 4.0  # damps the first steps of a row, which most rows never get past
+            tuning["eps"] = self.damping
         rows = len(problem.ratings.user_ids), len(problem.ratings.item_ids)
+        gradient = self.gradient(problem, settings)
         if self.group and not settings.use_dense:
             shapes = [(count, settings.factor_size + 1) for count in rows]
-            return ShardedLearner(self.group, start, shapes, settings, self.contexts, tuning)
+            return ShardedLearner(
+                self.group, start, shapes, settings, self.contexts, tuning, gradient
+            )
         net = MatrixFactorization(*rows, settings.factor_size, sparse=not settings.use_dense)
-        arguments = net, with_constants(start), TableObjective(net, settings.factor_size), settings
+        arguments = net, with_constants(start), TableObjective(net, gradient), settings
         if Hardware.of(self.contexts).one_cpu and not settings.use_dense:
             return TwoCoreLearner(*arguments, tuning)
         return gluon_learner(self.group)(*arguments, self.contexts, tuning=tuning)

@@ -55,8 +55,8 @@ class TableObjective:
     With one device, the items' table may live on another context than the batch.
     """
 
-    def __init__(self, net: Any, factors: int) -> None:
-        self._net, self._gradient = net, RowGradient(factors)
+    def __init__(self, net: Any, gradient: RowGradient) -> None:
+        self._net, self._gradient = net, gradient
         self.hybridize = self._gradient.hybridize
 
     def backward(self, loss_weights: Any, user: Any, item: Any, *rest: Any) -> Any:

@@ -14,7 +14,8 @@ from ocrzoo.kernels import kernel
 from ocrzoo.ratings.factorization import ITEM, USER
 from ocrzoo.ratings.problem import Penalties, Problem
 from ocrzoo.ratings.settings import RatingSettings
-from ocrzoo.ratings.solvers.solver import Solver, Threads
+from ocrzoo.ratings.solvers.solver import Solver
+from ocrzoo.ratings.solvers.threads import Threads
 from ocrzoo.store.folder import Weights
 from ocrzoo.training.settings import Hardware
 from ocrzoo.training.task import Batch, Learner

@@ -32,11 +32,12 @@ class ShardedLearner:
         settings: Settings,
         contexts: Sequence[Any],
         tuning: Mapping[str, float],
+        gradient: RowGradient,
     ) -> None:
         contexts = replica_contexts(contexts)
         self._group, self._start, self._shapes, self._contexts = group, start, shapes, contexts
         self._optimizer = make_optimizer(settings, _NAMES, 0, **tuning)
-        self._gradient = RowGradient(shapes[0][1] - 1)
+        self._gradient = gradient
         self._gradient.hybridize(settings.hybridize)
 
     def connect(self) -> str:

@@ -5,10 +5,9 @@ from __future__ import annotations
 import functools
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any, ClassVar, TypeVar
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -21,8 +20,6 @@ from ocrzoo.seeds import Stream, rng_for
 from ocrzoo.store.folder import Weights
 from ocrzoo.training.settings import Hardware
 from ocrzoo.training.task import WHOLE, Batch, Learner, Shard
-
-T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -108,18 +105,3 @@ class Batches:
 
     def _shuffle(self, epoch: int) -> np.ndarray:
         return rng_for(self._seed, Stream.ORDER, epoch).permutation(self.epoch_steps)
-
-
-class Threads:
-    """Runs the parts of a kernel side by side; the kernels release the GIL."""
-
-    def __init__(self, count: int) -> None:
-        self.count = count
-        self._pool = ThreadPoolExecutor(max(1, count - 1), thread_name_prefix="ocrzoo-solver")
-
-    def map(self, part: Callable[[int], T]) -> list[T]:
-        others = [self._pool.submit(part, number) for number in range(1, self.count)]
-        return [part(0), *(other.result() for other in others)]
-
-    def sum(self, part: Callable[[int], float]) -> float:
-        return sum(self.map(part))

@@ -1,0 +1,73 @@
+"""Filling in what a request leaves open before its data are read: the feedback and the solver."""
+
+import logging
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from ocrzoo.errors import SettingsError
+from ocrzoo.ratings.data.reading import find_feedback, usual_columns
+from ocrzoo.ratings.recommender import Recommender
+from ocrzoo.ratings.request import RatingRequest
+from ocrzoo.store.folder import ModelFolder
+from ocrzoo.training.options import unused_settings
+from ocrzoo.training.settings import Hardware
+
+log = logging.getLogger(__name__)
+
+_KINDS = {"ratings": "ratings", "implicit": "implicit feedback"}
+
+
+def complete(request: RatingRequest, contexts: list[Any]) -> tuple[RatingRequest, Any]:
+    """The request with its feedback and solver, and the `Recommender` that it starts from, if any.
+
+    Raises SettingsError for settings that do not go together.
+    """
+    parent = None
+    if request.update or (request.init and not request.resume):
+        request, parent = _with_parent(request)
+    if not request.feedback:
+        table = request.data, request.columns, request.sep, request.time_column
+        feedback = "ratings" if request.data is None else find_feedback(*table)
+        request = replace(request, feedback=feedback)
+    if not request.solver:
+        for_gluon = request.distributed or request.use_dense or request.optimizer or request.lr
+        is_plain = Hardware.of(contexts).one_cpu and not (for_gluon or request.batch_size)
+        solver = "als" if request.feedback == "implicit" and is_plain else "gluon"
+        request = replace(request, solver=solver)
+    request.make_solver(contexts).check()
+    for sentence in () if request.resume else unused_settings(request, request.unused_for_data()):
+        log.warning("%s", sentence)
+    return request, parent
+
+
+def _with_parent(request: RatingRequest) -> tuple[RatingRequest, Recommender]:
+    name = request.update or request.init or ""
+    flag, folder = f"--{'update' if request.update else 'init'} {name}", ModelFolder.open(name)
+    if folder.spec.architecture != request.model:
+        raise SettingsError(f"{flag} is not an {request.model} model")
+    if request.update:
+        _check_update(request, folder)
+    if request.feedback not in (None, feedback := folder.spec.feedback):
+        raise SettingsError(f"{flag} is a model of {_KINDS[feedback]}, and cannot learn otherwise")
+    factors = folder.spec.arguments["factors"]
+    if request.tune or request.factor_size not in (None, factors):
+        raise SettingsError(f"{flag} fixes the factors at {factors}: drop --factor-size and --tune")
+    if feedback == "implicit" and request.data is not None and not request.columns:
+        columns = usual_columns(request.data, request.sep, folder.training_settings())
+        request = replace(request, columns=columns)
+    return replace(request, factor_size=factors, feedback=feedback), Recommender.load(folder)
+
+
+def _check_update(request: RatingRequest, folder: ModelFolder) -> None:
+    if folder.spec.feedback != "implicit":
+        raise SettingsError(
+            f"--update takes a model of implicit feedback, and {request.update} is one of ratings: "
+            "train on all the ratings, with --init to start from it"
+        )
+    if request.init or request.split or request.val_size:
+        raise SettingsError(
+            "--update holds nothing out and has its own start: drop --init, --split and val_size"
+        )
+    if request.out and folder.path.resolve() == Path(request.out).resolve():
+        raise SettingsError("--update writes a new folder: give --out another one")

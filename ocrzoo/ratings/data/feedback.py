@@ -1,0 +1,104 @@
+"""Whether a table holds ratings or events, and where the events' values and times are."""
+
+import math
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+from ocrzoo.errors import DataError, SettingsError
+from ocrzoo.limits import MAX_RATING
+from ocrzoo.ratings.data.arrays import number
+from ocrzoo.ratings.data.columns import ROLES, Head, column_named, plain_name, role_of
+from ocrzoo.ratings.data.times import is_date
+
+FindHead = Callable[[Sequence[str]], Head]  # with columns for these roles; raises DataError
+
+_COUNTS = re.compile(
+    r"(num|n|total)?(quantity|qty|weight|count|(click|play|view|visit|listen|purchase)(s|count))"
+)
+_TIMES = re.compile(r"(unix|event)?(time|timestamp|date|datetime|ts|day)")
+_MAYBE_TIMES = re.compile(r".*(time|date).*|.*edat|created|when")  # or durations, as in playtime
+_IDS = re.compile(r".*(id|no|number|key|code)")
+_LEAST_TIMESTAMP = 1e8  # seconds: 1973
+
+
+def has_ratings(find: FindHead, columns: Sequence[str], time_column: str | None) -> bool:
+    """False for a table without a column of values. Raises DataError where that is in doubt."""
+    if columns:
+        return len(columns) > 2
+    rated = _attempt(find, ROLES)
+    if isinstance(rated, Head) and _holds_values(rated, time_column, MAX_RATING):
+        return True
+    if isinstance(pairs := _attempt(find, ROLES[:2]), DataError):
+        raise rated if isinstance(rated, DataError) else pairs
+    time = time_of(pairs, time_column)
+    doubtful = [
+        column for column in _others(pairs) if column != time and _may_be_value(pairs, column)
+    ]
+    if doubtful and isinstance(rated, DataError):
+        raise DataError(f"{rated}; or, for clicks or orders, --feedback implicit")
+    return bool(doubtful)  # if so, reading it as ratings names the faulty cell
+
+
+def event_columns(find: FindHead, columns: Sequence[str], time_column: str | None) -> Head:
+    """The user, the item, and the value if there is one."""
+    if columns:
+        return find(ROLES[: max(2, len(columns))])
+    rated = _attempt(find, ROLES)
+    if isinstance(rated, Head) and _holds_values(rated, time_column, _LEAST_TIMESTAMP):
+        return rated
+    pairs = find(ROLES[:2])
+    counts = [at for at in _others(pairs) if _COUNTS.fullmatch(plain_name(pairs.title(at)))]
+    if counts[1:]:
+        names = " or ".join(repr(pairs.title(at)) for at in counts)
+        raise DataError(f"{pairs.name}: the value could be {names}: pass --columns USER,ITEM,VALUE")
+    return replace(pairs, chosen=pairs.chosen + counts)
+
+
+def time_of(head: Head, given: str | None) -> int | None:
+    """The column that is named, or else the first that looks like times by its name and cells."""
+    if given is not None:
+        column = column_named(head.name, head.header, head.count, given)
+        if column in head.chosen:
+            raise SettingsError(f"--time-column {given} is also the user, the item or the value")
+        return column
+    for column in _others(head):
+        name = plain_name(head.header[column]) if head.header else None
+        least = -math.inf if name and _TIMES.fullmatch(name) else _LEAST_TIMESTAMP
+        if (name is None or least < 0 or _MAYBE_TIMES.fullmatch(name)) and _holds_times(
+            head, column, least
+        ):
+            return column
+    return None
+
+
+def _holds_times(head: Head, column: int, least: float) -> bool:
+    return head.most(column, lambda cell: number(cell) >= least or is_date(cell))
+
+
+def _holds_values(head: Head, time_column: str | None, below: float) -> bool:
+    column = head.chosen[2]
+    if time_column and column == column_named(head.name, head.header, head.count, time_column):
+        return False
+    is_named = bool(head.header) and role_of(head.header[column]) == "rating"
+    return is_named or head.most(column, lambda cell: number(cell) < below)
+
+
+def _may_be_value(head: Head, column: int) -> bool:
+    if not head.header:
+        return head.most(column, bool)
+    name = head.header[column]
+    if role_of(name) or _IDS.fullmatch(plain_name(name)):
+        return role_of(name) == "rating"
+    return head.most(column, lambda cell: re.match(r"[-+]?\.?\d", cell) and not is_date(cell))
+
+
+def _others(head: Head) -> list[int]:
+    return [column for column in range(head.count) if column not in head.chosen]
+
+
+def _attempt(find: FindHead, roles: Sequence[str]) -> Head | DataError:
+    try:
+        return find(roles)
+    except DataError as error:
+        return error

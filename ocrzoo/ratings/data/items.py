@@ -1,0 +1,117 @@
+"""Reading tables of items: those that lists may or may not hold, and their titles.
+
+The model knows the ids, so the column that has most of them is that of the ids.
+"""
+
+import itertools
+import logging
+import math
+import os
+import re
+import reprlib
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ocrzoo.delimited import HEAD_ROWS, Table
+from ocrzoo.errors import DataError
+from ocrzoo.ratings.data.arrays import UNKNOWN, Ids, id_text, number
+from ocrzoo.ratings.data.columns import PARQUET, plain_name, roles_of
+
+log = logging.getLogger(__name__)
+
+_TITLES = re.compile(r".*(title|name)"), re.compile(r"description|label|text")
+
+
+def mark_items(given: Any, items: Ids, flag: str) -> np.ndarray:
+    """For each item, whether it is among these ids or in the file at this path."""
+    if isinstance(given, str | os.PathLike):
+        given = [name for name, _ in _ids_and_titles(Path(given), items, False)]
+    rows = items.rows(names := [] if given is None else list(given))
+    if unknown := [name for name, row in zip(names, rows, strict=True) if row == UNKNOWN]:
+        log.warning(f"{flag} has {len(unknown):,} unknown items: {reprlib.repr(unknown)}")
+    marks = np.zeros(len(items), bool)
+    marks[rows[rows != UNKNOWN]] = True
+    return marks
+
+
+def read_titles(given: Any, items: Ids) -> list[str]:
+    """The title of each item, from a mapping or a table's path. Of several, the first counts."""
+    is_path = isinstance(given, str | os.PathLike)
+    titles: dict[str, str] = {}
+    for name, title in _ids_and_titles(Path(given), items, True) if is_path else given.items():
+        if title:
+            titles.setdefault(id_text(name), str(title))
+    found = [titles.get(name, "") for name in items.names]
+    if not any(found):
+        raise DataError("--names has a title for none of the model's items")
+    if missing := found.count(""):
+        log.info(f"--names has no title for {missing:,} of the {len(items):,} items")
+    return found
+
+
+def _ids_and_titles(path: Path, items: Ids, titled: bool) -> Iterator[tuple[str, str]]:
+    if not path.is_file():
+        raise DataError(f"{path}: there is no such file")
+    is_parquet = path.suffix.lower() in PARQUET
+    rows = _parquet_rows(path) if is_parquet else _text_rows(path, items, titled)
+    head = list(itertools.islice(rows, HEAD_ROWS))
+    columns = list(itertools.zip_longest(*head, fillvalue=""))
+    known = np.array([items.rows(column) != UNKNOWN for column in columns] or [[]], bool)
+    first = int(known.any(axis=0).argmax()) if known.any() else len(head)
+    named = next((n for n in range(first) if "item" in roles_of(head[n]) or is_parquet), None)
+    roles = roles_of(head[named]) if named is not None else []
+    # Of the columns that hold known ids about as often, the first is taken.
+    counts = known.sum(axis=1)
+    at = roles.index("item") if "item" in roles else int((counts >= 0.5 * counts.max()).argmax())
+    title = _title_column(path, head, at, first, named) if titled else at
+    for row in itertools.chain(head[0 if named is None else named + 1 :], rows):
+        if len(row) > at and row[at]:
+            yield row[at], row[title] if len(row) > title else ""
+
+
+def _title_column(
+    path: Path, head: list[list[str]], ids: int, first: int, named: int | None
+) -> int:
+    header = head[max(0, first - 1) if named is None else named] if first else []
+    for names in _TITLES:
+        for at, name in enumerate(header):
+            if at != ids and names.fullmatch(plain_name(name)):
+                return at
+    body = head[first:] or head
+    others = [at for at in range(max(map(len, body), default=0)) if at != ids]
+    if not others:
+        raise DataError(f"{path} needs two columns: the items' ids, and their titles")
+
+    def is_numbers(at: int) -> bool:
+        return all(not math.isnan(number(row[at] or "0")) for row in body if len(row) > at)
+
+    return min(others, key=is_numbers)
+
+
+def _text_rows(path: Path, items: Ids, titled: bool) -> Iterator[list[str]]:
+    def has_id(cells: Iterable[str]) -> bool:
+        return bool((items.rows(cells) != UNKNOWN).any())
+
+    table = Table.open(path, lambda cells: len(cells) > 1 and has_id(cells))
+    split = sum(has_id(row.cells) for row in table.head())
+    whole = Table(path, "\x1f", has_id)  # an id on each line, whatever it holds
+    if not titled and sum(has_id(row.cells) for row in whole.head()) >= 0.6 * split:
+        table = whole
+    elif not split:
+        table = Table.open(path, lambda cells: len(cells) > 1)
+    for row in table.judge_quotes(1).rows():
+        cells = row.text.split(None, 1) if table.separator == " " and titled else row.cells
+        yield [cell.strip() for cell in cells]
+
+
+def _parquet_rows(path: Path) -> Iterator[list[str]]:
+    from ocrzoo.ratings.data.bulk import as_text, typed_table  # DuckDB is slow to load
+
+    with typed_table(path, str(path)) as (_, table):
+        yield list(table.columns)
+        texts = table.project(", ".join(as_text(table, at) for at in range(len(table.columns))))
+        while rows := texts.fetchmany(10_000):
+            yield from map(list, rows)

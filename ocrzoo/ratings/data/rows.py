@@ -1,0 +1,98 @@
+"""Reading a text file row by row, so that each fault can be named with its line."""
+
+import logging
+import math
+import re
+from array import array
+
+import numpy as np
+
+from ocrzoo.errors import DataError
+from ocrzoo.limits import MAX_RATING
+from ocrzoo.ratings.data.arrays import number
+from ocrzoo.ratings.data.bulk import Columns
+from ocrzoo.ratings.data.table_format import TableFormat
+from ocrzoo.ratings.data.times import read_times
+
+log = logging.getLogger(__name__)
+
+_THOUSANDS = re.compile(r"-?[1-9]\d?\d?,\d\d\d")  # or a decimal comma
+_SHOWN = 3
+
+
+class Faults:
+    """The faulty rows of one table. Unless they are to be skipped, the first is an error.
+
+    `skip` is None for a command that cannot skip rows.
+    """
+
+    def __init__(self, name: str, skip: bool | None) -> None:
+        self._name, self._skip, self._count = name, skip, 0
+        self._shown: list[str] = []
+
+    def add(self, place: str, cause: str, count: int = 1) -> None:
+        if not self._skip:
+            hint = "" if self._skip is None else " (--skip-bad goes on without such rows)"
+            raise DataError(f"{self._name}, {place}: {cause}{hint}")
+        self._count += count
+        if len(self._shown) < _SHOWN:
+            self._shown.append(f"\n  {place}: {cause}")
+
+    def report(self) -> None:
+        if self._count:
+            rows = f"{self._count:,} faulty row{'s' * (self._count > 1)}"
+            log.warning(
+                "Skipping %s of %s, beginning with:%s", rows, self._name, "".join(self._shown)
+            )
+
+
+def read_rows(form: TableFormat, faults: Faults) -> Columns:
+    """The sound rows, and those whose only fault is their time, which is then NaN."""
+    (user, item, *rating), time = form.chosen, form.time
+    user_codes: dict[str, int] = {}
+    item_codes: dict[str, int] = {}
+    time_codes: dict[str, int] = {}
+    users, items, times, time_lines, values = *(array("i") for _ in range(4)), array("f")
+    least, doubtful, decimal_commas, headers = max(*form.chosen, time or 0) + 1, None, False, []
+    for row in form.table.rows(form.start):
+        cells = row.cells
+        if len(cells) < least or "".join(cells[form.count :]).strip():
+            cause = f"{len(cells)} columns where the table has {form.count}: {row.text[:80]!r}"
+            faults.add(f"line {row.line}", cause)
+            continue
+        ids = cells[user].strip(), cells[item].strip()
+        if form.header and ids == (form.header[user], form.header[item]):
+            headers.append(row)  # where two files were joined
+            continue
+        if not all(ids):
+            faults.add(f"line {row.line}", "the user or the item is empty")
+            continue
+        text = cells[rating[0]].strip() if rating else "0"
+        if not math.fabs(value := number(text)) < MAX_RATING:
+            cause = f"the rating {text[:80]!r} is not a number below {MAX_RATING:,} in size"
+            faults.add(f"line {row.line}", cause)
+            continue
+        if "," in text:
+            either = _THOUSANDS.fullmatch(text)
+            doubtful = doubtful or (either and f"line {row.line}: the rating {text}")
+            decimal_commas |= not either
+        users.append(user_codes.setdefault(ids[0], len(user_codes)))
+        items.append(item_codes.setdefault(ids[1], len(item_codes)))
+        values.append(value)
+        if time is not None:
+            times.append(time_codes.setdefault(cells[time], len(time_codes)))
+            time_lines.append(row.line)
+    if doubtful and not decimal_commas:
+        raise DataError(
+            f"{form.name}, {doubtful} could hold a decimal comma or a thousands mark: "
+            "save the ratings with a decimal point and no marks"
+        )
+    form.table.report_unused(headers, "a header")
+    sides = (list(user_codes), np.asarray(users)), (list(item_codes), np.asarray(items))
+    if time is None:
+        return Columns(*sides, np.asarray(values), None)
+    seconds = read_times(form.name, spellings := list(time_codes))[np.asarray(times)]
+    if len(bad := np.flatnonzero(~np.isfinite(seconds))):
+        cause = f"{spellings[times[bad[0]]][:80]!r} is not a time like the others"
+        faults.add(f"line {time_lines[bad[0]]}", cause, len(bad))
+    return Columns(*sides, np.asarray(values), seconds)

@@ -1,0 +1,69 @@
+"""Reading the times of events: numbers in any unit, or dates in their usual forms."""
+
+import functools
+import math
+import re
+from collections.abc import Sequence
+from datetime import datetime, timezone
+
+import numpy as np
+
+from ocrzoo.errors import DataError
+from ocrzoo.ratings.data.arrays import number
+
+_DATES = (
+    *(mark.join(("%Y", "%m", "%d")) for mark in "-/."),
+    *(mark.join(("%d", "%m", year)) for mark in "-/." for year in ("%Y", "%y")),
+    *(mark.join(("%m", "%d", year)) for mark in "-/" for year in ("%Y", "%y")),
+    *(form.replace("%b", month) for month in ("%b", "%B") for form in ("%d %b %Y", "%b %d, %Y")),
+    "%d-%b-%Y",
+    "%d-%b-%y",
+)
+_CLOCK = re.compile(
+    r"(?:T|,? +)(\d\d?):(\d\d)(?::(\d\d(?:\.\d*)?))? *([AP]M)? *(?:Z|UTC|([-+]\d\d):?(\d\d)?)?$",
+    re.IGNORECASE,
+)
+
+
+def is_date(text: str) -> bool:
+    return any(not math.isnan(_midnight(_split(text)[0], form)) for form in _DATES)
+
+
+def read_times(name: str, spellings: Sequence[str]) -> np.ndarray:
+    """Numbers stay as they are, dates become seconds since 1970, and anything else is NaN.
+
+    Raises DataError if the dates could have the day first as well as the month.
+    """
+    numbers = np.array([number(text.strip()) for text in spellings], float)
+    if 2 * np.isfinite(numbers).sum() >= len(numbers):
+        return numbers
+    dates, clocks = zip(*map(_split, spellings), strict=True)
+    distinct = {date: at for at, date in enumerate(dict.fromkeys(dates))}
+    likely = [form for form in _DATES if any(_midnight(d, form) > -math.inf for d in dates[:100])]
+    days = np.array([[_midnight(date, form) for date in distinct] for form in likely or _DATES[:1]])
+    counts = np.isfinite(days).sum(axis=1)
+    best, *others = days[counts == counts.max()]
+    if any((other.argsort() != best.argsort()).any() for other in others):
+        raise DataError(
+            f"{name}: in dates such as {dates[0]}, the day or the month could come first: "
+            "save them as YYYY-MM-DD, or do without them by --split random"
+        )
+    return np.asarray(best[[distinct[date] for date in dates]] + clocks)
+
+
+def _split(text: str) -> tuple[str, float]:
+    """The date, and the seconds from its midnight in UTC."""
+    if not (clock := _CLOCK.search(text := text.strip())):
+        return text, 0.0
+    hour, minute, second, half, zone, zone_minutes = clock.groups("")
+    hours = int(hour) % 12 + 12 * (half.upper() == "PM") if half else int(hour)
+    offset = 60 * int(zone or 0) + int(zone[:1] + (zone_minutes or "0"))
+    return text[: clock.start()], 60 * (60 * hours + int(minute) - offset) + float(second or 0)
+
+
+@functools.lru_cache(4096)
+def _midnight(date: str, form: str) -> float:
+    try:
+        return datetime.strptime(date, form).replace(tzinfo=timezone.utc).timestamp()
+    except ValueError:
+        return math.nan

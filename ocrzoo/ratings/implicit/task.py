@@ -1,0 +1,116 @@
+"""Implicit feedback as the training loop sees it."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ocrzoo.limits import MAX_STEPS
+from ocrzoo.ratings.data.arrays import UNKNOWN
+from ocrzoo.ratings.data.split import Data
+from ocrzoo.ratings.evaluation import measure
+from ocrzoo.ratings.factorization import HISTORY, ITEM, USER, Factorization, History
+from ocrzoo.ratings.problem import ImplicitProblem, with_constants
+from ocrzoo.ratings.request import RatingRequest
+from ocrzoo.ratings.settings import resolve
+from ocrzoo.ratings.solvers.solver import Solver
+from ocrzoo.ratings.spec import RatingSpec
+from ocrzoo.ratings.weighting import Weighting, weigh
+from ocrzoo.seeds import Stream, rng_for
+from ocrzoo.store.atomic import Writer
+from ocrzoo.store.folder import PARAMS, ModelFolder, Weights, write_params
+from ocrzoo.training.distributed.workers import WorkerGroup
+from ocrzoo.training.settings import Hardware
+from ocrzoo.training.task import Learner, Source
+
+SCORED_USERS = 5000  # for a report
+_VALIDATED_USERS = 2000
+
+
+class ImplicitTask:
+    """Trains on `data.train`. The request holds every field of `Weighting`.
+
+    If `tuning` has metrics, they are those of an earlier fit, and `data.held` is not scored.
+    """
+
+    unit = "pairs"
+    own_files: tuple[str, ...] = (HISTORY,)
+
+    def __init__(
+        self,
+        request: RatingRequest,
+        contexts: list[Any],
+        data: Data,
+        parent: Factorization | None = None,
+        group: WorkerGroup | None = None,
+        tuning: dict[str, Any] | None = None,
+    ) -> None:
+        self._data, self._parent = data, parent
+        self.tuning, self.fingerprint = tuning, data.fingerprint
+        self._earlier_metrics = (tuning or {}).get("metrics")
+        self.holds_weights = not group or group.leads or group.fills or request.use_dense
+        self._weighting = Weighting(*(getattr(request, key) for key in Weighting._fields))
+        self._problem = ImplicitProblem(data.train, 0.0, 1.0, weigh(data.train, self._weighting))
+        self.solver: Solver = request.make_solver(contexts, group)
+        self.settings = resolve(request, self._problem, Hardware.of(contexts))
+        if self._earlier_metrics:
+            self.settings = replace(self.settings, val_every=MAX_STEPS)
+        if self.holds_weights:
+            self.solver.check_memory(self.settings, *map(len, data.train.counts()))
+        batches = self.solver.batches(self._problem, self.settings)
+        self.source, self.epoch_steps = Source(batches), float(batches.epoch_steps)
+
+    def learner(self) -> Learner:
+        rng, pairs = rng_for(self.settings.seed, Stream.WEIGHTS), self._data.train
+        start = self._problem.start(self.settings.factor_size, rng) if self.holds_weights else {}
+        if (parent := self._parent) and start:
+            for name, table, rows in (
+                (USER, parent.user_table, parent.users.rows(pairs.user_ids.names)),
+                (ITEM, parent.item_table, parent.items.rows(pairs.item_ids.names)),
+            ):
+                start[name][rows != UNKNOWN] = table[rows[rows != UNKNOWN]]
+        self._parent = None  # its tables are no longer needed
+        return self.solver.learner(self._problem, start, self.settings)
+
+    def validate(self, weights: Weights) -> dict[str, float]:
+        if self._earlier_metrics:
+            return {}
+        return {"1 - NDCG": 1 - self.measure(weights, _VALIDATED_USERS)["ndcg"]}
+
+    def describe(self, weights: Weights) -> tuple[RatingSpec, Mapping[str, Writer]]:
+        params = partial(write_params, weights=with_constants(weights))
+        return self._spec(), {PARAMS: params, HISTORY: self._history().write}
+
+    def score(self, folder: Path, quick: bool) -> tuple[dict[str, Any], Mapping[str, Writer]]:
+        if self._earlier_metrics:
+            return self._earlier_metrics, {}
+        users = _VALIDATED_USERS if quick else SCORED_USERS
+        return self.measure(ModelFolder.open(folder).weights(), users), {}
+
+    def measure(self, weights: Weights, users: int = SCORED_USERS) -> dict[str, Any]:
+        """The metrics of these weights on the held-out pairs."""
+        model = Factorization(self._spec(), weights, self._history(), threads=self.settings.threads)
+        return {"data": self._data.title, **measure(model, self._data.held, most_users=users)}
+
+    def _history(self) -> History:
+        pairs = self._data.everything  # sorted by user and then item
+        starts = np.append(0, pairs.counts()[0].cumsum())
+        biases = (np.zeros(len(own), np.float32) for own in pairs.counts())
+        trained = pairs.are_in(self._data.train.matrix())
+        return History(
+            starts, pairs.items, next(biases), next(biases), trained, pairs.values, pairs.times
+        )
+
+    def _spec(self) -> RatingSpec:
+        pairs, trained = self._data.everything, len(self._data.train)
+        users, items = pairs.user_ids.names, pairs.item_ids.names
+        sizes = {"users": len(users), "items": len(items), "factors": self.settings.factor_size}
+        arguments = {**sizes, "mean": 0.0, "scale": 1.0}
+        data = "table", self.fingerprint, trained, len(pairs) - trained, "implicit"
+        ranking = self._weighting, self._problem.weighted.rule
+        return RatingSpec(self.settings.model, arguments, users, items, None, *data, ranking)

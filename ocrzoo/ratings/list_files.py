@@ -1,0 +1,113 @@
+"""Writing lists as a table, with a row for each listed item."""
+
+import csv
+import glob
+import re
+import tempfile
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import duckdb
+
+from ocrzoo.errors import SettingsError, first_line
+from ocrzoo.ratings.data.arrays import UNKNOWN
+from ocrzoo.ratings.data.bulk import database
+from ocrzoo.ratings.data.columns import PARQUET
+from ocrzoo.ratings.lists import ListMaker
+from ocrzoo.store.atomic import write_file
+from ocrzoo.store.folder import utf8_name
+
+_TYPES = {"rank": "INTEGER", "score": "DOUBLE", "rating": "DOUBLE", "known": "BOOLEAN"}
+_CSV_MARK, _PARQUET_MARK = b"user,rank,item,score,", b"ocrzoo lists"
+_FORMULA = re.compile(r"\s*[-+=@]|[\t\r]")
+_PLAIN_NUMBER = re.compile(r"-\d+")
+
+
+def write_lists(
+    path: Path, maker: ListMaker, users: Sequence[str], titles: Sequence[str] | None
+) -> int:
+    """Gives the number of rows. It replaces only a file of such lists."""
+    is_parquet = path.suffix.lower() in PARQUET
+    if not is_parquet and path.suffix.lower() != ".csv":
+        raise SettingsError(f"--out takes a .csv or a .parquet file, not {path}")
+    if path.exists() and not _is_own(path):
+        raise SettingsError(
+            f"{path} is in the way, and ocrzoo did not write it: move it, or choose another --out"
+        )
+    is_rated, count = maker.model.spec.feedback == "ratings", 0
+    header = ["user", "rank", "item", "score", *["rating"] * is_rated, "known"]
+    header += ["title"] * (titles is not None)
+
+    def write_csv(draft: Path, spell: Callable[[str], str] = as_cell) -> None:
+        nonlocal count
+        with draft.open("w", encoding="utf-8", newline="") as file:
+            (writer := csv.writer(file)).writerow(header)
+            for rows in _rows(maker, users, titles, spell):
+                writer.writerows(rows)
+                count += len(rows)
+
+    path.parent.mkdir(parents=True, exist_ok=True)
+    write_file(path, partial(_write_parquet, header, write_csv) if is_parquet else write_csv)
+    return count
+
+
+def as_cell(text: str) -> str:
+    """Text that a spreadsheet would take for a formula gets an apostrophe before it."""
+    return f"'{text}" if _FORMULA.match(text) and not _PLAIN_NUMBER.fullmatch(text) else text
+
+
+def _rows(
+    maker: ListMaker,
+    users: Sequence[str],
+    titles: Sequence[str] | None,
+    spell: Callable[[str], str],
+) -> Iterator[list[tuple[Any, ...]]]:
+    """The rows of one user after the other."""
+    model, names = maker.model, iter(users)
+    items = list(map(spell, model.items.names))
+    endings = [()] * len(items) if titles is None else [(spell(title),) for title in titles]
+    for lists in maker.for_users(model.users.rows(users)):
+        numbers = [own.astype(float).round(6) for own in lists[2:] if own is not None]
+        for at, row in enumerate(lists.users):
+            user, known = spell(next(names)), "false" if row == UNKNOWN else "true"
+            own = zip(lists.items[at].tolist(), *(one[at].tolist() for one in numbers), strict=True)
+            yield [
+                (user, rank, items[item], *figures, known, *endings[item])
+                for rank, (item, *figures) in enumerate(own, 1)
+                if item >= 0
+            ]
+
+
+def _write_parquet(header: list[str], write_csv: Callable[..., None], draft: Path) -> None:
+    """DuckDB converts a file in bounded memory, which it does not promise for rows from Python."""
+    draft.touch()
+    with tempfile.TemporaryDirectory(prefix=".ocrzoo-", dir=draft.parent) as scratch:
+        write_csv(text := Path(scratch, "lists.csv"), str)
+        columns = {name: _TYPES.get(name, "VARCHAR") for name in header}
+        query = f"""COPY (FROM read_csv($source, columns = $columns, header = true, delim = ',',
+            quote = '"', escape = '"', auto_detect = false, hive_partitioning = false))
+            TO $target (FORMAT parquet, USE_TMP_FILE false,
+            KV_METADATA {{content: '{_PARQUET_MARK.decode()}'}})"""
+        try:
+            with database() as db, utf8_name(text.absolute()) as source:
+                target = str(draft.absolute())
+                db.execute(
+                    query, {"source": glob.escape(source), "columns": columns, "target": target}
+                )
+        except duckdb.Error as error:
+            raise OSError(first_line(error)) from error
+
+
+def _is_own(path: Path) -> bool:
+    if not path.is_file():
+        return False
+    with path.open("rb") as file:
+        head = file.read(100)
+        file.seek(max(0, path.stat().st_size - 4096))
+        return (
+            not head
+            or (head.startswith(_CSV_MARK) and b",known" in head)
+            or _PARQUET_MARK in file.read()
+        )

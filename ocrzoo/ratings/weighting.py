@@ -1,0 +1,78 @@
+"""How much each pair counts when factors are fitted to who chose what.
+
+The loss is a sum over all pairs of a user and an item. With the score s, a pair that did not occur
+adds s^2, and one that did adds (1 + confidence) (s - target)^2. Each row has an L2 penalty.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ocrzoo.ratings.data.arrays import Ratings
+
+_ACTIVITY_POWER = -0.25  # each choice says less about a user who made many
+_RATING_CONFIDENCE, _RATING_TARGET = 0.3, 0.45  # for each standard deviation above the mean
+
+
+class Weighting(NamedTuple):
+    """The settings that a search chooses. `RatingRequest` explains them."""
+
+    factor_size: int
+    wd: float
+    confidence: float
+    penalty_power: float
+    count_power: float
+    recency: float
+
+
+class UserRule(NamedTuple):
+    """What training gave a user with one typical event. It lets a new user be fitted alike."""
+
+    confidence: float
+    penalty: float
+
+    def for_events(self, count: int, weighting: Weighting) -> tuple[float, float]:
+        return (
+            self.confidence * count** _ACTIVITY_POWER,
+            self.penalty * count** weighting.penalty_power,
+        )
+
+
+class Weighted(NamedTuple):
+    """For each pair its confidence and its target, and for each row its penalty."""
+
+    confidence: np.ndarray
+    targets: np.ndarray
+    penalties: tuple[np.ndarray, np.ndarray]
+    rule: UserRule
+
+
+def of_ratings(standard: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The relative confidence and the target for standardised ratings. A bad one has none."""
+    standard = np.clip(standard, -3, 3)
+    return np.exp(_RATING_CONFIDENCE * standard), np.maximum(0, 1 + _RATING_TARGET * standard)
+
+
+def weigh(pairs: Ratings, weighting: Weighting, rated: bool = False) -> Weighted:
+    """The values of `pairs` are counts or, if `rated`, standardised ratings."""
+    if rated:
+        weights, targets = of_ratings(pairs.values)
+    else:
+        weights = np.log1p(pairs.values / np.median(pairs.values)) ** weighting.count_power
+        targets = np.ones_like(weights)
+    if pairs.times is not None and weighting.recency:
+        # Age is the fraction of the pairs that are later, which suits any unit and any gaps.
+        later = 1 - np.sort(pairs.times).searchsorted(pairs.times, "right") / len(pairs)
+        fading = np.exp(-weighting.recency * later).astype(np.float32)
+        weights, targets = weights * fading, targets * fading / fading.mean()
+    counts = [np.maximum(own, 1).astype(np.float32) for own in pairs.counts()]
+    weights *= (counts[0] ** _ACTIVITY_POWER / weights.mean())[pairs.users]
+    weights *= (unit := weighting.confidence / float(weights.mean()))
+    shares = [own**weighting.penalty_power for own in counts]
+    # The penalty is measured against the largest singular value that noise alone would have.
+    pulls = ((1 + weights) * targets) ** 2 / shares[0][pairs.users] / shares[1][pairs.items]
+    noise = (pulls.sum(dtype=float) * shares[0].mean() * shares[1].mean()) ** 0.5
+    strength = float((weighting.wd + 1e-3) * noise * sum(len(own) ** -0.5 for own in counts))
+    users, items = (strength * own / own.mean() for own in shares)
+    rule = UserRule(unit, strength / float(shares[0].mean()))
+    return Weighted(weights, targets, (users, items), rule)
