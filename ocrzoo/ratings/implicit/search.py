@@ -74,9 +74,9 @@ class Trial(NamedTuple):
     scores: np.ndarray  # of each judged user
 
     def beats(self, other: "Trial") -> bool:
-        """By more than a quarter of the standard error, so that the search does not follow noise."""
+        """By more than the standard error, so that the search does not follow noise."""
         gains = self.scores - other.scores
-        return bool(gains.mean() > 0.25 * gains.std() / math.sqrt(len(gains)))
+        return bool(gains.mean() > gains.std() / math.sqrt(len(gains)))
 
 
 @dataclass

@@ -6,7 +6,6 @@ row turns up as often as it has pairs, and its part as a negative is divided by 
 """
 
 import math
-import os
 from typing import Any
 
 import numpy as np
@@ -20,12 +19,12 @@ from ocrzoo.seeds import Stream, rng_for
 from ocrzoo.training.settings import Hardware
 from ocrzoo.training.task import WHOLE, Batch, Shard
 
-NEGATIVES = int(os.environ.get("NEG", 128))  # for each pair, of users and also of items
-_RATE = 0.4  # of the learning rates for ratings
+NEGATIVES = 128  # for each pair, of users and also of items
+_RATE = 0.3  # of the learning rates for ratings
 
 
 class NegativesSolver(GluonSolver):
-    damping = float(os.environ.get("EPS", 0.01))
+    damping = 0.01
 
     def defaults(self, problem: Any, hardware: Hardware) -> dict[str, Any]:
         size = 2 ** int(
