@@ -84,6 +84,41 @@ def ddddocr_speed(folder):
     }
 
 
+def implicit_als(folder, grid):
+    """The best of a grid by NDCG@10 on valid.npz, fitted again and scored on test.npz."""
+    import itertools
+
+    from implicit.als import AlternatingLeastSquares
+    from scipy.sparse import load_npz
+
+    def ndcg(part, values, factors, penalty, weight):
+        train, hits = (load_npz(Path(folder, f"{part}-{name}.npz")) for name in (values, "hits"))
+        seen = load_npz(Path(folder, f"{part}-ones.npz"))
+        model = AlternatingLeastSquares(factors, penalty, weight, random_state=0)
+        model.fit(train, show_progress=False)
+        users = np.flatnonzero(wanted := np.diff(hits.indptr))
+        best = model.recommend(users, seen[users], 10)[0]
+        found, discounts = (
+            np.take_along_axis(hits[users].toarray(), best, 1),
+            1 / np.log2(np.arange(2, 12)),
+        )
+        return float(np.mean(found @ discounts / discounts.cumsum()[wanted[users].clip(0, 10) - 1]))
+
+    best = max(itertools.product(*json.loads(grid)), key=lambda own: ndcg("valid", *own))
+    return {"version": version("implicit"), "settings": best, "ndcg": ndcg("test", *best)}
+
+
+def implicit_sweep(path, factors, threads):
+    """The seconds of one iteration."""
+    from implicit.als import AlternatingLeastSquares
+    from scipy.sparse import load_npz
+
+    seconds = []
+    model = AlternatingLeastSquares(int(factors), 10, 10, iterations=6, num_threads=int(threads))
+    model.fit(load_npz(path), False, lambda _, elapsed, loss: seconds.append(elapsed))
+    return float(np.mean(seconds[1:]))
+
+
 def rapidocr_pages(*paths):
     """The text of each page, on one thread. It sorts its lines from the top."""
     from rapidocr import RapidOCR

@@ -53,7 +53,9 @@ class RatingSpec(Spec):
     @classmethod
     def from_json(cls, content: Mapping[str, Any]) -> RatingSpec:
         check(content, _RULES)
-        top = (content.get(key) for key in ("architecture", "arguments", "users", "items", "rmse"))
+        top: Any = (
+            content.get(key) for key in ("architecture", "arguments", "users", "items", "rmse")
+        )
         data = content["data"]
         counts, ranking = (data.get("samples", 0), data.get("held_out", 0)), None
         if (feedback := data.get("feedback") or "ratings") == "ratings":

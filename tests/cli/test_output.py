@@ -44,7 +44,7 @@ def test_training_goes_on_when_nobody_reads_its_output(tmp_path):
 
 
 def test_ctrl_c_while_ratings_load_gets_one_line(tmp_path, cli, monkeypatch):
-    def interrupted(db):
+    def interrupted(db, timed):
         signal.setitimer(signal.ITIMER_REAL, 0.2)
         db.execute("SELECT sum(hash(range)) FROM range(1000000000000)").fetchall()
 

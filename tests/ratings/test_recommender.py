@@ -10,8 +10,7 @@ from scipy.sparse import csr_matrix
 
 import ocrzoo
 from ocrzoo.errors import DataError
-from ocrzoo.ratings.evaluation import ranking_scores
-from ocrzoo.ratings.ranking import best_columns
+from ocrzoo.ratings.ranking import best_columns, ranking_scores
 from tests.helpers import json_lines
 
 
