@@ -78,6 +78,7 @@ def test_the_examples_in_the_docs_run(page, tmp_path, monkeypatch, cli):
         if (u + i) % 4
     )
     (tmp_path / "ratings.csv").write_text("".join(rows))
+    (tmp_path / "clicks.csv").write_text("".join(f"{n % 9},{n % 13}\n" for n in range(40)))
     blocks = re.findall(r"```python\n(.*?)```", page.read_text(), re.DOTALL)
     exec(compile("\n".join(blocks), page.name, "exec"), {})  # they hold their own assertions
 

@@ -45,7 +45,12 @@ def test_all_of_inference_gives_what_the_full_install_gives(trained, pictures, t
     (words := tmp_path / "words.txt").write_text("a2\n00\n838\n")
     (table := tmp_path / "r.csv").write_text("user,item,rating\n1,2,3\n7,new,4\n8,5,5\n")
     ocrzoo.export_model(trained("mf"), films := tmp_path / "films", "onnx")
+    (clicks := tmp_path / "c.csv").write_text("user,item\n1,3\n2,4\n")
+    ocrzoo.export_model(ROOT / "tests/store/samples/v2/mf_als", shop := tmp_path / "shop", "onnx")
     commands = [
+        ["evaluate", shop, "--data", clicks],
+        ["recommend", shop, "--history", 1, "--exclude", clicks, "--names", table],
+        ["recommend", shop, "--all", "--out", tmp_path / "lists.parquet"],
         *(["predict", name, pictures] for name in ("lstm_ctc_print", "captcha_cnn_digits")),
         ["predict", "lstm_ctc_print", pictures, "--length", 3, "--allow", "0123456789a"],
         ["predict", "lstm_ctc_print", pictures, "--words", words, "--beam", 4],

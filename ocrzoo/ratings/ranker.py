@@ -29,7 +29,7 @@ class Ranker:
     def new_user(self, rows: np.ndarray, standard: np.ndarray | None = None) -> np.ndarray:
         """The factors of a user who chose these items, perhaps with standardised ratings."""
         weights, targets = of_ratings(np.zeros(len(rows)) if standard is None else standard)
-        confidence, penalty = self.rule.for_events(len(rows), self.weighting)
+        confidence, penalty = self.rule.for_events(max(1, len(rows)), self.weighting)
         chosen, extra = self.items[rows].astype(float), confidence * weights
         matrix = self._gram + (chosen.T * extra) @ chosen + penalty * np.eye(len(self._gram))
         return np.linalg.solve(matrix, (1 + extra) * targets @ chosen).astype(np.float32)

@@ -153,6 +153,9 @@ class Recommender(Factorization):
     def recommend_each(self, users: Iterable[Any], **options: Any) -> Iterator[Recommendations]:
         """As `recommend`, but one list after the other, in bounded memory."""
         rows = self.users.rows(users := _id_list(users))
+        unknown = [name for name, row in zip(users, rows, strict=True) if row == UNKNOWN]
+        for name in [one for one in unknown if self.users.rows([f"{one}.0"]) != UNKNOWN][:1]:
+            log.warning("The user %s is unknown, but %s.0 is known: ids are text", name, name)
         lists = self.list_maker(**options).for_users(rows)
         found = (own for part in lists for own in self._suggestions(part))
         return map(Recommendations, users, (rows != UNKNOWN).tolist(), found)

@@ -70,7 +70,7 @@ def test_models_and_exports_give_what_they_gave(path):
 @pytest.mark.parametrize("path", RUNS, ids=name_of)
 def test_checkpoints_resume(path, tmp_path):
     shutil.copytree(path, tmp_path / "run")
-    data = path / "pages" if (path / "pages").exists() else None
+    data = next((own for own in (path / "pages", path / "events.csv") if own.exists()), None)
     done = ocrzoo.train(resume=tmp_path / "run", data=data)
     assert (done["resumed_from_step"], done["steps"], done["finished"]) == (7, 12, True)
 

@@ -22,6 +22,7 @@ from ocrzoo.training.distributed.launch import NodePlan
 from ocrzoo.training.step import split_batch
 from ocrzoo.training.task import Shard
 from tests.helpers import NET, ROOT, flags, quick, weights
+from tests.ratings import clicks
 
 OCRZOO = [sys.executable, "-m", "ocrzoo"]
 PIPES = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
@@ -114,6 +115,13 @@ def test_sharded_tables_follow_the_schedule_and_unequal_shards_finish(tmp_path):
     ocrzoo.train(**settings, decay=0, out=tmp_path / "level")
     with pytest.raises(AssertionError):
         assert_close(tmp_path / "level", tmp_path / "two", atol=1e-3)
+
+
+def test_workers_learn_from_clicks(tmp_path):
+    data = clicks.write(tmp_path / "c.csv", clicks.clicks())
+    report = launched({"model": "mf", "data": data, "batch_size": 128, "out": tmp_path / "m"})
+    assert report["metrics"]["ndcg"] > 4 * report["metrics"]["baselines"]["popularity"]["ndcg"]
+    assert ocrzoo.load(tmp_path / "m").spec.held_out == report["metrics"]["samples"]
 
 
 def test_asynchronous_workers_learn(tmp_path, pictures):

@@ -26,7 +26,7 @@ def has_ratings(find: FindHead, columns: Sequence[str], time_column: str | None)
     """False for a table without a column of values. Raises DataError where that is in doubt."""
     if columns:
         return len(columns) > 2
-    rated = _attempt(find, ROLES)
+    rated = _with_three_columns(find)
     if isinstance(rated, Head) and _holds_values(rated, time_column, MAX_RATING):
         return True
     if isinstance(pairs := _attempt(find, ROLES[:2]), DataError):
@@ -44,7 +44,7 @@ def event_columns(find: FindHead, columns: Sequence[str], time_column: str | Non
     """The user, the item, and the value if there is one."""
     if columns:
         return find(ROLES[: max(2, len(columns))])
-    rated = _attempt(find, ROLES)
+    rated = _with_three_columns(find)
     if isinstance(rated, Head) and _holds_values(rated, time_column, _LEAST_TIMESTAMP):
         return rated
     pairs = find(ROLES[:2])
@@ -95,6 +95,15 @@ def _may_be_value(head: Head, column: int) -> bool:
 
 def _others(head: Head) -> list[int]:
     return [column for column in range(head.count) if column not in head.chosen]
+
+
+def _with_three_columns(find: FindHead) -> Head | DataError:
+    """A title of three words does not make a table of pairs into one with values."""
+    rated, pairs = _attempt(find, ROLES), _attempt(find, ROLES[:2])
+    if isinstance(rated, Head) and isinstance(pairs, Head) and pairs.count < len(ROLES):
+        if 2 * len(rated.body) < len(pairs.body):
+            return DataError(f"{pairs.name} has only two columns")
+    return rated
 
 
 def _attempt(find: FindHead, roles: Sequence[str]) -> Head | DataError:

@@ -108,10 +108,10 @@ def _text_rows(path: Path, items: Ids, titled: bool) -> Iterator[list[str]]:
 
 
 def _parquet_rows(path: Path) -> Iterator[list[str]]:
-    from ocrzoo.ratings.data.bulk import as_text, typed_table  # DuckDB is slow to load
+    from ocrzoo.ratings.data.bulk import RowLimit, as_text, typed_table  # slow to load
 
     with typed_table(path, str(path)) as (_, table):
         yield list(table.columns)
         texts = table.project(", ".join(as_text(table, at) for at in range(len(table.columns))))
-        while rows := texts.fetchmany(10_000):
-            yield from map(list, rows)
+        RowLimit(str(path)).check(table.count("*").fetchall()[0][0])
+        yield from map(list, texts.fetchall())

@@ -38,10 +38,10 @@ def find_format(
     if not rows:
         raise DataError(f"{path} is empty")
     wide = [row for row in rows if table.is_data(row.cells)]
-    if not wide:
-        raise DataError(f"{path}: no line holds {', '.join(roles)}; if they are there, pass --sep")
     named = _named_header(wide, columns)
     wide = [row for row in wide if not _is_comment(row, wide[-1])]
+    if not (wide or named):
+        raise DataError(f"{path}: no line holds {', '.join(roles)}; if they are there, pass --sep")
     top = named or _unnamed_header(wide, len(roles), is_known)
     below = [row for row in rows if not top or row.line > top.line]
     body = [row.cells for row in wide if row in below]
