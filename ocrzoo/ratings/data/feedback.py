@@ -100,10 +100,10 @@ def _others(head: Head) -> list[int]:
 def _with_three_columns(find: FindHead) -> Head | DataError:
     """A title of three words does not make a table of pairs into one with values."""
     rated, pairs = _attempt(find, ROLES), _attempt(find, ROLES[:2])
-    if isinstance(rated, Head) and isinstance(pairs, Head) and pairs.count < len(ROLES):
-        if 2 * len(rated.body) < len(pairs.body):
-            return DataError(f"{pairs.name} has only two columns")
-    return rated
+    if isinstance(rated, DataError) or isinstance(pairs, DataError) or pairs.count > 2:
+        return rated
+    is_title = 2 * len(rated.body) < len(pairs.body)
+    return DataError(f"{pairs.name} has only two columns") if is_title else rated
 
 
 def _attempt(find: FindHead, roles: Sequence[str]) -> Head | DataError:
