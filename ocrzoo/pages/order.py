@@ -89,9 +89,9 @@ def _without_strays(boxes: np.ndarray, x: float, start: int, stop: int) -> tuple
     for cut in 1 + np.flatnonzero(gaps > 0.9 * usual):
         is_clear = gaps[cut - 1] > _ranked(gaps[gaps > -0.5 * usual], 0.4) + 0.7 * usual
         # Lines on the right are read last anyway, and those on the left first.
-        if is_clear and middles[cut - 1] - middles[0] < 1.5 * usual and cut < (stop - start) / 3:
+        if is_clear and middles[cut - 1] - middles[0] < 0.9 * usual and cut < (stop - start) / 3:
             first = cut
-        one_row = middles[-1] - middles[cut] < 1.5 * usual and cut > 2 * (stop - start) / 3
+        one_row = middles[-1] - middles[cut] < 0.9 * usual and cut > 2 * (stop - start) / 3
         leads_on = stop < len(boxes) and on_left[cut:].all() and last - cut < 4
         if is_clear and (one_row or leads_on):
             last = min(last, cut)

@@ -41,6 +41,9 @@ LAYOUTS = {
     "a heading across two of three": [
         *prose(0, 0, 14), [shape(215, 600, 4, 20)], *prose(215, 39, 11), *prose(430, 39, 11)
     ],
+    "a column that begins beside a picture": [
+        *prose(0, 90, 10), *prose(215, 0, 2), *prose(215, 50, 13)
+    ],
     "a header and a footer": [
         [shape(0, 120, -35), shape(400, 415, -35)], *prose(0, 0, 12), *prose(215, 0, 12),
         [shape(0, 15, 190)],
