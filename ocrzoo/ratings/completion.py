@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from ocrzoo.errors import SettingsError
-from ocrzoo.ratings.data.reading import find_feedback, usual_columns
+from ocrzoo.ratings.data.reading import Layout, find_feedback
 from ocrzoo.ratings.recommender import Recommender
 from ocrzoo.ratings.request import RatingRequest
 from ocrzoo.store.folder import ModelFolder
@@ -53,9 +53,12 @@ def _with_parent(request: RatingRequest) -> tuple[RatingRequest, Recommender]:
     factors = folder.spec.arguments["factors"]
     if request.tune or request.factor_size not in (None, factors):
         raise SettingsError(f"{flag} fixes the factors at {factors}: drop --factor-size and --tune")
-    if feedback == "implicit" and request.data is not None and not request.columns:
-        columns = usual_columns(request.data, request.sep, folder.training_settings())
-        request = replace(request, columns=columns)
+    if feedback == "implicit" and request.data is not None:
+        earlier = Layout(folder.spec.columns, folder.spec.time_column)
+        given = Layout(request.columns, request.time_column)
+        request = replace(
+            request, **given.filled_from(earlier, request.data, request.sep)._asdict()
+        )
     return replace(request, factor_size=factors, feedback=feedback), Recommender.load(folder)
 
 

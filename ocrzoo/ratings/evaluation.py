@@ -14,7 +14,7 @@ from ocrzoo.errors import DataError, SettingsError
 from ocrzoo.parallel import ordered_map
 from ocrzoo.ratings.data.arrays import UNKNOWN, Ratings
 from ocrzoo.ratings.data.events import load_events
-from ocrzoo.ratings.data.reading import read_events, read_ratings, usual_columns
+from ocrzoo.ratings.data.reading import Layout, read_events, read_ratings
 from ocrzoo.ratings.data.split import DataOptions, load_data
 from ocrzoo.ratings.factorization import Factorization
 from ocrzoo.ratings.lists import ListMaker
@@ -48,9 +48,13 @@ def evaluate(
         ratings, title = _held_out(model, used)
         return {"data": title, **measure(model, ratings, **ranking)}
     if is_implicit:
-        columns = columns or usual_columns(data, sep, used)
+        earlier = Layout(model.spec.columns, model.spec.time_column)
+        given = Layout(columns, time_column)
+        columns, time_column = given.filled_from(earlier, data, sep)
         ratings = read_events(data, columns, sep, skip_bad, time_column).summed()
     else:
+        if time_column:
+            log.warning("--time-column is not used: it is for implicit feedback")
         ratings = read_ratings(data, columns, sep, skip_bad)
     ratings = ratings.in_rows_of(model.users, model.items)
     if is_implicit and (repeated := ratings.are_in(model.trained_on(ratings))).any():

@@ -152,10 +152,7 @@ class Recommender(Factorization):
 
     def recommend_each(self, users: Iterable[Any], **options: Any) -> Iterator[Recommendations]:
         """As `recommend`, but one list after the other, in bounded memory."""
-        rows = self.users.rows(users := _id_list(users))
-        unknown = [name for name, row in zip(users, rows, strict=True) if row == UNKNOWN]
-        for name in [one for one in unknown if self.users.rows([f"{one}.0"]) != UNKNOWN][:1]:
-            log.warning("The user %s is unknown, but %s.0 is known: ids are text", name, name)
+        rows = self.users.rows(users := self._user_ids(users))
         lists = self.list_maker(**options).for_users(rows)
         found = (own for part in lists for own in self._suggestions(part))
         return map(Recommendations, users, (rows != UNKNOWN).tolist(), found)
@@ -180,7 +177,10 @@ class Recommender(Factorization):
             DataError: A rating is far outside the scale of the training ratings.
             SettingsError: Ratings are given to a model of implicit feedback.
         """
-        maker, is_rated = self.list_maker(top, popularity, **candidates), hasattr(ratings, "items")
+        maker, is_rated = (
+            self.list_maker(top, popularity, **candidates),
+            isinstance(ratings, Mapping),
+        )
         if is_rated and self.spec.feedback == "implicit":
             raise SettingsError(
                 "this model knows no ratings: give the user's items, with --history"
@@ -212,7 +212,7 @@ class Recommender(Factorization):
         Args:
             path: A `.csv` or `.parquet` file, with a row for each item of each list.
             users: The ids of the users; by default all that the model knows.
-            names: The items' titles, as a mapping from their ids or as the path of a table.
+            names: The items' titles, as a mapping from their ids or as a table or its path.
             **options: The further arguments of `recommend`.
 
         Raises:
@@ -220,7 +220,7 @@ class Recommender(Factorization):
         """
         from ocrzoo.ratings.list_files import write_lists
 
-        users = self.users.names if users is None else _id_list(users)
+        users = self.users.names if users is None else self._user_ids(users)
         titles = None if names is None else read_titles(names, self.items)
         return write_lists(Path(path), self.list_maker(**options), users, titles)
 
@@ -288,6 +288,13 @@ class Recommender(Factorization):
     def knows(self, user: Any, item: Any) -> bool:
         """Whether the model has this user or this item."""
         return UNKNOWN not in self.users.rows([user]) or UNKNOWN not in self.items.rows([item])
+
+    def _user_ids(self, users: Iterable[Any]) -> list[str]:
+        rows = self.users.rows(names := _id_list(users))
+        unknown = [name for name, row in zip(names, rows, strict=True) if row == UNKNOWN]
+        for name in [one for one in unknown if self.users.rows([f"{one}.0"]) != UNKNOWN][:1]:
+            log.warning("The user %s is unknown, but %s.0 is known: ids are text", name, name)
+        return names
 
     def _suggestions(self, lists: Lists) -> list[list[Suggestion]]:
         names, columns = self.items.names, (own.tolist() for own in lists[1:] if own is not None)

@@ -71,7 +71,7 @@ class RatingRequest(Request):
             yield "tune", "for implicit feedback, a search is the default"
             yield "ranking", "it applies only to ratings"
             if self.split == "random":
-                yield "time_column recency", "--split random reads no times"
+                yield "time_column", "--split random reads no times"
         else:
             yield "confidence count_power penalty_power recency", "it is for implicit feedback"
             if self.split != "time" and self.data is not None:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
@@ -25,6 +25,8 @@ _RULES = {
     "data.samples": optional(whole(1)),
     "data.held_out": optional(whole(0)),
     "data.feedback": optional(one_of("ratings", "implicit")),
+    "data.columns": optional(list_of(TEXT, 2, 3)),
+    "data.time_column": optional(TEXT),
 }
 _RANKING_RULES = {
     **{f"weighting.{key}": number(0) for key in Weighting._fields},
@@ -47,6 +49,9 @@ class RatingSpec(Spec):
     held_out: int = 0  # the number of ratings that history.npz marks as held out
     feedback: str = "ratings"  # or "implicit"
     ranking: tuple[Weighting, UserRule] | None = None  # how the factors for lists were fitted
+    # For implicit feedback, the run's --columns and --time-column, which later tables may share.
+    columns: Sequence[str] = ()
+    time_column: str | None = None
 
     export_arguments: ClassVar[Mapping[str, Any]] = {"sparse": False}
 
@@ -64,13 +69,15 @@ class RatingSpec(Spec):
             check(content, _RANKING_RULES)
             ranking = Weighting(**content["weighting"]), UserRule(**content["new_user"])
         rest = data["kind"], data["fingerprint"], *counts, feedback, ranking
-        return cls(*top, *rest)  # type: ignore[call-arg]
+        layout = tuple(data.get("columns", ())), data.get("time_column")
+        return cls(*top, *rest, *layout)  # type: ignore[call-arg]
 
     def to_json(self) -> dict[str, Any]:
         top = {key: own for key, own in vars(self).items() if own is not None}
         data = {
             key: top.pop(key) for key in ("kind", "samples", "held_out", "fingerprint", "feedback")
         }
+        data |= {key: own for key in ("columns", "time_column") if (own := top.pop(key, None))}
         if ranking := top.pop("ranking", None):
             top = {"weighting": ranking[0]._asdict(), "new_user": ranking[1]._asdict(), **top}
         return {"family": "ratings", "data": data, **top}

@@ -29,7 +29,10 @@ def save_checkpoint(folder: Path, header: Mapping[str, Any], **groups: Weights) 
 def read_header(folder: Path) -> dict[str, Any]:
     if not (path := current_path(folder, CHECKPOINT)).is_file():
         if (folder / DESCRIPTION).is_file():
-            raise SettingsError(f"the run in {folder} is finished; train it further with --init")
+            raise SettingsError(
+                f"the run in {folder} is finished; train it further with --init, "
+                "or add clicks to it with --update"
+            )
         raise SettingsError(f"there is nothing to resume in {folder}: it has no {CHECKPOINT}")
     with as_damage(folder / CHECKPOINT), zipfile.ZipFile(path) as archive:
         header: dict[str, Any] = json.loads(archive.read(CHECKPOINT_HEADER))

@@ -92,8 +92,23 @@ def test_a_duration_is_a_value_and_no_time(tmp_path):
     assert (events.values.tolist(), events.times) == ([90] * 3, None)
 
 
-def test_dates_that_read_both_ways_are_refused(tmp_path):
-    path = file(tmp_path, "user,item,date\n1,2,01/02/2020\n1,3,02/01/2020\n")
+def test_an_id_or_a_date_is_no_count(tmp_path):
+    for name, cell, times in (("session_id", 0, None), ("order_date", 20240331, [20240331] * 3)):
+        events = read_events(
+            file(tmp_path, table(f"{{u}},{{i}},{cell}", f"user,item,{name}\n")), timed=True
+        )
+        assert events.values.tolist() == [1] * 3
+        assert times == (None if events.times is None else events.times.tolist())
+
+
+@pytest.mark.parametrize("header", ["seller,buyer,rating", "account,visitor,rating"])
+def test_one_rarer_name_does_not_change_the_order_of_the_columns(header, tmp_path):
+    assert triples(read_ratings(file(tmp_path, f"{header}\na,b,3\n"))) == [("a", "b", 3)]
+
+
+@pytest.mark.parametrize("second", ["02/01/2020", "01/02/2020"])
+def test_dates_that_read_both_ways_are_refused(second, tmp_path):
+    path = file(tmp_path, f"user,item,date\n1,2,01/02/2020\n1,3,{second}\n")
     with pytest.raises(DataError, match="the day or the month could come first"):
         read_events(path, timed=True)
     assert len(load_events(options(path, split="random")).everything) == 2

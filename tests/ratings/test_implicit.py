@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 import ocrzoo
 from ocrzoo._mxnet import mx, nd
-from ocrzoo.errors import SettingsError
+from ocrzoo.errors import DataError, SettingsError
 from ocrzoo.ratings.data.arrays import Ids, Ratings
 from ocrzoo.ratings.factorization import ITEM, USER
 from ocrzoo.ratings.family import IMPLICIT_SOLVERS
@@ -196,6 +196,25 @@ def test_an_update_adds_events_users_and_items_to_all_that_is_known(folder, tmp_
     assert right_topic(model) > 0.95
     assert topics(model.recommend("u601", top=5)[0]) == {1}
     assert "i600" in [one.item for one in model.recommend("u120", top=12)[0].items]
+
+
+def test_an_update_reads_its_table_as_the_model_read_its_own(tmp_path):
+    rows = [(item, user, 1 + at // 100) for at, (user, item, _) in enumerate(clicks())]
+    old, new = (
+        write(tmp_path / f"{n}.csv", own, "a,b,week")
+        for n, own in enumerate((rows[:2000], rows[2000:]))
+    )
+    ocrzoo.train("mf", data=old, columns="2,1", time_column="3", out=tmp_path / "first")
+    assert ocrzoo.load(tmp_path / "first").evaluate(new)["unknown_users"] == 0
+    ocrzoo.train(update=tmp_path / "first", data=new, out=tmp_path / "second")
+    pairs = ocrzoo.load(tmp_path / "second").pairs()
+    assert (len(pairs.user_ids), pairs.values.max(), pairs.times.max()) == (240, 1, 22)
+
+
+def test_an_update_in_another_unit_of_time_is_refused(folder, tmp_path):
+    data = write(tmp_path / "new.csv", [("u1", "i2", 1_700_000_000_000)])
+    with pytest.raises(DataError, match="the same unit"):
+        ocrzoo.train(update=folder, data=data, out=tmp_path / "m")
 
 
 def test_what_does_not_go_together_is_refused_in_one_line(folder, data, trained, tmp_path, cli):

@@ -163,6 +163,27 @@ def test_a_table_of_titles_may_have_any_form(content, tmp_path):
     assert read_titles(file(tmp_path, content), ITEMS) == ["Heat, The (1995)", "2012", "", ""]
 
 
+def test_row_numbers_are_not_taken_for_ids(tmp_path):
+    items, rows = Ids(list("01234")), "0,4,Four\n1,2,Two\n2,3,Three\n"
+    with pytest.raises(DataError, match="could be in column 1 or 2"):
+        read_titles(file(tmp_path, rows), items)
+    path = file(tmp_path, ",id,title\n" + rows)
+    assert read_titles(path, items) == ["", "", "Two", "Three", "Four"]
+    assert np.flatnonzero(mark_items(path, items, "--only")).tolist() == [2, 3, 4]
+    assert np.flatnonzero(mark_items(file(tmp_path, "1,3,4"), items, "--only")).tolist() == [
+        1,
+        3,
+        4,
+    ]
+
+
+def test_pandas_objects_and_single_ids_are_taken(model):
+    frame = pytest.importorskip("pandas").DataFrame({"item": ["i1", "i7"], "name": ["a", "b"]})
+    assert model.recommend_for(frame["item"]) == model.recommend_for(["i1", "i7"])
+    assert "".join(read_titles(frame, model.items)) == "ab"
+    assert mark_items(7, ITEMS, "--only").tolist() == [False, True, False, False]
+
+
 def test_titles_come_from_parquet_and_are_printed(folder, cli, tmp_path):
     query = "SELECT 'Film ' || range AS title, 'i' || range AS item FROM range(120)"
     duckdb.sql(query).write_parquet(str(names := tmp_path / "n.parquet"))

@@ -17,7 +17,7 @@ _USUAL = {
     "rating": r"(book|user|movie|item|star)?ratings?|score|stars|overall|rate|value",
     "other": r"(unix)?(time|timestamp|date|datetime|ts)|index|unnamed\d+|",
 }
-_RARER = {  # these count only where the usual names leave a role open
+_RARER = {  # these count only if they settle both roles, where the usual names do not
     "user": r"(user|customer|visitor|account|buyer|reader|listener)(id|no|number|key|code)?",
     "item": r"(item|stock|product|article|paper|video|artist|post)(id|no|number|key|code)|sku",
 }
@@ -55,7 +55,8 @@ def role_of(name: str, names: Mapping[str, str] = _USUAL) -> str | None:
 def roles_of(header: Sequence[str]) -> list[str | None]:
     usual = list(map(role_of, header))
     rarer = {role: names for role, names in _RARER.items() if role not in usual}
-    return [role or role_of(name, rarer) for role, name in zip(usual, header, strict=True)]
+    found = [role or role_of(name, rarer) for role, name in zip(usual, header, strict=True)]
+    return found if found.count("user") == found.count("item") == 1 else usual
 
 
 def choose_columns(

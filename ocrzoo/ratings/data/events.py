@@ -24,6 +24,8 @@ def load_events(options: DataOptions, earlier: Ratings | None = None) -> Data:
         raise SettingsError("implicit feedback needs --data: a table of who chose what")
     timed = options.split != "random" if earlier is None else earlier.times is not None
     events = options.read(read_events, options.data, timed)
+    if options.time_column and earlier is not None and not timed:
+        log.warning("--time-column is not used: the model was trained without times")
     if earlier is None:
         everything = events.summed()
     else:
@@ -112,4 +114,12 @@ def _joined(earlier: Ratings, events: Ratings) -> Ratings:
     if earlier.times is None:
         return joined
     times = np.full(len(events), earlier.times.max()) if events.times is None else events.times
+    last, usual, new = earlier.times.max(), np.median(earlier.times), np.median(times)
+    if last > 1e7 and not last / 50 < new < last * 50:
+        raise DataError(
+            f"the new events have times like {new:.0f}, and the model's end at {last:.0f}: "
+            "give them in the same unit"
+        )
+    if new < usual:
+        log.warning("The new events are older than most that the model has, and so count less")
     return replace(joined, times=np.concatenate([earlier.times, times]))

@@ -19,7 +19,7 @@ _COUNTS = re.compile(
 _TIMES = re.compile(r"(unix|event)?(time|timestamp|date|datetime|ts|day)")
 _MAYBE_TIMES = re.compile(r".*(time|date).*|.*edat|created|when")  # or durations, as in playtime
 _IDS = re.compile(r".*(id|no|number|key|code)")
-_LEAST_TIMESTAMP = 1e8  # seconds: 1973
+_LEAST_TIMESTAMP = 1e7  # below a date like 20240331, and above any count
 
 
 def has_ratings(find: FindHead, columns: Sequence[str], time_column: str | None) -> bool:
@@ -46,7 +46,8 @@ def event_columns(find: FindHead, columns: Sequence[str], time_column: str | Non
         return find(ROLES[: max(2, len(columns))])
     rated = _with_three_columns(find)
     if isinstance(rated, Head) and _holds_values(rated, time_column, _LEAST_TIMESTAMP):
-        return rated
+        is_id = rated.header and _IDS.fullmatch(plain_name(rated.header[rated.chosen[2]]))
+        return replace(rated, chosen=rated.chosen[:2]) if is_id else rated
     pairs = find(ROLES[:2])
     counts = [at for at in _others(pairs) if _COUNTS.fullmatch(plain_name(pairs.title(at)))]
     if counts[1:]:

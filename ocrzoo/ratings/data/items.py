@@ -26,9 +26,11 @@ _TITLES = re.compile(r".*(title|name)"), re.compile(r"description|label|text")
 
 
 def mark_items(given: Any, items: Ids, flag: str) -> np.ndarray:
-    """For each item, whether it is among these ids or in the file at this path."""
-    if isinstance(given, str | os.PathLike):
-        given = [name for name, _ in _ids_and_titles(Path(given), items, False)]
+    """For each item, whether it is among these ids or in this table."""
+    if _is_table(given):
+        given = [name for name, _ in _ids_and_titles(given, items, False)]
+    elif np.isscalar(given):
+        given = [given]
     rows = items.rows(names := [] if given is None else list(given))
     if unknown := [name for name, row in zip(names, rows, strict=True) if row == UNKNOWN]:
         log.warning(f"{flag} has {len(unknown):,} unknown items: {reprlib.repr(unknown)}")
@@ -38,10 +40,9 @@ def mark_items(given: Any, items: Ids, flag: str) -> np.ndarray:
 
 
 def read_titles(given: Any, items: Ids) -> list[str]:
-    """The title of each item, from a mapping or a table's path. Of several, the first counts."""
-    is_path = isinstance(given, str | os.PathLike)
+    """The title of each item, from a mapping or a table. Of several, the first counts."""
     titles: dict[str, str] = {}
-    for name, title in _ids_and_titles(Path(given), items, True) if is_path else given.items():
+    for name, title in _ids_and_titles(given, items, True) if _is_table(given) else given.items():
         if title:
             titles.setdefault(id_text(name), str(title))
     found = [titles.get(name, "") for name in items.names]
@@ -52,28 +53,58 @@ def read_titles(given: Any, items: Ids) -> list[str]:
     return found
 
 
-def _ids_and_titles(path: Path, items: Ids, titled: bool) -> Iterator[tuple[str, str]]:
-    if not path.is_file():
+def _is_table(given: Any) -> bool:
+    return isinstance(given, str | os.PathLike) or hasattr(given, "columns")
+
+
+def _ids_and_titles(given: Any, items: Ids, titled: bool) -> Iterator[tuple[str, str]]:
+    """From a file or a DataFrame."""
+    path = Path(given) if isinstance(given, str | os.PathLike) else None
+    if path and not path.is_file():
         raise DataError(f"{path}: there is no such file")
-    is_parquet = path.suffix.lower() in PARQUET
-    rows = _parquet_rows(path) if is_parquet else _text_rows(path, items, titled)
-    head = list(itertools.islice(rows, HEAD_ROWS))
+    is_text = path is not None and path.suffix.lower() not in PARQUET
+    rows = _text_rows(path, items, titled) if path and is_text else _typed_rows(path or given)
+    head, name = list(itertools.islice(rows, HEAD_ROWS)), str(path or "the DataFrame")
+    if len(head) == 1 and is_text and not titled:  # ids side by side
+        head = [[cell] for cell in head[0]]
     columns = list(itertools.zip_longest(*head, fillvalue=""))
     known = np.array([items.rows(column) != UNKNOWN for column in columns] or [[]], bool)
     first = int(known.any(axis=0).argmax()) if known.any() else len(head)
-    named = next((n for n in range(first) if "item" in roles_of(head[n]) or is_parquet), None)
-    roles = roles_of(head[named]) if named is not None else []
-    # Of the columns that hold known ids about as often, the first is taken.
-    counts = known.sum(axis=1)
-    at = roles.index("item") if "item" in roles else int((counts >= 0.5 * counts.max()).argmax())
-    title = _title_column(path, head, at, first, named) if titled else at
+    named = next((n for n in range(first) if _named_ids(head[n]) or not is_text), None)
+    at = (_named_ids(head[named]) if named is not None else []) or _likely_ids(name, columns, known)
+    title = _title_column(name, head, at[0], first, named) if titled else at[0]
+    if len(columns) > 1 + titled:
+        log.info(
+            f"{name}: the ids are in column {at[0] + 1}"
+            + f", and the titles in {title + 1}" * titled
+        )
     for row in itertools.chain(head[0 if named is None else named + 1 :], rows):
-        if len(row) > at and row[at]:
-            yield row[at], row[title] if len(row) > title else ""
+        if len(row) > at[0] and row[at[0]]:
+            yield row[at[0]], row[title] if len(row) > title else ""
+
+
+def _named_ids(header: list[str]) -> list[int]:
+    roles = roles_of([*header, "user"] if "user" not in roles_of(header) else header)
+    plain = [at for at, name in enumerate(header) if plain_name(name) == "id"]
+    return [at for at, role in enumerate(roles) if role == "item"] or plain
+
+
+def _likely_ids(table: str, columns: list[tuple[str, ...]], known: np.ndarray) -> list[int]:
+    """The column with the most known ids. Row numbers or prices may look like ids as well."""
+    counts = [
+        len({*itertools.compress(column, own)}) for column, own in zip(columns, known, strict=False)
+    ]
+    likely = [at for at, count in enumerate(counts) if count > 0.7 * max(counts)]
+    if likely[1:]:
+        raise DataError(
+            f"{table}: the ids could be in column {likely[0] + 1} or {likely[1] + 1}: "
+            "give their column the header 'item'"
+        )
+    return likely or [0]
 
 
 def _title_column(
-    path: Path, head: list[list[str]], ids: int, first: int, named: int | None
+    table: str, head: list[list[str]], ids: int, first: int, named: int | None
 ) -> int:
     header = head[max(0, first - 1) if named is None else named] if first else []
     for names in _TITLES:
@@ -83,7 +114,7 @@ def _title_column(
     body = head[first:] or head
     others = [at for at in range(max(map(len, body), default=0)) if at != ids]
     if not others:
-        raise DataError(f"{path} needs two columns: the items' ids, and their titles")
+        raise DataError(f"{table} needs two columns: the items' ids, and their titles")
 
     def is_numbers(at: int) -> bool:
         return all(not math.isnan(number(row[at] or "0")) for row in body if len(row) > at)
@@ -107,11 +138,14 @@ def _text_rows(path: Path, items: Ids, titled: bool) -> Iterator[list[str]]:
         yield [cell.strip() for cell in cells]
 
 
-def _parquet_rows(path: Path) -> Iterator[list[str]]:
+def _typed_rows(data: Any) -> Iterator[list[str]]:
     from ocrzoo.ratings.data.bulk import RowLimit, as_text, typed_table  # slow to load
 
-    with typed_table(path, str(path)) as (_, table):
+    with typed_table(data, name := str(data) if isinstance(data, Path) else "the DataFrame") as (
+        _,
+        table,
+    ):
         yield list(table.columns)
         texts = table.project(", ".join(as_text(table, at) for at in range(len(table.columns))))
-        RowLimit(str(path)).check(table.count("*").fetchall()[0][0])
+        RowLimit(name).check(table.count("*").fetchall()[0][0])
         yield from map(list, texts.fetchall())

@@ -4,15 +4,15 @@ import functools
 import logging
 import os
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from ocrzoo.errors import DataError
+from ocrzoo.errors import DataError, SettingsError
 from ocrzoo.ratings.data.arrays import Ids, Ratings, id_text
 from ocrzoo.ratings.data.bulk import RowLimit, read_plain_text, read_typed, typed_head
 from ocrzoo.ratings.data.columns import PARQUET, ROLES, Head
@@ -35,14 +35,34 @@ def find_feedback(
     return "ratings" if has_ratings(find, columns, time_column) else "implicit"
 
 
-def usual_columns(data: Any, sep: str | None, settings: Mapping[str, Any]) -> tuple[str, ...]:
-    """The --columns of an earlier run with these settings, if this table has them by name."""
-    columns = tuple(settings.get("columns") or ())
-    if columns and not any(name.isdecimal() for name in columns):
-        with suppress(DataError):
-            _finder(_source(data), columns, sep)(ROLES[: len(columns)])
-            return columns
-    return ()
+class Layout(NamedTuple):
+    """The --columns and the --time-column of a table of events."""
+
+    columns: Sequence[str] = ()
+    time_column: str | None = None
+
+    def by_names(self, data: Any, sep: str | None) -> "Layout":
+        """With the names that this table gives its columns, in place of their numbers."""
+        find = _finder(_source(data), columns := _listed(self.columns), sep)
+        head = event_columns(find, columns, self.time_column)
+        time = time_of(head, self.time_column)
+
+        def name(at: int) -> str:
+            is_named = head.header and head.header[at] and head.header.count(head.header[at]) == 1
+            return head.header[at] if is_named else str(at + 1)
+
+        names = tuple(map(name, head.chosen)) if columns else ()
+        return Layout(names, name(time) if self.time_column and time is not None else None)
+
+    def filled_from(self, earlier: "Layout", data: Any, sep: str | None) -> "Layout":
+        """What is open is taken from an earlier table's layout, as far as this table fits it."""
+        for time_column in (self.time_column or earlier.time_column, self.time_column):
+            tried = Layout(self.columns or earlier.columns, time_column)
+            with suppress(DataError, SettingsError):
+                found = [name.lower() for name in tried.by_names(data, sep).columns]
+                if self.columns or found == [name.lower() for name in tried.columns]:
+                    return tried
+        return self
 
 
 def read_ratings(

@@ -94,8 +94,9 @@ def _suggest_implicit(values: np.ndarray) -> None:
     low, middle, high = values.min(), np.median(some), values.max()
     is_skewed = high - middle > 4 * (middle - max(low, 0)) and high > 10
     mostly_once = low == middle == 1 and high > 2
-    if low == high or ((is_skewed or mostly_once) and (some == some.round()).all()):
-        found = f"All values are {low:g}" if low == high else "The values look like counts"
+    if low == high or ((is_skewed or mostly_once or low > 1e7) and (some == some.round()).all()):
+        kind = "times" if low > 1e7 else "counts"
+        found = f"All values are {low:g}" if low == high else f"The values look like {kind}"
         log.warning("%s. If the rows are clicks or orders, --feedback implicit is better", found)
 
 

@@ -43,10 +43,10 @@ def read_times(name: str, spellings: Sequence[str]) -> np.ndarray:
     days = np.array([[_midnight(date, form) for date in distinct] for form in likely or _DATES[:1]])
     counts = np.isfinite(days).sum(axis=1)
     best, *others = days[counts == counts.max()]
-    if any((other.argsort() != best.argsort()).any() for other in others):
+    if any(not np.array_equal(other, best, equal_nan=True) for other in others):
         raise DataError(
             f"{name}: in dates such as {dates[0]}, the day or the month could come first: "
-            "save them as YYYY-MM-DD, or do without them by --split random"
+            "save them as YYYY-MM-DD"
         )
     return np.asarray(best[[distinct[date] for date in dates]] + clocks)
 

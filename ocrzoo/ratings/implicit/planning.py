@@ -9,6 +9,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from ocrzoo.limits import MAX_STEPS
 from ocrzoo.ratings.data.events import FLATTERING, load_events
 from ocrzoo.ratings.data.split import Data, DataOptions
@@ -36,6 +38,10 @@ def make_implicit_task(
 ) -> ImplicitTask:
     """`parent` is the `Recommender` of --update or --init, or None."""
     data = load_events(DataOptions.of(vars(request)), parent.pairs() if request.update else None)
+    if request.recency and data.everything.times is None and not request.resume:
+        log.warning("recency is not used: the events have no times")
+    if request.count_power and not np.ptp(data.everything.values) and not request.resume:
+        log.warning("count_power is not used: all pairs have the same value")
     start = parent.ranker.weighting if parent else first_guess(data.everything, request.max_seconds)
     open_keys = {key: own for key, own in start._asdict().items() if getattr(request, key) is None}
     request = replace(request, **open_keys)

@@ -12,6 +12,7 @@ import numpy as np
 
 from ocrzoo.limits import MAX_STEPS
 from ocrzoo.ratings.data.arrays import UNKNOWN
+from ocrzoo.ratings.data.reading import Layout
 from ocrzoo.ratings.data.split import Data
 from ocrzoo.ratings.evaluation import measure
 from ocrzoo.ratings.factorization import HISTORY, ITEM, USER, Factorization, History
@@ -54,6 +55,9 @@ class ImplicitTask:
         self.tuning, self.fingerprint = tuning, data.fingerprint
         self._earlier_metrics = (tuning or {}).get("metrics")
         self.holds_weights = not group or group.leads or group.fills or request.use_dense
+        self._layout = Layout(request.columns, request.time_column).by_names(
+            request.data, request.sep
+        )
         self._weighting = Weighting(*(getattr(request, key) for key in Weighting._fields))
         self._problem = ImplicitProblem(data.train, 0.0, 1.0, weigh(data.train, self._weighting))
         self.solver: Solver = request.make_solver(contexts, group)
@@ -113,4 +117,6 @@ class ImplicitTask:
         arguments = {**sizes, "mean": 0.0, "scale": 1.0}
         data = "table", self.fingerprint, trained, len(pairs) - trained, "implicit"
         ranking = self._weighting, self._problem.weighted.rule
-        return RatingSpec(self.settings.model, arguments, users, items, None, *data, ranking)
+        return RatingSpec(
+            self.settings.model, arguments, users, items, None, *data, ranking, *self._layout
+        )
