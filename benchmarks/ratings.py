@@ -49,6 +49,13 @@ def accuracy(scratch, data):
     return {**results, "baselines": scores["baselines"]}
 
 
+def bayes_budget(scratch, data):
+    """Validation RMSE on a million generated ratings, by the default budget and by 100 sweeps."""
+    flags = f"--model mf --solver bayes {generated(6040, 3706, 1_000_000)} --set planted_rank=30"
+    runs = [train(scratch, f"{flags} --set noise=0.8 {more}").out for more in ("", "--epochs 100")]
+    return [{**pick(run, "steps", "seconds"), "rmse": run["metrics"]["rmse"]} for run in runs]
+
+
 def sparse_over_dense(scratch, data):
     flags = f"{ONCE} {generated(71_569, 65_135, 1_000_000)} --factor-size 128 --batch-size 1024"
     sparse = train(scratch, f"{flags} --steps 2000").out["samples_per_second"]
@@ -107,5 +114,5 @@ def ten_million(scratch, data):
 
 
 if __name__ == "__main__":
-    parts = [accuracy, sparse_over_dense, sgd_over_cornac, ten_million, scaling]
+    parts = [accuracy, bayes_budget, sparse_over_dense, sgd_over_cornac, ten_million, scaling]
     main("ratings", __doc__, parts, "a folder with MovieLens's train.csv and test.csv")

@@ -94,7 +94,7 @@ def test_a_searchable_pdf_looks_the_same_and_has_its_text_once(scans, cli, tmp_p
     assert cli("read", once, "--format", "pdf", "--out", twice)[0] == 0
     assert pdf_texts(twice) == PAGES
     with pikepdf.open(twice) as document:
-        assert not document.check_pdf_syntax()
+        assert not getattr(document, "check_pdf_syntax", getattr(document, "check", None))()
 
 
 @pytest.mark.parametrize("rotation", [0, 90, 180, 270])
