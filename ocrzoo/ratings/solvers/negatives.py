@@ -20,11 +20,11 @@ from ocrzoo.training.settings import Hardware
 from ocrzoo.training.task import WHOLE, Batch, Shard
 
 NEGATIVES = 128  # for each pair, of users and also of items
-_RATE = 0.3  # of the learning rates for ratings
+_RATE = 0.4  # of the learning rates for ratings
 
 
 class NegativesSolver(GluonSolver):
-    damping = 0.01
+    damping = 1e-4
 
     def defaults(self, problem: Any, hardware: Hardware) -> dict[str, Any]:
         size = 2 ** int(
