@@ -21,6 +21,7 @@ from ocrzoo.training.task import WHOLE, Batch, Shard
 
 NEGATIVES = 128  # for each pair, of users and also of items
 _RATE = 0.4  # of the learning rates for ratings
+_FULL_RATE_FACTORS = 176
 
 
 class NegativesSolver(GluonSolver):
@@ -31,7 +32,9 @@ class NegativesSolver(GluonSolver):
             np.clip(math.log2(len(problem.ratings) / 80), 5, 14 if hardware.gpus else 11)
         )
         optimizer, epochs = self._optimizer, 20.0 if len(problem.ratings) < 500_000 else 12.0
-        rate = round(_RATE * self._rates[optimizer], 6)
+        # Every factor takes a step of about this size, so a longer row needs a smaller one.
+        scale = min(1.0, math.sqrt(_FULL_RATE_FACTORS / (self.request.factor_size or 1)))
+        rate = round(_RATE * scale * self._rates[optimizer], 6)
         return {"batch_size": size, "optimizer": optimizer, "lr": rate, "epochs": epochs}
 
     def batches(self, problem: Any, settings: RatingSettings) -> Batches:
