@@ -23,7 +23,7 @@ def complete(request: RatingRequest, contexts: list[Any]) -> tuple[RatingRequest
 
     Raises SettingsError for settings that do not go together.
     """
-    parent = None
+    parent, is_reviewed = None, request.known_solver is not None
     if request.update or (request.init and not request.resume):
         request, parent = _with_parent(request)
     if not request.feedback:
@@ -36,7 +36,8 @@ def complete(request: RatingRequest, contexts: list[Any]) -> tuple[RatingRequest
         solver = "als" if request.feedback == "implicit" and is_plain else "gluon"
         request = replace(request, solver=solver)
     request.make_solver(contexts).check()
-    for sentence in () if request.resume else unused_settings(request, request.unused_for_data()):
+    reasons = [*request.unused_for_data(), *(() if is_reviewed else request.make_solver().unused())]
+    for sentence in () if request.resume else unused_settings(request, reasons):
         log.warning("%s", sentence)
     return request, parent
 

@@ -64,6 +64,14 @@ class RatingRequest(Request):
             yield "users items planted_rank noise epoch_size", "it describes generated ratings"
         else:
             yield "skip_bad time_column", "it applies only to --data"
+        if known := self.known_solver:
+            yield from known(self).unused()
+
+    @property
+    def known_solver(self) -> Any:
+        """The solver's class, if it does not depend on the data."""
+        name = self.solver or ("gluon" if self.data is None else "")
+        return (IMPLICIT_SOLVERS | SOLVERS).get(name)
 
     def unused_for_data(self) -> Iterator[tuple[str, str]]:
         """As `unused`, once `feedback` and `solver` are filled in."""
@@ -76,7 +84,6 @@ class RatingRequest(Request):
             yield "confidence count_power penalty_power recency", "it is for implicit feedback"
             if self.split != "time" and self.data is not None:
                 yield "time_column", "ratings need it only for --split time"
-        yield from self.make_solver().unused()
 
     def make_solver(self, *arguments: Any) -> Any:
         """The `Solver`. Raises SettingsError if it is not one for this kind of feedback."""
