@@ -19,22 +19,23 @@ _HEADING_GAP = 1.4  # headings are often set with wider spaces
 
 def mend_lines(page: Image.Image, lines: Sequence[LineShape]) -> list[LineShape]:
     """`page` is of mode L."""
-    lines = _with_whole_headings(_parted(page, lines)) if lines else []
+    return _joined_in_rows(_with_whole_headings(_parted(page, lines)), _WORD_GAP) if lines else []
+
+
+def _joined_in_rows(lines: list[LineShape], widest: float) -> list[LineShape]:
     rows = (row for block in reading_order(lines) for row in block)
-    return [line for row in rows for line in _joined([lines[number] for number in row])]
+    return [line for row in rows for line in _joined([lines[number] for number in row], widest)]
 
 
 def _with_whole_headings(lines: list[LineShape]) -> list[LineShape]:
     """A space in a heading may lie just over the gutter, which must not run on through it."""
     heights, lengths = np.array([(line.height, line.length) for line in lines]).T
     least = _LARGER * quantile(heights, lengths / heights, 0.5)
-    large = [line for line in lines if line.height > least]
-    rows = (row for block in reading_order(large) for row in block)
-    headings = [line for row in rows for line in _joined([large[n] for n in row], _HEADING_GAP)]
+    headings = _joined_in_rows([line for line in lines if line.height > least], _HEADING_GAP)
     return headings + [line for line in lines if line.height <= least]
 
 
-def _joined(row: list[LineShape], widest: float = _WORD_GAP) -> Iterator[LineShape]:
+def _joined(row: list[LineShape], widest: float) -> Iterator[LineShape]:
     line = row[0]
     for part in row[1:]:
         shorter, longer = sorted((line, part), key=lambda one: one.length)

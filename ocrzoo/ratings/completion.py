@@ -1,4 +1,4 @@
-"""Filling in what a request leaves open before its data are read: the feedback and the solver."""
+"""Filling in what a request leaves open (the feedback and the solver), and opening its parent."""
 
 import logging
 from dataclasses import replace
@@ -7,6 +7,7 @@ from typing import Any
 
 from ocrzoo.errors import SettingsError
 from ocrzoo.ratings.data.reading import Layout, find_feedback
+from ocrzoo.ratings.data.split import Data
 from ocrzoo.ratings.recommender import Recommender
 from ocrzoo.ratings.request import RatingRequest
 from ocrzoo.store.folder import ModelFolder
@@ -40,6 +41,15 @@ def complete(request: RatingRequest, contexts: list[Any]) -> tuple[RatingRequest
     for sentence in () if request.resume else unused_settings(request, reasons):
         log.warning("%s", sentence)
     return request, parent
+
+
+def noting_overlap(data: Data, parent: Recommender | None, name: str | None) -> Data:
+    """The data, with a title that says if the model of --init has seen what is held out."""
+    seen = parent and parent.trained_on(data.held.in_rows_of(parent.users, parent.items)).sum()
+    if not seen:
+        return data
+    note = f"{name} was trained on {seen:,}, so the score is too optimistic"
+    return data._replace(title=f"{data.title}; {note}")
 
 
 def _with_parent(request: RatingRequest) -> tuple[RatingRequest, Recommender]:

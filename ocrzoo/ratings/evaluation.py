@@ -38,14 +38,11 @@ def evaluate(
     **ranking: Any,
 ) -> dict[str, Any]:
     """See `Recommender.evaluate`. `ranking` holds the further arguments of `measure`."""
-    used, is_implicit = (
-        folder.training_settings() if folder else {},
-        model.spec.feedback == "implicit",
-    )
+    is_implicit = model.spec.feedback == "implicit"
     if data is None:
         if columns or sep or skip_bad or time_column:
             log.warning("--columns, --sep and the like are not used without --data")
-        ratings, title = _held_out(model, used)
+        ratings, title = _held_out(model, folder.training_settings() if folder else {})
         return {"data": title, **measure(model, ratings, **ranking)}
     if is_implicit:
         earlier = Layout(model.spec.columns, model.spec.time_column)

@@ -13,7 +13,7 @@ from typing import Any
 
 import numpy as np
 
-from ocrzoo.ratings.completion import complete
+from ocrzoo.ratings.completion import complete, noting_overlap
 from ocrzoo.ratings.data.arrays import UNKNOWN
 from ocrzoo.ratings.data.split import Data, DataOptions, load_data
 from ocrzoo.ratings.evaluation import errors, measure
@@ -52,11 +52,7 @@ def make_task(
     if request.feedback == "implicit":
         return make_implicit_task(request, contexts, group, parent)
     tuning = None
-    data = load_data(DataOptions.of(vars(request)))
-    seen = parent and parent.trained_on(data.held.in_rows_of(parent.users, parent.items)).sum()
-    if seen:
-        note = f"{request.init} was trained on {seen:,}, so the score is too optimistic"
-        data = data._replace(title=f"{data.title}; {note}")
+    data = noting_overlap(load_data(DataOptions.of(vars(request))), parent, request.init)
     if request.tune:
         if request.resume:
             tuning = read_header(Path(request.resume))["tuning"]

@@ -140,9 +140,9 @@ def _finder(
     data: Any, columns: Sequence[str], sep: str | None, is_known: IsKnown | None = None
 ) -> FindHead:
     if isinstance(data, Path) and data.suffix.lower() not in PARQUET:
-        return lambda roles: find_format(data, sep, columns, roles, is_known)
+        return functools.cache(lambda roles: find_format(data, sep, columns, roles, is_known))
     name = str(data) if isinstance(data, Path) else "the DataFrame"
-    return functools.partial(typed_head, data, name, columns)
+    return functools.cache(functools.partial(typed_head, data, name, columns))
 
 
 def _read(data: Any, head: Head, sep: str | None, skip_bad: bool | None) -> Ratings:

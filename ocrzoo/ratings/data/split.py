@@ -65,7 +65,6 @@ def load_data(options: DataOptions) -> Data:
         ratings = _generate(options)
     else:
         ratings = options.read(read_ratings, options.data, timed)
-    if options.data is not None:
         _suggest_implicit(ratings.values)
     fingerprint, rng = ratings.digest(), rng_for(options.seed, Stream.SPLIT)
     if options.val is not None:

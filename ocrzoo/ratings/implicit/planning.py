@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from ocrzoo.limits import MAX_STEPS
+from ocrzoo.ratings.completion import noting_overlap
 from ocrzoo.ratings.data.events import FLATTERING, load_events
 from ocrzoo.ratings.data.split import Data, DataOptions
 from ocrzoo.ratings.evaluation import measure
@@ -21,7 +22,6 @@ from ocrzoo.ratings.problem import as_weights
 from ocrzoo.ratings.recommender import Recommender
 from ocrzoo.ratings.request import RatingRequest
 from ocrzoo.ratings.solvers.threads import Threads
-from ocrzoo.ratings.weighting import Weighting
 from ocrzoo.store.folder import Weights
 from ocrzoo.training.checkpoint import read_header
 from ocrzoo.training.distributed.workers import WorkerGroup
@@ -52,11 +52,7 @@ def make_implicit_task(
     elif request.update and not is_kept_out:
         tuning = _tuning([], _score_before_update(parent, data), 0.0)
     elif not group and not (parent and is_kept_out):
-        if parent and (
-            seen := parent.trained_on(data.held.in_rows_of(parent.users, parent.items)).sum()
-        ):
-            note = f"{request.init} was trained on {seen:,}, so the score is too optimistic"
-            data = data._replace(title=f"{data.title}; {note}")
+        data = noting_overlap(data, parent, request.init)
         request, tuning = _try_out(request, contexts, data, parent, list(open_keys), is_kept_out)
     data = data if is_kept_out else data._replace(train=data.everything)
     return ImplicitTask(request, contexts, data, parent, group, tuning)
@@ -80,12 +76,9 @@ def _try_out(
         def is_over() -> bool:
             return bool(seconds and time.perf_counter() - started > _SEARCH_SHARE * seconds)
 
-        threads, start = (
-            Threads(task.settings.threads),
-            Weighting(*(getattr(request, key) for key in Weighting._fields)),
-        )
+        threads = Threads(task.settings.threads)
         search = Search(data.train, data.held, False, threads, request.seed, _WORK, is_over, trials)
-        best = search.run(start, open_keys)
+        best = search.run(task.weighting, open_keys)
         request, weights = (
             replace(request, **best.weighting._asdict()),
             as_weights([best.users, best.items]),

@@ -58,8 +58,8 @@ class ImplicitTask:
         self._layout = Layout(request.columns, request.time_column).by_names(
             request.data, request.sep
         )
-        self._weighting = Weighting(*(getattr(request, key) for key in Weighting._fields))
-        self._problem = ImplicitProblem(data.train, 0.0, 1.0, weigh(data.train, self._weighting))
+        self.weighting = Weighting(*(getattr(request, key) for key in Weighting._fields))
+        self._problem = ImplicitProblem(data.train, 0.0, 1.0, weigh(data.train, self.weighting))
         self.solver: Solver = request.make_solver(contexts, group)
         self.settings = resolve(request, self._problem, Hardware.of(contexts))
         if self._earlier_metrics:
@@ -116,7 +116,7 @@ class ImplicitTask:
         sizes = {"users": len(users), "items": len(items), "factors": self.settings.factor_size}
         arguments = {**sizes, "mean": 0.0, "scale": 1.0}
         data = "table", self.fingerprint, trained, len(pairs) - trained, "implicit"
-        ranking = self._weighting, self._problem.weighted.rule
+        ranking = self.weighting, self._problem.weighted.rule
         return RatingSpec(
             self.settings.model, arguments, users, items, None, *data, ranking, *self._layout
         )
