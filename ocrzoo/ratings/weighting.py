@@ -33,8 +33,8 @@ class UserRule(NamedTuple):
 
     def for_events(self, count: int, weighting: Weighting) -> tuple[float, float]:
         return (
-            self.confidence * count** _ACTIVITY_POWER,
-            self.penalty * count** weighting.penalty_power,
+            self.confidence * count**_ACTIVITY_POWER,
+            self.penalty * count**weighting.penalty_power,
         )
 
 
