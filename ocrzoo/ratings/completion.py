@@ -24,7 +24,7 @@ def complete(request: RatingRequest, contexts: list[Any]) -> tuple[RatingRequest
 
     Raises SettingsError for settings that do not go together.
     """
-    parent, is_reviewed = None, request.known_solver is not None
+    parent, already_said = None, set(unused_settings(request))
     if request.update or (request.init and not request.resume):
         request, parent = _with_parent(request)
     if not request.feedback:
@@ -37,9 +37,9 @@ def complete(request: RatingRequest, contexts: list[Any]) -> tuple[RatingRequest
         solver = "als" if request.feedback == "implicit" and is_plain else "gluon"
         request = replace(request, solver=solver)
     request.make_solver(contexts).check()
-    reasons = [*request.unused_for_data(), *(() if is_reviewed else request.make_solver().unused())]
-    for sentence in () if request.resume else unused_settings(request, reasons):
-        log.warning("%s", sentence)
+    for sentence in () if request.resume else unused_settings(request):
+        if sentence not in already_said:
+            log.warning("%s", sentence)
     return request, parent
 
 

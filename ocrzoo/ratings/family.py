@@ -6,6 +6,7 @@ from ocrzoo.flags import Flag, at_least
 _TABLE = (
     Flag("--columns", "columns to read, by name or by number from 1", metavar="USER,ITEM[,VALUE]"),
     Flag("--sep", "the column separator, such as ';', '::', tab or space", metavar="S"),
+    Flag("--skip-bad", "leave out faulty rows, and list them", action="store_true"),
 )
 _RANKING = (
     Flag("--top", "number of items in each list (default: 10)", metavar="N", type=at_least(1)),
@@ -19,7 +20,6 @@ _RANKING = (
 _SCORING = (
     Flag("--liked", "lowest rating that is a hit (default: the mean)", metavar="R", type=float),
     Flag("--time-column", "the column of times, so that it is not read as values", metavar="NAME"),
-    Flag("--skip-bad", "leave out faulty rows, and list them", action="store_true"),
 )
 _CANDIDATES = (
     Flag("--only", "list only the items in this file", metavar="FILE"),

@@ -64,23 +64,16 @@ class RatingRequest(Request):
             yield "users items planted_rank noise epoch_size", "it describes generated ratings"
         else:
             yield "skip_bad time_column", "it applies only to --data"
-        if known := self.known_solver:
-            yield from known(self).unused()
-
-    @property
-    def known_solver(self) -> Any:
-        """The solver's class, if it does not depend on the data."""
-        name = self.solver or ("gluon" if self.data is None else "")
-        return (IMPLICIT_SOLVERS | SOLVERS).get(name)
-
-    def unused_for_data(self) -> Iterator[tuple[str, str]]:
-        """As `unused`, once `feedback` and `solver` are filled in."""
+        # Where the data decide the feedback or the solver, `complete` asks again.
+        solvers = IMPLICIT_SOLVERS if self.feedback == "implicit" else IMPLICIT_SOLVERS | SOLVERS
+        if solver := solvers.get(self.solver or ("gluon" if self.data is None else "")):
+            yield from solver(self).unused()
         if self.feedback == "implicit":
             yield "tune", "for implicit feedback, a search is the default"
             yield "ranking", "it applies only to ratings"
             if self.split == "random":
                 yield "time_column", "--split random reads no times"
-        else:
+        elif self.feedback == "ratings":
             yield "confidence count_power penalty_power recency", "it is for implicit feedback"
             if self.split != "time" and self.data is not None:
                 yield "time_column", "ratings need it only for --split time"

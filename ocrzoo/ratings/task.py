@@ -14,7 +14,6 @@ from typing import Any
 import numpy as np
 
 from ocrzoo.ratings.completion import complete, noting_overlap
-from ocrzoo.ratings.data.arrays import UNKNOWN
 from ocrzoo.ratings.data.split import Data, DataOptions, load_data
 from ocrzoo.ratings.evaluation import errors, measure
 from ocrzoo.ratings.factorization import HISTORY, ITEM, USER, Factorization, History, scores
@@ -25,18 +24,14 @@ from ocrzoo.ratings.problem import Problem, fit_biases, with_constants
 from ocrzoo.ratings.ranker import RANKING, Ranker
 from ocrzoo.ratings.recommender import Recommender
 from ocrzoo.ratings.request import RatingRequest
-from ocrzoo.ratings.settings import resolve
-from ocrzoo.ratings.solvers.solver import Solver
 from ocrzoo.ratings.spec import RatingSpec
-from ocrzoo.ratings.tuning import Candidate, search
-from ocrzoo.seeds import Stream, rng_for
+from ocrzoo.ratings.table_task import TableTask
+from ocrzoo.ratings.tuning import Candidate, search, tuning_record
 from ocrzoo.store.atomic import Writer
 from ocrzoo.store.folder import PARAMS, ModelFolder, Weights, write_params
 from ocrzoo.training.checkpoint import read_header
 from ocrzoo.training.distributed.workers import WorkerGroup
 from ocrzoo.training.loop import Loop, Record
-from ocrzoo.training.settings import Hardware
-from ocrzoo.training.task import Learner, Source
 
 log = logging.getLogger(__name__)
 
@@ -63,7 +58,7 @@ def make_task(
     return RatingTask(request, contexts, data, parent, group, tuning)
 
 
-class RatingTask:
+class RatingTask(TableTask):
     """The `training.task.Task` of every solver for ratings."""
 
     unit = "ratings"
@@ -77,8 +72,7 @@ class RatingTask:
         group: WorkerGroup | None = None,
         tuning: dict[str, Any] | None = None,
     ) -> None:
-        self._data, self._parent = data, parent
-        self.tuning, self.fingerprint = tuning, data.fingerprint
+        super().__init__(request, contexts, data, Problem.of(data.train), parent, group, tuning)
         self._kind = "planted" if request.data is None else "table"
         # The final fit of --tune has seen every rating, so the honest figures are the best trial's.
         self._trial_metrics = tuning["metrics"] if tuning and request.val is None else {}
@@ -86,23 +80,7 @@ class RatingTask:
         self._ranks = request.ranking and request.data is not None and not request.dummy_iter
         self._ranker: Ranker | None = None
         self.own_files: tuple[str, ...] = (HISTORY, RANKING) if self._ranks else (HISTORY,)
-        self.holds_weights = not group or group.leads or group.fills or request.use_dense
-        self._problem = Problem.of(data.train)
         self._bounds = float(data.train.values.min()), float(data.train.values.max())
-        self.solver: Solver = request.make_solver(contexts, group)
-        self.settings = resolve(request, self._problem, Hardware.of(contexts))
-        if self.holds_weights:
-            rows = len(data.train.user_ids), len(data.train.item_ids)
-            self.solver.check_memory(self.settings, *rows)
-        batches = self.solver.batches(self._problem, self.settings)
-        self.source, self.epoch_steps = Source(batches), float(batches.epoch_steps)
-
-    def learner(self) -> Learner:
-        rng = rng_for(self.settings.seed, Stream.WEIGHTS)
-        start = self._problem.start(self.settings.factor_size, rng) if self.holds_weights else {}
-        if self._parent and start:
-            self._inherit(start, self._parent)
-        return self.solver.learner(self._problem, start, self.settings)
 
     def validate(self, weights: Weights) -> dict[str, float]:
         held, problem = self._data.held, self._problem
@@ -150,18 +128,13 @@ class RatingTask:
         ranking = (self._ranker.weighting, self._ranker.rule) if self._ranker else None
         return RatingSpec(self.settings.model, arguments, users, items, rmse, *data, ranking)
 
-    def _inherit(self, start: Weights, parent: Recommender) -> None:
-        """Take over the rows of the users and items that the parent knows, on this scale."""
-        ratio, ratings = parent.scale / self._problem.scale, self._data.everything
+    def _inherited(self, rows: np.ndarray, parent: Factorization) -> np.ndarray:
+        """The rows on the scale of these ratings."""
+        ratio = parent.scale / self._problem.scale
         shift = (parent.mean - self._problem.mean) / self._problem.scale
-        for name, table, rows in (
-            (USER, parent.user_table, parent.users.rows(ratings.user_ids.names)),
-            (ITEM, parent.item_table, parent.items.rows(ratings.item_ids.names)),
-        ):
-            shared = table[rows[rows != UNKNOWN]]
-            shared[:, :-1] *= ratio**0.5
-            shared[:, -1] = shared[:, -1] * ratio + shift / 2
-            start[name][rows != UNKNOWN] = shared
+        rows[:, :-1] *= ratio**0.5
+        rows[:, -1] = rows[:, -1] * ratio + shift / 2
+        return rows
 
 
 def _tune(
@@ -200,5 +173,4 @@ def _tune(
     best = dataclasses.replace(base, **search(start, filled, trial, most)._asdict())
     title = f"{data.title}; the best trial, before the fit on all ratings"
     metrics = {"data": title, **measure(leader[0].model(leader[1]), data.held)}
-    seconds = time.perf_counter() - started
-    return best, {"format_version": 1, "trials": trials, "metrics": metrics, "seconds": seconds}
+    return best, tuning_record(trials, metrics, time.perf_counter() - started)

@@ -2,10 +2,11 @@
 
 import functools
 from collections.abc import Callable, Collection
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from ocrzoo.errors import SettingsError
 
+FORMAT_VERSION = 1
 _STRIDES = (("wd", 1.6), ("factor_size", 2.0), ("wd", 1.25))
 _MOST_MOVES = 6
 
@@ -39,3 +40,11 @@ def search(
             if best is not before:
                 break
     return best
+
+
+def tuning_record(
+    trials: list[dict[str, Any]], metrics: dict[str, Any], seconds: float
+) -> dict[str, Any]:
+    """The content of tuning.json."""
+    content = {"trials": trials, "metrics": metrics, "seconds": seconds}
+    return {"format_version": FORMAT_VERSION, **content}

@@ -122,10 +122,11 @@ def read_pairs(
     columns: Sequence[str] = (),
     sep: str | None = None,
     is_known: IsKnown | None = None,
+    skip_bad: bool = False,
 ) -> Ratings:
     """The users and items of a table, row for row. The values are zero."""
     find = _finder(data := _source(data), _listed(columns), sep, is_known)
-    return _read(data, find(ROLES[:2]), sep, None)
+    return _read(data, find(ROLES[:2]), sep, skip_bad)
 
 
 def _source(data: Any) -> Any:
@@ -145,7 +146,7 @@ def _finder(
     return functools.cache(functools.partial(typed_head, data, name, columns))
 
 
-def _read(data: Any, head: Head, sep: str | None, skip_bad: bool | None) -> Ratings:
+def _read(data: Any, head: Head, sep: str | None, skip_bad: bool) -> Ratings:
     faults = Faults(name := head.name, skip_bad)
     if isinstance(head, TableFormat):
         rows = _count_filled_lines(data) - _count_filled_lines(data, before=head.start)
@@ -160,7 +161,7 @@ def _read(data: Any, head: Head, sep: str | None, skip_bad: bool | None) -> Rati
             faults.add(f"row {faulty.argmax() + 1}", cause, int(faulty.sum()))
     faults.report()
     if faulty.all():
-        raise DataError(f"{name} holds no rows" + " without a fault" * bool(skip_bad))
+        raise DataError(f"{name} holds no rows" + " without a fault" * skip_bad)
     (user_ids, users), (item_ids, items) = _merged(name, *found.users), _merged(name, *found.items)
     ratings = Ratings(user_ids, item_ids, users, items, found.values, found.times)
     return ratings[~faulty].without_unused_ids() if faulty.any() else ratings

@@ -21,19 +21,16 @@ _SHOWN = 3
 
 
 class Faults:
-    """The faulty rows of one table. Unless they are to be skipped, the first is an error.
+    """The faulty rows of one table. Unless they are to be skipped, the first is an error."""
 
-    `skip` is None for a command that cannot skip rows.
-    """
-
-    def __init__(self, name: str, skip: bool | None) -> None:
+    def __init__(self, name: str, skip: bool) -> None:
         self._name, self._skip, self._count = name, skip, 0
         self._shown: list[str] = []
 
     def add(self, place: str, cause: str, count: int = 1) -> None:
         if not self._skip:
-            hint = "" if self._skip is None else " (--skip-bad goes on without such rows)"
-            raise DataError(f"{self._name}, {place}: {cause}{hint}")
+            hint = "--skip-bad goes on without such rows"
+            raise DataError(f"{self._name}, {place}: {cause} ({hint})")
         self._count += count
         if len(self._shown) < _SHOWN:
             self._shown.append(f"\n  {place}: {cause}")

@@ -22,6 +22,7 @@ from ocrzoo.ratings.problem import as_weights
 from ocrzoo.ratings.recommender import Recommender
 from ocrzoo.ratings.request import RatingRequest
 from ocrzoo.ratings.solvers.threads import Threads
+from ocrzoo.ratings.tuning import tuning_record
 from ocrzoo.store.folder import Weights
 from ocrzoo.training.checkpoint import read_header
 from ocrzoo.training.distributed.workers import WorkerGroup
@@ -50,7 +51,7 @@ def make_implicit_task(
     if request.resume:
         tuning = read_header(Path(request.resume))["tuning"]
     elif request.update and not is_kept_out:
-        tuning = _tuning([], _score_before_update(parent, data), 0.0)
+        tuning = tuning_record([], _score_before_update(parent, data), 0.0)
     elif not group and not (parent and is_kept_out):
         data = noting_overlap(data, parent, request.init)
         request, tuning = _try_out(request, contexts, data, parent, list(open_keys), is_kept_out)
@@ -85,7 +86,7 @@ def _try_out(
         )
         del best, search
     if is_kept_out:
-        return request, _tuning(trials, {}, time.perf_counter() - started)
+        return request, tuning_record(trials, {}, time.perf_counter() - started)
     if data.title != FLATTERING:
         data = data._replace(title=f"{data.title}, before the final fit on all events")
     trial = replace(request, max_seconds=seconds and seconds * _CHECK_SHARE)
@@ -94,7 +95,7 @@ def _try_out(
     if not weights or request.solver != "als" or request.steps or request.epochs:
         log.info("Fitting without the held-out pairs, to score the model")
         weights = _fit_quietly(task)
-    return request, _tuning(trials, task.measure(weights), time.perf_counter() - started)
+    return request, tuning_record(trials, task.measure(weights), time.perf_counter() - started)
 
 
 def _fit_quietly(task: ImplicitTask) -> Weights:
@@ -108,9 +109,3 @@ def _score_before_update(parent: Recommender, data: Data) -> dict[str, Any]:
     new = data.held.in_rows_of(parent.users, parent.items)
     title = "new pairs of known users, by the model before the update"
     return {"data": title, **measure(parent, new, most_users=SCORED_USERS // 5)}
-
-
-def _tuning(
-    trials: list[dict[str, Any]], metrics: dict[str, Any], seconds: float
-) -> dict[str, Any]:
-    return {"format_version": 1, "trials": trials, "metrics": metrics, "seconds": seconds}

@@ -11,29 +11,24 @@ from typing import Any
 import numpy as np
 
 from ocrzoo.limits import MAX_STEPS
-from ocrzoo.ratings.data.arrays import UNKNOWN
 from ocrzoo.ratings.data.reading import Layout
 from ocrzoo.ratings.data.split import Data
 from ocrzoo.ratings.evaluation import measure
-from ocrzoo.ratings.factorization import HISTORY, ITEM, USER, Factorization, History
+from ocrzoo.ratings.factorization import HISTORY, Factorization, History
 from ocrzoo.ratings.problem import ImplicitProblem, with_constants
 from ocrzoo.ratings.request import RatingRequest
-from ocrzoo.ratings.settings import resolve
-from ocrzoo.ratings.solvers.solver import Solver
 from ocrzoo.ratings.spec import RatingSpec
+from ocrzoo.ratings.table_task import TableTask
 from ocrzoo.ratings.weighting import Weighting, weigh
-from ocrzoo.seeds import Stream, rng_for
 from ocrzoo.store.atomic import Writer
 from ocrzoo.store.folder import PARAMS, ModelFolder, Weights, write_params
 from ocrzoo.training.distributed.workers import WorkerGroup
-from ocrzoo.training.settings import Hardware
-from ocrzoo.training.task import Learner, Source
 
 SCORED_USERS = 5000  # for a report
 _VALIDATED_USERS = 2000
 
 
-class ImplicitTask:
+class ImplicitTask(TableTask):
     """Trains on `data.train`. The request holds every field of `Weighting`.
 
     If `tuning` has metrics, they are those of an earlier fit, and `data.held` is not scored.
@@ -51,35 +46,14 @@ class ImplicitTask:
         group: WorkerGroup | None = None,
         tuning: dict[str, Any] | None = None,
     ) -> None:
-        self._data, self._parent = data, parent
-        self.tuning, self.fingerprint = tuning, data.fingerprint
-        self._earlier_metrics = (tuning or {}).get("metrics")
-        self.holds_weights = not group or group.leads or group.fills or request.use_dense
-        self._layout = Layout(request.columns, request.time_column).by_names(
-            request.data, request.sep
-        )
         self.weighting = Weighting(*(getattr(request, key) for key in Weighting._fields))
-        self._problem = ImplicitProblem(data.train, 0.0, 1.0, weigh(data.train, self.weighting))
-        self.solver: Solver = request.make_solver(contexts, group)
-        self.settings = resolve(request, self._problem, Hardware.of(contexts))
+        problem = ImplicitProblem(data.train, 0.0, 1.0, weigh(data.train, self.weighting))
+        super().__init__(request, contexts, data, problem, parent, group, tuning)
+        self._rule, layout = problem.weighted.rule, Layout(request.columns, request.time_column)
+        self._layout = layout.by_names(request.data, request.sep)
+        self._earlier_metrics = (tuning or {}).get("metrics")
         if self._earlier_metrics:
             self.settings = replace(self.settings, val_every=MAX_STEPS)
-        if self.holds_weights:
-            self.solver.check_memory(self.settings, *map(len, data.train.counts()))
-        batches = self.solver.batches(self._problem, self.settings)
-        self.source, self.epoch_steps = Source(batches), float(batches.epoch_steps)
-
-    def learner(self) -> Learner:
-        rng, pairs = rng_for(self.settings.seed, Stream.WEIGHTS), self._data.train
-        start = self._problem.start(self.settings.factor_size, rng) if self.holds_weights else {}
-        if (parent := self._parent) and start:
-            for name, table, rows in (
-                (USER, parent.user_table, parent.users.rows(pairs.user_ids.names)),
-                (ITEM, parent.item_table, parent.items.rows(pairs.item_ids.names)),
-            ):
-                start[name][rows != UNKNOWN] = table[rows[rows != UNKNOWN]]
-        self._parent = None  # its tables are no longer needed
-        return self.solver.learner(self._problem, start, self.settings)
 
     def validate(self, weights: Weights) -> dict[str, float]:
         if self._earlier_metrics:
@@ -116,7 +90,7 @@ class ImplicitTask:
         sizes = {"users": len(users), "items": len(items), "factors": self.settings.factor_size}
         arguments = {**sizes, "mean": 0.0, "scale": 1.0}
         data = "table", self.fingerprint, trained, len(pairs) - trained, "implicit"
-        ranking = self.weighting, self._problem.weighted.rule
+        ranking = self.weighting, self._rule
         return RatingSpec(
             self.settings.model, arguments, users, items, None, *data, ranking, *self._layout
         )
