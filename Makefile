@@ -26,7 +26,7 @@ demo: venv
 	@echo "Now look at runs/demo/samples.png and runs/demo/curves.png"
 
 test: venv
-	$(BIN)/python -m pytest -n 2 --dist loadfile --ignore $(ALL_THREADS)
+	$(BIN)/python -m pytest -n 2 --dist loadfile --no-loadscope-reorder --ignore $(ALL_THREADS)
 	$(BIN)/python -m pytest $(ALL_THREADS)
 
 lint: venv

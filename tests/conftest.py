@@ -17,6 +17,11 @@ settings.register_profile("quick", derandomize=True, deadline=None, max_examples
 settings.load_profile("quick")
 
 
+def pytest_collection_modifyitems(items):
+    """The slowest files start first, so that no worker is left waiting at the end."""
+    items.sort(key=lambda item: item.path.name not in ("test_distributed.py", "test_run.py"))
+
+
 @pytest.fixture(autouse=True)
 def forget_registrations():
     before = dict(ARCHITECTURES)
