@@ -3,7 +3,7 @@
 import math
 import re
 from collections.abc import Sequence
-from itertools import pairwise
+from itertools import compress, pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -24,6 +24,8 @@ _FOR_EACH_LETTER = 0.25  # turned text is mostly read as a few stray marks, whic
 _UPRIGHT = 3.0  # the log-odds that a page is upright, if it reads as well both ways
 _FAINT = 0.22  # of the contrast of a page's text: a line with less shows through the paper
 _PALE, _UNSURE = 0.55, 0.15  # so does a line with less contrast than this, and more doubt than that
+_ENOUGH_LETTERS = 100
+_LONGEST_BIT = 5  # heights
 _BULLET = "\N{BULLET}"
 _WORD, _GAP = re.compile(r"\S+"), re.compile(b"\0+")
 
@@ -71,6 +73,37 @@ def is_upside_down(reader: PixelReader, lines: Sequence[ReadLine]) -> bool:
     turned = spell(reader, [one.trimmed.pixels[:, ::-1, ::-1] for one in longest])
     upright = evidence(standing, _FOR_EACH_LETTER)
     return evidence(turned, _FOR_EACH_LETTER) > max(upright, 0.5 * upright) + _UPRIGHT
+
+
+def legible_share(lines: Sequence[ReadLine]) -> float:
+    """The fraction of the letters that stand in sure lines. With too few to tell, it is NaN."""
+    letters = sum(one.spelling.letters for one in lines)
+    sure = sum(one.spelling.letters for one in lines if one.spelling.doubt < _UNSURE)
+    return sure / letters if letters >= _ENOUGH_LETTERS else math.nan
+
+
+def part_from_facing_page(
+    lines: Sequence[ReadLine], size: tuple[int, int]
+) -> tuple[list[ReadLine], list[ReadLine]]:
+    """The page's own lines, and the bits of words that the image's edge has cut off another's."""
+    if not lines:
+        return [], []
+    ends = np.array([one.shape.points[[0, -1]] for one in lines])
+    heights, lengths = np.array([(one.shape.height, one.shape.length) for one in lines]).T
+    is_long, is_bit = lengths > 2 * _LONGEST_BIT * heights, np.zeros(len(lines), bool)
+    for room in np.hstack([ends.min(axis=1), size - ends.max(axis=1)]).T:  # to each edge
+        is_short = room + lengths < _LONGEST_BIT * heights
+        is_cut = is_short & (room < 0.5 * heights)
+        text = "".join(lines[number].spelling.text for number in np.flatnonzero(is_cut))
+        # The amounts of a tightly cropped receipt touch the edge too, but are not small letters.
+        if (
+            is_cut.sum() >= 5
+            and is_long.sum() >= 10
+            and sum(map(str.islower, text)) > len(text) / 2
+        ):
+            reach = (room + lengths + heights)[is_cut].max()
+            is_bit |= is_short & (room < reach) & (room[is_long].min() > reach)
+    return list(compress(lines, ~is_bit)), list(compress(lines, is_bit))
 
 
 def only_text(lines: Sequence[ReadLine]) -> list[ReadLine]:

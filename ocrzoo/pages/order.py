@@ -2,7 +2,8 @@
 
 The page is divided at the best gutter, into what is above it, to its left, to its right and below
 it, and then each of these parts in the same way. A gap is a gutter only if the lines on its sides
-are independent text. So a table or a receipt has none, and is read row by row.
+are independent text. So a table or a receipt has none, and is read row by row. Text
+that the columns run around is set aside first.
 """
 
 from collections.abc import Iterator, Sequence
@@ -10,13 +11,13 @@ from itertools import pairwise
 
 import numpy as np
 
-from ocrzoo.pages.geometry import LineShape, axes, main_angle
+from ocrzoo.pages.geometry import LineShape
+from ocrzoo.pages.insets import find_insets
+from ocrzoo.pages.level import HEIGHT, LEFT, MIDDLE, RIGHT, lengths_of, level_boxes, ranked
 
 Row = list[int]
 Block = list[Row]
 
-_LEFT, _RIGHT, _MIDDLE, _HEIGHT = range(4)  # the columns of an array of level lines
-_SLACK = 0.4  # heights, by which the end of a line may reach into a gutter
 _PROSE = 6.7  # heights: a line of running text is at least this long, which is 16 characters
 _SAME_ROW = 0.5  # heights, between the middles of two lines
 _DOUBLE_SPACED = 3.2  # heights, between the middles of two lines of a typescript
@@ -36,13 +37,22 @@ def reading_order(lines: Sequence[LineShape], right_to_left: bool = False) -> li
     """
     if not lines:
         return []
-    frame = axes(main_angle(lines)) * [[-1 if right_to_left else 1], [1]]
-    ends = np.array([line.points[[0, -1]] for line in lines]) @ frame.T
-    heights = [line.height for line in lines]
-    boxes = np.column_stack([np.sort(ends[:, :, 0]), ends[:, :, 1].mean(axis=1), heights])
-    slack = np.minimum(_SLACK * boxes[:, _HEIGHT], (boxes[:, _RIGHT] - boxes[:, _LEFT]) / 4)
-    boxes[:, :_MIDDLE] += np.outer(slack, [1, -1])
-    blocks, waiting = [], [boxes[:, _MIDDLE].argsort(kind="stable")]
+    boxes = level_boxes(lines, right_to_left)
+    numbers = boxes[:, MIDDLE].argsort(kind="stable")
+    insets = find_insets(boxes[numbers])
+    aside = [line for inset in insets for line in inset.lines]
+    blocks = _ordered(boxes, np.delete(numbers, aside))
+    for own, leads in insets:
+        # An introduction comes before its column. The others would interrupt a sentence.
+        places = (at for at, block in enumerate(blocks) for row in block if numbers[leads] in row)
+        place = len(blocks) if leads is None else next(places)
+        blocks.insert(place, [[line] for line in numbers[own].tolist()])
+    return blocks
+
+
+def _ordered(boxes: np.ndarray, numbers: np.ndarray) -> list[Block]:
+    """`numbers` are those of some lines, from the top."""
+    blocks, waiting = [], [numbers] if len(numbers) else []
     while waiting:
         numbers = waiting.pop()
         if parts := _divide(boxes[numbers]):
@@ -60,7 +70,7 @@ def _divide(boxes: np.ndarray) -> list[np.ndarray]:
             continue
         start, stop = _without_strays(boxes, x, start, stop)
         places = np.arange(start, stop)
-        left, right = places[boxes[places, _RIGHT] <= x], places[boxes[places, _RIGHT] > x]
+        left, right = places[boxes[places, RIGHT] <= x], places[boxes[places, RIGHT] > x]
         if (score := _gutter_score(boxes[left], boxes[right])) > most:
             best, most = [np.arange(start), left, right, np.arange(stop, len(boxes))], score
     return best
@@ -68,10 +78,10 @@ def _divide(boxes: np.ndarray) -> list[np.ndarray]:
 
 def _gaps(boxes: np.ndarray) -> Iterator[tuple[float, int, int]]:
     """Each x with a run of lines that all leave it free, and that lie on both of its sides."""
-    step, seen = max(np.median(boxes[:, _HEIGHT]) / 4, np.ptp(boxes[:, _LEFT]) / _MOST_GAPS), set()
-    for x in np.unique(boxes[:, _LEFT] // step) * step:
-        on_left = boxes[:, _RIGHT] <= x
-        crossing = np.flatnonzero((boxes[:, _LEFT] < x) & ~on_left)
+    step, seen = max(np.median(boxes[:, HEIGHT]) / 4, np.ptp(boxes[:, LEFT]) / _MOST_GAPS), set()
+    for x in np.unique(boxes[:, LEFT] // step) * step:
+        on_left = boxes[:, RIGHT] <= x
+        crossing = np.flatnonzero((boxes[:, LEFT] < x) & ~on_left)
         counts = np.concatenate([[0], on_left.cumsum()])
         for before, stop in pairwise([-1, *crossing.tolist(), len(boxes)]):
             key = before, stop, counts[stop] - counts[before + 1]
@@ -82,12 +92,12 @@ def _gaps(boxes: np.ndarray) -> Iterator[tuple[float, int, int]]:
 
 def _without_strays(boxes: np.ndarray, x: float, start: int, stop: int) -> tuple[int, int]:
     """Leave out of a run what belongs to the whole page: a header, a footer, the next heading."""
-    middles, heights = boxes[start:stop, _MIDDLE], boxes[start:stop, _HEIGHT]
+    middles, heights = boxes[start:stop, MIDDLE], boxes[start:stop, HEIGHT]
     gaps = np.diff(middles) - (heights[1:] + heights[:-1]) / 2
-    usual, on_left = _ranked(heights, 0.5), boxes[start:stop, _RIGHT] <= x
+    usual, on_left = ranked(heights, 0.5), boxes[start:stop, RIGHT] <= x
     first, last = 0, stop - start
     for cut in 1 + np.flatnonzero(gaps > 0.9 * usual):
-        is_clear = gaps[cut - 1] > _ranked(gaps[gaps > -0.5 * usual], 0.4) + 0.7 * usual
+        is_clear = gaps[cut - 1] > ranked(gaps[gaps > -0.5 * usual], 0.4) + 0.7 * usual
         # Lines on the right are read last anyway, and those on the left first.
         if is_clear and middles[cut - 1] - middles[0] < 0.9 * usual and cut < (stop - start) / 3:
             first = cut
@@ -102,18 +112,18 @@ def _gutter_score(left: np.ndarray, right: np.ndarray) -> float:
     """About the number of lines beside a gap, or zero if it is no gutter."""
     if not len(left) or not len(right):
         return 0.0
-    sides = _facing(left, -left[:, _RIGHT]), _facing(right, right[:, _LEFT])
+    sides = _facing(left, -left[:, RIGHT]), _facing(right, right[:, LEFT])
     few, many = sorted(sides, key=len)
     beside = few[
-        (few[:, _MIDDLE] > many[0, _MIDDLE] - many[0, _HEIGHT])
-        & (few[:, _MIDDLE] < many[-1, _MIDDLE] + many[-1, _HEIGHT])
+        (few[:, MIDDLE] > many[0, MIDDLE] - many[0, HEIGHT])
+        & (few[:, MIDDLE] < many[-1, MIDDLE] + many[-1, HEIGHT])
     ]
     if len(many) < 3 or not len(beside):
         return 0.0
     prose = [_prose(side) for side in (few, many)]
-    distances = np.abs(beside[:, _MIDDLE, None] - many[:, _MIDDLE]).min(axis=1)
-    in_rows = (distances < 0.3 * beside[:, _HEIGHT]).mean() > 0.7
-    lengths = [_ranked(side[:, _RIGHT] - side[:, _LEFT], 0.5) for side in (few, many)]
+    distances = np.abs(beside[:, MIDDLE, None] - many[:, MIDDLE]).min(axis=1)
+    in_rows = (distances < 0.3 * beside[:, HEIGHT]).mean() > 0.7
+    lengths = [ranked(lengths_of(side), 0.5) for side in (few, many)]
     # The cells of a table share their rows. Columns may too, but then both hold running text.
     is_text = min(prose) > 0.35 and (len(few) > 2 or lengths[0] > 0.7 * lengths[1])
     is_note = not in_rows and len(beside) > 2 and max(prose) > 0.5
@@ -122,17 +132,17 @@ def _gutter_score(left: np.ndarray, right: np.ndarray) -> float:
 
 def _facing(boxes: np.ndarray, distances: np.ndarray) -> np.ndarray:
     """Those of one side's lines that belong to the column next to the gap."""
-    lengths = boxes[:, _RIGHT] - boxes[:, _LEFT]
-    nearest = distances <= _ranked(distances, 0.1) + boxes[:, _HEIGHT]
+    lengths = lengths_of(boxes)
+    nearest = distances <= ranked(distances, 0.1) + boxes[:, HEIGHT]
     return np.asarray(boxes[distances < (distances + lengths)[nearest].max()])
 
 
 def _prose(boxes: np.ndarray) -> float:
     """The fraction of a column's lines that are long, fill most of its width, and stand close."""
-    lengths, height = boxes[:, _RIGHT] - boxes[:, _LEFT], _ranked(boxes[:, _HEIGHT], 0.5)
-    close = np.diff(boxes[:, _MIDDLE]) < _DOUBLE_SPACED * height
+    lengths, height = lengths_of(boxes), ranked(boxes[:, HEIGHT], 0.5)
+    close = np.diff(boxes[:, MIDDLE]) < _DOUBLE_SPACED * height
     has_company = np.append(close, len(boxes) == 1) | np.append(False, close)
-    is_full = lengths >= max(_PROSE * height, 0.75 * _ranked(lengths, 0.9))
+    is_full = lengths >= max(_PROSE * height, 0.75 * ranked(lengths, 0.9))
     return float((is_full & has_company).mean())
 
 
@@ -140,7 +150,7 @@ def _rows(boxes: np.ndarray, numbers: np.ndarray) -> list[Row]:
     """From left to right, each line continues the row that ends most nearly at its height."""
     rows: list[Row] = []
     lasts = np.empty((len(numbers), 4))
-    for number in numbers[boxes[numbers, _LEFT].argsort(kind="stable")].tolist():
+    for number in numbers[boxes[numbers, LEFT].argsort(kind="stable")].tolist():
         left, _, middle, height = boxes[number].tolist()
         _, rights, middles, heights = lasts[: len(rows)].T
         offsets = np.abs(middles - middle) / (heights + height) + (rights > left + 0.5 * height)
@@ -149,18 +159,13 @@ def _rows(boxes: np.ndarray, numbers: np.ndarray) -> list[Row]:
             rows.append([])
         rows[best].append(number)
         lasts[best] = boxes[number]
-    ys = boxes[:, _MIDDLE].tolist()
+    ys = boxes[:, MIDDLE].tolist()
     return sorted(rows, key=lambda row: sum(ys[number] for number in row) / len(row))
-
-
-def _ranked(values: np.ndarray, fraction: float) -> float:
-    """A quantile, at a tenth of the cost of NumPy's."""
-    return float(np.sort(values)[round(fraction * (len(values) - 1))])
 
 
 def _blocks(boxes: np.ndarray, rows: list[Row]) -> list[Block]:
     """A block ends at more space than its rows have between them, or at another size of type."""
-    middles, heights = np.array([boxes[row, _MIDDLE:].mean(axis=0) for row in rows]).T
+    middles, heights = np.array([boxes[row, MIDDLE:].mean(axis=0) for row in rows]).T
     steps, lower = np.diff(middles), np.minimum(heights[1:], heights[:-1])
     usual = min(np.quantile(steps, 0.3), 2.5 * np.median(heights)) if len(steps) else 0
     apart = (steps > np.maximum(1.45 * usual, 1.7 * lower)) | (

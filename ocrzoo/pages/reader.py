@@ -19,7 +19,15 @@ from ocrzoo.machine import default_threads
 from ocrzoo.pages.detector import LineDetector
 from ocrzoo.pages.geometry import Box, main_angle
 from ocrzoo.pages.inputs import PageSource, Selection, find_pages
-from ocrzoo.pages.lines import ReadLine, is_upside_down, only_text, place_words, read_lines
+from ocrzoo.pages.lines import (
+    ReadLine,
+    is_upside_down,
+    legible_share,
+    only_text,
+    part_from_facing_page,
+    place_words,
+    read_lines,
+)
 from ocrzoo.pages.mending import mend_lines
 from ocrzoo.pages.order import reading_order
 from ocrzoo.pages.page import Line, Page
@@ -30,6 +38,7 @@ from ocrzoo.text.direction import logical_order
 from ocrzoo.text.recognizer import Recognizer
 
 MODEL, DETECTOR = "lstm_ctc_print", "line_detector_print"
+_ILLEGIBLE, _LEGIBLE = 0.05, 0.3  # the shares of letters in sure lines
 _PAGES_FOR_A_PROCESS = 6  # with fewer, starting it costs more than it gains over a thread
 
 
@@ -139,25 +148,34 @@ class PageReader:
     def read_image(self, image: Image.Image, threads: int = 1) -> Page:
         """Read an image of mode L or RGB."""
         reader = dataclasses.replace(self.recognizer, threads=threads)
-        grey = image if image.mode == "L" else image.convert("L")
-        if len(shapes := self.detector.find(grey)) > MAX_PAGE_LINES:
-            raise DataError(f"it has more than the limit of {MAX_PAGE_LINES:,} lines")
-        lines = read_lines(reader, image, mend_lines(grey, shapes))
-        if lines and is_upside_down(reader, lines):
-            angle = 90.0 * round((skew := main_angle(shapes)) / 90)
-            angle = angle if abs(skew - angle) < 5 else skew
-            lines = read_lines(
-                reader, image, mend_lines(grey, self.detector.find(grey, angle + 180))
-            )
-        lines = only_text(lines)
-        shapes = [line.shape for line in lines]
-        rows = [
-            self._row([lines[number] for number in row], block, image.size)
-            for block, own in enumerate(reading_order(shapes, reader.right_to_left))
-            for row in own
+        lines = self._lines(reader, image)
+        # In a grid of digits, the detector may take the columns for lines.
+        if legible_share(lines) < _ILLEGIBLE:
+            across = self._lines(reader, image, _direction(lines) + 90)
+            lines = across if legible_share(across) > _LEGIBLE else lines
+        parts = part_from_facing_page(only_text(lines), image.size)
+        blocks = [
+            [[part[number] for number in row] for row in block]
+            for part in parts
+            for block in reading_order([line.shape for line in part], reader.right_to_left)
         ]
-        angle = round((main_angle(shapes) + 135) % 360 - 135, 1) + 0.0
-        return Page("", 1, *image.size, tuple(rows), angle)
+        rows = [self._row(row, at, image.size) for at, own in enumerate(blocks) for row in own]
+        angle = main_angle([line.shape for line in parts[0]])
+        return Page("", 1, *image.size, tuple(rows), round((angle + 135) % 360 - 135, 1) + 0.0)
+
+    def _lines(
+        self, reader: Recognizer, image: Image.Image, angle: float | None = None
+    ) -> list[ReadLine]:
+        """Find and read the lines that run at this angle, or against it if they read better so."""
+        grey = image if image.mode == "L" else image.convert("L")
+
+        def read(angle: float | None) -> list[ReadLine]:
+            if len(shapes := self.detector.find(grey, angle)) > MAX_PAGE_LINES:
+                raise DataError(f"it has more than the limit of {MAX_PAGE_LINES:,} lines")
+            return read_lines(reader, image, mend_lines(grey, shapes))
+
+        lines = read(angle)
+        return read(_direction(lines) + 180) if lines and is_upside_down(reader, lines) else lines
 
     def _row(self, cells: list[ReadLine], block: int, size: tuple[int, int]) -> Line:
         reader = self.recognizer
@@ -172,6 +190,12 @@ class PageReader:
         box = Box.around(word.box for word in words)
         parts = tuple(cell.shape for cell in cells)
         return Line(text, reader.calibration(likelihood), box, tuple(words), block, parts)
+
+
+def _direction(lines: Sequence[ReadLine]) -> float:
+    """The angle of the text, or the right angle that it is near."""
+    square = 90.0 * round((angle := main_angle([line.shape for line in lines])) / 90)
+    return square if abs(angle - square) < 5 else angle
 
 
 def _load(model: Any, kind: type, ctx: Any, role: str) -> Any:

@@ -27,7 +27,41 @@ def table(top, count, *cells):
     ]
 
 
+def around(left, top, count, beside, side):
+    """A column whose lines with these numbers make room on one side."""
+    ends = {"left": (left + 90, left + 200), "right": (left, left + 110)}[side]
+    return [
+        [shape(*(ends if n in beside else (left, left + 200)), top + 13 * n)] for n in range(count)
+    ]
+
+
+def centred(top, count, height, pitch):
+    return [
+        [shape(130 + 9 * (n % 2), 285 - 9 * (n % 2), top + pitch * n, height)] for n in range(count)
+    ]
+
+
 LAYOUTS = {
+    "a quote between columns": [
+        *around(0, 0, 20, range(6, 13), "right"), *around(215, 0, 20, range(6, 13), "left"),
+        *centred(83, 4, 16, 20),
+    ],
+    "a caption between columns": [
+        *around(0, 0, 20, range(4, 14), "right"), *around(215, 0, 20, range(4, 14), "left"),
+        *centred(150, 2, 7, 9),
+    ],
+    "an introduction between columns": [
+        [shape(60, 350, -40, 25)], *centred(2, 3, 14, 18),
+        *around(0, 0, 20, range(6), "right"), *around(215, 0, 20, range(6), "left"),
+    ],
+    "columns with a heading under a wide paragraph": [
+        *prose(0, -52, 4, 415), *prose(0, 0, 16), *prose(215, 0, 6), [shape(215, 330, 95, 14)],
+        *prose(215, 117, 7), [shape(100, 300, 240, 14)], *prose(0, 265, 4, 415),
+    ],
+    "a receipt with a large total": [
+        *prose(0, -52, 4, 250), *table(0, 8, (0, 150), (215, 250)),
+        [shape(0, 140, 115), shape(205, 250, 115, 18)], *prose(0, 135, 3, 250),
+    ],
     "one column": prose(0, 0, 6) + prose(0, 100, 5),
     "two columns": prose(0, 0, 12) + prose(210, 0, 12),
     "three columns": prose(0, 0, 9) + prose(215, 4, 9) + prose(430, 0, 5),

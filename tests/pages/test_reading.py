@@ -9,6 +9,7 @@ from rapidfuzz.distance import Levenshtein
 import ocrzoo
 from ocrzoo.errors import DataError, SettingsError
 from ocrzoo.pages import inputs
+from ocrzoo.pages.geometry import LineShape
 from tests.helpers import json_lines, run_command
 from tests.pages.drawing import FIRST, SECOND, column, draw, font, letter
 
@@ -56,6 +57,32 @@ def test_the_rows_of_a_receipt_stay_together(reader):
     items, prices = ["Coffee", "Apple cake", "Water", "TOTAL"], ["3.50", "4.25", "2.80", "10.55"]
     page = read(reader, draw(column(items) + column(prices, 450)))
     assert page.text.splitlines() == list(map(" ".join, zip(items, prices, strict=True)))
+
+
+@pytest.mark.parametrize("angle", [0, 90])
+def test_bits_of_the_facing_page_come_last(reader, angle):
+    page = draw(column(FIRST * 3) + column(SECOND * 3, 640), (700, 620))
+    first, *_, last = read(reader, page.rotate(angle, expand=True)).blocks
+    assert [line.text for line in first] == FIRST * 3
+    assert len(last) > 5
+
+
+def test_amounts_at_the_edge_of_a_cropped_receipt_stay_in_their_rows(reader):
+    page = draw(column(FIRST * 3) + column(["28.50"] * 12, 640), (800, 620))
+    page = page.crop((0, 0, ImageOps.invert(page).getbbox()[2] + 1, 620))
+    assert read(reader, page).text.splitlines() == [f"{line} 28.50" for line in FIRST * 3]
+
+
+def test_a_page_that_the_detector_turns_wrongly_is_read_across(reader, monkeypatch):
+    """Its first look finds ribbons that run down the page."""
+    page, find = letter(FIRST * 2), type(reader.detector).find
+    ribbons = [LineShape(np.array([(x, 40.0), (x, 340.0)]), 16) for x in range(70, 520, 14)]
+
+    def misled(self, image, angle=None):
+        return find(self, image, angle) if angle is not None and angle % 180 == 0 else ribbons
+
+    monkeypatch.setattr(type(reader.detector), "find", misled)
+    assert read(reader, page).text.startswith(ONE)
 
 
 def test_bullets_are_no_letters(reader):
