@@ -71,9 +71,10 @@ class Preprocess:
                 f"{image.width}x{image.height} is {width} pixels wide at the model's height, "
                 f"and the limit is {MAX_WIDTH}: cut it into shorter lines"
             )
-        image = image.convert("L" if self.channels == 1 else "RGB")
-        pixels = np.asarray(image.resize((width, self.height), RESAMPLE))
-        return np.ascontiguousarray(np.atleast_3d(pixels).transpose(2, 0, 1))
+        mode = "L" if self.channels == 1 else "RGB"
+        image = image if image.mode == mode else image.convert(mode)
+        pixels = np.frombuffer(image.resize((width, self.height), RESAMPLE).tobytes(), np.uint8)
+        return pixels.reshape(self.height, width, -1).transpose(2, 0, 1).copy()
 
 
 def open_image(

@@ -3,6 +3,7 @@
 Rows are compared by the number of strokes that they cross, which a rule or a blot hardly raises.
 """
 
+import re
 from typing import NamedTuple
 
 import numpy as np
@@ -38,11 +39,11 @@ class Box(NamedTuple):
 
 def ink_box(ink: np.ndarray) -> Box | None:
     """The smallest box around the true pixels of a boolean image."""
-    rows = ink.any(axis=1).nonzero()[0]
-    if not len(rows):
+    rows = ink.any(axis=1).tobytes()  # bytes are far quicker to search than a small array
+    if (top := rows.find(1)) < 0:
         return None
-    columns = ink[rows[0] : rows[-1] + 1].any(axis=0).nonzero()[0]
-    return Box(int(columns[0]), int(rows[0]), int(columns[-1]) + 1, int(rows[-1]) + 1)
+    columns = ink[top : (bottom := rows.rfind(1) + 1)].any(axis=0).tobytes()
+    return Box(columns.find(1), top, columns.rfind(1) + 1, bottom)
 
 
 def is_plate(ink: np.ndarray) -> bool:
@@ -79,7 +80,7 @@ def is_punctuation(ink: np.ndarray) -> bool:
     """Whether a line has only dots or dashes: its strokes are about as wide as it is high."""
     parts = ink[:, : 4 * len(ink)], ink  # the beginning is enough to tell most lines from those
     return len(ink) < 5 or all(
-        np.count_nonzero(part) > 0.55 * len(ink) * int(_strokes(part).sum()) for part in parts
+        np.count_nonzero(part) > 0.55 * len(ink) * np.count_nonzero(_starts(part)) for part in parts
     )
 
 
@@ -129,9 +130,16 @@ def find_line(ink: np.ndarray, cut_at: tuple[bool, bool]) -> tuple[int, int, int
 
 
 def _strokes(ink: np.ndarray) -> np.ndarray:
-    starts = (ink[:, 1:] > ink[:, :-1]).view(np.uint8)
-    counts: np.ndarray = starts.sum(axis=1, dtype=np.int32) + ink[:, 0]
-    return counts
+    return np.asarray(_starts(ink).view(np.uint8).sum(axis=1, dtype=np.int32))
+
+
+def _starts(ink: np.ndarray) -> np.ndarray:
+    """Where a row enters a stroke."""
+    starts = ink.copy()
+    flat = starts.ravel()  # one long comparison is quicker than one for each row
+    flat[1:] = flat[1:] > flat[:-1]
+    starts[:, 0] = ink[:, 0]
+    return starts
 
 
 def _widened(marks: np.ndarray) -> np.ndarray:
@@ -144,10 +152,9 @@ def _widened(marks: np.ndarray) -> np.ndarray:
 
 def _runs(marks: np.ndarray, gap: float) -> list[tuple[int, int]]:
     """The start and the end of each run of true values. Gaps up to this size are bridged."""
-    places = marks.nonzero()[0]
-    breaks = (places[1:] - places[:-1] > max(1, min(gap, len(marks) / 8)) + 1).nonzero()[0].tolist()
-    firsts, lasts = [0, *(at + 1 for at in breaks)], [*breaks, -1]
-    return [(int(places[a]), int(places[b]) + 1) for a, b in zip(firsts, lasts, strict=True)]
+    bridged = int(max(1, min(gap, len(marks) / 8)))
+    runs = re.finditer(b"\1+(?:\0{1,%d}\1+)*" % bridged, marks.tobytes())
+    return [run.span() for run in runs]
 
 
 def _split(strokes: np.ndarray, top: int, bottom: int) -> list[tuple[int, int]]:

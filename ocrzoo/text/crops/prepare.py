@@ -88,9 +88,9 @@ class _Sheet:
         top, bottom, lines = find_line(box.of(ink), (box.top < 3, box.bottom > size[1] - 3))
         top, bottom = box.top + top, box.top + bottom
         if lines == 1 and (top, bottom) == (box.top, box.bottom):  # hairlines may reach further
-            reach, inked = (bottom - top) // 3, faint[:, box.left : box.right].any(axis=1)
-            top -= int(inked[:top][::-1][:reach].cumprod().sum())
-            bottom += int(inked[bottom:][:reach].cumprod().sum())
+            reach, inked = (bottom - top) // 3, faint[:, box.left : box.right].any(1).tobytes()
+            top = max(top - reach, len(inked[:top].rstrip(b"\1")))
+            bottom = min(bottom + reach, len(inked) - len(inked[bottom:].lstrip(b"\1")))
         across = ink_box(faint[top:bottom]) or box
         line = Box(across.left, top, across.right, bottom)
         if is_punctuation(line.of(ink)):  # which only the space around it tells apart

@@ -1,6 +1,7 @@
 """Measuring the tilt of a line. Along its true direction, rows are either full of ink or empty."""
 
 import math
+import operator
 
 import numpy as np
 
@@ -20,8 +21,8 @@ def find_tilt(ink: np.ndarray) -> float:
         return 0.0
     # Most lines are level: the ink of their first and their last third lies at about one height.
     thirds = ink[:, : width // 3], ink[:, -(width // 3) :]
-    rows = [third.view(np.uint8).sum(axis=1, dtype=np.uint16) for third in thirds]
-    left, right = (np.arange(height).dot(own) / own.sum() for own in rows)
+    rows = [third.view(np.uint8).sum(axis=1, dtype=np.uint16).tolist() for third in thirds]
+    left, right = (sum(map(operator.mul, range(height), own)) / sum(own) for own in rows)
     if abs(left - right) < 0.07 * height:
         return 0.0
     starts = np.arange(_STRIPS) * width // _STRIPS

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import functools
 import math
+from bisect import bisect_left
+from itertools import accumulate
 from typing import NamedTuple
 
 import numpy as np
@@ -24,15 +26,13 @@ class Tones(NamedTuple):
 
     @classmethod
     def of(cls, grey: Image.Image) -> Tones:
-        below, total = np.fromiter(grey.histogram(), int, 256).cumsum(), grey.width * grey.height
+        below, total = list(accumulate(grey.histogram())), grey.width * grey.height
         strays = 1 + math.isqrt(total) // 8  # so few pixels decide nothing
-        ink, most, brightest = below.searchsorted(
-            [strays, 0.75 * total, total - strays + 1]
-        ).tolist()
-        inked = below.item((ink + most) // 2) if most > ink else 0
-        paper, light = below.searchsorted([inked + (total - inked) * part for part in (0.5, 0.84)])
-        dark = below.item((ink + brightest) // 2) / total
-        return cls(int(ink), int(paper), int(light - paper), int(brightest), float(dark))
+        counts = strays, 0.75 * total, total - strays + 1
+        ink, most, brightest = (bisect_left(below, count) for count in counts)
+        inked = below[(ink + most) // 2] if most > ink else 0
+        paper, light = (bisect_left(below, inked + (total - inked) * part) for part in (0.5, 0.84))
+        return cls(ink, paper, light - paper, brightest, below[(ink + brightest) // 2] / total)
 
     @property
     def contrast(self) -> int:
@@ -50,8 +50,9 @@ class Tones(NamedTuple):
 
 def to_grey(image: Image.Image) -> Image.Image:
     """The brightness, or one colour channel if ink and paper are about equally bright."""
-    grey = image.convert("L")
-    if image.mode == "L" or (spread := _spread(grey)) >= 100:
+    if image.mode == "L":
+        return image
+    if (spread := _spread(grey := image.convert("L"))) >= 100:
         return grey
     channel = max(image.split(), key=_spread)
     return channel if _spread(channel) > 2 * spread else grey
