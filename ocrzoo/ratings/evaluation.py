@@ -76,8 +76,7 @@ def measure(
     """`ratings` use the model's row numbers. By default, a rating from the mean up is liked."""
     found: dict[str, Any] = {
         "samples": len(ratings),
-        "unknown_users": int((ratings.users == UNKNOWN).sum()),
-        "unknown_items": int((ratings.items == UNKNOWN).sum()),
+        **count_unknown(ratings),
         "top": top,
         "baselines": {},
     }
@@ -90,6 +89,14 @@ def measure(
         ListMaker(model, top, popularity), ratings, hits
     )
     return {**found, "ranked_users": len(hits.users), **own}
+
+
+def count_unknown(ratings: Ratings) -> dict[str, int]:
+    """How many pairs have a user, and how many an item, that the model does not know."""
+    return {
+        "unknown_users": int((ratings.users == UNKNOWN).sum()),
+        "unknown_items": int((ratings.items == UNKNOWN).sum()),
+    }
 
 
 def _accuracy(model: Factorization, ratings: Ratings) -> dict[str, Any]:

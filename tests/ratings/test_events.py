@@ -44,6 +44,10 @@ UNTIMED = {
     "rarer names": table("{i},{u}", "SKU,visitor_id\n"),
     "kind of event": table("{u},view,{i},5", "user,event,item,session_id\n"),
     "pandas": table("0,{u},{i}", ",user,item\n"),
+    "pandas, other names": ",login,page\n"
+    + "".join(f"{n},{u},{i}\n" for n, (u, i) in enumerate(ROWS)),
+    "pandas, no names": ",0,1\n" + "".join(f"{n},{u},{i}\n" for n, (u, i) in enumerate(ROWS)),
+    "R": '"","user_id","page"\n' + "".join(f'"{n}",{u},{i}\n' for n, (u, i) in enumerate(ROWS, 1)),
 }
 TIMED = {
     "seconds": table("{u},{i},{s}", "user,item,timestamp\n"),

@@ -190,6 +190,8 @@ def test_an_update_adds_events_users_and_items_to_all_that_is_known(folder, tmp_
         data=write(tmp_path / "new.csv", rows, "user,item"),
         out=tmp_path / "m",
     )
+    metrics = json.loads((tmp_path / "m/report.json").read_text())["metrics"]
+    assert (metrics["unknown_users"], metrics["unknown_items"]) == (3, 19)
     pairs = (model := ocrzoo.load(tmp_path / "m")).pairs()
     assert (len(pairs), pairs.values.sum()) == (len(clicks()) + 22, len(clicks()) + 23)
     assert pairs.matrix(pairs.values)[model.users.rows(old[:1]), model.items.rows(old[1:])] == 2
@@ -209,6 +211,12 @@ def test_an_update_reads_its_table_as_the_model_read_its_own(tmp_path):
     ocrzoo.train(update=tmp_path / "first", data=new, out=tmp_path / "second")
     pairs = ocrzoo.load(tmp_path / "second").pairs()
     assert (len(pairs.user_ids), pairs.values.max(), pairs.times.max()) == (240, 1, 22)
+
+
+def test_an_update_with_swapped_columns_is_warned_of(folder, tmp_path, caplog):
+    data = write(tmp_path / "new.csv", [("i1", "u6"), ("i7", "u12")], "user,item")
+    ocrzoo.train(update=folder, data=data, out=tmp_path / "m")
+    assert "knows none of these items" in caplog.text
 
 
 def test_an_update_in_another_unit_of_time_is_refused(folder, tmp_path):

@@ -98,6 +98,11 @@ def _new(pairs: Ratings, train: Ratings) -> Ratings:
 def _in_common_rows(earlier: Ratings, events: Ratings) -> tuple[Ratings, Ratings]:
     user_ids = Ids(sorted({*earlier.user_ids.names, *events.user_ids.names}))
     item_ids = Ids(sorted({*earlier.item_ids.names, *events.item_ids.names}))
+    if len(item_ids) == len(earlier.item_ids) + len(events.item_ids):
+        log.warning(
+            f"The model knows none of these items: {events.item_ids.names[0]!r} is among them, "
+            f"and {earlier.item_ids.names[0]!r} among its own. Check the ids and the columns"
+        )
     earlier, events = (own.in_rows_of(user_ids, item_ids) for own in (earlier, events))
     if earlier.are_in(events.matrix()).mean() > 0.9:
         log.warning("The model has most of these events already, and they now count twice")

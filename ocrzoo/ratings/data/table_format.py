@@ -38,7 +38,7 @@ def find_format(
     if not rows:
         raise DataError(f"{path} is empty")
     wide = [row for row in rows if table.is_data(row.cells)]
-    named = _named_header(wide, columns)
+    named = _named_header(wide, columns) or _header_with_an_index(rows)
     wide = [row for row in wide if not _is_comment(row, wide[-1])]
     if not (wide or named):
         raise DataError(f"{path}: no line holds {', '.join(roles)}; if they are there, pass --sep")
@@ -104,6 +104,17 @@ def _named_header(wide: list[Row], columns: Sequence[str]) -> Row | None:
         if (wanted and wanted <= names) or len(usual) >= 2:
             return row
     return None
+
+
+def _header_with_an_index(rows: list[Row]) -> Row | None:
+    """pandas and R write the rows' numbers first, in a column that has no name."""
+    at = next((n for n, row in enumerate(rows) if len(row.cells) > 2 and all(row.cells[1:])), -1)
+    top, body = rows[at], [row.cells for row in rows[at + 1 :]]
+    if at < 0 or top.cells[0] or len(body) < 2:
+        return None
+    is_named = not _has_number(top) or top.cells[1:] == list(map(str, range(len(top.cells) - 1)))
+    numbers = {cells[0] for cells in body if cells[0].isdecimal()}
+    return top if is_named and len(numbers) == len(body) else None
 
 
 def _unnamed_header(wide: list[Row], needed: int, is_known: IsKnown | None) -> Row | None:

@@ -15,7 +15,7 @@ from ocrzoo.limits import MAX_STEPS
 from ocrzoo.ratings.completion import noting_overlap
 from ocrzoo.ratings.data.events import FLATTERING, load_events
 from ocrzoo.ratings.data.split import Data, DataOptions
-from ocrzoo.ratings.evaluation import measure
+from ocrzoo.ratings.evaluation import count_unknown, measure
 from ocrzoo.ratings.implicit.search import Search, first_guess
 from ocrzoo.ratings.implicit.task import SCORED_USERS, ImplicitTask
 from ocrzoo.ratings.problem import as_weights
@@ -108,4 +108,6 @@ def _fit_quietly(task: ImplicitTask) -> Weights:
 def _score_before_update(parent: Recommender, data: Data) -> dict[str, Any]:
     new = data.held.in_rows_of(parent.users, parent.items)
     title = "new pairs of known users, by the model before the update"
-    return {"data": title, **measure(parent, new, most_users=SCORED_USERS // 5)}
+    pairs = data.everything.in_rows_of(parent.users, parent.items)
+    scores = measure(parent, new, most_users=SCORED_USERS // 5)
+    return {"data": title, **scores, **count_unknown(pairs)}
