@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     Results = Iterable[tuple[PageSource, Page]]
 
 FORMATS = ("text", "alto", "hocr", "pdf")
+_MARKUP_ENDINGS = {".alto": "alto", ".xml": "alto", ".hocr": "hocr", ".html": "hocr"}
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -33,7 +34,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--detector", metavar="MODEL", help="the one that finds them (default: line_detector_print)"
     )
     add("--pages", metavar="LIST", help="the pages to read of each file, as in 1-5 or 2,7-")
-    text = "what to write; by default text, or a searchable PDF if --out ends in .pdf"
+    text = "what to write; by default text, or what the ending of --out says: .pdf or .json"
     add("--format", choices=FORMATS, type=str.lower, help=text)
     text = (
         "the file to write, or for alto and hocr a folder; text goes to standard output without it"
@@ -54,8 +55,13 @@ def open_reader(args: argparse.Namespace) -> PageReader:
 
 
 def run(args: argparse.Namespace) -> int:
-    named_pdf = args.out and args.out.suffix.lower() == ".pdf"
-    if (kind := args.format or ("pdf" if named_pdf else "text")) != "text" and not args.out:
+    ending = args.out.suffix.lower() if args.out and not args.format else ""
+    if markup := _MARKUP_ENDINGS.get(ending):
+        raise SettingsError(
+            f"{markup} has a file for each page: use --format {markup} --out FOLDER"
+        )
+    args.json |= ending in (".json", ".jsonl")
+    if (kind := args.format or ("pdf" if ending == ".pdf" else "text")) != "text" and not args.out:
         raise SettingsError(f"--format {kind} needs --out {'FILE' if kind == 'pdf' else 'FOLDER'}")
     reader, failures = open_reader(args), []
     from ocrzoo.pages.inputs import find_pages
@@ -92,6 +98,8 @@ def _results(
             if isinstance(result, Exception):
                 fail(result)
                 continue
+            if not result.lines:
+                print_message(f"{source.name}: no text was found")
             if as_json is not None:
                 tqdm.write(_as_text(result, as_json, first), end="")
                 sys.stdout.flush()

@@ -24,6 +24,7 @@ _FOR_EACH_LETTER = 0.25  # turned text is mostly read as a few stray marks, whic
 _UPRIGHT = 3.0  # the log-odds that a page is upright, if it reads as well both ways
 _FAINT = 0.22  # of the contrast of a page's text: a line with less shows through the paper
 _PALE, _UNSURE = 0.55, 0.15  # so does a line with less contrast than this, and more doubt than that
+_CLEAR = 0.05  # the doubt of a line that reads well
 _ENOUGH_LETTERS = 100
 _LONGEST_BIT = 5  # heights
 _BULLET = "\N{BULLET}"
@@ -116,7 +117,14 @@ def only_text(lines: Sequence[ReadLine]) -> list[ReadLine]:
         line
         for line in lines
         if line.trimmed.contrast >= usual * (_PALE if line.spelling.doubt > _UNSURE else _FAINT)
+        or (line.spelling.doubt < _CLEAR and _is_on_a_screen(line.strip))
     ]
+
+
+def _is_on_a_screen(strip: Strip) -> bool:
+    """Paper has a grain. On a ground of one exact colour, pale text is meant to be read."""
+    image = strip.image.convert("L")
+    return max(image.histogram()) > 0.6 * image.width * image.height
 
 
 def _is_text(line: ReadLine) -> bool:

@@ -6,6 +6,7 @@ import pikepdf
 import pypdfium2 as pdfium
 import pytest
 from matplotlib.figure import Figure
+from pikepdf import Name
 from PIL import Image
 
 from ocrzoo.pages.geometry import Box
@@ -140,3 +141,59 @@ def test_nothing_is_overwritten_unasked_and_no_input_ever(scans, cli, tmp_path):
     assert cli(*words, "--overwrite")[0] == 0
     assert cli("read", scans / "a.png", "--out", tmp_path / "a.txt")[:2] == (0, "")
     assert (tmp_path / "a.txt").read_text().splitlines() == FIRST
+
+
+def test_the_ending_of_the_output_names_its_format(scans, cli, tmp_path):
+    assert cli("read", scans / "a.png", "--out", tmp_path / "a.json")[:2] == (0, "")
+    assert json.loads((tmp_path / "a.json").read_text())["text"].splitlines() == FIRST
+    assert "--format hocr --out FOLDER" in cli("read", scans, "--out", tmp_path / "a.hocr")[2]
+
+
+def test_a_page_without_text_is_named(cli, tmp_path):
+    Image.new("L", (300, 300), 255).save(tmp_path / "blank.png")
+    status, out, err = cli("read", tmp_path / "blank.png")
+    assert (status, out, "blank.png: no text was found" in err) == (0, "", True)
+
+
+@pytest.fixture
+def form(scans, tmp_path):
+    """Two pages that share their resources, each with a bookmark, a link and a filled field."""
+    with pikepdf.open(scans / "c.pdf") as document:
+        pages, shared = list(document.pages), document.make_indirect(pikepdf.Dictionary())
+        group = document.make_indirect(pikepdf.Dictionary(T="person", Kids=[]))
+        for number, (page, value) in enumerate(zip(pages, ("Margaret", "Secret"), strict=True)):
+            shared[f"/Scan{number}"] = page.Resources.XObject.image
+            page.Resources.XObject = shared
+            page.Contents.write(page.Contents.read_bytes().replace(b"/image", b"/Scan%d" % number))
+            field = pikepdf.Dictionary(Subtype=Name.Widget, FT=Name.Tx, T=f"name{number}", V=value)
+            field.Rect, field.DA, field.Parent = [28, 15, 200, 40], "/Helv 13 Tf 0 g", group
+            group.Kids.append(field := document.make_indirect(field))
+            link = pikepdf.Dictionary(Subtype=Name.Link, Rect=[0, 0, 9, 9], Border=[0, 0, 0])
+            link.Dest = [pages[1 - number].obj, Name.Fit]
+            page.Annots = [field, link]
+            with document.open_outline() as outline:
+                outline.root.append(pikepdf.OutlineItem(value, number))
+        document.Root.AcroForm = pikepdf.Dictionary(Fields=[group], NeedAppearances=True)
+        document.docinfo.Title = "A form"
+        limits = pikepdf.Encryption(owner="owner", allow=pikepdf.Permissions(modify_other=False))
+        document.save(tmp_path / "form.pdf", encryption=limits)
+    return tmp_path / "form.pdf"
+
+
+def test_an_excerpt_holds_nothing_of_the_other_pages(form, cli, tmp_path):
+    assert cli("read", form, "--pages", 1, "--out", tmp_path / "out.pdf")[0] == 0
+    with pikepdf.open(tmp_path / "out.pdf") as document:
+        streams = [one for one in document.objects if isinstance(one, pikepdf.Stream)]
+        assert [one.get("/Subtype") for one in streams].count(Name.Image) == 1
+        assert (document.docinfo.Title, document.allow.modify_other) == ("A form", False)
+        document.save(plain := tmp_path / "plain.pdf", qdf=True)
+    assert b"Margaret" in plain.read_bytes()
+    assert b"Secret" not in plain.read_bytes()
+
+
+def test_a_joined_form_keeps_its_values_and_gets_no_copy_of_them(form, scans, cli, tmp_path):
+    joined = tmp_path / "joined.pdf"
+    assert cli("read", scans / "a.png", form, "--out", joined)[0] == 0
+    assert pdf_texts(joined) == [FIRST, FIRST, SECOND]
+    pages = json_lines(cli("read", joined, "--json")[1])
+    assert [page["text"].splitlines()[4:] for page in pages] == [[], ["Margaret"], ["Secret"]]

@@ -100,12 +100,20 @@ def test_light_text_on_a_dark_screen_is_read(reader):
 
 
 @pytest.mark.parametrize(
-    ("ink", "mirrored", "kept"), [(215, False, False), (170, True, False), (170, False, True)]
+    ("ink", "mirrored", "grain", "kept"),
+    [(215, False, 3, False), (215, False, 0, True), (170, True, 0, False), (170, False, 3, True)],
 )
-def test_text_that_shows_through_is_left_out_and_grey_text_is_not(reader, ink, mirrored, kept):
+def test_text_that_shows_through_is_left_out_and_grey_text_is_not(
+    reader, ink, mirrored, grain, kept
+):
     page = draw(column(FIRST), (700, 480))
     pale = draw(column(SECOND, y=20), (700, 220), ink)
     page.paste(ImageOps.mirror(pale) if mirrored else pale, (0, 240))
+    page = (
+        (np.array(page) * 0.9 + np.random.default_rng(0).normal(9, grain, (480, 700)))
+        .clip(0, 255)
+        .astype("u1")
+    )
     assert read(reader, page).text == (f"{ONE}\n{TWO}" if kept else ONE)
 
 

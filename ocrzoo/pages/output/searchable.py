@@ -2,8 +2,10 @@
 
 import io
 import zlib
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
+from dataclasses import replace
+from itertools import groupby
 from pathlib import Path
 from typing import Any
 
@@ -12,10 +14,16 @@ import pikepdf
 from pikepdf import Name
 from PIL import ExifTags
 
-from ocrzoo.errors import DataError, first_line
 from ocrzoo.pages.inputs import PageSource
+from ocrzoo.pages.output.copying import (
+    copy_metadata,
+    copy_pages,
+    drop_unplaced_fields,
+    open_original,
+    written_areas,
+)
 from ocrzoo.pages.output.text_layer import TextLayers
-from ocrzoo.pages.page import Line, Page
+from ocrzoo.pages.page import Line, Page, Word
 from ocrzoo.pages.pdf import open_pdf
 
 _USUAL_DPI = 300  # for an image that states none
@@ -26,54 +34,64 @@ def write_pdf(
 ) -> None:
     """`pages` are those of `sources` that were read. A PDF's other pages go in without text.
 
-    A single PDF keeps its bookmarks, its metadata and its forms too.
+    A single, whole PDF keeps all that it holds.
     """
     with ExitStack() as files:
-        opened = {one.path: None for one in sources if one.is_pdf}
-        originals = {name: files.enter_context(_open(name)) for name in opened}
-        is_one = len({*sources}) == len(sources) and {one.path for one in sources} == {
-            *list(opened)[:1]
-        }
-        document = originals[sources[0].path] if is_one else files.enter_context(pikepdf.new())
+        names = dict.fromkeys(one.path for one in sources if one.is_pdf)
+        originals = {name: files.enter_context(open_original(name)) for name in names}
+        first = sources[0]
+        only = originals.get(first.path) if all(one.path == first.path for one in sources) else None
+        is_whole = [one.number for one in sources] == [*range(1, first.pages + 1)]
+        document = only if only is not None and is_whole else files.enter_context(pikepdf.new())
         layers, results = TextLayers(document), iter(pages)
-        own_pages = {name: list(original.pages) for name, original in originals.items()}
         result = next(results, None)
-        for source in sources:
-            if source.is_pdf:
-                target = own_pages[source.path][source.number - 1]
-                if not is_one:
-                    document.pages.append(target)
-                    target = document.pages[-1]
+        for source, target in _with_their_pages(sources, document, originals):
             if result and result[0] == source:
                 if source.is_pdf:
-                    layers.add(target, *_lines_without_text(*result))
+                    lines, matrix = _lines_without_text(*result)
+                    layers.add(target, _outside(written_areas(target), lines, matrix), matrix)
                 else:
                     layers.add(*_image_page(document, *result))
                 result = next(results, None)
-        if is_one:
-            for number in sorted(
-                {*range(1, len(document.pages) + 1)} - {one.number for one in sources}
-            )[::-1]:
-                del document.pages[number - 1]
         layers.finish()
-        # Streams are copied as they are, one at a time.
-        level = pikepdf.StreamDecodeLevel.none
+        # An encrypted PDF that opens without a password has restrictions, which stay.
+        encryption: Any = document.is_encrypted
+        if document is not only:
+            drop_unplaced_fields(document)
+            encryption = only is not None and copy_metadata(document, only)
         with path.open("wb") as file:
-            if document.is_encrypted:  # it opens without a password, but has restrictions
-                document.save(file, encryption=True)
-            else:
-                document.save(file, stream_decode_level=level)
+            if encryption:
+                document.save(file, encryption=encryption)
+            else:  # streams are copied as they are, one at a time
+                document.save(file, stream_decode_level=pikepdf.StreamDecodeLevel.none)
 
 
-def _open(name: str) -> pikepdf.Pdf:
-    try:
-        document = pikepdf.open(name)
-    except (pikepdf.PdfError, pikepdf.PasswordError) as error:
-        raise DataError(f"{name} is too damaged to be copied: {first_line(error)}") from error
-    with open_pdf(name) as shown:
-        if len(shown) != len(document.pages):
-            raise DataError(f"{name} is too damaged to be copied: some of its pages are missing")
-    return document
+def _with_their_pages(
+    sources: Sequence[PageSource], document: pikepdf.Pdf, originals: Mapping[str, pikepdf.Pdf]
+) -> Iterator[tuple[PageSource, Any]]:
+    """Each source with its page in `document`, which a file's pages enter when its turn comes."""
+    for name, group in groupby(sources, lambda source: source.path):
+        own, original = list(group), originals.get(name)
+        if original is None:
+            yield from ((source, None) for source in own)
+        elif original is document:
+            yield from zip(own, list(document.pages), strict=True)
+        else:
+            copies = copy_pages(document, original, [source.number for source in own])
+            yield from zip(own, copies, strict=True)
+
+
+def _outside(areas: list[pikepdf.Rectangle], lines: list[Line], matrix: np.ndarray) -> list[Line]:
+    """The lines without their words in these areas of the PDF's page."""
+
+    def is_free(word: Word) -> bool:
+        x, y = word.shape.points.mean(axis=0) @ matrix[:2] + matrix[2]
+        return not any(one.llx < x < one.urx and one.lly < y < one.ury for one in areas)
+
+    if not areas:
+        return lines
+    trimmed = (replace(line, words=tuple(filter(is_free, line.words))) for line in lines)
+    return [line for line in trimmed if line.words]
 
 
 def _lines_without_text(source: PageSource, page: Page) -> tuple[list[Line], np.ndarray]:
