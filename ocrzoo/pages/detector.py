@@ -15,6 +15,7 @@ from ocrzoo.errors import DataError
 from ocrzoo.machine import default_threads
 from ocrzoo.pages.bands import THRESHOLD, heights_of, trace_bands
 from ocrzoo.pages.geometry import LineShape, axes, main_angle, quantile
+from ocrzoo.pages.restoring import with_usual_contrast
 from ocrzoo.pages.spec import CELL, SIZE_STEP
 from ocrzoo.store.exported import runner
 from ocrzoo.store.folder import ModelFolder
@@ -125,7 +126,7 @@ class LineDetector:
 
     def _look(self, page: Image.Image, scale: float, angle: float) -> _Look:
         size = max(1, round(page.width * scale)), max(1, round(page.height * scale))
-        small = page.resize(size, Image.Resampling.BILINEAR, reducing_gap=1.0)
+        small = with_usual_contrast(page.resize(size, Image.Resampling.BILINEAR, reducing_gap=1.0))
         paper = int(np.median(np.asarray(small)[::7, ::7]))
         level = small.rotate(angle, Image.Resampling.BICUBIC, expand=True, fillcolor=paper)
         padded = Image.new("L", [-(-side // SIZE_STEP) * SIZE_STEP for side in level.size], paper)

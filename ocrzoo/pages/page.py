@@ -1,12 +1,12 @@
 """What is read from a page: its lines in reading order, and their words."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import groupby
 from typing import Any
 
 import numpy as np
 
-from ocrzoo.pages.geometry import Box, LineShape
+from ocrzoo.pages.geometry import Box, LineShape, axes
 
 
 @dataclass(frozen=True)
@@ -84,6 +84,24 @@ class Page:
     @property
     def blocks(self) -> list[list[Line]]:
         return [list(lines) for _, lines in groupby(self.lines, lambda line: line.block)]
+
+    def resized(self, size: tuple[int, int]) -> "Page":
+        """The same text, with its places on an image of another width and height."""
+        scale = np.divide(size, (self.width, self.height))
+
+        def box(own: Box) -> Box:
+            return Box.within(np.tile(scale, 2)[None] * own, size)[0]
+
+        def shape(own: LineShape) -> LineShape:
+            height = own.height * float(np.hypot(*axes(own.angle)[1] * scale))
+            return own._replace(points=own.points * scale, height=height)
+
+        def line(own: Line) -> Line:
+            words = (replace(one, box=box(one.box), shape=shape(one.shape)) for one in own.words)
+            parts = tuple(map(shape, own.parts))
+            return replace(own, box=box(own.box), words=tuple(words), parts=parts)
+
+        return replace(self, width=size[0], height=size[1], lines=tuple(map(line, self.lines)))
 
     def to_json(self) -> dict[str, Any]:
         """What `ocrzoo read --json` prints for the page."""

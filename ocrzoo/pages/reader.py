@@ -31,6 +31,7 @@ from ocrzoo.pages.lines import (
 from ocrzoo.pages.mending import mend_lines
 from ocrzoo.pages.order import reading_order
 from ocrzoo.pages.page import Line, Page
+from ocrzoo.pages.restoring import with_square_pixels
 from ocrzoo.parallel import ignore_ctrl_c, ordered_map
 from ocrzoo.store.folder import ModelFolder
 from ocrzoo.store.zoo import HOME, ONNX_HOME
@@ -148,6 +149,11 @@ class PageReader:
     def read_image(self, image: Image.Image, threads: int = 1) -> Page:
         """Read an image of mode L or RGB."""
         reader = dataclasses.replace(self.recognizer, threads=threads)
+        if square := with_square_pixels(image):
+            return self._page(reader, square).resized(image.size)
+        return self._page(reader, image)
+
+    def _page(self, reader: Recognizer, image: Image.Image) -> Page:
         lines = self._lines(reader, image)
         # In a grid of digits, the detector may take the columns for lines.
         if legible_share(lines) < _ILLEGIBLE:

@@ -30,6 +30,11 @@ class Strip(NamedTuple):
         return np.array([np.interp(columns, self.columns, axis) for axis in self.path.T]).T
 
 
+def middle_rows(pixels: np.ndarray, height: float, reach: float) -> np.ndarray:
+    """The rows of a strip that are within `reach` heights of its line's middle."""
+    return pixels[round((ABOVE - reach) * height) : round((ABOVE + reach) * height) + 1]
+
+
 class StripCutter:
     """Cuts the lines of one page. Where the page ends, a strip has the colour of its paper."""
 

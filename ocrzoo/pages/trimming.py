@@ -10,7 +10,8 @@ import numpy as np
 from PIL import Image, ImageOps
 
 from ocrzoo.limits import MAX_WIDTH
-from ocrzoo.pages.strips import ABOVE, BESIDE, Strip
+from ocrzoo.pages.restoring import with_even_ground, with_even_ink, without_dots
+from ocrzoo.pages.strips import ABOVE, BESIDE, Strip, middle_rows
 from ocrzoo.text.crops.tones import Tones, with_full_contrast, without_shadows
 from ocrzoo.text.images import RESAMPLE, Preprocess
 
@@ -18,11 +19,8 @@ _INK = 0.5  # of the way from the paper's level to the darkest ink's
 _MARGIN, _SIDE_MARGIN = 0.08, 0.25  # heights
 _SPECKS = 0.015  # a row with this fraction of the strokes of the busiest counts as blank
 _OWN = 0.45  # heights from the middle, within which no other line begins
-_LEAST_REACH, _MOST_UP, _MOST_DOWN = (
-    0.25,
-    0.74,
-    0.58,
-)  # heights from the middle to the end of the ink
+# Heights from the middle to the end of the ink.
+_LEAST_REACH, _MOST_UP, _MOST_DOWN = 0.25, 0.74, 0.58
 
 
 class Trimmed(NamedTuple):
@@ -37,23 +35,19 @@ class Trimmed(NamedTuple):
     contrast: float
 
 
+class _Cleaned(NamedTuple):
+    image: Image.Image  # as the recogniser wants it
+    tones: Tones
+    contrast: float
+    ink: np.ndarray
+    strokes: list[int]  # that each row crosses
+
+
 def trim(strip: Strip, rule: Preprocess) -> Trimmed:
-    image, height = strip.image, strip.line_height
-    tones = Tones.of(grey := image if image.mode == "L" else image.convert("L"))
-    if is_light := tones.dark_fraction > 0.5 and _has_light_ink(grey, tones):
-        tones = Tones.of(grey := ImageOps.invert(grey))
-    contrast = tones.contrast / max(1, tones.paper)
-    if (
-        tones.noise > 0.1 * tones.contrast
-        and (even := Tones.of(flat := without_shadows(grey))).has_ink
-    ):
-        grey, tones = flat, even
-    if "contrast" in rule.prepare and image.mode == "L":
-        image = grey
-    elif is_light and "polarity" in rule.prepare:
-        image = ImageOps.invert(image)
-    ink, middle = np.asarray(grey) < tones.threshold(_INK), round(ABOVE * height)
-    strokes = (ink[:, 1:] > ink[:, :-1]).view(np.uint8).sum(axis=1, dtype=np.uint16).tolist()
+    height, middle = strip.line_height, round(ABOVE * strip.line_height)
+    image, tones, contrast, ink, strokes = _clean(strip.image, height, rule)
+    if smooth := without_dots(strip.image, strokes, height):
+        image, tones, contrast, ink, strokes = _clean(smooth, height, rule)
     top = middle - _reach(strokes[:middle][::-1][: round(_MOST_UP * height)], height)
     bottom = middle + _reach(strokes[middle:][: round(_MOST_DOWN * height)], height)
     inked = ink[top:bottom].any(axis=0)
@@ -70,6 +64,29 @@ def trim(strip: Strip, rule: Preprocess) -> Trimmed:
     return Trimmed(pixels, left, inked[left:right], contrast)
 
 
+def _clean(image: Image.Image, height: float, rule: Preprocess) -> _Cleaned:
+    tones = Tones.of(grey := image if image.mode == "L" else image.convert("L"))
+    if is_light := tones.dark_fraction > 0.5 and _has_light_ink(grey, height):
+        tones = Tones.of(grey := ImageOps.invert(grey))
+    if restored := with_even_ground(grey, tones, height):
+        grey, tones = restored, Tones.of(restored)
+    contrast = tones.contrast / max(1, tones.paper)
+    if (
+        tones.noise > 0.1 * tones.contrast
+        and (even := Tones.of(flat := without_shadows(grey))).has_ink
+    ):
+        grey, tones = flat, even
+    if restored := with_even_ink(grey, tones, height):
+        grey, tones = restored, Tones.of(restored)
+    if "contrast" in rule.prepare and image.mode == "L":
+        image = grey
+    elif is_light and "polarity" in rule.prepare:
+        image = ImageOps.invert(image)
+    ink = np.asarray(grey) < tones.threshold(_INK)
+    strokes = (ink[:, 1:] > ink[:, :-1]).view(np.uint8).sum(axis=1, dtype=np.uint16).tolist()
+    return _Cleaned(image, tones, contrast, ink, strokes)
+
+
 def _inset(ink: np.ndarray, inked: np.ndarray, height: float) -> int:
     """The columns before a line's margin. A rule, or the edge of other text, is cut off too."""
     zone, marks = round((BESIDE - 0.1) * height), inked.tobytes()
@@ -80,11 +97,13 @@ def _inset(ink: np.ndarray, inked: np.ndarray, height: float) -> int:
     return max(start, marks.find(1, start) - int(_SIDE_MARGIN * height))
 
 
-def _has_light_ink(grey: Image.Image, tones: Tones) -> bool:
-    """Most of a strip is ground, even in bold type, but the ground may be a narrow button."""
-    pixels = np.asarray(grey)[grey.height // 5 : -grey.height // 5].ravel()[::3]
-    darkest, middle, lightest = np.percentile(pixels, [2, 50, 98]) if pixels.size else (0, 0, 0)
-    return bool(lightest - middle > middle - darkest)
+def _has_light_ink(grey: Image.Image, height: float) -> bool:
+    """Most of a line is ground, even in bold type. Each piece counts alone, as light may vary."""
+    columns = middle_rows(np.asarray(grey), height, 0.45).T
+    count = max(1, round(len(columns) / max(1, 1.5 * height)))
+    pieces = columns[: len(columns) // count * count].reshape(count, -1)[:, ::3]
+    darkest, middle, lightest = np.percentile(pieces, [2, 50, 98], axis=1)
+    return bool((lightest + darkest - 2 * middle).sum() > 0)
 
 
 def _reach(strokes: list[int], height: float) -> int:

@@ -1,0 +1,79 @@
+"""Restoring print that has faded, lies in a shadow, or was dithered or faxed.
+
+Strips are of mode L, with dark ink. The functions for them give None where nothing is amiss.
+"""
+
+import numpy as np
+from PIL import Image, ImageFilter
+from scipy import ndimage
+
+from ocrzoo.limits import MAX_PIXELS
+from ocrzoo.pages.strips import middle_rows
+from ocrzoo.text.crops.tones import Tones
+
+_USUAL_RANGE, _WHITE = 180, 240  # grey levels of an ordinary page
+_MOST_GAIN = 5  # more would make text of the grain of a blank page
+_LETTER, _WIDEST_STROKE = 0.5, 0.7  # heights
+_UNEVEN = 0.27  # of a line's contrast, between the lightest and the darkest part of its ground
+# Fractions of a line's contrast: the least that is ink, what counts as faded, and what it becomes.
+_LEAST, _FADED, _RESTORED = 0.15, 0.6, 0.9
+_LEAST_SIGNAL = 5  # ink, over the paper's noise
+_DOTS = 0.8  # strokes for each height of length; between two lines of text there are almost none
+
+
+def with_square_pixels(page: Image.Image) -> Image.Image | None:
+    """A fax has half as many rows as columns in an inch, and its file says so."""
+    dpi = [float(one) for one in page.info.get("dpi", (0, 0))]
+    if not all(one >= 50 for one in dpi) or not 1.3 < max(dpi) / min(dpi) < 4.5:
+        return None
+    width, height = (round(side * max(dpi) / own) for side, own in zip(page.size, dpi, strict=True))
+    if width * height > MAX_PIXELS:
+        return None
+    return page.resize((width, height), Image.Resampling.BICUBIC)
+
+
+def with_usual_contrast(page: Image.Image) -> Image.Image:
+    """A pale or an underexposed page of mode L gets the range of levels of an ordinary one."""
+    tones = Tones.of(page)
+    gain = min(_MOST_GAIN, _USUAL_RANGE / max(1, tones.brightest - tones.ink))
+    if gain <= 1:
+        return page
+    levels = _WHITE + gain * (np.arange(256) - tones.brightest)
+    return page.point(levels.clip(0, 255).astype(int).tolist())
+
+
+def with_even_ground(strip: Image.Image, tones: Tones, height: float) -> Image.Image | None:
+    """Without the shadow that falls across a line, or the colour that marks some of its words."""
+    pixels, step = np.asarray(strip), max(3, round(_WIDEST_STROKE * height))
+    lightest = middle_rows(pixels, height, 0.35).max(axis=0, initial=0)
+    levels = np.maximum.reduceat(lightest, np.arange(0, max(1, strip.width - step), 2 * step))
+    if np.ptp(levels) <= _UNEVEN * tones.contrast:
+        return None
+    ground = np.maximum(ndimage.grey_closing(pixels, step), levels.max() // _MOST_GAIN + 1)
+    return Image.fromarray(np.minimum(pixels * (np.float32(250) / ground), 255).astype(np.uint8))
+
+
+def with_even_ink(strip: Image.Image, tones: Tones, height: float) -> Image.Image | None:
+    """The parts of a line that have faded become as dark as the rest."""
+    pixels, step = np.asarray(strip), max(2, round(_LETTER * height))
+    darkest = middle_rows(pixels, height, 0.25).min(axis=0, initial=255)
+    starts = np.arange(0, strip.width, step)
+    depths = np.float32(tones.paper) - np.minimum.reduceat(darkest, starts)
+    is_ink = depths > max(_LEAST * tones.contrast, _LEAST_SIGNAL * tones.noise)
+    # A hairline or a speck between dark letters has not faded.
+    near = depths.copy()
+    np.maximum(near[1:], depths[:-1], out=near[1:])
+    np.maximum(near[:-1], depths[1:], out=near[:-1])
+    if (near := near[is_ink]).min(initial=255) >= _FADED * tones.contrast:
+        return None
+    gains = np.maximum(1, _RESTORED * tones.contrast / near)
+    gains = np.interp(np.arange(strip.width), starts[is_ink] + step / 2, gains).astype(np.float32)
+    restored = tones.paper + (pixels - np.float32(tones.paper)) * gains
+    return Image.fromarray(restored.clip(0, 255).astype(np.uint8))
+
+
+def without_dots(strip: Image.Image, strokes: list[int], height: float) -> Image.Image | None:
+    """The dots of a dithered or screened ground become grey. `strokes` are those of each row."""
+    if min(strokes) <= 1 + _DOTS * strip.width / height:
+        return None
+    return strip.filter(ImageFilter.GaussianBlur(0.045 * height))
