@@ -1,11 +1,10 @@
-"""Restoring print that has faded, lies in a shadow, or was dithered or faxed.
+"""Restoring print that has faded, or was dithered or faxed.
 
 Strips are of mode L, with dark ink. The functions for them give None where nothing is amiss.
 """
 
 import numpy as np
 from PIL import Image, ImageFilter
-from scipy import ndimage
 
 from ocrzoo.limits import MAX_PIXELS
 from ocrzoo.pages.strips import middle_rows
@@ -13,8 +12,7 @@ from ocrzoo.text.crops.tones import Tones
 
 _USUAL_RANGE, _WHITE = 180, 240  # grey levels of an ordinary page
 _MOST_GAIN = 5  # more would make text of the grain of a blank page
-_LETTER, _WIDEST_STROKE = 0.5, 0.7  # heights
-_UNEVEN = 0.27  # of a line's contrast, between the lightest and the darkest part of its ground
+_LETTER = 0.5  # heights
 # Fractions of a line's contrast: the least that is ink, what counts as faded, and what it becomes.
 _LEAST, _FADED, _RESTORED = 0.15, 0.6, 0.9
 _LEAST_SIGNAL = 5  # ink, over the paper's noise
@@ -40,17 +38,6 @@ def with_usual_contrast(page: Image.Image) -> Image.Image:
         return page
     levels = _WHITE + gain * (np.arange(256) - tones.brightest)
     return page.point(levels.clip(0, 255).astype(int).tolist())
-
-
-def with_even_ground(strip: Image.Image, tones: Tones, height: float) -> Image.Image | None:
-    """Without the shadow that falls across a line, or the colour that marks some of its words."""
-    pixels, step = np.asarray(strip), max(3, round(_WIDEST_STROKE * height))
-    lightest = middle_rows(pixels, height, 0.35).max(axis=0, initial=0)
-    levels = np.maximum.reduceat(lightest, np.arange(0, max(1, strip.width - step), 2 * step))
-    if np.ptp(levels) <= _UNEVEN * tones.contrast:
-        return None
-    ground = np.maximum(ndimage.grey_closing(pixels, step), levels.max() // _MOST_GAIN + 1)
-    return Image.fromarray(np.minimum(pixels * (np.float32(250) / ground), 255).astype(np.uint8))
 
 
 def with_even_ink(strip: Image.Image, tones: Tones, height: float) -> Image.Image | None:

@@ -10,9 +10,9 @@ import numpy as np
 from PIL import Image, ImageOps
 
 from ocrzoo.limits import MAX_WIDTH
-from ocrzoo.pages.restoring import with_even_ground, with_even_ink, without_dots
+from ocrzoo.pages.restoring import with_even_ink, without_dots
 from ocrzoo.pages.strips import ABOVE, BESIDE, Strip, middle_rows
-from ocrzoo.text.crops.tones import Tones, with_full_contrast, without_shadows
+from ocrzoo.text.crops.tones import Tones, with_even_ground, with_full_contrast, without_shadows
 from ocrzoo.text.images import RESAMPLE, Preprocess
 
 _INK = 0.5  # of the way from the paper's level to the darkest ink's

@@ -37,6 +37,12 @@ def shaded(image):
     return Image.fromarray((image * np.linspace(1, 0.45, image.width)).astype(np.uint8))
 
 
+def darkened(image, start, stop, light):
+    across = np.linspace(0, 1, image.width)
+    marked = (start < across) & (across < stop)
+    return Image.fromarray((image * np.where(marked, light, 1)).astype(np.uint8))
+
+
 SIMPLE = {
     "as it is": lambda image: image,
     "light on dark": lambda image: ImageOps.colorize(image, "white", "navy"),
@@ -49,6 +55,8 @@ CHANGES = {
     **SIMPLE,
     "red on green": lambda image: ImageOps.colorize(image, "#f00", "#008200"),
     "in a shadow": shaded,
+    "partly in a hard shadow": lambda image: darkened(image, 0.77, 2, 0.4),
+    "with a highlighted word": lambda image: darkened(image, 0.2, 0.35, 0.55),
     "framed": lambda image: ImageOps.expand(ImageOps.expand(image, 12, 255), 2),
     "a button": lambda i: ImageOps.expand(ImageOps.expand(ImageOps.invert(i), 8), 20, 255),
     **{f"turned by {a}": lambda i, a=a: i.rotate(a, expand=True) for a in (90, 180, 270)},

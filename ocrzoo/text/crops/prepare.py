@@ -12,6 +12,7 @@ from ocrzoo.text.crops.tones import (
     Tones,
     has_light_ink,
     to_grey,
+    with_even_ground,
     with_full_contrast,
     without_shadows,
 )
@@ -48,7 +49,11 @@ def prepare_crop(image: Image.Image, steps: Collection[str], colour: bool = Fals
     box, lines = sheet.line(sheet.box) if sheet.box else (None, 1)
     image = sheet.image.crop(box) if box and "margins" in steps else sheet.image
     if "contrast" in steps:
-        image = with_full_contrast(image, sheet.tones)
+        tones = sheet.tones
+        is_line = box and "margins" in steps and image.mode == "L"
+        if is_line and (even := with_even_ground(image, tones, 0.8 * image.height)):
+            image, tones = even, Tones.of(even)
+        image = with_full_contrast(image, tones)
     return Crop(image, lines, tallness)
 
 

@@ -13,6 +13,8 @@ from PIL import Image, ImageFilter
 
 _LEAST_CONTRAST = 10  # grey levels
 _LEAST_SIGNAL = 5  # the contrast over the paper's noise; noise alone reaches about 4
+_WIDEST_STROKE = 0.7  # over the height of its line
+_UNEVEN = 0.27  # of a line's contrast, between the lightest and the darkest part of its ground
 
 
 class Tones(NamedTuple):
@@ -85,6 +87,22 @@ def without_shadows(grey: Image.Image) -> Image.Image:
     paper = np.asarray(Image.fromarray(pixels).resize(grey.size, Image.Resampling.BILINEAR))
     even = np.asarray(grey, np.float32) * np.float32(245) / np.maximum(paper, pixels.max() // 4 + 1)
     return Image.fromarray(np.minimum(even, 255).astype(np.uint8))
+
+
+def with_even_ground(line: Image.Image, tones: Tones, height: float) -> Image.Image | None:
+    """Without a shadow that falls across a line, or the colour that marks some of its words.
+
+    The image has little margin around text of this height. If its ground is even, this gives None.
+    """
+    pixels, step, rim = np.asarray(line), max(3, round(_WIDEST_STROKE * height)), line.height // 4
+    lightest = pixels[rim : line.height - rim].max(axis=0)
+    levels = np.maximum.reduceat(lightest, range(0, max(1, line.width - step), 2 * step)).tolist()
+    if max(levels) - min(levels) <= _UNEVEN * tones.contrast:
+        return None
+    from scipy import ndimage  # which takes longer to import than a line takes to read
+
+    ground = np.maximum(ndimage.grey_closing(pixels, step), max(levels) // 5 + 1)
+    return Image.fromarray(np.minimum(pixels * (np.float32(250) / ground), 255).astype(np.uint8))
 
 
 def with_full_contrast(image: Image.Image, tones: Tones) -> Image.Image:
