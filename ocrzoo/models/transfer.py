@@ -67,6 +67,12 @@ class HostView:
             self._address = now
 
 
+def stored_rows(sparse: Any, count: int) -> np.ndarray:
+    """A view of the `count` rows that a float32 `row_sparse` array on a CPU holds right now."""
+    memory = ctypes.c_float * (count * sparse.shape[1])
+    return np.frombuffer(memory.from_address(_address(sparse)), np.float32).reshape(count, -1)
+
+
 def _address(host: Any) -> int:
     address = ctypes.c_void_p()
     mx.base.check_call(mx.base._LIB.MXNDArrayGetData(host.handle, ctypes.byref(address)))

@@ -75,9 +75,24 @@ def test_the_written_out_gradient_is_that_of_the_penalised_error():
         np.testing.assert_allclose(ours.asnumpy(), theirs.asnumpy(), atol=1e-4)
 
 
-def test_the_tables_take_the_same_steps_on_one_core_or_two():
-    alone, batch, _ = first_step([mx.cpu()], optimizer="adam")
-    moving = first_step([mx.cpu()], optimizer="adam", threads=2)[0]
+def test_the_update_on_one_cpu_is_that_of_mxnets_optimizer():
+    """Batches of many sizes, with repeated ids, are queued without waiting for any of them."""
+    states = []
+    for contexts in ([mx.cpu()], [mx.cpu(0), mx.cpu(1)]):
+        task = make_task(make_request(quick("mf", batch_size=200, threads=2)), contexts)
+        learner = task.learner()
+        for step, size in enumerate([2, 200, 14, 120, 6, 200]):
+            learner.step(tuple(array[:size] for array in task.source.make(step)), 1 / (1 + step))
+        states.append(learner.state())
+    assert states[0].keys() == states[1].keys() > {USER, "optimizer.0.0"}
+    for name, expected in states[1].items():
+        np.testing.assert_allclose(states[0][name], expected, rtol=1e-4, atol=1e-6)
+
+
+@pytest.mark.parametrize("optimizer", ["groupadagrad", "adam"])
+def test_the_tables_take_the_same_steps_on_one_core_or_two(optimizer):
+    alone, batch, _ = first_step([mx.cpu()], optimizer=optimizer)
+    moving = first_step([mx.cpu()], optimizer=optimizer, threads=2)[0]
     for cores in (1, 8):
         moving.use_cores(cores)
         homes = {table.weight.list_ctx()[0] for table in (moving.net.user, moving.net.item)}

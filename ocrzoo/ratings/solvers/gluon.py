@@ -9,19 +9,18 @@ import numpy as np
 from ocrzoo.errors import SettingsError
 from ocrzoo.limits import MAX_SERVED_BYTES, MAX_TABLE_NUMBERS
 from ocrzoo.machine import available_memory
-from ocrzoo.models.contexts import single_threaded_contexts
 from ocrzoo.models.devices import sums_on_gpus
 from ocrzoo.models.gpu import free_gpu_memory
 from ocrzoo.models.mf import MatrixFactorization
 from ocrzoo.ratings.problem import Problem, with_constants
 from ocrzoo.ratings.settings import RatingSettings
 from ocrzoo.ratings.solvers.gradient import RowGradient, TableObjective
+from ocrzoo.ratings.solvers.one_cpu import TwoCoreLearner
 from ocrzoo.ratings.solvers.sharded import ShardedLearner
 from ocrzoo.ratings.solvers.solver import Batches, Solver, refuse_large_tables
 from ocrzoo.store.folder import Weights
 from ocrzoo.training.distributed.dense import gluon_learner
 from ocrzoo.training.settings import Hardware
-from ocrzoo.training.step import GluonLearner
 from ocrzoo.training.task import Learner
 
 _SPARSE_LR = {"groupadagrad": 0.15, "adagrad": 0.1, "adam": 0.005, "sgd": 0.002}
@@ -112,28 +111,3 @@ class GluonSolver(Solver):
         if Hardware.of(self.contexts).one_cpu and not settings.use_dense:
             return TwoCoreLearner(*arguments, tuning)
         return gluon_learner(self.group)(*arguments, self.contexts, tuning=tuning)
-
-
-class TwoCoreLearner(GluonLearner):
-    """Sparse operators gain nothing from threads, but each of the two tables can have a core."""
-
-    def __init__(
-        self,
-        net: Any,
-        weights: Weights,
-        objective: TableObjective,
-        settings: RatingSettings,
-        tuning: dict[str, float],
-    ) -> None:
-        self._homes = single_threaded_contexts(min(2, settings.threads))
-        net.item.weight.initialize("zeros", self._homes[-1])
-        super().__init__(net, weights, objective, settings, self._homes[:1], tuning=tuning)
-
-    def use_cores(self, count: int) -> None:
-        """Move the items' table. Its place makes no difference to the results."""
-        table, wanted = self.net.item.weight, self._homes[:count][-1:]
-        if table.list_ctx() != wanted:
-            state = self.state()
-            table.reset_ctx(wanted)
-            self._grads = [value.list_grad() for value in self._trained]
-            self.restore(state, self._steps)
