@@ -89,7 +89,7 @@ def _stands_apart(stack: np.ndarray, column: np.ndarray) -> bool:
     start, stop = column[:, MIDDLE].searchsorted(stack[[0, -1], MIDDLE] + (-margin, margin))
     rows = column[start:stop]
     beside = rows[(rows[:, RIGHT] < stack[:, LEFT].max()) | (rows[:, LEFT] > stack[:, RIGHT].min())]
-    if len(beside) < 3:
+    if len(beside) < max(3, len(stack) / 3):
         return False
     height, lengths = ranked(beside[:, HEIGHT], 0.5), lengths_of(beside)
     is_full = ranked(lengths, 0.3) > max(_LONG * height, 0.75 * ranked(lengths, 0.7))

@@ -166,3 +166,14 @@ def test_a_heading_that_was_found_in_two_halves_still_parts_the_columns():
     below = [line.moved(np.eye(2), (0, 120)) for line in above]
     mended = mend_lines(page, [*above, *below, shape(120, 214, 112, 20), shape(238, 330, 112, 20)])
     assert _lengths(mended) == _lengths([*above, shape(120, 330, 112), *below])
+
+
+def test_a_river_of_wide_spaces_does_not_send_half_a_column_to_the_end():
+    left = [shape(0, 200, 13 * n) for n in range(40)]
+    river = [shape(12, 80, y) for y in (520, 536, 549, 575, 588)]
+    rest = [shape(88, 200, y) for y in (536, 549, 575, 588)]
+    rest += [shape(0, 200, y) for y in (562, *range(601, 900, 13))]
+    right = [shape(220, 420, 13 * n) for n in range(70)]
+    blocks = reading_order(lines := left + river + rest + right)
+    order = [number for block in blocks for row in block for number in row]
+    assert order[-70:] == list(range(len(lines) - 70, len(lines)))
