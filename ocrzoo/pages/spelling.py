@@ -49,15 +49,21 @@ def _spellings(outputs: list[np.ndarray], chars: str) -> list[Spelling]:
     is_new[ends[:-1]] = True
     if not len(starts := np.flatnonzero(is_char & is_new)):
         return [Spelling("", [], [])] * len(outputs)
-    # A frame that hesitates between the blank and a character next to it spells the same text.
+    # Each frame lies between two characters of its own line, or beside its first or its last.
+    lines, bounds = ends.searchsorted(starts, "right") - 1, starts.searchsorted(ends)
+    first, stop = (own.repeat(np.diff(ends)) for own in (bounds[:-1], bounds[1:]))
     following = starts.searchsorted(frames, "right")
-    before, after = (path[starts.take(at, mode="clip")] for at in (following - 1, following))
+    owners = np.maximum(following - 1, first)
+    before, after = (
+        path[starts.take(at, mode="clip")] for at in (owners, np.minimum(following, stop - 1))
+    )
+    # A frame that hesitates between the blank and a character next to it spells the same text.
     agreeing = blanks + output[frames, before] + output[frames, after] * (after != before)
     # So each character owns the frames up to the next, and needs only one of them.
     present = 1 - np.multiply.reduceat(np.where(is_char, blanks, 1), starts)
-    logs = np.add.reduceat(np.log(agreeing.clip(1e-9, 1)), starts) + np.log(present.clip(1e-9))
-    lines = ends.searchsorted(starts, "right") - 1
+    has_text = first < stop
+    logs = np.bincount(owners[has_text], np.log(agreeing[has_text].clip(1e-9, 1)))
+    logs += np.log(present.clip(1e-9))
     places = ((starts - ends[lines] + 0.5) / np.diff(ends)[lines]).tolist()
     text, own = "".join([chars[number] for number in path[starts].tolist()]), logs.tolist()
-    bounds = pairwise(starts.searchsorted(ends).tolist())
-    return [Spelling(text[a:b], places[a:b], own[a:b]) for a, b in bounds]
+    return [Spelling(text[a:b], places[a:b], own[a:b]) for a, b in pairwise(bounds.tolist())]
