@@ -3,7 +3,7 @@
 # It needs the fonts and the word lists that lstm_ctc_print.yaml names.
 # Then gather the real pages: python scripts/link_pages.py PAGES runs/detector-pages
 model: line_detector
-# Training goes on from earlier weights. Before this run, the shipped ones had 6,000 such steps.
+# Training goes on from earlier weights. Before this run, the shipped ones had 40,500 such steps.
 init: line_detector_print
 data: runs/detector-pages/train
 val: runs/detector-pages/val
@@ -35,10 +35,11 @@ text:
   - /usr/share/dict/american-english
   - /usr/share/dict/french
 batch_size: 8
-steps: 4500
-lr: 0.005
+steps: 12000
+seed: 1
+lr: 0.003
 decay: 0.95
-val_every: 1500
+val_every: 2000
 # With an explicit number of threads, the run is repeatable.
 threads: 1
 workers: 0

@@ -7,12 +7,12 @@ import numpy as np
 from PIL import Image, ImageFilter
 
 from ocrzoo.limits import MAX_PIXELS
-from ocrzoo.pages.strips import middle_rows
+from ocrzoo.pages.strips import BESIDE, middle_rows
 from ocrzoo.text.crops.tones import Tones
 
 _USUAL_RANGE, _WHITE = 180, 240  # grey levels of an ordinary page
 _MOST_GAIN = 5  # more would make text of the grain of a blank page
-_LETTER = 0.5  # heights
+_LETTER, _SCREEN = 0.5, 0.12  # heights: the width of a letter, and from one dot to the next
 # Fractions of a line's contrast: the least that is ink, what counts as faded, and what it becomes.
 _LEAST, _FADED, _RESTORED = 0.15, 0.6, 0.9
 _LEAST_SIGNAL = 5  # ink, over the paper's noise
@@ -47,6 +47,8 @@ def with_even_ink(strip: Image.Image, tones: Tones, height: float) -> Image.Imag
     starts = np.arange(0, strip.width, step)
     depths = np.float32(tones.paper) - np.minimum.reduceat(darkest, starts)
     is_ink = depths > max(_LEAST * tones.contrast, _LEAST_SIGNAL * tones.noise)
+    # What is pale beside the line shows through from another page.
+    is_ink &= (starts + step > BESIDE * height) & (starts < strip.width - BESIDE * height)
     # A hairline or a speck between dark letters has not faded.
     near = depths.copy()
     np.maximum(near[1:], depths[:-1], out=near[1:])
@@ -61,6 +63,9 @@ def with_even_ink(strip: Image.Image, tones: Tones, height: float) -> Image.Imag
 
 def without_dots(strip: Image.Image, strokes: list[int], height: float) -> Image.Image | None:
     """The dots of a dithered or screened ground become grey. `strokes` are those of each row."""
-    if min(strokes) <= 1 + _DOTS * strip.width / height:
+    # The rows of a screen's dots may have blank rows between them.
+    rows = max(3, round(_SCREEN * height))
+    busiest = (max(strokes[top : top + rows]) for top in range(max(1, len(strokes) - rows + 1)))
+    if min(busiest) <= 1 + _DOTS * strip.width / height:
         return None
     return strip.filter(ImageFilter.GaussianBlur(0.045 * height))

@@ -2,9 +2,10 @@
 
 import numpy as np
 import pytest
-from PIL import Image
+from PIL import Image, ImageFilter
 
-from tests.pages.drawing import FIRST, column, draw, letter
+from ocrzoo.pages.geometry import axes
+from tests.pages.drawing import FIRST, column, draw, letter, shape
 
 TEXT = "\n".join(FIRST)
 ROWS, COLUMNS = np.mgrid[:360, :700]
@@ -44,6 +45,24 @@ def test_light_text_is_read_where_its_ground_changes(reader):
 def test_a_dithered_scan_is_read(reader):
     (page,) = reader.read(draw(column(FIRST, points=42), (1700, 2300), paper=215).convert("1"))
     assert page.text == TEXT
+
+
+@pytest.mark.parametrize("angle", [0, 45])
+def test_text_on_a_printed_tint_is_read(reader, angle):
+    rows, columns = np.mgrid[:2300, :1700]
+    along, down = np.tensordot(axes(angle), [columns, rows], 1) * (2 * np.pi / 4.6)
+    sheet = np.array(draw(column(FIRST, points=42), (1700, 2300)))
+    (page,) = reader.read((sheet > 128) & (np.cos(along) + np.cos(down) < 1.4))
+    assert page.text == TEXT
+
+
+def test_what_shows_through_a_title_page_is_left_out(reader, monkeypatch):
+    """Far more letters show through than are printed, and the detector marks them all."""
+    behind = draw(column(FIRST * 2, y=140), (700, 460), ink=225).filter(ImageFilter.BoxBlur(3))
+    pixels = np.minimum(behind, draw([(60, 50, "The harbour at dawn", 26)], behind.size)) * 0.9
+    shapes = [shape(60, 335, 68, 25), *(shape(60, 540, 158 + 36.4 * n, 25) for n in range(8))]
+    monkeypatch.setattr(type(reader.detector), "find", lambda *_: shapes)
+    assert read(reader, pixels) == "The harbour at dawn"
 
 
 @pytest.mark.parametrize("turn", [0, 90])

@@ -14,14 +14,16 @@ from ocrzoo.pages.generated.sheet import Area, Sheet, Type
 from ocrzoo.pages.generated.stock import Stock
 
 # How often each kind of page has each element.
-ELEMENTS = ("paragraph", "heading", "columns", "table", "entries", "picture", "panel", "divider")
+ELEMENTS = (
+    "paragraph", "heading", "columns", "table", "entries", "picture", "panel", "divider", "grid"
+)  # fmt: skip
 KINDS = {
-    "book": (48, 12, 22, 2, 3, 7, 0, 7),
-    "magazine": (26, 12, 36, 2, 2, 14, 6, 2),
-    "typescript": (50, 12, 3, 14, 12, 1, 1, 7),
-    "form": (12, 12, 8, 36, 16, 2, 9, 5),
-    "receipt": (3, 22, 0, 38, 18, 3, 0, 16),
-    "screen": (14, 14, 14, 12, 16, 8, 20, 2),
+    "book": (48, 12, 22, 2, 3, 7, 0, 7, 0.5),
+    "magazine": (26, 14, 36, 2, 2, 14, 7, 2, 0.5),
+    "typescript": (50, 12, 3, 14, 12, 1, 1, 7, 5),
+    "form": (12, 12, 8, 36, 16, 2, 9, 5, 5),
+    "receipt": (3, 22, 0, 38, 18, 3, 0, 16, 9),
+    "screen": (14, 14, 14, 12, 16, 8, 20, 2, 1),
 }
 
 
@@ -30,6 +32,8 @@ class Layout:
         self._sheet, self._stock, self._rng, self._kind = sheet, stock, rng, kind
         loose = 2.2 if kind == "typescript" else 1.6
         self._leading = rng.triangular(0.95, loose, 1.15 if kind in ("book", "magazine") else 1.25)
+        if kind == "receipt" and rng.random() < 0.2:  # some tills leave no space between lines
+            self._leading = rng.uniform(0.82, 0.95)
         self._justified = rng.random() < {"book": 0.9, "magazine": 0.6}.get(kind, 0.05)
         self._shape = {"receipt": "receipt", "screen": "field"}.get(kind, "")
 
@@ -99,9 +103,12 @@ class Layout:
         kind = self._other(kind, 0.1 if plain else 0.6).at(min(factor, 110 / kind.size))
         if rng.random() < 0.12:
             kind = kind._replace(tracking=rng.uniform(0.05, 0.45), space=1.5)
+        if factor > 1 and rng.random() < 0.4:  # display type, or a till's double width or height
+            kind = kind._replace(widening=2 ** rng.uniform(-0.9, 0.9 if plain else 0.3))
+            kind = kind._replace(weight=rng.choice([0, rng.uniform(0.02, 0.1)]))
         shape = rng.choices([self._shape, "capitals", "numbers"], [5, 4, 1.5])[0]
         count, align = rng.choice([1, 1, 1, 2, 3]), rng.choice([0, 0, 0.5, 0.5, 0.5, 1])
-        *tops, end = self._rows(area, kind, count, rng.uniform(1.0, 1.4))
+        *tops, end = self._rows(area, kind, count, rng.uniform(0.8 if factor > 2 else 1.0, 1.4))
         for top in tops:
             fill = rng.uniform(0.6, 3) * kind.size / area.width  # as a page's number is
             fill = min(1, fill) if shape == "numbers" else rng.uniform(0.25, 1)
@@ -152,6 +159,26 @@ class Layout:
             self._sheet.rule(Area(x, tops[0], x, tops[-1]), weight)
         return tops[-1]
 
+    def _grid(self, area: Area, kind: Type) -> float:
+        """Close rows of numbers, whose columns are as straight as their rows."""
+        rng, leading = self._rng, self._rng.triangular(0.8, 1.3, 0.85)
+        kind = kind._replace(widening=2 ** rng.uniform(-0.3, 0.9))
+        digits = kind.glyphs[self._stock.classes("0123456789")]
+        if len(digits) < 10 or digits.min() < 0:
+            return area.top
+        step, count = kind.advances(digits).max(), rng.randint(2, 4)
+        gap = step * rng.choice([1, 1, 2, 3, 4])
+        lefts = np.arange(area.left, area.right - count * step, count * step + gap)
+        # Numbers that are no further apart than words form one line.
+        cells = lefts[: rng.randint(2, 9), None] + step * np.arange(count)
+        parts = cells.reshape(1, -1) if gap < 1.5 * kind.size else cells
+        *tops, end = self._rows(area, kind, rng.randint(3, 14), leading)
+        for top in tops if cells.size else ():
+            for xs in parts:
+                rows = digits[rng.choices(range(10), k=len(xs))]
+                self._sheet.write(kind, rows, xs, top + 0.8 * kind.size)
+        return end + 0.2 * kind.size
+
     def _entries(self, area: Area, kind: Type) -> float:
         """A list of short lines, as of addresses, verses or a menu."""
         rng = self._rng
@@ -186,6 +213,9 @@ class Layout:
         """A box or a button, with a frame or a ground of its own."""
         rng, pad = self._rng, kind.size * self._rng.uniform(0.2, 1.2)
         lines = rng.choice([1, 1, rng.uniform(3, 14)])
+        if lines == 1 and self._kind == "magazine":  # a banner, which its text nearly fills
+            kind = self._other(kind, 0.7).at(min(rng.uniform(1, 3.5), 110 / kind.size))
+            kind, pad = kind._replace(weight=rng.uniform(0, 0.07)), pad * rng.random()
         bottom = area.top + 2 * pad + lines * kind.size * 1.05
         right = area.left + area.width * rng.choice([1, 1, rng.uniform(0.2, 1)])
         own = area._replace(right=right, bottom=bottom)

@@ -31,11 +31,11 @@ def draw_page(
     (kind,) = rng.choices(list(KINDS), [24, 26, 9, 11, 16, 14])
     paper, ink = min(255, rng.uniform(150, 330)), rng.triangular(0, 150, 10)
     ink = min(ink, paper - 55)
-    if rng.random() < (0.3 if kind == "screen" else 0.02):
+    if rng.random() < (0.3 if kind == "screen" else 0.04):
         paper, ink = 255 - paper, 255 - ink
     sheet, machine = Sheet(size, paper, ink, rng), kind in ("typescript", "receipt")
     body = stock.type(rng, text_size, machine and rng.random() < 0.75)._replace(
-        widening=rng.triangular(0.6, 1.25, 0.9) if kind == "receipt" else rng.uniform(0.9, 1.1),
+        widening=rng.triangular(0.55, 1.5, 0.9) if kind == "receipt" else rng.uniform(0.9, 1.1),
         tracking=rng.triangular(-0.03, 0.06, 0),
         space=rng.triangular(0.8, 1.7, 1),
         bounce=rng.uniform(0, 0.04) * (kind == "typescript"),
@@ -67,8 +67,8 @@ def _edge(sheet: Sheet, area: Area, rng: Random, text_size: float) -> None:
 
 
 def _aged(sheet: Sheet, rng: Random, text_size: float) -> Image.Image:
-    """With uneven ink, the reverse showing through, specks, stains, shadows, blur and noise."""
-    size, cover = (sheet.width, sheet.height), sheet.cover * rng.triangular(0.7, 2.0, 1.0)
+    """With uneven ink, the reverse showing through, specks, stains, dots, blur and noise."""
+    size, cover = (sheet.width, sheet.height), sheet.cover * rng.triangular(0.55, 2.0, 1.0)
     if rng.random() < 0.25:
         cover *= 1 + rng.uniform(0.1, 0.5) * clouds(rng, size, text_size * rng.uniform(0.3, 8))
     if rng.random() < 0.2:
@@ -83,6 +83,8 @@ def _aged(sheet: Sheet, rng: Random, text_size: float) -> Image.Image:
         pixels *= 1 - rng.uniform(0.05, 0.35) * (stains * rng.uniform(2, 9)).clip(0, 1)
     if rng.random() < 0.4:
         pixels *= 0.85 + rng.uniform(0, 0.25) * clouds(rng, size, 200)
+    if rng.random() < 0.1:
+        pixels *= 1 - _dots(rng, size, text_size)
     if rng.random() < 0.6:
         pixels += (
             rng.choices([14, 45], [9, 1])[0]
@@ -107,6 +109,26 @@ def _specks(rng: Random, size: tuple[int, int], text_size: float) -> Image.Image
         steps = np.column_stack([np.cos(angles), np.sin(angles)]).cumsum(0) * text_size / 2 + (x, y)
         draw.line(steps.ravel().tolist(), rng.randint(60, 255))
     return image
+
+
+def _dots(rng: Random, size: tuple[int, int], text_size: float) -> np.ndarray:
+    """How much a ground is darkened by a printer's screen, or by a scanner's dithering or noise."""
+    finer = rng.uniform(1, 3)  # the scan, than this image
+    rows, columns = np.ogrid[: round(size[1] * finer), : round(size[0] * finer)]
+    tone, kind = 0.3 * rng.uniform(0.15, 1) ** 2, rng.choice(["screen", "dithering", "noise"])
+    if kind == "screen":
+        angle = math.radians(rng.choice([0, 45, 45, rng.uniform(0, 90)]))
+        pace = 2 * math.pi / max(2.5, finer * text_size * rng.uniform(0.08, 0.3))
+        across, down = pace * math.cos(angle), pace * math.sin(angle)
+        waves = np.cos(columns * across + rows * down) + np.cos(rows * across - columns * down)
+        dots = Image.fromarray(waves > 2 - 5 * tone)
+    elif kind == "dithering":
+        dots = Image.new("L", (columns.size, rows.size), round(255 * tone)).convert("1")
+    else:
+        noise = np.random.default_rng(rng.getrandbits(32)).random((rows.size, columns.size))
+        dots = Image.fromarray(noise < tone / 3)
+    how = rng.choice([Image.Resampling.BOX, Image.Resampling.BILINEAR])
+    return np.asarray(dots.convert("L").resize(size, how)) * np.float32(rng.uniform(0.5, 1) / 255)
 
 
 def _mixed(sheet: Sheet, cover: np.ndarray) -> np.ndarray:

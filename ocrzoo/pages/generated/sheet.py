@@ -36,6 +36,7 @@ class Type(NamedTuple):
     tracking: float = 0.0  # over the size
     space: float = 1.0  # over the font's own
     bounce: float = 0.0  # how far single letters leave the baseline, over the size
+    weight: float = 0.0  # how much wider its stems are drawn, over the size
 
     def at(self, factor: float) -> "Type":
         return self._replace(size=self.size * factor)
@@ -45,7 +46,7 @@ class Type(NamedTuple):
         space = self.font.rows.get(" ", -1)
         own = self.font.advances[rows] / EM
         own = np.where(rows == space, np.maximum(own, 0.22) * self.space, own)
-        return (own + self.tracking) * (self.size * self.widening)
+        return (own + self.tracking + self.weight) * (self.size * self.widening)
 
 
 class Sheet:
@@ -96,11 +97,14 @@ class Sheet:
         scale, boxes = kind.size / EM, kind.font.boxes[rows]
         shake = np.frombuffer(self._rng.randbytes(len(rows)), np.int8) / 128
         ys = baseline + self._sag(xs) + shake * (kind.bounce * kind.size)
-        _splat(self.cover, kind.font.ink, boxes, xs, ys, scale * kind.widening, scale)
+        across, thicker = scale * kind.widening, kind.weight * kind.size * kind.widening / 2
+        for x, y in [(-1, 0.5), (0, -0.5), (1, 0.5)] if kind.weight else [(0, 0)]:
+            places = xs + x * thicker, ys + y * thicker
+            _splat(self.cover, kind.font.ink, boxes, *places, across, scale)
         if not is_text:
             return
         _, left, top, width, height = boxes.T
-        ends = xs[[0, -1]] + np.array([left[0], left[-1] + width[-1]]) * (scale * kind.widening)
+        ends = xs[[0, -1]] + np.array([left[0], left[-1] + width[-1]]) * across
         along = np.linspace(ends[0], ends[1], 6) if self._bend else ends
         middle = baseline + scale * (np.sort(top)[len(top) // 2] / 2) + self._sag(along)
         extent = max(0.62 * EM, (top + height).max() - top.min()) * scale
