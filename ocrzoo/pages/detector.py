@@ -24,7 +24,7 @@ from ocrzoo.text.images import ImageLike, open_image
 _FIRST_PIXELS = 700_000  # of the first look: on A4, type of 10 points is then 11 pixels high
 _MOST_PIXELS = 9_000_000  # of any look
 _SMALLEST, _BEST, _LARGEST = 7.5, 12.0, 30.0  # heights in pixels that the network sees well
-_MOST_SKEW = 5.0  # degrees: a page with more is rotated level, and looked at again
+_MOST_SKEW = 2.0  # degrees: a page with more is rotated level, and looked at again
 _LOOKS = 4
 _BAND_PIXELS, _OVERLAP = 1_500_000, 128  # the network sees about as many rows around each cell
 

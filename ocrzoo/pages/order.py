@@ -21,6 +21,7 @@ Block = list[Row]
 _PROSE = 6.7  # heights: a line of running text is at least this long, which is 16 characters
 _SAME_ROW = 0.5  # heights, between the middles of two lines
 _DOUBLE_SPACED = 3.2  # heights, between the middles of two lines of a typescript
+_RIVER, _WIDEST_RIVER = 5, 1.8  # lines, and heights between their drawn-in ends
 _MOST_GAPS = 300  # that are tried in one part of a page
 
 
@@ -119,6 +120,10 @@ def _gutter_score(left: np.ndarray, right: np.ndarray) -> float:
         & (few[:, MIDDLE] < many[-1, MIDDLE] + many[-1, HEIGHT])
     ]
     if len(many) < 3 or not len(beside):
+        return 0.0
+    # The wide spaces of justified text may fall below each other for a few lines.
+    width = right[:, LEFT].min() - left[:, RIGHT].max()
+    if len(many) <= _RIVER and width < _WIDEST_RIVER * ranked(few[:, HEIGHT], 0.5):
         return 0.0
     prose = [_prose(side) for side in (few, many)]
     distances = np.abs(beside[:, MIDDLE, None] - many[:, MIDDLE]).min(axis=1)

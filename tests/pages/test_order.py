@@ -177,3 +177,9 @@ def test_a_river_of_wide_spaces_does_not_send_half_a_column_to_the_end():
     blocks = reading_order(lines := left + river + rest + right)
     order = [number for block in blocks for row in block for number in row]
     assert order[-70:] == list(range(len(lines) - 70, len(lines)))
+
+
+@pytest.mark.parametrize(("space", "order"), [(7, [0, 3, 1, 4, 2, 5]), (20, [0, 1, 2, 3, 4, 5])])
+def test_three_narrow_spaces_below_each_other_are_no_gutter(space, order):
+    lines = [shape(*ends, 13 * n) for ends in ((0, 100), (100 + space, 220)) for n in range(3)]
+    assert [number for block in reading_order(lines) for row in block for number in row] == order
