@@ -31,6 +31,7 @@ def find_insets(boxes: np.ndarray) -> list[Inset]:
         stack_of[stack] = number
     found: dict[int, Inset] = {}
     columns = [stack for stack in stacks if len(stack) >= _COLUMN]
+    passed: dict[int, float] = {}  # for a stack, the right edge of a column that runs past it
     for column in sorted(columns, key=lambda stack: boxes[stack, LEFT].min()):
         inside = np.setdiff1d(_within(boxes, boxes[column]), column, assume_unique=True)
         if not 0 < len(inside) < len(column):
@@ -43,6 +44,11 @@ def find_insets(boxes: np.ndarray) -> list[Inset]:
             is_at_top = _introduces(boxes[inside[0]], boxes[columns[0]])
             for number in apart:
                 found.setdefault(number, Inset(near[number], column[0] if is_at_top else None))
+        # What two columns both make room for is an inset, whatever its type.
+        left, right = _edges(boxes[column])
+        for number, stack in near.items():
+            if _runs_past(boxes[column], boxes[stack]) and passed.setdefault(number, right) < left:
+                found.setdefault(number, Inset(stack, None))
     taken = {line for inset in found.values() for line in inset.lines}
     return sorted(
         inset._replace(leads=None) if inset.leads in taken else inset for inset in found.values()
@@ -74,13 +80,25 @@ def _stacks(boxes: np.ndarray) -> list[list[int]]:
     return stacks
 
 
+def _edges(column: np.ndarray) -> tuple[float, float]:
+    """A column's left and right, a little inside it."""
+    height = ranked(column[:, HEIGHT], 0.5)
+    return np.sort(column[:, LEFT])[1] + height, np.sort(column[:, RIGHT])[-2] - height
+
+
 def _within(boxes: np.ndarray, column: np.ndarray) -> np.ndarray:
     """The lines that reach into the rectangle around a column."""
-    height = ranked(column[:, HEIGHT], 0.5)
-    left, right = np.sort(column[:, LEFT])[1] + height, np.sort(column[:, RIGHT])[-2] - height
+    height, (left, right) = ranked(column[:, HEIGHT], 0.5), _edges(column)
     start, stop = boxes[:, MIDDLE].searchsorted(column[[0, -1], MIDDLE] + (-height, height))
     rows = boxes[start:stop]
     return np.asarray(start + np.flatnonzero((rows[:, RIGHT] > left) & (rows[:, LEFT] < right)))
+
+
+def _runs_past(column: np.ndarray, stack: np.ndarray) -> bool:
+    """Whether a column of running text has lines at the height of each of these."""
+    height = ranked(column[:, HEIGHT], 0.5)
+    distances = np.abs(stack[:, MIDDLE, None] - column[:, MIDDLE]).min(axis=1)
+    return bool(distances.max() < 0.9 * height and ranked(lengths_of(column), 0.3) > _LONG * height)
 
 
 def _stands_apart(stack: np.ndarray, column: np.ndarray) -> bool:

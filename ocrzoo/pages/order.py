@@ -147,8 +147,11 @@ def _prose(boxes: np.ndarray) -> float:
     lengths, height = lengths_of(boxes), ranked(boxes[:, HEIGHT], 0.5)
     close = np.diff(boxes[:, MIDDLE]) < _DOUBLE_SPACED * height
     has_company = np.append(close, len(boxes) == 1) | np.append(False, close)
-    is_full = lengths >= max(_PROSE * height, 0.75 * ranked(lengths, 0.9))
-    return float((is_full & has_company).mean())
+    is_full = lengths >= 0.75 * ranked(lengths, 0.9)
+    # Beside a picture the column is narrower, but its lines are still flush with each other.
+    is_flush = np.abs(np.diff(boxes[:, :MIDDLE], axis=0)).max(axis=1) < 0.6 * height
+    is_full[1:-1] |= is_flush[1:] & is_flush[:-1]
+    return float((is_full & has_company & (lengths >= _PROSE * height)).mean())
 
 
 def _rows(boxes: np.ndarray, numbers: np.ndarray) -> list[Row]:

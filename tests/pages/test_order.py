@@ -50,6 +50,13 @@ LAYOUTS = {
         *around(0, 0, 20, range(4, 14), "right"), *around(215, 0, 20, range(4, 14), "left"),
         *centred(150, 2, 7, 9),
     ],
+    "a caption in the columns' own type": [
+        *around(0, 0, 20, range(4, 14), "right"), *around(215, 0, 20, range(4, 14), "left"),
+        *centred(130, 3, 10, 13),
+    ],
+    "a tall picture between columns": [
+        *around(0, 0, 30, range(4, 26), "right"), *around(215, 0, 30, range(4, 26), "left"),
+    ],
     "an introduction between columns": [
         [shape(60, 350, -40, 25)], *centred(2, 3, 14, 18),
         *around(0, 0, 20, range(6), "right"), *around(215, 0, 20, range(6), "left"),
