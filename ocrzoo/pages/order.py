@@ -10,6 +10,7 @@ from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
 import numpy as np
+from scipy import ndimage
 
 from ocrzoo.pages.geometry import LineShape
 from ocrzoo.pages.insets import find_insets
@@ -22,6 +23,7 @@ _PROSE = 6.7  # heights: a line of running text is at least this long, which is 
 _SAME_ROW = 0.5  # heights, between the middles of two lines
 _DOUBLE_SPACED = 3.2  # heights, between the middles of two lines of a typescript
 _RIVER, _WIDEST_RIVER = 5, 1.8  # lines, and heights between their drawn-in ends
+_PARAGRAPH = 9  # lines, among which some fill the width of their column
 _MOST_GAPS = 300  # that are tried in one part of a page
 
 
@@ -147,11 +149,10 @@ def _prose(boxes: np.ndarray) -> float:
     lengths, height = lengths_of(boxes), ranked(boxes[:, HEIGHT], 0.5)
     close = np.diff(boxes[:, MIDDLE]) < _DOUBLE_SPACED * height
     has_company = np.append(close, len(boxes) == 1) | np.append(False, close)
-    is_full = lengths >= 0.75 * ranked(lengths, 0.9)
-    # Beside a picture the column is narrower, but its lines are still flush with each other.
-    is_flush = np.abs(np.diff(boxes[:, :MIDDLE], axis=0)).max(axis=1) < 0.6 * height
-    is_full[1:-1] |= is_flush[1:] & is_flush[:-1]
-    return float((is_full & has_company & (lengths >= _PROSE * height)).mean())
+    # Beside a picture, a column is narrower than elsewhere.
+    widths = np.minimum(ranked(lengths, 0.9), ndimage.grey_closing(lengths, _PARAGRAPH))
+    is_full = lengths >= np.maximum(_PROSE * height, 0.75 * widths)
+    return float((is_full & has_company).mean())
 
 
 def _rows(boxes: np.ndarray, numbers: np.ndarray) -> list[Row]:
