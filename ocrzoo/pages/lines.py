@@ -111,9 +111,9 @@ def only_text(lines: Sequence[ReadLine]) -> list[ReadLine]:
     """Leave out specks, parts of pictures, and the text that shows through from another page."""
     if not (lines := list(filter(_is_text, lines))):
         return []
-    contrasts, letters = np.array([(one.trimmed.contrast, one.spelling.letters) for one in lines]).T
+    measures = [(one.trimmed.contrast, one.spelling.letters, one.spelling.doubt) for one in lines]
+    contrasts, letters, doubts = np.array(measures).T
     # On a title page, more letters may show through than are printed, but they read badly.
-    doubts = np.array([one.spelling.doubt for one in lines])
     usual = quantile(contrasts, (letters + 1) * np.exp(-doubts / _UNSURE), 0.75)
     return [
         line
@@ -135,7 +135,9 @@ def _is_text(line: ReadLine) -> bool:
     score = line.shape.score
     if not letters:
         return 0 < len(text.strip(f" {_BULLET}.")) < 4 and score > 0.85 and doubt < 0.2
-    if letters == 1 and (text.islower() or score < 0.6):
+    if letters == 1 and score < 0.6:
+        return False
+    if letters == 1 and text.islower():
         return score > 0.85 and doubt < 0.2
     return doubt < 0.25 or (doubt < 0.85 and score - 0.4 * doubt + min(letters, 15) / 60 > 0.62)
 

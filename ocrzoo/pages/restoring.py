@@ -8,14 +8,13 @@ from PIL import Image, ImageFilter
 
 from ocrzoo.limits import MAX_PIXELS
 from ocrzoo.pages.strips import BESIDE, middle_rows
-from ocrzoo.text.crops.tones import Tones
+from ocrzoo.text.crops.tones import LEAST_SIGNAL, Tones
 
 _USUAL_RANGE, _WHITE = 180, 240  # grey levels of an ordinary page
 _MOST_GAIN = 5  # more would make text of the grain of a blank page
 _LETTER, _SCREEN = 0.5, 0.12  # heights: the width of a letter, and from one dot to the next
 # Fractions of a line's contrast: the least that is ink, what counts as faded, and what it becomes.
 _LEAST, _FADED, _RESTORED = 0.15, 0.6, 0.9
-_LEAST_SIGNAL = 5  # ink, over the paper's noise
 _DOTS = 0.8  # strokes for each height of length; between two lines of text there are almost none
 
 
@@ -46,7 +45,7 @@ def with_even_ink(strip: Image.Image, tones: Tones, height: float) -> Image.Imag
     darkest = middle_rows(pixels, height, 0.25).min(axis=0, initial=255)
     starts = np.arange(0, strip.width, step)
     depths = np.float32(tones.paper) - np.minimum.reduceat(darkest, starts)
-    is_ink = depths > max(_LEAST * tones.contrast, _LEAST_SIGNAL * tones.noise)
+    is_ink = depths > max(_LEAST * tones.contrast, LEAST_SIGNAL * tones.noise)
     # What is pale beside the line shows through from another page.
     is_ink &= (starts + step > BESIDE * height) & (starts < strip.width - BESIDE * height)
     # A hairline or a speck between dark letters has not faded.

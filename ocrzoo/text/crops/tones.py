@@ -12,7 +12,7 @@ import numpy as np
 from PIL import Image, ImageFilter
 
 _LEAST_CONTRAST = 10  # grey levels
-_LEAST_SIGNAL = 5  # the contrast over the paper's noise; noise alone reaches about 4
+LEAST_SIGNAL = 5  # the contrast over the paper's noise; noise alone reaches about 4
 _WIDEST_STROKE = 0.7  # over the height of its line
 _UNEVEN = 0.27  # of a line's contrast, between the lightest and the darkest part of its ground
 
@@ -42,7 +42,7 @@ class Tones(NamedTuple):
 
     @property
     def has_ink(self) -> bool:
-        return self.contrast >= max(_LEAST_CONTRAST, _LEAST_SIGNAL * self.noise)
+        return self.contrast >= max(_LEAST_CONTRAST, LEAST_SIGNAL * self.noise)
 
     def threshold(self, fraction: float) -> int:
         """The level that lies this fraction of the way to the ink, or else below the noise."""
