@@ -40,14 +40,6 @@ def can_fuse(card: Card, build: Build) -> bool:
     return card.capability <= newest
 
 
-def should_autotune(training: bool, one_shape: bool) -> bool:
-    """Whether cuDNN is to time its algorithms, which it does anew for every shape of a batch.
-
-    That pays only over many steps of one shape. In reading, the last batch at least differs.
-    """
-    return training and one_shape
-
-
 def batch_pixels(on_gpu: bool) -> int:
     """The pixels in a batch for reading. A CPU's cache holds no more, and a GPU needs many."""
     return 1 << 22 if on_gpu else 64 * 32 * 80

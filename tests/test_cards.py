@@ -8,7 +8,7 @@ import pytest
 
 import ocrzoo
 from ocrzoo._mxnet import mx
-from ocrzoo.cards import Build, Card, batch_pixels, can_fuse, should_autotune, why_unusable
+from ocrzoo.cards import Build, Card, batch_pixels, can_fuse, why_unusable
 from ocrzoo.errors import SettingsError, TrainingError
 from ocrzoo.models import devices, gpu
 from ocrzoo.models.transfer import Buffers
@@ -70,10 +70,8 @@ def test_fusion_is_turned_off_where_it_would_crash(capability, fusion, with_card
     assert os.environ["MXNET_USE_FUSION"] == fusion
 
 
-def test_only_training_on_one_shape_autotunes():
-    assert [should_autotune(*case) for case in ((1, 1), (1, 0), (0, 1))] == [True, False, False]
-    (net,) = ocrzoo.load("lstm_ctc_print").forward.pool.nets.values()
-    graph = net(mx.sym.var("data"))
+def test_reading_does_not_autotune():
+    graph = ocrzoo.load("lstm_ctc_print").forward.pool.stages[0].symbol
     tuning = [attrs.get("cudnn_tune") for attrs in graph.attr_dict().values() if "kernel" in attrs]
     assert set(tuning) == {"off"}
     assert batch_pixels(on_gpu=True) > 10 * batch_pixels(on_gpu=False)

@@ -149,7 +149,7 @@ def onnx_call(target: Target, inputs: Inputs) -> Callable[[], object]:
 def _converted(target: Target, inputs: Inputs) -> Path:
     from ocrzoo._mxnet import mx
     from ocrzoo.export.formats import onnx_files
-    from ocrzoo.export.graph import fold_batch_norm, trace
+    from ocrzoo.models.graph import fold_batch_norm, trace
 
     path = Path(f"{os.getpid()}.onnx")
     if not path.exists():

@@ -12,7 +12,7 @@ import numpy as np
 
 from ocrzoo._mxnet import mx, nd
 from ocrzoo.errors import SettingsError, first_line
-from ocrzoo.export.graph import Graph
+from ocrzoo.models.graph import Graph
 from ocrzoo.store.atomic import Writer
 from ocrzoo.store.exported import ONNX, SYMBOL, SYMBOL_PARAMS, import_onnx_extra
 from ocrzoo.store.folder import write_params

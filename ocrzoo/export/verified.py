@@ -11,7 +11,7 @@ import numpy as np
 from ocrzoo._mxnet import mx, nd
 from ocrzoo.errors import ExportError, OcrzooError, SettingsError, first_line, suggest
 from ocrzoo.export.formats import WRITERS
-from ocrzoo.export.graph import fold_batch_norm, trace
+from ocrzoo.models.graph import fold_batch_norm, trace
 from ocrzoo.models.transfer import to_device
 from ocrzoo.store.atomic import Writer, current_path, locked, write_files
 from ocrzoo.store.exported import runner

@@ -77,7 +77,7 @@ def stop_autotuning(net: Any) -> None:
 
 
 def without_autotuning(symbol: Any) -> Any:
-    """As `stop_autotuning`, for a symbol."""
+    """As `stop_autotuning`, for a symbol. Timing pays only over many batches of one shape."""
     if "MXNET_CUDNN_AUTOTUNE_DEFAULT" in os.environ:
         return symbol
     graph = json.loads(symbol.tojson())

@@ -1,7 +1,6 @@
 """Running an export. An ONNX export does not need MXNet."""
 
 import importlib
-import warnings
 from collections.abc import Callable, Collection, Mapping
 from pathlib import Path
 from typing import Any
@@ -67,29 +66,16 @@ def onnx_runner(path: Path, threads: int = 1) -> Runner:
 
 
 def _symbol_runner(folder: ModelFolder, context: Any) -> Runner:
-    from ocrzoo._mxnet import gluon, mx
-    from ocrzoo.models.gpu import without_autotuning
+    from ocrzoo._mxnet import mx
+    from ocrzoo.models.graph import Graph
     from ocrzoo.models.pool import NetPool
-    from ocrzoo.models.transfer import to_device
 
-    names = list(folder.spec.signature().inputs)
     with utf8_name(folder.file(SYMBOL)) as name:
-        graph = without_autotuning(mx.sym.load(name)).tojson()
+        symbol = mx.sym.load(name)
     arrays = {
         key.partition(":")[2]: own for key, own in read_params(folder.file(SYMBOL_PARAMS)).items()
     }
-
-    def make(where: Any) -> Any:
-        with warnings.catch_warnings():
-            warnings.filterwarnings("ignore", "Cannot decide type")
-            block = gluon.SymbolBlock(mx.sym.load_json(graph), list(map(mx.sym.var, names)))
-        weights = {key: to_device(array, where) for key, array in arrays.items()}
-        block.collect_params().load_dict(weights, where, cast_dtype=True, dtype_source="saved")
-        block.hybridize()
-        return block
-
-    pool = NetPool(make, context, default_threads())
-    return lambda inputs: pool([inputs[name] for name in names])
+    return NetPool(Graph(symbol, arrays), context, default_threads())
 
 
 def import_onnx_extra(module: str) -> Any:

@@ -1,37 +1,27 @@
 """Running a Gluon text network on batches of pixels."""
 
-from collections.abc import Callable
-from functools import partial
 from typing import Any
 
 import numpy as np
 
-from ocrzoo._mxnet import nd
-from ocrzoo.cards import should_autotune
-from ocrzoo.models.gpu import gpu_memory_errors, stop_autotuning
+from ocrzoo.models.gpu import gpu_memory_errors
+from ocrzoo.models.graph import fold_batch_norm, trace
 from ocrzoo.models.pool import NetPool
+
+_INPUT = "input pixels"  # no parameter can have this name
 
 
 class GluonForward:
     """Takes uint8 images (N, C, H, W), and gives probabilities (N, frames, classes + 1).
 
-    `make` gives the block with its weights on a context. Without `softmax`, the result is the
-    block's own output. `NetPool` explains the rest.
+    It copies the weights of `net`, a block on the CPU. Without `softmax`, the result is the block's
+    own output. `NetPool` explains the rest.
     """
 
-    def __init__(
-        self, make: Callable[[Any], Any], context: Any, threads: int, softmax: bool = True
-    ) -> None:
-        def compiled(context: Any) -> Any:
-            net = make(context)
-            if not should_autotune(training=False, one_shape=False):
-                stop_autotuning(net)
-            net.hybridize()
-            return net
-
-        self.pool = NetPool(compiled, context, threads)
-        self._finish = partial(nd.softmax, axis=2) if softmax else lambda output: output
+    def __init__(self, net: Any, context: Any, threads: int, softmax: bool = True) -> None:
+        graph = trace(net, [_INPUT], (lambda F, out: F.softmax(out, axis=2)) if softmax else None)
+        self.pool = NetPool(fold_batch_norm(graph), context, threads)
 
     def __call__(self, pixels: np.ndarray) -> np.ndarray:
         with gpu_memory_errors("free some, or read on the CPU"):
-            return self.pool([pixels], self._finish)
+            return self.pool({_INPUT: pixels})

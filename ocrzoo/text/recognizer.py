@@ -111,6 +111,7 @@ def _forward(folder: ModelFolder, context: Any) -> Callable[[np.ndarray], np.nda
     if folder.export:
         run = runner(folder, context)
         return lambda pixels: run({"data": pixels})
+    from ocrzoo._mxnet import mx
     from ocrzoo.text.network import GluonForward
 
-    return GluonForward(lambda where: folder.net([where]), context, default_threads())
+    return GluonForward(folder.net([mx.cpu()]), context, default_threads())

@@ -7,7 +7,6 @@ from typing import Any, Protocol, runtime_checkable
 import numpy as np
 
 from ocrzoo._mxnet import autograd, gluon, mx, nd
-from ocrzoo.cards import should_autotune
 from ocrzoo.errors import SettingsError
 from ocrzoo.models.contexts import call_for, replica_contexts
 from ocrzoo.models.devices import sums_on_gpus
@@ -88,7 +87,7 @@ class GluonLearner:
         self._tuning, self._shard, self._is_random = tuning or {}, WHOLE, is_random
         self.net, self.settings, self.contexts = net, settings, replica_contexts(contexts)
         set_weights(net, weights, self.contexts)
-        if not should_autotune(training=True, one_shape=static_shape):
+        if not static_shape:  # cuDNN would time its algorithms anew for every shape of a batch
             stop_autotuning(net)
         self._objective = loss if isinstance(loss, Objective) else NetWithLoss(net, loss)
         if settings.hybridize:

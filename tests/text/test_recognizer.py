@@ -58,7 +58,7 @@ def test_several_cores_read_as_one_does(learned, monkeypatch):
     monkeypatch.setenv("OMP_NUM_THREADS", "3")
     reader = ocrzoo.load(learned)
     assert_same(reader.read(images), expected)
-    assert len(reader.forward.pool.nets) > 1
+    assert len(reader.forward.pool.copies) > 1
 
 
 def test_a_forked_process_can_read_with_its_parents_model():

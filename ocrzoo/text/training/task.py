@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from ocrzoo._mxnet import mx
 from ocrzoo.models.registry import architecture
 from ocrzoo.models.weights import draw_weights, set_weights
 from ocrzoo.seeds import Stream, rng_for
@@ -65,7 +66,6 @@ class TextTask:
         count, width = corpus.largest_batch
         largest = count, *corpus.preprocess.shape(width)
         check_memory(net, largest, contexts, group.shard.workers if group else 1, settings.workers)
-        self._forward: GluonForward | None = None
         self.label_maker = None
         if request.unlabelled and isinstance(corpus, FileCorpus):
             self.label_maker = SelfTraining(corpus, settings.seed, self._reader_of)
@@ -117,23 +117,14 @@ class TextTask:
             metrics["unlabelled"] = self.label_maker.report(recognizer, quick)
         return metrics, {SAMPLES: partial(draw_contact_sheet, results=results)}
 
-    def _new_net(self, context: Any) -> Any:
-        """Validation has nets of its own: inference makes MKL-DNN rearrange weights in place."""
-        set_weights(net := self._plan.build(), self._validated, [context])
-        return net
-
     def _reader_of(self, weights: Weights) -> PixelReader:
         """Its confidence is the network's own likelihood."""
-        self._validated = weights
-        if self._forward:
-            for context, net in self._forward.pool.nets.items():
-                set_weights(net, weights, [context])
-        else:
-            self._forward = GluonForward(self._new_net, self._contexts[0], self.settings.threads)
+        set_weights(net := self._plan.build(), weights, [mx.cpu()])
+        forward = GluonForward(net, self._contexts[0], self.settings.threads)
         corpus, on_gpu = self.corpus, self._contexts[0].device_type == "gpu"
         options: dict[str, Any] = {"right_to_left": corpus.right_to_left, "on_gpu": on_gpu}
-        options["threads"] = self._forward.pool.size
-        return PixelReader(self._forward, self._charset, corpus.preprocess, self._ctc, **options)
+        options["threads"] = forward.pool.size
+        return PixelReader(forward, self._charset, corpus.preprocess, self._ctc, **options)
 
     def _read_validation(self, weights: Weights) -> tuple[Any, ...]:
         """The texts that were read, the labels, which are equal, and the likelihoods."""

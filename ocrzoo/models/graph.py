@@ -9,12 +9,11 @@ import numpy as np
 
 from ocrzoo._mxnet import mx
 from ocrzoo.models.weights import parameters
-from ocrzoo.store.folder import Weights
 
 
 class Graph(NamedTuple):
     symbol: Any
-    arrays: Weights
+    arrays: dict[str, np.ndarray]
 
 
 def trace(net: Any, inputs: Iterable[str], last_step: Callable[..., Any] | None = None) -> Graph:
@@ -35,7 +34,7 @@ def trace(net: Any, inputs: Iterable[str], last_step: Callable[..., Any] | None 
 
 
 def fold_batch_norm(graph: Graph) -> Graph:
-    """Merge every BatchNorm into the convolution before it, unless their arrays are shared."""
+    """Merge every BatchNorm into the convolution before it, if both have arrays of their own."""
     content, arrays = json.loads(graph.symbol.tojson()), dict(graph.arrays)
     nodes = content["nodes"]
     readers = Counter(edge[0] for node in nodes for edge in node["inputs"])
@@ -48,6 +47,8 @@ def fold_batch_norm(graph: Graph) -> Graph:
             continue
         if any(readers[one[0]] > 1 for one in (edge, conv["inputs"][1], *statistics)):
             continue
+        if any(nodes[one[0]]["name"] not in arrays for one in (*conv["inputs"][1:], *statistics)):
+            continue  # the graph computes them
         gamma, beta, mean, variance = (
             arrays[nodes[i[0]]["name"]].astype(np.float64) for i in statistics
         )
