@@ -58,11 +58,10 @@ class LineDetector:
         if folder.export:
             run = runner(folder, ctx)
             return cls(lambda pixels: run({"data": pixels}), folder)
-        from ocrzoo._mxnet import mx
         from ocrzoo.text.network import GluonForward
 
-        net = folder.net([mx.cpu()])
-        return cls(GluonForward(net, ctx, default_threads(), softmax=False), folder)
+        make = lambda where: folder.net([where])  # noqa: E731
+        return cls(GluonForward(make, ctx, default_threads(), softmax=False), folder)
 
     def detect(self, image: ImageLike, angle: float | None = None) -> list[LineShape]:
         """Find the lines of one page.

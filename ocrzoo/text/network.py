@@ -1,9 +1,11 @@
 """Running a Gluon text network on batches of pixels."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
+from ocrzoo.models.contexts import single_threaded_contexts
 from ocrzoo.models.gpu import gpu_memory_errors
 from ocrzoo.models.graph import fold_batch_norm, trace
 from ocrzoo.models.pool import NetPool
@@ -14,11 +16,14 @@ _INPUT = "input pixels"  # no parameter can have this name
 class GluonForward:
     """Takes uint8 images (N, C, H, W), and gives probabilities (N, frames, classes + 1).
 
-    It copies the weights of `net`, a block on the CPU. Without `softmax`, the result is the block's
-    own output. `NetPool` explains the rest.
+    `make` gives the block with its weights on a context. Without `softmax`, the result is the
+    block's own output. `NetPool` explains the rest.
     """
 
-    def __init__(self, net: Any, context: Any, threads: int, softmax: bool = True) -> None:
+    def __init__(
+        self, make: Callable[[Any], Any], context: Any, threads: int, softmax: bool = True
+    ) -> None:
+        net = make(*single_threaded_contexts(1))  # only to be traced
         graph = trace(net, [_INPUT], (lambda F, out: F.softmax(out, axis=2)) if softmax else None)
         self.pool = NetPool(fold_batch_norm(graph), context, threads)
 

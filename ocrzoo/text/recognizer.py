@@ -111,7 +111,6 @@ def _forward(folder: ModelFolder, context: Any) -> Callable[[np.ndarray], np.nda
     if folder.export:
         run = runner(folder, context)
         return lambda pixels: run({"data": pixels})
-    from ocrzoo._mxnet import mx
     from ocrzoo.text.network import GluonForward
 
-    return GluonForward(folder.net([mx.cpu()]), context, default_threads())
+    return GluonForward(lambda where: folder.net([where]), context, default_threads())

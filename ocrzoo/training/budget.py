@@ -29,6 +29,10 @@ class Budget:
         """The fraction of the budget that is used, from 0 to 1."""
         return min(1.0, max(step / self.steps, seconds / self.seconds))
 
+    def goes_by_the_clock(self, step: int, seconds: float) -> bool:
+        """Whether more of the seconds are used than of the steps."""
+        return seconds / self.seconds > step / self.steps
+
     def lr_scale(self, step: int, seconds: float) -> float:
         """This step's fraction of the peak learning rate: it rises, stays level, and falls to 0."""
         spent = self.spent(step + 0.5, seconds)

@@ -1,5 +1,7 @@
 """Watching how many of this process's cores other programs are using."""
 
+from __future__ import annotations
+
 import math
 import time
 from contextlib import suppress
@@ -18,18 +20,24 @@ def free_cores(cores: int, taken: float) -> int:
 class CoreWatch:
     """Call `look` often. With `children`, child processes count as part of this one.
 
+    It starts from what an `earlier` watch has seen, or else with all cores free.
+
     Attributes:
         cores: The number of cores that this process may run on.
         taken: How many of them other programs used between the last two looks.
         free: How many threads can run undisturbed. It falls at once, and rises slowly.
     """
 
-    def __init__(self, children: bool = False) -> None:
+    def __init__(self, children: bool = False, earlier: CoreWatch | None = None) -> None:
         self._process, self._children = psutil.Process(), children
         every = range(psutil.cpu_count() or 1)
         self._allowed = set(getattr(self._process, "cpu_affinity", lambda: every)())
-        self.cores = self.free = len(self._allowed)
-        self.taken, self._recent = 0.0, [self.free]
+        if earlier:
+            earlier.look()
+        self.cores = len(self._allowed)
+        self.taken: float = earlier.taken if earlier else 0.0
+        self.free = free_cores(self.cores, self.taken)
+        self._recent = [self.free]
         self._time, self._foreign = time.perf_counter(), self._foreign_seconds()
 
     def look(self) -> None:
@@ -43,8 +51,10 @@ class CoreWatch:
     def _foreign_seconds(self) -> float:
         """The time that the allowed cores have worked, less this process's own."""
         own = time.process_time()
-        for child in self._process.children(recursive=True) if self._children else ():
-            with suppress(psutil.Error):  # it has ended meanwhile
-                own += sum(child.cpu_times()[:2])
+        if self._children:
+            own += sum(self._process.cpu_times()[2:4])  # of those that have ended
+            for child in self._process.children(recursive=True):
+                with suppress(psutil.Error):  # it has ended meanwhile
+                    own += sum(child.cpu_times()[:4])
         cores = [one for n, one in enumerate(psutil.cpu_times(percpu=True)) if n in self._allowed]
         return float(sum(one.user + one.nice + one.system for one in cores) - own)

@@ -30,6 +30,7 @@ from ocrzoo.training.task import (
 
 WARM_UP_STEPS = 5  # they build the graph and fill the queues, so throughput leaves them out
 _VALIDATIONS = 10
+_VALIDATION_SHARE = 0.1  # of a budget in seconds; beyond it, validations are skipped
 _CURVE_POINTS = 200
 _LABELLING = (0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9)  # the rounds, as fractions of the budget
 
@@ -78,8 +79,15 @@ class Loop:
     """Trains a learner on a task. `record` and `best` are its progress and its best weights."""
 
     def __init__(
-        self, task: Task, learner: Learner, record: Record, best: Weights, shard: Shard = WHOLE
+        self,
+        task: Task,
+        learner: Learner,
+        record: Record,
+        best: Weights,
+        shard: Shard = WHOLE,
+        earlier: CoreWatch | None = None,
     ) -> None:
+        """`earlier` has watched the machine while the run was set up."""
         self._shard = shard
         self.task, self.learner, self.record, self.best = task, learner, record, best
         self.budget = Budget.of(task.settings, task.epoch_steps, tuning_seconds(task))
@@ -89,7 +97,7 @@ class Loop:
         self._tick = 0.0
         adapts = task.settings.adapt_threads
         self._adaptive = learner if adapts and isinstance(learner, Adaptive) else None
-        self._cores = CoreWatch(children=task.source.holds_gil)
+        self._cores = CoreWatch(task.source.holds_gil, earlier)
         self._label_maker = label_maker(task)
         if self._label_maker:
             self._label_maker.use(record.own_labels)
@@ -176,6 +184,7 @@ class Loop:
         self._lap()
 
     def _step(self, feed: Iterator[Batch]) -> None:
+        self._share_cores()
         record, asked = self.record, time.perf_counter()
         batch = next(feed)
         record.input_seconds += time.perf_counter() - asked
@@ -188,7 +197,6 @@ class Loop:
         # Wait only for the step before: the device always has work, and the queue stays short.
         self._collect(keep=1)
         record.timed_seconds += self._lap()
-        self._share_cores()
 
     def _share_cores(self) -> None:
         self._cores.look()
@@ -233,8 +241,12 @@ class Loop:
         return lap
 
     def _validation_due(self, before: float) -> bool:
+        record = self.record
         if every := self.task.settings.val_every:
-            return self.record.step % every == 0
+            return record.step % every == 0
+        costly = record.validation_seconds > _VALIDATION_SHARE * record.seconds
+        if costly and self.budget.goes_by_the_clock(record.step, record.seconds):
+            return False
         return int(self.spent * _VALIDATIONS + 1e-9) > int(before * _VALIDATIONS + 1e-9)
 
     def _finite(self, weights: Weights) -> Weights:

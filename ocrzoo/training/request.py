@@ -89,7 +89,9 @@ class Request:
         flag=None,
     )
 
-    val_every: int | None = option("steps between validations; by default 10 in a run", least=1)
+    val_every: int | None = option(
+        "steps between validations; by default up to 10 in a run", least=1
+    )
     log_every: int | None = option("steps between log lines; by default 10 seconds", least=1)
     checkpoint_steps: int | None = option("also save a checkpoint every so many steps", least=1)
     checkpoint_seconds: float = option("seconds between checkpoints", 60.0, above=0)

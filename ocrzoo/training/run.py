@@ -16,6 +16,7 @@ from ocrzoo.models.registry import architecture
 from ocrzoo.store.folder import Weights
 from ocrzoo.store.ownership import CHECKPOINT
 from ocrzoo.training.checkpoint import read_group, read_header
+from ocrzoo.training.cores import CoreWatch
 from ocrzoo.training.distributed.cluster import ROLE, Place, joined
 from ocrzoo.training.distributed.workers import Leader, WorkerGroup, WorkerLearner, follow
 from ocrzoo.training.loop import Loop, Record, feeding
@@ -36,7 +37,7 @@ def run(request: Request, bar: bool = False) -> dict[str, Any]:
 
     Of several workers only rank 0 does all that. The others give their `rank` and their `steps`.
     """
-    request = _review(request)
+    request, cores = _review(request), CoreWatch(children=True)
     contexts = choose_contexts(request.gpus, request.devices)
     make_task = architecture(request.model).family.make_task
     full_gpu = gpu_memory_errors("lower --batch-size or the size of the model")
@@ -50,7 +51,8 @@ def run(request: Request, bar: bool = False) -> dict[str, Any]:
         with workspace(request) as folder:
             task = make_task(dataclasses.replace(request, out=str(folder)), contexts, group)
             output = Output(folder, task)
-            report, signals = _train(task, group, output, list(map(context_name, contexts)), bar)
+            devices = list(map(context_name, contexts))
+            report, signals = _train(task, group, output, devices, cores, bar)
             job.close()
             return _finish(output, report, signals)
 
@@ -77,12 +79,17 @@ def _finish(output: Output, report: dict[str, Any], signals: list[int]) -> dict[
 
 
 def _train(
-    task: Task, group: WorkerGroup | None, output: Output, devices: list[str], bar: bool
+    task: Task,
+    group: WorkerGroup | None,
+    output: Output,
+    devices: list[str],
+    cores: CoreWatch,
+    bar: bool,
 ) -> tuple[dict[str, Any], list[int]]:
     """Run the loop and save the model. Gives the report, still without metrics, and the signals."""
     learner, record, best = _start(task, group)
     leader, resumed_from = Leader(group, learner) if group else None, record.step
-    loop = Loop(task, leader or learner, record, best, group.shard if group else WHOLE)
+    loop = Loop(task, leader or learner, record, best, group.shard if group else WHOLE, cores)
     log.info("Training %s on %s, into %s", task.settings.model, ", ".join(devices), output.folder)
     with deferred_signals(patient=bool(group)) as signals:
         if not task.settings.resume:

@@ -63,7 +63,7 @@ def with_weights(net):
 @pytest.mark.parametrize("name", NETS)
 def test_the_output_is_the_blocks_own(name):
     net = with_weights(NETS[name]())
-    forward = GluonForward(net, None, 1, softmax=False)
+    forward = GluonForward(lambda _: net, None, 1, softmax=False)
     for count in (3, 1, 3):
         pixels = np.random.default_rng(count).integers(256, size=(count, 1, 32, 160), dtype="u1")
         expected = net(nd.array(pixels)).asnumpy()

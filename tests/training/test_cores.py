@@ -45,6 +45,16 @@ class Adapting(Counter):
         self.cores = count
 
 
+def test_the_first_step_on_a_busy_machine_already_has_fewer_threads(monkeypatch):
+    task = Adapting(monkeypatch, steps=1, threads=4, adapt_threads=True)
+    Machine(monkeypatch, task, lambda now: 3)
+    earlier = cores.CoreWatch()
+    task.now += 1
+    task.loop = loop.Loop(task, task, loop.Record(), {}, earlier=earlier)
+    task.run()
+    assert task.cores == 1
+
+
 @pytest.mark.parametrize(
     ("adapts", "taken", "used", "words"),
     [

@@ -82,6 +82,21 @@ def test_the_first_budget_reached_ends_the_run(monkeypatch, budget, steps):
     assert Counter(monkeypatch, **budget).run().step == steps
 
 
+@pytest.mark.parametrize(
+    ("budget", "count"),
+    [
+        ({"max_seconds": 400}, 5),
+        ({"max_seconds": 4000}, 10),
+        ({"max_seconds": 4000, "steps": 40}, 10),
+        ({"max_seconds": 400, "val_every": 5}, 11),
+    ],
+)
+def test_validation_takes_little_of_a_budget_in_seconds(monkeypatch, budget, count):
+    record = Counter(monkeypatch, **budget).run()
+    assert record.validations[-1]["step"] == record.step
+    assert len(record.validations) == count
+
+
 def test_the_best_weights_are_kept_and_of_equals_the_later(monkeypatch):
     task = Counter(monkeypatch, error=lambda step: abs(step - 25), steps=55, val_every=10)
     assert [point["step"] for point in task.run().validations] == [10, 20, 30, 40, 50, 55]

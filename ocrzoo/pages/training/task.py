@@ -11,7 +11,6 @@ from typing import Any
 
 import numpy as np
 
-from ocrzoo._mxnet import mx
 from ocrzoo.errors import SettingsError
 from ocrzoo.models.registry import architecture
 from ocrzoo.models.weights import draw_weights, set_weights
@@ -84,8 +83,11 @@ class DetectorTask:
         return gluon_learner(self._group)(net, weights, detector_loss, settings, self._contexts)
 
     def validate(self, weights: Weights) -> dict[str, float]:
-        set_weights(net := self._build(), weights, [mx.cpu()])
-        detector = LineDetector(GluonForward(net, self._contexts[0], 1, softmax=False))
+        def make(context: Any) -> Any:
+            set_weights(net := self._build(), weights, [context])
+            return net
+
+        detector = LineDetector(GluonForward(make, self._contexts[0], 1, softmax=False))
         pages = self._pages(Stream.VALIDATION, self.settings.val_size)
         scores = line_scores([one.counts for one in score_detector(detector, pages)])
         # The loss chooses the weights. On a few pages, some specks would decide the other two.

@@ -8,7 +8,6 @@ from typing import Any
 
 import numpy as np
 
-from ocrzoo._mxnet import mx
 from ocrzoo.models.registry import architecture
 from ocrzoo.models.weights import draw_weights, set_weights
 from ocrzoo.seeds import Stream, rng_for
@@ -119,8 +118,12 @@ class TextTask:
 
     def _reader_of(self, weights: Weights) -> PixelReader:
         """Its confidence is the network's own likelihood."""
-        set_weights(net := self._plan.build(), weights, [mx.cpu()])
-        forward = GluonForward(net, self._contexts[0], self.settings.threads)
+
+        def make(context: Any) -> Any:
+            set_weights(net := self._plan.build(), weights, [context])
+            return net
+
+        forward = GluonForward(make, self._contexts[0], self.settings.threads)
         corpus, on_gpu = self.corpus, self._contexts[0].device_type == "gpu"
         options: dict[str, Any] = {"right_to_left": corpus.right_to_left, "on_gpu": on_gpu}
         options["threads"] = forward.pool.size
