@@ -1,4 +1,4 @@
-"""What the cores give, beside an older release and beside a busy program (20 minutes).
+"""What the cores give, beside an older release and beside a busy program (25 minutes).
 
 Set OLD to a checkout of the release to compare with. It runs in this Python.
 """
@@ -65,7 +65,7 @@ def busy(scratch, data):
     with all_cores_but_one_busy():
         return {
             name: in_turns(
-                3,
+                5,
                 default=lambda run=run, flags=flags: run(flags),
                 one=lambda run=run, flags=flags: run(f"{flags} --threads 1"),
             )
@@ -97,7 +97,7 @@ def against_old(scratch, flags, turns, test=None):
 
 def captchas(scratch, data):
     ocrzoo("generate", "--out", scratch / "test", "--count", 4000, "--seed", 99)
-    return against_old(scratch, f"--model lstm_ctc --max-seconds 12 {BRIEF}", 4, scratch / "test")
+    return against_old(scratch, f"--model lstm_ctc --max-seconds 12 {BRIEF}", 8, scratch / "test")
 
 
 def lines(scratch, data):

@@ -13,10 +13,8 @@ _errors: list[Exception] = []
 _keys = itertools.count(1)
 
 
-def queue_operator(
-    name: bytes, work: Callable[[], None], reads: Sequence[Any], writes: Sequence[Any]
-) -> None:
-    """The engine calls `work` as it would an operator on these arrays of one CPU context.
+def queue_operator(name: bytes, work: Callable[[], None], writes: Sequence[Any]) -> None:
+    """The engine calls `work` as it would an operator that writes these arrays of one CPU context.
 
     `work` must not wait for an array. If it fails, the next call of this function raises its error.
     """
@@ -24,8 +22,7 @@ def queue_operator(
         raise _errors.pop()
     _queued[key := next(_keys)] = work
     where = (ctypes.c_int32 * 2)((context := writes[0].context).device_typeid, context.device_id)
-    handles = mx.base.c_handle_array
-    arrays = handles(reads), len(reads), handles(writes), len(writes)
+    arrays = None, 0, mx.base.c_handle_array(writes), len(writes)
     mx.base.check_call(
         mx.base._LIB.MXEnginePushSyncND(
             _run, ctypes.c_void_p(key), None, where, *arrays, None, 0, name

@@ -67,10 +67,11 @@ class HostView:
             self._address = now
 
 
-def stored_rows(sparse: Any, count: int) -> np.ndarray:
-    """A view of the `count` rows that a float32 `row_sparse` array on a CPU holds right now."""
-    memory = ctypes.c_float * (count * sparse.shape[1])
-    return np.frombuffer(memory.from_address(_address(sparse)), np.float32).reshape(count, -1)
+def host_matrix(array: Any) -> np.ndarray:
+    """A view of what a float32 matrix on a CPU holds right now. It waits for no operator."""
+    rows, columns = array.shape
+    memory = ctypes.c_float * (rows * columns)
+    return np.frombuffer(memory.from_address(_address(array)), np.float32).reshape(rows, columns)
 
 
 def _address(host: Any) -> int:

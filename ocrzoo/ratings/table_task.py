@@ -34,6 +34,7 @@ class TableTask:
         self.tuning, self.fingerprint = tuning, data.fingerprint
         self.holds_weights = not group or group.leads or group.fills or request.use_dense
         self.solver: Solver = request.make_solver(contexts, group)
+        self.compute_advice = None if request.use_dense else self.solver.compute_advice
         self.settings = resolve(request, problem, Hardware.of(contexts))
         if self.holds_weights:
             rows = len(data.train.user_ids), len(data.train.item_ids)

@@ -8,7 +8,7 @@ from ocrzoo.bottleneck import bottleneck
 from ocrzoo.machine import environment
 from ocrzoo.store.ownership import PICTURE_MARK
 from ocrzoo.training.loop import Record
-from ocrzoo.training.task import Task, tuning_seconds
+from ocrzoo.training.task import Task, compute_advice, tuning_seconds
 
 FORMAT_VERSION = 1
 _CROWDED = 0.2  # the fraction of a run without enough free cores that the verdict mentions
@@ -85,7 +85,7 @@ def verdict(task: Task, input_wait: float, devices: list[str]) -> str:
         )
     if 0 < task.settings.replicas < task.settings.threads:
         return "Compute is the bottleneck: a larger --batch-size would keep more threads busy."
-    return "Compute is the bottleneck: more cores (--threads) or a GPU (--gpus 0) would help."
+    return f"Compute is the bottleneck: {compute_advice(task)} would help."
 
 
 def draw_curves(path: Path, report: dict[str, Any]) -> None:

@@ -117,6 +117,11 @@ def last_part(task: Task) -> Callable[[Callable[[], bool]], bool] | None:
     return getattr(task, "finish", None)
 
 
+def compute_advice(task: Task) -> str:
+    """What would speed up training on one CPU. A task may know better, as its `compute_advice`."""
+    return getattr(task, "compute_advice", None) or "more cores (--threads) or a GPU (--gpus 0)"
+
+
 def tuning_seconds(task: Task) -> float:
     """The time that the search for the task's settings took. It counts against the budget."""
     return float((task.tuning or {}).get("seconds", 0.0))

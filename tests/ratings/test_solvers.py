@@ -16,6 +16,7 @@ from ocrzoo.ratings.solvers.sgd import SgdLearner, into_blocks
 from ocrzoo.ratings.task import make_task
 from ocrzoo.ratings.tuning import Candidate, search
 from ocrzoo.training.options import make_request
+from ocrzoo.training.report import verdict
 from tests.helpers import assert_same_weights, quick, weights
 
 PLANTED = {"users": 300, "items": 200, "epoch_size": 25_000, "planted_rank": 3, "noise": 0.3}
@@ -39,9 +40,10 @@ def test_gradients_are_sparse_and_a_step_leaves_other_rows_untouched(devices, op
         (learner.net.user, USER, batch[0]),
         (learner.net.item, ITEM, batch[1]),
     ):
+        has_kernel = (devices, optimizer) == (1, "groupadagrad")  # which needs no such gradient
         for grad in table.weight.list_grad():
             assert grad.stype == "row_sparse"
-            assert set(grad.indices.asnumpy()) == set(rows)
+            assert set(grad.indices.asnumpy()) == (set() if has_kernel else set(rows))
         assert set(np.flatnonzero(changes[name].any(axis=1))) == set(rows)
 
 
@@ -75,11 +77,12 @@ def test_the_written_out_gradient_is_that_of_the_penalised_error():
         np.testing.assert_allclose(ours.asnumpy(), theirs.asnumpy(), atol=1e-4)
 
 
-def test_the_update_on_one_cpu_is_that_of_mxnets_optimizer():
+@pytest.mark.parametrize("hybridize", [True, False])
+def test_the_update_on_one_cpu_is_that_of_mxnets_optimizer(hybridize):
     """Batches of many sizes, with repeated ids, are queued without waiting for any of them."""
     states = []
     for contexts in ([mx.cpu()], [mx.cpu(0), mx.cpu(1)]):
-        task = make_task(make_request(quick("mf", batch_size=200, threads=2)), contexts)
+        task = make_task(make_request(quick("mf", batch_size=200, hybridize=hybridize)), contexts)
         learner = task.learner()
         for step, size in enumerate([2, 200, 14, 120, 6, 200]):
             learner.step(tuple(array[:size] for array in task.source.make(step)), 1 / (1 + step))
@@ -89,7 +92,7 @@ def test_the_update_on_one_cpu_is_that_of_mxnets_optimizer():
         np.testing.assert_allclose(states[0][name], expected, rtol=1e-4, atol=1e-6)
 
 
-@pytest.mark.parametrize("optimizer", ["groupadagrad", "adam"])
+@pytest.mark.parametrize("optimizer", ["adagrad", "adam"])
 def test_the_tables_take_the_same_steps_on_one_core_or_two(optimizer):
     alone, batch, _ = first_step([mx.cpu()], optimizer=optimizer)
     moving = first_step([mx.cpu()], optimizer=optimizer, threads=2)[0]
@@ -101,6 +104,17 @@ def test_the_tables_take_the_same_steps_on_one_core_or_two(optimizer):
             learner.step(batch, 1.0)
     for name, table in alone.weights().items():
         np.testing.assert_array_equal(moving.weights()[name], table)
+
+
+@pytest.mark.parametrize(
+    ("solver", "advice"),
+    [("gluon", "--solver sgd or a GPU (--gpus 0)"), ("sgd", "more cores (--threads)")],
+)
+def test_the_verdict_advises_only_what_the_solver_can_use(solver, advice):
+    task = make_task(
+        make_request({"model": "mf", "solver": solver, "epoch_size": 2000}), [mx.cpu()]
+    )
+    assert verdict(task, 0.0, ["cpu:0"]) == f"Compute is the bottleneck: {advice} would help."
 
 
 @pytest.mark.parametrize("solver", SOLVERS)

@@ -15,7 +15,7 @@ from ocrzoo.models.mf import MatrixFactorization
 from ocrzoo.ratings.problem import Problem, with_constants
 from ocrzoo.ratings.settings import RatingSettings
 from ocrzoo.ratings.solvers.gradient import RowGradient, TableObjective
-from ocrzoo.ratings.solvers.one_cpu import TwoCoreLearner
+from ocrzoo.ratings.solvers.one_cpu import GroupAdaGradLearner, TwoCoreLearner
 from ocrzoo.ratings.solvers.sharded import ShardedLearner
 from ocrzoo.ratings.solvers.solver import Batches, Solver, refuse_large_tables
 from ocrzoo.store.folder import Weights
@@ -29,6 +29,7 @@ _DENSE_LR = {"adagrad": 0.1, "adam": 0.005, "sgd": 0.002, "nag": 0.002, "rmsprop
 
 class GluonSolver(Solver):
     damping = 4.0  # of AdaGrad's first steps for a row, which most rows never get past
+    compute_advice = "--solver sgd or a GPU (--gpus 0)"
 
     @property
     def _rates(self) -> dict[str, float]:
@@ -109,5 +110,6 @@ class GluonSolver(Solver):
         net = MatrixFactorization(*rows, settings.factor_size, sparse=not settings.use_dense)
         arguments = net, with_constants(start), TableObjective(net, gradient), settings
         if Hardware.of(self.contexts).one_cpu and not settings.use_dense:
-            return TwoCoreLearner(*arguments, tuning)
+            has_kernel = settings.optimizer == "groupadagrad"
+            return (GroupAdaGradLearner if has_kernel else TwoCoreLearner)(*arguments, tuning)
         return gluon_learner(self.group)(*arguments, self.contexts, tuning=tuning)

@@ -59,6 +59,10 @@ class TableObjective:
         self._net, self._gradient = net, gradient
         self.hybridize = self._gradient.hybridize
 
+    def row_gradients(self, loss_weights: Any, user: Any, item: Any, *rest: Any) -> Any:
+        """What the `RowGradient` gives for a batch. The tables' gradients are left alone."""
+        return self._gradient(self._net.user(user), self._net.item(item), loss_weights, *rest)
+
     def backward(self, loss_weights: Any, user: Any, item: Any, *rest: Any) -> Any:
         if len(homes := self._net.item.weight.list_ctx()) == 1:
             item = item.as_in_context(homes[0])

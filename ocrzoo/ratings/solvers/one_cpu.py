@@ -1,20 +1,22 @@
 """The `gluon` solver's step on the CPU of one machine."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
 import numpy as np
 
-from ocrzoo.kernels import kernel
+from ocrzoo.kernels import kernel, prefetch
 from ocrzoo.models.contexts import single_threaded_contexts
 from ocrzoo.models.engine import queue_operator
-from ocrzoo.models.transfer import HostView, stored_rows
+from ocrzoo.models.transfer import HostView, host_matrix, to_device
 from ocrzoo.ratings.settings import RatingSettings
 from ocrzoo.ratings.solvers.gradient import TableObjective
 from ocrzoo.store.folder import Weights
 from ocrzoo.training.step import GluonLearner
 from ocrzoo.training.task import Batch
+
+_ROWS_AHEAD = 8  # a row lies anywhere in its table, so it is fetched this long before its use
 
 
 class TwoCoreLearner(GluonLearner):
@@ -41,48 +43,79 @@ class TwoCoreLearner(GluonLearner):
             self._grads = [value.list_grad() for value in self._trained]
             self.restore(state, self._steps)
 
-    def step(self, batch: Batch, lr_scale: float) -> Callable[[], float]:
-        self._ids = batch[:2]
-        return super().step(batch, lr_scale)
+
+class GroupAdaGradLearner(GluonLearner):
+    """MXNet computes the gradient of each sample's rows, and a kernel sums and applies them.
+
+    On a CPU, Embedding's backward pass visits every row of the table, and MXNet's own GroupAdaGrad
+    takes as long as the rest of the step. A second context gains nothing without those two.
+    """
+
+    _objective: TableObjective
+
+    def __init__(
+        self,
+        net: Any,
+        weights: Weights,
+        objective: TableObjective,
+        settings: RatingSettings,
+        tuning: dict[str, float],
+    ) -> None:
+        contexts = single_threaded_contexts(1)
+        super().__init__(net, weights, objective, settings, contexts, tuning=tuning)
 
     def _make_updaters(self, step: int) -> None:
         super()._make_updaters(step)
-        self._views = []
-        if self.settings.optimizer == "groupadagrad":
-            pairs = zip(self._arrays[0], self._updaters[0].states.values(), strict=True)
-            self._views = [(HostView(table), HostView(history)) for table, history in pairs]
+        pairs = zip(self._arrays[0], self._updaters[0].states.values(), strict=True)
+        self._views = [(HostView(table), HostView(history)) for table, history in pairs]
+
+    def _gradient(self, part: Batch, context: Any) -> Any:
+        inputs = (to_device(array, context) for array in part)
+        errors, *self._row_gradients = self._objective.row_gradients(*inputs)
+        self._ids = part[1:3]
+        return errors
 
     def _apply(self, lr_scale: float) -> None:
-        """On a CPU, MXNet's own GroupAdaGrad takes as long as the rest of the step."""
-        if not self._views:
-            return super()._apply(lr_scale)
         tuning = self.settings.lr * lr_scale, self._tuning["rescale_grad"], self._tuning["eps"]
-        for views, (gradient,), ids in zip(self._views, self._grads, self._ids, strict=True):
-            # A row_sparse gradient has one row for each id of the batch, in ascending order.
-            work = partial(_update, *views, np.unique(ids), gradient, tuning)
-            queue_operator(b"group_adagrad", work, [gradient], [view.array for view in views])
+        orders = [np.argsort(ids, kind="stable") for ids in self._ids]
+        sides = list(zip(self._views, self._ids, orders, self._row_gradients, strict=True))
+        arrays = [view.array for views in self._views for view in views] + self._row_gradients
+        queue_operator(b"group_adagrad", partial(_update, sides, tuning), arrays)
 
 
-def _update(
-    table: HostView, history: HostView, rows: np.ndarray, gradient: Any, tuning: Sequence[float]
-) -> None:
-    _group_adagrad(table.values, history.values, rows, stored_rows(gradient, len(rows)), *tuning)
+def _update(sides: Sequence[Any], tuning: Sequence[float]) -> None:
+    for (table, history), ids, order, gradients in sides:
+        _group_adagrad(table.values, history.values, ids, order, host_matrix(gradients), *tuning)
 
 
 @kernel
 def _group_adagrad(
     table: np.ndarray,
     history: np.ndarray,
-    rows: np.ndarray,
+    ids: np.ndarray,
+    order: np.ndarray,
     gradients: np.ndarray,
     lr: float,
     rescale: float,
     eps: float,
 ) -> None:
-    """AdaGrad with one accumulator for each of the `rows` of a flat table."""
+    """AdaGrad with one accumulator for each row of a flat table.
+
+    Sample n has the gradient `gradients[n]` for the row `ids[n]`. `order` sorts the ids.
+    """
     width = gradients.shape[1]
-    for place, row in enumerate(rows):
-        gradient, weights = gradients[place], table[row * width : (row + 1) * width]
+    for place in range(1, len(order)):  # the last sample of each row gets the sum for that row
+        earlier, later = order[place - 1], order[place]
+        if ids[earlier] == ids[later]:
+            for column in range(width):
+                gradients[later, column] += gradients[earlier, column]
+                gradients[earlier, column] = 0
+    for sample, row in enumerate(ids):
+        coming = ids[min(sample + _ROWS_AHEAD, len(ids) - 1)]
+        prefetch(np.int64(history.ctypes.data) + 4 * coming)
+        for column in range(0, width + 15, 16):
+            prefetch(np.int64(table.ctypes.data) + 4 * (coming * width + column))
+        gradient, weights = gradients[sample], table[row * width : (row + 1) * width]
         squares = np.float32(0)
         for column in range(width):
             squares += gradient[column] * gradient[column]

@@ -33,6 +33,7 @@ class Solver(ABC):
     refused: ClassVar[tuple[str, ...]] = ("use_dense", "optimizer")  # it is an error to set these
     copies = 4  # of the tables, which training holds in memory
     most_tuned_factors = 256  # --tune tries no more
+    compute_advice = "more cores (--threads)"  # what would speed it up on one CPU
 
     def unused(self) -> Iterator[tuple[str, str]]:
         """The settings that this solver ignores, as in `Request.unused`."""
