@@ -1,6 +1,7 @@
 """Comparing two measurements."""
 
 import math
+import re
 from collections import defaultdict
 from typing import Any
 
@@ -15,6 +16,7 @@ VERDICTS = ("slower", "inconclusive", "faster", "same")  # the first that occurs
 _NEGLIGIBLE = 0.01  # an operator with less of its step's time than this is listed, but not judged
 _UNCORRECTED = 0.25  # a result may follow the machine's change more or less, by this fraction of it
 _REFERENCE_DEPENDS_ON = ("cpu", "cores", "python", "numpy", *THREAD_VARIABLES)
+_BATCH = re.compile(r" batch=(\d{1,9})\b")  # in the name of a result
 
 
 def compare(
@@ -26,6 +28,10 @@ def compare(
 ) -> dict[str, Any]:
     """`paired`: the two sides took turns in one run of `bench --against`."""
     before, after = ({one["name"]: one for one in side["results"]} for side in (old, new))
+    differences, (old_batch, new_batch) = _differences(old, new), map(_default_batch, (old, new))
+    if old_batch and new_batch and old_batch != new_batch:
+        before = dict(_scaled(one, old_batch, new_batch) for one in before.values())
+        differences["default batch size"] = [old_batch, new_batch]
     names = [name for name in after if name in before]
     if not names:
         examples = " and ".join(repr(next(iter(side), "nothing")) for side in (before, after))
@@ -69,8 +75,24 @@ def compare(
         "operators": _added_time(before, after),
         "only_old": [name for name in before if name not in after],
         "only_new": [name for name in after if name not in before],
-        "differences": _differences(old, new),
+        "differences": differences,
     }
+
+
+def _default_batch(side: dict[str, Any]) -> int | None:
+    """The batch size of a side's results, if the model chose it and not the user."""
+    job = side.get("job", {})
+    sizes = {int(size) for one in side["results"] for size in _BATCH.findall(one["name"])}
+    asked = job.get("batch_sizes") or "batch_size" in job.get("settings", {})
+    return sizes.pop() if len(sizes) == 1 and not asked else None
+
+
+def _scaled(result: dict[str, Any], batch: int, wanted: int) -> tuple[str, dict[str, Any]]:
+    """The name and the times that a result would have for as many samples as `wanted`."""
+    name, has_batch = _BATCH.subn(f" batch={wanted}", result["name"])
+    factor = wanted / batch if has_batch else 1.0
+    slices = [np.multiply(repeat, factor).tolist() for repeat in result.get("slices", ())]
+    return name, {**result, "seconds": np.multiply(result["seconds"], factor), "slices": slices}
 
 
 def _typical(result: dict[str, Any]) -> float:

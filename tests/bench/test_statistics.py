@@ -132,6 +132,24 @@ def test_operators_are_ranked_by_the_time_they_added_and_trifles_raise_no_alarm(
     assert found["differences"] == {"mxnet": ["3", "4"]}
 
 
+@pytest.mark.parametrize("paired", [False, True])
+def test_releases_with_different_default_batches_are_compared_by_samples_a_second(paired):
+    def side(batch, seconds, **job):
+        times = {f"compute batch={batch} devices=1": seconds, "suite/dot": 1.0}
+        results = [
+            {"name": name, "seconds": [own] * 5, "slices": [[own] * 3] * 5}
+            for name, own in times.items()
+        ]
+        return {"results": results, "job": job}
+
+    found = compare(side(64, 1.0), side(128, 2.5), paired=paired)
+    assert [one["change"] for one in found["results"]] == pytest.approx([0.25, 0])
+    assert found["differences"] == {"default batch size": [64, 128]}
+    for asked in ({"batch_sizes": [64]}, {"settings": {"batch_size": "64"}}):
+        found = compare(side(64, 1.0, **asked), side(128, 2.5), paired=paired)
+        assert found["only_old"] == ["compute batch=64 devices=1"]
+
+
 @pytest.fixture
 def simulated(monkeypatch):
     """The real stopping rule, on a machine with drifting speed, odd processes and interruptions."""
