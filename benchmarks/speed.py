@@ -13,13 +13,13 @@ from ocrzoo.machine import usable_cores
 # The defaults for everything but short captchas of digits, which are tuned further.
 GENERAL = (
     "--set stem=2 --set widths=16,32,48,64 --set hidden=32 --set hard=0 --set decay=0.7 "
-    "--lr 0.006 --momentum 0.9 --wd 0.05"
+    "--lr 0.006 --momentum 0.9 --wd 0.05 --set batch_size=64"
 )
 NETS = {
     "tuned": ("", {"stem": 4, "widths": [16, 48, 48], "hidden": 24}),
     "general": (GENERAL, {"stem": 2, "widths": [16, 32, 48, 64], "hidden": 32}),
 }
-STEPS = (100, 200, 300, 450, 700)
+STEPS = {"tuned": (60, 120, 180, 270, 420), "general": (100, 200, 300, 450, 700)}
 # PyTorch allocates in every step, so malloc is told to keep what it frees.
 KEEP_MEMORY = {"MALLOC_MMAP_THRESHOLD_": "1000000000", "MALLOC_TRIM_THRESHOLD_": "1000000000"}
 
@@ -46,7 +46,7 @@ def pytorch(scratch):
         tried = peer("torch_step", json.dumps(net), "all", env=KEEP_MEMORY)
         best, ours, theirs = min(tried, key=tried.get), [], []
         for _ in range(3):
-            ours.append(step_seconds(flags, "--set", "optimizer=adamw"))
+            ours.append(step_seconds(flags, "--set", "optimizer=adamw", "--batch-size", 64))
             theirs.append(peer("torch_step", json.dumps(net), best, env=KEEP_MEMORY)[best])
         ratio = statistics.median(theirs) / statistics.median(ours)
         results[name] = {"ocrzoo": ours, "torch": theirs, "tried": tried, "ratio": ratio}
@@ -58,8 +58,8 @@ def time_to_99(scratch):
     ocrzoo("generate", "--out", scratch / "test", "--count", 4000, "--seed", 99)
     bare = "--model lstm_ctc --set val_size=8 --set test_size=8 --val-every 100000"
     curves = {name: [] for name in NETS}
-    for place, steps in enumerate(STEPS):
-        for name, (flags, _) in NETS.items():
+    for place, counts in enumerate(zip(*STEPS.values(), strict=True)):
+        for (name, (flags, _)), steps in zip(NETS.items(), counts, strict=True):
             points = []
             for seed in (1, 2) if place >= 2 else (1,):
                 run = train(scratch / "model", f"{bare} {flags} --steps {steps} --seed {seed}").out
@@ -115,8 +115,8 @@ def where_the_time_goes(scratch):
             "one thread": step_seconds("", "--threads", 1),
             "one graph on all threads": step_seconds("--set replicas=0"),
             "imperative": step_seconds("", "--no-hybridize"),
-            "adam, array by array": step_seconds("--optimizer adam"),
-            "adamw, fused": step_seconds("--optimizer adamw"),
+            "adam, array by array": step_seconds("--optimizer adam", "--batch-size", 128),
+            "adamw, fused": step_seconds("--optimizer adamw", "--batch-size", 128),
         },
         "operator_seconds": dict(sorted(operators.items(), key=lambda pair: -pair[1])),
         "cores": usable_cores(),

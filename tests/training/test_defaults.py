@@ -18,7 +18,7 @@ SHORT = ["--set", "val_size=50", "--set", "test_size=100", "--val-every", 100]
 @pytest.mark.parametrize(
     ("model", "words", "figure", "limit"),
     [
-        ("lstm_ctc", ["--steps", 300, *SHORT], "cer", 0.05),
+        ("lstm_ctc", ["--steps", 160, *SHORT], "cer", 0.05),
         ("captcha_cnn", ["--steps", 150, "--length", "1-2", *SHORT], "cer", 0.5),
         ("mf", ["--steps", 400], "rmse", 0.85),
     ],

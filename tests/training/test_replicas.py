@@ -107,11 +107,12 @@ def test_a_run_with_given_threads_repeats_and_resumes_exactly(tmp_path, monkeypa
 @pytest.mark.parametrize(
     ("given", "batch_size", "replicas"),
     [
-        ({"threads": 8}, 64, 8),
+        ({"threads": 8}, 128, 8),
+        ({"threads": 8, "length": "5"}, 64, 8),
         ({"threads": 32}, 256, 32),
         ({"threads": 32, "batch_size": 64}, 64, 8),
         ({"threads": 2, "batch_size": 3}, 3, 1),
-        ({"threads": 2, "hybridize": False}, 64, 0),
+        ({"threads": 2, "hybridize": False}, 128, 0),
     ],
 )
 def test_every_replica_gets_enough_of_the_batch(given, batch_size, replicas):
