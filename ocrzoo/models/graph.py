@@ -2,7 +2,7 @@
 
 import json
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -35,39 +35,49 @@ def trace(net: Any, inputs: Iterable[str], last_step: Callable[..., Any] | None 
 
 def fold_batch_norm(graph: Graph) -> Graph:
     """Merge every BatchNorm into the convolution before it, if both have arrays of their own."""
-    content, arrays = json.loads(graph.symbol.tojson()), dict(graph.arrays)
-    nodes = content["nodes"]
-    readers = Counter(edge[0] for node in nodes for edge in node["inputs"])
-    for node in nodes:
-        if node["op"] != "BatchNorm":
-            continue
-        edge, *statistics = node["inputs"]
-        conv = nodes[edge[0]]
-        if conv["op"] != "Convolution" or node["attrs"].get("axis", "1") != "1":
-            continue
-        if any(readers[one[0]] > 1 for one in (edge, conv["inputs"][1], *statistics)):
-            continue
-        if any(nodes[one[0]]["name"] not in arrays for one in (*conv["inputs"][1:], *statistics)):
-            continue  # the graph computes them
-        gamma, beta, mean, variance = (
-            arrays[nodes[i[0]]["name"]].astype(np.float64) for i in statistics
-        )
-        if node["attrs"].get("fix_gamma", "True") == "True":
-            gamma = np.ones_like(gamma)
-        scale = gamma / np.sqrt(variance + float(node["attrs"].get("eps", 1e-3)))
-        data, weight, *bias = conv["inputs"]
-        old_bias = arrays[nodes[bias[0][0]]["name"]] if bias else 0.0
-        weight_name, beta_name = nodes[weight[0]]["name"], nodes[statistics[1][0]]["name"]
-        arrays[weight_name] = np.ascontiguousarray((arrays[weight_name].T * scale).T, np.float32)
-        arrays[beta_name] = (beta + (old_bias - mean) * scale).astype(np.float32)
-        # The BatchNorm's node becomes the convolution, with beta as its bias. Loading the graph
-        # drops the nodes that nothing reads any more.
-        node.update(
-            op="Convolution",
-            name=conv["name"],
-            attrs={**conv["attrs"], "no_bias": "False"},
-            inputs=[data, weight, statistics[1]],
-        )
-    del content["node_row_ptr"]
-    symbol = mx.sym.load_json(json.dumps(content))
-    return Graph(symbol, {name: arrays[name] for name in symbol.list_inputs() if name in arrays})
+    folding = Folding(graph)
+    return Graph(folding.symbol, folding.arrays(graph.arrays))
+
+
+class Folding:
+    """The `symbol` of `fold_batch_norm`, and its arrays for any weights of the block."""
+
+    def __init__(self, graph: Graph) -> None:
+        content = json.loads(graph.symbol.tojson())
+        nodes = content["nodes"]
+        readers = Counter(edge[0] for node in nodes for edge in node["inputs"])
+        self._merged: list[tuple[list[str], dict[str, str]]] = []  # arrays, and BatchNorm's options
+        for node in nodes:
+            if node["op"] != "BatchNorm":
+                continue
+            edge, *statistics = node["inputs"]
+            conv, options = nodes[edge[0]], node.get("attrs", {})
+            if conv["op"] != "Convolution" or options.get("axis", "1") != "1":
+                continue
+            data, weight, *bias = conv["inputs"]
+            names = [nodes[one[0]]["name"] for one in (*statistics, weight, *bias)]
+            shared = any(readers[one[0]] > 1 for one in (edge, weight, *statistics))
+            if shared or not graph.arrays.keys() >= set(names):  # or the graph computes one
+                continue
+            self._merged.append((names, options))
+            # The BatchNorm's node becomes the convolution, with beta as its bias. Loading the graph
+            # drops the nodes that nothing reads any more.
+            node.update(
+                op="Convolution",
+                name=conv["name"],
+                attrs={**conv["attrs"], "no_bias": "False"},
+                inputs=[data, weight, statistics[1]],
+            )
+        del content["node_row_ptr"]
+        self.symbol = mx.sym.load_json(json.dumps(content))
+
+    def arrays(self, weights: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
+        arrays = dict(weights)
+        for names, options in self._merged:
+            gamma, beta, mean, variance, weight, *bias = (arrays[n].astype("f8") for n in names)
+            if options.get("fix_gamma", "true").lower() in ("true", "1"):
+                gamma = np.ones_like(gamma)
+            scale = gamma / np.sqrt(variance + float(options.get("eps", 1e-3)))
+            arrays[names[4]] = np.ascontiguousarray((weight.T * scale).T, np.float32)
+            arrays[names[1]] = (beta + (sum(bias) - mean) * scale).astype(np.float32)
+        return {name: arrays[name] for name in self.symbol.list_inputs() if name in arrays}

@@ -32,13 +32,18 @@ class Stage(NamedTuple):
 
 def stages_of(symbol: Any, on_cpu: bool) -> list[Stage]:
     """Split a graph with one output into its first convolutions and the rest, if that helps."""
-    graph, whole = json.loads(symbol.tojson()), [Stage(symbol, ["output"])]
+    whole = [Stage(symbol, ["output"])]
+    if not on_cpu:
+        return whole
+    graph = json.loads(symbol.tojson())
     nodes, early = graph["nodes"], set[int]()
     for number, node in enumerate(nodes):  # every node comes after its inputs
         ready = all(edge[0] in early or nodes[edge[0]]["op"] == "null" for edge in node["inputs"])
-        if ready and node["op"] in _SAME_IN_TRAINING:
+        # In training mode, MKL-DNN's other kinds of pooling print a warning for every shape.
+        quiet = node.get("attrs", {}).get("pool_type", "max") == "max"
+        if ready and quiet and node["op"] in _SAME_IN_TRAINING:
             early.add(number)
-    if not on_cpu or all(nodes[number]["op"] != "Convolution" for number in early):
+    if all(nodes[number]["op"] != "Convolution" for number in early):
         return whole
     later = (node["inputs"] for number, node in enumerate(nodes) if number not in early)
     cut = sorted({edge[0] for edges in (*later, graph["heads"]) for edge in edges} & early)
@@ -57,8 +62,11 @@ class LoadedGraph:
 
     def __init__(self, stages: list[Stage], arrays: Mapping[str, np.ndarray], context: Any) -> None:
         self._context = context
-        self._arrays = {name: to_device(array, context) for name, array in arrays.items()}
         self._stages = [(one, nd.CachedOp(one.symbol), one.symbol.list_inputs()) for one in stages]
+        self.set_arrays(arrays)
+
+    def set_arrays(self, arrays: Mapping[str, np.ndarray]) -> None:
+        self._arrays = {name: to_device(array, self._context) for name, array in arrays.items()}
 
     def __call__(self, inputs: Mapping[str, np.ndarray]) -> np.ndarray:
         known = self._arrays | {name: to_device(own, self._context) for name, own in inputs.items()}

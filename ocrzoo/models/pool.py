@@ -35,6 +35,12 @@ class NetPool:
         for one in reversed(contexts):
             self._idle.put(one)
 
+    def set_arrays(self, arrays: dict[str, np.ndarray]) -> None:
+        """Replace the graph's arrays, while no thread is calling it."""
+        self._arrays = arrays
+        for copy in self.copies.values():
+            copy.set_arrays(arrays)
+
     def __call__(self, inputs: Mapping[str, np.ndarray]) -> np.ndarray:
         """The graph's output for the inputs with these names."""
         context = self._idle.get()

@@ -1,13 +1,13 @@
 """Running a Gluon text network on batches of pixels."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
 
 from ocrzoo.models.contexts import single_threaded_contexts
 from ocrzoo.models.gpu import gpu_memory_errors
-from ocrzoo.models.graph import fold_batch_norm, trace
+from ocrzoo.models.graph import Folding, Graph, trace
 from ocrzoo.models.pool import NetPool
 
 _INPUT = "input pixels"  # no parameter can have this name
@@ -25,7 +25,12 @@ class GluonForward:
     ) -> None:
         net = make(*single_threaded_contexts(1))  # only to be traced
         graph = trace(net, [_INPUT], (lambda F, out: F.softmax(out, axis=2)) if softmax else None)
-        self.pool = NetPool(fold_batch_norm(graph), context, threads)
+        self._folding = folding = Folding(graph)
+        self.pool = NetPool(Graph(folding.symbol, folding.arrays(graph.arrays)), context, threads)
+
+    def set_weights(self, weights: Mapping[str, np.ndarray]) -> None:
+        """Go on with other weights. A new instance each time would leak some of MXNet's memory."""
+        self.pool.set_arrays(self._folding.arrays(weights))
 
     def __call__(self, pixels: np.ndarray) -> np.ndarray:
         with gpu_memory_errors("free some, or read on the CPU"):

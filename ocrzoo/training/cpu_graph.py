@@ -52,4 +52,4 @@ def _is_plain(norm: Node, source: Node) -> bool:
     """Whether a BatchNorm has its usual options, and follows a convolution over two axes."""
     usual = {"axis": "1", "use_global_stats": "False", "fix_gamma": "False"}
     planar = source["op"] == "Convolution" and source["attrs"].get("layout") == "NCHW"
-    return planar and norm["attrs"].items() >= usual.items()
+    return planar and norm.get("attrs", {}).items() >= usual.items()

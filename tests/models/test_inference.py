@@ -12,7 +12,8 @@ from ocrzoo._mxnet import autograd, gluon, mx, nd, nn
 from ocrzoo.models.graph import fold_batch_norm, trace
 from ocrzoo.models.inference import stages_of
 from ocrzoo.models.trunk import conv_unit
-from ocrzoo.models.weights import draw_weights, set_weights
+from ocrzoo.models.weights import draw_weights, get_weights, set_weights
+from ocrzoo.parallel import ordered_map
 from ocrzoo.text.network import GluonForward
 
 
@@ -39,6 +40,24 @@ class ComputedWeights(gluon.HybridBlock):
         return self.norm(F.Convolution(x, data * 2, kernel=(1, 1), num_filter=4, no_bias=True))
 
 
+class BareNorm(gluon.HybridBlock):
+    """The operator itself, with only the given options."""
+
+    def __init__(self, **options):
+        super().__init__()
+        self.conv, self.options = nn.Conv2D(4, 1, in_channels=4), options
+        for name in ("gamma", "beta", "running_mean", "running_var"):
+            setattr(self, name, self.params.get(name, shape=(4,)))
+
+    def hybrid_forward(self, F, x, gamma, beta, running_mean, running_var):
+        return F.BatchNorm(self.conv(x), gamma, beta, running_mean, running_var, **self.options)
+
+
+def in_a_row(*blocks):
+    (row := nn.HybridSequential()).add(*blocks)
+    return row
+
+
 NETS = {
     **{name: lambda name=name: ocrzoo.get_model(name) for name in ("lstm_ctc", "captcha_cnn")},
     "line_detector": lambda: ocrzoo.get_model("line_detector"),
@@ -46,12 +65,16 @@ NETS = {
     "no convolution": lambda: nn.Dense(3, in_units=32 * 160),
     "dropout": lambda: Branches(nn.Dropout(0.5)),
     "a lone BatchNorm": lambda: Branches(nn.BatchNorm(in_channels=4)),
+    "average pooling": lambda: Branches(nn.AvgPool2D(3, 1, 1)),
+    "BatchNorm without options": lambda: Branches(BareNorm()),
+    "a truth value as a number": lambda: Branches(BareNorm(fix_gamma=1)),
+    "two BatchNorms in a row": lambda: Branches(in_a_row(BareNorm(), nn.BatchNorm(in_channels=4))),
     "computed weights": lambda: Branches(ComputedWeights()),
 }
 
 
-def with_weights(net):
-    rng = np.random.default_rng(0)
+def with_weights(net, seed=0):
+    rng = np.random.default_rng(seed)
     weights = draw_weights(net, rng)
     for name in weights:
         if name.endswith(("running_mean", "running_var", "gamma", "beta")):
@@ -61,7 +84,7 @@ def with_weights(net):
 
 
 @pytest.mark.parametrize("name", NETS)
-def test_the_output_is_the_blocks_own(name):
+def test_the_output_is_the_blocks_own(name, capfd):
     net = with_weights(NETS[name]())
     forward = GluonForward(lambda _: net, None, 1, softmax=False)
     for count in (3, 1, 3):
@@ -71,6 +94,19 @@ def test_the_output_is_the_blocks_own(name):
             found = forward(pixels)
         assert np.ptp(expected) > 0.1
         np.testing.assert_allclose(found, expected, rtol=1e-3, atol=1e-4)
+    assert capfd.readouterr().err == ""
+
+
+@pytest.mark.parametrize("name", ["lstm_ctc", "captcha_cnn"])
+def test_new_weights_reach_every_copy(name):
+    net = with_weights(NETS[name]())
+    forward = GluonForward(lambda _: net, None, 2, softmax=False)
+    pixels = np.random.default_rng(0).integers(256, size=(8, 1, 32, 160), dtype="u1")
+    for seed in (1, 2):
+        forward.set_weights(get_weights(with_weights(net, seed)))
+        for found in ordered_map(forward, [pixels] * 6, 2):
+            np.testing.assert_allclose(found, net(nd.array(pixels)).asnumpy(), rtol=1e-3, atol=1e-4)
+    assert len(forward.pool.copies) == 2
 
 
 def test_a_gpu_runs_the_whole_graph_in_its_usual_mode():

@@ -101,7 +101,8 @@ def _group_adagrad(
 ) -> None:
     """AdaGrad with one accumulator for each row of a flat table.
 
-    Sample n has the gradient `gradients[n]` for the row `ids[n]`. `order` sorts the ids.
+    Sample n has the gradient `gradients[n]` for the row `ids[n]`. `order` sorts the ids. The
+    gradients are overwritten.
     """
     width = gradients.shape[1]
     for place in range(1, len(order)):  # the last sample of each row gets the sum for that row

@@ -65,6 +65,7 @@ class TextTask:
         count, width = corpus.largest_batch
         largest = count, *corpus.preprocess.shape(width)
         check_memory(net, largest, contexts, group.shard.workers if group else 1, settings.workers)
+        self._forward: GluonForward | None = None
         self.label_maker = None
         if request.unlabelled and isinstance(corpus, FileCorpus):
             self.label_maker = SelfTraining(corpus, settings.seed, self._reader_of)
@@ -123,11 +124,14 @@ class TextTask:
             set_weights(net := self._plan.build(), weights, [context])
             return net
 
-        forward = GluonForward(make, self._contexts[0], self.settings.threads)
+        if self._forward:
+            self._forward.set_weights(weights)
+        else:
+            self._forward = GluonForward(make, self._contexts[0], self.settings.threads)
         corpus, on_gpu = self.corpus, self._contexts[0].device_type == "gpu"
         options: dict[str, Any] = {"right_to_left": corpus.right_to_left, "on_gpu": on_gpu}
-        options["threads"] = forward.pool.size
-        return PixelReader(forward, self._charset, corpus.preprocess, self._ctc, **options)
+        options["threads"] = self._forward.pool.size
+        return PixelReader(self._forward, self._charset, corpus.preprocess, self._ctc, **options)
 
     def _read_validation(self, weights: Weights) -> tuple[Any, ...]:
         """The texts that were read, the labels, which are equal, and the likelihoods."""
