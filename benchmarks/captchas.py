@@ -44,7 +44,10 @@ def two_contexts(scratch):
     for seed in range(20):
         for flags in list(rates)[: 1 + (seed % 4 == 3)]:
             run = train(
-                scratch, f"--model lstm_ctc --steps 600 --set test_size=8 {flags}", "--seed", seed
+                scratch,
+                f"--model lstm_ctc --steps 600 --batch-size 64 --set test_size=8 {flags}",
+                "--seed",
+                seed,
             )
             rates[flags].append(run.out["samples_per_second"])
     two, one = rates.values()

@@ -1,4 +1,4 @@
-"""Training speed: beside PyTorch, time to 99%, and where a step's time goes (7 minutes)."""
+"""Training speed: beside PyTorch, time to 99%, and where a step's time goes (12 minutes)."""
 
 import json
 import statistics
@@ -45,7 +45,7 @@ def pytorch(scratch):
     for name, (flags, net) in NETS.items():
         tried = peer("torch_step", json.dumps(net), "all", env=KEEP_MEMORY)
         best, ours, theirs = min(tried, key=tried.get), [], []
-        for _ in range(3):
+        for _ in range(7):
             ours.append(step_seconds(flags, "--set", "optimizer=adamw", "--batch-size", 64))
             theirs.append(peer("torch_step", json.dumps(net), best, env=KEEP_MEMORY)[best])
         ratio = statistics.median(theirs) / statistics.median(ours)
