@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ocrzoo._mxnet import mx
-from ocrzoo.models.weights import parameters
+from ocrzoo.models.weights import get_weights, parameters
 
 
 class Graph(NamedTuple):
@@ -23,14 +23,12 @@ def trace(net: Any, inputs: Iterable[str], last_step: Callable[..., Any] | None 
     """
     out = net(*map(mx.sym.var, inputs))
     out = last_step(mx.sym, out) if last_step else mx.sym.identity(out)
-    named = parameters(net)
-    names = {parameter.name: name for name, parameter in named.items()}
+    names = {parameter.name: name for name, parameter in parameters(net).items()}
     graph = json.loads(out.tojson())
     for node in graph["nodes"]:
         if node["op"] == "null":
             node["name"] = names.get(node["name"], node["name"])
-    arrays = {name: parameter.data().asnumpy() for name, parameter in named.items()}
-    return Graph(mx.sym.load_json(json.dumps(graph)), arrays)
+    return Graph(mx.sym.load_json(json.dumps(graph)), get_weights(net))
 
 
 def fold_batch_norm(graph: Graph) -> Graph:

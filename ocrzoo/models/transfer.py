@@ -62,16 +62,18 @@ class HostView:
         self.array.wait_to_read()
         # MKL-DNN may rearrange and move an array of many axes. Asking for its address undoes that.
         if not (self._plain and self._address) and self._address != (now := _address(self.array)):
-            memory = ctypes.c_char * (self.array.size * np.dtype(self.array.dtype).itemsize)
-            self.values = np.frombuffer(memory.from_address(now), self.array.dtype)
-            self._address = now
+            self.values, self._address = _flat_view(now, self.array.size, self.array.dtype), now
 
 
 def host_matrix(array: Any) -> np.ndarray:
     """A view of what a float32 matrix on a CPU holds right now. It waits for no operator."""
     rows, columns = array.shape
-    memory = ctypes.c_float * (rows * columns)
-    return np.frombuffer(memory.from_address(_address(array)), np.float32).reshape(rows, columns)
+    return _flat_view(_address(array), rows * columns, np.float32).reshape(rows, columns)
+
+
+def _flat_view(address: int, size: int, dtype: Any) -> np.ndarray:
+    memory: Any = ctypes.c_char * (size * np.dtype(dtype).itemsize)
+    return np.frombuffer(memory.from_address(address), dtype)
 
 
 def _address(host: Any) -> int:

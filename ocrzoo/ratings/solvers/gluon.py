@@ -9,6 +9,7 @@ import numpy as np
 from ocrzoo.errors import SettingsError
 from ocrzoo.limits import MAX_SERVED_BYTES, MAX_TABLE_NUMBERS
 from ocrzoo.machine import available_memory
+from ocrzoo.models.contexts import single_threaded_contexts
 from ocrzoo.models.devices import sums_on_gpus
 from ocrzoo.models.gpu import free_gpu_memory
 from ocrzoo.models.mf import MatrixFactorization
@@ -110,6 +111,7 @@ class GluonSolver(Solver):
         net = MatrixFactorization(*rows, settings.factor_size, sparse=not settings.use_dense)
         arguments = net, with_constants(start), TableObjective(net, gradient), settings
         if Hardware.of(self.contexts).one_cpu and not settings.use_dense:
-            has_kernel = settings.optimizer == "groupadagrad"
-            return (GroupAdaGradLearner if has_kernel else TwoCoreLearner)(*arguments, tuning)
+            if settings.optimizer == "groupadagrad":
+                return GroupAdaGradLearner(*arguments, single_threaded_contexts(1), tuning=tuning)
+            return TwoCoreLearner(*arguments, tuning)
         return gluon_learner(self.group)(*arguments, self.contexts, tuning=tuning)

@@ -48,21 +48,11 @@ class GroupAdaGradLearner(GluonLearner):
     """MXNet computes the gradient of each sample's rows, and a kernel sums and applies them.
 
     On a CPU, Embedding's backward pass visits every row of the table, and MXNet's own GroupAdaGrad
-    takes as long as the rest of the step. A second context gains nothing without those two.
+    takes as long as the rest of the step. A second context gains nothing without those two, so it
+    takes exactly one.
     """
 
     _objective: TableObjective
-
-    def __init__(
-        self,
-        net: Any,
-        weights: Weights,
-        objective: TableObjective,
-        settings: RatingSettings,
-        tuning: dict[str, float],
-    ) -> None:
-        contexts = single_threaded_contexts(1)
-        super().__init__(net, weights, objective, settings, contexts, tuning=tuning)
 
     def _make_updaters(self, step: int) -> None:
         super()._make_updaters(step)
