@@ -9,6 +9,7 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from ocrzoo._mxnet import mx as mx
     from ocrzoo.api import export_model, get_model, list_models, load, train
     from ocrzoo.errors import OcrzooError
     from ocrzoo.pages.detector import LineDetector
@@ -48,11 +49,12 @@ _HOMES = {
     "Recommender": "ocrzoo.ratings.recommender",
     "Recognizer": "ocrzoo.text.recognizer",
     "register_model": "ocrzoo.user_models",
+    "mx": "ocrzoo._mxnet",  # not in __all__, so that `import *` also works without MXNet
 }
 
 
 def __getattr__(name: str) -> Any:
-    if name not in __all__:
+    if name not in {*__all__, *_HOMES}:
         raise AttributeError(f"module 'ocrzoo' has no attribute {name!r}")
     return getattr(importlib.import_module(_HOMES.get(name, "ocrzoo.api")), name)
 

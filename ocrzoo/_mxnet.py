@@ -1,9 +1,20 @@
-"""The one place that imports MXNet, so that a broken install gets a useful message."""
+"""The one place that imports MXNet.
+
+MXNet's last release is older than the NumPy and the Python that people have, so it needs some help
+to load. A broken install gets a useful message.
+"""
+
+import math
+import warnings
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from types import ModuleType
+from typing import NoReturn
 
 import numpy as np
 
 from ocrzoo.errors import InstallError
-from ocrzoo.installation import RUNTIME, need_full
+from ocrzoo.installation import need_full, pip_install
 
 _TOOLKIT = (
     "the CUDA toolkit that this build was made for (11.7 for mxnet-cu117), on the library path"
@@ -20,31 +31,54 @@ _SYSTEM_PACKAGES = {
     "libnv": _TOOLKIT,
 }
 
-need_full("this")
-if np.lib.NumpyVersion(np.__version__).major >= 2:
-    raise InstallError(
-        f"MXNet cannot load with NumPy {np.__version__}; you need: pip install 'numpy<2' to train, "
-        f"or {RUNTIME} instead of ocrzoo to use trained models with this NumPy"
-    )
 
-# MXNet reads np.bool while it loads. NumPy 1.26, the oldest for Python 3.12, has no such name.
-_lend_bool = "bool" not in vars(np) and np.lib.NumpyVersion(np.__version__) >= "1.24.0"
-if _lend_bool:
-    vars(np)["bool"] = bool
+def _removed(*arguments: object, **options: object) -> NoReturn:
+    """Stands for a function that NumPy has removed, and that only `mxnet.numpy` offers."""
+    raise NotImplementedError(f"NumPy {np.__version__} no longer has this function")
+
+
+# The names that MXNet reads while it loads, and that some release of NumPy has removed.
+_OLD_NUMPY_NAMES = {
+    "bool": bool,
+    "alltrue": np.all,
+    "sometrue": np.any,
+    "product": np.prod,
+    "round_": np.round,
+    **dict.fromkeys(("Inf", "PINF"), math.inf),
+    **dict.fromkeys(("NAN", "NaN"), math.nan),
+    **{"NINF": -math.inf, "PZERO": 0.0, "NZERO": -0.0},
+    **dict.fromkeys(("in1d", "msort", "trapz"), _removed),
+    **dict.fromkeys(("mirr", "npv", "pmt", "ppmt", "pv", "rate"), _removed),
+}
+
+
+@contextmanager
+def lending(module: ModuleType, names: Mapping[str, object]) -> Iterator[None]:
+    """Give a module those of these names that it lacks, and take them away again afterwards."""
+    lent = {name: value for name, value in names.items() if name not in vars(module)}
+    vars(module).update(lent)
+    try:
+        yield
+    finally:
+        for name in lent:
+            del vars(module)[name]
+
+
+need_full("this")
 try:
-    import mxnet as mx
+    with lending(np, _OLD_NUMPY_NAMES), warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # about its old ways, which a user can do nothing about
+        import mxnet as mx
 except OSError as error:
     for _library, _remedy in _SYSTEM_PACKAGES.items():
         if _library in str(error):
             raise InstallError(f"MXNet cannot load ({error}); you need: {_remedy}") from error
     raise InstallError(f"MXNet cannot load: {error}") from error
 except ModuleNotFoundError as error:
-    raise InstallError(f"MXNet cannot load ({error}); run: pip install {error.name}") from error
-finally:
-    if _lend_bool:
-        del vars(np)["bool"]
+    _package = "setuptools" if error.name == "distutils" else str(error.name)
+    raise InstallError(f"MXNet cannot load ({error}); you need: {pip_install(_package)}") from error
 
 from mxnet import autograd, gluon, nd  # noqa: E402
 from mxnet.gluon import nn  # noqa: E402
 
-__all__ = ["autograd", "gluon", "mx", "nd", "nn"]
+__all__ = ["autograd", "gluon", "lending", "mx", "nd", "nn"]

@@ -2,11 +2,20 @@
 
 import functools
 import importlib.util
+import shlex
+import sys
 
 from ocrzoo.errors import InstallError
 
 FULL, RUNTIME = "ocrzoo", "ocrzoo-runtime"
-GET_FULL = "install the full ocrzoo in an environment of its own (see docs/install.md)"
+GET_FULL = "install the full ocrzoo in its place (see docs/install.md)"
+# MXNet asks for NumPy 1, which it does not need with ocrzoo's help.
+MXNET_ALONE = "--no-deps", "mxnet==1.9.1"
+
+
+def pip_install(*arguments: str) -> str:
+    """The command that installs something into this environment, whichever one is active."""
+    return shlex.join([sys.executable, "-m", "pip", "install", *arguments])
 
 
 def package_version(name: str) -> str | None:
@@ -29,5 +38,8 @@ def is_runtime() -> bool:
 
 def need_full(what: str, remedy: str = GET_FULL) -> None:
     """Raise InstallError in the runtime. `what` names the thing that needs more than it has."""
-    if is_runtime():
-        raise InstallError(f"{what} needs the full ocrzoo with MXNet, not {RUNTIME}: {remedy}")
+    if not is_runtime():
+        return
+    if package_version(FULL):
+        raise InstallError(f"{what} needs MXNet: run {pip_install(*MXNET_ALONE)}")
+    raise InstallError(f"{what} needs the full ocrzoo with MXNet, not {RUNTIME}: {remedy}")

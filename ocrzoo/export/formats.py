@@ -6,11 +6,12 @@ import tempfile
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
 
-from ocrzoo._mxnet import mx, nd
+from ocrzoo._mxnet import lending, mx, nd
 from ocrzoo.errors import SettingsError, first_line
 from ocrzoo.models.graph import Graph
 from ocrzoo.store.atomic import Writer
@@ -65,9 +66,22 @@ def _convert(graph: Graph, signature: Signature, onnx: Any) -> Any:
     shapes = [tuple(64 if isinstance(n, str) else n for n in signature.inputs[i]) for i in names]
     arrays = {name: nd.array(array) for name, array in graph.arrays.items()}
     types: list[Any] = [np.dtype(signature.dtype)] * len(shapes)
-    with tempfile.TemporaryDirectory() as scratch, _root_logger_untouched(), _as_unsupported():
+    with (
+        tempfile.TemporaryDirectory() as scratch,
+        lending(onnx, {"mapping": _type_mapping(onnx)}),
+        _root_logger_untouched(),
+        _as_unsupported(),
+    ):
         path = str(Path(scratch, ONNX))
         return onnx.load(mx.onnx.export_model(graph.symbol, arrays, shapes, types, path))
+
+
+def _type_mapping(onnx: Any) -> SimpleNamespace:
+    """The two tables of `onnx.mapping` that mx.onnx reads. Newer releases of onnx lack them."""
+    types = map(np.dtype, ("f2", "f4", "f8", "i1", "u1", "i4", "i8", "bool"))
+    to_onnx = {kind: onnx.helper.np_dtype_to_tensor_dtype(kind) for kind in types}
+    to_numpy = {number: kind for kind, number in to_onnx.items()}
+    return SimpleNamespace(NP_TYPE_TO_TENSOR_TYPE=to_onnx, TENSOR_TYPE_TO_NP_TYPE=to_numpy)
 
 
 @contextmanager
