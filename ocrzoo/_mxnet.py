@@ -14,7 +14,14 @@ from typing import NoReturn
 import numpy as np
 
 from ocrzoo.errors import InstallError
-from ocrzoo.installation import need_full, pip_install
+from ocrzoo.installation import (
+    FULL,
+    MXNET_ALONE,
+    is_runtime,
+    need_full,
+    package_version,
+    pip_install,
+)
 
 _TOOLKIT = (
     "the CUDA toolkit that this build was made for (11.7 for mxnet-cu117), on the library path"
@@ -64,6 +71,8 @@ def lending(module: ModuleType, names: Mapping[str, object]) -> Iterator[None]:
             del vars(module)[name]
 
 
+if is_runtime() and package_version(FULL):
+    raise InstallError(f"MXNet is not installed; you need: {pip_install(*MXNET_ALONE)}")
 need_full("this")
 try:
     with lending(np, _OLD_NUMPY_NAMES), warnings.catch_warnings():

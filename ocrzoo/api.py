@@ -67,7 +67,8 @@ def load(model: PathLike, ctx: Any = None) -> Any:
 
     Args:
         model: A model folder, an export or the name of a pretrained model.
-        ctx: The MXNet context that a model of text or pages runs on; by default the CPU.
+        ctx: The device that a model of text or pages runs on: a name such as "gpu:0", or an MXNet
+            context. By default it is the CPU.
 
     Returns:
         A `Recognizer` for a text model, a `LineDetector`, or a `Recommender` for ratings.
@@ -77,10 +78,11 @@ def load(model: PathLike, ctx: Any = None) -> Any:
         InstallError: MXNet or ONNX Runtime cannot be loaded. `ocrzoo-runtime` has no MXNet, and
             takes only the pretrained names and ONNX exports.
     """
+    from ocrzoo.store.exported import context_for
     from ocrzoo.store.folder import ModelFolder
 
     folder = ModelFolder.open(model)
-    return folder.family.load(folder, ctx)
+    return folder.family.load(folder, context_for(ctx) if folder.family.predicts_on_gpu else ctx)
 
 
 def export_model(

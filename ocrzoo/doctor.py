@@ -2,7 +2,6 @@
 
 import json
 import os
-import re
 import shutil
 import subprocess
 import sys
@@ -15,13 +14,20 @@ import psutil
 
 from ocrzoo.cards import Build, Card, can_fuse, why_unusable
 from ocrzoo.errors import last_words
-from ocrzoo.installation import FULL, GET_FULL, RUNTIME, is_runtime, package_version
+from ocrzoo.installation import (
+    FULL,
+    GET_FULL,
+    MXNET_ALONE,
+    RUNTIME,
+    is_runtime,
+    package_version,
+    pip_install,
+)
 from ocrzoo.machine import environment
+from ocrzoo.nvidia import Nvidia, ask_nvidia, obstacle
 
 _EXTRAS = {"onnx": "onnx", "onnxruntime": "onnx", "gluoncv": "backbones"}
 _LEAST_SHARED_MB = 256
-_NEWEST_WHEEL = Build("mxnet-cu117", (11, 7))
-_OTHER_CARD = "use another GPU, or build MXNet from source for this one"
 _SLOW_VALUES = {
     "MXNET_ENGINE_TYPE": "NaiveEngine",
     "MXNET_MKLDNN_ENABLED": "0",
@@ -34,15 +40,21 @@ _PROBE = """
 import json
 from ocrzoo._mxnet import mx
 from ocrzoo.kernels import is_cached
-from ocrzoo.machine import gpu_count
+from ocrzoo.machine import mxnet_gpu_count
 from ocrzoo.models.gpu import describe_build, describe_card
 (mx.nd.ones(2) * 2).asnumpy()
 features = sorted(name for name, one in mx.runtime.Features().items() if one.enabled)
-found = {"version": mx.__version__, "features": features, "gpus": gpu_count()}
+found = {"version": mx.__version__, "features": features, "gpus": mxnet_gpu_count()}
 if found["gpus"]:
     found["cards"] = [describe_card(number)._asdict() for number in range(found["gpus"])]
     found["build"] = describe_build()._asdict()
 print(json.dumps({**found, "kernels_cached": is_cached()}))
+"""
+_TORCH_PROBE = """
+import json, torch
+from ocrzoo.backend.pytorch.device import gpu_count, why_unusable
+failures = [why_unusable(number) for number in range(gpu_count())]
+print(json.dumps({"version": torch.__version__, "gpus": failures}))
 """
 _RUNTIME_PROBE = """
 import json, numpy, ocrzoo, onnxruntime
@@ -58,7 +70,11 @@ class Problem(NamedTuple):
 
 
 def examine() -> dict[str, Any]:
-    mxnet = {} if is_runtime() else _probe("MXNet", _PROBE)
+    lacks_mxnet = is_runtime() and not package_version(FULL)
+    mxnet = {} if lacks_mxnet else _probe("MXNet", _PROBE)
+    torch = _probe("PyTorch", _TORCH_PROBE) if mxnet and package_version("torch") else {}
+    nvidia = ask_nvidia()
+    gpus = max(mxnet["gpus"], len(torch.get("gpus", ()))) if "gpus" in mxnet else None
     shared = Path("/dev/shm")
     names = {
         (one.metadata["Name"] or "").lower().replace("_", "-") for one in metadata.distributions()
@@ -66,17 +82,20 @@ def examine() -> dict[str, Any]:
     info = Path("/proc/cpuinfo")
     flags = set(info.read_text().split()) if info.is_file() else set()
     facts = {
-        "environment": {**environment(), "mxnet": mxnet.get("version"), "gpus": mxnet.get("gpus")},
+        "environment": {**environment(), "mxnet": mxnet.get("version"), "gpus": gpus},
         "distributions": [name for name in (FULL, RUNTIME) if name in names],
-        "runtime": _probe("ONNX Runtime", _RUNTIME_PROBE) if is_runtime() else None,
+        "runtime": _probe("ONNX Runtime", _RUNTIME_PROBE) if lacks_mxnet else None,
         "mxnet": mxnet,
+        "torch": torch,
         "mxnet_builds": sorted(name for name in names if name.split("-")[0] == "mxnet"),
         "extras": {name: package_version(name) for name in _EXTRAS},
         "host_cores": os.cpu_count(),
         "cpu_features": sorted(flags & {"sse4_2", "avx", "avx2", "fma", "avx512f"}),
         "load": psutil.getloadavg()[0],
         "shared_memory_mb": shutil.disk_usage(shared).free >> 20 if shared.is_dir() else None,
-        **_nvidia(),
+        "nvidia_gpus": [card._asdict() for card in nvidia.cards],
+        "nvidia_driver": nvidia.driver or None,
+        "nvidia_error": nvidia.error,
     }
     return {**facts, "problems": [problem._asdict() for problem in diagnose(facts)]}
 
@@ -103,7 +122,7 @@ def _install_problems(facts: dict[str, Any]) -> Iterator[Problem]:
         error, _, needed = error.partition("; you need: ")
         yield Problem("error", error, needed or "see docs/install.md")
     elif "MKLDNN" not in facts["mxnet"]["features"]:
-        yield Problem("warning", "this MXNet has no MKL-DNN", "pip install mxnet==1.9.1")
+        yield Problem("warning", "this MXNet has no MKL-DNN", pip_install(*MXNET_ALONE))
     if not facts["mxnet"].get("kernels_cached", True):
         problem = "neither the install nor the home folder is writable, so every run compiles anew"
         yield Problem("note", problem, "set NUMBA_CACHE_DIR and MPLCONFIGDIR to writable folders")
@@ -147,34 +166,26 @@ def _cpu_problems(facts: dict[str, Any]) -> Iterator[Problem]:
 
 
 def _gpu_problems(facts: dict[str, Any]) -> Iterator[Problem]:
-    mxnet, cards = facts["mxnet"], facts["nvidia_gpus"]
-    if "error" in mxnet:
-        return
-    if mxnet["gpus"]:
+    mxnet, torch = facts["mxnet"], facts["torch"]
+    cards = [Card(**card) for card in facts["nvidia_gpus"]]
+    nvidia = Nvidia(cards, facts["nvidia_driver"] or 0, facts["nvidia_error"])
+    failures = torch.get("gpus", [])  # for each GPU that it sees: why it cannot use it, or None
+    if None not in failures and mxnet.get("gpus"):
         build = Build(mxnet["build"]["name"], tuple(mxnet["build"]["nvrtc"]))
-        for card in dict.fromkeys(Card(**card) for card in mxnet["cards"]):
-            if reason := why_unusable(card, build):
-                yield Problem("warning", f"{reason}, so --gpus takes the CPU instead", _OTHER_CARD)
-            elif not can_fuse(card, build):
-                problem = f"this NVRTC does not know the {card.name}, so ocrzoo turns fusion off"
-                yield Problem("note", problem, "in your own Gluon code, export MXNET_USE_FUSION=0")
-    elif said := facts.get("nvidia_error"):
-        yield Problem("warning", f"nvidia-smi fails: {said}", "reload or reinstall NVIDIA's driver")
-    elif not cards:
-        built = "" if "CUDA" in mxnet["features"] else ", and this MXNet is built without CUDA"
-        remedy = "a GPU needs NVIDIA's driver (in Docker, --gpus all) and MXNet's CUDA build"
-        yield Problem("note", f"no GPU is usable: nvidia-smi shows none{built}", remedy)
-    elif cards[0]["capability"] and (reason := why_unusable(Card(**cards[0]), _NEWEST_WHEEL)):
-        yield Problem("warning", f"even {reason}", _OTHER_CARD)
-    elif "CUDA" not in mxnet["features"]:
-        problem = f"the {cards[0]['name']} is idle: this MXNet is built without CUDA"
-        yield Problem("warning", problem, "install a CUDA build (see docs/install.md)")
-    elif (visible := facts["environment"].get("CUDA_VISIBLE_DEVICES")) is not None:
-        problem = f"CUDA_VISIBLE_DEVICES={visible} leaves MXNet no GPU"
-        yield Problem("warning", problem, "unset CUDA_VISIBLE_DEVICES")
-    else:
-        problem = "nvidia-smi shows a GPU, but MXNet sees none"
-        yield Problem("warning", problem, "update the driver to one for this build's CUDA")
+        usable = [
+            one for one in (Card(**card) for card in mxnet["cards"]) if not why_unusable(one, build)
+        ]
+        for card in dict.fromkeys(card for card in usable if not can_fuse(card, build)):
+            problem = f"this NVRTC does not know the {card.name}, so ocrzoo turns fusion off"
+            yield Problem("note", problem, "in your own Gluon code, export MXNET_USE_FUSION=0")
+        if usable:
+            return
+    level = "warning" if cards or nvidia.error else "note"
+    if not failures:
+        yield Problem(level, *obstacle(nvidia, torch.get("error")))
+    for number, failure in enumerate(failures):
+        if failure:
+            yield Problem(level, *obstacle(nvidia, failure, number))
 
 
 def _probe(engine: str, code: str) -> dict[str, Any]:
@@ -192,20 +203,3 @@ def _probe(engine: str, code: str) -> dict[str, Any]:
         cause = cause.removeprefix("ocrzoo.errors.InstallError: ")
         return {"error": cause if cause.startswith(engine) else f"{engine} cannot load: {cause}"}
     return dict(json.loads(probe.stdout.splitlines()[-1]))
-
-
-def _nvidia() -> dict[str, Any]:
-    """The cards, or else what nvidia-smi says instead. Old drivers do not know the capability."""
-    said = None
-    for fields in ("name,compute_cap", "name"):
-        command = ["nvidia-smi", f"--query-gpu={fields}", "--format=csv,noheader"]
-        try:
-            done = subprocess.run(command, capture_output=True, text=True, timeout=30)
-        except (OSError, subprocess.TimeoutExpired):
-            break
-        if done.returncode == 0:
-            rows = re.findall(r"^(.+?)(?:, *([\d.]+))?$", done.stdout, re.MULTILINE)
-            cards = [{"name": name, "capability": float(level or 0)} for name, level in rows]
-            return {"nvidia_gpus": cards, "nvidia_error": None}
-        said = " ".join((done.stdout + done.stderr).split())
-    return {"nvidia_gpus": [], "nvidia_error": said}

@@ -30,6 +30,11 @@ def at_least(least: int) -> Callable[[str], int]:
     return parse
 
 
+def list_of(kind: Callable[[str], Any]) -> Callable[[str], tuple[Any, ...]]:
+    """An argparse type for values with commas between them."""
+    return lambda text: tuple(kind(word.strip()) for word in text.split(","))
+
+
 def number(zero: bool = False) -> Callable[[str], float]:
     """An argparse type for positive numbers, and with `zero` also for 0. A final % is allowed."""
 

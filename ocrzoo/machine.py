@@ -66,7 +66,7 @@ def cpu_name() -> str:
     return names[0] if names else platform.machine()
 
 
-def gpu_count() -> int:
+def mxnet_gpu_count() -> int:
     from ocrzoo._mxnet import mx
 
     try:
@@ -77,7 +77,10 @@ def gpu_count() -> int:
 
 def environment() -> dict[str, Any]:
     """Everything outside the settings that a speed depends on."""
-    mxnet = sys.modules.get("mxnet")
+    mxnet, torch = sys.modules.get("mxnet"), sys.modules.get("torch")
+    cards = []
+    if torch and torch.cuda.is_initialized():
+        cards = [torch.cuda.get_device_name(number) for number in range(torch.cuda.device_count())]
     return {
         "ocrzoo": __version__,
         "source": _source_digest(),
@@ -87,7 +90,8 @@ def environment() -> dict[str, Any]:
         "system": f"{platform.system()} {platform.machine()}",
         "cpu": cpu_name(),
         "cores": usable_cores(),
-        "gpus": gpu_count() if mxnet else None,
+        "gpus": max(mxnet_gpu_count(), len(cards)) if mxnet else None,
+        **({"torch": torch.__version__, "cards": cards} if torch else {}),
         **{name: os.environ.get(name) for name in THREAD_VARIABLES},
         **{name: value for name, value in sorted(os.environ.items()) if name.startswith(_TUNING)},
     }

@@ -40,6 +40,7 @@ class Job:
     settings: dict[str, Any] = field(default_factory=dict)  # as for `train`
     trace: str | None = None
     imports: tuple[str, ...] = ()  # files or modules that register users' models
+    backend: str | None = None  # by default as for `train`
 
     def cases(self, cores: int) -> list[Case]:
         known = PARTS[self.kind]

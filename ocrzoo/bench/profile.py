@@ -1,54 +1,41 @@
-"""The time of each operator in a model's real step, from MXNet's profiler."""
+"""The time of each operator in a model's real step, from its back end's profiler."""
 
 import itertools
 import json
 import math
 import re
 from collections import defaultdict
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from typing import Any
 
-from ocrzoo._mxnet import mx, nd
+from ocrzoo._mxnet import mx
 from ocrzoo.bench.job import Case
 from ocrzoo.bench.targets import Target, Unavailable
-from ocrzoo.bench.workloads import SLICE_SECONDS, Workload, mxnet_call, name_of, stepper, timed
+from ocrzoo.bench.workloads import SLICE_SECONDS, Workload, graph_call, name_of, stepper, timed
 from ocrzoo.store.atomic import write_file
-from ocrzoo.training.step import GluonLearner
 
 _TRACE = Path("trace.json")
 
 
 def model_workload(target: Target, case: Case) -> Workload:
     """The worker's environment turns bulk execution off; it would merge the operators."""
-    if target.job.inference:
-        inputs = target.example(case.batch_size or 1)
-        step, arrays = mxnet_call(target, case, inputs), list(inputs.values())
-        net = target.net(mx.cpu())
-    else:
-        training = target.training(case)
-        learner, batch = training.learner(), training.source.make(0)
-        if not isinstance(learner, GluonLearner):
-            raise Unavailable("this solver runs no MXNet operators")
-        step, net = stepper(learner, itertools.repeat(batch)), learner.net
-        arrays = list(batch[: len(target.example(1))])
+    step, net, arrays = _step(target, case)
     shapes = operator_shapes(net, [array.shape for array in arrays])
     facts = {"batch": len(arrays[0]), "hybridized": case.hybridize}
     facts |= {"devices": case.devices} if case.devices else {}
-    steps = math.ceil(SLICE_SECONDS / next(timed(step)))
-    kinds = {"symbolic": True, "imperative": True, "memory": False, "api": False}
-    profiled = {f"profile_{kind}": wanted for kind, wanted in kinds.items()}
-    mx.profiler.set_config(filename=str(_TRACE), continuous_dump=False, **profiled)
-    while True:
-        step()
-        nd.waitall()
-        mx.profiler.set_state("run")
-        for _ in range(steps):
+    steps = math.ceil(SLICE_SECONDS / next(timed(target, step)))
+
+    def run(count: int) -> None:
+        for _ in range(count):
             step()
-        nd.waitall()
-        mx.profiler.set_state("stop")
-        mx.profiler.dump(finished=False)
-        spans = operator_spans(_TRACE.read_text())
+        target.wait()
+
+    profiler = _torch_spans if target.backend == "torch" else _mxnet_spans
+    while True:
+        run(1)
+        spans = profiler(partial(run, steps))
         if target.job.trace:
             text = json.dumps({"traceEvents": spans})
             write_file(Path(target.job.trace), partial(Path.write_text, data=text))
@@ -69,7 +56,61 @@ def model_workload(target: Target, case: Case) -> Workload:
         }
 
 
+def _step(target: Target, case: Case) -> tuple[Callable[[], object], Any, list[Any]]:
+    """What to profile, the block that it runs, and that block's inputs."""
+    if target.job.inference:
+        inputs = target.example(case.batch_size or 1)
+        return graph_call(target, case, inputs), target.net(mx.cpu()), list(inputs.values())
+    training = target.training(case)
+    learner, batch = training.learner(), training.source.make(0)
+    if not hasattr(learner, "net"):
+        raise Unavailable("this solver runs no MXNet operators")
+    arrays = list(batch[: len(target.example(1))])
+    return stepper(learner, itertools.repeat(batch)), learner.net, arrays
+
+
+def _mxnet_spans(work: Callable[[], None]) -> list[dict[str, Any]]:
+    kinds = {"symbolic": True, "imperative": True, "memory": False, "api": False}
+    profiled = {f"profile_{kind}": wanted for kind, wanted in kinds.items()}
+    mx.profiler.set_config(filename=str(_TRACE), continuous_dump=False, **profiled)
+    mx.profiler.set_state("run")
+    work()
+    mx.profiler.set_state("stop")
+    mx.profiler.dump(finished=False)
+    return operator_spans(_TRACE.read_text())
+
+
+def _torch_spans(work: Callable[[], None]) -> list[dict[str, Any]]:
+    """PyTorch's outermost operators, each as long as its kernels on a GPU, or else as its call."""
+    from torch import profiler
+
+    with profiler.profile() as profile:
+        work()
+    calls = [event for event in profile.events() if _is_outermost_operator(event)]
+    on_gpu = any(event.device_time_total for event in calls)
+    return [
+        {
+            "name": event.name,
+            "ph": "X",
+            "ts": event.time_range.start,
+            "dur": event.device_time_total if on_gpu else event.cpu_time_total,
+            "pid": 1,
+            "tid": event.thread,
+        }
+        for event in calls
+    ]
+
+
+def _is_outermost_operator(event: Any) -> bool:
+    parent = event.cpu_parent
+    while parent and not parent.name.startswith("aten::"):
+        parent = parent.cpu_parent
+    return event.name.startswith("aten::") and not parent
+
+
 def title_of(operator: str) -> str:
+    if operator.startswith("aten::"):  # PyTorch uses the same ones forwards and backwards
+        return operator.removeprefix("aten::")
     if operator.startswith("_backward_"):
         return f"{operator.removeprefix('_backward_')} backward"
     return f"{operator} forward"

@@ -97,10 +97,11 @@ def bottlenecks(results: list[dict[str, Any]]) -> list[dict[str, str]]:
             # Training waits for as long as it falls short of compute alone, but for no longer
             # than the input takes. The rest of a shortfall is noise.
             limit = bottleneck(min(1 - share, share / spare))
-            remedy = whole["advice"] if limit == "input" else "more cores or a GPU would help"
+            remedy = whole["advice"] if limit == "input" else "more cores or a GPU"
             verdict = (
                 f"{limit.capitalize()} is the bottleneck: input alone is {spare:.2f} times as fast "
-                f"as compute alone, and training reaches {share:.0%} of compute alone; {remedy}."
+                f"as compute alone, and training reaches {share:.0%} of compute alone; {remedy} "
+                "would help."
             )
             found.append({"name": whole["name"], "bottleneck": limit, "verdict": verdict})
     return found

@@ -11,11 +11,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ocrzoo._mxnet import gluon, mx
+from ocrzoo._mxnet import gluon, mx, nd
+from ocrzoo.backend.pytorch import TorchContext
 from ocrzoo.bench.job import Case, Job
 from ocrzoo.errors import DataError, SettingsError, first_line, suggest
 from ocrzoo.models.contexts import replica_contexts
-from ocrzoo.models.devices import choose_contexts
+from ocrzoo.models.devices import backend_of, choose_contexts
 from ocrzoo.models.registry import ARCHITECTURES
 from ocrzoo.models.transfer import to_device
 from ocrzoo.models.weights import get_weights, set_weights
@@ -23,10 +24,11 @@ from ocrzoo.store.exported import SYMBOL
 from ocrzoo.store.folder import ModelFolder, read_params
 from ocrzoo.store.spec import Inputs, Spec
 from ocrzoo.store.zoo import pretrained_names
+from ocrzoo.training.learners import plain_learner
 from ocrzoo.training.options import make_request
 from ocrzoo.training.request import CORES
 from ocrzoo.training.settings import Settings
-from ocrzoo.training.step import GluonLearner, Loss
+from ocrzoo.training.step import Loss
 from ocrzoo.training.task import Batch, Learner, Source, Task
 
 
@@ -65,14 +67,33 @@ class Target:
         self.job = job
 
     def contexts(self, count: int | None) -> list[Any]:
-        given = choose_contexts(self.job.gpus, self.job.devices)
-        if not self.job.devices and given == [mx.cpu()]:
-            return [mx.cpu(number) for number in range(count or 1)]
+        given = self._contexts
+        if not self.job.devices and given[0].device_type == "cpu":
+            return [type(given[0])("cpu", number) for number in range(count or 1)]
         if (count or 0) > len(given):
             raise SettingsError(f"--device-count is {count}, but {len(given)} devices are given")
         return given[:count]
 
+    @property
+    def backend(self) -> str:
+        return backend_of(self._contexts)
+
+    def wait(self) -> None:
+        """Return when every device has done its work."""
+        nd.waitall()
+        for context in self._contexts:
+            if isinstance(context, TorchContext):
+                from ocrzoo.backend.pytorch.device import open_device
+
+                open_device(context).wait()
+
+    @functools.cached_property
+    def _contexts(self) -> list[Any]:
+        job, eager = self.job, None if all(self.job.hybridize) else "--no-hybridize"
+        return choose_contexts(job.gpus, job.devices, job.backend, eager)
+
     def net(self, context: Any) -> Any:
+        """The block, with its weights on one of MXNet's contexts."""
         raise NotImplementedError
 
     def example(self, count: int) -> Inputs:
@@ -120,7 +141,7 @@ class Untrained(Target):
     def _untrained(self) -> tuple[Spec, dict[str, np.ndarray]]:
         task = self._task(None, None, None, True)
         learner = task.learner()
-        if not isinstance(learner, GluonLearner):
+        if not hasattr(learner, "net"):
             raise SettingsError("every solver fills the same network: leave out the solver")
         return task.describe(weights := learner.weights())[0], weights
 
@@ -130,7 +151,17 @@ class Saved(Untrained):
 
     def __init__(self, job: Job, folder: ModelFolder) -> None:
         used = folder.training_settings()
-        skip = ("overwrite", "init", "resume", "gpus", "devices", "kvstore", "tune", *CORES)
+        skip = (
+            "overwrite",
+            "init",
+            "resume",
+            "gpus",
+            "devices",
+            "backend",
+            "kvstore",
+            "tune",
+            *CORES,
+        )
         values = {key: own for key, own in used.items() if own is not None and key not in skip}
         if not values:
             generating = {} if "data" in job.settings else folder.spec.generator_settings()
@@ -158,11 +189,11 @@ class Foreign(Target):
         settings = Settings(optimizer="sgd", lr=1e-3, momentum=0.9, hybridize=case.hybridize)
 
         def learner() -> Learner:
-            contexts = self.contexts(case.devices)
-            net = self.net(contexts[0])
+            contexts, net = self.contexts(case.devices), self.net(mx.cpu())
             weights = get_weights(net)
-            net.collect_params().reset_ctx(replica_contexts(contexts))
-            return GluonLearner(net, weights, self.loss, settings, contexts)
+            if self.backend == "mxnet":
+                net.collect_params().reset_ctx(replica_contexts(contexts))
+            return plain_learner(lambda: net, weights, self.loss, settings, contexts, {})
 
         return Training(Source(lambda number: batch), learner, 0, False)
 

@@ -11,18 +11,19 @@ import os
 import signal
 import sys
 from collections.abc import Iterator
+from contextlib import ExitStack
 from typing import Any
 
 from ocrzoo.bench.job import Case, Job
 from ocrzoo.errors import OcrzooError, first_line
-from ocrzoo.machine import environment
+from ocrzoo.machine import default_threads, environment
 from ocrzoo.user_models import import_models, unpack
 
 
 def answers(requests: Iterator[dict[str, Any]]) -> Iterator[dict[str, Any]]:
     from ocrzoo._mxnet import mx
     from ocrzoo.bench import profile, reference, suite, targets, workloads
-    from ocrzoo.models.devices import context_name
+    from ocrzoo.models.devices import context_name, sharing_threads
 
     asked = next(requests)
     job = Job(**{key.name: asked[key.name] for key in dataclasses.fields(Job) if key.name in asked})
@@ -34,8 +35,8 @@ def answers(requests: Iterator[dict[str, Any]]) -> Iterator[dict[str, Any]]:
     makers = dict.fromkeys(("mxnet", "onnx"), workloads.inference_workload)
     makers |= {"model": profile.model_workload, "suite": suite.suite_workload}
     devices = [context_name(context) for context in target.contexts(None)]
-    yield {"environment": {**environment(), "devices": devices}}
-    current, workload = None, None
+    yield {"environment": {**environment(), "devices": devices, "backend": target.backend}}
+    current, workload, threads = None, None, ExitStack()
     for request in requests:
         if request.get("reference"):
             yield {"reference": reference.product_seconds()}
@@ -46,6 +47,8 @@ def answers(requests: Iterator[dict[str, Any]]) -> Iterator[dict[str, Any]]:
                 workload.close()
             make = makers.get(case.part, workloads.training_workload)
             current, workload = case, make(target, case)
+            threads.close()
+            threads.enter_context(sharing_threads(target.contexts(case.devices), default_threads()))
         try:
             found = next(workload)
             beside = (

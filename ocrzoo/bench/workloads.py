@@ -11,11 +11,12 @@ from typing import Any
 
 import numpy as np
 
-from ocrzoo._mxnet import nd
+from ocrzoo._mxnet import mx
 from ocrzoo.bench.job import Case
 from ocrzoo.bench.targets import Target, Training, Unavailable
 from ocrzoo.errors import InstallError, first_line
 from ocrzoo.machine import default_threads
+from ocrzoo.models.graph import fold_batch_norm, trace
 from ocrzoo.models.transfer import to_device
 from ocrzoo.store.spec import Inputs, Shape, Signature
 from ocrzoo.training.prefetch import prefetch, queue_length
@@ -31,9 +32,13 @@ Workload = Generator[Slice, None, None]
 
 
 def timed(
-    iteration: Callable[[], object], lead_in: int = 1, multiple: int = 1, least: int = 1
+    target: Target,
+    iteration: Callable[[], object],
+    lead_in: int = 1,
+    multiple: int = 1,
+    least: int = 1,
 ) -> Iterator[float]:
-    """The seconds of one iteration, for slice after slice, each timed until the engine is idle.
+    """The seconds of one iteration, for slice after slice, each timed until the devices are idle.
 
     `lead_in` iterations before each slice are not timed: they bring back the caches that the
     other side has used meanwhile, and empty the queues that have filled.
@@ -44,7 +49,7 @@ def timed(
         while count < least or count % multiple or time.perf_counter() - started < seconds:
             iteration()
             count += 1
-        nd.waitall()
+        target.wait()
         return (time.perf_counter() - started) / count
 
     run(0, 1, 1)
@@ -72,7 +77,7 @@ def training_workload(target: Target, case: Case) -> Workload:
         feed = itertools.cycle(batches) if case.part == "compute" else made
         queued = 0 if case.part == "compute" else queue_length(training.workers)
         work = (lambda: next(feed)) if case.part == "input" else stepper(training.learner(), feed)
-        for seconds in timed(work, max(1, queued), cycle, max(1, 3 * queued)):
+        for seconds in timed(target, work, max(1, queued), cycle, max(1, 3 * queued)):
             found = {"seconds": seconds, "samples": samples, **facts, "advice": source.advice}
             yield {name_of(case.part, facts): found}
 
@@ -106,8 +111,9 @@ def name_of(title: str, facts: dict[str, Any]) -> str:
 def inference_workload(target: Target, case: Case) -> Workload:
     """From NumPy arrays to NumPy arrays, one call at a time."""
     inputs = target.example(case.batch_size or 1)
-    call = onnx_call(target, inputs) if case.part == "onnx" else mxnet_call(target, case, inputs)
-    facts = {"part": case.part, "batch": case.batch_size, "hybridized": case.hybridize}
+    call = onnx_call(target, inputs) if case.part == "onnx" else graph_call(target, case, inputs)
+    part = "onnx" if case.part == "onnx" else target.backend
+    facts = {"part": part, "batch": case.batch_size, "hybridized": case.hybridize}
     shapes = [list(array.shape) for array in inputs.values()]
     latencies: list[float] = []
 
@@ -116,15 +122,21 @@ def inference_workload(target: Target, case: Case) -> Workload:
         call()
         latencies.append(time.perf_counter() - started)
 
-    for seconds in timed(iteration):
+    for seconds in timed(target, iteration):
         kept = latencies[1:] or latencies[:]  # without the lead-in
         found = {"seconds": seconds, "samples": case.batch_size, "latencies": kept}
-        yield {name_of(case.part, facts): {**found, **facts, "shapes": shapes}}
+        yield {name_of(part, facts): {**found, **facts, "shapes": shapes}}
         latencies.clear()
 
 
-def mxnet_call(target: Target, case: Case, inputs: Inputs) -> Callable[[], object]:
+def graph_call(target: Target, case: Case, inputs: Inputs) -> Callable[[], object]:
     context = target.contexts(1)[0]
+    if target.backend == "torch":
+        from ocrzoo.backend.pytorch.graph import TorchRunner
+
+        graph = trace(target.net(mx.cpu()), inputs)
+        runner = TorchRunner(graph.symbol.tojson(), graph.arrays, context)
+        return lambda: [output.cpu() for output in runner.outputs(inputs)]
     net = target.net(context)
     net.hybridize(case.hybridize, static_alloc=True, static_shape=True)
 
@@ -147,9 +159,7 @@ def onnx_call(target: Target, inputs: Inputs) -> Callable[[], object]:
 
 
 def _converted(target: Target, inputs: Inputs) -> Path:
-    from ocrzoo._mxnet import mx
     from ocrzoo.export.formats import onnx_files
-    from ocrzoo.models.graph import fold_batch_norm, trace
 
     path = Path(f"{os.getpid()}.onnx")
     if not path.exists():

@@ -3,7 +3,6 @@
 import argparse
 import json
 import os
-from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -15,9 +14,10 @@ from ocrzoo.cli.common import add_import_argument, pairs, set_threads
 from ocrzoo.cli.compare import add_verdict_arguments, show
 from ocrzoo.cli.output import print_json, print_message
 from ocrzoo.errors import SettingsError
-from ocrzoo.flags import at_least, number
+from ocrzoo.flags import at_least, list_of, number
 from ocrzoo.store.atomic import write_file
 from ocrzoo.training.recipes import read_recipe
+from ocrzoo.training.request import BACKENDS
 from ocrzoo.user_models import is_file_name
 
 CANNOT_TELL = 125  # makes `git bisect run` skip a commit
@@ -39,13 +39,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("what to measure; write a list as 1,8,64").add_argument
     many = partial(add, default=(), metavar="LIST")
     parts = "; ".join(f"{kind}: {', '.join(names)}" for kind, names in list(PARTS.items())[1:])
-    many("--part", type=_list(str), help=f"measure only these parts ({parts})")
-    many("--batch-size", type=_list(positive), help="the batch sizes to try")
-    many("--workers", type=_list(at_least(0)), help="the numbers of data-loading workers to try")
-    many("--gpus", type=_list(at_least(0)), help="ids of the GPUs to use")
-    many("--devices", type=_list(str), help="the exact devices to use, as in cpu:0,cpu:1")
-    many("--device-count", type=_list(positive), help="the numbers of those devices to try")
-    many("--shape", type=_list(positive), metavar="C,H,W", help="the shape of one input")
+    many("--part", type=list_of(str), help=f"measure only these parts ({parts})")
+    many("--batch-size", type=list_of(positive), help="the batch sizes to try")
+    many("--workers", type=list_of(at_least(0)), help="the numbers of data-loading workers to try")
+    many("--gpus", type=list_of(at_least(0)), help="ids of the GPUs to use")
+    many("--devices", type=list_of(str), help="the exact devices to use, as in cpu:0,cpu:1")
+    many("--device-count", type=list_of(positive), help="the numbers of those devices to try")
+    many("--shape", type=list_of(positive), metavar="C,H,W", help="the shape of one input")
+    text = "whose kernels run the network; by default mxnet on a CPU, and torch on a GPU"
+    add("--backend", choices=BACKENDS, type=str.lower, help=text)
     add("--hybridize", choices=_HYBRIDIZE, default="yes", help="compile the graph (default: yes)")
     add("--no-hybridize", dest="hybridize", action="store_const", const="no", help="run eagerly")
     add("--inference", action="store_true", help="with ops: profile inference, not training")
@@ -112,6 +114,8 @@ def _job(args: argparse.Namespace) -> Job:
         settings[key] = list(map(_absolute, settings[key])) if many else _absolute(settings[key])
     model = args.model or settings.get("model")
     settings.pop("model", None)
+    backend = settings.pop("backend", None)
+    backend = args.backend or backend
     if model and (os.path.isfile(model) or os.path.isfile(f"{model}/model.json") or "/" in model):
         model = _absolute(model)
     if (args.trace or args.inference) and args.kind != "ops":
@@ -125,7 +129,7 @@ def _job(args: argparse.Namespace) -> Job:
         refuse_foreign_file(Path(trace), "--trace", b'{"traceEvents": [')
     lists = args.part, args.batch_size, args.workers, args.device_count, _HYBRIDIZE[args.hybridize]
     imports = tuple(_absolute(name) if is_file_name(name) else name for name in args.imports)
-    rest = args.inference, settings, trace and _absolute(trace), imports
+    rest = args.inference, settings, trace and _absolute(trace), imports, backend
     return Job(args.kind, model, *lists, args.gpus, args.devices, args.shape, *rest)
 
 
@@ -137,7 +141,3 @@ def _save(content: dict[str, Any], out: str | None) -> None:
     if out:
         path, text = Path(out), json.dumps(content) + "\n"
         write_file(path, lambda draft: draft.write_text(text))
-
-
-def _list(kind: Callable[[str], Any]) -> Callable[[str], tuple[Any, ...]]:
-    return lambda text: tuple(kind(word.strip()) for word in text.split(","))

@@ -8,7 +8,7 @@ from typing import Any
 
 from ocrzoo.errors import SettingsError
 from ocrzoo.family import Family
-from ocrzoo.flags import at_least, key_of
+from ocrzoo.flags import at_least, key_of, list_of
 from ocrzoo.machine import default_threads
 from ocrzoo.models.registry import FAMILIES
 from ocrzoo.user_models import import_models
@@ -40,14 +40,14 @@ def add_import_argument(parser: argparse.ArgumentParser) -> None:
 
 def add_device_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("--gpus", type=at_least(0), metavar="ID", help="run on this GPU, or else on the CPU")
+    add("--gpus", type=list_of(at_least(0)), metavar="ID", help="run on this GPU, or else the CPU")
     add("--devices", metavar="NAME", help="run on exactly this device, as in gpu:0")
     add("--threads", type=at_least(1), metavar="N", help="CPU threads; by default one a core")
     add_import_argument(parser)
 
 
 def chosen_context(args: argparse.Namespace, only_onnx: bool) -> Any:
-    """The MXNet context that the flags of `add_device_arguments` name, or None."""
+    """The context that the flags of `add_device_arguments` name, or None."""
     if not (flag := _device_flag(args)):
         return None
     if only_onnx:
@@ -57,8 +57,11 @@ def chosen_context(args: argparse.Namespace, only_onnx: bool) -> Any:
         return None
     from ocrzoo.models.devices import choose_contexts
 
-    gpus = [] if args.gpus is None else [args.gpus]
-    return choose_contexts(gpus, [args.devices] if args.devices else [])[0]
+    gpus = args.gpus or ()
+    context = choose_contexts(gpus[:1], [args.devices] if args.devices else [])[0]
+    if len(gpus) > 1 and context.device_type == "gpu":
+        log.warning("Only gpu:%d is used: a model reads on one device", gpus[0])
+    return context
 
 
 def _device_flag(args: argparse.Namespace) -> str | None:

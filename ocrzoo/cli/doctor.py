@@ -19,10 +19,12 @@ def run(args: argparse.Namespace) -> int:
             "installed as": " and ".join(report["distributions"]),
             **report["environment"],
             **report["extras"],
+            "torch": report["torch"].get("version"),
             "mxnet features": " ".join(report["mxnet"].get("features", [])),
             "cpu features": " ".join(report["cpu_features"]),
             "host cores": report["host_cores"],
             "nvidia-smi": ", ".join(card["name"] for card in report["nvidia_gpus"]),
+            "nvidia driver": report["nvidia_driver"],
             "shared memory, MB": report["shared_memory_mb"],
         }
         for name, value in facts.items():

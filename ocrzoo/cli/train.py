@@ -92,8 +92,9 @@ def _print_summary(report: dict[str, Any]) -> None:
     wait, unit = report["input_wait"], report["unit"]
     out = os.path.relpath(report["out"])
     each = f" of each of {report['ranks']} workers" if report["ranks"] > 1 else ""
+    kernels = " with PyTorch" if report["backend"] == "torch" else ""
     lines = [
-        f"Trained {report['model']} on {', '.join(report['devices'])}{each}: "
+        f"Trained {report['model']} on {', '.join(report['devices'])}{each}{kernels}: "
         f"{report['steps']:,} steps, "
         f"{report['samples']:,} {unit}, {report['seconds']:.1f} s",
         f"  speed       {report['samples_per_second']:,.0f} {unit}/s: "

@@ -5,16 +5,13 @@ import functools
 import json
 import logging
 import os
-import re
-from collections.abc import Iterator
-from contextlib import contextmanager
 from importlib import metadata
 from pathlib import Path
 from typing import Any
 
 from ocrzoo._mxnet import mx
 from ocrzoo.cards import Build, Card, can_fuse, why_unusable
-from ocrzoo.errors import SettingsError, TrainingError
+from ocrzoo.errors import SettingsError
 
 log = logging.getLogger(__name__)
 
@@ -54,7 +51,7 @@ def prepare_gpu(context: Any) -> None:
     """Refuse a card that MXNet has no code for, and turn off what would crash on this one."""
     if not mx.runtime.Features().is_enabled("CUDA"):
         raise SettingsError(
-            f"there is no gpu:{context.device_id}: this MXNet is built without CUDA"
+            f"a Gluon block cannot be on gpu:{context.device_id}: this MXNet is built without CUDA"
         )
     card, build = describe_card(context.device_id), describe_build()
     if reason := why_unusable(card, build):
@@ -85,18 +82,3 @@ def without_autotuning(symbol: Any) -> Any:
         if node["op"] in _AUTOTUNED:
             node["attrs"]["cudnn_tune"] = "off"
     return mx.sym.load_json(json.dumps(graph))
-
-
-def free_gpu_memory(context: Any) -> int:
-    return int(mx.context.gpu_memory_info(context.device_id)[0])
-
-
-@contextmanager
-def gpu_memory_errors(remedy: str) -> Iterator[None]:
-    """Turn MXNet's traceback for a full GPU into one line."""
-    try:
-        yield
-    except mx.MXNetError as error:
-        if re.search(r"out of memory|ALLOC_FAILED", str(error)):
-            raise TrainingError(f"the GPU is out of memory: {remedy}") from error
-        raise

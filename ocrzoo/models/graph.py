@@ -22,7 +22,10 @@ def trace(net: Any, inputs: Iterable[str], last_step: Callable[..., Any] | None 
     `last_step(F, output)` is applied to the block's output.
     """
     out = net(*map(mx.sym.var, inputs))
-    out = last_step(mx.sym, out) if last_step else mx.sym.identity(out)
+    if isinstance(out, list | tuple):
+        out = mx.sym.Group(out)
+    else:
+        out = last_step(mx.sym, out) if last_step else mx.sym.identity(out)
     names = {parameter.name: name for name, parameter in parameters(net).items()}
     graph = json.loads(out.tojson())
     for node in graph["nodes"]:

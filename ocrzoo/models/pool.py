@@ -6,10 +6,20 @@ from typing import Any
 
 import numpy as np
 
+from ocrzoo.backend.pytorch import TorchContext
 from ocrzoo.models.contexts import call_for, prepare_context, single_threaded_contexts
 from ocrzoo.models.gpu import without_autotuning
 from ocrzoo.models.graph import Graph
 from ocrzoo.models.inference import LoadedGraph, stages_of
+
+
+def load_graph(graph: Graph, context: Any, threads: int) -> Any:
+    """A `NetPool`, or for a context of PyTorch its counterpart, which has the same methods."""
+    if isinstance(context, TorchContext):
+        from ocrzoo.backend.pytorch.graph import TorchRunner
+
+        return TorchRunner(graph.symbol.tojson(), graph.arrays, context)
+    return NetPool(graph, context, threads)
 
 
 class NetPool:

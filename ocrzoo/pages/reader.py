@@ -33,6 +33,7 @@ from ocrzoo.pages.order import reading_order
 from ocrzoo.pages.page import Line, Page
 from ocrzoo.pages.restoring import with_square_pixels
 from ocrzoo.parallel import ignore_ctrl_c, ordered_map
+from ocrzoo.store.exported import context_for
 from ocrzoo.store.folder import ModelFolder
 from ocrzoo.store.zoo import HOME, ONNX_HOME
 from ocrzoo.text.direction import logical_order
@@ -50,8 +51,8 @@ class PageReader:
         model: The recogniser of lines: a pretrained name, a model folder, an export, or what
             `ocrzoo.load` gave for one.
         detector: The detector of lines, likewise.
-        ctx: The MXNet context to run on. By default the pretrained models run on ONNX Runtime, if
-            it is installed.
+        ctx: The device to run on, as for `ocrzoo.load`. By default the pretrained models run on
+            ONNX Runtime, if it is installed.
         threads: How many pages are read at once; by default one for each core, up to 8.
 
     Raises:
@@ -66,6 +67,7 @@ class PageReader:
         ctx: Any = None,
         threads: int | None = None,
     ) -> None:
+        ctx = context_for(ctx)
         self.recognizer: Recognizer = _load(model, Recognizer, ctx, "a reader of lines")
         self.detector: LineDetector = _load(detector, LineDetector, ctx, "a line detector")
         if not self.recognizer.ctc:

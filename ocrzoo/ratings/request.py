@@ -55,7 +55,7 @@ class RatingRequest(Request):
 
     @property
     def uses_openmp(self) -> bool:
-        return self.use_dense or self.distributed
+        return self.backend != "torch" and (self.use_dense or self.distributed)
 
     def unused(self) -> Iterator[tuple[str, str]]:
         yield from (one for one in super().unused() if one[0] != "replicas")

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from ocrzoo.errors import InstallError, SettingsError
+from ocrzoo.installation import need_full
 from ocrzoo.machine import default_threads
 from ocrzoo.store.folder import ModelFolder, Weights, read_params, utf8_name
 
@@ -16,6 +17,16 @@ ONNX, SYMBOL, SYMBOL_PARAMS = "model.onnx", "model-symbol.json", "model-0000.par
 _GRAPH, _INITIALIZER, _DIMS, _FLOAT_DATA, _NAME, _RAW_DATA = 7, 5, 1, 4, 8, 9
 
 Runner = Callable[[Mapping[str, np.ndarray]], np.ndarray]
+
+
+def context_for(device: Any) -> Any:
+    """The context for a device that a Python caller gave. The CPU's is None, and needs no MXNet."""
+    if device is None or device in ("cpu", "cpu:0"):
+        return None
+    need_full(f"the device {device}")
+    from ocrzoo.models.devices import usable_context
+
+    return usable_context(device)
 
 
 def runner(folder: ModelFolder, context: Any) -> Runner:
@@ -68,14 +79,14 @@ def onnx_runner(path: Path, threads: int = 1) -> Runner:
 def _symbol_runner(folder: ModelFolder, context: Any) -> Runner:
     from ocrzoo._mxnet import mx
     from ocrzoo.models.graph import Graph
-    from ocrzoo.models.pool import NetPool
+    from ocrzoo.models.pool import load_graph
 
     with utf8_name(folder.file(SYMBOL)) as name:
         symbol = mx.sym.load(name)
     arrays = {
         key.partition(":")[2]: own for key, own in read_params(folder.file(SYMBOL_PARAMS)).items()
     }
-    return NetPool(Graph(symbol, arrays), context, default_threads())
+    return load_graph(Graph(symbol, arrays), context, default_threads())
 
 
 def import_onnx_extra(module: str) -> Any:

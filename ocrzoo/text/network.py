@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 
 from ocrzoo.models.contexts import single_threaded_contexts
-from ocrzoo.models.gpu import gpu_memory_errors
+from ocrzoo.models.devices import gpu_memory_errors
 from ocrzoo.models.graph import Folding, Graph, trace
-from ocrzoo.models.pool import NetPool
+from ocrzoo.models.pool import load_graph
 
 _INPUT = "input pixels"  # no parameter can have this name
 
@@ -26,7 +26,9 @@ class GluonForward:
         net = make(*single_threaded_contexts(1))  # only to be traced
         graph = trace(net, [_INPUT], (lambda F, out: F.softmax(out, axis=2)) if softmax else None)
         self._folding = folding = Folding(graph)
-        self.pool = NetPool(Graph(folding.symbol, folding.arrays(graph.arrays)), context, threads)
+        self.pool = load_graph(
+            Graph(folding.symbol, folding.arrays(graph.arrays)), context, threads
+        )
 
     def set_weights(self, weights: Mapping[str, np.ndarray]) -> None:
         """Go on with other weights. A new instance each time would leak some of MXNet's memory."""

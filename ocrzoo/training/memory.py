@@ -7,7 +7,7 @@ from typing import Any
 from ocrzoo._mxnet import mx
 from ocrzoo.errors import SettingsError
 from ocrzoo.machine import available_memory
-from ocrzoo.models.gpu import free_gpu_memory
+from ocrzoo.models.devices import free_gpu_memory
 from ocrzoo.training.prefetch import queue_length
 
 _COPIES_OF_WEIGHTS = 6  # with the gradient, the optimizer's arrays, and those for validation

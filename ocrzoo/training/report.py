@@ -1,5 +1,6 @@
 """What a run reports: its figures, its bottleneck and its curves."""
 
+import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -8,6 +9,7 @@ from ocrzoo.bottleneck import bottleneck
 from ocrzoo.machine import environment
 from ocrzoo.store.ownership import PICTURE_MARK
 from ocrzoo.training.loop import Record
+from ocrzoo.training.request import Request
 from ocrzoo.training.task import Task, compute_advice, tuning_seconds
 
 FORMAT_VERSION = 1
@@ -17,7 +19,9 @@ _CROWDED = 0.2  # the fraction of a run without enough free cores that the verdi
 def make_report(
     task: Task,
     record: Record,
+    request: Request,
     devices: list[str],
+    backend: str,
     resumed_from: int,
     finished: bool,
     other_waits: Sequence[float] = (),
@@ -25,12 +29,14 @@ def make_report(
     """`other_waits`: the seconds that each other worker waited for input. The worst counts."""
     shares = [min(1.0, seconds / (record.timed_seconds or 1)) for seconds in other_waits]
     input_wait = max([record.input_wait, *shares])
+    sentence = busy_verdict(task, record, devices) or verdict(task, input_wait, devices, backend)
     return {
         "format_version": FORMAT_VERSION,
         "model": task.settings.model,
         "out": task.settings.out,
         "finished": finished,
         "devices": devices,
+        "backend": backend,
         "ranks": 1 + len(other_waits),
         "steps": record.step,
         "resumed_from_step": resumed_from,
@@ -44,7 +50,7 @@ def make_report(
         "input_wait": input_wait,
         "bottleneck": bottleneck(input_wait),
         "cores_taken": record.taken_core_seconds / (record.seconds or 1),
-        "verdict": busy_verdict(task, record, devices) or verdict(task, input_wait, devices),
+        "verdict": without_given_flags(sentence, request),
         "metrics": {},
         "pictures": [],
         "settings": task.settings.stored,
@@ -64,28 +70,42 @@ def busy_verdict(task: Task, record: Record, devices: list[str]) -> str | None:
     found = f"A busy machine is the bottleneck: other programs used {taken:.1f} of its cores"
     if record.adapted:
         return f"{found}, so training ran on fewer threads for {share:.0%} of the time."
-    return f"{found}; stop them, or lower --threads."
+    return f"{found}; stop them, or use fewer threads (--threads)."
 
 
-def verdict(task: Task, input_wait: float, devices: list[str]) -> str:
-    """A sentence that names the bottleneck and the flag that helps."""
-    if task.settings.dummy_iter:
-        return "This is the speed without data loading; --dummy-iter gives no usable model."
+def verdict(task: Task, input_wait: float, devices: list[str], backend: str = "mxnet") -> str:
+    """A sentence that names the bottleneck and what helps. Flags to add stand in brackets."""
+    settings = task.settings
+    if settings.dummy_iter:
+        return "This is the speed without data loading; a run on one batch gives no usable model."
     if bottleneck(input_wait) == "input":
-        return f"Input is the bottleneck: {task.source.advice}."
-    if task.settings.kvstore.startswith("dist"):
-        return "Compute or the network is the bottleneck: a larger --batch-size sends less."
-    if not task.settings.hybridize:
-        return "Compute is the bottleneck: drop --no-hybridize."
-    if devices[0].startswith("gpu"):
-        return "Compute is the bottleneck: a larger --batch-size or more --gpus would help."
-    if len(devices) > 1:
-        return (
-            "Compute is the bottleneck: each CPU context has one thread, so list one for each core."
-        )
-    if 0 < task.settings.replicas < task.settings.threads:
-        return "Compute is the bottleneck: a larger --batch-size would keep more threads busy."
-    return f"Compute is the bottleneck: {compute_advice(task)} would help."
+        return f"Input is the bottleneck: {task.source.advice} would help."
+    if settings.kvstore.startswith("dist"):
+        return "Compute or the network is the bottleneck: a larger batch (--batch-size) sends less."
+    if not settings.hybridize:
+        advice = "a hybridized graph, which is the default,"
+    elif devices[0].startswith("gpu"):
+        advice = "a larger batch (--batch-size) or more GPUs (--gpus)"
+    elif backend == "torch":
+        advice = "MXNet's kernels, which are the default on a CPU, or a GPU (--gpus 0)"
+    elif len(devices) > 1:
+        advice = "one CPU context for each core, as each has one thread,"
+    elif 0 < settings.replicas < settings.threads:
+        advice = "a larger batch (--batch-size), which keeps more threads busy,"
+    else:
+        advice = compute_advice(task)
+    return f"Compute is the bottleneck: {advice} would help."
+
+
+def without_given_flags(sentence: str, request: Request) -> str:
+    """The sentence without the flags in brackets that the user gave already."""
+    values = vars(request).items()
+    given = {key for key, value in values if isinstance(value, str | int | tuple) and value != ()}
+    if request.adapt_threads:  # the command fills in the threads
+        given.discard("threads")
+    for key in given:
+        sentence = re.sub(rf" \(--{key.replace('_', '-')}\b[^)]*\)", "", sentence)
+    return sentence
 
 
 def draw_curves(path: Path, report: dict[str, Any]) -> None:

@@ -9,11 +9,13 @@ from typing import Any
 from ocrzoo.limits import MAX_EPOCHS, MAX_STEPS
 
 OPTIMIZERS = ("muon", "adamw", "adam", "sgd", "nag", "rmsprop", "adagrad")
+BACKENDS = ("mxnet", "torch")
 KVSTORES = ("local", "device", "nccl", "dist_sync", "dist_async", "dist_device_sync")
 # These say where and how fast a run goes, and not what it learns, so a resumed run may change them.
 _PLACES = ("data", "val", "unlabelled", "font", "text", "out", "overwrite", "init", "resume")
 CORES = ("threads", "adapt_threads", "replicas")
-_RESOURCES = ("gpus", "devices", "kvstore", *CORES, "workers", "hybridize", "cache_mb")
+_DEVICES = ("gpus", "devices", "backend", "check_devices", "kvstore")
+_RESOURCES = (*_DEVICES, *CORES, "workers", "hybridize", "cache_mb")
 MAY_CHANGE = (*_PLACES, *_RESOURCES, "log_every", "checkpoint_steps", "checkpoint_seconds")
 
 
@@ -44,7 +46,16 @@ class Request:
 
     gpus: tuple[int, ...] = option("ids of the GPUs to train on, as in 0,1", (), least=0)
     devices: tuple[str, ...] = option("exact devices, as in cpu:0,cpu:1; never falls back", ())
-    kvstore: str = option("how devices or machines sum gradients", "device", choices=KVSTORES)
+    backend: str | None = option(
+        "whose kernels run the network; by default mxnet on a CPU, and torch on a GPU",
+        choices=BACKENDS,
+    )
+    check_devices: bool = option(
+        "before training on a GPU or with PyTorch, compare a step with MXNet's on the CPU",
+        True,
+        flag=None,
+    )
+    kvstore: str = option("how MXNet sums gradients over devices", "device", choices=KVSTORES)
     threads: int | None = option("CPU threads; by default one a core, up to 8", least=1, most=1024)
     adapt_threads: bool | None = option(
         "leave cores to other programs that are busy; by default unless --threads is given",
@@ -110,16 +121,23 @@ class Request:
         return self.hybridize and not self.distributed and len(self.gpus + self.devices) < 2
 
     @property
+    def mxnet_only(self) -> str | None:
+        """The flag that rules out PyTorch, if there is one."""
+        if self.distributed:
+            return f"--kvstore {self.kvstore}"
+        return None if self.hybridize else "--no-hybridize"
+
+    @property
     def uses_openmp(self) -> bool:
         """Whether MXNet's own threads compute. Their number is fixed when it loads."""
-        return self.replicas == 0 or not self.has_one_graph
+        return self.backend != "torch" and (self.replicas == 0 or not self.has_one_graph)
 
     def unused(self) -> Iterator[tuple[str, str]]:
         """Settings that have no effect beside the others: their keys, spaced, and the reason."""
         if self.val is not None:
             yield "val_size", "all of --val is scored"
         on_gpus = len(self.gpus) + sum(name.lower().startswith("gpu") for name in self.devices)
-        if on_gpus < 2 and not self.distributed:
-            yield "kvstore", "it applies only to several GPUs"
-        if on_gpus or not self.has_one_graph:
-            yield "replicas", "it applies only to one hybridized graph on the CPU"
+        if (on_gpus < 2 or self.backend == "torch") and not self.distributed:
+            yield "kvstore", "it applies only to several GPUs, with MXNet"
+        if on_gpus or self.backend == "torch" or not self.has_one_graph:
+            yield "replicas", "it applies only to one hybridized graph on the CPU, with MXNet"

@@ -10,8 +10,14 @@ from pathlib import Path
 from typing import Any, cast
 
 from ocrzoo.errors import DataError
-from ocrzoo.models.devices import choose_contexts, context_name
-from ocrzoo.models.gpu import gpu_memory_errors
+from ocrzoo.machine import default_threads
+from ocrzoo.models.devices import (
+    backend_of,
+    choose_contexts,
+    context_name,
+    gpu_memory_errors,
+    sharing_threads,
+)
 from ocrzoo.models.registry import architecture
 from ocrzoo.store.folder import Weights
 from ocrzoo.store.ownership import CHECKPOINT
@@ -37,11 +43,15 @@ def run(request: Request, bar: bool = False) -> dict[str, Any]:
 
     Of several workers only rank 0 does all that. The others give their `rank` and their `steps`.
     """
-    request, cores = _review(request), CoreWatch(children=True)
-    contexts = choose_contexts(request.gpus, request.devices)
+    request, cores = _without_lost_workers(request), CoreWatch(children=True)
+    contexts = choose_contexts(request.gpus, request.devices, request.backend, request.mxnet_only)
+    if not request.resume:  # a resumed run's defaults are filled in, and would look like choices
+        for sentence in unused_settings(dataclasses.replace(request, backend=backend_of(contexts))):
+            log.warning("%s", sentence)
     make_task = architecture(request.model).family.make_task
     full_gpu = gpu_memory_errors("lower --batch-size or the size of the model")
     with stop_deadline(), full_gpu, one_blas_thread(), ExitStack() as job:
+        job.enter_context(sharing_threads(contexts, request.threads or default_threads()))
         group = None
         if request.distributed:
             group = WorkerGroup(job.enter_context(joined(request.kvstore)), Place.of())
@@ -51,18 +61,14 @@ def run(request: Request, bar: bool = False) -> dict[str, Any]:
         with workspace(request) as folder:
             task = make_task(dataclasses.replace(request, out=str(folder)), contexts, group)
             output = Output(folder, task)
-            devices = list(map(context_name, contexts))
-            report, signals = _train(task, group, output, devices, cores, bar)
+            report, signals = _train(task, group, output, request, contexts, cores, bar)
             job.close()
             return _finish(output, report, signals)
 
 
-def _review(request: Request) -> Request:
-    """Say which settings will not be used. A distributed run may be resumed as one process."""
-    if not request.resume:  # a resumed run's defaults are filled in, and would look like choices
-        for sentence in unused_settings(request):
-            log.warning("%s", sentence)
-    elif request.distributed and ROLE not in os.environ:
+def _without_lost_workers(request: Request) -> Request:
+    """A distributed run may be resumed as one process."""
+    if request.resume and request.distributed and ROLE not in os.environ:
         log.info("This run had several workers; without ocrzoo launch it goes on as one process")
         return dataclasses.replace(request, kvstore=Request.kvstore)
     return request
@@ -82,7 +88,8 @@ def _train(
     task: Task,
     group: WorkerGroup | None,
     output: Output,
-    devices: list[str],
+    request: Request,
+    contexts: list[Any],
     cores: CoreWatch,
     bar: bool,
 ) -> tuple[dict[str, Any], list[int]]:
@@ -90,7 +97,9 @@ def _train(
     learner, record, best = _start(task, group)
     leader, resumed_from = Leader(group, learner) if group else None, record.step
     loop = Loop(task, leader or learner, record, best, group.shard if group else WHOLE, cores)
-    log.info("Training %s on %s, into %s", task.settings.model, ", ".join(devices), output.folder)
+    devices, backend = list(map(context_name, contexts)), backend_of(contexts)
+    where = ", ".join(devices) + (" with PyTorch" if backend == "torch" else "")
+    log.info("Training %s on %s, into %s", task.settings.model, where, output.folder)
     with deferred_signals(patient=bool(group)) as signals:
         if not task.settings.resume:
             output.save_checkpoint(loop)
@@ -102,7 +111,7 @@ def _train(
             finished = False
         best = loop.best
         del loop, learner, leader, stop  # frees the optimizer's arrays
-        report = make_report(task, record, devices, resumed_from, finished, waits)
+        report = make_report(task, record, request, devices, backend, resumed_from, finished, waits)
         output.save_model(best, report)
     return report, signals
 

@@ -8,6 +8,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, TypeVar
 
+from ocrzoo.backend.pytorch import TorchContext
 from ocrzoo.machine import default_threads, usable_cores
 from ocrzoo.training.request import Request
 
@@ -20,12 +21,15 @@ class Hardware(NamedTuple):
     gpus: int
     cores: int
     threads: int = 1  # without --threads
-    one_cpu: bool = False  # whether the run's only device is the CPU
+    one_cpu: bool = False  # whether the run's only device is the CPU, with MXNet
+    torch: bool = False  # whether PyTorch computes
 
     @classmethod
     def of(cls, contexts: Sequence[Any]) -> Hardware:
         gpus = sum(context.device_type == "gpu" for context in contexts)
-        return cls(gpus, usable_cores(), default_threads(), len(contexts) == 1 and not gpus)
+        torch = isinstance(contexts[0], TorchContext)
+        one_cpu = len(contexts) == 1 and not gpus and not torch
+        return cls(gpus, usable_cores(), default_threads(), one_cpu, torch)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -37,6 +41,7 @@ class Settings:
     init: str = ""
     resume: str = ""
     kvstore: str = Request.kvstore
+    check_devices: bool = True
     threads: int = 1
     adapt_threads: bool = False
     replicas: int = 0

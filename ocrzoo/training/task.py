@@ -36,7 +36,7 @@ class Source(NamedTuple):
 
     make: Callable[..., Batch]
     holds_gil: bool = False  # then workers are processes, and `make` must pickle
-    advice: str = "raise --workers"  # what helps when input is the bottleneck
+    advice: str = "more data-loading workers (--workers)"  # what helps when input is the bottleneck
 
 
 class Learner(Protocol):

@@ -30,10 +30,9 @@ from ocrzoo.store.atomic import Writer
 from ocrzoo.store.folder import PARAMS, ModelFolder, Weights, file_hash, write_params
 from ocrzoo.store.ownership import SAMPLES
 from ocrzoo.text.network import GluonForward
-from ocrzoo.training.distributed.dense import gluon_learner
 from ocrzoo.training.distributed.workers import WorkerGroup
+from ocrzoo.training.learners import network_learner
 from ocrzoo.training.memory import check_memory
-from ocrzoo.training.replicas import ReplicaLearner
 from ocrzoo.training.settings import Hardware
 from ocrzoo.training.task import WHOLE, Batch, Learner, Shard, Source
 
@@ -78,9 +77,8 @@ class DetectorTask:
         net, settings = self._build(), self.settings
         weights = draw_weights(net, rng_for(settings.seed, Stream.WEIGHTS))
         weights = self._parent.weights() if self._parent else weights
-        if settings.replicas:
-            return ReplicaLearner(net, weights, detector_loss, settings, loss_and_gradient)
-        return gluon_learner(self._group)(net, weights, detector_loss, settings, self._contexts)
+        network = self._build, weights, detector_loss, self.source
+        return network_learner(*network, settings, self._contexts, self._group, loss_and_gradient)
 
     def validate(self, weights: Weights) -> dict[str, float]:
         def make(context: Any) -> Any:

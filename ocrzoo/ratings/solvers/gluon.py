@@ -1,7 +1,8 @@
 """The `gluon` solver: a Gluon optimizer on sparse gradients, on any devices or on a cluster."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,8 +11,7 @@ from ocrzoo.errors import SettingsError
 from ocrzoo.limits import MAX_SERVED_BYTES, MAX_TABLE_NUMBERS
 from ocrzoo.machine import available_memory
 from ocrzoo.models.contexts import single_threaded_contexts
-from ocrzoo.models.devices import sums_on_gpus
-from ocrzoo.models.gpu import free_gpu_memory
+from ocrzoo.models.devices import backend_of, free_gpu_memory, sums_on_gpus
 from ocrzoo.models.mf import MatrixFactorization
 from ocrzoo.ratings.problem import Problem, with_constants
 from ocrzoo.ratings.settings import RatingSettings
@@ -20,8 +20,10 @@ from ocrzoo.ratings.solvers.one_cpu import GroupAdaGradLearner, TwoCoreLearner
 from ocrzoo.ratings.solvers.sharded import ShardedLearner
 from ocrzoo.ratings.solvers.solver import Batches, Solver, refuse_large_tables
 from ocrzoo.store.folder import Weights
-from ocrzoo.training.distributed.dense import gluon_learner
+from ocrzoo.training.agreement import check_agreement, needs_check
+from ocrzoo.training.distributed.dense import DenseWorker
 from ocrzoo.training.settings import Hardware
+from ocrzoo.training.step import GluonLearner
 from ocrzoo.training.task import Learner
 
 _SPARSE_LR = {"groupadagrad": 0.15, "adagrad": 0.1, "adam": 0.005, "sgd": 0.002}
@@ -30,7 +32,7 @@ _DENSE_LR = {"adagrad": 0.1, "adam": 0.005, "sgd": 0.002, "nag": 0.002, "rmsprop
 
 class GluonSolver(Solver):
     damping = 4.0  # of AdaGrad's first steps for a row, which most rows never get past
-    compute_advice = "--solver sgd or a GPU (--gpus 0)"
+    compute_advice = "the sgd solver (--solver sgd) or a GPU (--gpus 0)"
 
     @property
     def _rates(self) -> dict[str, float]:
@@ -71,6 +73,8 @@ class GluonSolver(Solver):
         on_host = 3 + (3 + settings.use_dense) * max(1, len(self.contexts) - len(gpus))
         if served and not settings.use_dense:
             on_host, gpus = 4, []  # the tables and the optimizer's arrays are on the servers
+        if backend_of(self.contexts) == "torch":
+            gpus = gpus[:1]  # the others hold only the rows of a batch
         for gpu in gpus:
             place = f" on gpu:{gpu.device_id}"
             refuse_large_tables(settings, users, items, on_device, free_gpu_memory(gpu), place)
@@ -96,22 +100,55 @@ class GluonSolver(Solver):
         return RowGradient(settings.factor_size)
 
     def learner(self, problem: Problem, start: Weights, settings: RatingSettings) -> Learner:
-        # Sparse updates would decay only the rows of the batch, so the penalty is in the gradient.
-        # Summed gradients give a rating the same influence at any batch size.
-        tuning = {"wd": 0.0, "rescale_grad": settings.batch_size / 2}
-        if settings.optimizer.endswith("adagrad"):
-            tuning["eps"] = self.damping
-        rows = len(problem.ratings.user_ids), len(problem.ratings.item_ids)
-        gradient = self.gradient(problem, settings)
-        if self.group and not settings.use_dense:
-            shapes = [(count, settings.factor_size + 1) for count in rows]
-            return ShardedLearner(
-                self.group, start, shapes, settings, self.contexts, tuning, gradient
-            )
-        net = MatrixFactorization(*rows, settings.factor_size, sparse=not settings.use_dense)
-        arguments = net, with_constants(start), TableObjective(net, gradient), settings
-        if Hardware.of(self.contexts).one_cpu and not settings.use_dense:
+        make = partial(self._learner_on_one_machine, problem, start)
+        if start and needs_check(settings, self.contexts):
+            batch = self.batches(problem, settings)(0)
+            check_agreement(make, with_constants(start), batch, settings, self.contexts)
+        tuning = {"eps": self.damping} if settings.optimizer.endswith("adagrad") else {}
+        if not self.group:
+            return make(settings, self.contexts, tuning)
+        gradient, tuning = self.gradient(problem, settings), _scaling(settings) | tuning
+        if settings.use_dense:
+            net = _block(problem, settings)
+            arguments = net, with_constants(start), TableObjective(net, gradient), settings
+            return DenseWorker(self.group, *arguments, self.contexts, tuning=tuning)
+        shapes = [(count, settings.factor_size + 1) for count in _rows(problem)]
+        return ShardedLearner(self.group, start, shapes, settings, self.contexts, tuning, gradient)
+
+    def _learner_on_one_machine(
+        self,
+        problem: Problem,
+        start: Weights,
+        settings: RatingSettings,
+        contexts: Sequence[Any],
+        tuning: dict[str, Any],
+    ) -> Learner:
+        net, weights = _block(problem, settings), with_constants(start)
+        gradient, tuning = self.gradient(problem, settings), _scaling(settings) | tuning
+        if backend_of(contexts) == "torch":
+            from ocrzoo.ratings.solvers.torch_tables import TorchTableLearner
+
+            return TorchTableLearner(net, weights, gradient, settings, contexts, tuning)
+        arguments = net, weights, TableObjective(net, gradient), settings
+        if Hardware.of(contexts).one_cpu and not settings.use_dense:
             if settings.optimizer == "groupadagrad":
                 return GroupAdaGradLearner(*arguments, single_threaded_contexts(1), tuning=tuning)
             return TwoCoreLearner(*arguments, tuning)
-        return gluon_learner(self.group)(*arguments, self.contexts, tuning=tuning)
+        return GluonLearner(*arguments, contexts, tuning=tuning)
+
+
+def _rows(problem: Problem) -> tuple[int, int]:
+    return len(problem.ratings.user_ids), len(problem.ratings.item_ids)
+
+
+def _block(problem: Problem, settings: RatingSettings) -> MatrixFactorization:
+    return MatrixFactorization(*_rows(problem), settings.factor_size, sparse=not settings.use_dense)
+
+
+def _scaling(settings: RatingSettings) -> dict[str, Any]:
+    """Arguments for any optimizer of the tables.
+
+    Sparse updates would decay only the rows of the batch, so the penalty is in the gradient.
+    Summed gradients give a rating the same influence at any batch size.
+    """
+    return {"wd": 0.0, "rescale_grad": settings.batch_size / 2}

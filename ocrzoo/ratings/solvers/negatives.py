@@ -26,7 +26,7 @@ _FULL_RATE_FACTORS = 176
 
 class NegativesSolver(GluonSolver):
     damping = 1e-4
-    compute_advice = "--solver als or a GPU (--gpus 0)"
+    compute_advice = "the als solver (--solver als) or a GPU (--gpus 0)"
 
     def defaults(self, problem: Any, hardware: Hardware) -> dict[str, Any]:
         size = 2 ** int(

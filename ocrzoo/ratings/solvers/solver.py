@@ -49,6 +49,10 @@ class Solver(ABC):
                 f"{flag} runs on the CPU alone, in --threads threads; "
                 "--solver gluon can use the devices you asked for"
             )
+        if request.backend == "torch":
+            raise SettingsError(
+                f"{flag} has kernels of its own; --backend torch needs --solver gluon"
+            )
         for name in filter(vars(self.request).get, self.refused):
             raise SettingsError(f"--{name.replace('_', '-')} does not apply to {flag}")
 

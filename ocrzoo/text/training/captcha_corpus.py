@@ -41,7 +41,7 @@ class CaptchaCorpus:
         self.fingerprint = ",".join(file_hash(Path(font)) for font in style.font_files)
         self.origin = Origin("captchas", length=settings.length, fonts=settings.font)
         if settings.generator == "library":
-            advice = "use --generator fast, or raise --workers"
+            advice = "the fast generator (--generator fast) or more workers (--workers)"
             # A copy goes to the worker processes, and must not take the validation images along.
             self.source = Source(copy.copy(self)._library_batch, True, advice)
         else:

@@ -119,7 +119,7 @@ class Dataset:
             raise DataError(f"the label is longer than {MAX_POSITIONS} characters: use lstm_ctc")
         if self._on_gpu and len(label) > MAX_GPU_LABEL:
             raise DataError(
-                f"the label is over the limit of {MAX_GPU_LABEL} characters for a GPU: "
+                f"the label is over the limit of {MAX_GPU_LABEL} characters for MXNet on a GPU: "
                 "cut the line, or train on the CPU"
             )
         # CTC would give such a sample a loss of zero and a senseless gradient.

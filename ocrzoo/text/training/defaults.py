@@ -164,9 +164,10 @@ def _for_captchas(request: TextRequest, style: Style, hardware: Hardware) -> Def
         "channels": 1,
         "height": height,
         "stretch": _stretch_to(width, height, (WIDTH, HEIGHT)),
-        "batch_size": 256 * hardware.gpus or 64,
+        # On a GPU, a step of these networks is mostly the cost of starting its kernels.
+        "batch_size": 512 * hardware.gpus or 64,
         # A worker of the fast generator makes some 40,000 images/s, and one of the library 400.
-        "workers": spare if request.generator == "library" else min(spare, 4 * hardware.gpus or 1),
+        "workers": spare if request.generator == "library" else min(spare, 8 * hardware.gpus or 1),
         "glyphs": min(40_000, 1200 * len(style.charset)),
         "hard": 0.0,
         "epoch_size": 50_000,
@@ -188,7 +189,7 @@ def _for_lines(hardware: Hardware) -> Defaults:
     return {
         **LINE_SIZE,
         "batch_size": 128 * hardware.gpus or 24,
-        "workers": min(max(1, hardware.cores - 1), 8 * hardware.gpus or 1),
+        "workers": min(max(1, hardware.cores - 1), 16 * hardware.gpus or 1),
         "epoch_size": 50_000,
         "val_size": 300,
         "wd": 0.05,

@@ -37,7 +37,9 @@ class MixedCorpus:
         self.epoch_steps = files.epoch_steps / settings.data_share
         self.fingerprint = files.fingerprint + lines.fingerprint
         self.origin = dataclasses.replace(lines.origin, samples=files.origin.samples)
-        self.source = Source(self._batch, advice="raise data_share, so that less is generated")
+        self.source = Source(
+            self._batch, advice="a larger share of your own data (--set data_share)"
+        )
 
     @property
     def validation(self) -> tuple[Iterable[np.ndarray], list[str]]:

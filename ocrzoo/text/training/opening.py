@@ -27,7 +27,7 @@ def open_corpus(request: TextRequest, hardware: Hardware) -> tuple[TextSettings,
     if request.generator == "lines":
         return _open_lines(request, hardware)
     if request.data is not None:
-        dataset = Dataset(request, on_gpu=bool(hardware.gpus))
+        dataset = Dataset(request, on_gpu=hardware.gpus > 0 and not hardware.torch)
         settings = resolve(request, dataset.stats, hardware)
         return settings, FileCorpus(dataset, settings)
     style = captcha_style(request)
@@ -46,7 +46,7 @@ def _open_lines(request: TextRequest, hardware: Hardware) -> tuple[TextSettings,
         return (settings := resolve(request, lines.charset, hardware)), LineCorpus(lines, settings)
     size: dict[str, Any] = {key: getattr(request, key) or usual for key, usual in LINE_SIZE.items()}
     request = dataclasses.replace(request, **size, prepare=preparation(request, captchas=False))
-    dataset = Dataset(request, on_gpu=bool(hardware.gpus))
+    dataset = Dataset(request, on_gpu=hardware.gpus > 0 and not hardware.torch)
     if dataset.right_to_left:
         raise SettingsError("--generator lines cannot draw text that runs from right to left")
     labels = [dataset.labels[number] for number in dataset.split.train]

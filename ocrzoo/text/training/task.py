@@ -32,10 +32,9 @@ from ocrzoo.text.training.opening import open_corpus
 from ocrzoo.text.training.request import TextRequest
 from ocrzoo.text.training.self_training import SelfTraining
 from ocrzoo.text.usual import UsualRanges
-from ocrzoo.training.distributed.dense import gluon_learner
 from ocrzoo.training.distributed.workers import WorkerGroup
+from ocrzoo.training.learners import network_learner
 from ocrzoo.training.memory import check_memory
-from ocrzoo.training.replicas import ReplicaLearner
 from ocrzoo.training.settings import Hardware
 from ocrzoo.training.task import Learner
 
@@ -80,12 +79,11 @@ class TextTask:
             weights = inherit_weights(weights, by_class, self._charset, self._parent)
         taught = len(self.corpus.charset) if self.settings.kept_chars else None
         loss = partial(ctc_loss if self._ctc else position_loss, taught=taught)
+        kernel = partial(ctc_gradient, taught=taught) if self._ctc else None
+        network = self._plan.build, weights, loss, self.source
         graph = {"static_shape": self.corpus.one_shape, "is_random": is_random(net)}
-        if self.settings.replicas:
-            kernel = partial(ctc_gradient, taught=taught) if self._ctc else None
-            return ReplicaLearner(net, weights, loss, self.settings, kernel, **graph)
-        return gluon_learner(self._group)(
-            net, weights, loss, self.settings, self._contexts, **graph
+        return network_learner(
+            *network, self.settings, self._contexts, self._group, kernel, **graph
         )
 
     def validate(self, weights: Weights) -> dict[str, float]:

@@ -1,18 +1,12 @@
 """A Gluon network of dense weights, as one worker of several."""
 
 import hashlib
-from collections.abc import Callable
-from functools import partial
 from typing import Any
 
 from ocrzoo.store.folder import Weights
 from ocrzoo.training.distributed.workers import WorkerGroup
 from ocrzoo.training.optimizers import make_optimizer
 from ocrzoo.training.step import GluonLearner
-
-
-def gluon_learner(group: WorkerGroup | None) -> Callable[..., GluonLearner]:
-    return partial(DenseWorker, group) if group else GluonLearner
 
 
 class DenseWorker(GluonLearner):

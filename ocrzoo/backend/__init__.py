@@ -1,0 +1,1 @@
+"""What runs a network: the kernels of MXNet, PyTorch and ONNX Runtime, and their devices."""

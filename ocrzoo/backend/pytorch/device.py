@@ -1,0 +1,126 @@
+"""PyTorch's devices: which GPUs it can use, and copying to and from them without waiting."""
+
+import functools
+import threading
+import warnings
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from ocrzoo.backend.pytorch import TorchContext
+from ocrzoo.errors import first_line
+
+_flags_lock = threading.RLock()  # cuDNN's flags belong to the whole process
+
+
+def gpu_count() -> int:
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # about an old driver; ocrzoo names the remedy itself
+        return torch.cuda.device_count() if torch.cuda.is_available() else 0
+
+
+@functools.cache
+def why_unusable(number: int) -> str | None:
+    """None if a kernel runs on this GPU. That also tests the driver and the card's free memory."""
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")  # about a card that this build has no code for
+            (torch.ones(1, device=f"cuda:{number}") + 1).item()
+    except RuntimeError as error:
+        return first_line(error)
+    return None
+
+
+def free_memory(number: int) -> int:
+    """The bytes that a GPU can still give, with those that PyTorch holds but does not use."""
+    unused = torch.cuda.memory_reserved(number) - torch.cuda.memory_allocated(number)
+    return int(torch.cuda.mem_get_info(number)[0] + unused)
+
+
+def as_tensor(array: np.ndarray) -> Tensor:
+    """A tensor on the host. Bytes stay bytes, so that a copy of pixels to a GPU is short."""
+    if array.dtype != np.uint8:
+        array = array.astype(np.int32 if array.dtype.kind in "iu" else np.float32, copy=False)
+    return torch.from_numpy(np.require(array, requirements=["C", "W"]))
+
+
+def _widened(tensor: Tensor) -> Tensor:
+    return tensor.float() if tensor.dtype == torch.uint8 else tensor
+
+
+class Device:
+    """The CPU, on which everything is done when its call returns. `Gpu` has the same methods."""
+
+    def __init__(self, name: str = "cpu") -> None:
+        self.torch_device = torch.device(name)
+
+    def upload(self, tensors: Sequence[Tensor]) -> list[Tensor]:
+        """The host's tensors on this device, with bytes as float32. They may share memory."""
+        return [_widened(tensor) for tensor in tensors]
+
+    def read_later(self, number: Tensor) -> Callable[[], float]:
+        """A function that gives the number, and waits for nothing that is queued after now."""
+        return number.item
+
+    def wait(self) -> None:
+        """Return when all queued work is done."""
+
+    @contextmanager
+    def full_precision(self) -> Iterator[None]:
+        """Compute in float32 within this block."""
+        yield
+
+
+class Gpu(Device):
+    """Input goes through pinned memory and a stream of its own, so that it overlaps with a step."""
+
+    def __init__(self, number: int) -> None:
+        super().__init__(f"cuda:{number}")
+        self._copying = torch.cuda.Stream(self.torch_device)
+
+    def upload(self, tensors: Sequence[Tensor]) -> list[Tensor]:
+        computing = torch.cuda.current_stream(self.torch_device)
+        with torch.cuda.stream(self._copying):
+            # PyTorch keeps pinned buffers, and uses one again only when its copy is done.
+            copies = [one.pin_memory().to(self.torch_device, non_blocking=True) for one in tensors]
+        computing.wait_stream(self._copying)
+        for copy in copies:
+            copy.record_stream(computing)  # or the next copy could take its memory too early
+        return [_widened(copy) for copy in copies]
+
+    def read_later(self, number: Tensor) -> Callable[[], float]:
+        on_host = number.to("cpu", non_blocking=True)
+        copied = torch.cuda.current_stream(self.torch_device).record_event()
+
+        def read() -> float:
+            copied.synchronize()
+            return float(on_host.item())
+
+        return read
+
+    def wait(self) -> None:
+        torch.cuda.synchronize(self.torch_device)
+
+    @contextmanager
+    def full_precision(self) -> Iterator[None]:
+        """Left alone, cuDNN would round the factors of a convolution to ten bits (TF32)."""
+        with _flags_lock, torch.backends.cudnn.flags(enabled=True, allow_tf32=False):
+            yield
+
+
+def open_device(context: TorchContext) -> Device:
+    return Gpu(context.device_id) if context.device_type == "gpu" else Device()
+
+
+@contextmanager
+def cpu_threads(count: int) -> Iterator[None]:
+    """Within this block, each thread that calls PyTorch computes with `count` threads."""
+    before = torch.get_num_threads()
+    torch.set_num_threads(count)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(before)

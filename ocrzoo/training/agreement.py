@@ -1,0 +1,105 @@
+"""Checking, before a run trains, that its devices compute what MXNet computes on the CPU.
+
+Two learners take one step of plain gradient descent from the same weights, so the changes of their
+weights are their gradients. That covers the copy of the input, every device, and the sum over them.
+"""
+
+import dataclasses
+import json
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ocrzoo._mxnet import mx
+from ocrzoo.errors import TrainingError
+from ocrzoo.models.contexts import single_threaded_contexts
+from ocrzoo.models.devices import backend_of, context_name
+from ocrzoo.store.folder import Weights
+from ocrzoo.training.settings import Settings
+from ocrzoo.training.step import Loss
+from ocrzoo.training.task import Batch, Learner
+
+# Rounding can switch a ReLU, which moves the gradients of a deep network by up to a few percent.
+# A wrong kernel moves them by far more.
+_LOSS_TOLERANCE, _GRADIENT_TOLERANCE = 1e-3, 0.1
+_SMALL_GRADIENT = 1e-3  # of the largest one, or of 1; below it, a gradient may be mere rounding
+_MOST_NUMBERS = 1 << 19  # of the input, so that the CPU needs little time and memory
+_RATE = 16.0  # so large that a small gradient is not lost in the rounding of its weight
+
+# From settings, contexts and arguments of the optimizer, to a learner that draws nothing at random.
+MakeLearner = Callable[[Any, Sequence[Any], dict[str, Any]], Learner]
+
+
+class Difference(NamedTuple):
+    """Relative errors. That of the gradient is the largest of any array, which is named."""
+
+    loss: float
+    gradient: float
+    array: str
+
+
+def needs_check(settings: Settings, contexts: Sequence[Any]) -> bool:
+    on_gpu = any(context.device_type == "gpu" for context in contexts)
+    return settings.check_devices and (on_gpu or backend_of(contexts) == "torch")
+
+
+def check_agreement(
+    make: MakeLearner, start: Weights, batch: Batch, settings: Settings, contexts: Sequence[Any]
+) -> None:
+    """Raise TrainingError if the devices give another loss or other gradients than the CPU."""
+    found = difference(make, start, batch, settings, contexts)
+    if found.loss <= _LOSS_TOLERANCE and found.gradient <= _GRADIENT_TOLERANCE:
+        return
+    raise TrainingError(
+        f"the results of {', '.join(map(context_name, contexts))} with --backend "
+        f"{backend_of(contexts)} are not those of MXNet on the CPU: the loss differs by "
+        f"{found.loss:.2%}, and the gradient of {found.array} by {found.gradient:.2%}. Nothing was "
+        "trained; run ocrzoo doctor, or train on the CPU with MXNet"
+    )
+
+
+def difference(
+    make: MakeLearner, start: Weights, batch: Batch, settings: Settings, contexts: Sequence[Any]
+) -> Difference:
+    """How far one step on `contexts` is from that on as many of MXNet's CPU contexts."""
+    count = max(4 * len(contexts), _MOST_NUMBERS // batch[0][0].size)
+    batch = tuple(array[:count] for array in batch)
+    kvstore = "device" if settings.kvstore.startswith("dist") else settings.kvstore
+    plain = dataclasses.replace(
+        settings, optimizer="sgd", lr=_RATE, momentum=0.0, wd=0.0, hybridize=True, kvstore=kvstore
+    )
+
+    def step(where: Sequence[Any]) -> tuple[float, Weights]:
+        learner = make(plain, where, {"clip_gradient": None})
+        return learner.step(batch, 1.0)(), learner.weights()
+
+    loss, found = step(contexts)
+    true_loss, expected = step(single_threaded_contexts(len(contexts)))
+    if not np.isfinite(true_loss):
+        raise TrainingError(f"the loss of the first batch is {true_loss}, also on the CPU")
+    sizes = {name: float(np.linalg.norm(expected[name] - start[name])) for name in expected}
+    least = _SMALL_GRADIENT * max(_RATE, *sizes.values())
+    errors = {
+        name: float(np.linalg.norm(found[name] - expected[name])) / max(sizes[name], least)
+        for name in expected
+    }
+    worst = max(errors, key=lambda name: np.nan_to_num(errors[name], nan=np.inf))
+    return Difference(abs(loss - true_loss) / max(abs(true_loss), 1.0), errors[worst], worst)
+
+
+def without_randomness(loss: Loss) -> Loss:
+    """The loss with no dropout, and with zeros in place of noise. It needs a hybridized block."""
+
+    def steady_loss(F: Any, net: Any, *batch: Any) -> Any:
+        graph = json.loads(loss(F, net, *batch).tojson())
+        for node in graph["nodes"]:
+            if node["op"] in ("Dropout", "RNN"):
+                node["attrs"] = {**node.get("attrs", {}), "p": "0"}
+            elif node["op"].startswith("_random") and node["inputs"]:
+                node.update(op="zeros_like", attrs={})
+            elif node["op"].startswith("_random"):
+                node.update(op="_zeros", attrs={"shape": node["attrs"]["shape"]})
+        return mx.sym.load_json(json.dumps(graph))
+
+    return steady_loss
