@@ -1,6 +1,6 @@
-# `make demo` and `make test` set up what they need. For a GPU: make venv MXNET=mxnet-cu117
+# `make demo` and `make test` set up what they need. PYTHON=... chooses the Python.
+# TORCH=1 adds PyTorch, which is the default where there is an NVIDIA card; TORCH=0 leaves it out.
 VENV ?= .venv
-MXNET ?= $(shell cat $(VENV)/.mxnet 2>/dev/null || echo mxnet)
 BIN := $(VENV)/bin
 # These tests use every core, so they run after the others.
 ALL_THREADS := tests/training/test_defaults.py
@@ -9,14 +9,7 @@ ALL_THREADS := tests/training/test_defaults.py
 
 venv:
 	@[ -x $(BIN)/python ] || { python=$$(sh scripts/find_python.sh $(PYTHON)) && $$python -m venv $(VENV); }
-	@wanted="$(MXNET) $$(cat setup.cfg setup.py | cksum)"; \
-	if [ "$$wanted" != "$$(cat $(VENV)/.installed 2>/dev/null)" ]; then \
-		echo "Installing ocrzoo into $(VENV)"; \
-		before=$$(cat $(VENV)/.mxnet 2>/dev/null || echo $(MXNET)); \
-		{ [ $$before = $(MXNET) ] || $(BIN)/python -m pip uninstall -q -y $$before; } && \
-		OCRZOO_MXNET=$(MXNET) $(BIN)/python -m pip install -q -e '.[backbones,onnx,dev]' && \
-		echo $(MXNET) > $(VENV)/.mxnet && echo "$$wanted" > $(VENV)/.installed; \
-	fi
+	@$(BIN)/python scripts/install.py --mxnet="$(MXNET)" --torch="$(TORCH)"
 
 demo: venv
 	$(BIN)/python train.py --config configs/demo.yaml --out runs/demo --overwrite
@@ -26,6 +19,7 @@ demo: venv
 	@echo "Now look at runs/demo/samples.png and runs/demo/curves.png"
 
 test: venv
+	@$(BIN)/python scripts/install.py --torch=1
 	$(BIN)/python -m pytest -n 2 --dist loadfile --no-loadscope-reorder --ignore $(ALL_THREADS)
 	$(BIN)/python -m pytest $(ALL_THREADS)
 

@@ -3,10 +3,10 @@
 ocrzoo train --import examples/tiny_ctc.py --model tiny_ctc --out runs/tiny
 """
 
-from mxnet import gluon
-from mxnet.gluon import nn
-
 import ocrzoo
+from ocrzoo import mx
+
+gluon, nn = mx.gluon, mx.gluon.nn
 
 
 @ocrzoo.register_model("tiny_ctc", family="text")

@@ -1,10 +1,13 @@
-"""How every Numba kernel here is compiled."""
+"""How every Numba kernel here is compiled, and how long that takes."""
 
+import threading
+import time
 from collections.abc import Callable
 from typing import Any
 
 import numba
 from llvmlite import ir
+from numba.core import event
 from numba.extending import intrinsic
 
 # Without the GIL, so that threads help.
@@ -32,6 +35,42 @@ def prefetch(typing_context: Any, address: Any) -> Any:
         builder.call(function, [where, for_writing, into_every_cache, is_data])
 
     return numba.void(numba.int64), generate
+
+
+class _CompileClock(event.Listener):
+    """Runs while any thread compiles a kernel."""
+
+    def __init__(self) -> None:
+        self._lock, self._compiling = threading.Lock(), 0
+        self._total = self._since = 0.0
+
+    def on_start(self, _: object) -> None:
+        self.advance(1)
+
+    def on_end(self, _: object) -> None:
+        self.advance(-1)
+
+    def advance(self, more: int = 0) -> float:
+        """Bring the total up to now, and note that `more` compilations have begun."""
+        with self._lock:
+            now = time.perf_counter()
+            self._total += now - self._since if self._compiling else 0.0
+            self._since, self._compiling = now, self._compiling + more
+            return self._total
+
+
+_clock = _CompileClock()
+event.register("numba:compile", _clock)
+
+
+def compile_seconds() -> float:
+    """The time that this process has spent on compiling kernels so far."""
+    return _clock.advance()
+
+
+def working_clock() -> float:
+    """Seconds on a clock that stands still while kernels are compiled. Budgets go by it."""
+    return time.perf_counter() - compile_seconds()
 
 
 def is_cached() -> bool:

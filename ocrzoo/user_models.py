@@ -65,7 +65,7 @@ def import_models(names: Iterable[str]) -> None:
     """Import the Python files or modules that the user named with --import."""
     for name in names:
         need_full("--import", "leave it out, since an ONNX export needs no class")
-        importlib.import_module("ocrzoo._mxnet")  # on Python 3.12, MXNet loads only this way
+        importlib.import_module("ocrzoo._mxnet")  # with a new NumPy, MXNet loads only this way
         try:
             if is_file_name(name):
                 _import_file(os.path.abspath(os.path.expanduser(name)))

@@ -11,7 +11,9 @@ from captcha.image import DEFAULT_FONTS
 from PIL import Image, ImageDraw, ImageFont
 
 import ocrzoo
+from ocrzoo.models.devices import gpu_count
 from ocrzoo.models.registry import ARCHITECTURES
+from ocrzoo.nvidia import ask_nvidia
 from ocrzoo.store.folder import ModelFolder
 from ocrzoo.store.ownership import CHECKPOINT
 from ocrzoo.text.training.opening import open_corpus
@@ -21,6 +23,8 @@ from ocrzoo.training.settings import Hardware
 from ocrzoo.training.signals import Interrupted
 
 ROOT = Path(__file__).parent.parent
+# Without NVIDIA's driver, the tests of MXNet alone need not wait for PyTorch to load.
+GPUS = max(map(gpu_count, ("torch", "mxnet"))) if ask_nvidia().cards else 0
 TEXT_MODELS = [name for name, entry in ARCHITECTURES.items() if entry.family.name == "text"]
 NET = {"widths": "8,20,20", "hidden": 10}
 TINY = {**NET, "glyphs": 60, "val_size": 8, "test_size": 8, "batch_size": 8, "val_every": 1000}

@@ -57,7 +57,7 @@ def chosen_context(args: argparse.Namespace, only_onnx: bool) -> Any:
         return None
     from ocrzoo.models.devices import choose_contexts
 
-    gpus = args.gpus or ()
+    gpus = list(args.gpus or ())
     context = choose_contexts(gpus[:1], [args.devices] if args.devices else [])[0]
     if len(gpus) > 1 and context.device_type == "gpu":
         log.warning("Only gpu:%d is used: a model reads on one device", gpus[0])

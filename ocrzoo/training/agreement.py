@@ -20,9 +20,10 @@ from ocrzoo.training.settings import Settings
 from ocrzoo.training.step import Loss
 from ocrzoo.training.task import Batch, Learner
 
-# Rounding can switch a ReLU, which moves the gradients of a deep network by up to a few percent.
-# A wrong kernel moves them by far more.
-_LOSS_TOLERANCE, _GRADIENT_TOLERANCE = 1e-3, 0.1
+_LOSS_TOLERANCE, _GRADIENT_TOLERANCE = 1e-3, 1e-2
+# Rounding switches a few ReLUs whose input is almost zero, which moves the gradients of a deep
+# network by several percent. So much is accepted if the network agrees once it is made smooth.
+_TOLERANCE_WITH_KINKS = 0.3
 _SMALL_GRADIENT = 1e-3  # of the largest one, or of 1; below it, a gradient may be mere rounding
 _MOST_NUMBERS = 1 << 19  # of the input, so that the CPU needs little time and memory
 _RATE = 16.0  # so large that a small gradient is not lost in the rounding of its weight
@@ -38,6 +39,9 @@ class Difference(NamedTuple):
     gradient: float
     array: str
 
+    def is_within(self, gradient_tolerance: float) -> bool:
+        return self.loss <= _LOSS_TOLERANCE and self.gradient <= gradient_tolerance
+
 
 def needs_check(settings: Settings, contexts: Sequence[Any]) -> bool:
     on_gpu = any(context.device_type == "gpu" for context in contexts)
@@ -45,12 +49,21 @@ def needs_check(settings: Settings, contexts: Sequence[Any]) -> bool:
 
 
 def check_agreement(
-    make: MakeLearner, start: Weights, batch: Batch, settings: Settings, contexts: Sequence[Any]
+    make: MakeLearner,
+    start: Weights,
+    batch: Batch,
+    settings: Settings,
+    contexts: Sequence[Any],
+    make_smooth: MakeLearner | None = None,
 ) -> None:
     """Raise TrainingError if the devices give another loss or other gradients than the CPU."""
     found = difference(make, start, batch, settings, contexts)
-    if found.loss <= _LOSS_TOLERANCE and found.gradient <= _GRADIENT_TOLERANCE:
+    if found.is_within(_GRADIENT_TOLERANCE):
         return
+    if make_smooth and found.is_within(_TOLERANCE_WITH_KINKS):
+        smooth = difference(make_smooth, start, batch, settings, contexts)
+        if smooth.is_within(_GRADIENT_TOLERANCE):
+            return
     raise TrainingError(
         f"the results of {', '.join(map(context_name, contexts))} with --backend "
         f"{backend_of(contexts)} are not those of MXNet on the CPU: the loss differs by "
@@ -83,23 +96,39 @@ def difference(
     errors = {
         name: float(np.linalg.norm(found[name] - expected[name])) / max(sizes[name], least)
         for name in expected
+        # On a CPU, MXNet updates BatchNorm's statistics only where a gradient passes through it.
+        if sizes[name] or "running_" not in name
     }
     worst = max(errors, key=lambda name: np.nan_to_num(errors[name], nan=np.inf))
     return Difference(abs(loss - true_loss) / max(abs(true_loss), 1.0), errors[worst], worst)
 
 
-def without_randomness(loss: Loss) -> Loss:
-    """The loss with no dropout, and with zeros in place of noise. It needs a hybridized block."""
+def comparable(loss: Loss, smooth: bool = False) -> Loss:
+    """The loss without dropout or noise, and if `smooth` also without kinks. It takes symbols."""
 
-    def steady_loss(F: Any, net: Any, *batch: Any) -> Any:
+    def edited_loss(F: Any, net: Any, *batch: Any) -> Any:
         graph = json.loads(loss(F, net, *batch).tojson())
         for node in graph["nodes"]:
-            if node["op"] in ("Dropout", "RNN"):
-                node["attrs"] = {**node.get("attrs", {}), "p": "0"}
-            elif node["op"].startswith("_random") and node["inputs"]:
-                node.update(op="zeros_like", attrs={})
-            elif node["op"].startswith("_random"):
-                node.update(op="_zeros", attrs={"shape": node["attrs"]["shape"]})
+            _remove_randomness(node)
+            if smooth:
+                _remove_kink(node)
         return mx.sym.load_json(json.dumps(graph))
 
-    return steady_loss
+    return edited_loss
+
+
+def _remove_randomness(node: dict[str, Any]) -> None:
+    if node["op"] in ("Dropout", "RNN"):
+        node["attrs"] = {**node.get("attrs", {}), "p": "0"}
+    elif node["op"].startswith("_random") and node["inputs"]:
+        node.update(op="zeros_like", attrs={})
+    elif node["op"].startswith("_random"):
+        node.update(op="_zeros", attrs={"shape": node["attrs"]["shape"]})
+
+
+def _remove_kink(node: dict[str, Any]) -> None:
+    options = node.get("attrs", {})
+    if node["op"] in ("relu", "clip") or options.get("act_type") in ("relu", "leaky"):
+        node.update(op="Activation", attrs={"act_type": "softrelu"})
+    elif node["op"] == "Pooling":
+        options["pool_type"] = "avg"

@@ -6,7 +6,7 @@ from typing import Any
 
 from ocrzoo.models.devices import backend_of
 from ocrzoo.store.folder import Weights
-from ocrzoo.training.agreement import check_agreement, needs_check, without_randomness
+from ocrzoo.training.agreement import check_agreement, comparable, needs_check
 from ocrzoo.training.distributed.dense import DenseWorker
 from ocrzoo.training.distributed.workers import WorkerGroup
 from ocrzoo.training.replicas import LossKernel, ReplicaLearner
@@ -31,8 +31,11 @@ def network_learner(
     Raises TrainingError if the devices do not agree with MXNet on the CPU about the first batch.
     """
     if needs_check(settings, contexts):
-        make = partial(plain_learner, build, weights, without_randomness(loss), static_shape=False)
-        check_agreement(make, weights, source.make(0), settings, contexts)
+        make, make_smooth = (
+            partial(plain_learner, build, weights, comparable(loss, smooth), static_shape=False)
+            for smooth in (False, True)
+        )
+        check_agreement(make, weights, source.make(0), settings, contexts, make_smooth)
     if settings.replicas:
         return ReplicaLearner(build(), weights, loss, settings, loss_kernel, **graph)
     if group:

@@ -2,7 +2,6 @@
 
 import itertools
 import math
-import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, field
@@ -11,6 +10,7 @@ from functools import partial
 import numpy as np
 
 from ocrzoo.errors import TrainingError
+from ocrzoo.kernels import working_clock
 from ocrzoo.store.folder import Weights
 from ocrzoo.training.budget import Budget
 from ocrzoo.training.cores import CoreWatch
@@ -117,7 +117,7 @@ class Loop:
         settings, record = self.task.settings, self.record
         progress = Progress(self.task.unit, bar, settings.log_every, self.spent, quiet)
         first, saved = record.step, record.seconds
-        self._tick = time.perf_counter()
+        self._tick = working_clock()
         try:
             with ExitStack() as workers:
                 feed = workers.enter_context(feeding(self.task, first, self._shard))
@@ -185,9 +185,9 @@ class Loop:
 
     def _step(self, feed: Iterator[Batch]) -> None:
         self._share_cores()
-        record, asked = self.record, time.perf_counter()
+        record, asked = self.record, working_clock()
         batch = next(feed)
-        record.input_seconds += time.perf_counter() - asked
+        record.input_seconds += working_clock() - asked
         self._pending.append(
             self.learner.step(batch, self.budget.lr_scale(record.step, record.seconds))
         )
@@ -231,7 +231,7 @@ class Loop:
 
     def _lap(self) -> float:
         """The seconds since the last lap, which are also charged to the budget."""
-        now = time.perf_counter()
+        now = working_clock()
         lap, self._tick = now - self._tick, now
         self.record.seconds += lap
         self.record.taken_core_seconds += lap * self._cores.taken

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from ocrzoo.bottleneck import bottleneck
+from ocrzoo.kernels import is_cached
 from ocrzoo.machine import environment
 from ocrzoo.store.ownership import PICTURE_MARK
 from ocrzoo.training.loop import Record
@@ -13,7 +14,7 @@ from ocrzoo.training.request import Request
 from ocrzoo.training.task import Task, compute_advice, tuning_seconds
 
 FORMAT_VERSION = 1
-_CROWDED = 0.2  # the fraction of a run without enough free cores that the verdict mentions
+_NOTABLE = 0.2  # the verdict mentions what takes this fraction of a run
 
 
 def make_report(
@@ -60,11 +61,23 @@ def make_report(
     }
 
 
+def note_compiling(report: dict[str, Any], seconds: float) -> None:
+    """Add the time for compiling kernels. The verdict names it if it was much of the wait."""
+    report["compile_seconds"] = seconds
+    if seconds > max(1.0, _NOTABLE * report["seconds"]):
+        when = (
+            "only a first run does that" if is_cached() else "ocrzoo doctor says how to keep them"
+        )
+        report["verdict"] = (
+            f"Compiling kernels took {seconds:.0f} s beyond the budget; {when}. {report['verdict']}"
+        )
+
+
 def busy_verdict(task: Task, record: Record, devices: list[str]) -> str | None:
     """A sentence about other programs, if they held the run back. A cluster's own do not count."""
     share = record.crowded_seconds / (record.seconds or 1)
     feeds_gpu = devices[0].startswith("gpu") and bottleneck(record.input_wait) != "input"
-    if share < _CROWDED or feeds_gpu or task.settings.kvstore.startswith("dist"):
+    if share < _NOTABLE or feeds_gpu or task.settings.kvstore.startswith("dist"):
         return None
     taken = record.taken_core_seconds / record.seconds
     found = f"A busy machine is the bottleneck: other programs used {taken:.1f} of its cores"

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any, cast
 
 from ocrzoo.errors import DataError
+from ocrzoo.kernels import compile_seconds
 from ocrzoo.machine import default_threads
 from ocrzoo.models.devices import (
     backend_of,
@@ -29,7 +30,7 @@ from ocrzoo.training.loop import Loop, Record, feeding
 from ocrzoo.training.optimizer_kernels import one_blas_thread
 from ocrzoo.training.options import unused_settings
 from ocrzoo.training.output import Output
-from ocrzoo.training.report import make_report
+from ocrzoo.training.report import make_report, note_compiling
 from ocrzoo.training.request import MAY_CHANGE, Request
 from ocrzoo.training.signals import Interrupted, deferred_signals, stop_deadline
 from ocrzoo.training.task import WHOLE, Learner, Task, last_part
@@ -48,6 +49,7 @@ def run(request: Request, bar: bool = False) -> dict[str, Any]:
     if not request.resume:  # a resumed run's defaults are filled in, and would look like choices
         for sentence in unused_settings(dataclasses.replace(request, backend=backend_of(contexts))):
             log.warning("%s", sentence)
+    compiled_before = compile_seconds()
     make_task = architecture(request.model).family.make_task
     full_gpu = gpu_memory_errors("lower --batch-size or the size of the model")
     with stop_deadline(), full_gpu, one_blas_thread(), ExitStack() as job:
@@ -63,6 +65,7 @@ def run(request: Request, bar: bool = False) -> dict[str, Any]:
             output = Output(folder, task)
             report, signals = _train(task, group, output, request, contexts, cores, bar)
             job.close()
+            note_compiling(report, compile_seconds() - compiled_before)
             return _finish(output, report, signals)
 
 

@@ -129,7 +129,7 @@ class TorchNetLearner(TorchLearner):
         self._objective = NetWithLoss(net, loss)
         self._graph: TorchGraph | None = None
         self._in_graph = {name: one.name for name, one in parameters(net).items()}
-        self._generators = [torch.Generator(device.torch_device) for device in self._devices]
+        self._generators = [device.new_generator() for device in self._devices]
         self._copies = [_Copy(self._arrays, self._names, one.torch_device) for one in self._devices]
         self._arrays = self._copies[0].arrays
 

@@ -29,11 +29,16 @@ HEALTHY = {
     "load": 1.0,
     "shared_memory_mb": 4096,
     "nvidia_gpus": [{"name": "A10", "capability": 8.6}],
+    "nvidia_driver": 580,
+    "nvidia_error": None,
+    "torch": {},
 }
 
 
 def test_a_healthy_machine_has_no_problems():
     assert not list(diagnose(HEALTHY))
+    with_pytorch = {"mxnet": {"features": ["MKLDNN"], "gpus": 0}, "torch": {"gpus": [None]}}
+    assert not list(diagnose(HEALTHY | with_pytorch))
 
 
 @pytest.mark.parametrize(
@@ -42,13 +47,12 @@ def test_a_healthy_machine_has_no_problems():
         ({"environment": {"OMP_NUM_THREADS": "64"}}, "OMP_NUM_THREADS=4"),
         ({"environment": {"OMP_NUM_THREADS": "1"}}, "OMP_NUM_THREADS=4"),
         ({"environment": {"MXNET_ENGINE_TYPE": "NaiveEngine"}}, "unset MXNET_ENGINE_TYPE"),
-        ({"environment": {"CUDA_VISIBLE_DEVICES": ""}, "mxnet": {"gpus": 0}}, "unset CUDA_VISIBLE"),
-        ({"mxnet": {"gpus": 0}}, "update the driver"),
-        ({"mxnet": {"gpus": 0, "features": ["MKLDNN"]}}, "install a CUDA build"),
+        ({"mxnet": {"gpus": 0}, "nvidia_driver": 470}, "update NVIDIA's driver"),
+        ({"mxnet": {"gpus": 0}, "torch": {"gpus": [None, "out of memory"]}}, "run nvidia-smi"),
+        ({"mxnet": {"gpus": 0}, "torch": {"error": "no libcudnn"}}, "--force-reinstall 'torch>="),
         ({"distributions": ["ocrzoo", "ocrzoo-runtime"]}, "pip uninstall ocrzoo ocrzoo-runtime"),
         ({"mxnet_builds": ["mxnet", "mxnet-cu117"]}, "uninstall all"),
-        ({"mxnet": {"cards": [H100]}}, "build MXNet"),
-        ({"mxnet": {"gpus": 0, "features": ["MKLDNN"]}, "nvidia_gpus": [H100]}, "build MXNet"),
+        ({"mxnet": {"cards": [H100]}, "nvidia_gpus": [H100]}, "pip install"),
         ({"mxnet": {"cards": [{"name": "L4", "capability": 8.9}]}}, "MXNET_USE_FUSION=0"),
         ({"mxnet": {"kernels_cached": False}}, "NUMBA_CACHE_DIR"),
         ({"mxnet": {"gpus": 0}, "nvidia_error": "version mismatch"}, "reinstall NVIDIA's"),

@@ -7,11 +7,10 @@ import sys
 import pytest
 
 from ocrzoo.cli import COMMANDS
-from ocrzoo.models.devices import gpu_count
 from ocrzoo.text.files.discovery import find_labels
-from tests.helpers import ROOT, draw_text, flags, json_lines, quick
+from tests.helpers import GPUS, ROOT, draw_text, flags, json_lines, quick
 
-no_gpu = pytest.mark.skipif(gpu_count() > 0, reason="MXNet sees a GPU")
+no_gpu = pytest.mark.skipif(GPUS > 0, reason="there is a GPU")
 
 
 @no_gpu

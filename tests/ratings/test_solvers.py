@@ -108,7 +108,10 @@ def test_the_tables_take_the_same_steps_on_one_core_or_two(optimizer):
 
 @pytest.mark.parametrize(
     ("solver", "advice"),
-    [("gluon", "--solver sgd or a GPU (--gpus 0)"), ("sgd", "more cores (--threads)")],
+    [
+        ("gluon", "the sgd solver (--solver sgd) or a GPU (--gpus 0)"),
+        ("sgd", "more cores (--threads)"),
+    ],
 )
 def test_the_verdict_advises_only_what_the_solver_can_use(solver, advice):
     task = make_task(

@@ -59,7 +59,7 @@ def test_the_first_step_on_a_busy_machine_already_has_fewer_threads(monkeypatch)
     ("adapts", "taken", "used", "words"),
     [
         (True, 3, 1, "other programs used 3.0 of its cores, so training ran on fewer threads"),
-        (False, 3, None, "other programs used 3.0 of its cores; stop them, or lower --threads"),
+        (False, 3, None, "other programs used 3.0 of its cores; stop them, or use fewer"),
         (True, 0.2, 4, None),
     ],
 )

@@ -3,21 +3,28 @@
 import itertools
 import math
 import os
+import time
 from contextlib import closing
+from types import SimpleNamespace
 
+import numba
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+import ocrzoo
+from ocrzoo import kernels
 from ocrzoo.errors import TrainingError
 from ocrzoo.training import loop as loop_module
 from ocrzoo.training.budget import Budget
 from ocrzoo.training.loop import Loop, Record
+from ocrzoo.training.options import make_request
 from ocrzoo.training.prefetch import prefetch
-from ocrzoo.training.report import verdict
+from ocrzoo.training.report import verdict, without_given_flags
 from ocrzoo.training.settings import Settings
 from ocrzoo.training.task import Source
+from tests.helpers import quick
 
 
 class Counter:
@@ -28,7 +35,7 @@ class Counter:
     def __init__(self, monkeypatch, error=lambda step: -step, loss=lambda step: 1.0, **settings):
         self.settings, self.error, self.loss = Settings(**settings), error, loss
         self.source, self.now, self.seen, self.rates = Source(self.batch), 0.0, [], []
-        monkeypatch.setattr(loop_module, "time", self)
+        monkeypatch.setattr(loop_module, "working_clock", self.perf_counter)
         self.loop = Loop(self, self, Record(), {})
 
     def perf_counter(self):
@@ -60,13 +67,45 @@ class Counter:
         return self.loop.record
 
 
+def test_compiling_uses_up_no_budget_and_is_named(monkeypatch, tmp_path):
+    """The first step seems to compile for an hour."""
+    clock, late, rate = time.perf_counter, [0.0], Budget.lr_scale
+
+    def compiling(budget, step, seconds):
+        if step == 0:
+            with numba.core.event.trigger_event("numba:compile"):
+                late[0] += 3600
+        return rate(budget, step, seconds)
+
+    monkeypatch.setattr(kernels, "time", SimpleNamespace(perf_counter=lambda: clock() + late[0]))
+    monkeypatch.setattr(Budget, "lr_scale", compiling)
+    report = ocrzoo.train(**quick("mf"), max_seconds=600, out=tmp_path)
+    assert (report["steps"], report["compile_seconds"] // 3600) == (12, 1)
+    assert report["verdict"].startswith("Compiling kernels took 36")
+
+
+@pytest.mark.parametrize(
+    ("given", "advice"),
+    [
+        ({}, "more cores (--threads) or a GPU (--gpus 0)"),
+        ({"gpus": 0}, "more cores (--threads) or a GPU"),
+        ({"threads": 2, "gpus": 0}, "more cores or a GPU"),
+        ({"threads": 2, "adapt_threads": True}, "more cores (--threads) or a GPU (--gpus 0)"),
+    ],
+)
+def test_the_advice_names_no_flag_that_was_given(given, advice, monkeypatch):
+    sentence = verdict(Counter(monkeypatch), 0.0, ["cpu:0"])
+    found = without_given_flags(sentence, make_request({"model": "lstm_ctc", **given}))
+    assert found == f"Compute is the bottleneck: {advice} would help."
+
+
 def test_throughput_leaves_out_warm_up_and_validation(monkeypatch):
     task = Counter(monkeypatch, steps=40)
     record = task.run()
     assert task.seen == list(range(40))
     assert (record.samples_per_second, record.input_wait) == (2, 0.75)
     assert (record.samples, record.validation_seconds, record.seconds) == (320, 100, 359)
-    assert "Input is the bottleneck: raise --workers" in verdict(task, 0.75, ["cpu:0"])
+    assert "Input is the bottleneck: more data-loading workers" in verdict(task, 0.75, ["cpu:0"])
     assert "Compute is the bottleneck" in verdict(task, 0.02, ["cpu:0"])
 
 

@@ -13,14 +13,22 @@ import pytest
 
 import ocrzoo
 from ocrzoo.errors import DataError, SettingsError, StoreError, TrainingError
-from ocrzoo.models.devices import gpu_count
 from ocrzoo.models.registry import ARCHITECTURES
 from ocrzoo.store.ownership import CHECKPOINT
 from ocrzoo.training import checkpoint
 from ocrzoo.training.checkpoint import read_header
 from ocrzoo.training.request import Request
 from ocrzoo.training.workspace import workspace
-from tests.helpers import NET, assert_same_weights, draw_text, flags, interrupt, quick, weights
+from tests.helpers import (
+    GPUS,
+    NET,
+    assert_same_weights,
+    draw_text,
+    flags,
+    interrupt,
+    quick,
+    weights,
+)
 
 RUNS = [quick(model) for model in ARCHITECTURES] + [
     quick("mf", solver="sgd"),
@@ -75,17 +83,17 @@ def test_an_imperative_run_learns_the_same(model, tmp_path):
     assert losses[0] == pytest.approx(losses[1], rel=1e-3)
 
 
-@pytest.mark.skipif(not gpu_count(), reason="MXNet sees no GPU")
+@pytest.mark.skipif(not GPUS, reason="there is no GPU")
 @pytest.mark.parametrize("model", ARCHITECTURES)
 def test_training_on_a_gpu(model, tmp_path):
     report = ocrzoo.train(**quick(model, steps=50), gpus=0, out=tmp_path)
     assert report["devices"] == ["gpu:0"]
     assert all(np.isfinite(array).all() for array in weights(tmp_path).values())
     with pytest.raises(SettingsError, match="there is no gpu"):
-        ocrzoo.train(**quick(model), gpus=gpu_count(), out=tmp_path / "beyond")
+        ocrzoo.train(**quick(model), gpus=GPUS, out=tmp_path / "beyond")
 
 
-@pytest.mark.skipif(not gpu_count(), reason="MXNet sees no GPU")
+@pytest.mark.skipif(not GPUS, reason="there is no GPU")
 def test_the_default_optimizer_learns_on_a_gpu(tmp_path):
     report = ocrzoo.train("lstm_ctc", gpus=0, steps=300, test_size=200, out=tmp_path)
     assert (report["settings"]["optimizer"], report["devices"]) == ("muon", ["gpu:0"])

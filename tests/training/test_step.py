@@ -14,8 +14,8 @@ from ocrzoo.training.settings import Settings
 from ocrzoo.training.step import GluonLearner, split_batch
 from tests.helpers import TEXT_MODELS
 
-needs_gpu = pytest.mark.skipif(not gpu_count(), reason="MXNet sees no GPU")
-needs_gpus = pytest.mark.skipif(gpu_count() < 2, reason="MXNet sees fewer than two GPUs")
+needs_gpu = pytest.mark.skipif(not gpu_count("mxnet"), reason="MXNet sees no GPU")
+needs_gpus = pytest.mark.skipif(gpu_count("mxnet") < 2, reason="MXNet sees fewer than two GPUs")
 
 
 def one_step(name, contexts, count=9, optimizer="sgd"):

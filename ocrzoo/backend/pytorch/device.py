@@ -65,6 +65,10 @@ class Device:
         """A function that gives the number, and waits for nothing that is queued after now."""
         return number.item
 
+    def new_generator(self) -> torch.Generator:
+        """Random numbers that leave PyTorch's global ones alone."""
+        return torch.Generator(self.torch_device)
+
     def wait(self) -> None:
         """Return when all queued work is done."""
 

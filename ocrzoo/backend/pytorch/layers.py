@@ -38,13 +38,13 @@ def _leaky_relu(
     x: Tensor,
     slopes: Tensor | None = None,
     *,
-    act_type: Literal["leaky", "prelu", "elu", "selu", "gelu"] = "leaky",
+    act_type: Literal["leaky", "prelu", "elu", "gelu"] = "leaky",
     slope: float = 0.25,
 ) -> Tensor:
     if act_type == "prelu":
         return functional.prelu(x, slopes)
-    if act_type in ("selu", "gelu"):
-        return getattr(functional, act_type)(x)
+    if act_type == "gelu":
+        return functional.gelu(x)
     return functional.elu(x, slope) if act_type == "elu" else functional.leaky_relu(x, slope)
 
 

@@ -100,7 +100,7 @@ class GluonSolver(Solver):
         return RowGradient(settings.factor_size)
 
     def learner(self, problem: Problem, start: Weights, settings: RatingSettings) -> Learner:
-        make = partial(self._learner_on_one_machine, problem, start)
+        make = partial(self.learner_on_one_machine, problem, start)
         if start and needs_check(settings, self.contexts):
             batch = self.batches(problem, settings)(0)
             check_agreement(make, with_constants(start), batch, settings, self.contexts)
@@ -115,7 +115,7 @@ class GluonSolver(Solver):
         shapes = [(count, settings.factor_size + 1) for count in _rows(problem)]
         return ShardedLearner(self.group, start, shapes, settings, self.contexts, tuning, gradient)
 
-    def _learner_on_one_machine(
+    def learner_on_one_machine(
         self,
         problem: Problem,
         start: Weights,

@@ -80,10 +80,17 @@ class TextTask:
         taught = len(self.corpus.charset) if self.settings.kept_chars else None
         loss = partial(ctc_loss if self._ctc else position_loss, taught=taught)
         kernel = partial(ctc_gradient, taught=taught) if self._ctc else None
-        network = self._plan.build, weights, loss, self.source
         graph = {"static_shape": self.corpus.one_shape, "is_random": is_random(net)}
         return network_learner(
-            *network, self.settings, self._contexts, self._group, kernel, **graph
+            self._plan.build,
+            weights,
+            loss,
+            self.source,
+            self.settings,
+            self._contexts,
+            self._group,
+            kernel,
+            **graph,
         )
 
     def validate(self, weights: Weights) -> dict[str, float]:

@@ -1,4 +1,4 @@
-"""The decisions about GPUs, for described cards. Nothing here needs one."""
+"""What MXNet's CUDA builds do with described cards. Nothing here needs one."""
 
 import dataclasses
 import os
@@ -8,7 +8,7 @@ import pytest
 
 import ocrzoo
 from ocrzoo._mxnet import mx
-from ocrzoo.cards import Build, Card, batch_pixels, can_fuse, why_unusable
+from ocrzoo.cards import Build, Card
 from ocrzoo.errors import SettingsError, TrainingError
 from ocrzoo.models import devices, gpu
 from ocrzoo.models.transfer import Buffers
@@ -17,55 +17,56 @@ from ocrzoo.ratings.solvers import gluon
 from ocrzoo.training.options import make_request
 
 WHEEL = Build("mxnet-cu117", (11, 7))
-
-
-@pytest.mark.parametrize(
-    ("capability", "usable", "fused"),
-    [
-        (3.7, False, True),
-        (5.0, True, True),
-        (7.5, True, True),
-        (8.6, True, True),
-        (8.9, True, False),
-        (9.0, False, False),
-        (12.0, False, False),
-    ],
-)
-def test_what_the_wheel_does_on_each_card(capability, usable, fused):
-    card = Card("card", capability)
-    assert (why_unusable(card, WHEEL) is None, can_fuse(card, WHEEL)) == (usable, fused)
-
-
-def test_other_builds():
-    assert can_fuse(Card("L4", 8.9), Build("mxnet-cu117", (11, 8)))
-    assert why_unusable(Card("A100", 8.0), Build("mxnet-cu102", (10, 2)))
-    assert not why_unusable(Card("H100", 9.0), Build("mxnet", (12, 2)))
+A10, H100 = Card("A10", 8.6), Card("H100", 9.0)
 
 
 @pytest.fixture
-def with_card(monkeypatch):
-    def install(card):
-        monkeypatch.setattr(devices, "gpu_count", lambda: 1)
+def machine(monkeypatch):
+    """Give MXNet a CUDA build that sees these cards, on a machine where PyTorch sees none."""
+
+    def install(*cards, build=WHEEL):
+        monkeypatch.setattr(devices, "gpu_count", lambda name: len(cards) * (name == "mxnet"))
         monkeypatch.setattr(mx.runtime.Features, "is_enabled", lambda self, name: True)
         monkeypatch.setenv("MXNET_USE_FUSION", "1")
         for module in (devices, gpu):
-            monkeypatch.setattr(module, "describe_card", lambda number: card)
-            monkeypatch.setattr(module, "describe_build", lambda: WHEEL)
+            monkeypatch.setattr(module, "describe_card", lambda number: cards[number])
+            monkeypatch.setattr(module, "describe_build", lambda: build)
 
     return install
 
 
-def test_gpus_falls_back_on_a_card_without_code_and_devices_does_not(with_card, caplog):
-    with_card(Card("H100", 9.0))
-    assert devices.choose_contexts(gpus=[0]) == [mx.cpu()]
-    assert "no code for the H100" in caplog.text
-    with pytest.raises(SettingsError, match="no code for the H100"):
-        devices.choose_contexts(devices=["gpu:0"])
+@pytest.mark.parametrize(
+    ("card", "build"),
+    [(H100, WHEEL), (Card("K80", 3.7), WHEEL), (A10, Build("mxnet-cu102", (10, 2)))],
+)
+def test_gpus_falls_back_on_a_card_without_code_and_devices_does_not(card, build, machine, caplog):
+    machine(card, build=build)
+    assert devices.choose_contexts(gpus=[0], backend="mxnet") == [mx.cpu()]
+    assert f"no code for the {card.name}" in caplog.text
+    with pytest.raises(SettingsError, match=f"no code for the {card.name}"):
+        devices.choose_contexts(devices=["gpu:0"], backend="mxnet")
 
 
-@pytest.mark.parametrize(("capability", "fusion"), [(8.6, "1"), (8.9, "0")])
-def test_fusion_is_turned_off_where_it_would_crash(capability, fusion, with_card):
-    with_card(Card("card", capability))
+def test_one_card_of_two_that_cannot_be_used_is_an_error(machine):
+    machine(A10, H100)
+    assert devices.choose_contexts(gpus=[0]) == [mx.gpu(0)]
+    with pytest.raises(SettingsError, match="gpu:1 cannot be used"):
+        devices.choose_contexts(gpus=[0, 1])
+    with pytest.raises(SettingsError, match="no gpu:2: MXNet sees 2"):
+        devices.choose_contexts(gpus=[2])
+
+
+@pytest.mark.parametrize(
+    ("card", "build", "fusion"),
+    [
+        (A10, WHEEL, "1"),
+        (Card("L4", 8.9), WHEEL, "0"),
+        (Card("L4", 8.9), Build("mxnet-cu117", (11, 8)), "1"),
+        (H100, Build("mxnet", (12, 2)), "1"),  # built from source
+    ],
+)
+def test_fusion_is_turned_off_where_it_would_crash(card, build, fusion, machine):
+    machine(card, build=build)
     assert devices.choose_contexts(gpus=[0]) == [mx.gpu(0)]
     assert os.environ["MXNET_USE_FUSION"] == fusion
 
@@ -74,7 +75,6 @@ def test_reading_does_not_autotune():
     graph = ocrzoo.load("lstm_ctc_print").forward.pool.stages[0].symbol
     tuning = [attrs.get("cudnn_tune") for attrs in graph.attr_dict().values() if "kernel" in attrs]
     assert set(tuning) == {"off"}
-    assert batch_pixels(on_gpu=True) > 10 * batch_pixels(on_gpu=False)
 
 
 def test_buffers_are_used_again_and_never_while_a_copy_waits():
@@ -102,5 +102,8 @@ def test_tables_that_do_not_fit_get_one_line(monkeypatch):
     served = dataclasses.replace(settings, kvstore="dist_sync")
     with pytest.raises(SettingsError, match="for a parameter server"):
         solver.check_memory(served, 2**23, 10)
-    with pytest.raises(TrainingError, match="out of memory: less"), gpu.gpu_memory_errors("less"):
+    with (
+        pytest.raises(TrainingError, match="out of memory: less"),
+        devices.gpu_memory_errors("less"),
+    ):
         raise mx.MXNetError("Traceback\ncudaMalloc retry failed: out of memory")
