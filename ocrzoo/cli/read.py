@@ -26,6 +26,10 @@ FORMATS = ("text", "alto", "hocr", "pdf")
 _MARKUP_ENDINGS = {".alto": "alto", ".xml": "alto", ".hocr": "hocr", ".html": "hocr"}
 
 
+class _NothingRead(Exception):
+    """Every page failed, so there is no result."""
+
+
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("files", metavar="FILE", nargs="+", help="images, TIFFs, PDFs, or folders of them")
@@ -64,18 +68,21 @@ def run(args: argparse.Namespace) -> int:
     if (kind := args.format or ("pdf" if ending == ".pdf" else "text")) != "text" and not args.out:
         raise SettingsError(f"--format {kind} needs --out {'FILE' if kind == 'pdf' else 'FOLDER'}")
     reader, failures = open_reader(args), []
-    from ocrzoo.pages.inputs import find_pages
+    from ocrzoo.pages.inputs import find_files, find_pages
 
     def fail(message: object) -> None:
         failures.append(True)
         print_message(f"error: {message}")
 
-    if not (sources := find_pages(args.files, args.pages, fail)):
+    files = [path for path, _ in find_files(args.files, fail)]
+    if not (sources := find_pages(files, args.pages, fail)):
         return 2
     printed = not args.out or (args.json and kind != "text")
     results = _results(reader, sources, fail, args.json if printed else None)
     if args.out:
-        _write(args, kind, sources, results)
+        models = filter(None, (reader.recognizer.folder, reader.detector.folder))
+        inputs = [*files, *args.imports, *(path for one in models for path in one.paths())]
+        _write(args, kind, inputs, sources, results)
     else:
         for _ in results:
             pass
@@ -115,26 +122,40 @@ def _as_text(page: Page, as_json: bool, first: bool) -> str:
 
 
 def _write(
-    args: argparse.Namespace, kind: str, sources: Sequence[PageSource], results: Results
+    args: argparse.Namespace,
+    kind: str,
+    inputs: Sequence[str | Path],
+    sources: Sequence[PageSource],
+    results: Results,
 ) -> None:
     from ocrzoo.pages.output.markup import SUFFIXES, MarkupFolder
-    from ocrzoo.pages.output.places import claim
-    from ocrzoo.store.atomic import write_file
+    from ocrzoo.store.results import claim
 
-    def write_text(draft: Path) -> None:
+    def write(draft: Path) -> None:
+        pages = _at_least_one(results)
+        if kind == "pdf":
+            from ocrzoo.pages.output.searchable import write_pdf
+
+            write_pdf(draft, sources, pages)
+            return
         with draft.open("w", encoding="utf-8") as file:
-            file.writelines(
-                _as_text(page, args.json, not at) for at, (_, page) in enumerate(results)
-            )
+            file.writelines(_as_text(page, args.json, not at) for at, (_, page) in enumerate(pages))
 
     if kind in SUFFIXES:
-        MarkupFolder(args.out, kind, sources, args.overwrite).write(results)
+        folder = MarkupFolder(args.out, kind, sources)
+        with claim(folder.targets(), inputs, args.overwrite) as claimed:
+            folder.write(claimed, results)
         return
-    claim([args.out], sources, args.overwrite)
-    args.out.parent.mkdir(parents=True, exist_ok=True)
-    if kind == "pdf":
-        from ocrzoo.pages.output.searchable import write_pdf
+    try:
+        with claim([args.out], inputs, args.overwrite) as claimed:
+            claimed.write(args.out, write)
+    except _NothingRead:
+        print_message(f"No page was read, so {args.out} was not written.")
 
-        write_file(args.out, lambda draft: write_pdf(draft, sources, results))
-    else:
-        write_file(args.out, write_text)
+
+def _at_least_one(results: Results) -> Results:
+    result = None
+    for result in results:
+        yield result
+    if result is None:
+        raise _NothingRead

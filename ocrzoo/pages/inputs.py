@@ -75,7 +75,7 @@ def find_pages(
     A file that cannot be opened goes to `on_error`.
     """
     wanted, found = _ranges(pages), []
-    for path, content in _files(inputs, on_error):
+    for path, content in find_files(inputs, on_error):
         try:
             count, is_pdf = _count_pages(content)
             if count > MAX_PAGES:
@@ -104,7 +104,8 @@ def _ranges(pages: Selection) -> Sequence[range]:
     return ranges
 
 
-def _files(inputs: Any, on_error: Callable[[object], None]) -> Iterator[tuple[str, Any]]:
+def find_files(inputs: Any, on_error: Callable[[object], None]) -> Iterator[tuple[str, Any]]:
+    """The path and the content, as in `PageSource`, of each input and of each file of a folder."""
     shape: Any = getattr(inputs, "shape", ())
     is_array = len(shape) == 2 or (len(shape) == 3 and shape[2] <= 4)
     is_one = isinstance(inputs, str | bytes | os.PathLike | Image.Image) or hasattr(inputs, "read")

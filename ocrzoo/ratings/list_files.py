@@ -3,21 +3,19 @@
 import csv
 import glob
 import re
-import tempfile
 from collections.abc import Callable, Iterator, Sequence
-from functools import partial
 from pathlib import Path
 from typing import Any
 
 import duckdb
 
-from ocrzoo.errors import SettingsError, first_line
+from ocrzoo.errors import DataError, SettingsError, first_line
 from ocrzoo.ratings.data.arrays import UNKNOWN
 from ocrzoo.ratings.data.bulk import database
 from ocrzoo.ratings.data.columns import PARQUET
 from ocrzoo.ratings.lists import ListMaker
-from ocrzoo.store.atomic import write_file
 from ocrzoo.store.folder import utf8_name
+from ocrzoo.store.results import PathLike, claim
 
 _TYPES = {"rank": "INTEGER", "score": "DOUBLE", "rating": "DOUBLE", "known": "BOOLEAN"}
 _CSV_MARK, _PARQUET_MARK = b"user,rank,item,score,", b"ocrzoo lists"
@@ -26,16 +24,16 @@ _PLAIN_NUMBER = re.compile(r"-\d+")
 
 
 def write_lists(
-    path: Path, maker: ListMaker, users: Sequence[str], titles: Sequence[str] | None
+    path: Path,
+    maker: ListMaker,
+    users: Sequence[str],
+    titles: Sequence[str] | None,
+    inputs: Sequence[PathLike],
 ) -> int:
-    """Gives the number of rows. It replaces only a file of such lists."""
+    """Gives the number of rows. It replaces only a file of such lists, and none of `inputs`."""
     is_parquet = path.suffix.lower() in PARQUET
     if not is_parquet and path.suffix.lower() != ".csv":
         raise SettingsError(f"--out takes a .csv or a .parquet file, not {path}")
-    if path.exists() and not _is_own(path):
-        raise SettingsError(
-            f"{path} is in the way, and ocrzoo did not write it: move it, or choose another --out"
-        )
     is_rated, count = maker.model.spec.feedback == "ratings", 0
     header = ["user", "rank", "item", "score", *["rating"] * is_rated, "known"]
     header += ["title"] * (titles is not None)
@@ -47,9 +45,15 @@ def write_lists(
             for rows in _rows(maker, users, titles, spell):
                 writer.writerows(rows)
                 count += len(rows)
+        if not count and path.exists() and path.stat().st_size:
+            raise DataError(f"there is no item to list for any user, so {path} was left as it is")
 
-    path.parent.mkdir(parents=True, exist_ok=True)
-    write_file(path, partial(_write_parquet, header, write_csv) if is_parquet else write_csv)
+    def write_parquet(draft: Path) -> None:
+        write_csv(text := claimed.scratch(path) / "lists.csv", str)
+        _convert(text, header, draft)
+
+    with claim([path], inputs, is_own=_is_own) as claimed:
+        claimed.write(path, write_parquet if is_parquet else write_csv)
     return count
 
 
@@ -80,34 +84,23 @@ def _rows(
             ]
 
 
-def _write_parquet(header: list[str], write_csv: Callable[..., None], draft: Path) -> None:
+def _convert(text: Path, header: list[str], parquet: Path) -> None:
     """DuckDB converts a file in bounded memory, which it does not promise for rows from Python."""
-    draft.touch()
-    with tempfile.TemporaryDirectory(prefix=".ocrzoo-", dir=draft.parent) as scratch:
-        write_csv(text := Path(scratch, "lists.csv"), str)
-        columns = {name: _TYPES.get(name, "VARCHAR") for name in header}
-        query = f"""COPY (FROM read_csv($source, columns = $columns, header = true, delim = ',',
-            quote = '"', escape = '"', auto_detect = false, hive_partitioning = false))
-            TO $target (FORMAT parquet, USE_TMP_FILE false,
-            KV_METADATA {{content: '{_PARQUET_MARK.decode()}'}})"""
-        try:
-            with database() as db, utf8_name(text.absolute()) as source:
-                target = str(draft.absolute())
-                db.execute(
-                    query, {"source": glob.escape(source), "columns": columns, "target": target}
-                )
-        except duckdb.Error as error:
-            raise OSError(first_line(error)) from error
+    columns = {name: _TYPES.get(name, "VARCHAR") for name in header}
+    query = f"""COPY (FROM read_csv($source, columns = $columns, header = true, delim = ',',
+        quote = '"', escape = '"', auto_detect = false, hive_partitioning = false))
+        TO $target (FORMAT parquet, USE_TMP_FILE false,
+        KV_METADATA {{content: '{_PARQUET_MARK.decode()}'}})"""
+    try:
+        with database() as db, utf8_name(text) as source, utf8_name(parquet) as target:
+            db.execute(query, {"source": glob.escape(source), "columns": columns, "target": target})
+    except duckdb.Error as error:
+        raise OSError(first_line(error)) from error
 
 
 def _is_own(path: Path) -> bool:
-    if not path.is_file():
-        return False
     with path.open("rb") as file:
         head = file.read(100)
         file.seek(max(0, path.stat().st_size - 4096))
-        return (
-            not head
-            or (head.startswith(_CSV_MARK) and b",known" in head)
-            or _PARQUET_MARK in file.read()
-        )
+        is_own_csv = head.startswith(_CSV_MARK) and b",known" in head
+        return is_own_csv or _PARQUET_MARK in file.read()

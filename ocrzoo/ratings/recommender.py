@@ -216,13 +216,17 @@ class Recommender(Factorization):
             **options: The further arguments of `recommend`.
 
         Raises:
-            SettingsError: The suffix is neither of the two, or the file is not one of such lists.
+            SettingsError: The suffix is neither of the two, or the file is not one of such lists,
+                or it is also given as an input.
+            StoreError: Another run is writing the file.
+            DataError: All lists are empty, and they would replace earlier ones.
         """
         from ocrzoo.ratings.list_files import write_lists
 
         users = self.users.names if users is None else self._user_ids(users)
         titles = None if names is None else read_titles(names, self.items)
-        return write_lists(Path(path), self.list_maker(**options), users, titles)
+        inputs = [one for one in (names, *options.values()) if isinstance(one, str | os.PathLike)]
+        return write_lists(Path(path), self.list_maker(**options), users, titles, inputs)
 
     def list_maker(
         self,

@@ -7,8 +7,9 @@ readers find them through `current_path`, and the next writer finishes the moves
 
 import os
 import shutil
+import stat
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from ocrzoo.errors import StoreError, first_line
@@ -23,8 +24,8 @@ def write_file(path: Path, write: Writer) -> None:
     """Replace one file, in a folder that other processes may be writing to."""
     draft = path.with_name(f".ocrzoo-draft-{os.getpid()}")
     try:
-        with _writing(path):
-            _fill(draft, write)
+        with writing(path):
+            fill(draft, write, path)
             draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)
@@ -34,14 +35,14 @@ def write_files(folder: Path, writers: Mapping[str, Writer], remove: Iterable[st
     """Replace these files and delete those of `remove`, as one change. Hold the folder's lock."""
     drafts = folder / _DRAFTS
     try:
-        with _writing(folder):
+        with writing(folder):
             drafts.mkdir()
             for name in remove:
                 (drafts / (name + _REMOVE)).touch()
         for name, write in writers.items():
-            with _writing(folder / name):
-                _fill(drafts / name, write)
-        with _writing(folder):
+            with writing(folder / name):
+                fill(drafts / name, write, folder / name)
+        with writing(folder):
             drafts.replace(folder / _READY)
     finally:
         _tidy(folder)
@@ -56,7 +57,7 @@ def current_path(folder: Path, name: str) -> Path:
 @contextmanager
 def locked(folder: Path) -> Iterator[None]:
     """Keep other runs and exports out of a folder, and finish what a killed one left."""
-    from filelock import FileLock, Timeout  # the runtime has no use for it
+    from filelock import FileLock, Timeout  # slow to import, and loading a model needs none
 
     # The system releases the lock however the process ends, so none goes stale.
     lock = FileLock(folder / _LOCK)
@@ -74,17 +75,35 @@ def locked(folder: Path) -> Iterator[None]:
         lock.release()
 
 
-def _fill(draft: Path, write: Writer) -> None:
+def fill(draft: Path, write: Writer, old: Path) -> None:
+    """Make a new file and let `write` fill it. It gets the permissions of `old`, if that exists."""
+    replaces = old.is_file()
+    draft.touch(0o600 if replaces else 0o666, exist_ok=False)
     write(draft)
     with draft.open("rb+") as file:
         os.fsync(file.fileno())
+    if replaces:
+        with suppress(OSError):  # it is gone, or its disk has no permissions: the draft is private
+            _copy_permissions(old, draft)
+
+
+def _copy_permissions(old: Path, draft: Path) -> None:
+    status = old.stat()
+    if hasattr(os, "chown"):
+        with suppress(OSError):  # users can choose among their own groups, and only root the owner
+            os.chown(draft, -1, status.st_gid)
+            os.chown(draft, status.st_uid, -1)
+    shutil.copystat(old, draft)  # this copies an access control list too
+    os.utime(draft)
+    if draft.stat().st_gid != status.st_gid:
+        draft.chmod(stat.S_IMODE(status.st_mode) & ~stat.S_IRWXG)
 
 
 def _tidy(folder: Path) -> None:
     """Drop unfinished drafts, and move finished ones into place."""
     shutil.rmtree(folder / _DRAFTS, ignore_errors=True)
     if (ready := folder / _READY).is_dir():
-        with _writing(folder):
+        with writing(folder):
             for path in sorted(ready.iterdir(), key=lambda path: path.suffix != _REMOVE):
                 if path.suffix == _REMOVE:
                     (folder / path.stem).unlink(missing_ok=True)
@@ -95,7 +114,8 @@ def _tidy(folder: Path) -> None:
 
 
 @contextmanager
-def _writing(path: Path) -> Iterator[None]:
+def writing(path: Path) -> Iterator[None]:
+    """Report an OSError as a failure to write this file."""
     try:
         yield
     except OSError as error:

@@ -111,6 +111,10 @@ class ModelFolder:
             raise StoreError(f"{self.path / DESCRIPTION} is damaged: 'files' lacks {name}")
         return current_path(self.path, name)
 
+    def paths(self) -> list[Path]:
+        """The files that make up the model, which no result may replace."""
+        return [self.path / name for name in (DESCRIPTION, REPORT, *self.description["files"])]
+
     def weights(self) -> Weights:
         """The arrays of `model.params` by name. Raises StoreError for an export."""
         if self.export:

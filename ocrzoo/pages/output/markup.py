@@ -14,9 +14,8 @@ from ocrzoo import __version__
 from ocrzoo.errors import SettingsError
 from ocrzoo.pages.geometry import Box
 from ocrzoo.pages.inputs import PageSource
-from ocrzoo.pages.output.places import claim
 from ocrzoo.pages.page import Line, Page
-from ocrzoo.store.atomic import write_file
+from ocrzoo.store.results import Claim
 
 SUFFIXES = {"alto": ".xml", "hocr": ".hocr"}
 _LONGEST_STEM = 200  # bytes
@@ -25,9 +24,7 @@ _LONGEST_STEM = 200  # bytes
 class MarkupFolder:
     """Images are copied into the folder, so that it can be corrected and trained on as it is."""
 
-    def __init__(
-        self, out: Path, kind: str, sources: Sequence[PageSource], overwrite: bool
-    ) -> None:
+    def __init__(self, out: Path, kind: str, sources: Sequence[PageSource]) -> None:
         if out.exists() and not out.is_dir():
             raise SettingsError(f"{out} is a file: --format {kind} needs a folder as --out")
         self._out, self._kind, self._files = out, kind, {}
@@ -40,21 +37,23 @@ class MarkupFolder:
             image = out / (stem + (Path(source.path).suffix if _is_whole_file(source) else ".png"))
             image = Path(source.path) if self._is_there(source) else image
             self._files[source] = out / (stem + SUFFIXES[kind]), image
-        images = (image for source, (_, image) in self._files.items() if not self._is_there(source))
-        claim([*(markup for markup, _ in self._files.values()), *images], sources, overwrite)
 
-    def write(self, pages: Iterable[tuple[PageSource, Page]]) -> None:
-        self._out.mkdir(parents=True, exist_ok=True)
+    def targets(self) -> list[Path]:
+        """The files that `write` may write."""
+        images = (image for source, (_, image) in self._files.items() if not self._is_there(source))
+        return [*(markup for markup, _ in self._files.values()), *images]
+
+    def write(self, claimed: Claim, pages: Iterable[tuple[PageSource, Page]]) -> None:
         for source, page in pages:
             markup, image = self._files[source]
             if not _is_whole_file(source):
-                write_file(
+                claimed.write(
                     image, functools.partial(source.open(True).save, format="png", compress_level=3)
                 )
             elif not self._is_there(source):
-                write_file(image, functools.partial(shutil.copyfile, source.path))
+                claimed.write(image, functools.partial(shutil.copyfile, source.path))
             content = page_markup(page, self._kind, image.name).encode()
-            write_file(markup, functools.partial(Path.write_bytes, data=content))
+            claimed.write(markup, functools.partial(Path.write_bytes, data=content))
 
     def _is_there(self, source: PageSource) -> bool:
         home = Path(source.path).absolute().parent

@@ -1,0 +1,117 @@
+"""The hidden folder in which a run drafts its results, beside the place where they will go.
+
+The folder lists the names that its run has claimed, and holds a lock that the system releases
+however the process ends. So other runs can tell a live claim from what a killed run left.
+"""
+
+import json
+import os
+import random
+import secrets
+import shutil
+import signal
+import threading
+import time
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from ocrzoo.errors import StoreError
+
+PREFIX = ".ocrzoo-draft-"
+_LOCK, _CLAIMS, _FILES = "lock", "claims.json", "files"
+_TRIES, _LONGEST_WAIT = 8, 0.05  # seconds
+_STOP_SIGNALS = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name)]
+
+_in_use: dict[Path, int] = {}  # each folder's process: a forked child must leave its parent's
+
+
+@contextmanager
+def draft_folder(parent: Path, names: Iterable[str]) -> Iterator[Path]:
+    """Claim these names in `parent`, and give an empty folder there that no other run has.
+
+    It is removed afterwards, and so is a `parent` that was made for it and stayed empty.
+    """
+    own = parent / (PREFIX + secrets.token_hex(8))
+    made = [folder for folder in (parent, *parent.parents) if not folder.exists()]
+    lock = FileLock(own / _LOCK)
+    with _removed_on_stop(own):
+        try:
+            own.mkdir(parents=True)
+            (own / _FILES).mkdir()
+            with suppress(OSError, NotImplementedError):  # some network drives have no locks
+                lock.acquire()
+            _claim(own, set(map(os.path.normcase, names)))
+            yield own / _FILES
+        finally:
+            lock.release()
+            _remove(own)
+            with suppress(OSError):
+                for folder in made:
+                    folder.rmdir()
+
+
+def _claim(own: Path, names: set[str]) -> None:
+    """Publish the names, and then look for others that have. Of two runs, at least one sees both.
+
+    If both do, they withdraw and try again after random waits, so that one of them wins.
+    """
+    for _ in range(_TRIES):
+        (own / _FILES / _CLAIMS).write_text(json.dumps(list(names)))
+        (own / _FILES / _CLAIMS).replace(own / _CLAIMS)
+        others = (
+            one for one in own.parent.glob(PREFIX + "*") if one != own and not one.is_symlink()
+        )
+        taken = [name for folder in others for name in _live_claims(folder) if name in names]
+        if not taken:
+            return
+        (own / _CLAIMS).unlink()
+        time.sleep(random.SystemRandom().uniform(0, _LONGEST_WAIT))
+    path = own.parent / min(taken)
+    raise StoreError(f"another run is writing {path}: wait for it, or choose another name")
+
+
+def _live_claims(folder: Path) -> list[str]:
+    """The names that another run holds. If that run is dead, its drafts are removed."""
+    with suppress(OSError, NotImplementedError, ValueError):  # it has ended, or cannot be asked
+        names: list[str] = json.loads((folder / _CLAIMS).read_bytes())
+        try:
+            with FileLock(folder / _LOCK, timeout=0):
+                pass
+        except Timeout:
+            return names
+        _remove(folder)
+    return []
+
+
+def _remove(folder: Path) -> None:
+    """The claims go last, since only they let a later run finish a removal that was cut short."""
+    shutil.rmtree(folder / _FILES, ignore_errors=True)
+    shutil.rmtree(folder, ignore_errors=True)
+
+
+@contextmanager
+def _removed_on_stop(folder: Path) -> Iterator[None]:
+    """Catch the signals that would end the process at once. A program's own handlers stay."""
+    on_main = threading.current_thread() is threading.main_thread()
+    caught = [one for one in _STOP_SIGNALS if on_main and signal.getsignal(one) == signal.SIG_DFL]
+    _in_use[folder] = os.getpid()
+    for number in caught:
+        signal.signal(number, _stop)
+    try:
+        yield
+    finally:
+        del _in_use[folder]
+        for number in caught:
+            signal.signal(number, signal.SIG_DFL)
+
+
+def _stop(number: int, frame: object) -> None:
+    for folder, process in _in_use.copy().items():
+        if process == os.getpid():
+            _remove(folder)
+    signal.signal(number, signal.SIG_DFL)
+    signal.raise_signal(number)
+    os._exit(128 + number)  # the first process of a container does not die of the signal
