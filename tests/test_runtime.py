@@ -13,7 +13,7 @@ from tests.helpers import ROOT, draw_text, json_lines
 SAMPLES = Path(__file__).parent / "store/samples"
 HIDE = """
 import os, sys, psutil
-for name in "captcha filelock fontTools matplotlib mxnet numba onnx yaml".split():
+for name in "captcha fontTools matplotlib mxnet numba onnx yaml".split():
     sys.modules[name] = None
 del os.getloadavg, os.fork  # as on Windows
 """
