@@ -4,8 +4,11 @@ python rate_onnx.py EXPORT_FOLDER USER ITEM...
 """
 
 import json
+import os
 import sys
 from pathlib import Path
+
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # ONNX Runtime reads this as it is imported
 
 import numpy as np
 import onnxruntime

@@ -2,11 +2,15 @@
 
 import functools
 import importlib.util
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from ocrzoo.errors import InstallError
 
 FULL, RUNTIME = "ocrzoo", "ocrzoo-runtime"
 GET_FULL = "install the full ocrzoo in an environment of its own (see docs/install.md)"
+_NO_TELEMETRY = "ORT_DISABLE_TELEMETRY"
 
 
 def package_version(name: str) -> str | None:
@@ -25,6 +29,21 @@ def is_runtime() -> bool:
     if importlib.util.find_spec("mxnet") is None:
         return True
     return bool(package_version(RUNTIME)) and not package_version(FULL)
+
+
+@contextmanager
+def no_telemetry() -> Iterator[bool]:
+    """Ask ONNX Runtime to send nothing, unless the user has decided. Gives whether it is off.
+
+    It reads the variable once, as it starts, and without it writes a device id at that moment.
+    """
+    chosen = os.environ.get(_NO_TELEMETRY)
+    os.environ[_NO_TELEMETRY] = chosen or "1"
+    try:
+        yield chosen in (None, "", "1")
+    finally:
+        if chosen is None:
+            os.environ.pop(_NO_TELEMETRY, None)
 
 
 def need_full(what: str, remedy: str = GET_FULL) -> None:

@@ -4,6 +4,8 @@ import os
 os.environ["OMP_NUM_THREADS"] = os.environ["OPENBLAS_NUM_THREADS"] = "1"
 # On Ampere and later cards, cuDNN would round to 10 bits, and miss the tests' tolerances.
 os.environ["NVIDIA_TF32_OVERRIDE"] = "0"
+# Some tests import ONNX Runtime themselves.
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
 import pytest
 from hypothesis import settings

@@ -11,7 +11,7 @@ from typing import NoReturn
 from ocrzoo import __version__
 from ocrzoo.cli.output import discard, print_message
 from ocrzoo.errors import ExportError, OcrzooError, SettingsError, suggest
-from ocrzoo.installation import need_full
+from ocrzoo.installation import need_full, no_telemetry
 
 COMMANDS = {
     "read": "read whole pages: images, TIFFs and PDFs",
@@ -46,10 +46,14 @@ def main(argv: Sequence[str] | None = None) -> int:
     level = logger.level
     logger.addHandler(handler)
     logger.setLevel(logging.INFO)
-    if isinstance(sys.stdout, io.TextIOWrapper):  # a reading may not fit the locale
-        sys.stdout.reconfigure(errors="backslashreplace")
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):  # only a terminal needs the locale's encoding
+            stream.reconfigure(
+                encoding=None if stream.isatty() else "utf-8", errors="backslashreplace"
+            )
     try:
-        status = _dispatch(list(sys.argv[1:] if argv is None else argv))
+        with no_telemetry():  # also in the processes that the command starts
+            status = _dispatch(list(sys.argv[1:] if argv is None else argv))
         sys.stdout.flush()
         return status
     except BrokenPipeError:  # as in `ocrzoo predict ... | head`

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from ocrzoo.errors import InstallError, SettingsError
+from ocrzoo.installation import no_telemetry
 from ocrzoo.machine import default_threads
 from ocrzoo.store.folder import ModelFolder, Weights, read_params, utf8_name
 
@@ -56,10 +57,12 @@ def onnx_runner(path: Path, threads: int = 1) -> Runner:
 
     That uses the cores better than `threads` within a call, above all on a busy machine.
     """
-    runtime = import_onnx_extra("onnxruntime")
-    options = runtime.SessionOptions()
-    options.intra_op_num_threads = threads
-    with utf8_name(path) as name:
+    with no_telemetry() as is_off, utf8_name(path) as name:
+        runtime = import_onnx_extra("onnxruntime")
+        if is_off:  # for a program that imported it earlier, and for older builds on Windows
+            runtime.disable_telemetry_events()
+        options = runtime.SessionOptions()
+        options.intra_op_num_threads = threads
         session = runtime.InferenceSession(name, options, ["CPUExecutionProvider"])
     kinds = {one.name: "f4" if "float" in one.type else "i8" for one in session.get_inputs()}
     return lambda inputs: session.run(None, {n: inputs[n].astype(kinds[n]) for n in kinds})[0]

@@ -1,3 +1,4 @@
+import io
 import json
 import os
 import shutil
@@ -6,7 +7,7 @@ import sys
 
 import pytest
 
-from ocrzoo.cli import COMMANDS
+from ocrzoo.cli import COMMANDS, main
 from ocrzoo.models.devices import gpu_count
 from ocrzoo.text.files.discovery import find_labels
 from tests.helpers import ROOT, draw_text, flags, json_lines, quick
@@ -168,3 +169,16 @@ def test_every_command_has_help(command, cli, capsys):
     with pytest.raises(SystemExit, match="0"):
         cli(command, "--help")
     assert "--json" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize(
+    ("is_terminal", "expected"), [(False, "Grüße ж".encode()), (True, rb"Gr\xfc\xdfe " + b"\xe6")]
+)
+def test_text_is_utf_8_unless_it_goes_to_a_terminal(is_terminal, expected, tmp_path, monkeypatch):
+    draw_text("12").save(tmp_path / "Grüße ж.png")
+    for name in ("stdout", "stderr"):
+        monkeypatch.setattr(sys, name, stream := io.TextIOWrapper(io.BytesIO(), "cp1251"))
+        stream.isatty = lambda: is_terminal
+    main(["predict", "lstm_ctc_digits", str(tmp_path), "Grüße ж.jpg"])
+    assert expected + b".png" in sys.stdout.buffer.getvalue()
+    assert expected + b".jpg" in sys.stderr.buffer.getvalue()
