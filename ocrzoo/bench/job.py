@@ -2,9 +2,11 @@
 
 import itertools
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from ocrzoo.errors import SettingsError, suggest
+from ocrzoo.store.results import has_mark
 
 PARTS = {
     "input": ("input",),
@@ -66,3 +68,8 @@ def _essentials(case: Case) -> Case:
     if case.part in ("input", "onnx"):
         case = case._replace(devices=None, hybridize=True)
     return case if case.part in ("input", "end_to_end") else case._replace(workers=None)
+
+
+def is_trace(path: Path) -> bool:
+    """Whether `bench ops` wrote this file."""
+    return has_mark(b'{"traceEvents": [', path)

@@ -10,10 +10,10 @@ from pathlib import Path
 from typing import Any
 
 from ocrzoo._mxnet import mx, nd
-from ocrzoo.bench.job import Case
+from ocrzoo.bench.job import Case, is_trace
 from ocrzoo.bench.targets import Target, Unavailable
 from ocrzoo.bench.workloads import SLICE_SECONDS, Workload, mxnet_call, name_of, stepper, timed
-from ocrzoo.store.atomic import write_file
+from ocrzoo.store.results import claim
 from ocrzoo.training.step import GluonLearner
 
 _TRACE = Path("trace.json")
@@ -51,7 +51,10 @@ def model_workload(target: Target, case: Case) -> Workload:
         spans = operator_spans(_TRACE.read_text())
         if target.job.trace:
             text = json.dumps({"traceEvents": spans})
-            write_file(Path(target.job.trace), partial(Path.write_text, data=text))
+            with claim(
+                [path := Path(target.job.trace)], is_own=is_trace, flag="--trace"
+            ) as claimed:
+                claimed.write(path, partial(Path.write_text, data=text))
         micros = defaultdict(list)
         for span in spans:
             micros[span["name"]].append(span["dur"])

@@ -10,13 +10,13 @@ from typing import Any
 
 from ocrzoo.bench.environments import CannotRun, Environment
 from ocrzoo.bench.formatting import measurement_lines
-from ocrzoo.bench.job import PARTS, Job
+from ocrzoo.bench.job import PARTS, Job, is_trace
 from ocrzoo.cli.common import add_import_argument, pairs, set_threads
 from ocrzoo.cli.compare import add_verdict_arguments, show
 from ocrzoo.cli.output import print_json, print_message
 from ocrzoo.errors import SettingsError
 from ocrzoo.flags import at_least, number
-from ocrzoo.store.atomic import write_file
+from ocrzoo.store.results import claim, has_mark
 from ocrzoo.training.recipes import read_recipe
 from ocrzoo.user_models import is_file_name
 
@@ -65,15 +65,29 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     set_threads(args.threads)
-    from ocrzoo.bench.runner import measure, measure_against
-
     if not all(map(is_file_name, args.imports)):  # workers must find modules in this folder too
         os.environ["PYTHONPATH"] = os.pathsep.join([os.getenv("PYTHONPATH", ""), os.getcwd()])
     job = _job(args)
     job.cases(1)  # refuses what makes no sense before any process starts
+    inputs = list(filter(None, [args.config, args.data, job.model, *job.imports]))
+    with claim([Path(job.trace)] if job.trace else [], inputs, is_own=is_trace, flag="--trace"):
+        pass  # a worker writes the trace, and claims it then
+    targets = [Path(args.out)] if args.out else []
+
+    def save(content: dict[str, Any]) -> None:
+        for path in targets:
+            claimed.write(path, partial(Path.write_text, data=json.dumps(content) + "\n"))
+
+    with claim(targets, inputs, is_own=partial(has_mark, b'"job": {')) as claimed:
+        return _measure(args, job, save)
+
+
+def _measure(args: argparse.Namespace, job: Job, save: Callable[[dict[str, Any]], None]) -> int:
+    from ocrzoo.bench.runner import measure, measure_against
+
     if not args.against:
         content = measure(job, Environment.parse("bench", args.own), args.repeats, args.seconds)
-        _save(content, args.out)
+        save(content)
         if args.json or args.format == "json":
             print_json(content, indent=1)
         else:
@@ -92,7 +106,7 @@ def run(args: argparse.Namespace) -> int:
     except CannotRun as error:
         print_message(f"error: {error}")
         return CANNOT_TELL
-    _save(content, args.out)
+    save(content)
     show(content, content["comparison"], args)
     verdict = content["comparison"]["verdict"]
     worst = max(result["change"] for result in content["comparison"]["results"])
@@ -103,8 +117,6 @@ def run(args: argparse.Namespace) -> int:
 
 def _job(args: argparse.Namespace) -> Job:
     """Workers run in another folder, so every path is made absolute."""
-    from ocrzoo.store.ownership import refuse_foreign_file
-
     settings = {**(read_recipe(args.config) if args.config else {}), **pairs(args.set)}
     settings |= {"data": args.data} if args.data else {}
     for key in settings.keys() & _PATHS:
@@ -119,10 +131,6 @@ def _job(args: argparse.Namespace) -> Job:
     trace = args.trace
     if args.kind == "ops" and model and args.out and not trace:
         trace = f"{args.out.removesuffix('.json')}.trace.json"
-    if args.out:
-        refuse_foreign_file(Path(args.out), "--out", b'"job": {')
-    if trace:
-        refuse_foreign_file(Path(trace), "--trace", b'{"traceEvents": [')
     lists = args.part, args.batch_size, args.workers, args.device_count, _HYBRIDIZE[args.hybridize]
     imports = tuple(_absolute(name) if is_file_name(name) else name for name in args.imports)
     rest = args.inference, settings, trace and _absolute(trace), imports
@@ -131,12 +139,6 @@ def _job(args: argparse.Namespace) -> Job:
 
 def _absolute(path: Any) -> str:
     return os.path.abspath(os.path.expanduser(str(path)))
-
-
-def _save(content: dict[str, Any], out: str | None) -> None:
-    if out:
-        path, text = Path(out), json.dumps(content) + "\n"
-        write_file(path, lambda draft: draft.write_text(text))
 
 
 def _list(kind: Callable[[str], Any]) -> Callable[[str], tuple[Any, ...]]:

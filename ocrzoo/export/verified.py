@@ -1,7 +1,6 @@
 """An export that is loaded again and compared with its model before anyone can use it."""
 
 import shutil
-import tempfile
 from functools import cache, partial
 from pathlib import Path
 from typing import Any
@@ -17,6 +16,7 @@ from ocrzoo.store.atomic import Writer, current_path, locked, write_files
 from ocrzoo.store.exported import runner
 from ocrzoo.store.folder import DESCRIPTION, PARAMS, REPORT, ModelFolder, model_files
 from ocrzoo.store.ownership import CHECKPOINT, PICTURES, TUNING, own_files, refuse_foreign_files
+from ocrzoo.store.results import claim_folder
 
 TOLERANCE = 1e-4  # of a probability, or of a rating in standard deviations
 
@@ -25,14 +25,13 @@ def export(folder: ModelFolder, out: Path, kind: str, overwrite: bool) -> dict[s
     """Write an export into a scratch folder, verify it there, and then move it to `out`."""
     if kind not in WRITERS:
         raise SettingsError(f"--format cannot be {kind!r}; {suggest(kind, WRITERS)}")
-    _check_destination(out, overwrite)
-    net = folder.net([mx.cpu()], **folder.spec.export_arguments)
-    files = _files(folder, net, kind)
-    beside = next(path for path in (out, *out.absolute().parents) if path.is_dir())
-    with tempfile.TemporaryDirectory(prefix=".export-", dir=beside) as scratch:
-        write_files(Path(scratch), files)
+    with claim_folder(out) as scratch:
+        _check_destination(out, overwrite)
+        net = folder.net([mx.cpu()], **folder.spec.export_arguments)
+        files = _files(folder, net, kind)
+        write_files(scratch, files)
         error = _verify(ModelFolder.open(scratch), net)
-        _move(Path(scratch), list(files), out, overwrite)
+        _move(scratch, list(files), out, overwrite)
     return {"files": [str(out / name) for name in files], "max_abs_error": error}
 
 
@@ -69,7 +68,6 @@ def _verify(exported: ModelFolder, net: Any) -> float:
 
 
 def _move(scratch: Path, names: list[str], out: Path, overwrite: bool) -> None:
-    out.mkdir(parents=True, exist_ok=True)
     with locked(out):
         _check_destination(out, overwrite)
         earlier = refuse_foreign_files(out, names) - {REPORT, TUNING, *PICTURES}
@@ -78,8 +76,6 @@ def _move(scratch: Path, names: list[str], out: Path, overwrite: bool) -> None:
 
 
 def _check_destination(out: Path, overwrite: bool) -> None:
-    if out.exists() and not out.is_dir():
-        raise SettingsError(f"{out} is a file: give --out a folder")
     own = own_files(out)
     if current_path(out, PARAMS).exists() or CHECKPOINT in own:
         raise SettingsError(f"{out} holds a trained model: give the export a folder of its own")

@@ -20,19 +20,11 @@ _DRAFTS, _READY, _LOCK = ".ocrzoo-drafts", ".ocrzoo-ready", ".ocrzoo-lock"
 _REMOVE = ".remove"  # an empty X.remove among the new files says that X is obsolete
 
 
-def write_file(path: Path, write: Writer) -> None:
-    """Replace one file, in a folder that other processes may be writing to."""
-    draft = path.with_name(f".ocrzoo-draft-{os.getpid()}")
-    try:
-        with writing(path):
-            fill(draft, write, path)
-            draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)
-
-
 def write_files(folder: Path, writers: Mapping[str, Writer], remove: Iterable[str] = ()) -> None:
-    """Replace these files and delete those of `remove`, as one change. Hold the folder's lock."""
+    """Replace these files and delete those of `remove`, as one change. Hold the folder's lock.
+
+    Each keeps its permissions. One that is new to a model's folder gets those of model.json.
+    """
     drafts = folder / _DRAFTS
     try:
         with writing(folder):
@@ -41,7 +33,8 @@ def write_files(folder: Path, writers: Mapping[str, Writer], remove: Iterable[st
                 (drafts / (name + _REMOVE)).touch()
         for name, write in writers.items():
             with writing(folder / name):
-                fill(drafts / name, write, folder / name)
+                old = folder / name
+                fill(drafts / name, write, old if old.exists() else folder / "model.json")
         with writing(folder):
             drafts.replace(folder / _READY)
     finally:

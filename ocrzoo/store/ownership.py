@@ -57,16 +57,6 @@ def refuse_foreign_files(folder: Path, names: Iterable[str]) -> set[str]:
     return own
 
 
-def refuse_foreign_file(path: Path, flag: str, mark: bytes) -> None:
-    """Raise unless `path` can be made, is empty, or begins as ocrzoo's own do, with `mark`."""
-    if path.is_dir() or not path.absolute().parent.is_dir():
-        raise SettingsError(f"cannot write {path}: give {flag} a file in a folder that exists")
-    if path.exists() and not (path.is_file() and (not _head(path) or mark in _head(path))):
-        raise SettingsError(
-            f"{path} is in the way, and ocrzoo did not write it: move it, or choose another {flag}"
-        )
-
-
 def _head(path: Path) -> bytes:
     with path.open("rb") as file:
         return file.read(1024)

@@ -92,6 +92,24 @@ def claim(
         yield Claim(drafts, check)
 
 
+@contextmanager
+def claim_folder(folder: Path) -> Iterator[Path]:
+    """As `claim`, for a result that is a whole folder. Gives a private folder for its drafts."""
+    if os.path.lexists(folder) and not folder.is_dir():
+        raise SettingsError(f"{folder} is a file: give --out a folder")
+    with ExitStack() as held:
+        with writing(folder):
+            drafts = held.enter_context(draft_folder(folder, [os.curdir]))
+            drafts.chmod(drafts.stat().st_mode & ~0o077)
+        yield drafts
+
+
+def has_mark(mark: bytes, path: Path) -> bool:
+    """An `is_own` for `claim`, where ocrzoo's files have `mark` near their start."""
+    with path.open("rb") as file:
+        return mark in file.read(1024)
+
+
 def _identity(path: PathLike) -> tuple[int, int] | None:
     """The same for all names of a file and links to it; None if there is no such file."""
     try:

@@ -1,6 +1,7 @@
 """Writing generated, labelled images to a folder."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
@@ -8,7 +9,10 @@ from PIL import Image
 
 from ocrzoo.errors import SettingsError
 from ocrzoo.seeds import Stream, random_for, rng_for
+from ocrzoo.store.atomic import writing
+from ocrzoo.store.drafts import PREFIX
 from ocrzoo.store.folder import write_json
+from ocrzoo.store.results import claim_folder
 from ocrzoo.text.captchas.library import genuine_captchas
 from ocrzoo.text.captchas.style import HEIGHT, WIDTH, Style
 from ocrzoo.text.charset import Charset
@@ -17,19 +21,18 @@ from ocrzoo.text.charset import Charset
 def write_captchas(folder: Path, style: Style, count: int, seed: int, fast: bool) -> str:
     """Write PNG files that training and evaluation read as they are. Says where the labels are."""
     style.check()
-    _make_empty(folder)
     draw = _fast_captchas if fast else genuine_captchas
     # Other characters are unsafe in file names, and very short labels look like serial numbers.
     in_names = style.charset.chars.isalnum() and len(style.charset) ** style.longest > 2 * count
     labels = {}
-    for number, (image, text) in enumerate(draw(style, rng_for(seed, Stream.FILES), count)):
-        name = f"{text}_{number:06}.png" if in_names else f"{number:06}.png"
-        image.save(folder / name)
-        labels[name] = text
-    if in_names:
-        return "the file names"
-    write_json(folder / "labels.json", labels)
-    return "labels.json"
+    with _new_folder(folder) as drafts:
+        for number, (image, text) in enumerate(draw(style, rng_for(seed, Stream.FILES), count)):
+            name = f"{text}_{number:06}.png" if in_names else f"{number:06}.png"
+            image.save(drafts / name)
+            labels[name] = text
+        if not in_names:
+            write_json(drafts / "labels.json", labels)
+    return "the file names" if in_names else "labels.json"
 
 
 def write_lines(
@@ -44,17 +47,28 @@ def write_lines(
     from ocrzoo.text.lines.render import LineRenderer
 
     renderer = LineRenderer(fonts, texts, charset, all_drawn=False)
-    _make_empty(folder)
-    for number, (image, text) in enumerate(renderer.lines(random_for(seed, Stream.FILES), count)):
-        image.save(folder / f"{number:06}.png")
-        (folder / f"{number:06}.gt.txt").write_text(text + "\n", encoding="utf-8")
+    with _new_folder(folder) as drafts:
+        lines = renderer.lines(random_for(seed, Stream.FILES), count)
+        for number, (image, text) in enumerate(lines):
+            image.save(drafts / f"{number:06}.png")
+            (drafts / f"{number:06}.gt.txt").write_text(text + "\n", encoding="utf-8")
     return "a text file beside each"
 
 
-def _make_empty(folder: Path) -> None:
-    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
+@contextmanager
+def _new_folder(folder: Path) -> Iterator[Path]:
+    """Gives the place to write to. The files reach `folder` only once all of them are written."""
+    with claim_folder(folder) as drafts, writing(folder):
+        _check_empty(folder)
+        yield drafts
+        _check_empty(folder)
+        for path in list(drafts.iterdir()):
+            path.replace(folder / path.name)
+
+
+def _check_empty(folder: Path) -> None:
+    if any(not path.name.startswith(PREFIX) for path in folder.iterdir()):
         raise SettingsError(f"{folder} is not empty: give --out a new folder")
-    folder.mkdir(parents=True, exist_ok=True)
 
 
 def _fast_captchas(

@@ -15,7 +15,8 @@ from PIL import Image
 
 import ocrzoo
 from ocrzoo.errors import DataError, SettingsError, StoreError
-from ocrzoo.store.results import claim
+from ocrzoo.store.results import claim, claim_folder
+from tests.helpers import quick
 
 WAITING_WRITER = """
 import sys
@@ -190,3 +191,43 @@ def test_lists_are_each_their_own_and_replace_no_input(ending, trained, tmp_path
     with pytest.raises(DataError, match="left as it is"):
         shop.write_lists(path, exclude=shop.items.names)
     assert {path: (path.read_bytes(), mode(path)) for path in tmp_path.iterdir()} == alone
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        "evaluate lstm_ctc_digits --count 2 --report",
+        "evaluate {detector} --count 1 --report",
+        "bench infer --model mf --out",
+        "bench ops --model mf --trace",
+        "generate --count 2 --out",
+        "export lstm_ctc_digits --out",
+    ],
+)
+def test_every_command_respects_another_runs_claim(words, trained, tmp_path, cli):
+    out = tmp_path / "out"
+    words = words.format(detector=trained("line_detector"))
+    with claim_folder(out) if words.startswith(("generate", "export")) else claim([out]):
+        status, _, err = cli(*words.split(), out)
+    assert (status, "another run is writing" in err, os.listdir(tmp_path)) == (2, True, [])
+
+
+def test_a_model_an_export_and_a_report_keep_their_permissions(trained, tmp_path, cli):
+    def run():
+        ocrzoo.train(**quick("mf"), out=tmp_path / "model", overwrite=True)
+        ocrzoo.export_model(trained("mf"), tmp_path / "export", overwrite=True)
+        cli("evaluate", "lstm_ctc_digits", "--count", 2, "--report", tmp_path / "report.html")
+        return {path: mode(path) for path in tmp_path.rglob("*") if path.is_file()}
+
+    for path in (files := run()):
+        path.chmod(0o600)
+    assert run() == dict.fromkeys(files, 0o600)
+
+
+def test_a_generator_that_is_stopped_leaves_nothing(tmp_path, cli, monkeypatch):
+    def save(image, path):
+        path.touch()
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(Image.Image, "save", save)
+    assert (cli("generate", "--out", tmp_path / "new")[0], os.listdir(tmp_path)) == (130, [])

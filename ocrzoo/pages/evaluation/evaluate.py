@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import base64
 import io
-import os
 from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -19,16 +18,14 @@ from ocrzoo.pages.evaluation.scoring import PageResult, line_scores, score_detec
 from ocrzoo.pages.truth.scans import HELD_OUT, Scans, TruePage, digest
 from ocrzoo.parallel import ordered_map
 from ocrzoo.seeds import Stream
-from ocrzoo.store.atomic import write_file
 from ocrzoo.store.folder import ModelFolder
-from ocrzoo.store.ownership import refuse_foreign_file
-from ocrzoo.text.evaluation.html_report import MARK
+from ocrzoo.store.results import PathLike
+from ocrzoo.text.evaluation.html_report import report_file
 
 if TYPE_CHECKING:
     from ocrzoo.pages.detector import LineDetector
     from ocrzoo.pages.reader import PageReader
 
-PathLike = str | os.PathLike[str]
 _GENERATED_COUNT = 50
 _MOST_DRAWN = 200  # pages in a report; each takes some 150 kB
 
@@ -97,29 +94,31 @@ def _held_out(folder: ModelFolder) -> Scans:
 def _summed(
     results: Iterable[PageResult], title: str, model: str, report: PathLike | None
 ) -> dict[str, Any]:
-    if report:
-        refuse_foreign_file(Path(report), "--report", MARK)
     counts, pages, shown = [], [], []
-    for result in results:
-        counts.append(result.counts)
-        pages.append({"path": result.name, **line_scores([result.counts])})
-        del pages[-1]["samples"]
-        if result.picture:
-            result.picture.save(picture := io.BytesIO(), "jpeg", quality=70)
-            image = base64.b64encode(picture.getvalue()).decode()
-            shown.append({**pages[-1], "image": image, "edits": _edits(result.truth, result.text)})
-    scores = {"data": title, **line_scores(counts), "pages": pages}
-    if report:
-        templates = jinja2.Environment(
-            loader=jinja2.PackageLoader(__package__, "."), autoescape=True, trim_blocks=True
-        )
-        templates.filters["percent"] = "{:.2%}".format
-        shown.sort(key=lambda page: -page.get("cer", 1 - page["f1"]))
-        html = templates.get_template("report.html").render(
-            model=model, scores=scores, shown=shown, legend=LEGEND
-        )
-        write_file(Path(report), lambda draft: draft.write_bytes(html.encode(errors="replace")))
+    with report_file(report) as write_report:
+        for result in results:
+            counts.append(result.counts)
+            pages.append({"path": result.name, **line_scores([result.counts])})
+            del pages[-1]["samples"]
+            if result.picture:
+                result.picture.save(picture := io.BytesIO(), "jpeg", quality=70)
+                image = base64.b64encode(picture.getvalue()).decode()
+                edits = _edits(result.truth, result.text)
+                shown.append({**pages[-1], "image": image, "edits": edits})
+        scores = {"data": title, **line_scores(counts), "pages": pages}
+        if report:
+            write_report(_report_page(model, scores, shown))
     return scores
+
+
+def _report_page(model: str, scores: dict[str, Any], shown: list[dict[str, Any]]) -> str:
+    templates = jinja2.Environment(
+        loader=jinja2.PackageLoader(__package__, "."), autoescape=True, trim_blocks=True
+    )
+    templates.filters["percent"] = "{:.2%}".format
+    shown = sorted(shown, key=lambda page: -page.get("cer", 1 - page["f1"]))
+    template = templates.get_template("report.html")
+    return template.render(model=model, scores=scores, shown=shown, legend=LEGEND)
 
 
 def _edits(truth: str, text: str) -> list[tuple[str, str, bool]]:

@@ -9,10 +9,9 @@ from typing import Any, NamedTuple
 from ocrzoo.errors import DataError, SettingsError
 from ocrzoo.installation import need_full
 from ocrzoo.store.folder import ModelFolder
-from ocrzoo.store.ownership import refuse_foreign_file
 from ocrzoo.text.charset import Charset, parse_length
-from ocrzoo.text.evaluation.html_report import MARK, write_report
-from ocrzoo.text.evaluation.scoring import read_samples
+from ocrzoo.text.evaluation.html_report import report_file, report_page
+from ocrzoo.text.evaluation.scoring import Results, read_samples
 from ocrzoo.text.files.discovery import find_labels
 from ocrzoo.text.files.held_out import HELD_OUT, find_again, split
 from ocrzoo.text.files.listing import Listing, report_faults
@@ -41,33 +40,45 @@ def evaluate(
 ) -> dict[str, Any]:
     """See `Recognizer.evaluate`. `options` describe generated images or the decoder."""
     assert reader.folder is not None
-    if report:
-        refuse_foreign_file(Path(report), "--report", MARK)
+    with report_file(report, data, options.get("words")) as write_report:
+        title, results = _read(reader, reader.folder, data, skip_bad, name_labels, options)
+        scores = {"data": title, **results.metrics()}
+        if report:
+            write_report(report_page(reader.folder.path.resolve().name, scores, results.worst))
+    return scores
+
+
+def _read(
+    reader: PixelReader,
+    folder: ModelFolder,
+    data: str | os.PathLike[str] | None,
+    skip_bad: bool,
+    name_labels: bool,
+    options: dict[str, Any],
+) -> tuple[str, Results]:
+    """What to call the images, and their readings."""
     if data is None and (skip_bad or name_labels):
         log.warning("--skip-bad and --name-labels are not used without --data")
-    kind = reader.folder.spec.origin.kind if data is None else "files"
+    kind = folder.spec.origin.kind if data is None else "files"
     # For generated captchas, `length` sets their length instead of constraining the decoder.
     keys = ["count", "seed", "font", *(["length"] if kind == "captchas" else [])]
     generating = {key: own for key in keys if (own := options.pop(key, None)) not in (None, ())}
     if kind != "files":
-        test = _generated(reader.folder.spec, **generating)
+        test = _generated(folder.spec, **generating)
     elif generating:
         raise SettingsError("--count, --font and --seed describe generated data, not files")
     elif data is None:
-        test = _files(_validation_listing(reader, reader.folder), HELD_OUT)
+        test = _files(_validation_listing(reader, folder), HELD_OUT)
     else:
         listing = find_labels(data, name_labels)
         test = _files(listing, f"images in {data}, with {listing.layout}")
     results = read_samples(reader, test.samples, reader.search(**options), test.listing)
     report_faults([test.listing] if test.listing else [], skip_bad)
-    scores = {"data": test.title, **results.metrics()}
     if unknown := reader.charset.lacks("".join(results.labels)):
         log.warning(
             "The labels hold %r, which the model cannot read; they count as errors", unknown
         )
-    if report:
-        write_report(Path(report), reader.folder.path.resolve().name, scores, results.worst)
-    return scores
+    return test.title, results
 
 
 def _generated(

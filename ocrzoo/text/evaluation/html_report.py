@@ -2,29 +2,47 @@
 
 import base64
 import io
-from collections.abc import Sequence
+import os
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import jinja2
 from rapidfuzz.distance import Levenshtein
 
-from ocrzoo.store.atomic import write_file
+from ocrzoo.store.results import PathLike, claim, has_mark
 from ocrzoo.text.evaluation.scoring import Result
 from ocrzoo.text.images import open_image
 
-MARK = b": evaluation</title>\n<style>"  # tells our own pages from other files
+_MARK = b": evaluation</title>\n<style>"  # tells our own pages from other files
 
 
-def write_report(path: Path, model: str, scores: dict[str, Any], worst: Sequence[Result]) -> None:
+@contextmanager
+def report_file(report: PathLike | None, *given: object) -> Iterator[Callable[[str], None]]:
+    """Claim the file of `--report`, if there is one, and give a function that writes its page.
+
+    Those of the `given` arguments that are paths are the run's inputs.
+    """
+    targets = [Path(report)] if report else []
+    inputs = [one for one in given if isinstance(one, str | os.PathLike)]
+
+    def write(page: str) -> None:
+        content = page.encode(errors="replace")  # file names need not be valid Unicode
+        claimed.write(targets[0], partial(Path.write_bytes, data=content))
+
+    with claim(targets, inputs, is_own=partial(has_mark, _MARK), flag="--report") as claimed:
+        yield write
+
+
+def report_page(model: str, scores: dict[str, Any], worst: Sequence[Result]) -> str:
     templates = jinja2.Environment(
         loader=jinja2.PackageLoader(__package__, "."), autoescape=True, trim_blocks=True
     )
     templates.filters["percent"] = "{:.2%}".format
     shown = {"curve": _rejection_curve(scores["rejection"]), "mistakes": list(map(_mistake, worst))}
-    page = templates.get_template("report.html").render(model=model, scores=scores, **shown)
-    content = page.encode(errors="replace")  # file names need not be valid Unicode
-    write_file(path, lambda draft: draft.write_bytes(content))
+    return templates.get_template("report.html").render(model=model, scores=scores, **shown)
 
 
 def _mistake(result: Result) -> dict[str, Any]:
