@@ -263,3 +263,27 @@ def test_a_folder_that_cannot_be_read_is_an_error(tmp_path, monkeypatch, cli):
         find_labels(tmp_path)
     status, out, err = cli("predict", "lstm_ctc_digits", tmp_path)
     assert (status, out.count("\n"), "closed: Permission denied" in err) == (1, 1, True)
+
+
+@pytest.mark.parametrize("other", ["2.png", "book/val/2.png", "book/images/2.png"])
+def test_a_missing_image_is_not_replaced_by_one_from_another_folder(other, tmp_path):
+    files = {"book/gt.txt": "1.png\tx\n2.png\ty\n3.PNG\tz", "book/1.png": b"", "book/3.png": b""}
+    listing = find_labels(write(tmp_path, {**files, other: b""}) / "book/gt.txt")
+    assert (list(listing.labels.values()), len(listing.faults)) == (["x", "z"], 1)
+    assert "2.png is missing" in listing.faults[0]
+
+
+@pytest.mark.parametrize(
+    "labels",
+    [{}, {"ab7.txt": "x", "x4k.gt.txt": "y"}, {"labels.csv": "ab7.png,x\nx4k.png,y"}],
+    ids=["names", "text files", "a list"],
+)
+def test_every_file_of_a_folder_is_used_or_named(labels, tmp_path, caplog):
+    unused = dict.fromkeys(["q5r.heic", "scan", "sub/z9.pdf", ".w3.png", "README.txt"], b"")
+    write(images(tmp_path, ["ab7.png", "x4k.png"]), {**labels, **unused})
+    (tmp_path / "gone.txt").symlink_to("nowhere")
+    assert len(found(tmp_path)) == 2
+    named = {
+        name for name in [*labels, *unused, "gone.txt", "ab7.png"] if f"/{name}" in caplog.text
+    }
+    assert named == {*unused, "gone.txt"}

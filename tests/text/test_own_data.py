@@ -130,7 +130,7 @@ def test_a_run_shows_three_labels_and_the_pages_that_it_leaves_out(pictures, cap
     draw_text("a5").save(pictures / "a5.tif", save_all=True, append_images=[draw_text("7")])
     corpus(pictures)
     assert len(re.findall(r"(\w+)_\d+\.png is '\1'", caplog.text)) == 3
-    assert re.search(r"Only the first page .*: 1, such as .*a5\.tif", caplog.text)
+    assert re.search(r"Only the first page .*: .*a5\.tif", caplog.text)
 
 
 def test_a_label_too_long_for_a_gpu_is_refused_by_name(tmp_path):

@@ -1,18 +1,20 @@
 """ALTO and PAGE files as labelled data."""
 
+import html
+import itertools
 import json
+import os
 import re
 
 import numpy as np
 import pytest
-from PIL import Image, ImageDraw
+from PIL import ExifTags, Image, ImageDraw
 
 import ocrzoo
 from ocrzoo.errors import DataError
 from ocrzoo.text.files.discovery import find_labels
 from ocrzoo.text.files.listing import report_faults
 from ocrzoo.text.transcriptions.cutting import cut_line
-from ocrzoo.text.transcriptions.transcription import read_transcription
 from tests.helpers import NET, draw_text, resolved
 
 TEXTS = ["Rain & wind", "on the 14 roofs", "of the town"]
@@ -155,13 +157,130 @@ def test_validation_holds_out_whole_pages_and_evaluate_finds_them_again(tmp_path
     assert "margins" in json.loads((tmp_path / "run/model.json").read_bytes())["prepare"]
 
 
-def test_the_lines_of_page_follow_its_reading_order(tmp_path):
-    regions = "".join(
-        f'<TextRegion id="{name}"><TextLine id="{name}1"/></TextRegion>' for name in "abc"
-    )
-    order = (
-        '<RegionRefIndexed index="10" regionRef="b"/><RegionRefIndexed index="2" regionRef="c"/>'
-    )
-    order = f"<ReadingOrder><OrderedGroup>{order}</OrderedGroup></ReadingOrder>"
-    (path := tmp_path / "page.xml").write_text(f"<PcGts><Page>{order}{regions}</Page></PcGts>")
-    assert [line.id for line in read_transcription(str(path)).lines] == ["c1", "b1", "a1"]
+def scans_of(folder, files):
+    """`files` are names, and for an XML file that names another image than its own, NAME>IMAGE."""
+    for name, _, image in (one.partition(">") for one in files.split()):
+        (path := folder / name).parent.mkdir(parents=True, exist_ok=True)
+        write = alto if "alto" in name else page
+        path.write_text(write(image or f"{path.stem}.jpg") if path.suffix == ".xml" else "")
+    listing = find_labels(folder)
+    pairs = {(name.partition("#")[0], listing.group(name)) for name in listing.labels}
+    found = {os.path.relpath(xml, folder): os.path.relpath(scan, folder) for xml, scan in pairs}
+    return found, listing.faults
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        "a/2.xml b/2.xml b/2.jpg",
+        "c/2.xml b/2.xml b/2.jpg",
+        "alto/2.xml b/2.xml b/2.jpg",
+        "a/2.xml b/1.xml b/1.jpg b/2.jpg",
+        "a/2.xml a/1.xml a/1.jpg b/2.jpg",
+        "a/page/2.xml b/page/2.xml b/2.jpg",
+        "a/xml/2.xml b/xml/2.xml b/img/2.jpg",
+        "xml/a/2.xml xml/b/2.xml img/b/2.jpg",
+        "a/2.xml 2.xml 2.jpg",
+        "2.xml b/2.xml b/2.jpg",
+        "2.xml>gone.jpg 3.xml>2.jpg 2.jpg",
+    ],
+)
+def test_the_image_of_another_page_is_never_taken(files, tmp_path):
+    found, faults = scans_of(tmp_path, files)
+    orphan = files.split()[0].partition(">")[0]
+    assert (orphan in found, len(found), len(faults)) == (False, 1, 1)
+    assert re.match(rf"{tmp_path / orphan}: its image \S+ is missing", faults[0])
+
+
+@pytest.mark.parametrize(
+    ("files", "others"),
+    [
+        ("a/2.xml a/2.jpg b/2.xml b/2.jpg", ""),
+        ("xml/a/2.xml img/a/2.jpg xml/b/2.xml img/b/2.jpg", ""),
+        ("xml/1.xml img/first/1.jpg xml/done/2.xml img/second/2.jpg", ""),
+        ("1.xml 1.jpg", "alto/1.xml 1.png thumbs/1.jpg"),
+        ("xml/1.xml>D:\\scans\\full\\1.jpg full/1.jpg", "small/1.jpg"),
+        ("a/1.xml a/1.jpg a/2.xml>../b/2.jpg b/2.jpg", ""),
+        ("2.xml>old.tif 2.jpg", ""),
+        ("xml/2.xml>scan.jpg img/scan.jpg", "xml/2.png"),
+    ],
+)
+def test_each_page_finds_its_own_image(files, others, tmp_path):
+    names = [name.partition(">")[0] for name in files.split()]
+    expected = dict(zip(names[::2], names[1::2], strict=True))
+    assert scans_of(tmp_path, f"{files} {others}") == (expected, [])
+
+
+STORING = {2: "FLIP_LEFT_RIGHT", 3: "ROTATE_180", 4: "FLIP_TOP_BOTTOM", 5: "TRANSPOSE"}
+STORING |= {6: "ROTATE_90", 7: "TRANSVERSE", 8: "ROTATE_270"}
+
+
+def photographed(folder, orientation, size, measured_in, is_tag_wrong=False, name="scan.png"):
+    """Write a scan with an EXIF tag, and its PAGE file. Gives the lines as they should be cut."""
+    upright, boxes, content = Image.new("L", size, 255), [], ""
+    for number, text in enumerate(TEXTS):
+        upright.paste(drawn := draw_text(text), corner := (10, 20 + 50 * number))
+        boxes.append((*corner, corner[0] + drawn.width, corner[1] + drawn.height))
+
+    def stored(image):
+        return image if is_tag_wrong else image.transpose(Image.Transpose[STORING[orientation]])
+
+    (exif := Image.Exif())[ExifTags.Base.Orientation] = orientation
+    stored(upright).save(folder / name, exif=exif, quality=100)
+    for text, box in zip(TEXTS, boxes, strict=True):
+        (mask := Image.new("L", size)).paste(1, box)
+        mask = stored(mask) if measured_in == "stored" else mask
+        content += (
+            '<TextLine><Coords points="{},{} {},{}"/>'.format(*mask.getbbox())
+            + f"<TextEquiv><Unicode>{html.escape(text)}</Unicode></TextEquiv></TextLine>"
+        )
+    head = f'imageFilename="{name}" imageWidth="{mask.width}" imageHeight="{mask.height}"'
+    (folder / "p.xml").write_text(f"<PcGts><Page {head}>{content}</Page></PcGts>")
+    return [upright.crop(box) for box in boxes]
+
+
+def assert_cut_as(folder, expected):
+    listing = find_labels(folder)
+    cut = [sample.image for sample in listing.samples()]
+    assert (listing.faults, [one.size for one in cut]) == ([], [one.size for one in expected])
+    for got, wanted in zip(cut, expected, strict=True):
+        np.testing.assert_allclose(np.asarray(got, int), np.asarray(wanted, int), atol=4)
+
+
+@pytest.mark.parametrize("orientation", STORING)
+def test_lines_are_found_with_and_without_the_turn_of_exif(orientation, tmp_path):
+    for size, measured_in in itertools.product([(400, 200), (400, 400)], ["stored", "shown"]):
+        for name in ("scan.jpg", "scan.tif"):
+            assert_cut_as(
+                tmp_path, photographed(tmp_path, orientation, size, measured_in, name=name)
+            )
+
+
+@pytest.mark.parametrize("orientation", [3, 6, 8])
+def test_upright_pixels_are_not_turned_by_a_wrong_tag(orientation, tmp_path):
+    assert_cut_as(tmp_path, photographed(tmp_path, orientation, (400, 200), "stored", True))
+
+
+def test_whole_pages_are_scored_in_the_same_place(tmp_path):
+    photographed(tmp_path, 3, (400, 300), "stored")
+    scores = ocrzoo.PageReader(threads=1).evaluate(tmp_path)
+    assert (scores["recall"], scores["cer"]) == (1, 0)
+
+
+def test_an_image_that_leaves_a_doubt_is_refused(tmp_path):
+    def fault():
+        listing = find_labels(tmp_path)
+        assert not list(listing.samples())
+        return " ".join(listing.faults)
+
+    (tmp_path / "p.xml").write_text(page("scan.tif"))
+    scan, exif = Image.effect_noise((400, 200), 50), Image.Exif()
+    exif[ExifTags.Base.Orientation] = 3
+    scan.save(tmp_path / "scan.tif", exif=exif)
+    assert "EXIF tag" in fault()
+    scan.crop((0, 0, 400, 170)).save(tmp_path / "scan.tif")
+    assert "cropped" in fault()
+    scan.save(tmp_path / "scan.tif", save_all=True, append_images=[scan])
+    assert "several pages" in fault()
+    scan.save(tmp_path / "scan.tif", save_all=True, append_images=[scan.reduce(2)])
+    assert len(list(find_labels(tmp_path).samples())) == 3

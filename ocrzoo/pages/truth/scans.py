@@ -12,11 +12,11 @@ from ocrzoo.errors import DataError
 from ocrzoo.pages.geometry import LineShape
 from ocrzoo.pages.truth.measure import measure_line
 from ocrzoo.store.folder import file_hash
-from ocrzoo.text.files.discovery import users_files
+from ocrzoo.text.files.discovery import name_unused, users_files
 from ocrzoo.text.files.listing import stop_or_skip
 from ocrzoo.text.files.page_listing import find_pages
-from ocrzoo.text.images import is_image_name, open_image
-from ocrzoo.text.transcriptions.scans import scale_of
+from ocrzoo.text.images import is_image_name
+from ocrzoo.text.transcriptions.placing import place_page
 from ocrzoo.text.transcriptions.transcription import Transcription, is_transcription
 
 HELD_OUT = "validation pages, which also chose the weights"
@@ -44,7 +44,8 @@ class Scans:
             )
         self.path, self._skip_bad = path, skip_bad
         self._faults: list[str] = []
-        self.pages = find_pages(xml, list(filter(is_image_name, files)), self._faults)
+        self.pages = find_pages(xml, images := list(filter(is_image_name, files)), self._faults)
+        name_unused(files, [*xml, *images])
 
     def __iter__(self) -> Iterator[TruePage]:
         """Open one page after the other. The faults of all are reported at the end."""
@@ -67,9 +68,9 @@ def digest(scan: str) -> str:
 
 
 def _open(scan: str, page: Transcription) -> TruePage:
-    image = open_image(scan).convert("L")
-    scale, pixels = scale_of(page, image.size), np.asarray(image)
-    lines = [measure_line(pixels, one.outline * scale, one.baseline * scale) for one in page.lines]
+    placed = place_page(scan, page)
+    pixels = np.asarray(image := placed.image.convert("L"))
+    lines = [measure_line(pixels, one.outline, one.baseline) for one in placed.lines]
     if 2 * sum(map(bool, lines)) < len(lines):
         raise DataError(f"{page.path}: most of its lines have no area, or lie outside {scan}")
     text = "\n".join(one.text for one in page.lines if one.text.strip())

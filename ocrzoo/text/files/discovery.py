@@ -3,16 +3,17 @@
 import logging
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from ocrzoo.errors import DataError
 from ocrzoo.limits import MAX_LABEL_BYTES
 from ocrzoo.store.ownership import PICTURES, is_own_picture
 from ocrzoo.text.files.listing import Listing, walk
-from ocrzoo.text.files.lists import LIST_SUFFIXES, looks_like_list, read_list
+from ocrzoo.text.files.lists import LIST_SUFFIXES, looks_like_list, read_list, without_copies
 from ocrzoo.text.files.names import labels_from_names, likely_labels
 from ocrzoo.text.files.page_listing import read_pages
+from ocrzoo.text.files.skipping import name_skipped
 from ocrzoo.text.images import is_image_name
 from ocrzoo.text.transcriptions.transcription import is_transcription
 from ocrzoo.textfile import read_text
@@ -53,29 +54,49 @@ def find_labels(
 
 
 def users_files(folder: Path) -> list[str]:
-    """The files below a folder, without the pictures of runs that lie among them."""
-    return [n for n in walk(folder) if not (n.endswith(PICTURES) and is_own_picture(Path(n)))]
+    """The files below a folder, without the pictures of runs. Hidden ones are named as skipped."""
+    hidden: list[str] = []
+    files = walk(folder, on_hidden=hidden.append)
+    hidden = [name for name in hidden if not os.path.basename(name).startswith(".ocrzoo-")]
+    name_skipped(hidden, "file", "with a hidden or a system's name")
+    return [n for n in files if not (n.endswith(PICTURES) and is_own_picture(Path(n)))]
+
+
+def name_unused(files: Iterable[str], used: Iterable[str]) -> None:
+    unused = sorted(set(files).difference(used))
+    name_skipped(unused, "file", "with neither an image that can be read nor labels that are used")
 
 
 def _from_folder(path: Path, files: list[str], name_labels: bool) -> Listing:
     images = [name for name in files if is_image_name(name)]
-    texts = {_key(name): name for name in files if name.lower().endswith(".txt")}
     if name_labels and images:
-        return labels_from_names(path, images)
+        listing, label_files = labels_from_names(path, images), []
+    else:
+        listing, label_files = _detect_labels(path, files, images)
+    name_unused(files, [*images, *label_files])
+    return listing
+
+
+def _detect_labels(path: Path, files: list[str], images: list[str]) -> tuple[Listing, list[str]]:
+    """Also gives the files that the labels come from."""
+    texts = {_key(name): name for name in files if name.lower().endswith(".txt")}
     beside = {image: next(filter(texts.get, _label_files(image)), None) for image in images}
     stems = {stem for image in images for stem in _stems(image)}
     strays = [name for key, name in texts.items() if not stems.intersection(_stems(key))]
     labelled = sum(map(bool, beside.values()))
     others = [name for name in files if name.lower().endswith(LIST_SUFFIXES)]
     taken = {texts[key] for key in beside.values() if key}
-    lists = [name for name in others if name not in taken and looks_like_list(Path(name))]
+    lists = without_copies(
+        [one for one in others if one not in taken and looks_like_list(Path(one))]
+    )
     if pages := list(filter(is_transcription, files)):
         if len(pages) * 2 >= len(images) or not (labelled > 2 * len(pages) or lists):
-            return read_pages(path, pages, images)
+            return read_pages(path, pages, images), pages
         log.warning("%s is not used, because most images in %s have other labels", pages[0], path)
     if labelled * 2 >= len(images) > 0 or (labelled and not lists):
         found = {image: key and texts[key] for image, key in beside.items()}
-        return _from_text_files(path, found, strays)
+        orphans = list(filter(_is_label, strays))
+        return _from_text_files(path, found, orphans), [*taken, *orphans]
     if not lists and path.name.lower() == "images":  # docTR keeps the list one folder up
         lists = [str(name) for name in sorted(path.absolute().parent.glob("labels.*"))]
     if len(lists) > 1:
@@ -83,12 +104,13 @@ def _from_folder(path: Path, files: list[str], name_labels: bool) -> Listing:
         raise DataError(f"{path} holds several lists of labels ({names}): give one of them")
     if lists:
         listing = read_list(Path(lists[0]))
-        if (unlisted := len(images) - len(listing.labels) - len(listing.faults)) > 0:
-            log.warning("%s does not list %d of the images in %s", lists[0], unlisted, path)
-        return listing
+        listed = {os.path.abspath(listing.group(name)) for name in listing.labels}
+        unlisted = [name for name in images if os.path.abspath(name) not in listed]
+        name_skipped(unlisted, "image", f"without a usable label in {lists[0]}")
+        return listing, lists
     if not images:
         raise DataError(f"{path} holds no images")
-    return likely_labels(path, images, [name for name in files if not is_image_name(name)])
+    return likely_labels(path, images, [name for name in files if not is_image_name(name)]), []
 
 
 def _stems(name: str) -> Iterator[str]:
@@ -109,8 +131,8 @@ def _label_files(image: str) -> list[str]:
     return [stem + end for end in (".gt.txt", ".txt") for stem in _stems(image)]
 
 
-def _from_text_files(folder: Path, found: dict[str, str | None], strays: list[str]) -> Listing:
-    """`found` has each image's text file. `strays` are text files that belong to no image."""
+def _from_text_files(folder: Path, found: dict[str, str | None], orphans: list[str]) -> Listing:
+    """`found` has each image's text file. `orphans` are labels that belong to no image."""
     listing = Listing(folder, "labels in a text file beside each image")
     first_images: dict[str, str] = {}
     for image, text in found.items():  # sorted, so X.bin.png stands for X.nrm.png and X.png
@@ -127,7 +149,7 @@ def _from_text_files(folder: Path, found: dict[str, str | None], strays: list[st
             f"{len(again):,} images, such as {again[0]}, share a label file with another image. "
             "They are taken as versions of it, and left out"
         )
-    listing.faults += [f"{name}: its image is missing" for name in strays if _is_label(name)]
+    listing.faults += [f"{name}: its image is missing" for name in orphans]
     return listing
 
 
@@ -136,6 +158,9 @@ def _is_label(name: str) -> bool:
     if name.lower().endswith((".gt.txt", ".pred.txt")):
         return name.lower().endswith(".gt.txt")
     notes = ("readme", "licen", "note", "todo", "info", "charset", "dict", "source", "about")
-    if os.path.basename(name).lower().startswith(notes) or os.path.getsize(name) > 1000:
+    try:
+        if os.path.basename(name).lower().startswith(notes) or os.path.getsize(name) > 1000:
+            return False
+        return len(Path(name).read_bytes().strip().splitlines()) == 1
+    except OSError:
         return False
-    return len(Path(name).read_bytes().strip().splitlines()) == 1

@@ -15,6 +15,7 @@ from ocrzoo.errors import DataError
 from ocrzoo.limits import MAX_LABEL
 from ocrzoo.store.folder import file_hash
 from ocrzoo.text.charset import normalise
+from ocrzoo.text.files.skipping import counted, some_of
 from ocrzoo.text.images import Sample, open_image
 
 log = logging.getLogger(__name__)
@@ -99,10 +100,13 @@ def report_faults(listings: list[Listing], skip_bad: bool) -> None:
                 f"{listing.path} holds no usable {'labelled ' * bool(listing.layout)}image"
             )
         if listing.many_pages:
-            which = f"{len(listing.many_pages):,}, such as {listing.many_pages[0]}"
+            which = some_of(sorted(set(listing.many_pages)))
             log.warning("Only the first page or frame is used of files that have more: %s", which)
         if listing.layout:
             log.info("Labels taken from %s: %s", listing.path, listing.examples())
+        bad = len(listing.faults) + len(listing.unlabelled) + len(listing.skipped)
+        used = counted(len(listing.labels), "sample")
+        log.info(f"Read {used} from {listing.path}; {bad:,} skipped for faults.")
 
 
 def stop_or_skip(faults: Sequence[str], skip_bad: bool) -> None:
@@ -119,8 +123,12 @@ def stop_or_skip(faults: Sequence[str], skip_bad: bool) -> None:
         log.warning("\n".join([f"Skipping {len(faults)} with faults:", *shown]))
 
 
-def walk(folder: Path, on_error: Callable[[str], None] | None = None) -> list[str]:
-    """Every file below the folder, sorted, without hidden ones and systems' clutter.
+def walk(
+    folder: Path,
+    on_error: Callable[[str], None] | None = None,
+    on_hidden: Callable[[str], None] | None = None,
+) -> list[str]:
+    """Every file below the folder, sorted. Hidden ones and systems' clutter go to `on_hidden`.
 
     A folder that cannot be read is a DataError, or else `on_error` is given the message.
     """
@@ -139,8 +147,11 @@ def walk(folder: Path, on_error: Callable[[str], None] | None = None) -> list[st
             folders.clear()
             continue
         visited.add(real)
-        folders[:] = sorted(
-            name for name in folders if name[0] != "." and name.lower() not in _CLUTTER
-        )
-        found += [os.path.join(parent, name) for name in files if not name.startswith((".", "~$"))]
+        hidden = {name for name in folders if name[0] == "." or name.lower() in _CLUTTER}
+        hidden |= {name for name in files if name.startswith((".", "~$"))}
+        folders[:] = sorted(set(folders) - hidden)
+        found += [os.path.join(parent, name) for name in files if name not in hidden]
+        if on_hidden:
+            for name in sorted(hidden):
+                on_hidden(os.path.join(parent, name))
     return sorted(found)

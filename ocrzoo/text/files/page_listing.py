@@ -1,4 +1,4 @@
-"""The lines of ALTO and PAGE files, as a listing of labelled images."""
+"""The lines of transcribed pages, as a listing of labelled images."""
 
 from __future__ import annotations
 
@@ -10,16 +10,17 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
-import numpy as np
 from PIL import Image
 
 from ocrzoo.errors import DataError
 from ocrzoo.store.folder import file_hash
 from ocrzoo.text.files.listing import Listing
+from ocrzoo.text.files.skipping import counted, name_skipped
 from ocrzoo.text.images import Sample
 from ocrzoo.text.transcriptions.cutting import cut_line
-from ocrzoo.text.transcriptions.scans import ScanFinder, scale_of
-from ocrzoo.text.transcriptions.transcription import TextLine, Transcription, read_transcription
+from ocrzoo.text.transcriptions.placing import PlacedPage, place_page
+from ocrzoo.text.transcriptions.scans import find_scans
+from ocrzoo.text.transcriptions.transcription import Transcription, read_transcription
 
 log = logging.getLogger(__name__)
 
@@ -27,7 +28,7 @@ log = logging.getLogger(__name__)
 class _Place(NamedTuple):
     scan: str
     page: Transcription
-    line: TextLine
+    number: int  # of the line
 
 
 @dataclass
@@ -35,16 +36,31 @@ class PageListing(Listing):
     """A line's name is its file's path, a # and its id. Lines open fastest in their order."""
 
     places: dict[str, _Place] = field(default_factory=dict)
-    _open_page: tuple[str, Image.Image, np.ndarray] | None = None
+    _open_page: tuple[str, PlacedPage] | None = None
     _hashes: dict[str, str] = field(default_factory=dict)
 
+    def add_pages(self, pages: dict[str, Transcription]) -> None:
+        """`pages` are by the paths of their images."""
+        empty = []
+        for scan, page in pages.items():
+            for number, line in enumerate(page.lines):
+                name = f"{page.path}#{line.id}"
+                if line.text.strip():
+                    self.places[name] = _Place(scan, page, number)
+                    self.add(name, " ".join(line.text.split()))  # no image shows a kind of space
+                else:
+                    empty.append(name)
+        if empty:
+            log.warning(
+                "Skipping %s without text, such as %s", counted(len(empty), "line"), empty[0]
+            )
+
     def open(self, image: str) -> Image.Image:
-        scan, page, line = self.places[image]
+        scan, page, number = self.places[image]
         if not self._open_page or self._open_page[0] != page.path:
-            pixels = super().open(scan)
-            self._open_page = page.path, pixels, scale_of(page, pixels.size)
-        _, pixels, scale = self._open_page
-        return cut_line(pixels, line.outline * scale, line.baseline * scale)
+            self._open_page = page.path, place_page(scan, page)
+        pixels, lines = self._open_page[1]
+        return cut_line(pixels, lines[number].outline, lines[number].baseline)
 
     def samples(self, images: Sequence[str] | None = None) -> Iterator[Sample]:
         for name in list(self.labels) if images is None else images:
@@ -69,7 +85,8 @@ class PageListing(Listing):
         return self.places[image].scan
 
     def content_hash(self, image: str) -> str:
-        scan, _, line = self.places[image]
+        scan, page, number = self.places[image]
+        line = page.lines[number]
         if scan not in self._hashes:
             self._hashes[scan] = file_hash(Path(scan))
         return hashlib.sha256(self._hashes[scan].encode() + line.outline.tobytes()).hexdigest()
@@ -79,24 +96,23 @@ def find_pages(
     files: Sequence[str], images: Sequence[str], faults: list[str]
 ) -> dict[str, Transcription]:
     """The ALTO and PAGE `files` by the path of their scans. Those with faults go to `faults`."""
-    finder, repeated = ScanFinder(images), []
-    pages: dict[str, Transcription] = {}
+    read, repeated = [], []
     for name in files:
         try:
-            scan = finder.find(page := read_transcription(name))
+            read.append(read_transcription(name))
         except DataError as error:
             faults.append(str(error))
-            continue
+    pages: dict[str, Transcription] = {}
+    for scan, page in find_scans(read, images, faults):
         if (other := pages.setdefault(scan, page)) is not page and other.format == page.format:
-            faults.append(f"{name}: {other.path} describes {scan} too; keep one of them")
+            faults.append(f"{page.path}: {other.path} describes {scan} too; keep one of them")
         elif other is not page:  # an export in both formats; PAGE keeps more of a line's shape
             repeated.append(scan)
             pages[scan] = page if page.format == "PAGE" else other
-    if unnamed := sorted({os.path.normpath(image) for image in images} - pages.keys()):
-        count = _count(len(unnamed), "image")
-        log.warning("Skipping %s that no XML file names, such as %s", count, unnamed[0])
+    unnamed = sorted({os.path.normpath(image) for image in images} - pages.keys())
+    name_skipped(unnamed, "image", "that no XML file names")
     if repeated:
-        log.info("Taking the PAGE file of %s with an ALTO file too", _count(len(repeated), "page"))
+        log.info("Taking the PAGE file of %s with an ALTO file too", counted(len(repeated), "page"))
     return pages
 
 
@@ -104,20 +120,7 @@ def read_pages(path: Path, files: Sequence[str], images: Sequence[str]) -> PageL
     """The lines of the ALTO and PAGE `files`. `images` are all that were found at `path`."""
     listing = PageListing(path, "labels in XML files")
     pages = find_pages(files, images, listing.faults)
-    empty = 0
-    for scan, page in pages.items():
-        for line in page.lines:
-            if line.text.strip():
-                listing.places[name := f"{page.path}#{line.id}"] = _Place(scan, page, line)
-                listing.add(name, " ".join(line.text.split()))  # no image shows a kind of space
-            else:
-                empty += 1
+    listing.add_pages(pages)
     formats = " and ".join(sorted({page.format for page in pages.values()}))
-    listing.layout = f"labels in the {formats} files of {_count(len(pages), 'page')}"
-    if empty:
-        log.warning("Skipping %s without text in %s", _count(empty, "line"), path)
+    listing.layout = f"labels in the {formats} files of {counted(len(pages), 'page')}"
     return listing
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"

@@ -2,7 +2,6 @@
 
 import math
 import re
-from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 from xml.etree.ElementTree import Element, ParseError
@@ -12,11 +11,12 @@ from defusedxml import DefusedXmlException, ElementTree
 
 from ocrzoo.errors import DataError
 from ocrzoo.limits import MAX_XML_BYTES
+from ocrzoo.text.transcriptions.order import index_of, line_ranks
 from ocrzoo.textfile import check_size
 
 _ROOT = re.compile(rb"<(\w+:)?(alto|PcGts)[\s>]")
 _ANY_TAG = re.compile(rb"<\w[^<>]*>")
-_LARGEST_COORDINATE = 1e7
+LARGEST_COORDINATE = 1e7
 
 
 class TextLine(NamedTuple):
@@ -30,10 +30,10 @@ class TextLine(NamedTuple):
 
 class Transcription(NamedTuple):
     path: str
-    format: str  # "ALTO" or "PAGE"
+    format: str  # "ALTO", "PAGE" or "PPOCRLabel"
     image_name: str  # as the file gives it, if it does
     size: tuple[float, float] | None  # of the page; None if the coordinates are the image's own
-    lines: list[TextLine]
+    lines: list[TextLine]  # in reading order
 
 
 def is_transcription(name: str) -> bool:
@@ -75,12 +75,12 @@ def _alto(name: str, root: Element, page: Element) -> Transcription:
     if not size and unit.lower() not in ("", "pixel"):
         raise ValueError(f"its unit is {unit}, and its <Page> has no WIDTH and HEIGHT to scale by")
     lines = []
-    for line_id, line in _lines(page, "ID"):
+    for line_id, line in _lines(root, page, "ID"):
         polygon = line.find("Shape/Polygon")
         outline = _points("" if polygon is None else polygon.get("POINTS", ""), line_id)
         if len(outline) < 3:
             boxes = _corners(line, line_id) or [x for w in line for x in _corners(w, line_id)]
-            outline = _box(np.reshape(boxes, (-1, 2)))
+            outline = box_around(np.reshape(boxes, (-1, 2)))
         # Before ALTO 4.2 a baseline was one height, which says nothing about the line's direction.
         baseline = line.get("BASELINE", "")
         points = _points(baseline if len(_numbers(baseline, line_id)) > 1 else "", line_id)
@@ -100,34 +100,17 @@ def _alto_text(line: Element) -> str:
 
 
 def _page(name: str, root: Element, page: Element) -> Transcription:
-    lines, places = [], _places_in_reading_order(page)
-    for line_id, line in sorted(_lines(page, "id"), key=lambda one: places.get(one[1], math.inf)):
+    lines = []
+    for line_id, line in _lines(root, page, "id"):
         outline, baseline = (
             _page_points(line.find(tag), line_id) for tag in ("Coords", "Baseline")
         )
         text = _page_text(line) or " ".join(filter(None, map(_page_text, line.findall("Word"))))
         lines.append(
-            TextLine(line_id, text, outline if outline[2:].size else _box(outline), baseline)
+            TextLine(line_id, text, outline if outline[2:].size else box_around(outline), baseline)
         )
     size = _size(page, "imageWidth", "imageHeight")
     return Transcription(name, "PAGE", page.get("imageFilename", "").strip(), size, lines)
-
-
-def _places_in_reading_order(page: Element) -> dict[Element, int]:
-    """For each line of a region that <ReadingOrder> names, that region's place in it."""
-    regions = {region.get("id"): region for region in page.iter("TextRegion")}
-    places: dict[Element, int] = {}
-    waiting = page.findall("ReadingOrder")
-    while waiting:
-        entry, place = waiting.pop(), len(places)
-        if (region := regions.get(entry.get("regionRef", ""))) is not None:
-            places |= dict.fromkeys(region.findall("TextLine"), place)
-        waiting += sorted(entry, key=_index)[::-1]
-    return places
-
-
-def _index(element: Element) -> float:
-    return [*_numbers(element.get("index", ""), "an index"), math.inf][0]
 
 
 def _page_text(element: Element) -> str:
@@ -135,7 +118,7 @@ def _page_text(element: Element) -> str:
     versions = element.findall("TextEquiv")
     if not versions:
         return ""
-    best = min(versions, key=_index)
+    best = min(versions, key=index_of)
     return best.findtext("Unicode") or best.findtext("PlainText") or ""
 
 
@@ -146,15 +129,16 @@ def _page_points(element: Element | None, line_id: str) -> np.ndarray:
     return _points(element.get("points", older), line_id)
 
 
-def _lines(page: Element, key: str) -> Iterator[tuple[str, Element]]:
-    """Each line with a name that no other line of the page has."""
-    seen = set()
+def _lines(root: Element, page: Element, key: str) -> list[tuple[str, Element]]:
+    """The lines in reading order, each with a name that no other line of the page has."""
+    lines: dict[str, Element] = {}
     for number, line in enumerate(page.iter("TextLine"), 1):
         line_id = line.get(key) or str(number)
-        while line_id in seen:
+        while line_id in lines:
             line_id += f"-{number}"
-        seen.add(line_id)
-        yield line_id, line
+        lines[line_id] = line
+    ranks = line_ranks(root, page)
+    return sorted(lines.items(), key=lambda named: ranks[named[1]])
 
 
 def _size(page: Element, *keys: str) -> tuple[float, float] | None:
@@ -168,7 +152,7 @@ def _corners(element: Element, line_id: str) -> list[float]:
     return [box[0], box[1], box[0] + box[2], box[1] + box[3]] if len(box) == 4 else []
 
 
-def _box(points: np.ndarray) -> np.ndarray:
+def box_around(points: np.ndarray) -> np.ndarray:
     if not len(points):
         return points
     (left, top), (right, bottom) = points.min(axis=0), points.max(axis=0)
@@ -186,6 +170,6 @@ def _numbers(text: str, owner: str) -> list[float]:
         numbers = [float(word) for word in re.sub(r"[,()]", " ", text).split()]
     except ValueError:
         numbers = [math.nan]
-    if not all(abs(number) < _LARGEST_COORDINATE for number in numbers):
+    if not all(abs(number) < LARGEST_COORDINATE for number in numbers):
         raise ValueError(f"{owner} has {text[:60]!r} where numbers are expected")
     return numbers
