@@ -1,7 +1,8 @@
 """The errors that a user can cause. The command line prints them and exits with status 2."""
 
 import difflib
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 
 
 class OcrzooError(Exception):
@@ -30,6 +31,23 @@ class ExportError(OcrzooError, RuntimeError):
 
 class InstallError(OcrzooError, ImportError):
     """A missing package or system library."""
+
+
+@contextmanager
+def failures_of(name: str) -> Iterator[None]:
+    """Whatever goes wrong with one file or page becomes a DataError with its name."""
+    try:
+        yield
+    except DataError as error:
+        if str(error).startswith((f"{name}: ", f"{name}, page ")):  # a step within has named it
+            raise
+        raise DataError(f"{name}: {error}") from error
+    except OcrzooError:  # a fault of the model or of the place to write, which all pages share
+        raise
+    except MemoryError as error:
+        raise DataError(f"{name}: there is not enough memory for it") from error
+    except Exception as error:
+        raise DataError(f"{name}: {type(error).__name__}: {first_line(error)}") from error
 
 
 def suggest(word: str, choices: Iterable[str]) -> str:

@@ -83,7 +83,7 @@ def claim(
         place = Path(os.path.realpath(target))
         by_folder[place.parent][target] = place
     with ExitStack() as held:
-        drafts = {}
+        drafts: dict[Path, tuple[Path, Path]] = {}
         for parent, places in by_folder.items():
             with writing(next(iter(places))):
                 names = [place.name for place in places.values()]

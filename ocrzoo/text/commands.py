@@ -4,11 +4,14 @@ import logging
 import os
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
-from ocrzoo.errors import DataError
+from ocrzoo.errors import DataError, failures_of
+from ocrzoo.text.files.discovery import label_names
 from ocrzoo.text.files.listing import walk
+from ocrzoo.text.files.skipping import Counts, counted, some_of
 from ocrzoo.text.images import is_image_name
 from ocrzoo.text.reader import PixelReader
 
@@ -22,26 +25,23 @@ def predict(
 ) -> Iterator[tuple[dict[str, Any], tuple[str, ...]]]:
     """Read images and folders of images. One that cannot be read goes to `on_error`."""
     waiting: deque[str] = deque()
-    hints = 0
+    hints, counts = 0, Counts(on_error)
 
     def prepared() -> Iterator[Any]:
         for name in inputs:
-            paths = [name]
-            if os.path.isdir(name):
-                paths = list(filter(is_image_name, walk(Path(name), on_error)))
-            if not paths:
-                on_error(f"{name} holds no images")
-            for path in paths:
+            for path in _images_in(name, counts) if os.path.isdir(name) else [name]:
                 try:
-                    pixels = reader.prepare(path)
+                    with failures_of(path):
+                        pixels = reader.prepare(path)
                 except DataError as error:
-                    on_error(error)
+                    counts.fail(error)
                 else:
                     waiting.append(path)
                     yield pixels
 
     for (text, confidence), hint in reader.read_with_hints(prepared(), reader.search(**decoding)):
         path = waiting.popleft()
+        counts.read += 1
         found = {"path": path, "text": text, "confidence": round(confidence, 6)}
         yield {**found, "hint": hint} if hint else found, (path, text, f"{confidence:.4f}")
         if hint and (hints := hints + 1) <= _HINTS_SHOWN:
@@ -49,6 +49,28 @@ def predict(
     if hints > _HINTS_SHOWN:
         more = f"{hints - _HINTS_SHOWN:,} more images are unlike the model's training data"
         log.warning("%s; --json gives a hint for each", more)
+    counts.report("image")
+
+
+def _images_in(folder: str, counts: Counts) -> list[str]:
+    hidden = partial(counts.skip, reason="it is hidden, or belongs to the system")
+    files, images, labels = walk(Path(folder), counts.fail, hidden), [], []
+    label_files = {key for name in filter(is_image_name, files) for key in label_names(name)}
+    for name in files:
+        if name in label_files:
+            labels.append(name)
+        elif not is_image_name(name):
+            counts.skip(name, "it does not have the ending of an image that can be read")
+        elif os.path.exists(name) and not os.path.isfile(name):
+            counts.skip(name, "it is a pipe or a device")
+        else:
+            images.append(name)
+    if labels:  # there may be one for each image
+        counts.skipped += len(labels)
+        log.info("Skipped %s: %s", counted(len(labels), "label file"), some_of(labels, 3))
+    if not images:
+        counts.fail(f"{folder} holds no images")
+    return images
 
 
 def summary(metrics: dict[str, Any], details: bool) -> list[str]:

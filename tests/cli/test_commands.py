@@ -9,6 +9,7 @@ import pytest
 
 from ocrzoo.cli import COMMANDS, main
 from ocrzoo.models.devices import gpu_count
+from ocrzoo.text import images
 from ocrzoo.text.files.discovery import find_labels
 from tests.helpers import ROOT, draw_text, flags, json_lines, quick
 
@@ -182,3 +183,25 @@ def test_text_is_utf_8_unless_it_goes_to_a_terminal(is_terminal, expected, tmp_p
     main(["predict", "lstm_ctc_digits", str(tmp_path), "Grüße ж.jpg"])
     assert expected + b".png" in sys.stdout.buffer.getvalue()
     assert expected + b".jpg" in sys.stderr.buffer.getvalue()
+
+
+def test_predict_reads_or_names_every_file_and_ends_with_the_counts(tmp_path, cli, monkeypatch):
+    def prepare_crop(image, *steps, **options):
+        if image.width == 99:
+            raise ZeroDivisionError("a fault that nobody foresaw")
+        return usual(image, *steps, **options)
+
+    usual = images.prepare_crop
+    monkeypatch.setattr(images, "prepare_crop", prepare_crop)
+    draw_text("12", (99, 36)).save(tmp_path / "a.png")
+    draw_text("12").save(tmp_path / "b.webp", save_all=True, append_images=[draw_text("34")])
+    draw_text("12").save(tmp_path / "z.png")
+    for name in ("c.heic", "d.pdf", ".e.png", "f.jpg", "z.gt.txt"):
+        (tmp_path / name).write_text("no image")
+    os.mkfifo(tmp_path / "g.png")
+    (tmp_path / "h.png").symlink_to("nowhere")
+    status, out, err = cli("predict", "lstm_ctc_digits", tmp_path)
+    assert (status, out.count("\n")) == (1, 2)
+    assert [path for path in tmp_path.iterdir() if str(path) not in out + err] == []
+    assert "b.webp has 2 pages or frames" in err
+    assert err.splitlines()[-1] == "Read 2 images; 3 failed; 5 skipped."

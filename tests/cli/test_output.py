@@ -31,7 +31,7 @@ def test_odd_paths_stay_on_one_row_each(tmp_path, cli):
     draw_text("12").save(tmp_path / "a\n\x1b[31m.png")
     (tmp_path / "b\n\x1b[31m.png").write_text("no image")
     _, out, err = cli("predict", "lstm_ctc_print", tmp_path)
-    assert (out.count("\n"), err.count("\n"), "\x1b" in out + err) == (1, 1, False)
+    assert (out.count("\n"), err.count("\n"), "\x1b" in out + err) == (1, 2, False)
 
 
 def test_training_goes_on_when_nobody_reads_its_output(tmp_path):

@@ -169,4 +169,4 @@ def test_predict_gives_a_hint(change, hint, tmp_path, cli):
     status, out, err = cli("predict", "lstm_ctc_digits", tmp_path, "--json")
     changed, ordinary = json_lines(out)
     assert (status, hint in changed["hint"], "hint" in ordinary) == (0, True, False)
-    assert err == f"warning: {changed['path']}: {changed['hint']}\n"
+    assert err.splitlines()[:-1] == [f"warning: {changed['path']}: {changed['hint']}"]

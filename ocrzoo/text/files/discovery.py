@@ -69,8 +69,9 @@ def name_unused(files: Iterable[str], used: Iterable[str]) -> None:
 
 def _from_folder(path: Path, files: list[str], name_labels: bool) -> Listing:
     images = [name for name in files if is_image_name(name)]
+    label_files: list[str] = []
     if name_labels and images:
-        listing, label_files = labels_from_names(path, images), []
+        listing = labels_from_names(path, images)
     else:
         listing, label_files = _detect_labels(path, files, images)
     name_unused(files, [*images, *label_files])
@@ -80,7 +81,7 @@ def _from_folder(path: Path, files: list[str], name_labels: bool) -> Listing:
 def _detect_labels(path: Path, files: list[str], images: list[str]) -> tuple[Listing, list[str]]:
     """Also gives the files that the labels come from."""
     texts = {_key(name): name for name in files if name.lower().endswith(".txt")}
-    beside = {image: next(filter(texts.get, _label_files(image)), None) for image in images}
+    beside = {image: next(filter(texts.get, label_names(image)), None) for image in images}
     stems = {stem for image in images for stem in _stems(image)}
     strays = [name for key, name in texts.items() if not stems.intersection(_stems(key))]
     labelled = sum(map(bool, beside.values()))
@@ -126,7 +127,7 @@ def _key(name: str) -> str:
     return re.sub(r"(\.gt)?\.txt$", lambda end: end[0].lower(), name, flags=re.IGNORECASE)
 
 
-def _label_files(image: str) -> list[str]:
+def label_names(image: str) -> list[str]:
     """Where an image's label may be. OCR tools write their own reading to X.txt, so it is last."""
     return [stem + end for end in (".gt.txt", ".txt") for stem in _stems(image)]
 

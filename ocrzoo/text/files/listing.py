@@ -41,7 +41,7 @@ class Listing:
 
     def add(self, image: str, label: str) -> None:
         too_long = len(label := label.strip()) > 4 * MAX_LABEL
-        label = label if too_long else normalise(label)
+        label = label if too_long else normalise(label).replace("\N{NO-BREAK SPACE}", " ")
         if image in self._disputed:
             return
         if len(label) > MAX_LABEL:
@@ -50,6 +50,8 @@ class Listing:
             self.faults.append(f"{image}: the label is not UTF-8 text")
         elif "\n" in label or "\r" in label:
             self.faults.append(f"{image}: the label has several lines; a model reads one")
+        elif control := re.search("[\x00-\x08\x0e-\x1f\x7f]", label):
+            self.faults.append(f"{image}: the label has the control character {control[0]!r}")
         elif self.labels.setdefault(image, label) != label:
             self._disputed.add(image)
             self.drop(image, f"listed twice, as {self.labels[image]!r} and {label!r}")

@@ -71,7 +71,8 @@ def without_copies(lists: list[str]) -> list[str]:
 
 
 def _listing_of_boxes(path: Path, entries: list[Entry]) -> PageListing:
-    listing, pages, labels = PageListing(path, f"labels in the boxes of {path.name}"), {}, {}
+    listing, pages = PageListing(path, f"labels in the boxes of {path.name}"), {}
+    labels: dict[str, str] = {}
     is_beside = path.name.lower() == _PPOCRLABEL
     for image, place, label in _with_images(entries, listing, is_beside):
         try:

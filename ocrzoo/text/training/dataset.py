@@ -15,7 +15,7 @@ from ocrzoo.text.charset import Charset
 from ocrzoo.text.crops.prepare import prepare_crop
 from ocrzoo.text.decoding.paths import frames_needed
 from ocrzoo.text.direction import has_right_to_left, visual_order
-from ocrzoo.text.files.discovery import find_labels, users_files
+from ocrzoo.text.files.discovery import find_labels, name_unused, users_files
 from ocrzoo.text.files.held_out import choose_split, digest
 from ocrzoo.text.files.listing import Listing, report_faults
 from ocrzoo.text.files.page_listing import PageListing
@@ -135,8 +135,11 @@ def _unlabelled(folder: str, labelled: list[Listing]) -> Listing:
     if not os.path.isdir(folder):
         raise DataError(f"--unlabelled takes a folder of images, and {folder} is none")
     known = {os.path.realpath(one.group(name)) for one in labelled for name in one.labels}
-    if not (images := list(filter(is_image_name, users_files(Path(folder))))):
+    files = users_files(Path(folder))
+    if not (images := list(filter(is_image_name, files))):
         raise DataError(f"{folder} holds no images")
+    if not any(os.path.samefile(one.path, folder) for one in labelled):  # or they are named already
+        name_unused(files, images)
     if not (images := [name for name in images if os.path.realpath(name) not in known]):
         raise DataError(f"every image in {folder} has a label already")
     return Listing(Path(folder), "", dict.fromkeys(images, ""))
