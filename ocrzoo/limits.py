@@ -3,6 +3,7 @@
 MAX_PIXELS = 50_000_000  # of an image file: an A4 page at 600 dpi has 35 million
 MAX_WIDTH = 8192  # of an image after resizing: some 700 characters of print
 MAX_PAGES = 10_000  # of one PDF or TIFF file
+MAX_PAGE_SIDE = 100_000  # pixels of the longer side of a page: a scroll of 8 m at 300 dpi
 MAX_PAGE_LINES = 10_000  # that are found on one page: a broadsheet has 1,500
 MAX_LABEL = 2048  # characters of a label or a word: one for each frame of the widest image
 MAX_GPU_LABEL = 639  # MXNet has no CTC kernel for more, and then leaves the gradient unwritten

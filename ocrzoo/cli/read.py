@@ -3,15 +3,18 @@
 from __future__ import annotations
 
 import argparse
+import functools
 import json
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from ocrzoo.cli.common import add_device_arguments, chosen_context, set_threads
 from ocrzoo.cli.output import escaped, print_message
-from ocrzoo.errors import SettingsError
+from ocrzoo.errors import DataError, SettingsError
+from ocrzoo.flags import at_least
 from ocrzoo.installation import is_runtime
 from ocrzoo.user_models import import_models
 
@@ -20,7 +23,7 @@ if TYPE_CHECKING:
     from ocrzoo.pages.page import Page
     from ocrzoo.pages.reader import PageReader
 
-    Results = Iterable[tuple[PageSource, Page]]
+    Store = Callable[[PageSource, Page], None]
 
 FORMATS = ("text", "alto", "hocr", "pdf")
 _MARKUP_ENDINGS = {".alto": "alto", ".xml": "alto", ".hocr": "hocr", ".html": "hocr"}
@@ -28,6 +31,39 @@ _MARKUP_ENDINGS = {".alto": "alto", ".xml": "alto", ".hocr": "hocr", ".html": "h
 
 class _NothingRead(Exception):
     """Every page failed, so there is no result."""
+
+
+@dataclass
+class _Counts:
+    """Names what fails or is skipped, and counts it all for the end of the run."""
+
+    pages: int = 0
+    files: int = 0
+    failed_pages: int = 0
+    failed_files: int = 0
+    skipped: int = 0
+
+    def fail_file(self, error: DataError) -> None:
+        self.failed_files += 1
+        print_message(f"error: {error}")
+
+    def fail_page(self, error: DataError) -> None:
+        self.failed_pages += 1
+        print_message(f"error: {error}")
+
+    def skip(self, name: str, reason: str) -> None:
+        self.skipped += 1
+        print_message(f"warning: Skipped {name}: {reason}")
+
+    def __str__(self) -> str:
+        def some(count: int, noun: str) -> str:
+            return f"{count:,} {noun}{'s' * (count != 1)}"
+
+        return (
+            f"Read {some(self.pages, 'page')} of {some(self.files, 'file')}; "
+            f"{some(self.failed_files, 'file')} and {some(self.failed_pages, 'page')} failed; "
+            f"{self.skipped:,} skipped."
+        )
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -45,6 +81,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     add("--out", metavar="PATH", type=Path, help=text)
     add("--overwrite", action="store_true", help="replace earlier results, but never an input file")
+    text = "the resolution of images, which sets the size of their pages in a PDF"
+    add("--dpi", type=at_least(1), metavar="N", help=text)
+    text = "let a signed PDF into the result, without its signatures"
+    add("--remove-signatures", action="store_true", help=text)
     add_device_arguments(parser)
 
 
@@ -67,51 +107,65 @@ def run(args: argparse.Namespace) -> int:
     args.json |= ending in (".json", ".jsonl")
     if (kind := args.format or ("pdf" if ending == ".pdf" else "text")) != "text" and not args.out:
         raise SettingsError(f"--format {kind} needs --out {'FILE' if kind == 'pdf' else 'FOLDER'}")
-    reader, failures = open_reader(args), []
+    if args.dpi and kind != "pdf":
+        print_message("warning: --dpi is not used: it only sets the size of pages in a PDF")
+    reader, counts = open_reader(args), _Counts()
     from ocrzoo.pages.inputs import find_files, find_pages
 
-    def fail(message: object) -> None:
-        failures.append(True)
-        print_message(f"error: {message}")
-
-    files = [path for path, _ in find_files(args.files, fail)]
-    if not (sources := find_pages(files, args.pages, fail)):
-        return 2
+    files = [path for path, _ in find_files(args.files, counts.fail_file, counts.skip)]
+    sources = find_pages(files, args.pages, counts.fail_file, counts.skip)
     printed = not args.out or (args.json and kind != "text")
-    results = _results(reader, sources, fail, args.json if printed else None)
-    if args.out:
+
+    def read(own: Sequence[PageSource], store: Store | None) -> Iterator[Page]:
+        return _read(reader, own, store, counts, args.json if printed else None)
+
+    if sources and args.out:
         models = filter(None, (reader.recognizer.folder, reader.detector.folder))
         inputs = [*files, *args.imports, *(path for one in models for path in one.paths())]
-        _write(args, kind, inputs, sources, results)
+        _write(args, kind, inputs, sources, read, counts)
     else:
-        for _ in results:
-            pass
-    return 1 if failures else 0
+        _exhaust(read(sources, None))
+    has_begun = counts.pages or counts.failed_pages
+    if has_begun or counts.failed_files + counts.skipped > 1:  # one refusal stays one line
+        print_message(str(counts))
+    return 2 if not has_begun else 1 if counts.failed_files or counts.failed_pages else 0
 
 
-def _results(
+def _read(
     reader: PageReader,
     sources: Sequence[PageSource],
-    fail: Callable[[Any], None],
+    store: Store | None,
+    counts: _Counts,
     as_json: bool | None,
-) -> Iterator[tuple[PageSource, Page]]:
-    """Read the pages under a progress bar, and print them unless `as_json` is None."""
+) -> Iterator[Page]:
+    """Read and store the pages under a progress bar, and print them unless `as_json` is None."""
     from tqdm import tqdm
 
-    hidden, first = len(sources) < 2 or not sys.stderr.isatty(), True
+    hidden, files = len(sources) < 2 or not sys.stderr.isatty(), set()
     with tqdm(total=len(sources), unit="page", disable=hidden, leave=False) as bar:
         for source, result in zip(sources, reader.read_sources(sources), strict=True):
             bar.update()
-            if isinstance(result, Exception):
-                fail(result)
+            try:
+                if isinstance(result, DataError):
+                    raise result
+                if store:
+                    store(source, result)
+            except DataError as error:
+                counts.fail_page(error)
                 continue
             if not result.lines:
                 print_message(f"{source.name}: no text was found")
             if as_json is not None:
-                tqdm.write(_as_text(result, as_json, first), end="")
+                tqdm.write(_as_text(result, as_json, first=not counts.pages), end="")
                 sys.stdout.flush()
-            first = False
-            yield source, result
+            files.add(source.path)
+            counts.pages, counts.files = counts.pages + 1, len(files)
+            yield result
+
+
+def _exhaust(pages: Iterable[Page]) -> None:
+    for _ in pages:
+        pass
 
 
 def _as_text(page: Page, as_json: bool, first: bool) -> str:
@@ -126,36 +180,35 @@ def _write(
     kind: str,
     inputs: Sequence[str | Path],
     sources: Sequence[PageSource],
-    results: Results,
+    read: Callable[[Sequence[PageSource], Store | None], Iterator[Page]],
+    counts: _Counts,
 ) -> None:
     from ocrzoo.pages.output.markup import SUFFIXES, MarkupFolder
+    from ocrzoo.pages.output.searchable import SearchablePdf
     from ocrzoo.store.results import claim
 
-    def write(draft: Path) -> None:
-        pages = _at_least_one(results)
-        if kind == "pdf":
-            from ocrzoo.pages.output.searchable import write_pdf
-
-            write_pdf(draft, sources, pages)
-            return
+    def write_text(draft: Path) -> None:
         with draft.open("w", encoding="utf-8") as file:
-            file.writelines(_as_text(page, args.json, not at) for at, (_, page) in enumerate(pages))
+            pages = enumerate(read(sources, None))
+            file.writelines(_as_text(page, args.json, not at) for at, page in pages)
+        if not counts.pages:
+            raise _NothingRead
+
+    def write_pdf(draft: Path) -> None:
+        with SearchablePdf(args.dpi, args.remove_signatures) as pdf:
+            _exhaust(read(pdf.prepare(sources, counts.fail_file), pdf.add))
+            if not counts.pages:
+                raise _NothingRead
+            pdf.save(draft)
 
     if kind in SUFFIXES:
         folder = MarkupFolder(args.out, kind, sources)
         with claim(folder.targets(), inputs, args.overwrite) as claimed:
-            folder.write(claimed, results)
+            _exhaust(read(sources, functools.partial(folder.write, claimed)))
         return
     try:
         with claim([args.out], inputs, args.overwrite) as claimed:
-            claimed.write(args.out, write)
+            claimed.write(args.out, write_pdf if kind == "pdf" else write_text)
     except _NothingRead:
-        print_message(f"No page was read, so {args.out} was not written.")
-
-
-def _at_least_one(results: Results) -> Results:
-    result = None
-    for result in results:
-        yield result
-    if result is None:
-        raise _NothingRead
+        if counts.failed_pages:
+            print_message(f"No page was read, so {args.out} was not written.")

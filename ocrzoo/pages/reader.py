@@ -18,7 +18,7 @@ from ocrzoo.limits import MAX_PAGE_LINES
 from ocrzoo.machine import default_threads
 from ocrzoo.pages.detector import LineDetector
 from ocrzoo.pages.geometry import Box, main_angle
-from ocrzoo.pages.inputs import PageSource, Selection, find_pages
+from ocrzoo.pages.inputs import PageSource, Selection, failures_of, find_pages
 from ocrzoo.pages.lines import (
     ReadLine,
     is_upside_down,
@@ -77,6 +77,8 @@ class PageReader:
     ) -> Iterator[Page]:
         """Read page after page, in bounded memory.
 
+        What is not a page, such as another kind of file in a folder, is named in a logged warning.
+
         Args:
             files: One input or several. Each is the path of an image, a TIFF, a PDF or a folder
                 of them; the bytes of such a file; an open file; a PIL image; or an array.
@@ -121,30 +123,25 @@ class PageReader:
             own = functools.partial(self.read_source, threads=self.threads // max(1, workers))
             yield from ordered_map(own, sources, workers)
             return
-        # Much of a page's time goes to Python, which threads would share. loky's processes start
-        # without running the user's script again.
-        from loky import ProcessPoolExecutor
-
-        single = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
-        pool = ProcessPoolExecutor(workers, timeout=30, initializer=ignore_ctrl_c, env=single)
-        try:
-            yield from ordered_map(
-                functools.partial(_read_in_a_worker, paths), sources, workers, pool
-            )
-        except BrokenExecutor as error:
-            raise DataError("a worker process died; if memory ran out, lower --threads") from error
+        done = 0
+        while done < len(sources):
+            try:
+                for result in _read_in_processes(paths, sources[done:], workers):
+                    done += 1
+                    yield result
+            except BrokenExecutor:  # any of the pages that were being read may have caused it
+                for source in sources[done : done + workers]:
+                    done += 1
+                    yield _read_alone(paths, source)
 
     def read_source(self, source: PageSource, threads: int = 1) -> Page | DataError:
         try:
             image = source.open(colour=self.recognizer.preprocess.channels == 3)
+            with failures_of(source.name):
+                page = self.read_image(image, threads)
         except DataError as error:
-            return error
-        try:
-            return dataclasses.replace(
-                self.read_image(image, threads), path=source.path, page=source.number
-            )
-        except DataError as error:
-            return DataError(f"{source.name}: {error}")
+            return DataError(str(error))  # without the traceback, which would hold the pixels
+        return dataclasses.replace(page, path=source.path, page=source.number)
 
     def read_image(self, image: Image.Image, threads: int = 1) -> Page:
         """Read an image of mode L or RGB."""
@@ -220,6 +217,26 @@ def _load(model: Any, kind: type, ctx: Any, role: str) -> Any:
 
 def _raise(error: Any) -> None:
     raise error
+
+
+def _read_in_processes(
+    paths: list[str], sources: Sequence[PageSource], workers: int
+) -> Iterator[Page | DataError]:
+    """Much of a page's time goes to Python, which threads would share."""
+    # loky's processes start without running the user's script again.
+    from loky import ProcessPoolExecutor
+
+    single = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
+    pool = ProcessPoolExecutor(workers, timeout=30, initializer=ignore_ctrl_c, env=single)
+    return ordered_map(functools.partial(_read_in_a_worker, paths), sources, max(2, workers), pool)
+
+
+def _read_alone(paths: list[str], source: PageSource) -> Page | DataError:
+    try:
+        (result,) = _read_in_processes(paths, [source], workers=1)
+    except BrokenExecutor:
+        return DataError(f"{source.name}: the process that read it died; memory may have run out")
+    return result
 
 
 def _read_in_a_worker(paths: list[str], source: PageSource) -> Page | DataError:

@@ -3,7 +3,7 @@
 from typing import Any
 
 import numpy as np
-from PIL import ExifTags, Image
+from PIL import ExifTags, Image, TiffImagePlugin
 
 from ocrzoo.errors import DataError
 
@@ -16,17 +16,52 @@ _TURNS = {
     7: Image.Transpose.TRANSVERSE,
     8: Image.Transpose.ROTATE_90,
 }
+_SIDEWAYS = (5, 6, 7, 8)
 _UNUSED_BITS = 16  # an 8-bit image with no brighter pixel holds a mask, or the top of 12 bits
 _OVERSHOOT = 1.1  # resampling and sharpening leave values a little outside their range
 _LEAST_CONTRAST = 48
+_LEAST_DPI, _MOST_DPI = 50, 9600
+
+# Pillow opens a 16-bit TIFF in which 0 is white in only one of the two byte orders.
+TiffImagePlugin.OPEN_INFO.setdefault((b"MM", 0, (1,), 1, (16,), ()), ("I;16B", "I;16B"))
 
 
 def plain_image(image: Image.Image) -> Image.Image:
-    """An upright image of mode L or RGB that shows what `image` shows."""
-    image = _upright(image)
+    """An upright image of mode L or RGB that shows what `image` shows.
+
+    Of the file's data, its `info` keeps only the resolution, which turns with the pixels.
+    """
+    tags = getattr(image, "tag_v2", {})
+    upright = _upright(image)
+    plain = _plain_pixels(upright, tags.get(ExifTags.Base.PhotometricInterpretation) == 0)
+    plain.info = {"dpi": upright.info["dpi"]} if "dpi" in upright.info else {}
+    return plain
+
+
+def orientation(image: Image.Image) -> int:
+    """How the stored pixels are to be turned, as EXIF's number. A damaged tag says nothing."""
+    try:
+        number = image.getexif().get(ExifTags.Base.Orientation)
+        return int(number) if number in _TURNS else 1
+    except Exception:  # Pillow fails on damaged EXIF with errors of any type
+        return 1
+
+
+def upright_resolution(image: Image.Image) -> tuple[float, float] | None:
+    """The dots per inch across and down, once the image is upright, if it states likely ones."""
+    across, down = (float(one) for one in image.info.get("dpi", (0, 0)))
+    if not (_LEAST_DPI <= across <= _MOST_DPI and _LEAST_DPI <= down <= _MOST_DPI):
+        return None
+    return (down, across) if orientation(image) in _SIDEWAYS else (across, down)
+
+
+def _plain_pixels(image: Image.Image, white_is_zero: bool) -> Image.Image:
     if image.mode == "F" or image.mode.startswith("I"):
         values = np.asarray(image)
-        grey = eight_bits(values)
+        if not white_is_zero:  # Pillow heeds that only up to 8 bits
+            grey = eight_bits(values)
+        else:
+            grey = 255 - eight_bits(values) if image.mode == "F" else eight_bits(65535 - values)
         if "transparency" in image.info:
             grey[values == image.info["transparency"]] = 255
         return Image.fromarray(grey)
@@ -64,7 +99,8 @@ def eight_bits(values: np.ndarray) -> np.ndarray:
 
 
 def _upright(image: Image.Image) -> Image.Image:
-    """Load the image, and turn it as its EXIF tag says. A damaged tag says nothing."""
+    """Load the image, and turn it as its EXIF tag says."""
+    is_tiff_sideways = image.format == "TIFF" and orientation(image) in _SIDEWAYS
     # Given a file's name, Pillow maps an uncompressed TIFF, and scrambles one that is turned.
     if name := getattr(image, "filename", ""):
         vars(image)["filename"] = ""
@@ -73,12 +109,19 @@ def _upright(image: Image.Image) -> Image.Image:
     finally:
         if name:
             vars(image)["filename"] = name
-    try:
-        turn = _TURNS.get(image.getexif().get(ExifTags.Base.Orientation, 1))
-    except Exception:  # Pillow fails on damaged EXIF with errors of any type
-        turn = None
+    if is_tiff_sideways:  # loading has turned it, and has removed the tag
+        _turn_resolution(image)
+    number = orientation(image)
     # Closing a file may take its pixels away, so the result is never the image itself.
-    return image.copy() if turn is None else image.transpose(turn)
+    upright = image.transpose(_TURNS[number]) if number in _TURNS else image.copy()
+    if number in _SIDEWAYS:
+        _turn_resolution(upright)
+    return upright
+
+
+def _turn_resolution(image: Image.Image) -> None:
+    if "dpi" in image.info:
+        image.info["dpi"] = image.info["dpi"][::-1]
 
 
 def _on_paper(image: Image.Image) -> Image.Image:

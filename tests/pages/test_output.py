@@ -12,11 +12,12 @@ from PIL import Image
 from ocrzoo.pages.geometry import Box
 from ocrzoo.pages.inputs import PageSource
 from ocrzoo.pages.output.markup import page_markup
-from ocrzoo.pages.output.searchable import write_pdf
+from ocrzoo.pages.output.searchable import SearchablePdf
 from ocrzoo.pages.page import Line, Page, Word
 from ocrzoo.text.transcriptions.transcription import read_transcription
 from tests.helpers import json_lines
 from tests.pages.drawing import FIRST, SECOND, letter, shape
+from tests.pages.pdfs import pdf_texts, rendered
 
 PAGES = [FIRST, FIRST, SECOND, FIRST, SECOND]
 
@@ -33,17 +34,6 @@ def page_of(*texts):
     )
     line = Line(" ".join(texts), 0.5, Box(9, 40, 690, 60), words, 0, (shape(9, 690, 50, 20),))
     return Page("", 1, 700, 360, (line,))
-
-
-def pdf_texts(path):
-    return [page.get_textpage().get_text_range().splitlines() for page in pdfium.PdfDocument(path)]
-
-
-def rendered(path):
-    return [
-        np.array(page.render(150 / 72 * 0.99999, grayscale=True).to_pil(), int)
-        for page in pdfium.PdfDocument(path)
-    ]
 
 
 def test_alto_has_the_lines_and_lies_beside_its_images(scans, cli, tmp_path):
@@ -123,7 +113,10 @@ def test_a_drawn_pdf_is_read_and_keeps_only_its_own_text(cli, tmp_path):
 def test_a_pdf_holds_any_script(scans, tmp_path):
     texts = ["".join(map(chr, range(0x4E00, 0x4E00 + 150))), "Ωмега", "(a)\\"]
     source = PageSource(str(scans / "a.png"), str(scans / "a.png"))
-    write_pdf(tmp_path / "out.pdf", [source], [(source, page_of(*texts))])
+    with SearchablePdf() as pdf:
+        pdf.prepare([source], pytest.fail)
+        pdf.add(source, page_of(*texts))
+        pdf.save(tmp_path / "out.pdf")
     assert pdf_texts(tmp_path / "out.pdf") == [[" ".join(texts)]]
 
 

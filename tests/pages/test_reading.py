@@ -172,7 +172,8 @@ def test_worker_processes_keep_the_order(tmp_path):
             tmp_path / f"p{number}.png"
         )
     done = run_command("read", tmp_path, "--json", "--threads", 2)
-    assert (done.returncode, done.stderr) == (0, "")
+    assert done.returncode == 0
+    assert done.stderr == "Read 12 pages of 12 files; 0 files and 0 pages failed; 0 skipped.\n"
     assert [one["text"].split()[4] for one in json_lines(done.stdout)] == list(
         map(str, range(1, 13))
     )
@@ -183,7 +184,9 @@ def test_a_page_that_fails_is_reported_and_the_rest_are_read(scans, cli, reader)
     (scans / "b.tif").write_bytes((scans / "b.tif").read_bytes()[:-9000])
     status, out, err = cli("read", scans, scans / "gone.jpg", "--json")
     assert (status, [one["text"] for one in json_lines(out)]) == (1, [ONE, ONE, TWO])
-    assert [line.split(": ")[1].rpartition("/")[2] for line in err.splitlines()] == [
+    *errors, counts = err.splitlines()
+    assert counts == "Read 3 pages of 2 files; 1 file and 2 pages failed; 0 skipped."
+    assert [line.split(": ")[1].rpartition("/")[2] for line in errors] == [
         "gone.jpg",
         "a.png",
         "b.tif, page 2",

@@ -1,59 +1,77 @@
 """A folder with an ALTO or hOCR file for each page, beside the page's image."""
 
 import functools
+import io
 import itertools
 import os
-import shutil
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 import jinja2
 import numpy as np
 
 from ocrzoo import __version__
-from ocrzoo.errors import SettingsError
+from ocrzoo.errors import DataError, SettingsError
 from ocrzoo.pages.geometry import Box
-from ocrzoo.pages.inputs import PageSource
+from ocrzoo.pages.inputs import JPEG_FORMATS, PageSource, failures_of
+from ocrzoo.pages.jpeg import bare_jpeg, with_resolution
 from ocrzoo.pages.page import Line, Page
 from ocrzoo.store.results import Claim
+from ocrzoo.text.pixels import orientation, upright_resolution
 
 SUFFIXES = {"alto": ".xml", "hocr": ".hocr"}
 _LONGEST_STEM = 200  # bytes
+# The endings that a copied image keeps, with their formats. Any other image becomes a PNG.
+_FORMATS = {".png": "png", ".jpg": "jpeg", ".jpeg": "jpeg", ".tif": "tiff", ".tiff": "tiff"}
+_COMPRESSION: dict[str, dict[str, object]] = {
+    "png": {"compress_level": 3},
+    "jpeg": {"quality": 95},
+    "tiff": {"compression": "tiff_adobe_deflate"},
+}
 
 
 class MarkupFolder:
-    """Images are copied into the folder, so that it can be corrected and trained on as it is."""
+    """Images are copied into the folder, so that it can be corrected and trained on as it is.
+
+    A copy is upright, as the coordinates are, and holds only the picture and its resolution.
+    """
 
     def __init__(self, out: Path, kind: str, sources: Sequence[PageSource]) -> None:
         if out.exists() and not out.is_dir():
             raise SettingsError(f"{out} is a file: --format {kind} needs a folder as --out")
-        self._out, self._kind, self._files = out, kind, {}
+        self._out, self._kind = out, kind
+        self._files: dict[PageSource, tuple[Path, Path | None]] = {}  # the markup, and any copy
         taken: set[str] = set()
+
+        def free(stem: str) -> str:
+            stems = itertools.chain([stem], (f"{stem}-{number}" for number in itertools.count(2)))
+            stem = next(one for one in stems if one.lower() not in taken)
+            taken.add(stem.lower())
+            return stem
+
         # An image that is in the folder already keeps its name.
         for source in sorted(dict.fromkeys(sources), key=lambda one: not self._is_there(one)):
-            stem = _stem(source)
-            stems = itertools.chain([stem], (f"{stem}-{number}" for number in itertools.count(2)))
-            taken.add((stem := next(one for one in stems if one.lower() not in taken)).lower())
-            image = out / (stem + (Path(source.path).suffix if _is_whole_file(source) else ".png"))
-            image = Path(source.path) if self._is_there(source) else image
-            self._files[source] = out / (stem + SUFFIXES[kind]), image
+            stem = free(_stem(source))
+            copy = None if self._is_there(source) else out / (stem + _image_suffix(source))
+            self._files[source] = out / (stem + SUFFIXES[kind]), copy
+        for source, (markup, copy) in self._files.items():
+            if copy is None and _is_turned(source):
+                name = free(f"{markup.stem}-upright") + _image_suffix(source)
+                self._files[source] = markup, out / name
 
     def targets(self) -> list[Path]:
         """The files that `write` may write."""
-        images = (image for source, (_, image) in self._files.items() if not self._is_there(source))
-        return [*(markup for markup, _ in self._files.values()), *images]
+        return [path for paths in self._files.values() for path in paths if path]
 
-    def write(self, claimed: Claim, pages: Iterable[tuple[PageSource, Page]]) -> None:
-        for source, page in pages:
-            markup, image = self._files[source]
-            if not _is_whole_file(source):
-                claimed.write(
-                    image, functools.partial(source.open(True).save, format="png", compress_level=3)
-                )
-            elif not self._is_there(source):
-                claimed.write(image, functools.partial(shutil.copyfile, source.path))
-            content = page_markup(page, self._kind, image.name).encode()
-            claimed.write(markup, functools.partial(Path.write_bytes, data=content))
+    def write(self, claimed: Claim, source: PageSource, page: Page) -> None:
+        """Raises DataError with the page's name, if the fault is the page's."""
+        markup, copy = self._files[source]
+        with failures_of(source.name):
+            contents = {copy: _page_image(source, _FORMATS[copy.suffix.lower()])} if copy else {}
+            name = (copy or Path(source.path)).name
+            contents[markup] = page_markup(page, self._kind, name).encode()
+        for path, content in contents.items():
+            claimed.write(path, functools.partial(Path.write_bytes, data=content))
 
     def _is_there(self, source: PageSource) -> bool:
         home = Path(source.path).absolute().parent
@@ -72,6 +90,34 @@ def page_markup(page: Page, kind: str, image_name: str) -> str:
 
 def _is_whole_file(source: PageSource) -> bool:
     return source.pages == 1 and not source.is_pdf
+
+
+def _is_turned(source: PageSource) -> bool:
+    try:
+        with source.frame() as stored:
+            return orientation(stored) != 1
+    except DataError:
+        return False  # reading it will report that
+
+
+def _image_suffix(source: PageSource) -> str:
+    own = Path(source.path).suffix
+    return own if _is_whole_file(source) and own.lower() in _FORMATS else ".png"
+
+
+def _page_image(source: PageSource, kind: str) -> bytes:
+    is_bilevel = False
+    if not source.is_pdf:
+        with source.frame() as stored:
+            is_jpeg, is_bilevel = stored.format in JPEG_FORMATS, stored.mode == "1"
+            if is_jpeg and kind == "jpeg" and orientation(stored) == 1:
+                bare, dpi = bare_jpeg(source.file_bytes()), upright_resolution(stored)
+                return with_resolution(bare, dpi) if dpi else bare
+    image, file = source.open(colour=True), io.BytesIO()
+    dpi = upright_resolution(image)
+    image = image.convert("1") if is_bilevel else image
+    image.save(file, kind, **_COMPRESSION[kind], **({"dpi": dpi} if dpi else {}))
+    return file.getvalue()
 
 
 def _stem(source: PageSource) -> str:

@@ -23,6 +23,10 @@ class TextLayers:
         self._codes: dict[str, int] = {}
         self._fonts: list[Any] = []
 
+    @property
+    def has_text(self) -> bool:
+        return bool(self._codes)
+
     def add(self, page: Any, lines: Iterable[Line], matrix: np.ndarray) -> None:
         """`matrix`, of shape (3, 2), leads from (x, y, 1) in pixels to the page's coordinates."""
         commands = [command for line in lines for command in self._line(line, matrix)]
@@ -30,8 +34,8 @@ class TextLayers:
             return
         for number, font in enumerate(self._fonts):
             page.add_resource(font, Name.Font, Name(self._name(number)))
-        page.contents_add(b"q\n", prepend=True)  # so that the page's own state does not reach ours
-        page.contents_add("\n".join(["\nQ q BT 3 Tr", *commands, "ET Q\n"]).encode())
+        # It comes first, as the page's own commands may end in any state.
+        page.contents_add("\n".join(["q BT 3 Tr", *commands, "ET Q\n"]).encode(), prepend=True)
 
     def finish(self) -> None:
         chars, stream = list(self._codes), self._document.make_stream

@@ -1,0 +1,89 @@
+"""Opening a PDF with either library, from a path or from bytes."""
+
+import io
+import logging
+import os
+import threading
+import warnings
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager
+from typing import BinaryIO
+
+import pikepdf
+import pypdfium2 as pdfium
+
+from ocrzoo.errors import DataError, first_line
+
+_LOCK = threading.RLock()  # PDFium allows only one thread at a time, even for different files
+_ENCRYPTED = "it is encrypted; save a copy without the password, and read that"
+_DAMAGED = "it is damaged, or is a PDF without pages"
+
+if hasattr(os, "register_at_fork"):  # a child must not begin in the middle of a call to PDFium
+    os.register_at_fork(
+        before=_LOCK.acquire, after_in_parent=_LOCK.release, after_in_child=_LOCK.release
+    )
+
+# Their remarks name no file. What matters of them is reported here, with the name.
+for _library in ("pikepdf", "pypdfium2"):
+    logging.getLogger(_library).addHandler(logging.NullHandler())
+warnings.filterwarnings("ignore", "Unexpected end of stream", module="pikepdf")
+warnings.filterwarnings("ignore", ".*not reachable from /AcroForm", module="ocrzoo|pikepdf")
+
+
+def open_binary(content: str | bytes) -> BinaryIO:
+    return io.BytesIO(content) if isinstance(content, bytes) else open(content, "rb")
+
+
+@contextmanager
+def open_pdf(content: str | bytes) -> Iterator[pdfium.PdfDocument]:
+    """PDFium's document. Its errors become a DataError."""
+    with _LOCK, open_binary(content) as file:
+        try:
+            document = pdfium.PdfDocument(file)
+        except pdfium.PdfiumError as error:
+            locked = (pdfium.raw.FPDF_ERR_PASSWORD, pdfium.raw.FPDF_ERR_SECURITY)
+            raise DataError(_ENCRYPTED if error.err_code in locked else _DAMAGED) from error
+        try:
+            with closing(document):
+                yield document
+        except pdfium.PdfiumError as error:
+            raise DataError(f"it is damaged: {first_line(error)}") from error
+
+
+@contextmanager
+def open_objects(content: str | bytes, all_pages: bool = True) -> Iterator[pikepdf.Pdf]:
+    """pikepdf's document. With `all_pages`, each page gets what it inherits, which takes time."""
+    with open_binary(content) as file:
+        try:
+            document = pikepdf.open(file, inherit_page_attributes=all_pages)
+        except pikepdf.PasswordError as error:
+            raise DataError(_ENCRYPTED) from error
+        except (pikepdf.PdfError, RuntimeError) as error:
+            raise DataError(_DAMAGED) from error
+        with document:
+            yield document
+
+
+@contextmanager
+def open_page(content: str | bytes, number: int, pages: int) -> Iterator[pdfium.PdfPage]:
+    """PDFium's page `number`, from 1, of a file in which pikepdf has found so many `pages`."""
+    with open_pdf(content) as document:
+        if len(document) == pages:
+            document.init_forms()  # so that the fields of a form show what was filled in
+            yield document[number - 1]
+            return
+    # PDFium believes the count that the file states, so it is given a copy with the right one.
+    with open_objects(content) as objects:
+        set_page_tree(objects, [objects.pages[number - 1]])
+        objects.save(copy := io.BytesIO(), compress_streams=False)
+    with open_pdf(copy.getvalue()) as document:
+        document.init_forms()
+        yield document[0]
+
+
+def set_page_tree(document: pikepdf.Pdf, pages: Sequence[pikepdf.Page]) -> None:
+    """pikepdf refuses to change a tree whose count is wrong, so this replaces it."""
+    tree = document.Root.Pages
+    tree.Kids, tree.Count = [page.obj for page in pages], len(pages)
+    for page in pages:
+        page.obj.Parent = tree
