@@ -14,6 +14,7 @@ from ocrzoo.errors import DataError, SettingsError
 from ocrzoo.parallel import ordered_map
 from ocrzoo.ratings.data.arrays import UNKNOWN, Ratings
 from ocrzoo.ratings.data.events import load_events
+from ocrzoo.ratings.data.matching import in_model_rows
 from ocrzoo.ratings.data.reading import Layout, read_events, read_ratings
 from ocrzoo.ratings.data.split import DataOptions, load_data
 from ocrzoo.ratings.factorization import Factorization
@@ -53,16 +54,23 @@ def evaluate(
         if time_column:
             log.warning("--time-column is not used: it is for implicit feedback")
         ratings = read_ratings(data, columns, sep, skip_bad)
-    ratings = ratings.in_rows_of(model.users, model.items)
+    ratings = in_model_rows(ratings, model.users, model.items, "--data")
     if is_implicit and (repeated := ratings.are_in(model.trained_on(ratings))).any():
         log.info(f"{repeated.sum():,} pairs are not scored, since their users had those items")
-        if not len(ratings := ratings[~repeated]):
-            raise DataError("the model was trained on all of these pairs: give --data later events")
+        ratings = ratings[~repeated]
+        if (ratings.users == UNKNOWN).all():
+            raise DataError(
+                "the model was trained on all of these pairs whose users it knows: "
+                "give --data later events"
+            )
     elif trained := model.trained_on(ratings).sum():
         log.warning(f"The model was trained on {trained:,} of these, so the score is too good")
     unit = "new pairs" if is_implicit else "ratings"
     title = f"{unit} in {data}" if isinstance(data, str | Path) else unit
-    return {"data": title, **measure(model, ratings, **ranking)}
+    found = measure(model, ratings, **ranking)
+    if not found["ranked_users"]:
+        log.warning(f"The lists are not scored: no known user gave {found['liked']:g} or more")
+    return {"data": title, **found}
 
 
 def measure(

@@ -146,13 +146,14 @@ class Recommender(Factorization):
 
         Raises:
             SettingsError: `top` is below 1, or `popularity` is not a finite number.
-            DataError: `only` holds no known item.
+            DataError: `only` is empty, or the model knows hardly any of `only` or `exclude`.
         """
         return list(self.recommend_each(users, top=top, popularity=popularity, **candidates))
 
     def recommend_each(self, users: Iterable[Any], **options: Any) -> Iterator[Recommendations]:
         """As `recommend`, but one list after the other, in bounded memory."""
-        rows = self.users.rows(users := self._user_ids(users))
+        users = _id_list(users)
+        rows = self.users.rows(users)
         lists = self.list_maker(**options).for_users(rows)
         found = (own for part in lists for own in self._suggestions(part))
         return map(Recommendations, users, (rows != UNKNOWN).tolist(), found)
@@ -223,7 +224,7 @@ class Recommender(Factorization):
         """
         from ocrzoo.ratings.list_files import write_lists
 
-        users = self.users.names if users is None else self._user_ids(users)
+        users = self.users.names if users is None else _id_list(users)
         titles = None if names is None else read_titles(names, self.items)
         inputs = [one for one in (names, *options.values()) if isinstance(one, str | os.PathLike)]
         return write_lists(Path(path), self.list_maker(**options), users, titles, inputs)
@@ -242,7 +243,7 @@ class Recommender(Factorization):
             barred = mark_items(exclude, self.items, "--exclude")
             if only is not None:
                 if not (allowed := mark_items(only, self.items, "--only")).any():
-                    raise DataError("--only holds no item that the model knows")
+                    raise DataError("--only holds no items")
                 barred |= ~allowed
         return ListMaker(self, top, popularity, barred, include_seen)
 
@@ -282,7 +283,7 @@ class Recommender(Factorization):
             What `ocrzoo evaluate --json` prints: `rmse`, `ndcg`, `coverage`, `baselines` and more.
 
         Raises:
-            DataError: The table cannot be read.
+            DataError: The table cannot be read, or the model knows hardly any of its ids.
             SettingsError: There is no `data`, and the run's own ratings are gone or have changed.
         """
         from ocrzoo.ratings.evaluation import evaluate
@@ -292,13 +293,6 @@ class Recommender(Factorization):
     def knows(self, user: Any, item: Any) -> bool:
         """Whether the model has this user or this item."""
         return UNKNOWN not in self.users.rows([user]) or UNKNOWN not in self.items.rows([item])
-
-    def _user_ids(self, users: Iterable[Any]) -> list[str]:
-        rows = self.users.rows(names := _id_list(users))
-        unknown = [name for name, row in zip(names, rows, strict=True) if row == UNKNOWN]
-        for name in [one for one in unknown if self.users.rows([f"{one}.0"]) != UNKNOWN][:1]:
-            log.warning("The user %s is unknown, but %s.0 is known: ids are text", name, name)
-        return names
 
     def _suggestions(self, lists: Lists) -> list[list[Suggestion]]:
         names, columns = self.items.names, (own.tolist() for own in lists[1:] if own is not None)

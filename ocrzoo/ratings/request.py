@@ -22,6 +22,7 @@ class RatingRequest(Request):
         choices=tuple(SOLVERS | IMPLICIT_SOLVERS),
     )
     update: str | None = option("add --data to this model of implicit feedback", path=True)
+    as_new: bool = option("let --update add all rows, even if few ids match or they repeat", False)
     factor_size: int | None = option("number of latent factors", least=1, most=4096)
     use_dense: bool = option("use dense gradients, as a baseline for the gluon solver", False)
     tune: bool = option("search --factor-size and --wd, then train on all ratings", False)
@@ -60,6 +61,8 @@ class RatingRequest(Request):
     def unused(self) -> Iterator[tuple[str, str]]:
         yield from (one for one in super().unused() if one[0] != "replicas")
         yield "replicas", "it applies only to networks of images"
+        if not self.update:
+            yield "as_new", "it applies only to --update"
         if self.data is not None:
             yield "users items planted_rank noise epoch_size", "it describes generated ratings"
         else:

@@ -27,6 +27,7 @@ _RULES = {
     "data.feedback": optional(one_of("ratings", "implicit")),
     "data.columns": optional(list_of(TEXT, 2, 3)),
     "data.time_column": optional(TEXT),
+    "data.updates": optional(list_of(TEXT)),
 }
 _RANKING_RULES = {
     **{f"weighting.{key}": number(0) for key in Weighting._fields},
@@ -52,6 +53,7 @@ class RatingSpec(Spec):
     # For implicit feedback, the run's --columns and --time-column, which later tables may share.
     columns: Sequence[str] = ()
     time_column: str | None = None
+    updates: tuple[str, ...] = ()  # a digest of each table that --update has added
 
     export_arguments: ClassVar[Mapping[str, Any]] = {"sparse": False}
 
@@ -70,14 +72,16 @@ class RatingSpec(Spec):
             ranking = Weighting(**content["weighting"]), UserRule(**content["new_user"])
         rest = data["kind"], data["fingerprint"], *counts, feedback, ranking
         layout = tuple(data.get("columns", ())), data.get("time_column")
-        return cls(*top, *rest, *layout)  # type: ignore[call-arg]
+        updates = tuple(data.get("updates", ()))
+        return cls(*top, *rest, *layout, updates)  # type: ignore[call-arg]
 
     def to_json(self) -> dict[str, Any]:
         top = {key: own for key, own in vars(self).items() if own is not None}
         data = {
             key: top.pop(key) for key in ("kind", "samples", "held_out", "fingerprint", "feedback")
         }
-        data |= {key: own for key in ("columns", "time_column") if (own := top.pop(key, None))}
+        optional_data = {key: top.pop(key, None) for key in ("columns", "time_column", "updates")}
+        data |= {key: own for key, own in optional_data.items() if own}
         if ranking := top.pop("ranking", None):
             top = {"weighting": ranking[0]._asdict(), "new_user": ranking[1]._asdict(), **top}
         return {"family": "ratings", "data": data, **top}

@@ -26,7 +26,7 @@ from ocrzoo.ratings.recommender import Recommender
 from ocrzoo.ratings.request import RatingRequest
 from ocrzoo.ratings.spec import RatingSpec
 from ocrzoo.ratings.table_task import TableTask
-from ocrzoo.ratings.tuning import Candidate, search, tuning_record
+from ocrzoo.ratings.tuning import Candidate, search, tuning_record, warn_of_short_search
 from ocrzoo.store.atomic import Writer
 from ocrzoo.store.folder import PARAMS, ModelFolder, Weights, write_params
 from ocrzoo.training.checkpoint import read_header
@@ -142,6 +142,7 @@ def _tune(
 ) -> tuple[RatingRequest, dict[str, Any]]:
     """The request that does best on the held-out ratings, and the content of tuning.json."""
     trials: list[dict[str, Any]] = []
+    left_out: list[Candidate] = []  # for lack of time
     leader: list[Any] = []  # the best trial's task and weights
     started, budget = time.perf_counter(), request.max_seconds
     first = RatingTask(request, contexts, data)
@@ -155,6 +156,7 @@ def _tune(
             and trials
             and (time.perf_counter() - started) / budget + _TRIAL_SHARE > _SEARCH_SHARE
         ):
+            left_out.append(candidate)
             return math.inf
         own = {**candidate._asdict(), "max_seconds": budget and budget * _TRIAL_SHARE}
         task = RatingTask(dataclasses.replace(base, **own), contexts, data)
@@ -171,6 +173,8 @@ def _tune(
     start, most = Candidate(first.settings.factor_size, base.wd), first.solver.most_tuned_factors
     del first
     best = dataclasses.replace(base, **search(start, filled, trial, most)._asdict())
+    if left_out:
+        warn_of_short_search(len(trials))
     title = f"{data.title}; the best trial, before the fit on all ratings"
     metrics = {"data": title, **measure(leader[0].model(leader[1]), data.held)}
     return best, tuning_record(trials, metrics, time.perf_counter() - started)

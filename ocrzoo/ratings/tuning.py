@@ -1,10 +1,13 @@
 """A search that changes the penalty and the number of factors in turn, while the error falls."""
 
 import functools
+import logging
 from collections.abc import Callable, Collection
 from typing import Any, NamedTuple
 
 from ocrzoo.errors import SettingsError
+
+log = logging.getLogger(__name__)
 
 FORMAT_VERSION = 1
 _STRIDES = (("wd", 1.6), ("factor_size", 2.0), ("wd", 1.25))
@@ -40,6 +43,13 @@ def search(
             if best is not before:
                 break
     return best
+
+
+def warn_of_short_search(trials: int, settings: str = "the settings") -> None:
+    log.warning(
+        f"--max-seconds ended the search for {settings} after {trials} trial{'s' * (trials > 1)}, "
+        "so the model may be worse than it could be: allow more time, or give no limit"
+    )
 
 
 def tuning_record(

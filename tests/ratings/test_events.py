@@ -3,6 +3,7 @@ from datetime import datetime, timezone
 
 import duckdb
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -21,7 +22,7 @@ from tests.ratings.test_reading import FORMS, file, triples
 MOMENTS = [
     datetime(2020, *rest, tzinfo=timezone.utc) for rest in ((1, 25, 9), (2, 3, 0), (2, 3, 15))
 ]
-ROWS = [("007", "A1"), ("7", "318"), ("17850.0", "é")]
+ROWS = [("007", "A1"), ("7", "318"), ("17850", "é")]
 
 
 def table(pattern, header=""):
@@ -150,13 +151,14 @@ def test_orders_add_up_and_every_other_row_is_accounted_for(tmp_path, caplog):
     with pytest.raises(DataError, match=r"line 3: the user or the item is empty \(--skip-bad"):
         read_events(path := file(tmp_path, ORDERS))
     pairs = read_events(path, skip_bad=True, timed=True).summed()
-    assert triples(pairs) == [("5.0", "A", 5), ("8.0", "B", 4)]
-    assert (pairs.user_ids.names, pairs.times[0] - pairs.times[1]) == (["5.0", "8.0"], 86_400)
+    assert triples(pairs) == [("5", "A", 5), ("8", "B", 4)]
+    assert (pairs.user_ids.names, pairs.times[0] - pairs.times[1]) == (["5", "8"], 86_400)
     for words in (
         "Skipping 2 faulty rows",
         "line 3: ",
         "line 7: 'soon'",
-        "2 rows with a value of 0",
+        "1 rows with a value of 0",
+        "1 rows with a negative value",
     ):
         assert words in caplog.text
 
@@ -165,7 +167,7 @@ def test_faulty_rows_of_ratings_and_of_a_dataframe_can_be_skipped(tmp_path):
     assert triples(read_ratings(file(tmp_path, "1,2,3\n1,3,x\n,3,4\n"), skip_bad=True)) == [
         ("1", "2", 3)
     ]
-    frame = pytest.importorskip("pandas").DataFrame({"user": [np.nan, 4], "item": ["a", "b"]})
+    frame = pd.DataFrame({"user": [np.nan, 4], "item": ["a", "b"]})
     events = read_events(frame, skip_bad=True)
     assert (triples(events), events.item_ids.names) == ([("4", "b", 1)], ["b"])
 

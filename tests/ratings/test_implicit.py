@@ -213,12 +213,6 @@ def test_an_update_reads_its_table_as_the_model_read_its_own(tmp_path):
     assert (len(pairs.user_ids), pairs.values.max(), pairs.times.max()) == (240, 1, 22)
 
 
-def test_an_update_with_swapped_columns_is_warned_of(folder, tmp_path, caplog):
-    data = write(tmp_path / "new.csv", [("i1", "u6"), ("i7", "u12")], "user,item")
-    ocrzoo.train(update=folder, data=data, out=tmp_path / "m")
-    assert "knows none of these items" in caplog.text
-
-
 def test_an_update_in_another_unit_of_time_is_refused(folder, tmp_path):
     data = write(tmp_path / "new.csv", [("u1", "i2", 1_700_000_000_000)])
     with pytest.raises(DataError, match="the same unit"):

@@ -4,6 +4,7 @@ from collections import Counter
 
 import duckdb
 import numpy as np
+import pandas as pd
 import pytest
 
 import ocrzoo
@@ -49,7 +50,7 @@ def test_a_list_holds_the_best_scores_among_its_candidates(model):
         ids(model.recommend("u3", only=[*seen, *unseen[20:23]], exclude=unseen[21:22])[0])
         == unseen[20:23:2]
     )
-    with pytest.raises(DataError, match="no item that the model knows"):
+    with pytest.raises(DataError, match="none of the 1 items in --only"):
         model.recommend("u3", only=["nothing"])
 
 
@@ -80,9 +81,9 @@ def test_an_unknown_user_gets_the_most_popular_items_marked_as_such(folder, cli)
     )
 
 
-def test_an_id_that_lacks_only_its_decimal_point_gets_a_hint(model, caplog):
-    assert not model.recommend(17850)[0].known
-    assert "17850.0 is known" in caplog.text
+def test_a_whole_number_is_one_id_with_and_without_its_decimal_point(model):
+    lists = model.recommend([17850, 17850.0, "17850", "17850.0", "17850.5"])
+    assert [one.known for one in lists] == [True, True, True, True, False]
 
 
 def test_all_lists_go_into_csv_and_parquet_where_text_stays_text(
@@ -178,7 +179,7 @@ def test_row_numbers_are_not_taken_for_ids(tmp_path):
 
 
 def test_pandas_objects_and_single_ids_are_taken(model):
-    frame = pytest.importorskip("pandas").DataFrame({"item": ["i1", "i7"], "name": ["a", "b"]})
+    frame = pd.DataFrame({"item": ["i1", "i7"], "name": ["a", "b"]})
     assert model.recommend_for(frame["item"]) == model.recommend_for(["i1", "i7"])
     assert "".join(read_titles(frame, model.items)) == "ab"
     assert mark_items(7, ITEMS, "--only").tolist() == [False, True, False, False]

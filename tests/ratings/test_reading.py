@@ -5,6 +5,7 @@ import logging
 
 import duckdb
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -75,13 +76,12 @@ def test_every_form_gives_the_same_ratings(form, tmp_path):
 
 
 def test_gzip_parquet_and_a_dataframe(tmp_path):
-    pandas = pytest.importorskip("pandas")
-    frame = pandas.DataFrame(ROWS, columns=["user", "item", "rating"])
+    frame = pd.DataFrame(ROWS, columns=["user", "item", "rating"])
     duckdb.from_df(frame).write_parquet(str(tmp_path / "r.parquet"))
     packed = file(tmp_path, gzip.compress(FORMS["ratings.dat"].encode()), "r.dat.gz")
     for source in (frame, tmp_path / "r.parquet", packed):
         assert triples(read_ratings(source)) == ROWS
-    numbers = pandas.DataFrame({"stars": [2, 3], "userId": [7.0, 8.0], "movieId": [2**40, 1]})
+    numbers = pd.DataFrame({"stars": [2, 3], "userId": [7.0, 8.0], "movieId": [2**40, 1]})
     assert triples(read_ratings(numbers)) == [("7", str(2**40), 2), ("8", "1", 3)]
     numbers.loc[1, "userId"] = np.nan
     with pytest.raises(DataError, match="row 2"):

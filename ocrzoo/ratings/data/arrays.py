@@ -9,8 +9,9 @@ import json
 import math
 import re
 import unicodedata
-from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from decimal import Decimal
 from typing import Any
 
 import numpy as np
@@ -18,6 +19,10 @@ from scipy.sparse import csr_matrix
 
 UNKNOWN = -1
 _NUMBER = re.compile(r"[-+]?(\d+([.,]\d*)?|[.,]\d+)([eE][-+]?\d+)?", re.ASCII)
+# A whole number as programs write a float: 7.0, 7.00, 7,0 or R's 1e+05. But 7.000 may be 7000.
+_AS_FLOAT = re.compile(
+    r"(-?(?:0|[1-9]\d*))(?:,0|\.(?:00?|0{4,}))|\d(?:\.\d\d?)?e\+(?:0[3-9]|1[0-4])"
+)
 
 
 def number(text: str) -> float:
@@ -27,9 +32,17 @@ def number(text: str) -> float:
 
 def id_text(value: Any) -> str:
     """An id as a file would spell it: 7, 7.0 and " 7" are "7", and "007" stays as it is."""
-    if isinstance(value, float | np.floating) and float(value).is_integer():
-        value = int(value)
+    if isinstance(value, bytes):
+        value = value.decode(errors="backslashreplace")
+    elif isinstance(value, float | np.floating | Decimal) and math.isfinite(value):
+        value = int(value) if value == int(value) else value
     return unicodedata.normalize("NFC", str(value).strip())
+
+
+def plain_id(text: str) -> str:
+    """The id "7" for "7.0", which is how pandas writes a column with a missing value."""
+    found = _AS_FLOAT.fullmatch(text)
+    return text if not found else found[1] or str(int(Decimal(text)))
 
 
 @dataclass(frozen=True)
@@ -37,6 +50,8 @@ class Ids:
     """Row i of a table belongs to `names[i]`."""
 
     names: list[str]
+    # How the file spells those names that `plain_id` has changed.
+    written: Mapping[str, str] = field(default_factory=dict, compare=False)
 
     def __len__(self) -> int:
         return len(self.names)
@@ -45,9 +60,27 @@ class Ids:
     def _rows(self) -> dict[str, int]:
         return {name: row for row, name in enumerate(self.names)}
 
+    @functools.cached_property
+    def _plain_rows(self) -> dict[str, int]:
+        return {plain_id(name): row for row, name in enumerate(self.names) if not name.isalnum()}
+
     def rows(self, ids: Iterable[Any]) -> np.ndarray:
         """int32 row numbers, with UNKNOWN for an id that has none."""
-        return np.fromiter((self._rows.get(id_text(one), UNKNOWN) for one in ids), np.int32)
+        return np.fromiter(map(self._row, map(id_text, ids)), np.int32)
+
+    def rows_in(self, other: Ids) -> np.ndarray:
+        """The row that each of these ids has among the others."""
+        return other.rows(self.as_written())
+
+    def as_written(self) -> list[str]:
+        return [self.written.get(name, name) for name in self.names]
+
+    def _row(self, name: str) -> int:
+        """A stored model may have the id "7.0", and even "7" beside it."""
+        if name in self._rows:
+            return self._rows[name]
+        plain = plain_id(name)
+        return self._rows.get(plain, self._plain_rows.get(plain, UNKNOWN))
 
 
 @dataclass(frozen=True)
@@ -69,8 +102,8 @@ class Ratings:
 
     def in_rows_of(self, user_ids: Ids, item_ids: Ids) -> Ratings:
         """The same ratings under other tables' row numbers, some of them UNKNOWN."""
-        users = user_ids.rows(self.user_ids.names)[self.users]
-        items = item_ids.rows(self.item_ids.names)[self.items]
+        users = self.user_ids.rows_in(user_ids)[self.users]
+        items = self.item_ids.rows_in(item_ids)[self.items]
         return replace(self, user_ids=user_ids, item_ids=item_ids, users=users, items=items)
 
     def counts(self) -> tuple[np.ndarray, np.ndarray]:
@@ -86,11 +119,15 @@ class Ratings:
         shape = (len(self.user_ids), len(self.item_ids))
         return csr_matrix((entries, (self.users, self.items)), shape)
 
+    def pair_keys(self) -> np.ndarray:
+        """A number for each row's pair, which sorts by user and then item."""
+        return self.users.astype(np.int64) * len(self.item_ids) + self.items
+
     def without_repeats(self) -> Ratings:
         """Only the last rating of each pair, in the order that they came."""
         if self.matrix().nnz == len(self):
             return self
-        pairs = self.users[::-1].astype(np.int64) * len(self.item_ids) + self.items[::-1]
+        pairs = self[::-1].pair_keys()
         order = np.argsort(pairs, kind="stable")
         pairs.sort()
         keep = np.zeros(len(self), bool)
@@ -101,7 +138,7 @@ class Ratings:
         """Each pair once, by user and then item, with the sum of its values and its last time."""
         if not len(self):
             return self
-        keys = self.users.astype(np.int64) * len(self.item_ids) + self.items
+        keys = self.pair_keys()
         order = keys.argsort(kind="stable")
         firsts = np.flatnonzero(np.diff(keys[order], prepend=-1))
         pairs, values = self[order[firsts]], np.add.reduceat(self.values[order], firsts)
@@ -110,7 +147,7 @@ class Ratings:
 
     def without_unused_ids(self) -> Ratings:
         user_ids, item_ids = (
-            Ids(list(itertools.compress(ids.names, counts)))
+            Ids(list(itertools.compress(ids.names, counts)), ids.written)
             for ids, counts in zip((self.user_ids, self.item_ids), self.counts(), strict=True)
         )
         return self.in_rows_of(user_ids, item_ids)
@@ -123,7 +160,8 @@ class Ratings:
         return found
 
     def digest(self) -> str:
-        digest = hashlib.sha256(json.dumps([self.user_ids.names, self.item_ids.names]).encode())
+        names = [self.user_ids.as_written(), self.item_ids.as_written()]
+        digest = hashlib.sha256(json.dumps(names).encode())
         for array in (self.users, self.items, self.values, self.times):
             if array is not None:
                 digest.update(np.ascontiguousarray(array).data)

@@ -1,5 +1,6 @@
 """Which columns of a table hold the user, the item and the rating."""
 
+import itertools
 import math
 import re
 from collections.abc import Callable, Mapping, Sequence
@@ -21,6 +22,14 @@ _RARER = {  # these count only if they settle both roles, where the usual names 
     "user": r"(user|customer|visitor|account|buyer|reader|listener)(id|no|number|key|code)?",
     "item": r"(item|stock|product|article|paper|video|artist|post)(id|no|number|key|code)|sku",
 }
+# The names of other columns, as `plain_name` gives them.
+COUNTS = re.compile(
+    r"(num|n|total)?(quantity|qty|weight|count|(click|play|view|visit|listen|purchase)(s|count))"
+)
+TIMES = re.compile(r"(unix|event)?(time|timestamp|date|datetime|ts|day)")
+MAYBE_TIMES = re.compile(r".*(time|date).*|.*edat|created|when")  # or durations, as in playtime
+IDS = re.compile(r"(?!.*(paid|bid)$).*(id|no|number|key|code)")
+LEAST_TIMESTAMP = 1e7  # below a date like 20240331, and above any count
 
 
 @dataclass(frozen=True)
@@ -37,10 +46,21 @@ class Head:
     def title(self, column: int) -> str:
         return self.header[column] if self.header else f"column {column + 1}"
 
+    def cells(self, column: int) -> list[str]:
+        """The first cells of a column, without the empty ones."""
+        return [row[column] for row in self.body if column < len(row) and row[column]]
+
     def most(self, column: int, test: Callable[[str], object]) -> bool:
-        """Whether most of a column's first cells pass the test. Empty ones do not count."""
-        cells = [row[column] for row in self.body if column < len(row) and row[column]]
+        """Whether most of a column's first cells pass the test."""
+        cells = self.cells(column)
         return 2 * sum(bool(test(cell)) for cell in cells) > len(cells)
+
+    def counts_rows(self, column: int) -> bool:
+        """Whether a column goes up by one in each row or, as after a filter, in most of many."""
+        steps = [b - a for a, b in itertools.pairwise(map(number, self.cells(column)))]
+        if len(steps) < 3 or not all(step >= 1 and step.is_integer() for step in steps):
+            return False
+        return max(steps) == 1 or len(steps) >= 20
 
 
 def plain_name(name: str) -> str:
@@ -75,9 +95,13 @@ def choose_columns(
         if found.count(role) != 1:
             raise DataError(
                 f"{file_name}: cannot tell which of the columns {_some(header)} is the {role}: "
-                f"pass --columns {','.join(roles).upper()}"
+                f"pass {columns_flag(roles)}"
             )
     return [found.index(role) for role in roles]
+
+
+def columns_flag(roles: Sequence[str]) -> str:
+    return "--columns USER,ITEM" + (",RATING" if len(roles) == len(ROLES) else "[,VALUE]")
 
 
 def given_columns(

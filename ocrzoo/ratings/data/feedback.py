@@ -8,18 +8,22 @@ from dataclasses import replace
 from ocrzoo.errors import DataError, SettingsError
 from ocrzoo.limits import MAX_RATING
 from ocrzoo.ratings.data.arrays import number
-from ocrzoo.ratings.data.columns import ROLES, Head, column_named, plain_name, role_of
+from ocrzoo.ratings.data.columns import (
+    COUNTS,
+    IDS,
+    LEAST_TIMESTAMP,
+    MAYBE_TIMES,
+    ROLES,
+    TIMES,
+    Head,
+    column_named,
+    plain_name,
+    role_of,
+)
+from ocrzoo.ratings.data.guesses import BadGuessError
 from ocrzoo.ratings.data.times import is_date
 
 FindHead = Callable[[Sequence[str]], Head]  # with columns for these roles; raises DataError
-
-_COUNTS = re.compile(
-    r"(num|n|total)?(quantity|qty|weight|count|(click|play|view|visit|listen|purchase)(s|count))"
-)
-_TIMES = re.compile(r"(unix|event)?(time|timestamp|date|datetime|ts|day)")
-_MAYBE_TIMES = re.compile(r".*(time|date).*|.*edat|created|when")  # or durations, as in playtime
-_IDS = re.compile(r".*(id|no|number|key|code)")
-_LEAST_TIMESTAMP = 1e7  # below a date like 20240331, and above any count
 
 
 def has_ratings(find: FindHead, columns: Sequence[str], time_column: str | None) -> bool:
@@ -29,8 +33,9 @@ def has_ratings(find: FindHead, columns: Sequence[str], time_column: str | None)
     rated = _with_three_columns(find)
     if isinstance(rated, Head) and _holds_values(rated, time_column, MAX_RATING):
         return True
-    if isinstance(pairs := _attempt(find, ROLES[:2]), DataError):
-        raise rated if isinstance(rated, DataError) else pairs
+    pairs = _attempt(find, ROLES[:2])
+    if isinstance(pairs, DataError):
+        raise rated if isinstance(rated, BadGuessError) else pairs
     time = time_of(pairs, time_column)
     doubtful = [
         column for column in _others(pairs) if column != time and _may_be_value(pairs, column)
@@ -45,11 +50,10 @@ def event_columns(find: FindHead, columns: Sequence[str], time_column: str | Non
     if columns:
         return find(ROLES[: max(2, len(columns))])
     rated = _with_three_columns(find)
-    if isinstance(rated, Head) and _holds_values(rated, time_column, _LEAST_TIMESTAMP):
-        is_id = rated.header and _IDS.fullmatch(plain_name(rated.header[rated.chosen[2]]))
-        return replace(rated, chosen=rated.chosen[:2]) if is_id else rated
+    if isinstance(rated, Head) and _holds_values(rated, time_column, LEAST_TIMESTAMP):
+        return rated
     pairs = find(ROLES[:2])
-    counts = [at for at in _others(pairs) if _COUNTS.fullmatch(plain_name(pairs.title(at)))]
+    counts = [at for at in _others(pairs) if COUNTS.fullmatch(plain_name(pairs.title(at)))]
     if counts[1:]:
         names = " or ".join(repr(pairs.title(at)) for at in counts)
         raise DataError(f"{pairs.name}: the value could be {names}: pass --columns USER,ITEM,VALUE")
@@ -65,8 +69,8 @@ def time_of(head: Head, given: str | None) -> int | None:
         return column
     for column in _others(head):
         name = plain_name(head.header[column]) if head.header else None
-        least = -math.inf if name and _TIMES.fullmatch(name) else _LEAST_TIMESTAMP
-        if (name is None or least < 0 or _MAYBE_TIMES.fullmatch(name)) and _holds_times(
+        least = -math.inf if name and TIMES.fullmatch(name) else LEAST_TIMESTAMP
+        if (name is None or least < 0 or MAYBE_TIMES.fullmatch(name)) and _holds_times(
             head, column, least
         ):
             return column
@@ -81,17 +85,26 @@ def _holds_values(head: Head, time_column: str | None, below: float) -> bool:
     column = head.chosen[2]
     if time_column and column == column_named(head.name, head.header, head.count, time_column):
         return False
-    is_named = bool(head.header) and role_of(head.header[column]) == "rating"
-    return is_named or head.most(column, lambda cell: number(cell) < below)
+    if head.header and role_of(head.header[column]) == "rating":
+        return True
+    return not _is_label(head, column) and head.most(column, lambda cell: number(cell) < below)
 
 
 def _may_be_value(head: Head, column: int) -> bool:
     if not head.header:
         return head.most(column, bool)
     name = head.header[column]
-    if role_of(name) or _IDS.fullmatch(plain_name(name)):
+    if role_of(name) or _is_label(head, column):
         return role_of(name) == "rating"
     return head.most(column, lambda cell: re.match(r"[-+]?\.?\d", cell) and not is_date(cell))
+
+
+def _is_label(head: Head, column: int) -> bool:
+    """Whether a column with a header holds ids, as of sessions, or the numbers of the rows."""
+    if not head.header:
+        return False
+    is_id = IDS.fullmatch(plain_name(head.header[column]))
+    return bool(is_id) or (column == 0 and head.counts_rows(column))
 
 
 def _others(head: Head) -> list[int]:

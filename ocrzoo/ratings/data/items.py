@@ -19,6 +19,7 @@ from ocrzoo.delimited import HEAD_ROWS, Table
 from ocrzoo.errors import DataError
 from ocrzoo.ratings.data.arrays import UNKNOWN, Ids, id_text, number
 from ocrzoo.ratings.data.columns import PARQUET, plain_name, roles_of
+from ocrzoo.ratings.data.matching import FEW, require_match
 
 log = logging.getLogger(__name__)
 
@@ -27,12 +28,20 @@ _TITLES = re.compile(r".*(title|name)"), re.compile(r"description|label|text")
 
 def mark_items(given: Any, items: Ids, flag: str) -> np.ndarray:
     """For each item, whether it is among these ids or in this table."""
-    if _is_table(given):
+    if given is None:
+        return np.zeros(len(items), bool)
+    is_table = _is_table(given)
+    if is_table:
         given = [name for name, _ in _ids_and_titles(given, items, False)]
-    elif np.isscalar(given):
-        given = [given]
-    rows = items.rows(names := [] if given is None else list(given))
-    if unknown := [name for name, row in zip(names, rows, strict=True) if row == UNKNOWN]:
+    named = Ids(list(dict.fromkeys(map(id_text, [given] if np.isscalar(given) else given))))
+    if is_table and not named:
+        log.warning("%s holds no items", flag)
+    # A program may well pass a few items that are newer than its model.
+    if is_table or len(named) >= FEW or flag == "--only":
+        require_match(named, items, "items", flag)
+    rows = named.rows_in(items)
+    unknown = list(itertools.compress(named.names, rows == UNKNOWN))
+    if unknown:
         log.warning(f"{flag} has {len(unknown):,} unknown items: {reprlib.repr(unknown)}")
     marks = np.zeros(len(items), bool)
     marks[rows[rows != UNKNOWN]] = True
@@ -45,9 +54,11 @@ def read_titles(given: Any, items: Ids) -> list[str]:
     for name, title in _ids_and_titles(given, items, True) if _is_table(given) else given.items():
         if title:
             titles.setdefault(id_text(name), str(title))
-    found = [titles.get(name, "") for name in items.names]
-    if not any(found):
-        raise DataError("--names has a title for none of the model's items")
+    if not titles:
+        raise DataError("--names holds no titles")
+    named, texts = Ids(list(titles)), [*titles.values(), ""]  # the last is that of UNKNOWN
+    require_match(named, items, "items", "--names")
+    found = [texts[row] for row in items.rows_in(named)]
     if missing := found.count(""):
         log.info(f"--names has no title for {missing:,} of the {len(items):,} items")
     return found
@@ -129,7 +140,7 @@ def _text_rows(path: Path, items: Ids, titled: bool) -> Iterator[list[str]]:
     table = Table.open(path, lambda cells: len(cells) > 1 and has_id(cells))
     split = sum(has_id(row.cells) for row in table.head())
     whole = Table(path, "\x1f", has_id)  # an id on each line, whatever it holds
-    if not titled and sum(has_id(row.cells) for row in whole.head()) >= 0.6 * split:
+    if not titled and sum(has_id(row.cells) for row in whole.head()) >= max(1, 0.6 * split):
         table = whole
     elif not split:
         table = Table.open(path, lambda cells: len(cells) > 1)
@@ -139,13 +150,11 @@ def _text_rows(path: Path, items: Ids, titled: bool) -> Iterator[list[str]]:
 
 
 def _typed_rows(data: Any) -> Iterator[list[str]]:
-    from ocrzoo.ratings.data.bulk import RowLimit, as_text, typed_table  # slow to load
+    from ocrzoo.ratings.data.bulk import RowLimit  # DuckDB is slow to load
+    from ocrzoo.ratings.data.typed import text_rows, typed_table
 
-    with typed_table(data, name := str(data) if isinstance(data, Path) else "the DataFrame") as (
-        _,
-        table,
-    ):
-        yield list(table.columns)
-        texts = table.project(", ".join(as_text(table, at) for at in range(len(table.columns))))
-        RowLimit(name).check(table.count("*").fetchall()[0][0])
-        yield from map(list, texts.fetchall())
+    name = str(data) if isinstance(data, Path) else "the DataFrame"
+    with typed_table(data, name) as table:
+        RowLimit(name).check(table.length)
+        yield table.header
+        yield from text_rows(table)

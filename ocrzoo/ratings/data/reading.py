@@ -1,6 +1,7 @@
 """Reading ratings or events from delimited text, gzip, Parquet or a DataFrame."""
 
 import functools
+import itertools
 import logging
 import os
 import re
@@ -13,18 +14,22 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ocrzoo.errors import DataError, SettingsError
-from ocrzoo.ratings.data.arrays import Ids, Ratings, id_text
-from ocrzoo.ratings.data.bulk import RowLimit, read_plain_text, read_typed, typed_head
+from ocrzoo.ratings.data.arrays import Ids, Ratings, id_text, plain_id
+from ocrzoo.ratings.data.bulk import RowLimit, Texts, read_plain_text
 from ocrzoo.ratings.data.columns import PARQUET, ROLES, Head
 from ocrzoo.ratings.data.feedback import FindHead, event_columns, has_ratings, time_of
+from ocrzoo.ratings.data.guesses import check_guessed_users, checked_guess
+from ocrzoo.ratings.data.returns import cancel_returns
 from ocrzoo.ratings.data.rows import Faults, read_rows
 from ocrzoo.ratings.data.table_format import IsKnown, TableFormat, find_format
+from ocrzoo.ratings.data.typed import read_typed, typed_head
 from ocrzoo.textfile import read_blocks
 
 log = logging.getLogger(__name__)
 
 _USUAL_FILES = ("ratings.csv", "ratings.dat", "u.data")
-_NOBODY = ("NA", "NaN", "nan", "NULL", "null", "None", "\\N")  # how programs write an empty cell
+_NOBODY = ("NA", "NaN", "nan", "NULL", "null", "None", "\\N", "<NA>", "#N/A")  # an empty cell
+_ROUNDED = re.compile(r"-?\d([.,]\d+)?[eE]\+\d\d")
 
 
 def find_feedback(
@@ -79,7 +84,7 @@ def read_ratings(
     """
     head = _finder(data := _source(data), _listed(columns), sep)(ROLES)
     head = replace(head, time=time_of(head, time_column) if timed else None)
-    ratings = _read(data, head, sep, skip_bad)
+    ratings = _read(data, head, columns, sep, skip_bad)
     span = f"ratings from {ratings.values.min():g} to {ratings.values.max():g},"
     _say_what_was_read(ratings, span, head, ROLES)
     distinct = ratings.without_repeats()
@@ -97,19 +102,31 @@ def read_events(
     time_column: str | None = None,
     timed: bool = False,
 ) -> Ratings:
-    """The rows with a positive value, repeats included. Without a value column, each is 1."""
+    """The events that no return has cancelled, repeats included."""
+    return cancel_returns(read_events_and_returns(data, columns, sep, skip_bad, time_column, timed))
+
+
+def read_events_and_returns(
+    data: Any,
+    columns: Sequence[str] = (),
+    sep: str | None = None,
+    skip_bad: bool = False,
+    time_column: str | None = None,
+    timed: bool = False,
+) -> Ratings:
+    """The rows whose value is not 0. Without a value column, each is 1."""
     find = _finder(data := _source(data), columns := _listed(columns), sep)
     head = event_columns(find, columns, time_column)
     time = time_of(head, time_column)
-    events = _read(data, head := replace(head, time=time if timed else None), sep, skip_bad)
+    head = replace(head, time=time if timed else None)
+    events = _read(data, head, columns, sep, skip_bad)
     if len(head.chosen) < len(ROLES):
         events.values[:] = 1
-    elif not (positive := events.values > 0).all():
-        if not positive.any():
-            raise DataError(f"{head.name}: no value of {head.title(head.chosen[2])} is above 0")
-        count = len(events) - positive.sum()
-        log.warning(f"{count:,} rows with a value of 0 or less, such as returns, are left out")
-        events = events[positive].without_unused_ids()
+    elif not events.values.all():
+        if not events.values.any():
+            raise DataError(f"{head.name}: every value of {head.title(head.chosen[2])} is 0")
+        log.warning(f"{np.sum(events.values == 0):,} rows with a value of 0 are left out")
+        events = events[events.values != 0].without_unused_ids()
     _say_what_was_read(events, "events", head, ("user", "item", "value"))
     for name, row in zip(_NOBODY, events.user_ids.rows(_NOBODY), strict=True):
         if count := np.count_nonzero(events.users == row):
@@ -126,7 +143,7 @@ def read_pairs(
 ) -> Ratings:
     """The users and items of a table, row for row. The values are zero."""
     find = _finder(data := _source(data), _listed(columns), sep, is_known)
-    return _read(data, find(ROLES[:2]), sep, skip_bad)
+    return _read(data, find(ROLES[:2]), columns, sep, skip_bad)
 
 
 def _source(data: Any) -> Any:
@@ -140,13 +157,21 @@ def _listed(columns: Sequence[str]) -> list[str]:
 def _finder(
     data: Any, columns: Sequence[str], sep: str | None, is_known: IsKnown | None = None
 ) -> FindHead:
-    if isinstance(data, Path) and data.suffix.lower() not in PARQUET:
-        return functools.cache(lambda roles: find_format(data, sep, columns, roles, is_known))
-    name = str(data) if isinstance(data, Path) else "the DataFrame"
-    return functools.cache(functools.partial(typed_head, data, name, columns))
+    @functools.cache
+    def find(roles: Sequence[str]) -> Head:
+        if isinstance(data, Path) and data.suffix.lower() not in PARQUET:
+            head: Head = find_format(data, sep, columns, roles, is_known)
+        else:
+            name = str(data) if isinstance(data, Path) else "the DataFrame"
+            head = typed_head(data, name, columns, roles)
+        return head if columns else checked_guess(head)
+
+    return find
 
 
-def _read(data: Any, head: Head, sep: str | None, skip_bad: bool) -> Ratings:
+def _read(
+    data: Any, head: Head, columns: Sequence[str], sep: str | None, skip_bad: bool
+) -> Ratings:
     faults = Faults(name := head.name, skip_bad)
     if isinstance(head, TableFormat):
         rows = _count_filled_lines(data) - _count_filled_lines(data, before=head.start)
@@ -159,10 +184,19 @@ def _read(data: Any, head: Head, sep: str | None, skip_bad: bool) -> Ratings:
         if (faulty := (found := read_typed(data, head)).faulty()).any():
             cause = "an id, the value or the time is missing or not finite"
             faults.add(f"row {faulty.argmax() + 1}", cause, int(faulty.sum()))
+    for role, texts in (("user", found.users), ("item", found.items)):
+        is_missing = _written_as_missing(texts) & ~faulty
+        if is_missing.any():
+            word = texts.spellings[texts.codes[is_missing.argmax()]]
+            cause = f"the {role} is missing: it is {word!r}, where all others are numbers"
+            faults.add(f"row {is_missing.argmax() + 1} of the data", cause, int(is_missing.sum()))
+            faulty |= is_missing
     faults.report()
     if faulty.all():
         raise DataError(f"{name} holds no rows" + " without a fault" * skip_bad)
     (user_ids, users), (item_ids, items) = _merged(name, *found.users), _merged(name, *found.items)
+    if not columns:
+        check_guessed_users(head, user_ids.names, len(users))
     ratings = Ratings(user_ids, item_ids, users, items, found.values, found.times)
     return ratings[~faulty].without_unused_ids() if faulty.any() else ratings
 
@@ -202,13 +236,27 @@ def _file(path: Path) -> Path:
     return path
 
 
+def _written_as_missing(texts: Texts) -> np.ndarray:
+    """The rows with a word such as NA in a column of numbers. Among names, it is one too."""
+    is_word = np.array([text.strip() in _NOBODY for text in texts.spellings], bool)
+    others = (plain_id(text.strip()) for text in itertools.compress(texts.spellings, ~is_word))
+    if is_word.any() and not is_word.all() and all(text.isdecimal() for text in others if text):
+        return np.asarray(is_word[texts.codes])
+    return np.zeros(len(texts.codes), bool)
+
+
 def _merged(name: str, spellings: list[str], codes: np.ndarray) -> tuple[Ids, np.ndarray]:
-    """Sorted ids without the spaces around them, and each row's number among those."""
-    ids = Ids(sorted(set(map(id_text, spellings))))
-    if rounded := next(
-        (one for one in ids.names if re.fullmatch(r"\d([.,]\d+)?E\+\d\d", one)), None
-    ):
-        raise DataError(
-            f"{name}: a spreadsheet has rounded the id {rounded}; export the ids as text"
-        )
+    """Sorted ids, each in its plain spelling, and each row's number among those."""
+    plain = {text: plain_id(text) for text in sorted(map(id_text, spellings))}
+    for text, own in plain.items():
+        if _ROUNDED.fullmatch(own) or (own != text and abs(int(own)) >= 2**53):
+            raise DataError(
+                f"{name}: a spreadsheet or a column of floats has rounded the id {text}; "
+                "export the ids as text or as integers"
+            )
+    written = {own: text for text, own in plain.items() if own not in plain}
+    twice = [text for text, own in plain.items() if written.get(own, own) != text]
+    if twice:
+        log.info(f"{name}: ids such as {twice[0]} and {plain[twice[0]]} are taken as the same")
+    ids = Ids(sorted(set(plain.values())), written)
     return ids, ids.rows(spellings)[codes]

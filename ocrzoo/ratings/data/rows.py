@@ -2,7 +2,6 @@
 
 import logging
 import math
-import re
 from array import array
 
 import numpy as np
@@ -10,13 +9,13 @@ import numpy as np
 from ocrzoo.errors import DataError
 from ocrzoo.limits import MAX_RATING
 from ocrzoo.ratings.data.arrays import number
-from ocrzoo.ratings.data.bulk import Columns
+from ocrzoo.ratings.data.bulk import Columns, Texts
 from ocrzoo.ratings.data.table_format import TableFormat
+from ocrzoo.ratings.data.thousands import ThousandsCheck
 from ocrzoo.ratings.data.times import read_times
 
 log = logging.getLogger(__name__)
 
-_THOUSANDS = re.compile(r"-?[1-9]\d?\d?,\d\d\d")  # or a decimal comma
 _SHOWN = 3
 
 
@@ -50,7 +49,8 @@ def read_rows(form: TableFormat, faults: Faults) -> Columns:
     item_codes: dict[str, int] = {}
     time_codes: dict[str, int] = {}
     users, items, times, time_lines, values = *(array("i") for _ in range(4)), array("f")
-    least, doubtful, decimal_commas, headers = max(*form.chosen, time or 0) + 1, None, False, []
+    least, headers = max(*form.chosen, time or 0) + 1, []
+    thousands = ThousandsCheck(form.name, form.table.separator)
     for row in form.table.rows(form.start):
         cells = row.cells
         if len(cells) < least or "".join(cells[form.count :]).strip():
@@ -69,23 +69,16 @@ def read_rows(form: TableFormat, faults: Faults) -> Columns:
             cause = f"the rating {text[:80]!r} is not a number below {MAX_RATING:,} in size"
             faults.add(f"line {row.line}", cause)
             continue
-        if "," in text:
-            either = _THOUSANDS.fullmatch(text)
-            doubtful = doubtful or (either and f"line {row.line}: the rating {text}")
-            decimal_commas |= not either
+        thousands.see(text, row.line)
         users.append(user_codes.setdefault(ids[0], len(user_codes)))
         items.append(item_codes.setdefault(ids[1], len(item_codes)))
         values.append(value)
         if time is not None:
             times.append(time_codes.setdefault(cells[time], len(time_codes)))
             time_lines.append(row.line)
-    if doubtful and not decimal_commas:
-        raise DataError(
-            f"{form.name}, {doubtful} could hold a decimal comma or a thousands mark: "
-            "save the ratings with a decimal point and no marks"
-        )
+    thousands.finish()
     form.table.report_unused(headers, "a header")
-    sides = (list(user_codes), np.asarray(users)), (list(item_codes), np.asarray(items))
+    sides = Texts(list(user_codes), np.asarray(users)), Texts(list(item_codes), np.asarray(items))
     if time is None:
         return Columns(*sides, np.asarray(values), None)
     seconds = read_times(form.name, spellings := list(time_codes))[np.asarray(times)]

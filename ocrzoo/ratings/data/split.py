@@ -12,6 +12,7 @@ import numpy as np
 from ocrzoo.errors import SettingsError
 from ocrzoo.machine import available_memory
 from ocrzoo.ratings.data.arrays import Ratings, hold_out
+from ocrzoo.ratings.data.matching import in_model_rows
 from ocrzoo.ratings.data.planted import planted_ratings
 from ocrzoo.ratings.data.reading import read_ratings
 from ocrzoo.seeds import Stream, rng_for
@@ -38,13 +39,14 @@ class DataOptions(NamedTuple):
     skip_bad: bool = False
     split: str | None = None
     time_column: str | None = None
+    as_new: bool = False
 
     @classmethod
     def of(cls, settings: Mapping[str, Any]) -> DataOptions:
         return cls(**{key: settings[key] for key in cls._fields if key in settings})
 
     def read(self, reader: Callable[..., Ratings], data: Any, timed: bool = False) -> Ratings:
-        """`reader` is `read_ratings` or `read_events`."""
+        """`reader` is `read_ratings`, or one of the readers of events."""
         found = reader(data, self.columns, self.sep, self.skip_bad, self.time_column, timed)
         if timed and self.split == "time" and found.times is None:
             raise SettingsError("--split time needs a column of times: name it with --time-column")
@@ -57,6 +59,7 @@ class Data(NamedTuple):
     held: Ratings
     title: str  # the held-out ratings, in words
     fingerprint: str
+    updates: tuple[str, ...] = ()  # a digest of each table that --update has added
 
 
 def load_data(options: DataOptions) -> Data:
@@ -70,7 +73,7 @@ def load_data(options: DataOptions) -> Data:
     if options.val is not None:
         ratings, _ = hold_out(ratings, 0, rng)
         val = options.read(read_ratings, options.val)
-        held = val.in_rows_of(ratings.user_ids, ratings.item_ids)
+        held = in_model_rows(val, ratings.user_ids, ratings.item_ids, "--val")
         held, title = _without_training_pairs(held, ratings)
         return Data(ratings, ratings, held, title, fingerprint + val.digest())
     count = options.val_size or min(100_000, max(len(ratings) // 40, min(1500, len(ratings) // 10)))

@@ -1,6 +1,5 @@
 """The format of a text file of ratings: where its data begin, and which columns hold what."""
 
-import itertools
 import math
 import re
 from collections.abc import Callable, Sequence
@@ -10,7 +9,14 @@ from pathlib import Path
 from ocrzoo.delimited import Row, Table
 from ocrzoo.errors import DataError
 from ocrzoo.ratings.data.arrays import number
-from ocrzoo.ratings.data.columns import Head, choose_columns, given_columns, refuse_matrix, roles_of
+from ocrzoo.ratings.data.columns import (
+    Head,
+    choose_columns,
+    given_columns,
+    refuse_matrix,
+    role_of,
+    roles_of,
+)
 
 _MISSING = {"nan", "inf", "-inf", "na", "n/a", "null", "none", "?", "-"}
 _HEADER_ROWS = 30
@@ -38,11 +44,13 @@ def find_format(
     if not rows:
         raise DataError(f"{path} is empty")
     wide = [row for row in rows if table.is_data(row.cells)]
-    named = _named_header(wide, columns) or _header_with_an_index(rows)
+    # A header need not be full: pandas gives the column of its index no name.
+    long = [row for row in rows if len(row.cells) >= len(roles)]
+    named = _named_header(long, columns) or _header_with_an_index(rows)
     wide = [row for row in wide if not _is_comment(row, wide[-1])]
     if not (wide or named):
         raise DataError(f"{path}: no line holds {', '.join(roles)}; if they are there, pass --sep")
-    top = named or _unnamed_header(wide, len(roles), is_known)
+    top = named or _half_named_header(wide, is_known) or _unnamed_header(wide, len(roles), is_known)
     below = [row for row in rows if not top or row.line > top.line]
     body = [row.cells for row in wide if row in below]
     header = [name.lstrip("#").strip() for name in top.cells] if top else []
@@ -85,6 +93,10 @@ def _has_number(row: Row) -> bool:
     return any(not math.isnan(number(cell)) for cell in row.cells)
 
 
+def _has_digit(cells: list[str]) -> bool:
+    return any(re.search(r"\d", cell) for cell in cells)
+
+
 def _shape(cell: str) -> str:
     return re.sub(r"[^\W\d]+", "a", re.sub(r"\d+", "9", cell))
 
@@ -95,14 +107,31 @@ def _is_comment(row: Row, last: Row) -> bool:
     return bool(re.match(r"#\s", row.text)) and not (alike and row.cells[0] != "#")
 
 
-def _named_header(wide: list[Row], columns: Sequence[str]) -> Row | None:
+def _named_header(rows: list[Row], columns: Sequence[str]) -> Row | None:
     """The row with the names that were asked for, or with two of the usual ones."""
     wanted = {name.strip().lower() for name in columns if not name.strip().isdecimal()}
-    for row in wide[:_HEADER_ROWS]:
+    for row in rows[:_HEADER_ROWS]:
         names = {name.lower() for name in row.cells}
         usual = {*roles_of([name for name in names if len(name) > 1])} & {"user", "item", "rating"}
         if (wanted and wanted <= names) or len(usual) >= 2:
             return row
+    return None
+
+
+def _half_named_header(wide: list[Row], is_known: IsKnown | None) -> Row | None:
+    """A row without digits that names the user or the item, as in user,page, above the table."""
+    width = sorted(_filled(row.cells) for row in wide)[len(wide) // 2] if wide else 0
+    for at, row in enumerate(wide[:_HEADER_ROWS]):
+        if _filled(row.cells) != width:
+            continue
+        below = {
+            cell for other in wide[at + 1 :] if other.cells != row.cells for cell in other.cells
+        }
+        is_named = any(len(name) > 1 and role_of(name) in ("user", "item") for name in row.cells)
+        is_data = _has_digit(row.cells) or below & {*filter(None, row.cells)}
+        return (
+            row if is_named and not (is_data or (is_known and is_known(*row.cells[:2]))) else None
+        )
     return None
 
 
@@ -118,13 +147,14 @@ def _header_with_an_index(rows: list[Row]) -> Row | None:
 
 
 def _unnamed_header(wide: list[Row], needed: int, is_known: IsKnown | None) -> Row | None:
-    """A row of words that stands above a column of numbers, and does not look like data."""
+    """A row of words that stands above columns with digits, and does not look like data."""
     if not wide:
         return None
     counting = list(map(str, range(len(wide[0].cells))))
     if wide[0].cells == ["", *counting[:-1]]:  # pandas, with no names
         return wide[0]
     first = next((n for n, row in enumerate(wide) if _has_number(row)), 0)
+    first = first or next((n for n, row in enumerate(wide) if _has_digit(row.cells)), 0)
     if not first or len(wide[first - 1].cells) != len(wide[first].cells):
         return None
     top, body = wide[first - 1], [row.cells for row in wide[first:]]
@@ -132,7 +162,7 @@ def _unnamed_header(wide: list[Row], needed: int, is_known: IsKnown | None) -> R
         return None  # several rows of words, all of the table's width
     columns = [[cells[i] for cells in body if i < len(cells)] for i in range(len(top.cells))]
     heads = [
-        bool(name) and all(not math.isnan(number(cell)) for cell in column if cell)
+        bool(name) and all(_has_digit([cell]) for cell in column if cell)
         for name, column in zip(top.cells, columns, strict=True)
     ]
     like_ids = any(
@@ -151,15 +181,10 @@ def _unnamed_header(wide: list[Row], needed: int, is_known: IsKnown | None) -> R
 def _usual_columns(path: Path, body: list[list[str]], count: int, needed: int) -> list[int]:
     """User, item and rating come first, unless the values speak against that."""
     used = [i for i in range(count) if any(row[i] for row in body if i < len(row))]
-    firsts = [number(row[used[0]]) for row in body]
-    counting = (
-        len(used) > 3 and len(body) > 3 and all(b - a == 1 for a, b in itertools.pairwise(firsts))
-    )
     thirds = [number(row[used[2]]) for row in body if needed == 3 and len(row) > used[2]]
-    if counting or (thirds and all(not value < 1e8 for value in thirds)):
-        doubt = "the first only counts the rows" if counting else "the third does not hold ratings"
+    if thirds and all(not value < 1e8 for value in thirds):
         raise DataError(
-            f"{path} has no header, and of its {count} columns {doubt}: "
+            f"{path} has no header, and of its {count} columns the third does not hold ratings: "
             "pass --columns with their numbers, as in --columns 1,2,4"
         )
     return used[:needed]

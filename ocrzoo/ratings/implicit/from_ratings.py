@@ -11,6 +11,7 @@ from ocrzoo.ratings.implicit.search import Search, first_guess, fit
 from ocrzoo.ratings.ranker import Ranker
 from ocrzoo.ratings.solvers.least_squares import SWEEPS, sweep_cost
 from ocrzoo.ratings.solvers.threads import Threads
+from ocrzoo.ratings.tuning import warn_of_short_search
 from ocrzoo.ratings.weighting import Weighting
 from ocrzoo.seeds import Stream, rng_for
 from ocrzoo.training.settings import Settings
@@ -36,4 +37,6 @@ def fit_ranker(standard: Ratings, settings: Settings, stop: Callable[[], bool]) 
         if len(liked := held[held.values >= 0]):
             search = Search(train, liked, True, threads, seed, _WORK, is_over(0.6))
             weighting = search.run(weighting, Weighting._fields).weighting
+            if search.was_stopped and not stop():
+                warn_of_short_search(len(search.trials), "the settings of the lists")
     return fit(standard, weighting, True, SWEEPS, threads, seed, is_over(1))

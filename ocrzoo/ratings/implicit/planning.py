@@ -13,8 +13,9 @@ import numpy as np
 
 from ocrzoo.limits import MAX_STEPS
 from ocrzoo.ratings.completion import noting_overlap
-from ocrzoo.ratings.data.events import FLATTERING, load_events
+from ocrzoo.ratings.data.events import FLATTERING, load_events, load_update
 from ocrzoo.ratings.data.split import Data, DataOptions
+from ocrzoo.ratings.data.updates import Earlier
 from ocrzoo.ratings.evaluation import count_unknown, measure
 from ocrzoo.ratings.implicit.search import Search, first_guess
 from ocrzoo.ratings.implicit.task import SCORED_USERS, ImplicitTask
@@ -22,7 +23,7 @@ from ocrzoo.ratings.problem import as_weights
 from ocrzoo.ratings.recommender import Recommender
 from ocrzoo.ratings.request import RatingRequest
 from ocrzoo.ratings.solvers.threads import Threads
-from ocrzoo.ratings.tuning import tuning_record
+from ocrzoo.ratings.tuning import tuning_record, warn_of_short_search
 from ocrzoo.store.folder import Weights
 from ocrzoo.training.checkpoint import read_header
 from ocrzoo.training.distributed.workers import WorkerGroup
@@ -38,7 +39,11 @@ def make_implicit_task(
     request: RatingRequest, contexts: list[Any], group: WorkerGroup | None, parent: Any
 ) -> ImplicitTask:
     """`parent` is the `Recommender` of --update or --init, or None."""
-    data = load_events(DataOptions.of(vars(request)), parent.pairs() if request.update else None)
+    options = DataOptions.of(vars(request))
+    if request.update:
+        data = load_update(options, Earlier(parent.pairs(), parent.spec.updates))
+    else:
+        data = load_events(options)
     if request.recency and data.everything.times is None and not request.resume:
         log.warning("recency is not used: the events have no times")
     if request.count_power and not np.ptp(data.everything.values) and not request.resume:
@@ -80,6 +85,8 @@ def _try_out(
         threads = Threads(task.settings.threads)
         search = Search(data.train, data.held, False, threads, request.seed, _WORK, is_over, trials)
         best = search.run(task.weighting, open_keys)
+        if search.was_stopped:
+            warn_of_short_search(len(trials))
         request, weights = (
             replace(request, **best.weighting._asdict()),
             as_weights([best.users, best.items]),

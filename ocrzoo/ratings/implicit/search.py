@@ -94,6 +94,7 @@ class Search:
     work: float
     stop: Callable[[], bool]
     trials: list[dict[str, Any]] = field(default_factory=list)
+    was_stopped: bool = False  # whether `stop` cut a trial short or prevented one
 
     def __post_init__(self) -> None:
         self._order, self._seen = PairOrder(self.train), self.train.matrix()
@@ -116,7 +117,7 @@ class Search:
             return self._climb(self._try(start), 3 * free, 0).ranker
         reserve = max(self.cost(size), min(3 * self.cost(size), self.work / 2))
         small = self._climb(self._try(start._replace(factor_size=quick)), 3 * free, reserve)
-        if self.stop() and "factor_size" in keys:
+        if "factor_size" in keys and self._must_stop():
             return small.ranker
         large = self._climb(self._try(small.ranker.weighting._replace(factor_size=size)), again, 0)
         return (small if "factor_size" in keys and not large.beats(small) else large).ranker
@@ -126,20 +127,23 @@ class Search:
             for moves in _moves(best.ranker.weighting, key):
                 before = best
                 for moved in moves:
-                    is_spent = self.work - self.cost(moved.factor_size) < reserve or self.stop()
-                    if (
-                        is_spent
-                        or moved in self._tried
-                        or not (trial := self._try(moved)).beats(best)
-                    ):
+                    is_spent = self.work - self.cost(moved.factor_size) < reserve
+                    if is_spent or moved in self._tried or self._must_stop():
+                        break
+                    trial = self._try(moved)
+                    if not trial.beats(best):
                         break
                     best = trial
                 if best is not before:
                     break
         return best
 
+    def _must_stop(self) -> bool:
+        self.was_stopped = self.was_stopped or self.stop()
+        return self.was_stopped
+
     def _try(self, weighting: Weighting) -> Trial:
-        arguments = self.rated, _TRIAL_SWEEPS, self.threads, self.seed, self.stop, self._order
+        arguments = self.rated, _TRIAL_SWEEPS, self.threads, self.seed, self._must_stop, self._order
         ranker = fit(self.train, weighting, *arguments)
 
         def judge(users: np.ndarray) -> np.ndarray:

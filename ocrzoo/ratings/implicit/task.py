@@ -90,7 +90,5 @@ class ImplicitTask(TableTask):
         sizes = {"users": len(users), "items": len(items), "factors": self.settings.factor_size}
         arguments = {**sizes, "mean": 0.0, "scale": 1.0}
         data = "table", self.fingerprint, trained, len(pairs) - trained, "implicit"
-        ranking = self.weighting, self._rule
-        return RatingSpec(
-            self.settings.model, arguments, users, items, None, *data, ranking, *self._layout
-        )
+        rest = (self.weighting, self._rule), *self._layout, self._data.updates
+        return RatingSpec(self.settings.model, arguments, users, items, None, *data, *rest)

@@ -1,0 +1,40 @@
+"""Noticing that a table's ids are not those of the model, as when one side has lost its zeros."""
+
+import numpy as np
+
+from ocrzoo.errors import DataError
+from ocrzoo.ratings.data.arrays import UNKNOWN, Ids, Ratings
+
+FEW = 10  # fewer ids than this may well all be new
+_LEAST_SHARE = 0.05  # of the ids of the smaller side
+
+
+def mismatch(given: Ids, own: Ids, kind: str, source: str) -> str | None:
+    """A sentence with an example of each side, if hardly any of the ids are the model's `own`.
+
+    `kind` is "users" or "items", and `source` is where the given ids come from.
+    """
+    rows = given.rows_in(own)
+    known = np.count_nonzero(rows != UNKNOWN)
+    if known >= _LEAST_SHARE * min(len(given), len(own)):
+        return None
+    strangers = np.flatnonzero(rows == UNKNOWN)
+    theirs = given.names[strangers[len(strangers) // 2]]  # the first may be a header
+    ours = own.names[np.setdiff1d(np.arange(len(own)), rows)[0]]
+    return (
+        f"the model knows {f'only {known:,}' if known else 'none'} of the {len(given):,} {kind} "
+        f"in {source}, which has ids like {theirs!r} where the model has ids like {ours!r}"
+    )
+
+
+def require_match(given: Ids, own: Ids, kind: str, source: str) -> None:
+    sentence = mismatch(given, own, kind, source)
+    if sentence:
+        raise DataError(f"{sentence}: check the columns, and how the ids are written")
+
+
+def in_model_rows(ratings: Ratings, users: Ids, items: Ids, source: str) -> Ratings:
+    """Ratings to score a model on, under its row numbers."""
+    require_match(ratings.user_ids, users, "users", source)
+    require_match(ratings.item_ids, items, "items", source)
+    return ratings.in_rows_of(users, items)

@@ -1,0 +1,48 @@
+"""Telling a mark between thousands from a decimal mark: 1.200 and 1,200 could hold either."""
+
+import re
+
+from ocrzoo.errors import DataError
+
+EITHER = re.compile(r"[-+]?[1-9]\d?\d?[.,]\d\d\d")
+
+
+class ThousandsCheck:
+    """Sees the values of a column, and refuses them if they do not show what a mark means."""
+
+    def __init__(self, name: str, separator: str = ",") -> None:
+        self._name, self._separator = name, separator
+        self._doubtful: dict[str, str] = {}  # for each mark, its first such value with its place
+        self._decimal: set[str] = set()  # the marks that some value shows to be decimal ones
+        self._has_bare = self._has_padded = False
+
+    def see(self, text: str, line: int | None = None) -> None:
+        mark = "." if "." in text else "," if "," in text else ""
+        if not mark:
+            self._has_bare |= bool(text)
+        elif mark in self._decimal:
+            return
+        elif EITHER.fullmatch(text):
+            place = "" if line is None else f", line {line}"
+            self._doubtful.setdefault(mark, f"{place}: the value {text}")
+            self._has_padded |= text.endswith("0")
+        else:
+            self._decimal.add(mark)
+
+    def finish(self) -> None:
+        for mark, example in self._doubtful.items():
+            if mark not in self._decimal and (mark == "," or self._point_is_doubtful()):
+                kind = "comma" if mark == "," else "point"
+                raise DataError(
+                    f"{self._name}{example} could hold a decimal {kind} or a thousands mark: "
+                    "save the values without thousands marks, and not with exactly three decimals"
+                )
+
+    def _point_is_doubtful(self) -> bool:
+        """Countries that write 1.200 for 1200 have decimal commas, and semicolons between cells.
+
+        And a program that pads 1.2 to 1.200 does not write a bare 3 beside it.
+        """
+        if self._separator == ";" or "," in self._decimal:
+            return True
+        return self._has_bare and (self._has_padded or self._separator != ",")

@@ -1,0 +1,124 @@
+"""Adding a table of events to the pairs that a model has, so that no event counts twice."""
+
+import logging
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from ocrzoo.errors import DataError
+from ocrzoo.ratings.data.arrays import UNKNOWN, Ids, Ratings
+from ocrzoo.ratings.data.matching import FEW, mismatch
+
+log = logging.getLogger(__name__)
+
+_OVERRIDE = "--as-new adds them all the same"
+_MOST = 0.9  # events without times that share more than this with a model are not new
+
+
+class Earlier(NamedTuple):
+    """What the model of --update has."""
+
+    pairs: Ratings
+    updates: tuple[str, ...]  # the `table_digest` of each table that --update has added
+
+
+def table_digest(events: Ratings) -> str:
+    """It is the same for the same events in any order and from any kind of file."""
+    pairs = events.summed()
+    plain = replace(pairs, user_ids=Ids(pairs.user_ids.names), item_ids=Ids(pairs.item_ids.names))
+    return plain.digest()[:16]
+
+
+def new_events(earlier: Earlier, events: Ratings, as_new: bool) -> tuple[Ratings, Ratings]:
+    """The model's pairs and the events that it does not have yet, under the same row numbers."""
+    pairs = earlier.pairs
+    if not as_new:
+        _check_ids(pairs, events)
+        if table_digest(events) in earlier.updates:
+            raise DataError(f"an earlier --update has added these events already; {_OVERRIDE}")
+    ids = _union(pairs.user_ids, events.user_ids), _union(pairs.item_ids, events.item_ids)
+    pairs, events = pairs.in_rows_of(*ids), events.in_rows_of(*ids)
+    if pairs.times is None or events.times is None:
+        if not as_new:
+            _check_overlap(pairs, events)
+        return pairs, events
+    _check_unit(pairs.times, events.times)
+    if not as_new:
+        events = _without_counted(pairs, events)
+    if np.median(np.asarray(events.times)) < np.median(pairs.times):
+        log.warning("The new events are older than most that the model has, and so count less")
+    return pairs, events
+
+
+def joined(pairs: Ratings, events: Ratings) -> Ratings:
+    """Events without a time count as the latest."""
+    users, items, values = (
+        np.concatenate([getattr(pairs, name), getattr(events, name)])
+        for name in ("users", "items", "values")
+    )
+    both = Ratings(pairs.user_ids, pairs.item_ids, users, items, values)
+    if pairs.times is None:
+        return both
+    times = np.full(len(events), pairs.times.max()) if events.times is None else events.times
+    return replace(both, times=np.concatenate([pairs.times, times]))
+
+
+def _union(own: Ids, given: Ids) -> Ids:
+    """An id that the model has keeps the model's spelling."""
+    new = (given.names[at] for at in np.flatnonzero(given.rows_in(own) == UNKNOWN))
+    return Ids(sorted([*own.names, *new]))
+
+
+def _check_ids(pairs: Ratings, events: Ratings) -> None:
+    sides = ((events.user_ids, pairs.user_ids, "users"), (events.item_ids, pairs.item_ids, "items"))
+    sentences = [mismatch(*side, "--data") for side in sides]
+    for (given, _, _), sentence in zip(sides, sentences, strict=True):
+        if sentence and (len(given) >= FEW or all(sentences)):
+            raise DataError(
+                f"{sentence}: check the columns, and how the ids are written. "
+                f"If they really are new, {_OVERRIDE}"
+            )
+        if sentence:
+            log.warning("These ids are added as new: %s", sentence)
+
+
+def _check_unit(own: np.ndarray, given: np.ndarray) -> None:
+    last, new = own.max(), np.median(given)
+    if last > 1e7 and not last / 50 < new < last * 50:
+        raise DataError(
+            f"the new events have times like {new:.0f}, and the model's end at {last:.0f}: "
+            "give them in the same unit"
+        )
+
+
+def _check_overlap(pairs: Ratings, events: Ratings) -> None:
+    """Without times, a repeated purchase looks like a repeated row, so only the whole can tell."""
+    bought = events[events.values > 0].summed()
+    shared = np.count_nonzero(bought.are_in(pairs.matrix()))
+    if shared > _MOST * min(len(pairs), max(len(bought), FEW)):
+        raise DataError(
+            f"the model has {shared:,} of these {len(bought):,} pairs already, and without times "
+            f"it cannot tell which events are new: give only the new ones, or {_OVERRIDE}"
+        )
+
+
+def _without_counted(pairs: Ratings, events: Ratings) -> Ratings:
+    """A model keeps each pair's last time. It has counted the pair's events up to that time."""
+    last_times, times = np.asarray(pairs.times), np.asarray(events.times)
+    is_known = events.are_in(pairs.matrix())
+    own_keys = pairs.pair_keys()
+    order = own_keys.argsort()
+    at = own_keys.searchsorted(events.pair_keys(), sorter=order).clip(max=len(pairs) - 1)
+    is_counted = is_known & (events.values > 0) & (times <= last_times[order[at]])
+    if not is_counted.any():
+        return events
+    # The table overlaps with the model's, whose returns have left no time of their own.
+    is_counted |= is_known & (events.values < 0) & (times <= last_times.max())
+    if is_counted.all():
+        raise DataError(f"the model has all of these events already; {_OVERRIDE}")
+    log.warning(
+        f"{is_counted.sum():,} events are left out, as the model has their pairs up to that time "
+        f"already; {_OVERRIDE}"
+    )
+    return events[~is_counted]
