@@ -2,8 +2,10 @@
 
 import csv
 import glob
+import itertools
+import logging
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -17,10 +19,14 @@ from ocrzoo.ratings.lists import ListMaker
 from ocrzoo.store.folder import utf8_name
 from ocrzoo.store.results import PathLike, claim
 
+log = logging.getLogger(__name__)
+
 _TYPES = {"rank": "INTEGER", "score": "DOUBLE", "rating": "DOUBLE", "known": "BOOLEAN"}
 _CSV_MARK, _PARQUET_MARK = b"user,rank,item,score,", b"ocrzoo lists"
 _FORMULA = re.compile(r"\s*[-+=@]|[\t\r]")
-_PLAIN_NUMBER = re.compile(r"-\d+")
+_SIGNED_NUMBER = re.compile(r"[-+]\d+([.,]\d+)?", re.ASCII)
+
+Row = tuple[Any, ...]
 
 
 def write_lists(
@@ -38,44 +44,56 @@ def write_lists(
     header = ["user", "rank", "item", "score", *["rating"] * is_rated, "known"]
     header += ["title"] * (titles is not None)
 
-    def write_csv(draft: Path, spell: Callable[[str], str] = as_cell) -> None:
+    texts = itertools.chain(users, maker.model.items.names, titles or ())
+    formulas = set() if is_parquet else set(filter(_is_like_a_formula, texts))
+    changed: set[str] = set()
+
+    def write_csv(draft: Path) -> None:
         nonlocal count
         with draft.open("w", encoding="utf-8", newline="") as file:
             (writer := csv.writer(file)).writerow(header)
-            for rows in _rows(maker, users, titles, spell):
-                writer.writerows(rows)
+            for rows in _rows(maker, users, titles):
+                writer.writerows(_as_text(rows, formulas, changed) if formulas else rows)
                 count += len(rows)
         if not count and path.exists() and path.stat().st_size:
             raise DataError(f"there is no item to list for any user, so {path} was left as it is")
 
     def write_parquet(draft: Path) -> None:
-        write_csv(text := claimed.scratch(path) / "lists.csv", str)
+        write_csv(text := claimed.scratch(path) / "lists.csv")
         _convert(text, header, draft)
 
     with claim([path], inputs, is_own=_is_own) as claimed:
         claimed.write(path, write_parquet if is_parquet else write_csv)
+    if changed:
+        log.warning(
+            f"{len(changed):,} ids or titles, such as {min(changed)!r}, have an apostrophe before "
+            f"them in {path}, so that no spreadsheet takes them for formulas. "
+            "A .parquet file holds them as they are"
+        )
     return count
 
 
-def as_cell(text: str) -> str:
-    """Text that a spreadsheet would take for a formula gets an apostrophe before it."""
-    return f"'{text}" if _FORMULA.match(text) and not _PLAIN_NUMBER.fullmatch(text) else text
+def _is_like_a_formula(text: str) -> bool:
+    return bool(_FORMULA.match(text)) and not _SIGNED_NUMBER.fullmatch(text)
+
+
+def _as_text(rows: list[Row], formulas: Collection[str], changed: set[str]) -> list[Row]:
+    """The rows with an apostrophe before each of the `formulas`, which is added to `changed`."""
+    changed.update(cell for row in rows for cell in row if cell in formulas)
+    return [tuple(f"'{cell}" if cell in formulas else cell for cell in row) for row in rows]
 
 
 def _rows(
-    maker: ListMaker,
-    users: Sequence[str],
-    titles: Sequence[str] | None,
-    spell: Callable[[str], str],
-) -> Iterator[list[tuple[Any, ...]]]:
+    maker: ListMaker, users: Sequence[str], titles: Sequence[str] | None
+) -> Iterator[list[Row]]:
     """The rows of one user after the other."""
     model, names = maker.model, iter(users)
-    items = list(map(spell, model.items.names))
-    endings = [()] * len(items) if titles is None else [(spell(title),) for title in titles]
+    items = model.items.names
+    endings = [()] * len(items) if titles is None else [(title,) for title in titles]
     for lists in maker.for_users(model.users.rows(users)):
         numbers = [own.astype(float).round(6) for own in lists[2:] if own is not None]
         for at, row in enumerate(lists.users):
-            user, known = spell(next(names)), "false" if row == UNKNOWN else "true"
+            user, known = next(names), "false" if row == UNKNOWN else "true"
             own = zip(lists.items[at].tolist(), *(one[at].tolist() for one in numbers), strict=True)
             yield [
                 (user, rank, items[item], *figures, known, *endings[item])

@@ -48,7 +48,7 @@ def test_ctrl_c_while_ratings_load_gets_one_line(tmp_path, cli, monkeypatch):
         signal.setitimer(signal.ITIMER_REAL, 0.2)
         db.execute("SELECT sum(hash(range)) FROM range(1000000000000)").fetchall()
 
-    monkeypatch.setattr(bulk, "_columns", interrupted)
+    monkeypatch.setattr(bulk, "fetch_texts", interrupted)
     (tmp_path / "r.csv").write_text("1,2,3\n")
     before = signal.signal(signal.SIGALRM, signal.default_int_handler)
     try:

@@ -115,6 +115,19 @@ def test_all_lists_go_into_csv_and_parquet_where_text_stays_text(
     ]
 
 
+def test_signed_numbers_stay_in_a_csv_file_and_other_changed_ids_are_counted(
+    model, tmp_path, caplog
+):
+    numbers, formulas = ["+49171", "-7", "-1.5", "+0049"], ["+49 171", "-1+1", "@anna"]
+    model.write_lists(tmp_path / "l.csv", numbers, top=1)
+    assert "apostrophe" not in caplog.text
+    model.write_lists(tmp_path / "l.csv", numbers + formulas, top=2)
+    with (tmp_path / "l.csv").open(newline="") as text:
+        users = [row["user"] for row in csv.DictReader(text)]
+    assert users[::2] == numbers + [f"'{one}" for one in formulas]
+    assert "3 ids or titles, such as '+49 171', have an apostrophe" in caplog.text
+
+
 @pytest.mark.parametrize("name", ["mine.csv", "mine.parquet", "lists.xlsx"])
 def test_a_file_of_the_users_is_never_replaced(name, folder, cli, tmp_path):
     (tmp_path / name).write_text("user,item\n")

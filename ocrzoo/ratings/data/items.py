@@ -76,8 +76,9 @@ def _ids_and_titles(given: Any, items: Ids, titled: bool) -> Iterator[tuple[str,
     is_text = path is not None and path.suffix.lower() not in PARQUET
     rows = _text_rows(path, items, titled) if path and is_text else _typed_rows(path or given)
     head, name = list(itertools.islice(rows, HEAD_ROWS)), str(path or "the DataFrame")
-    if len(head) == 1 and is_text and not titled:  # ids side by side
-        head = [[cell] for cell in head[0]]
+    is_one_line = len(head) == 1 and is_text and not titled
+    if is_one_line and not (_named_ids(head[0]) and (items.rows(head[0]) == UNKNOWN).all()):
+        head = [[cell] for cell in head[0]]  # ids side by side, and no header
     columns = list(itertools.zip_longest(*head, fillvalue=""))
     known = np.array([items.rows(column) != UNKNOWN for column in columns] or [[]], bool)
     first = int(known.any(axis=0).argmax()) if known.any() else len(head)

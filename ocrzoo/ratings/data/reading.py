@@ -175,6 +175,7 @@ def _read(
     faults = Faults(name := head.name, skip_bad)
     if isinstance(head, TableFormat):
         rows = _count_filled_lines(data) - _count_filled_lines(data, before=head.start)
+        head = replace(head, table=head.table.judge_quotes(head.start))
         head.table.report_unused(head.above, "a title or a header")
         found = read_plain_text(head, rows) or read_rows(head, faults)
         faulty = found.faulty()

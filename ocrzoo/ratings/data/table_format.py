@@ -26,7 +26,7 @@ IsKnown = Callable[[str, str], bool]  # whether a model knows this user or this 
 
 @dataclass(frozen=True)
 class TableFormat(Head):
-    table: Table
+    table: Table  # whose quotes are not judged yet, as that may take the whole file
     start: int  # the line of the first row of data
     above: list[Row]  # a title or a header
 
@@ -80,7 +80,7 @@ def find_format(
         sound = next((cells for cells in body if is_data(cells)), body[0])
         data = (row for row in rows if row.cells is sound or _is_row(row.cells, sound, chosen))
         start = next(data).line
-    table = replace(table, is_data=is_data).judge_quotes(start)
+    table = replace(table, is_data=is_data)
     above = [row for row in rows if row.line < start]
     return TableFormat(str(path), count, header, body, chosen, None, table, start, above)
 

@@ -3,6 +3,7 @@
 Each cell is given the meaning that it would have in a CSV file of the same table.
 """
 
+import math
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from datetime import date
@@ -167,7 +168,7 @@ def _cell_text(cell: Any) -> str:
     if isinstance(cell, float | np.floating):
         if not np.isfinite(cell):
             return ""
-        if abs(cell) >= _EXACT_BELOW["FLOAT" if isinstance(cell, np.float32) else "DOUBLE"]:
+        if math.fabs(cell) >= _EXACT_BELOW["FLOAT" if isinstance(cell, np.float32) else "DOUBLE"]:
             return f"{cell:e}"
     return id_text(cell)
 
