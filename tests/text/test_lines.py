@@ -156,3 +156,13 @@ def test_real_and_generated_lines_share_batches(given, pictures, tmp_path):
     assert not real.issuperset(batches[0][1::2])
     ocrzoo.train("lstm_ctc", **given, **NET, data=pictures, steps=4, val_size=2, out=tmp_path / "m")
     assert ocrzoo.load(tmp_path / "m").evaluate(count=5)["data"] == "generated lines"
+
+
+@pytest.mark.parametrize("word", ["שלום", "مرحبا", "किताब"])
+def test_a_script_that_cannot_be_typeset_is_never_drawn(word, tmp_path, caplog):
+    (path := tmp_path / "text.txt").write_text(f"rain on {word} roofs", encoding="utf-8")
+    assert word not in TextSampler([str(path)], None).line(Random(0), 99)
+    assert f"such as {word}" in caplog.text
+    path.write_text(f"{word} {word} 12", encoding="utf-8")
+    with pytest.raises(DataError, match="joins or reorders"):
+        TextSampler([str(path)], None)

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import logging
+import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Sequence
@@ -11,8 +13,11 @@ from string import ascii_lowercase, ascii_uppercase, digits
 
 from ocrzoo.errors import DataError
 from ocrzoo.text.charset import Charset, normalise
+from ocrzoo.text.direction import has_right_to_left
 from ocrzoo.text.lines.fields import draw_field
 from ocrzoo.textfile import read_text
+
+log = logging.getLogger(__name__)
 
 SYSTEM_WORDS = "/usr/share/dict/words"
 ASCII = "".join(map(chr, range(32, 127)))
@@ -32,6 +37,8 @@ _NUMBERS = (
 _FILLERS = {"9": digits, "1": digits[1:], "A": ascii_uppercase, "a": ascii_lowercase}
 _AFTER = {",": 60, ".": 55, ";": 7, ":": 9, "?": 3, "!": 3, "'s": 5, "...": 1, "*": 1}
 _AROUND = {"()": 10, '""': 6, "''": 3, "[]": 2, "{}": 1, "<>": 1, "«»": 1}
+# The scripts of India and Sri Lanka, Tibetan, Burmese, Khmer and Mongolian.
+_SHAPED = re.compile("[\u0900-\u0dff\u0f00-\u109f\u1780-\u18af]")
 _JOINTS = {"-": 12, "/": 2, " - ": 2, " & ": 1, " = ": 1, " + ": 1}
 
 
@@ -70,7 +77,19 @@ class TextSampler:
         allowed = set(self.charset.chars)
         if not (words := [word for word in words if allowed.issuperset(word)]):
             raise DataError(f"no word of {name} can be written with --charset")
-        return (_WordList if listed else _RunningText)(words, self.charset)
+        return (_WordList if listed else _RunningText)(_drawable(name, words), self.charset)
+
+
+def _drawable(name: str, words: list[str]) -> list[str]:
+    """Glyphs are set one by one from left to right, which would draw some scripts wrongly."""
+    wrong = {word for word in set(words) if has_right_to_left(word) or _SHAPED.search(word)}
+    kept = [word for word in words if word not in wrong]
+    if wrong:
+        cause = f"of a script that joins or reorders its letters, such as {min(wrong)}"
+        if 2 * len(kept) <= len(words):
+            raise DataError(f"{name} has words {cause}: train on real lines, with --data")
+        log.warning(f"Skipping the words of {name} that are {cause}")
+    return kept
 
 
 def _read(path: Path) -> tuple[list[str], bool]:
