@@ -5,24 +5,28 @@ from typing import Any
 
 import numpy as np
 
-from ocrzoo.errors import DataError
+from ocrzoo.errors import DataError, failures_of
 from ocrzoo.pages.detector import LineDetector
 from ocrzoo.pages.geometry import Box
 from ocrzoo.pages.inputs import find_pages
 from ocrzoo.pages.order import reading_order
+from ocrzoo.text.files.skipping import Counts
 
 
 def predict(
     detector: LineDetector, inputs: Sequence[str], on_error: Callable[[object], None]
 ) -> Iterator[tuple[dict[str, Any], tuple[object, ...]]]:
-    """The box of each line of each page. A page that cannot be opened goes to `on_error`."""
-    for source in find_pages(inputs, None, on_error):
+    """The box of each line of each page. A page that cannot be read goes to `on_error`."""
+    counts = Counts(on_error)
+    for source in find_pages(inputs, None, counts.fail):
         try:
-            image = source.open()
+            with failures_of(source.name):
+                image = source.open()
+                lines = detector.find(image)
         except DataError as error:
-            on_error(error)
+            counts.fail(error)
             continue
-        lines = detector.find(image)
+        counts.read += 1
         for line in (lines[n] for block in reading_order(lines) for row in block for n in row):
             outline, place = line.outline(), (source.path, source.number)
             (box,) = Box.within(
@@ -30,6 +34,7 @@ def predict(
             )
             found = {"path": place[0], "page": place[1], "box": box, "score": round(line.score, 4)}
             yield found, (*place, *box, f"{line.score:.2f}")
+    counts.report("page")
 
 
 def summary(metrics: dict[str, Any], details: bool) -> list[str]:

@@ -7,7 +7,9 @@ import sys
 
 import pytest
 
+import ocrzoo
 from ocrzoo.cli import COMMANDS, main
+from ocrzoo.errors import DataError
 from ocrzoo.models.devices import gpu_count
 from ocrzoo.text import images
 from ocrzoo.text.files.discovery import find_labels
@@ -205,3 +207,18 @@ def test_predict_reads_or_names_every_file_and_ends_with_the_counts(tmp_path, cl
     assert [path for path in tmp_path.iterdir() if str(path) not in out + err] == []
     assert "b.webp has 2 pages or frames" in err
     assert err.splitlines()[-1] == "Read 2 images; 3 failed; 5 skipped."
+
+
+def test_a_page_that_the_detector_refuses_does_not_end_the_batch(tmp_path, cli, monkeypatch):
+    def find(detector, image):
+        if image.width == 99:
+            raise DataError("it has too many lines")
+        return usual(detector, image)
+
+    usual = ocrzoo.LineDetector.find
+    monkeypatch.setattr(ocrzoo.LineDetector, "find", find)
+    draw_text("12", (99, 36)).save(tmp_path / "a.png")
+    draw_text("harbour", (300, 90)).save(tmp_path / "b.png")
+    status, out, err = cli("predict", "line_detector_print", tmp_path)
+    assert (status, "b.png" in out, "a.png: it has too many lines" in err) == (1, True, True)
+    assert err.splitlines()[-1] == "Read 1 page; 1 failed; 0 skipped."

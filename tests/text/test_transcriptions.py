@@ -280,6 +280,8 @@ def test_an_image_that_leaves_a_doubt_is_refused(tmp_path):
     assert "EXIF tag" in fault()
     scan.crop((0, 0, 400, 170)).save(tmp_path / "scan.tif")
     assert "cropped" in fault()
+    scan.resize((400, 100)).save(tmp_path / "scan.tif", dpi=(200, 100))  # a fax is not cropped
+    assert len(list(find_labels(tmp_path).samples())) == 3
     scan.save(tmp_path / "scan.tif", save_all=True, append_images=[scan])
     assert "several pages" in fault()
     scan.save(tmp_path / "scan.tif", save_all=True, append_images=[scan.reduce(2)])

@@ -50,7 +50,7 @@ class _Turn(NamedTuple):
 def place_page(scan: str, page: Transcription) -> PlacedPage:
     """Raises DataError if the image cannot be read, or it is not clear where the lines are."""
     image, turn = open_image(scan), _turn_of(scan, page)
-    as_shown = _scaled(page, image)
+    as_shown = _scaled(page, image, image.info.get("dpi"))
     as_stored = _scaled(page, turn.stored(image)) if any(turn) else None
     if as_shown and as_stored and (count := len(_drawn(as_shown))):
         gap = _fit(as_shown) - _fit(as_stored)
@@ -90,11 +90,16 @@ def _turn_of(scan: str, page: Transcription) -> _Turn:
     return _Turn.of(orientation)
 
 
-def _scaled(page: Transcription, image: Image.Image) -> PlacedPage | None:
-    """None if the page has another shape than the image."""
+def _scaled(
+    page: Transcription, image: Image.Image, dpi: Sequence[float] | None = None
+) -> PlacedPage | None:
+    """None if the page has another shape than the image, in pixels and on paper, as for a fax."""
     if page.size is None:
         return PlacedPage(image, page.lines)
-    if not _has_shape(page.size, image.size):
+    on_paper = (
+        np.divide(image.size, np.array(dpi, float)).tolist() if dpi and min(dpi) > 0 else image.size
+    )
+    if not any(_has_shape(page.size, size) for size in (image.size, on_paper)):
         return None
     scale = np.divide(image.size, page.size)
     return PlacedPage(image, _moved(page.lines, lambda points: points * scale))
