@@ -195,7 +195,7 @@ def test_a_bad_result_file_gets_one_line(text, cause, cli, tmp_path):
         ("train", "--model"),
         ("train --model lstm_ctc --part onnx", "no part 'onnx'"),
         ("infer --model mf --batch-size 0", "--batch-size"),
-        ("infer --model mf --out no/such.json", "cannot write"),
+        ("infer --model mf --out /dev/null/such.json", "cannot write"),
         ("infer --model lstm_ctc_digits --shape 5,32,80", "Shape inconsistent"),
         ("infer --model lstm_cct", "did you mean 'lstm_ctc'"),
     ],
