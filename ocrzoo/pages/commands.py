@@ -18,7 +18,7 @@ def predict(
 ) -> Iterator[tuple[dict[str, Any], tuple[object, ...]]]:
     """The box of each line of each page. A page that cannot be read goes to `on_error`."""
     counts = Counts(on_error)
-    for source in find_pages(inputs, None, counts.fail):
+    for source in find_pages(inputs, None, counts.fail, counts.skip):
         try:
             with failures_of(source.name):
                 image = source.open()

@@ -219,6 +219,7 @@ def test_a_page_that_the_detector_refuses_does_not_end_the_batch(tmp_path, cli, 
     monkeypatch.setattr(ocrzoo.LineDetector, "find", find)
     draw_text("12", (99, 36)).save(tmp_path / "a.png")
     draw_text("harbour", (300, 90)).save(tmp_path / "b.png")
+    (tmp_path / "c.heic").write_text("no image")
     status, out, err = cli("predict", "line_detector_print", tmp_path)
     assert (status, "b.png" in out, "a.png: it has too many lines" in err) == (1, True, True)
-    assert err.splitlines()[-1] == "Read 1 page; 1 failed; 0 skipped."
+    assert err.splitlines()[-1] == "Read 1 page; 1 failed; 1 skipped."

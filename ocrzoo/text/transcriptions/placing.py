@@ -9,10 +9,11 @@ from contextlib import suppress
 from typing import NamedTuple
 
 import numpy as np
-from PIL import ExifTags, Image, ImageDraw, ImageFilter
+from PIL import Image, ImageDraw, ImageFilter
 
 from ocrzoo.errors import DataError
 from ocrzoo.text.images import image_errors, open_image
+from ocrzoo.text.pixels import orientation
 from ocrzoo.text.transcriptions.transcription import TextLine, Transcription
 
 _TOLERANCE = 0.03  # between the proportions of a page and of its image
@@ -33,9 +34,9 @@ class _Turn(NamedTuple):
     flips_y: bool
 
     @classmethod
-    def of(cls, orientation: object) -> "_Turn":
+    def of(cls, number: int) -> "_Turn":
         steps = (5, 6, 7, 8), (2, 3, 6, 7), (3, 4, 7, 8)
-        return cls(*(orientation in numbers for numbers in steps))
+        return cls(*(number in numbers for numbers in steps))
 
     def stored(self, shown: Image.Image) -> Image.Image:
         image = shown.transpose(Image.Transpose.FLIP_LEFT_RIGHT) if self.flips_x else shown
@@ -76,18 +77,14 @@ def place_page(scan: str, page: Transcription) -> PlacedPage:
 
 def _turn_of(scan: str, page: Transcription) -> _Turn:
     """Also refuses an image of several pages. Its smaller frames are previews of the first."""
-    orientation, pages = None, 1
     with image_errors(), Image.open(scan) as image:
-        with suppress(Exception):  # Pillow fails on damaged tags and frames with errors of any type
-            orientation = image.getexif().get(ExifTags.Base.Orientation)
-        area = image.width * image.height
-        with suppress(Exception):
-            if image.format not in ("MPO", "PSD"):
-                image.seek(1)
-                pages += 3 * image.width * image.height > area
-    if pages > 1:
+        turn, area, has_more = _Turn.of(orientation(image)), image.width * image.height, False
+        with suppress(Exception):  # there is no second frame, or it is damaged
+            image.seek(1)
+            has_more = image.format not in ("MPO", "PSD") and 3 * image.width * image.height > area
+    if has_more:
         raise DataError(f"{page.path}: {scan} has several pages; save each as a file of its own")
-    return _Turn.of(orientation)
+    return turn
 
 
 def _scaled(
