@@ -16,6 +16,7 @@ from ocrzoo.cli.output import escaped, print_message
 from ocrzoo.errors import DataError, SettingsError
 from ocrzoo.flags import at_least
 from ocrzoo.installation import is_runtime
+from ocrzoo.text.files.skipping import counted
 from ocrzoo.user_models import import_models
 
 if TYPE_CHECKING:
@@ -56,13 +57,10 @@ class _Counts:
         print_message(f"warning: Skipped {name}: {reason}")
 
     def __str__(self) -> str:
-        def some(count: int, noun: str) -> str:
-            return f"{count:,} {noun}{'s' * (count != 1)}"
-
         return (
-            f"Read {some(self.pages, 'page')} of {some(self.files, 'file')}; "
-            f"{some(self.failed_files, 'file')} and {some(self.failed_pages, 'page')} failed; "
-            f"{self.skipped:,} skipped."
+            f"Read {counted(self.pages, 'page')} of {counted(self.files, 'file')}; "
+            f"{counted(self.failed_files, 'file')} and {counted(self.failed_pages, 'page')} "
+            f"failed; {self.skipped:,} skipped."
         )
 
 

@@ -10,15 +10,17 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
-from PIL import ExifTags, Image
+from PIL import Image
 
-from ocrzoo.errors import DataError, OcrzooError, SettingsError, first_line
+from ocrzoo.errors import DataError, SettingsError, failures_of
 from ocrzoo.limits import MAX_PAGE_SIDE, MAX_PAGES
+from ocrzoo.pages.frames import count_frames, thumbnails
 from ocrzoo.pages.jpeg import is_cut_jpeg
 from ocrzoo.pages.pdf.files import open_binary, open_objects, open_pdf
 from ocrzoo.pages.pdf.objects import ObjectId
 from ocrzoo.pages.pdf.rendering import render_page
 from ocrzoo.text.files.listing import walk
+from ocrzoo.text.files.skipping import counted
 from ocrzoo.text.images import image_errors, is_image_name, open_image
 
 log = logging.getLogger(__name__)
@@ -28,8 +30,14 @@ OnError = Callable[[DataError], None]
 OnSkip = Callable[[str, str], None]  # is given the name of what is left out, and the reason
 
 JPEG_FORMATS = ("JPEG", "MPO")  # Pillow calls a JPEG with previews or depth maps MPO
+# Pillow loads its formats now: a child that is forked while a thread imports them would hang.
+Image.init()
 # The formats whose first bytes are so distinctive that a file needs no ending.
-_WITH_SIGNATURE = ("JPEG", "PNG", "TIFF", "WEBP", "JPEG2000", "GIF", "AVIF", "BMP", "PPM")
+_WITH_SIGNATURE: list[str] = [
+    name
+    for name in ("JPEG", "PNG", "TIFF", "WEBP", "JPEG2000", "GIF", "AVIF", "BMP", "PPM")
+    if name in Image.OPEN
+]
 
 
 class PageSource(NamedTuple):
@@ -96,23 +104,6 @@ def _is_cut(jpeg: Image.Image, data: bytes) -> bool:
     return is_suspect and is_cut_jpeg(data, jpeg.height)
 
 
-@contextmanager
-def failures_of(name: str) -> Iterator[None]:
-    """Whatever goes wrong with one file or page becomes a DataError with its name."""
-    try:
-        yield
-    except DataError as error:
-        if str(error).startswith((f"{name}: ", f"{name}, page ")):  # a step within has named it
-            raise
-        raise DataError(f"{name}: {error}") from error
-    except OcrzooError:  # a fault of the model or of the place to write, which all pages share
-        raise
-    except MemoryError as error:
-        raise DataError(f"{name}: there is not enough memory for it") from error
-    except Exception as error:
-        raise DataError(f"{name}: {type(error).__name__}: {first_line(error)}") from error
-
-
 def warn_of_skip(name: str, reason: str) -> None:
     log.warning("Skipped %s: %s", name, reason)
 
@@ -131,10 +122,7 @@ def find_pages(
                 own, lost = _pages_of(PageSource(path, content), on_skip)
                 selected = [one for one in own if any(one.number in part for part in wanted)]
                 if not selected:
-                    count = len(own)
-                    raise DataError(
-                        f"it has {count} page{'s' * (count != 1)}, and none is selected"
-                    )
+                    raise DataError(f"it has {counted(len(own), 'page')}, and none is selected")
                 found += selected
                 if lost:
                     raise DataError(f"it states {len(own) + lost} pages, but holds only {len(own)}")
@@ -208,10 +196,8 @@ def _first_bytes(content: str | bytes) -> bytes:
 
 
 def _begins_as_an_image(content: str | bytes) -> bool:
-    Image.init()
-    formats = [name for name in _WITH_SIGNATURE if name in Image.OPEN]
     try:
-        Image.open(_readable(content), formats=formats).close()
+        Image.open(_readable(content), formats=_WITH_SIGNATURE).close()
     except Image.DecompressionBombError:
         return True
     except (OSError, ValueError):
@@ -252,29 +238,16 @@ def _pages_of_a_pdf(file: PageSource, on_skip: OnSkip) -> tuple[list[PageSource]
 
 
 def _frames(file: PageSource, on_skip: OnSkip) -> list[PageSource]:
-    with file.frame() as image:
+    with file.frame() as image, open_binary(file.content) as stored:
         if image.format == "MPO":
             on_skip(f"the further pictures in {file.name}", "they are previews or other views")
-        if image.format in ("MPO", "PSD"):  # the frames of the latter are the picture's layers
-            return [file]
-        count, previews = 0, set()
-        with suppress(EOFError):
-            while count <= MAX_PAGES:
-                try:
-                    image.seek(count)
-                except (OSError, SyntaxError, TypeError, ValueError):
-                    count += 1  # reading this page will report the damage
-                    break
-                count += 1
-                if getattr(image, "tag_v2", {}).get(ExifTags.Base.NewSubfileType, 0) & 1:
-                    previews.add(count)
-    _check_count(count)
+        count = count_frames(image, stored)
+        _check_count(count)
+        small = thumbnails(image, count)
     frames = [file._replace(number=number, pages=count) for number in range(1, count + 1)]
-    if len(previews) == count:
-        return frames
-    for number in sorted(previews):
+    for number in small:
         on_skip(frames[number - 1].name, "it is a thumbnail of another page")
-    return [frame for frame in frames if frame.number not in previews]
+    return [frame for frame in frames if frame.number not in small]
 
 
 def _check_count(count: int) -> None:

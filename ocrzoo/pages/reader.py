@@ -13,12 +13,12 @@ from typing import Any
 
 from PIL import Image
 
-from ocrzoo.errors import DataError, SettingsError
+from ocrzoo.errors import DataError, SettingsError, failures_of
 from ocrzoo.limits import MAX_PAGE_LINES
 from ocrzoo.machine import default_threads
 from ocrzoo.pages.detector import LineDetector
 from ocrzoo.pages.geometry import Box, main_angle
-from ocrzoo.pages.inputs import PageSource, Selection, failures_of, find_pages
+from ocrzoo.pages.inputs import PageSource, Selection, find_pages
 from ocrzoo.pages.lines import (
     ReadLine,
     is_upside_down,

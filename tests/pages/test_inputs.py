@@ -5,6 +5,7 @@ import signal
 import subprocess
 import sys
 import zlib
+from contextlib import suppress
 
 import pikepdf
 import pytest
@@ -290,6 +291,40 @@ def test_every_file_of_a_folder_is_read_or_named(cli, tmp_path):
     assert counts == "Read 10 pages of 8 files; 0 files and 0 pages failed; 7 skipped."
 
 
+@pytest.mark.parametrize("kind", ["tiff", "gif", "png", "webp"])
+def test_frames_that_are_cut_off_are_not_lost_in_silence(kind):
+    frames = [letter().reduce(8).rotate(angle) for angle in (0, 5, 10)]
+    options = {"compression": "tiff_lzw"} if kind == "tiff" else {}
+    data = saved(frames[0], kind, save_all=True, append_images=frames[1:], **options)
+    for length in range(len(data) // 20, len(data) * 9 // 10, len(data) // 20):
+        with pytest.raises(DataError):
+            [source.open() for source in find_pages(data[:length], None, throw)]
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+def test_a_tiff_that_is_cut_among_its_tags_does_not_seem_complete():
+    page = Image.new("L", (8, 8))
+    data = saved(
+        page, "tiff", compression="tiff_lzw", save_all=True, append_images=[page], dpi=(9, 9)
+    )
+    for length in range(8, len(data)):
+        with suppress(DataError):
+            assert len([source.open() for source in find_pages(data[:length], None, throw)]) == 2
+
+
+def test_the_frames_after_one_that_cannot_be_decoded_are_read(reader):
+    data = saved(letter(), "tiff", save_all=True, append_images=[letter(), letter(SECOND)])
+    parts = data.split(compression := b"\x03\x01\x03\0\x01\0\0\0")
+    parts[2], errors = b"\x63" + parts[2][1:], []
+    pages = list(reader.read(compression.join(parts), on_error=errors.append))
+    assert [(page.page, page.text.splitlines()) for page in pages] == [(1, FIRST), (3, SECOND)]
+    assert [str(error).split(":")[0] for error in errors] == ["image, page 2"]
+
+
+def throw(error):
+    raise error
+
+
 def test_python_is_warned_of_what_is_left_out(reader, tmp_path, caplog):
     pdf = scanned()
     pdf.attachments["inner.pdf"], pdf.Root.Collection = b"%PDF-", Dictionary()
@@ -350,11 +385,14 @@ def test_a_page_that_kills_its_process_fails_alone():
 
 
 FORK = """
-import os, signal, sys, threading, time
+import mmap, os, signal, sys, threading, time
 from ocrzoo.pages.inputs import find_pages
 from ocrzoo.pages.pdf.files import open_pdf
 
+modules = set(sys.modules)
 (source,), inside = find_pages(sys.argv[1], None, print), threading.Event()
+source.open()
+assert not set(sys.modules) - modules, "a fork in the middle of an import would hang the child"
 
 def read_slowly():
     with open_pdf(source.content):

@@ -11,9 +11,9 @@ import jinja2
 import numpy as np
 
 from ocrzoo import __version__
-from ocrzoo.errors import DataError, SettingsError
+from ocrzoo.errors import DataError, SettingsError, failures_of
 from ocrzoo.pages.geometry import Box
-from ocrzoo.pages.inputs import JPEG_FORMATS, PageSource, failures_of
+from ocrzoo.pages.inputs import JPEG_FORMATS, PageSource
 from ocrzoo.pages.jpeg import bare_jpeg, with_resolution
 from ocrzoo.pages.page import Line, Page
 from ocrzoo.store.results import Claim

@@ -9,8 +9,8 @@ from pathlib import Path
 import numpy as np
 import pikepdf
 
-from ocrzoo.errors import DataError
-from ocrzoo.pages.inputs import OnError, PageSource, failures_of
+from ocrzoo.errors import DataError, failures_of
+from ocrzoo.pages.inputs import OnError, PageSource
 from ocrzoo.pages.output import guarantees
 from ocrzoo.pages.output.copying import Copier, left_behind
 from ocrzoo.pages.output.cropped import pages_that_hide_others

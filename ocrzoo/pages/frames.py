@@ -1,0 +1,58 @@
+"""Counting the frames of an image file, including those that turn out to be damaged."""
+
+import os
+from contextlib import suppress
+from typing import BinaryIO, Literal
+
+from PIL import ExifTags, Image
+
+from ocrzoo.limits import MAX_PAGES
+
+
+def count_frames(image: Image.Image, file: BinaryIO) -> int:
+    """`file` is the image's own, opened once more. Counting stops just past the limit of pages."""
+    if image.format == "TIFF":
+        return _count_tiff_frames(file)
+    if image.format in ("MPO", "PSD"):  # one picture, with its previews or its layers
+        return 1
+    for count in range(1, MAX_PAGES + 1):
+        try:
+            image.seek(count)
+        except EOFError:
+            return count
+        except Exception:  # reading this frame will report the damage
+            return count + 1
+    return MAX_PAGES + 1
+
+
+def thumbnails(image: Image.Image, count: int) -> list[int]:
+    """The numbers, from 1, of the frames that a TIFF marks as small copies of its other frames."""
+    numbers = []
+    for index in range(count if image.format == "TIFF" else 0):
+        with suppress(Exception):  # reading this frame will report the damage
+            image.seek(index)
+            if image.getexif().get(ExifTags.Base.NewSubfileType, 0) & 1:
+                numbers.append(index + 1)
+    return numbers if len(numbers) < count else []
+
+
+def _count_tiff_frames(file: BinaryIO) -> int:
+    """Each frame's tags end in a link to the next. Pillow stops quietly at tags that are cut."""
+    header = file.read(16)
+    order: Literal["little", "big"] = "little" if header.startswith(b"II") else "big"
+    is_big_tiff = b"+" in header[:4]
+    count_size, tag_size, link_size = (8, 20, 8) if is_big_tiff else (2, 12, 4)
+    link, end = header[link_size : 2 * link_size], file.seek(0, os.SEEK_END)
+    starts: set[int] = set()
+    while len(link) == link_size and len(starts) <= MAX_PAGES:
+        start = int.from_bytes(link, order)
+        if not start or start in starts:
+            return len(starts)
+        starts.add(start)
+        if start >= end:
+            return len(starts)
+        file.seek(start)
+        tags = int.from_bytes(file.read(count_size), order)
+        file.seek(min(end, start + count_size + tags * tag_size))
+        link = file.read(link_size)
+    return len(starts) + 1  # the link is cut off, and what it led to is lost
