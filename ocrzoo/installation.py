@@ -2,8 +2,11 @@
 
 import functools
 import importlib.util
+import os
 import shlex
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from ocrzoo.errors import InstallError
 
@@ -11,6 +14,7 @@ FULL, RUNTIME = "ocrzoo", "ocrzoo-runtime"
 GET_FULL = "install the full ocrzoo in its place (see docs/install.md)"
 # MXNet asks for NumPy 1, which it does not need with ocrzoo's help.
 MXNET_ALONE = "--no-deps", "mxnet==1.9.1"
+_NO_TELEMETRY = "ORT_DISABLE_TELEMETRY"
 
 
 def pip_install(*arguments: str) -> str:
@@ -34,6 +38,21 @@ def is_runtime() -> bool:
     if importlib.util.find_spec("mxnet") is None:
         return True
     return bool(package_version(RUNTIME)) and not package_version(FULL)
+
+
+@contextmanager
+def no_telemetry() -> Iterator[bool]:
+    """Ask ONNX Runtime to send nothing, unless the user has decided. Gives whether it is off.
+
+    It reads the variable once, as it starts, and without it writes a device id at that moment.
+    """
+    chosen = os.environ.get(_NO_TELEMETRY)
+    os.environ[_NO_TELEMETRY] = chosen or "1"
+    try:
+        yield chosen in (None, "", "1")
+    finally:
+        if chosen is None:
+            os.environ.pop(_NO_TELEMETRY, None)
 
 
 def need_full(what: str, remedy: str = GET_FULL) -> None:

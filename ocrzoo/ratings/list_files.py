@@ -2,76 +2,98 @@
 
 import csv
 import glob
+import itertools
+import logging
 import re
-import tempfile
-from collections.abc import Callable, Iterator, Sequence
-from functools import partial
+from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
 import duckdb
 
-from ocrzoo.errors import SettingsError, first_line
+from ocrzoo.errors import DataError, SettingsError, first_line
 from ocrzoo.ratings.data.arrays import UNKNOWN
 from ocrzoo.ratings.data.bulk import database
 from ocrzoo.ratings.data.columns import PARQUET
 from ocrzoo.ratings.lists import ListMaker
-from ocrzoo.store.atomic import write_file
 from ocrzoo.store.folder import utf8_name
+from ocrzoo.store.results import PathLike, claim
+
+log = logging.getLogger(__name__)
 
 _TYPES = {"rank": "INTEGER", "score": "DOUBLE", "rating": "DOUBLE", "known": "BOOLEAN"}
 _CSV_MARK, _PARQUET_MARK = b"user,rank,item,score,", b"ocrzoo lists"
 _FORMULA = re.compile(r"\s*[-+=@]|[\t\r]")
-_PLAIN_NUMBER = re.compile(r"-\d+")
+_SIGNED_NUMBER = re.compile(r"[-+]\d+([.,]\d+)?", re.ASCII)
+
+Row = tuple[Any, ...]
 
 
 def write_lists(
-    path: Path, maker: ListMaker, users: Sequence[str], titles: Sequence[str] | None
+    path: Path,
+    maker: ListMaker,
+    users: Sequence[str],
+    titles: Sequence[str] | None,
+    inputs: Sequence[PathLike],
 ) -> int:
-    """Gives the number of rows. It replaces only a file of such lists."""
+    """Gives the number of rows. It replaces only a file of such lists, and none of `inputs`."""
     is_parquet = path.suffix.lower() in PARQUET
     if not is_parquet and path.suffix.lower() != ".csv":
         raise SettingsError(f"--out takes a .csv or a .parquet file, not {path}")
-    if path.exists() and not _is_own(path):
-        raise SettingsError(
-            f"{path} is in the way, and ocrzoo did not write it: move it, or choose another --out"
-        )
     is_rated, count = maker.model.spec.feedback == "ratings", 0
     header = ["user", "rank", "item", "score", *["rating"] * is_rated, "known"]
     header += ["title"] * (titles is not None)
 
-    def write_csv(draft: Path, spell: Callable[[str], str] = as_cell) -> None:
+    texts = itertools.chain(users, maker.model.items.names, titles or ())
+    formulas = set() if is_parquet else set(filter(_is_like_a_formula, texts))
+    changed: set[str] = set()
+
+    def write_csv(draft: Path) -> None:
         nonlocal count
         with draft.open("w", encoding="utf-8", newline="") as file:
             (writer := csv.writer(file)).writerow(header)
-            for rows in _rows(maker, users, titles, spell):
-                writer.writerows(rows)
+            for rows in _rows(maker, users, titles):
+                writer.writerows(_as_text(rows, formulas, changed) if formulas else rows)
                 count += len(rows)
+        if not count and path.exists() and path.stat().st_size:
+            raise DataError(f"there is no item to list for any user, so {path} was left as it is")
 
-    path.parent.mkdir(parents=True, exist_ok=True)
-    write_file(path, partial(_write_parquet, header, write_csv) if is_parquet else write_csv)
+    def write_parquet(draft: Path) -> None:
+        write_csv(text := claimed.scratch(path) / "lists.csv")
+        _convert(text, header, draft)
+
+    with claim([path], inputs, is_own=_is_own) as claimed:
+        claimed.write(path, write_parquet if is_parquet else write_csv)
+    if changed:
+        log.warning(
+            f"{len(changed):,} ids or titles, such as {min(changed)!r}, have an apostrophe before "
+            f"them in {path}, so that no spreadsheet takes them for formulas. "
+            "A .parquet file holds them as they are"
+        )
     return count
 
 
-def as_cell(text: str) -> str:
-    """Text that a spreadsheet would take for a formula gets an apostrophe before it."""
-    return f"'{text}" if _FORMULA.match(text) and not _PLAIN_NUMBER.fullmatch(text) else text
+def _is_like_a_formula(text: str) -> bool:
+    return bool(_FORMULA.match(text)) and not _SIGNED_NUMBER.fullmatch(text)
+
+
+def _as_text(rows: list[Row], formulas: Collection[str], changed: set[str]) -> list[Row]:
+    """The rows with an apostrophe before each of the `formulas`, which is added to `changed`."""
+    changed.update(cell for row in rows for cell in row if cell in formulas)
+    return [tuple(f"'{cell}" if cell in formulas else cell for cell in row) for row in rows]
 
 
 def _rows(
-    maker: ListMaker,
-    users: Sequence[str],
-    titles: Sequence[str] | None,
-    spell: Callable[[str], str],
-) -> Iterator[list[tuple[Any, ...]]]:
+    maker: ListMaker, users: Sequence[str], titles: Sequence[str] | None
+) -> Iterator[list[Row]]:
     """The rows of one user after the other."""
     model, names = maker.model, iter(users)
-    items = list(map(spell, model.items.names))
-    endings = [()] * len(items) if titles is None else [(spell(title),) for title in titles]
+    items = model.items.names
+    endings = [()] * len(items) if titles is None else [(title,) for title in titles]
     for lists in maker.for_users(model.users.rows(users)):
         numbers = [own.astype(float).round(6) for own in lists[2:] if own is not None]
         for at, row in enumerate(lists.users):
-            user, known = spell(next(names)), "false" if row == UNKNOWN else "true"
+            user, known = next(names), "false" if row == UNKNOWN else "true"
             own = zip(lists.items[at].tolist(), *(one[at].tolist() for one in numbers), strict=True)
             yield [
                 (user, rank, items[item], *figures, known, *endings[item])
@@ -80,34 +102,23 @@ def _rows(
             ]
 
 
-def _write_parquet(header: list[str], write_csv: Callable[..., None], draft: Path) -> None:
+def _convert(text: Path, header: list[str], parquet: Path) -> None:
     """DuckDB converts a file in bounded memory, which it does not promise for rows from Python."""
-    draft.touch()
-    with tempfile.TemporaryDirectory(prefix=".ocrzoo-", dir=draft.parent) as scratch:
-        write_csv(text := Path(scratch, "lists.csv"), str)
-        columns = {name: _TYPES.get(name, "VARCHAR") for name in header}
-        query = f"""COPY (FROM read_csv($source, columns = $columns, header = true, delim = ',',
-            quote = '"', escape = '"', auto_detect = false, hive_partitioning = false))
-            TO $target (FORMAT parquet, USE_TMP_FILE false,
-            KV_METADATA {{content: '{_PARQUET_MARK.decode()}'}})"""
-        try:
-            with database() as db, utf8_name(text.absolute()) as source:
-                target = str(draft.absolute())
-                db.execute(
-                    query, {"source": glob.escape(source), "columns": columns, "target": target}
-                )
-        except duckdb.Error as error:
-            raise OSError(first_line(error)) from error
+    columns = {name: _TYPES.get(name, "VARCHAR") for name in header}
+    query = f"""COPY (FROM read_csv($source, columns = $columns, header = true, delim = ',',
+        quote = '"', escape = '"', auto_detect = false, hive_partitioning = false))
+        TO $target (FORMAT parquet, USE_TMP_FILE false,
+        KV_METADATA {{content: '{_PARQUET_MARK.decode()}'}})"""
+    try:
+        with database() as db, utf8_name(text) as source, utf8_name(parquet) as target:
+            db.execute(query, {"source": glob.escape(source), "columns": columns, "target": target})
+    except duckdb.Error as error:
+        raise OSError(first_line(error)) from error
 
 
 def _is_own(path: Path) -> bool:
-    if not path.is_file():
-        return False
     with path.open("rb") as file:
         head = file.read(100)
         file.seek(max(0, path.stat().st_size - 4096))
-        return (
-            not head
-            or (head.startswith(_CSV_MARK) and b",known" in head)
-            or _PARQUET_MARK in file.read()
-        )
+        is_own_csv = head.startswith(_CSV_MARK) and b",known" in head
+        return is_own_csv or _PARQUET_MARK in file.read()

@@ -1,3 +1,4 @@
+import io
 import json
 import os
 import shutil
@@ -6,7 +7,10 @@ import sys
 
 import pytest
 
-from ocrzoo.cli import COMMANDS
+import ocrzoo
+from ocrzoo.cli import COMMANDS, main
+from ocrzoo.errors import DataError
+from ocrzoo.text import images
 from ocrzoo.text.files.discovery import find_labels
 from tests.helpers import GPUS, ROOT, draw_text, flags, json_lines, quick
 
@@ -167,3 +171,54 @@ def test_every_command_has_help(command, cli, capsys):
     with pytest.raises(SystemExit, match="0"):
         cli(command, "--help")
     assert "--json" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize(
+    ("is_terminal", "expected"), [(False, "Grüße ж".encode()), (True, rb"Gr\xfc\xdfe " + b"\xe6")]
+)
+def test_text_is_utf_8_unless_it_goes_to_a_terminal(is_terminal, expected, tmp_path, monkeypatch):
+    draw_text("12").save(tmp_path / "Grüße ж.png")
+    for name in ("stdout", "stderr"):
+        monkeypatch.setattr(sys, name, stream := io.TextIOWrapper(io.BytesIO(), "cp1251"))
+        stream.isatty = lambda: is_terminal
+    main(["predict", "lstm_ctc_digits", str(tmp_path), "Grüße ж.jpg"])
+    assert expected + b".png" in sys.stdout.buffer.getvalue()
+    assert expected + b".jpg" in sys.stderr.buffer.getvalue()
+
+
+def test_predict_reads_or_names_every_file_and_ends_with_the_counts(tmp_path, cli, monkeypatch):
+    def prepare_crop(image, *steps, **options):
+        if image.width == 99:
+            raise ZeroDivisionError("a fault that nobody foresaw")
+        return usual(image, *steps, **options)
+
+    usual = images.prepare_crop
+    monkeypatch.setattr(images, "prepare_crop", prepare_crop)
+    draw_text("12", (99, 36)).save(tmp_path / "a.png")
+    draw_text("12").save(tmp_path / "b.webp", save_all=True, append_images=[draw_text("34")])
+    draw_text("12").save(tmp_path / "z.png")
+    for name in ("c.heic", "d.pdf", ".e.png", "f.jpg", "z.gt.txt"):
+        (tmp_path / name).write_text("no image")
+    os.mkfifo(tmp_path / "g.png")
+    (tmp_path / "h.png").symlink_to("nowhere")
+    status, out, err = cli("predict", "lstm_ctc_digits", tmp_path)
+    assert (status, out.count("\n")) == (1, 2)
+    assert [path for path in tmp_path.iterdir() if str(path) not in out + err] == []
+    assert "b.webp has 2 pages or frames" in err
+    assert err.splitlines()[-1] == "Read 2 images; 3 failed; 5 skipped."
+
+
+def test_a_page_that_the_detector_refuses_does_not_end_the_batch(tmp_path, cli, monkeypatch):
+    def find(detector, image):
+        if image.width == 99:
+            raise DataError("it has too many lines")
+        return usual(detector, image)
+
+    usual = ocrzoo.LineDetector.find
+    monkeypatch.setattr(ocrzoo.LineDetector, "find", find)
+    draw_text("12", (99, 36)).save(tmp_path / "a.png")
+    draw_text("harbour", (300, 90)).save(tmp_path / "b.png")
+    (tmp_path / "c.heic").write_text("no image")
+    status, out, err = cli("predict", "line_detector_print", tmp_path)
+    assert (status, "b.png" in out, "a.png: it has too many lines" in err) == (1, True, True)
+    assert err.splitlines()[-1] == "Read 1 page; 1 failed; 1 skipped."

@@ -15,6 +15,7 @@ from ocrzoo.errors import DataError
 from ocrzoo.limits import MAX_LABEL
 from ocrzoo.store.folder import file_hash
 from ocrzoo.text.charset import normalise
+from ocrzoo.text.files.skipping import counted, some_of
 from ocrzoo.text.images import Sample, open_image
 
 log = logging.getLogger(__name__)
@@ -40,7 +41,7 @@ class Listing:
 
     def add(self, image: str, label: str) -> None:
         too_long = len(label := label.strip()) > 4 * MAX_LABEL
-        label = label if too_long else normalise(label)
+        label = label if too_long else normalise(label).replace("\N{NO-BREAK SPACE}", " ")
         if image in self._disputed:
             return
         if len(label) > MAX_LABEL:
@@ -49,6 +50,8 @@ class Listing:
             self.faults.append(f"{image}: the label is not UTF-8 text")
         elif "\n" in label or "\r" in label:
             self.faults.append(f"{image}: the label has several lines; a model reads one")
+        elif control := re.search("[\x00-\x08\x0e-\x1f\x7f]", label):
+            self.faults.append(f"{image}: the label has the control character {control[0]!r}")
         elif self.labels.setdefault(image, label) != label:
             self._disputed.add(image)
             self.drop(image, f"listed twice, as {self.labels[image]!r} and {label!r}")
@@ -99,10 +102,13 @@ def report_faults(listings: list[Listing], skip_bad: bool) -> None:
                 f"{listing.path} holds no usable {'labelled ' * bool(listing.layout)}image"
             )
         if listing.many_pages:
-            which = f"{len(listing.many_pages):,}, such as {listing.many_pages[0]}"
+            which = some_of(sorted(set(listing.many_pages)))
             log.warning("Only the first page or frame is used of files that have more: %s", which)
         if listing.layout:
             log.info("Labels taken from %s: %s", listing.path, listing.examples())
+        bad = len(listing.faults) + len(listing.unlabelled) + len(listing.skipped)
+        used = counted(len(listing.labels), "sample")
+        log.info(f"Read {used} from {listing.path}; {bad:,} skipped for faults.")
 
 
 def stop_or_skip(faults: Sequence[str], skip_bad: bool) -> None:
@@ -119,8 +125,12 @@ def stop_or_skip(faults: Sequence[str], skip_bad: bool) -> None:
         log.warning("\n".join([f"Skipping {len(faults)} with faults:", *shown]))
 
 
-def walk(folder: Path, on_error: Callable[[str], None] | None = None) -> list[str]:
-    """Every file below the folder, sorted, without hidden ones and systems' clutter.
+def walk(
+    folder: Path,
+    on_error: Callable[[str], None] | None = None,
+    on_hidden: Callable[[str], None] | None = None,
+) -> list[str]:
+    """Every file below the folder, sorted. Hidden ones and systems' clutter go to `on_hidden`.
 
     A folder that cannot be read is a DataError, or else `on_error` is given the message.
     """
@@ -139,8 +149,11 @@ def walk(folder: Path, on_error: Callable[[str], None] | None = None) -> list[st
             folders.clear()
             continue
         visited.add(real)
-        folders[:] = sorted(
-            name for name in folders if name[0] != "." and name.lower() not in _CLUTTER
-        )
-        found += [os.path.join(parent, name) for name in files if not name.startswith((".", "~$"))]
+        hidden = {name for name in folders if name[0] == "." or name.lower() in _CLUTTER}
+        hidden |= {name for name in files if name.startswith((".", "~$"))}
+        folders[:] = sorted(set(folders) - hidden)
+        found += [os.path.join(parent, name) for name in files if name not in hidden]
+        if on_hidden:
+            for name in sorted(hidden):
+                on_hidden(os.path.join(parent, name))
     return sorted(found)
