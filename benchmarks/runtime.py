@@ -16,7 +16,7 @@ from pathlib import Path
 from common import HERE, main, measure, ocrzoo, peer
 
 PYTHONS = os.environ.get("OCRZOO_PYTHONS", sys.executable).split()
-URL = f"ocrzoo-runtime @ git+file://localhost{HERE.parent}#subdirectory=runtime"
+URL = f"git+file://{HERE.parent}#subdirectory=runtime"
 HOME = tempfile.TemporaryDirectory()
 READ = """
 import glob, json, sys, time, ocrzoo

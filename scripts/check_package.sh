@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Build both wheels, and use each away from the checkout: the runtime beside the newest NumPy.
+# Build both wheels, and use each away from the checkout, beside NumPy 2 and pandas.
 set -euo pipefail
 root=$(cd "$(dirname "$0")/.." && pwd)
 python=$root/${VENV:-.venv}/bin/python
@@ -15,9 +15,10 @@ install() {
     "$name/bin/pip" install -q --no-compile "$(echo "$name"-dist/*.whl)$extras" "${@:4}"
     "$name/bin/pip" check
 }
-install full "$root" "[onnx]" &
+OCRZOO_MXNET=none install full "$root" "[onnx]" "numpy>=2" pandas &
 install runtime "$root/runtime" "" "numpy>=2" pandas
 wait $!
+full/bin/pip install -q --no-compile --no-deps mxnet==1.9.1
 
 ocrzoo=full/bin/ocrzoo
 $ocrzoo generate --out images --count 20
