@@ -72,6 +72,26 @@ def test_numbers_of_rows_are_not_taken_for_ratings(name, tmp_path):
     assert events.values.tolist() == [1] * 6
 
 
+@pytest.mark.parametrize("many", ["1 200", "1\xa0200", "1'200", "1\u202f200,0"])
+def test_spaces_between_thousands_and_the_minus_of_accounting_are_read(many, tmp_path):
+    rows = "".join(f"a;tea;{value}\n" for value in (many, "(100)", "20-", "\u22123"))
+    events = read_events(file(tmp_path, f"user;item;quantity\n{rows}"))
+    assert triples(events) == [("a", "tea", 1077)]
+
+
+def test_an_impossible_time_of_day_is_a_fault(tmp_path):
+    rows = lines("a,b,2024-03-01 {i}:00") + "a,c,2024-03-01 25:61\n"
+    path = file(tmp_path, f"user,item,time\n{rows}")
+    with pytest.raises(DataError, match="line 8: '2024-03-01 25:61' is not a time"):
+        read_events(path, timed=True)
+
+
+def test_times_in_an_unknown_form_are_not_dropped_without_a_word(tmp_path, caplog):
+    path = file(tmp_path, "user,item,date\n" + lines("a,b,Friday the {i}th"))
+    assert read_events(path, timed=True).times is None
+    assert "column date is not used, as 'Friday the 10th' is no time" in caplog.text
+
+
 def quantities(tmp_path, sep, values):
     rows = [("user", "item", "quantity"), *(("a", f"i{n}", v) for n, v in enumerate(values))]
     return read_events(file(tmp_path, "".join(sep.join(row) + "\n" for row in rows)))

@@ -142,6 +142,12 @@ def test_of_overlapping_tables_only_the_later_events_are_added(model, caplog):
         added(model, ORDERS, timed=False)
 
 
+def test_dates_do_not_follow_the_day_numbers_of_a_spreadsheet(model):
+    pairs = dataclasses.replace(model.pairs(), times=np.full(len(OLD), 45_000.0))
+    with pytest.raises(DataError, match="the same unit"):
+        load_update(options(DAY), Earlier(pairs, ()))
+
+
 def test_a_later_table_of_returns_cancels_what_the_model_has(folder, model, tmp_path):
     returns = OLD[OLD["user"] == 5].assign(quantity=-1, time=DAY["time"].max())
     ocrzoo.train(update=folder, data=returns, out=tmp_path / "m", threads=1)

@@ -12,7 +12,7 @@ from ocrzoo.errors import DataError
 from ocrzoo.limits import MAX_RATING, MAX_RATINGS
 from ocrzoo.machine import available_memory, default_threads
 from ocrzoo.ratings.data.table_format import TableFormat
-from ocrzoo.ratings.data.thousands import EITHER
+from ocrzoo.ratings.data.values import EITHER
 from ocrzoo.store.folder import utf8_name
 
 _BYTES_PER_ROW = 70  # at the peak of reading and shuffling

@@ -77,6 +77,14 @@ def time_of(head: Head, given: str | None) -> int | None:
     return None
 
 
+def unread_times(head: Head) -> list[int]:
+    """For a table without times: its columns that are filled, and named as if they held them."""
+    named = (
+        at for at in _others(head) if head.header and TIMES.fullmatch(plain_name(head.header[at]))
+    )
+    return [at for at in named if head.cells(at)]
+
+
 def _holds_times(head: Head, column: int, least: float) -> bool:
     return head.most(column, lambda cell: number(cell) >= least or is_date(cell))
 

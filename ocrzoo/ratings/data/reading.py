@@ -17,7 +17,7 @@ from ocrzoo.errors import DataError, SettingsError
 from ocrzoo.ratings.data.arrays import Ids, Ratings, id_text, plain_id
 from ocrzoo.ratings.data.bulk import RowLimit, Texts, read_plain_text
 from ocrzoo.ratings.data.columns import PARQUET, ROLES, Head
-from ocrzoo.ratings.data.feedback import FindHead, event_columns, has_ratings, time_of
+from ocrzoo.ratings.data.feedback import FindHead, event_columns, has_ratings, time_of, unread_times
 from ocrzoo.ratings.data.guesses import check_guessed_users, checked_guess
 from ocrzoo.ratings.data.returns import cancel_returns
 from ocrzoo.ratings.data.rows import Faults, read_rows
@@ -118,6 +118,11 @@ def read_events_and_returns(
     find = _finder(data := _source(data), columns := _listed(columns), sep)
     head = event_columns(find, columns, time_column)
     time = time_of(head, time_column)
+    for at in unread_times(head) if timed and time is None else ():
+        log.warning(
+            f"The column {head.title(at)} is not used, as {head.cells(at)[0][:80]!r} is no time "
+            "in a known form: save the times as YYYY-MM-DD HH:MM"
+        )
     head = replace(head, time=time if timed else None)
     events = _read(data, head, columns, sep, skip_bad)
     if len(head.chosen) < len(ROLES):

@@ -11,8 +11,8 @@ from ocrzoo.limits import MAX_RATING
 from ocrzoo.ratings.data.arrays import number
 from ocrzoo.ratings.data.bulk import Columns, Texts
 from ocrzoo.ratings.data.table_format import TableFormat
-from ocrzoo.ratings.data.thousands import ThousandsCheck
 from ocrzoo.ratings.data.times import read_times
+from ocrzoo.ratings.data.values import ThousandsCheck, plain_value
 
 log = logging.getLogger(__name__)
 
@@ -64,7 +64,7 @@ def read_rows(form: TableFormat, faults: Faults) -> Columns:
         if not all(ids):
             faults.add(f"line {row.line}", "the user or the item is empty")
             continue
-        text = cells[rating[0]].strip() if rating else "0"
+        text = plain_value(cells[rating[0]]) if rating else "0"
         if not math.fabs(value := number(text)) < MAX_RATING:
             cause = f"the rating {text[:80]!r} is not a number below {MAX_RATING:,} in size"
             faults.add(f"line {row.line}", cause)

@@ -20,12 +20,15 @@ _DATES = (
     "%d-%b-%y",
 )
 _CLOCK = re.compile(
-    r"(?:T|,? +)(\d\d?):(\d\d)(?::(\d\d(?:\.\d*)?))? *([AP]M)? *(?:Z|UTC|([-+]\d\d):?(\d\d)?)?$",
+    r"(?:T|,? +)([01]?\d|2[0-4]):([0-5]\d)(?::([0-6]\d(?:\.\d*)?))? *([AP]M)?"
+    r" *(?:Z|UTC|([-+]\d\d):?(\d\d)?)?$",
     re.IGNORECASE,
 )
 
 
 def is_date(text: str) -> bool:
+    if not re.search(r"\d[-/., ].*\d", text):  # most ids fail this, and far more quickly
+        return False
     return any(not math.isnan(_midnight(_split(text)[0], form)) for form in _DATES)
 
 

@@ -19,8 +19,8 @@ from ocrzoo.errors import DataError, first_line
 from ocrzoo.ratings.data.arrays import id_text, number
 from ocrzoo.ratings.data.bulk import Columns, RowLimit, Texts, database, fetch_numbers, fetch_texts
 from ocrzoo.ratings.data.columns import Head, choose_columns, refuse_matrix, role_of, roles_of
-from ocrzoo.ratings.data.thousands import ThousandsCheck
 from ocrzoo.ratings.data.times import read_times
+from ocrzoo.ratings.data.values import ThousandsCheck, plain_value
 from ocrzoo.store.folder import utf8_name
 
 _EXACT_BELOW = {"FLOAT": 2**24, "DOUBLE": 2**53}  # from there on, these types round whole numbers
@@ -148,11 +148,11 @@ def _values(table: TypedTable, at: int, name: str) -> np.ndarray:
     if numbers is not None:
         return numbers
     spellings, codes = table.texts(at)
-    check = ThousandsCheck(name)
+    spellings, check = list(map(plain_value, spellings)), ThousandsCheck(name)
     for text in spellings:
-        check.see(text.strip())
+        check.see(text)
     check.finish()
-    return np.array([number(text.strip()) for text in spellings])[codes]
+    return np.array([number(text) for text in spellings])[codes]
 
 
 def _times(table: TypedTable, at: int, name: str) -> np.ndarray:

@@ -8,6 +8,7 @@ import numpy as np
 
 from ocrzoo.errors import DataError
 from ocrzoo.ratings.data.arrays import UNKNOWN, Ids, Ratings
+from ocrzoo.ratings.data.columns import LEAST_TIMESTAMP
 from ocrzoo.ratings.data.matching import FEW, mismatch
 
 log = logging.getLogger(__name__)
@@ -85,7 +86,7 @@ def _check_ids(pairs: Ratings, events: Ratings) -> None:
 
 def _check_unit(own: np.ndarray, given: np.ndarray) -> None:
     last, new = own.max(), np.median(given)
-    if last > 1e7 and not last / 50 < new < last * 50:
+    if max(last, new) > LEAST_TIMESTAMP and not last / 50 < new < last * 50:
         raise DataError(
             f"the new events have times like {new:.0f}, and the model's end at {last:.0f}: "
             "give them in the same unit"

@@ -1,10 +1,21 @@
-"""Telling a mark between thousands from a decimal mark: 1.200 and 1,200 could hold either."""
+"""Values as spreadsheets format them. In 1.200 and 1,200, the mark may stand between thousands."""
 
 import re
 
 from ocrzoo.errors import DataError
 
 EITHER = re.compile(r"[-+]?[1-9]\d?\d?[.,]\d\d\d")
+_GROUP_MARK = re.compile(r"(?<=\d)[ '\xa0\u2009\u202f\u2019](?=\d{3}\b)")
+_NEGATIVE = re.compile(r"\u2212(\d.*)|\((\d.*)\)|(\d.*)-")
+
+
+def plain_value(text: str) -> str:
+    """1200 for 1 200 and 1'200, and -3 for the (3) and 3- of accounting."""
+    if text.isdecimal():
+        return text
+    text = _GROUP_MARK.sub("", text.strip())
+    negative = _NEGATIVE.fullmatch(text)
+    return "-" + "".join(negative.groups("")) if negative else text
 
 
 class ThousandsCheck:
