@@ -27,12 +27,14 @@ def read(source):
         "user_id,created_at\n" + lines("{u},17000000{i}"),
         "Clicks of May\n\ntime,item\n" + lines("2024-03-{i},Heat"),
         "user,quantity\n" + lines("anna,{u}"),
+        "user,unit_price\n" + lines("anna,{i}.5"),
+        lines("anna,17000000{i}"),
         "user,rating\n" + lines("anna,{u}"),
         "user,Datum,rating\n" + lines("anna,2024-03-{i},{u}"),
         lines("anna,2024-03-{i} 09:15:00"),
         pd.DataFrame({"user": [1, 2], "when": pd.to_datetime(["2024-03-01", "2024-03-02"])}),
     ],
-    ids=range(10),
+    ids=range(12),
 )
 def test_a_table_without_users_or_items_is_refused(content, tmp_path):
     with pytest.raises(DataError, match=r"(is|would be) the (item|user).*--columns"):
@@ -41,10 +43,21 @@ def test_a_table_without_users_or_items_is_refused(content, tmp_path):
 
 @pytest.mark.parametrize(
     ("header", "row"),
-    [("user,page", "anna,home"), ("Kunde,Artikel", "u{u},{i}"), ("login,page", "u{u},p{i}")],
+    [
+        ("user,page", "anna,home"),
+        ("Kunde,Artikel", "u{u},{i}"),
+        ("login,page", "u{u},p{i}"),
+        (",user,item", "0,{u},{i}"),
+    ],
 )
 def test_a_header_with_unusual_names_is_no_event(header, row, tmp_path):
-    assert len(read(file(tmp_path, f"{header}\n{lines(row)}"))) == 6
+    events = read(file(tmp_path, f"{header}\n{lines(row)}"))
+    assert events.values.tolist() == [1] * 6
+
+
+@pytest.mark.parametrize("content", ["anna,book\nbob,film\n", "user,tea\nuser,rye\n"])
+def test_an_event_with_a_word_of_a_header_is_kept(content, tmp_path):
+    assert len(read(file(tmp_path, content))) == 2
 
 
 @pytest.mark.parametrize(

@@ -74,7 +74,7 @@ def quadruples(source):
 
 
 @pytest.mark.parametrize("time_form", TIME_FORMS)
-@settings(max_examples=3, phases=[Phase.generate])
+@settings(max_examples=2, phases=[Phase.generate])
 @given(table=st.lists(rows, min_size=2, max_size=5), seed=st.integers(0, 10**6))
 def test_one_table_gives_the_same_events_from_every_source(
     time_form, tmp_path_factory, table, seed

@@ -1,5 +1,6 @@
 """Refusing a column that was taken for the user or the item by its place, and holds neither."""
 
+import re
 from collections.abc import Sequence
 
 from ocrzoo.errors import DataError
@@ -17,6 +18,7 @@ from ocrzoo.ratings.data.columns import (
 from ocrzoo.ratings.data.times import is_date
 
 _ROW_NUMBERS = "it seems that it only counts the rows"
+_UNIX_TIME = re.compile(r"1[2-9]\d{8}(\d{3}|\.\d+)?")  # seconds or milliseconds, 2008 to 2033
 _ENOUGH_ROWS = 20  # fewer may have different users by chance
 
 
@@ -62,6 +64,9 @@ def _doubt(head: Head, column: int) -> str | None:
     )
     if is_stamp or head.most(column, is_date):
         return "it holds times"
-    if COUNTS.fullmatch(name):
-        return "it holds counts"
+    cells = head.cells(column)
+    if column == head.chosen[1] and cells and all(map(_UNIX_TIME.fullmatch, cells)):
+        return "it seems to hold times"
+    if COUNTS.fullmatch(name) or name.endswith(("price", "amount", "duration")):
+        return "it holds amounts"
     return _ROW_NUMBERS if _leads_others(head, column) and head.counts_rows(column) else None

@@ -119,20 +119,22 @@ def _named_header(rows: list[Row], columns: Sequence[str]) -> Row | None:
 
 
 def _half_named_header(wide: list[Row], is_known: IsKnown | None) -> Row | None:
-    """A row without digits that names the user or the item, as in user,page, above the table."""
-    width = sorted(_filled(row.cells) for row in wide)[len(wide) // 2] if wide else 0
-    for at, row in enumerate(wide[:_HEADER_ROWS]):
-        if _filled(row.cells) != width:
-            continue
-        below = {
-            cell for other in wide[at + 1 :] if other.cells != row.cells for cell in other.cells
-        }
-        is_named = any(len(name) > 1 and role_of(name) in ("user", "item") for name in row.cells)
-        is_data = _has_digit(row.cells) or below & {*filter(None, row.cells)}
-        return (
-            row if is_named and not (is_data or (is_known and is_known(*row.cells[:2]))) else None
-        )
-    return None
+    """The first row of the table's width, if it has one telling name, as in user,page."""
+    if not wide:
+        return None
+    width = sorted(_filled(row.cells) for row in wide)[len(wide) // 2]
+    top, *body = [row for row in wide if _filled(row.cells) == width]
+    if not any(map(_names_an_id, top.cells)) or _has_digit(top.cells):
+        return None
+    below = {cell for row in body if row.cells != top.cells for cell in row.cells if cell}
+    is_data = below.intersection(top.cells) or (is_known and is_known(*top.cells[:2]))
+    return None if is_data else top
+
+
+def _names_an_id(cell: str) -> bool:
+    """A word such as "book" does not, as it may be an item itself."""
+    role = role_of(cell) if len(cell) > 1 else None
+    return role == "user" or (role == "item" and cell.lower().endswith(("id", "item")))
 
 
 def _header_with_an_index(rows: list[Row]) -> Row | None:

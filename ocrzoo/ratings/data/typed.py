@@ -18,7 +18,15 @@ from ocrzoo.delimited import HEAD_ROWS
 from ocrzoo.errors import DataError, first_line
 from ocrzoo.ratings.data.arrays import id_text, number
 from ocrzoo.ratings.data.bulk import Columns, RowLimit, Texts, database, fetch_numbers, fetch_texts
-from ocrzoo.ratings.data.columns import Head, choose_columns, refuse_matrix, role_of, roles_of
+from ocrzoo.ratings.data.columns import (
+    MAYBE_TIMES,
+    Head,
+    choose_columns,
+    plain_name,
+    refuse_matrix,
+    role_of,
+    roles_of,
+)
 from ocrzoo.ratings.data.times import read_times
 from ocrzoo.ratings.data.values import ThousandsCheck, plain_value
 from ocrzoo.store.folder import utf8_name
@@ -182,6 +190,7 @@ def _index_columns(frame: Any) -> list[tuple[str, Any]]:
             found += [("time", cells)] if cells.dtype.kind == "M" else []
         elif name not in frame.columns:
             has_role = role_of(str(name)) in ("user", "item") or len(frame.columns) < 2
-            if has_role or cells.dtype.kind not in "iu" or not cells.is_unique:
+            is_time = cells.dtype.kind == "M" or MAYBE_TIMES.fullmatch(plain_name(str(name)))
+            if has_role or is_time or not cells.is_unique:
                 found.append((str(name), cells))
     return found
