@@ -27,12 +27,14 @@ def read(source):
         "user_id,created_at\n" + lines("{u},17000000{i}"),
         "Clicks of May\n\ntime,item\n" + lines("2024-03-{i},Heat"),
         "user,quantity\n" + lines("anna,{u}"),
+        "user,unit_price\n" + lines("anna,{i}.5"),
+        lines("anna,17000000{i}"),
         "user,rating\n" + lines("anna,{u}"),
         "user,Datum,rating\n" + lines("anna,2024-03-{i},{u}"),
         lines("anna,2024-03-{i} 09:15:00"),
         pd.DataFrame({"user": [1, 2], "when": pd.to_datetime(["2024-03-01", "2024-03-02"])}),
     ],
-    ids=range(10),
+    ids=range(12),
 )
 def test_a_table_without_users_or_items_is_refused(content, tmp_path):
     with pytest.raises(DataError, match=r"(is|would be) the (item|user).*--columns"):
@@ -41,10 +43,21 @@ def test_a_table_without_users_or_items_is_refused(content, tmp_path):
 
 @pytest.mark.parametrize(
     ("header", "row"),
-    [("user,page", "anna,home"), ("Kunde,Artikel", "u{u},{i}"), ("login,page", "u{u},p{i}")],
+    [
+        ("user,page", "anna,home"),
+        ("Kunde,Artikel", "u{u},{i}"),
+        ("login,page", "u{u},p{i}"),
+        (",user,item", "0,{u},{i}"),
+    ],
 )
 def test_a_header_with_unusual_names_is_no_event(header, row, tmp_path):
-    assert len(read(file(tmp_path, f"{header}\n{lines(row)}"))) == 6
+    events = read(file(tmp_path, f"{header}\n{lines(row)}"))
+    assert events.values.tolist() == [1] * 6
+
+
+@pytest.mark.parametrize("content", ["anna,book\nbob,film\n", "user,tea\nuser,rye\n"])
+def test_an_event_with_a_word_of_a_header_is_kept(content, tmp_path):
+    assert len(read(file(tmp_path, content))) == 2
 
 
 @pytest.mark.parametrize(
@@ -70,6 +83,26 @@ def test_numbers_of_rows_are_not_taken_for_users(content, tmp_path):
 def test_numbers_of_rows_are_not_taken_for_ratings(name, tmp_path):
     events = read(file(tmp_path, f"{name},user,item\n" + lines("{n},{u},{i}")))
     assert events.values.tolist() == [1] * 6
+
+
+@pytest.mark.parametrize("many", ["1 200", "1\xa0200", "1'200", "1\u202f200,0"])
+def test_spaces_between_thousands_and_the_minus_of_accounting_are_read(many, tmp_path):
+    rows = "".join(f"a;tea;{value}\n" for value in (many, "(100)", "20-", "\u22123"))
+    events = read_events(file(tmp_path, f"user;item;quantity\n{rows}"))
+    assert triples(events) == [("a", "tea", 1077)]
+
+
+def test_an_impossible_time_of_day_is_a_fault(tmp_path):
+    rows = lines("a,b,2024-03-01 {i}:00") + "a,c,2024-03-01 25:61\n"
+    path = file(tmp_path, f"user,item,time\n{rows}")
+    with pytest.raises(DataError, match="line 8: '2024-03-01 25:61' is not a time"):
+        read_events(path, timed=True)
+
+
+def test_times_in_an_unknown_form_are_not_dropped_without_a_word(tmp_path, caplog):
+    path = file(tmp_path, "user,item,date\n" + lines("a,b,Friday the {i}th"))
+    assert read_events(path, timed=True).times is None
+    assert "column date is not used, as 'Friday the 10th' is no time" in caplog.text
 
 
 def quantities(tmp_path, sep, values):
