@@ -14,9 +14,9 @@ from typing import NamedTuple
 
 import psutil
 
-from ocrzoo.machine import environment
+from ocrzoo.backend.environment import environment
 from ocrzoo.text.charset import normalise
-from ocrzoo.text.metrics import error_rate
+from ocrzoo.text.evaluation.metrics import error_rate
 
 HERE = Path(__file__).resolve().parent
 PEERS = HERE.parent / ".venv-peers/bin/python"
@@ -118,7 +118,7 @@ def main(name, description, parts, data_help=None):
                 json.dumps(result), parse_float=lambda text: float(f"{float(text):.5g}")
             )
             print(part.__name__, json.dumps(result), flush=True)
-            import ocrzoo._mxnet  # noqa: F401  # so that the environment names its version
+            import ocrzoo.backend.mxnet  # noqa: F401  # so that the environment names its version
 
             saved = json.loads(path.read_text()) if path.exists() else {"format_version": 1}
             machines = saved.setdefault("machines", {})  # the parts may be from different runs

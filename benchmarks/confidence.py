@@ -13,12 +13,12 @@ from PIL import Image, ImageDraw, ImageFilter, ImageOps
 
 import ocrzoo
 from ocrzoo.store.zoo import pretrained_names
-from ocrzoo.text.captchas.library import genuine_captchas
-from ocrzoo.text.captchas.style import Style
 from ocrzoo.text.charset import Charset, normalise, parse_length
-from ocrzoo.text.lines.render import LineRenderer
-from ocrzoo.text.lines.text_sampler import ASCII
-from ocrzoo.text.metrics import calibration_error
+from ocrzoo.text.evaluation.metrics import calibration_error
+from ocrzoo.text.synthetic.captchas.library import genuine_captchas
+from ocrzoo.text.synthetic.captchas.style import Style
+from ocrzoo.text.synthetic.lines.render import LineRenderer
+from ocrzoo.text.synthetic.lines.text_sampler import ASCII
 
 COUNT, SEED, SURE = 300, 2, 0.9
 FONTS = ["/usr/share/fonts/truetype/vollkorn", "/usr/share/fonts/opentype/cabin"]

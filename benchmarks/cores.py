@@ -12,7 +12,7 @@ from contextlib import ExitStack, contextmanager
 
 from common import HERE, main, measure, ocrzoo, train
 
-from ocrzoo.machine import usable_cores
+from ocrzoo.system.machine import usable_cores
 
 RATINGS = "--model mf --set users=71569 --set items=65135 --epoch-size 1000000 --factor-size 128"
 BRIEF = "--set test_size=8 --set val_size=50"

@@ -10,9 +10,9 @@ from print_lines import FONTS, MODEL
 from snippets import KINDS, MORE_KINDS, write_snippets
 
 import ocrzoo as library
-from ocrzoo.text.files.discovery import find_labels
-from ocrzoo.text.lines.fonts import LONG_S, LOOKALIKES
-from ocrzoo.text.metrics import error_rate
+from ocrzoo.text.data.discovery import find_labels
+from ocrzoo.text.evaluation.metrics import error_rate
+from ocrzoo.text.synthetic.lines.fonts import LONG_S, LOOKALIKES
 
 # Neither training nor tuning has seen these families.
 UNSEEN = (

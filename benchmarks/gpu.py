@@ -13,18 +13,18 @@ from common import HERE, main, pick, train
 
 import ocrzoo
 from ocrzoo import mx
-from ocrzoo.models.devices import choose_contexts
-from ocrzoo.models.graph import trace
-from ocrzoo.models.pool import load_graph
-from ocrzoo.models.weights import draw_weights, get_weights, set_weights
+from ocrzoo.backend.devices import choose_contexts
+from ocrzoo.backend.mxnet.graph import trace
+from ocrzoo.backend.mxnet.pool import load_graph
+from ocrzoo.backend.mxnet.weights import draw_weights, get_weights, set_weights
 from ocrzoo.pages.training.targets import detector_loss
-from ocrzoo.ratings.problem import with_constants
-from ocrzoo.ratings.task import make_task
+from ocrzoo.ratings.solvers.problem import with_constants
+from ocrzoo.ratings.training.task import make_task
 from ocrzoo.text.training.losses import ctc_loss, position_loss
-from ocrzoo.training.agreement import comparable, difference
-from ocrzoo.training.learners import plain_learner
-from ocrzoo.training.options import make_request
-from ocrzoo.training.settings import Settings
+from ocrzoo.training.learner_choice import plain_learner
+from ocrzoo.training.learners.agreement import comparable, difference
+from ocrzoo.training.settings.options import make_request
+from ocrzoo.training.settings.resolved import Settings
 from ocrzoo.user_models import import_models
 
 DEVICES = os.environ.get("OCRZOO_DEVICES", "gpu:0")

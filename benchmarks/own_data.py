@@ -11,7 +11,7 @@ import numpy as np
 from common import ONE_THREAD, main, ocrzoo, pick, tesseract, train
 from PIL import Image, ImageDraw, ImageFont
 
-from ocrzoo.text.files.discovery import find_labels
+from ocrzoo.text.data.discovery import find_labels
 
 SCORES = ("samples", "accuracy", "cer", "wer", "ece")
 RUN = ("steps", "seconds", "samples_per_second", "input_wait")

@@ -14,9 +14,9 @@ import pikepdf
 from common import HERE, ONE_THREAD, PEERS, main, measure
 from PIL import Image
 
+from ocrzoo.pages.data.scans import Scans
 from ocrzoo.pages.evaluation.scoring import plain_text
-from ocrzoo.pages.truth.scans import Scans
-from ocrzoo.text.metrics import error_rate
+from ocrzoo.text.evaluation.metrics import error_rate
 
 SETS = ("books", "columns", "typescripts")
 READ = [sys.executable, "-m", "ocrzoo", "read", "--json"]

@@ -11,9 +11,9 @@ from pathlib import Path
 
 from common import HERE, ONE_THREAD, main, measure, ocrzoo, pick, tesseract, train
 
-from ocrzoo.text.files.discovery import find_labels
-from ocrzoo.text.lines.fonts import LOOKALIKES
-from ocrzoo.text.lines.text_sampler import ASCII
+from ocrzoo.text.data.discovery import find_labels
+from ocrzoo.text.synthetic.lines.fonts import LOOKALIKES
+from ocrzoo.text.synthetic.lines.text_sampler import ASCII
 
 MODEL = "lstm_ctc_print"
 FONTS = Path("/usr/share/fonts")

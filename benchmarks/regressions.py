@@ -91,7 +91,7 @@ def planted(scratch):
 def saved_files(scratch):
     """Seven files of each kind from the default flags, made in turns over twenty minutes."""
     plain, slow = copy_of_ocrzoo(scratch / "plain"), copy_of_ocrzoo(scratch / "slow")
-    with (slow / "ocrzoo/training/replicas.py").open("a") as file:
+    with (slow / "ocrzoo/training/learners/replicas.py").open("a") as file:
         file.write(SLOW_STEP)
     files = [scratch / f"{number}.json" for number in range(14)]
     for path, folder in zip(files, [plain, slow] * 7, strict=True):

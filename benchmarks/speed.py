@@ -8,7 +8,7 @@ import numpy as np
 from common import HERE, main, ocrzoo, peer, train
 from matplotlib.figure import Figure
 
-from ocrzoo.machine import usable_cores
+from ocrzoo.system.machine import usable_cores
 
 # The defaults for everything but short captchas of digits, which are tuned further.
 GENERAL = (

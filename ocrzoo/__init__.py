@@ -1,6 +1,6 @@
 """Small, fast models for captchas, text lines, pages and ratings, on MXNet Gluon.
 
-Names load when they are first used, so importing the package costs nothing and changes nothing.
+Names load when they are first used, so importing the package is quick and changes nothing.
 """
 
 from __future__ import annotations
@@ -8,20 +8,25 @@ from __future__ import annotations
 import importlib
 from typing import TYPE_CHECKING, Any
 
+from ocrzoo._version import __version__ as __version__
+from ocrzoo.pages import family as _pages
+from ocrzoo.ratings import family as _ratings
+from ocrzoo.registry.architectures import register as _register
+from ocrzoo.text import family as _text
+
 if TYPE_CHECKING:
-    from ocrzoo._mxnet import mx as mx
     from ocrzoo.api import export_model, get_model, list_models, load, train
+    from ocrzoo.backend.mxnet import mx as mx
     from ocrzoo.errors import OcrzooError
-    from ocrzoo.pages.detector import LineDetector
-    from ocrzoo.pages.order import reading_order
+    from ocrzoo.pages.detection.detector import LineDetector
+    from ocrzoo.pages.layout.order import reading_order
     from ocrzoo.pages.page import Page
     from ocrzoo.pages.reader import PageReader
-    from ocrzoo.ratings.recommender import Recommender
+    from ocrzoo.ratings.serving.recommender import Recommender
     from ocrzoo.text.reader import Reading
     from ocrzoo.text.recognizer import Recognizer
     from ocrzoo.user_models import register_model
 
-__version__ = "0.1.0"
 __all__ = [
     "LineDetector",
     "OcrzooError",
@@ -40,17 +45,20 @@ __all__ = [
 ]
 
 _HOMES = {
-    "LineDetector": "ocrzoo.pages.detector",
+    "LineDetector": "ocrzoo.pages.detection.detector",
     "OcrzooError": "ocrzoo.errors",
     "Page": "ocrzoo.pages.page",
     "PageReader": "ocrzoo.pages.reader",
-    "reading_order": "ocrzoo.pages.order",
+    "reading_order": "ocrzoo.pages.layout.order",
     "Reading": "ocrzoo.text.reader",
-    "Recommender": "ocrzoo.ratings.recommender",
+    "Recommender": "ocrzoo.ratings.serving.recommender",
     "Recognizer": "ocrzoo.text.recognizer",
     "register_model": "ocrzoo.user_models",
-    "mx": "ocrzoo._mxnet",  # not in __all__, so that `import *` also works without MXNet
+    "mx": "ocrzoo.backend.mxnet",  # not in __all__, so that `import *` also works without MXNet
 }
+
+# To add a family, list its module here.
+_register(_text.ARCHITECTURES | _ratings.ARCHITECTURES | _pages.ARCHITECTURES)
 
 
 def __getattr__(name: str) -> Any:

@@ -5,10 +5,11 @@ import os
 from pathlib import Path
 from typing import Any
 
+from ocrzoo.backend.types import Context
 from ocrzoo.errors import SettingsError, suggest
-from ocrzoo.installation import GET_FULL, need_full
-from ocrzoo.models.registry import ARCHITECTURES
+from ocrzoo.registry.architectures import ARCHITECTURES
 from ocrzoo.store.zoo import HOME, pretrained_names
+from ocrzoo.system.installation import GET_FULL, need_full
 
 log = logging.getLogger(__name__)
 
@@ -20,7 +21,7 @@ def list_models() -> list[str]:
     return [*ARCHITECTURES, *pretrained_names()]
 
 
-def get_model(name: str, pretrained: bool = False, ctx: Any = None, **arguments: Any) -> Any:
+def get_model(name: str, pretrained: bool = False, ctx: Context = None, **arguments: Any) -> Any:
     """Make a network as a plain Gluon HybridBlock.
 
     Args:
@@ -36,8 +37,8 @@ def get_model(name: str, pretrained: bool = False, ctx: Any = None, **arguments:
             pretrained weights.
     """
     need_full("get_model", f"use ocrzoo.load to run a model, or {GET_FULL}")
-    from ocrzoo._mxnet import mx
-    from ocrzoo.models.contexts import prepare_context
+    from ocrzoo.backend.mxnet import mx
+    from ocrzoo.backend.mxnet.contexts import prepare_context
     from ocrzoo.store.folder import ModelFolder
 
     if name not in list_models():
@@ -62,7 +63,7 @@ def get_model(name: str, pretrained: bool = False, ctx: Any = None, **arguments:
     return net
 
 
-def load(model: PathLike, ctx: Any = None) -> Any:
+def load(model: PathLike, ctx: Context = None) -> Any:
     """Open a trained model.
 
     Args:
@@ -132,7 +133,7 @@ def train(
     """
     need_full("train")
     from ocrzoo.training.distributed.cluster import serve, serves
-    from ocrzoo.training.options import make_request
+    from ocrzoo.training.settings.options import make_request
 
     if serves():
         serve()

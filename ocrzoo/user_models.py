@@ -11,10 +11,10 @@ from collections.abc import Callable, Iterable
 from typing import TypeVar
 
 from ocrzoo.errors import OcrzooError, SettingsError, first_line
-from ocrzoo.family import Architecture
-from ocrzoo.installation import need_full
-from ocrzoo.models.registry import ARCHITECTURES, FAMILIES
+from ocrzoo.registry.architectures import ARCHITECTURES, FAMILIES
+from ocrzoo.registry.family import Architecture
 from ocrzoo.store.zoo import pretrained_names
+from ocrzoo.system.installation import need_full
 
 Block = TypeVar("Block", bound=type)
 
@@ -48,7 +48,7 @@ def register_model(name: str, family: str = "text", ctc: bool = True) -> Callabl
         raise SettingsError(f'only models of the family "text" can be registered, not {family!r}')
 
     def register(block: Block) -> Block:
-        from ocrzoo._mxnet import gluon
+        from ocrzoo.backend.mxnet import gluon
 
         if not (isinstance(block, type) and issubclass(block, gluon.HybridBlock)):
             raise SettingsError(f"{name} must be a subclass of gluon.HybridBlock, not {block!r}")
@@ -65,7 +65,9 @@ def import_models(names: Iterable[str]) -> None:
     """Import the Python files or modules that the user named with --import."""
     for name in names:
         need_full("--import", "leave it out, since an ONNX export needs no class")
-        importlib.import_module("ocrzoo._mxnet")  # with a new NumPy, MXNet loads only this way
+        importlib.import_module(
+            "ocrzoo.backend.mxnet"
+        )  # with a new NumPy, MXNet loads only this way
         try:
             if is_file_name(name):
                 _import_file(os.path.abspath(os.path.expanduser(name)))

@@ -21,7 +21,7 @@ class SourceWithPackage(sdist):
 
 
 setup(
-    version=re.search(r'__version__ = "(.+)"', (PACKAGE / "__init__.py").read_text())[1],
+    version=re.search(r'__version__ = "(.+)"', (PACKAGE / "_version.py").read_text())[1],
     license="Apache-2.0",
     packages=["ocrzoo", *(f"ocrzoo.{name}" for name in find_packages(PACKAGE))],
     package_dir={"ocrzoo": PACKAGE.as_posix()},

@@ -11,8 +11,8 @@ import re
 from pathlib import Path
 
 from ocrzoo.store.folder import ModelFolder
-from ocrzoo.text.files.discovery import find_labels
-from ocrzoo.text.lines.fonts import LONG_S, LOOKALIKES
+from ocrzoo.text.data.discovery import find_labels
+from ocrzoo.text.synthetic.lines.fonts import LONG_S, LOOKALIKES
 
 SETS = ("books", "columns", "typescripts")
 # The transcribers write a hyphen at a line's end as a not sign.

@@ -14,8 +14,8 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent.parent
 sys.path.insert(0, str(ROOT))
 
-from ocrzoo.installation import MXNET_ALONE, package_version  # noqa: E402
-from ocrzoo.nvidia import ask_nvidia, torch_requirement  # noqa: E402
+from ocrzoo.backend.nvidia import ask_nvidia, torch_requirement  # noqa: E402
+from ocrzoo.system.installation import MXNET_ALONE, package_version  # noqa: E402
 
 TESTED_TORCH = "torch==2.13.0"  # where no card decides, so that the tests are repeatable
 RECORD = Path(sys.prefix, "ocrzoo-install.json")

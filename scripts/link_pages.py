@@ -10,7 +10,7 @@ from pathlib import Path
 
 from cut_print_lines import SETS, is_for_validation
 
-from ocrzoo.pages.truth.scans import Scans
+from ocrzoo.pages.data.scans import Scans
 
 
 def main():

@@ -22,15 +22,15 @@ from crops import plain
 from cut_print_lines import SETS
 
 import ocrzoo
-from ocrzoo.machine import cpu_name
 from ocrzoo.store.folder import DESCRIPTION, PARAMS, REPORT, write_json
 from ocrzoo.store.zoo import CARD, HOME, ONNX_HOME
-from ocrzoo.text.captchas.library import genuine_samples
-from ocrzoo.text.captchas.style import Style
+from ocrzoo.system.machine import cpu_name
 from ocrzoo.text.charset import Charset, parse_length
-from ocrzoo.text.files.discovery import find_labels
-from ocrzoo.text.lines.render import LineRenderer
-from ocrzoo.text.metrics import error_rate
+from ocrzoo.text.data.discovery import find_labels
+from ocrzoo.text.evaluation.metrics import error_rate
+from ocrzoo.text.synthetic.captchas.library import genuine_samples
+from ocrzoo.text.synthetic.captchas.style import Style
+from ocrzoo.text.synthetic.lines.render import LineRenderer
 
 LIMITS = {
     "pages": "text that runs in one direction on each page; "

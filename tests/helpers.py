@@ -11,15 +11,15 @@ from captcha.image import DEFAULT_FONTS
 from PIL import Image, ImageDraw, ImageFont
 
 import ocrzoo
-from ocrzoo.models.devices import gpu_count
-from ocrzoo.models.registry import ARCHITECTURES
-from ocrzoo.nvidia import ask_nvidia
+from ocrzoo.backend.devices import gpu_count
+from ocrzoo.backend.nvidia import ask_nvidia
+from ocrzoo.registry.architectures import ARCHITECTURES
 from ocrzoo.store.folder import ModelFolder
 from ocrzoo.store.ownership import CHECKPOINT
-from ocrzoo.text.training.opening import open_corpus
+from ocrzoo.text.training.corpora.opening import open_corpus
 from ocrzoo.training.budget import Budget
-from ocrzoo.training.options import make_request
-from ocrzoo.training.settings import Hardware
+from ocrzoo.training.settings.options import make_request
+from ocrzoo.training.settings.resolved import Hardware
 from ocrzoo.training.signals import Interrupted
 
 ROOT = Path(__file__).parent.parent

@@ -24,7 +24,7 @@ def test_importing_loads_nothing_heavy():
 def test_training_is_quiet_and_leaves_global_state_alone(tmp_path):
     script = f"""
 import logging, os, random, signal, numpy, ocrzoo
-from ocrzoo._mxnet import mx
+from ocrzoo.backend.mxnet import mx
 def state():
     mine = numpy.random.get_state()[1].tobytes(), random.getstate(), dict(os.environ)
     return mine, signal.getsignal(signal.SIGINT), list(logging.root.handlers)

@@ -8,8 +8,8 @@ import sys
 import matplotlib
 import pytest
 
-from ocrzoo.installation import no_telemetry
-from ocrzoo.ratings.data.bulk import database
+from ocrzoo.backend.onnx import no_telemetry
+from ocrzoo.ratings.data.tables.bulk import database
 from tests.helpers import draw_text
 
 VARIABLE = "ORT_DISABLE_TELEMETRY"

@@ -7,9 +7,9 @@ import numpy as np
 import pytest
 
 import ocrzoo
-from ocrzoo._mxnet import gluon, mx, nn
+from ocrzoo.backend.mxnet import gluon, mx, nn
 from ocrzoo.errors import SettingsError
-from ocrzoo.models.registry import ARCHITECTURES
+from ocrzoo.registry.architectures import ARCHITECTURES
 from tests.helpers import (
     ROOT,
     TINY,

@@ -9,7 +9,7 @@ import numpy as np
 
 from ocrzoo.bench.statistics import ALPHA, DRIFT, LOOKS, paired_change, unpaired_change
 from ocrzoo.errors import DataError
-from ocrzoo.machine import THREAD_VARIABLES
+from ocrzoo.system.machine import THREAD_VARIABLES
 
 THRESHOLD = 0.03
 VERDICTS = ("slower", "inconclusive", "faster", "same")  # the first that occurs is the whole's

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from ocrzoo.errors import SettingsError, suggest
-from ocrzoo.store.results import has_mark
+from ocrzoo.io.results import has_mark
 
 PARTS = {
     "input": ("input",),

@@ -10,11 +10,11 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from ocrzoo._mxnet import mx
+from ocrzoo.backend.mxnet import mx
 from ocrzoo.bench.job import Case, is_trace
 from ocrzoo.bench.targets import Target, Unavailable
 from ocrzoo.bench.workloads import SLICE_SECONDS, Workload, graph_call, name_of, stepper, timed
-from ocrzoo.store.results import claim
+from ocrzoo.io.results import claim
 
 _TRACE = Path("trace.json")
 

@@ -9,7 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 
-from ocrzoo.machine import default_threads
+from ocrzoo.system.machine import default_threads
 
 _PATCHES, _FILTERS = np.ones((512, 288), np.float32), np.ones((288, 64), np.float32)
 _ACTIVATIONS = np.ones(1 << 18, np.float32)

@@ -11,9 +11,9 @@ import numpy as np
 
 from ocrzoo.bench.job import Job
 from ocrzoo.bench.statistics import middle
-from ocrzoo.bottleneck import bottleneck
 from ocrzoo.errors import DataError, first_line
-from ocrzoo.textfile import read_text
+from ocrzoo.io.text_files import read_text
+from ocrzoo.training.bottleneck import bottleneck
 
 FORMAT_VERSION = 2
 

@@ -12,7 +12,7 @@ from ocrzoo.bench.environments import CannotRun, Environment, Worker, started
 from ocrzoo.bench.job import Case, Job
 from ocrzoo.bench.results import Measurement
 from ocrzoo.errors import DataError
-from ocrzoo.machine import usable_cores
+from ocrzoo.system.machine import usable_cores
 
 log = logging.getLogger(__name__)
 

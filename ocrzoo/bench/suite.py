@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ocrzoo._mxnet import autograd, mx, nd
+from ocrzoo.backend.mxnet import autograd, mx, nd
 from ocrzoo.bench.job import Case
 from ocrzoo.bench.targets import Target
 from ocrzoo.bench.workloads import Slice, Workload

@@ -11,24 +11,24 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ocrzoo._mxnet import gluon, mx, nd
+from ocrzoo.backend.devices import backend_of, choose_contexts
+from ocrzoo.backend.mxnet import gluon, mx, nd
+from ocrzoo.backend.mxnet.contexts import replica_contexts
+from ocrzoo.backend.mxnet.transfer import to_device
+from ocrzoo.backend.mxnet.weights import get_weights, set_weights
 from ocrzoo.backend.pytorch import TorchContext
 from ocrzoo.bench.job import Case, Job
 from ocrzoo.errors import DataError, SettingsError, first_line, suggest
-from ocrzoo.models.contexts import replica_contexts
-from ocrzoo.models.devices import backend_of, choose_contexts
-from ocrzoo.models.registry import ARCHITECTURES
-from ocrzoo.models.transfer import to_device
-from ocrzoo.models.weights import get_weights, set_weights
+from ocrzoo.registry.architectures import ARCHITECTURES
 from ocrzoo.store.exported import SYMBOL
 from ocrzoo.store.folder import ModelFolder, read_params
 from ocrzoo.store.spec import Inputs, Spec
 from ocrzoo.store.zoo import pretrained_names
-from ocrzoo.training.learners import plain_learner
-from ocrzoo.training.options import make_request
-from ocrzoo.training.request import CORES
-from ocrzoo.training.settings import Settings
-from ocrzoo.training.step import Loss
+from ocrzoo.training.learner_choice import plain_learner
+from ocrzoo.training.learners.mxnet_learner import Loss
+from ocrzoo.training.settings.options import make_request
+from ocrzoo.training.settings.request import CORES
+from ocrzoo.training.settings.resolved import Settings
 from ocrzoo.training.task import Batch, Learner, Source, Task
 
 
@@ -50,12 +50,12 @@ def open_target(job: Job) -> Target:
     if name.startswith("gluoncv:"):
         return Classifier(job)
     if name.endswith("-symbol.json"):
-        return Symbol(job, Path(name))
+        return SymbolFile(job, Path(name))
     if not Path(name).exists() and name not in pretrained_names() and "/" not in name:
         known = [*ARCHITECTURES, *pretrained_names(), "gluoncv:NAME"]
         raise SettingsError(f"unknown model {name!r}; {suggest(name, known)}")
     folder = ModelFolder.open(name)
-    return Symbol(job, folder.path / SYMBOL) if folder.export else Saved(job, folder)
+    return SymbolFile(job, folder.path / SYMBOL) if folder.export else Saved(job, folder)
 
 
 class Target:
@@ -220,7 +220,7 @@ class Classifier(Foreign):
         return -F.pick(F.log_softmax(net(images)), labels)
 
 
-class Symbol(Foreign):
+class SymbolFile(Foreign):
     """X-symbol.json, with the newest X-NNNN.params beside it."""
 
     def __init__(self, job: Job, path: Path) -> None:

@@ -14,16 +14,17 @@ from collections.abc import Iterator
 from contextlib import ExitStack
 from typing import Any
 
+from ocrzoo.backend.environment import environment
 from ocrzoo.bench.job import Case, Job
 from ocrzoo.errors import OcrzooError, first_line
-from ocrzoo.machine import default_threads, environment
+from ocrzoo.system.machine import default_threads
 from ocrzoo.user_models import import_models, unpack
 
 
 def answers(requests: Iterator[dict[str, Any]]) -> Iterator[dict[str, Any]]:
-    from ocrzoo._mxnet import mx
+    from ocrzoo.backend.devices import context_name, sharing_threads
+    from ocrzoo.backend.mxnet import mx
     from ocrzoo.bench import profile, reference, suite, targets, workloads
-    from ocrzoo.models.devices import context_name, sharing_threads
 
     asked = next(requests)
     job = Job(**{key.name: asked[key.name] for key in dataclasses.fields(Job) if key.name in asked})

@@ -11,14 +11,16 @@ from typing import Any
 
 import numpy as np
 
-from ocrzoo._mxnet import mx
+from ocrzoo.backend.mxnet import mx
+from ocrzoo.backend.mxnet.graph import fold_batch_norm, trace
+from ocrzoo.backend.mxnet.transfer import to_device
+from ocrzoo.backend.onnx import onnx_runner
 from ocrzoo.bench.job import Case
 from ocrzoo.bench.targets import Target, Training, Unavailable
 from ocrzoo.errors import InstallError, first_line
-from ocrzoo.machine import default_threads
-from ocrzoo.models.graph import fold_batch_norm, trace
-from ocrzoo.models.transfer import to_device
+from ocrzoo.store.exported import ONNX
 from ocrzoo.store.spec import Inputs, Shape, Signature
+from ocrzoo.system.machine import default_threads
 from ocrzoo.training.prefetch import prefetch, queue_length
 from ocrzoo.training.task import Batch, Learner
 
@@ -148,8 +150,6 @@ def graph_call(target: Target, case: Case, inputs: Inputs) -> Callable[[], objec
 
 
 def onnx_call(target: Target, inputs: Inputs) -> Callable[[], object]:
-    from ocrzoo.store.exported import ONNX, onnx_runner
-
     try:
         path = target.onnx_folder.path / ONNX if target.onnx_folder else _converted(target, inputs)
         run = onnx_runner(path, default_threads())

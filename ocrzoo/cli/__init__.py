@@ -1,17 +1,17 @@
 """The command line. Each command is a module with `add_arguments` and `run`."""
 
-import argparse
 import importlib
 import io
 import logging
 import sys
 from collections.abc import Sequence
-from typing import NoReturn
 
-from ocrzoo import __version__
+from ocrzoo._version import __version__
+from ocrzoo.backend.onnx import no_telemetry
 from ocrzoo.cli.output import discard, print_message
+from ocrzoo.cli.parsing import parse
 from ocrzoo.errors import ExportError, OcrzooError, SettingsError, suggest
-from ocrzoo.installation import need_full, no_telemetry
+from ocrzoo.system.installation import need_full
 
 COMMANDS = {
     "read": "read whole pages: images, TIFFs and PDFs",
@@ -28,11 +28,6 @@ COMMANDS = {
     "launch": "train with a parameter server, on one machine or several",
 }
 _NEED_MXNET = ("train", "export", "generate", "bench", "launch")
-
-
-class Parser(argparse.ArgumentParser):
-    def error(self, message: str) -> NoReturn:
-        raise SettingsError(f"{message} (see {self.prog} --help)")
 
 
 class _AboveTheBar(logging.Handler):
@@ -86,16 +81,5 @@ def _dispatch(argv: list[str]) -> int:
         raise SettingsError(f"unknown command {name!r}; {suggest(name, COMMANDS)}")
     if name in _NEED_MXNET:
         need_full(name)
-    return int(importlib.import_module(f"ocrzoo.cli.{name}").run(parse(name, argv[1:])))
-
-
-def parse(name: str, words: Sequence[str]) -> argparse.Namespace:
-    # No abbreviations: a new flag must never change what an old script means.
-    parser = Parser(prog=f"ocrzoo {name}", description=COMMANDS[name], allow_abbrev=False)
-    parser.add_argument("--json", action="store_true", help="print only JSON on standard output")
-    importlib.import_module(f"ocrzoo.cli.{name}").add_arguments(parser)
-    args, unknown = parser.parse_known_args(words)
-    if unknown and unknown[0].startswith("--"):
-        flag = unknown[0].partition("=")[0]
-        raise SettingsError(f"unknown flag {flag}; {suggest(flag, parser._option_string_actions)}")
-    return parser.parse_intermixed_args(words) if unknown else args
+    command = importlib.import_module(f"ocrzoo.cli.{name}")
+    return int(command.run(parse(name, command.add_arguments, argv[1:], COMMANDS[name])))

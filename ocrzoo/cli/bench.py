@@ -15,10 +15,10 @@ from ocrzoo.cli.common import add_import_argument, pairs, set_threads
 from ocrzoo.cli.compare import add_verdict_arguments, show
 from ocrzoo.cli.output import print_json, print_message
 from ocrzoo.errors import SettingsError
-from ocrzoo.flags import at_least, list_of, number
-from ocrzoo.store.results import claim, has_mark
-from ocrzoo.training.recipes import read_recipe
-from ocrzoo.training.request import BACKENDS
+from ocrzoo.io.results import claim, has_mark
+from ocrzoo.registry.flags import at_least, list_of, number
+from ocrzoo.training.settings.recipes import read_recipe
+from ocrzoo.training.settings.request import BACKENDS
 from ocrzoo.user_models import is_file_name
 
 CANNOT_TELL = 125  # makes `git bisect run` skip a commit

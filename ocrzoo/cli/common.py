@@ -7,10 +7,10 @@ from collections.abc import Sequence
 from typing import Any
 
 from ocrzoo.errors import SettingsError
-from ocrzoo.family import Family
-from ocrzoo.flags import at_least, key_of, list_of
-from ocrzoo.machine import default_threads
-from ocrzoo.models.registry import FAMILIES
+from ocrzoo.registry.architectures import FAMILIES
+from ocrzoo.registry.family import Family
+from ocrzoo.registry.flags import at_least, key_of, list_of
+from ocrzoo.system.machine import default_threads
 from ocrzoo.user_models import import_models
 
 log = logging.getLogger(__name__)
@@ -55,7 +55,7 @@ def chosen_context(args: argparse.Namespace, only_onnx: bool) -> Any:
             raise SettingsError(f"ONNX graphs run on the CPU only, not on {args.devices}")
         log.warning("%s is not used: ONNX graphs run on the CPU", flag)
         return None
-    from ocrzoo.models.devices import choose_contexts
+    from ocrzoo.backend.devices import choose_contexts
 
     gpus = list(args.gpus or ())
     context = choose_contexts(gpus[:1], [args.devices] if args.devices else [])[0]

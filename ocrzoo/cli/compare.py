@@ -9,7 +9,7 @@ from typing import Any
 from ocrzoo.bench.formatting import comparison_lines
 from ocrzoo.cli.output import print_json
 from ocrzoo.errors import SettingsError
-from ocrzoo.flags import number
+from ocrzoo.registry.flags import number
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -2,8 +2,8 @@
 
 import argparse
 
+from ocrzoo.bench.doctor import examine
 from ocrzoo.cli.output import print_json
-from ocrzoo.doctor import examine
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

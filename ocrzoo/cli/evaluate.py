@@ -7,8 +7,8 @@ from ocrzoo.cli.common import add_model_arguments, given_flags, open_model
 from ocrzoo.cli.output import print_json, print_metrics
 from ocrzoo.cli.read import open_reader
 from ocrzoo.errors import SettingsError
-from ocrzoo.family import Family
 from ocrzoo.pages.family import PAGES
+from ocrzoo.registry.family import Family
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

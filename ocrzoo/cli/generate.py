@@ -6,7 +6,7 @@ from typing import Any
 
 from ocrzoo.cli.output import print_json, print_row
 from ocrzoo.errors import SettingsError
-from ocrzoo.flags import at_least
+from ocrzoo.registry.flags import at_least
 
 _LENGTH = "3-4"
 
@@ -26,9 +26,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from ocrzoo.text.captchas.style import Style
     from ocrzoo.text.charset import DIGITS, Charset, parse_length
-    from ocrzoo.text.write import write_captchas, write_lines
+    from ocrzoo.text.synthetic.captchas.style import Style
+    from ocrzoo.text.synthetic.write import write_captchas, write_lines
 
     out, kind = Path(args.out), "lines" if args.generator == "lines" else "captchas"
     charset = None if args.charset is None else Charset.parse(args.charset)

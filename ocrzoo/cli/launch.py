@@ -3,9 +3,10 @@
 import argparse
 from functools import partial
 
-from ocrzoo.cli import parse, train
-from ocrzoo.flags import at_least
-from ocrzoo.machine import usable_cores
+from ocrzoo.cli import train
+from ocrzoo.cli.parsing import parse
+from ocrzoo.registry.flags import at_least
+from ocrzoo.system.machine import usable_cores
 from ocrzoo.training.distributed.launch import NodePlan, launch
 
 
@@ -23,7 +24,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     # Bad flags get their one line here, not one from every process.
-    request = train.request_of(parse("train", args.flags))
+    request = train.request_of(parse("train", train.add_arguments, args.flags))
     flags = [*args.flags, *(["--json"] if args.json else [])]
     if not request.distributed:
         flags += ["--set", "kvstore=dist_sync"]

@@ -6,7 +6,7 @@ from typing import Any
 
 from ocrzoo.cli.common import add_import_argument
 from ocrzoo.cli.output import print_json
-from ocrzoo.models.registry import ARCHITECTURES
+from ocrzoo.registry.architectures import ARCHITECTURES
 from ocrzoo.store.zoo import card, pretrained_names
 from ocrzoo.user_models import import_models
 

@@ -6,7 +6,7 @@ import re
 import sys
 from typing import Any
 
-from ocrzoo.family import Family
+from ocrzoo.registry.family import Family
 
 # Controls, line separators, and the marks that override the direction of the text after them.
 _CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]")

@@ -14,13 +14,13 @@ from typing import TYPE_CHECKING
 from ocrzoo.cli.common import add_device_arguments, chosen_context, set_threads
 from ocrzoo.cli.output import escaped, print_message
 from ocrzoo.errors import DataError, SettingsError
-from ocrzoo.flags import at_least
-from ocrzoo.installation import is_runtime
-from ocrzoo.text.files.skipping import counted
+from ocrzoo.registry.flags import at_least
+from ocrzoo.system.installation import is_runtime
+from ocrzoo.text.data.skipping import counted
 from ocrzoo.user_models import import_models
 
 if TYPE_CHECKING:
-    from ocrzoo.pages.inputs import PageSource
+    from ocrzoo.pages.input.sources import PageSource
     from ocrzoo.pages.page import Page
     from ocrzoo.pages.reader import PageReader
 
@@ -108,7 +108,7 @@ def run(args: argparse.Namespace) -> int:
     if args.dpi and kind != "pdf":
         print_message("warning: --dpi is not used: it only sets the size of pages in a PDF")
     reader, counts = open_reader(args), _Counts()
-    from ocrzoo.pages.inputs import find_files, find_pages
+    from ocrzoo.pages.input.sources import find_files, find_pages
 
     files = [path for path, _ in find_files(args.files, counts.fail_file, counts.skip)]
     sources = find_pages(files, args.pages, counts.fail_file, counts.skip)
@@ -181,9 +181,9 @@ def _write(
     read: Callable[[Sequence[PageSource], Store | None], Iterator[Page]],
     counts: _Counts,
 ) -> None:
+    from ocrzoo.io.results import claim
     from ocrzoo.pages.output.markup import SUFFIXES, MarkupFolder
-    from ocrzoo.pages.output.searchable import SearchablePdf
-    from ocrzoo.store.results import claim
+    from ocrzoo.pages.output.pdf.searchable import SearchablePdf
 
     def write_text(draft: Path) -> None:
         with draft.open("w", encoding="utf-8") as file:

@@ -10,10 +10,10 @@ from typing import Any
 
 from ocrzoo.cli.common import add_import_argument, pairs, set_threads
 from ocrzoo.cli.output import print_json, print_lines, print_message, print_metrics, print_row
-from ocrzoo.models.registry import ARCHITECTURES, FAMILIES
+from ocrzoo.registry.architectures import ARCHITECTURES, FAMILIES
 from ocrzoo.training.distributed.cluster import serve, serves
-from ocrzoo.training.options import flag_name, make_request, merge_values
-from ocrzoo.training.request import Request
+from ocrzoo.training.settings.options import flag_name, make_request, merge_values
+from ocrzoo.training.settings.request import Request
 from ocrzoo.training.signals import Interrupted
 from ocrzoo.user_models import import_models
 

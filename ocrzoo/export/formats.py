@@ -11,11 +11,12 @@ from typing import Any
 
 import numpy as np
 
-from ocrzoo._mxnet import lending, mx, nd
+from ocrzoo.backend.mxnet import lending, mx, nd
+from ocrzoo.backend.mxnet.graph import Graph
+from ocrzoo.backend.onnx import import_onnx_extra
 from ocrzoo.errors import SettingsError, first_line
-from ocrzoo.models.graph import Graph
-from ocrzoo.store.atomic import Writer
-from ocrzoo.store.exported import ONNX, SYMBOL, SYMBOL_PARAMS, import_onnx_extra
+from ocrzoo.io.atomic import Writer
+from ocrzoo.store.exported import ONNX, SYMBOL, SYMBOL_PARAMS
 from ocrzoo.store.folder import write_params
 from ocrzoo.store.spec import Signature
 

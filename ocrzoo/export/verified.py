@@ -7,16 +7,16 @@ from typing import Any
 
 import numpy as np
 
-from ocrzoo._mxnet import mx, nd
+from ocrzoo.backend.mxnet import mx, nd
+from ocrzoo.backend.mxnet.graph import fold_batch_norm, trace
+from ocrzoo.backend.mxnet.transfer import to_device
 from ocrzoo.errors import ExportError, OcrzooError, SettingsError, first_line, suggest
 from ocrzoo.export.formats import WRITERS
-from ocrzoo.models.graph import fold_batch_norm, trace
-from ocrzoo.models.transfer import to_device
-from ocrzoo.store.atomic import Writer, current_path, locked, write_files
+from ocrzoo.io.atomic import Writer, current_path, locked, write_files
+from ocrzoo.io.results import claim_folder
 from ocrzoo.store.exported import runner
 from ocrzoo.store.folder import DESCRIPTION, PARAMS, REPORT, ModelFolder, model_files
 from ocrzoo.store.ownership import CHECKPOINT, PICTURES, TUNING, own_files, refuse_foreign_files
-from ocrzoo.store.results import claim_folder
 
 TOLERANCE = 1e-4  # of a probability, or of a rating in standard deviations
 

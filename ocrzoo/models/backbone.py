@@ -8,7 +8,7 @@ from typing import Any
 
 from PIL import ImageFile
 
-from ocrzoo._mxnet import gluon, mx, nn
+from ocrzoo.backend.mxnet import gluon, mx, nn
 from ocrzoo.errors import InstallError, SettingsError, first_line, suggest
 from ocrzoo.models import STRIDE
 from ocrzoo.models.trunk import Trunk, conv_unit

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ocrzoo._mxnet import gluon, mx, nn
+from ocrzoo.backend.mxnet import gluon, mx, nn
 from ocrzoo.models import STRIDE
 from ocrzoo.models.backbone import make_trunk
 from ocrzoo.models.trunk import conv_unit

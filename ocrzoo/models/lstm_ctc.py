@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from ocrzoo._mxnet import gluon, nn
+from ocrzoo.backend.mxnet import gluon, nn
 from ocrzoo.models.backbone import make_trunk
 
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ocrzoo._mxnet import gluon, mx, nn
+from ocrzoo.backend.mxnet import gluon, mx, nn
 
 
 class Scorer(gluon.HybridBlock):

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from itertools import pairwise
 from typing import Any
 
-from ocrzoo._mxnet import gluon, nn
+from ocrzoo.backend.mxnet import gluon, nn
 from ocrzoo.models import STRIDE
 
 

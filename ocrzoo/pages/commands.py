@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 
 from ocrzoo.errors import DataError, failures_of
-from ocrzoo.pages.detector import LineDetector
+from ocrzoo.pages.detection.detector import LineDetector
 from ocrzoo.pages.geometry import Box
-from ocrzoo.pages.inputs import find_pages
-from ocrzoo.pages.order import reading_order
-from ocrzoo.text.files.skipping import Counts
+from ocrzoo.pages.input.sources import find_pages
+from ocrzoo.pages.layout.order import reading_order
+from ocrzoo.text.data.skipping import Counts
 
 
 def predict(

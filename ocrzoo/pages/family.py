@@ -1,7 +1,7 @@
 """The family of models that find the lines on a page: its parts, its flags and its architecture."""
 
-from ocrzoo.family import Architecture, Family, Lazy
-from ocrzoo.flags import Flag, at_least
+from ocrzoo.registry.family import Architecture, Family, Lazy
+from ocrzoo.registry.flags import Flag, at_least
 
 _EVALUATING = (
     Flag("--report", "write an HTML page that draws the lines on each page", metavar="FILE"),
@@ -13,7 +13,7 @@ _EVALUATING = (
 PAGES = Family(
     name="pages",
     spec=Lazy("ocrzoo.pages.spec:DetectorSpec"),
-    load=Lazy("ocrzoo.pages.detector:LineDetector.load"),
+    load=Lazy("ocrzoo.pages.detection.detector:LineDetector.load"),
     predict=Lazy("ocrzoo.pages.commands:predict"),
     summary=Lazy("ocrzoo.pages.commands:summary"),
     request=Lazy("ocrzoo.pages.training.request:DetectorRequest"),

@@ -15,11 +15,12 @@ from PIL import Image
 
 from ocrzoo.errors import DataError, SettingsError, failures_of
 from ocrzoo.limits import MAX_PAGE_LINES
-from ocrzoo.machine import default_threads
-from ocrzoo.pages.detector import LineDetector
+from ocrzoo.pages.detection.detector import LineDetector
 from ocrzoo.pages.geometry import Box, main_angle
-from ocrzoo.pages.inputs import PageSource, Selection, find_pages
-from ocrzoo.pages.lines import (
+from ocrzoo.pages.input.sources import PageSource, Selection, find_pages
+from ocrzoo.pages.layout.order import reading_order
+from ocrzoo.pages.page import Line, Page
+from ocrzoo.pages.recognition.lines import (
     ReadLine,
     is_upside_down,
     legible_share,
@@ -28,15 +29,14 @@ from ocrzoo.pages.lines import (
     place_words,
     read_lines,
 )
-from ocrzoo.pages.mending import mend_lines
-from ocrzoo.pages.order import reading_order
-from ocrzoo.pages.page import Line, Page
-from ocrzoo.pages.restoring import with_square_pixels
-from ocrzoo.parallel import ignore_ctrl_c, ordered_map
+from ocrzoo.pages.recognition.restoring import with_square_pixels
+from ocrzoo.pages.recognition.split_and_merge import mend_lines
 from ocrzoo.store.exported import context_for
 from ocrzoo.store.folder import ModelFolder
 from ocrzoo.store.zoo import HOME, ONNX_HOME
-from ocrzoo.text.direction import logical_order
+from ocrzoo.system.machine import default_threads
+from ocrzoo.system.parallel import ignore_ctrl_c, ordered_map
+from ocrzoo.text.decoding.direction import logical_order
 from ocrzoo.text.recognizer import Recognizer
 
 MODEL, DETECTOR = "lstm_ctc_print", "line_detector_print"

@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from ocrzoo.ratings.data.reading import read_pairs
-from ocrzoo.ratings.recommender import Recommender
+from ocrzoo.ratings.data.tables.reading import read_pairs
+from ocrzoo.ratings.serving.recommender import Recommender
 
 _CHUNK = 100_000
 

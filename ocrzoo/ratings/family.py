@@ -1,7 +1,7 @@
 """The family of models of ratings: its parts, its flags, its architecture and its solvers."""
 
-from ocrzoo.family import Architecture, Family, Lazy
-from ocrzoo.flags import Flag, at_least
+from ocrzoo.registry.family import Architecture, Family, Lazy
+from ocrzoo.registry.flags import Flag, at_least
 
 _TABLE = (
     Flag("--columns", "columns to read, by name or by number from 1", metavar="USER,ITEM[,VALUE]"),
@@ -30,11 +30,11 @@ _CANDIDATES = (
 RATINGS = Family(
     name="ratings",
     spec=Lazy("ocrzoo.ratings.spec:RatingSpec"),
-    load=Lazy("ocrzoo.ratings.recommender:Recommender.load"),
+    load=Lazy("ocrzoo.ratings.serving.recommender:Recommender.load"),
     predict=Lazy("ocrzoo.ratings.commands:predict"),
     summary=Lazy("ocrzoo.ratings.commands:summary"),
     request=Lazy("ocrzoo.ratings.request:RatingRequest"),
-    make_task=Lazy("ocrzoo.ratings.task:make_task"),
+    make_task=Lazy("ocrzoo.ratings.training.task:make_task"),
     flags={
         "predict": _TABLE,
         "evaluate": (*_TABLE, *_RANKING, *_SCORING),

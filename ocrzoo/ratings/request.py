@@ -8,7 +8,7 @@ from typing import Any
 
 from ocrzoo.errors import SettingsError
 from ocrzoo.ratings.family import IMPLICIT_SOLVERS, SOLVERS
-from ocrzoo.training.request import Request, option
+from ocrzoo.training.settings.request import Request, option
 
 
 @dataclass(frozen=True)

@@ -1,22 +1,21 @@
 """Running an export. An ONNX export does not need MXNet."""
 
-import importlib
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from ocrzoo.errors import InstallError, SettingsError
-from ocrzoo.installation import need_full, no_telemetry
-from ocrzoo.machine import default_threads
-from ocrzoo.store.folder import ModelFolder, Weights, read_params, utf8_name
+from ocrzoo.backend.onnx import Runner, onnx_runner
+from ocrzoo.errors import SettingsError
+from ocrzoo.io.names import utf8_name
+from ocrzoo.store.folder import ModelFolder, Weights, read_params
+from ocrzoo.system.installation import need_full
+from ocrzoo.system.machine import default_threads
 
 ONNX, SYMBOL, SYMBOL_PARAMS = "model.onnx", "model-symbol.json", "model-0000.params"
 # The numbers of the fields of onnx.proto that lead to a graph's arrays.
 _GRAPH, _INITIALIZER, _DIMS, _FLOAT_DATA, _NAME, _RAW_DATA = 7, 5, 1, 4, 8, 9
-
-Runner = Callable[[Mapping[str, np.ndarray]], np.ndarray]
 
 
 def context_for(device: Any) -> Any:
@@ -24,7 +23,7 @@ def context_for(device: Any) -> Any:
     if device is None or device in ("cpu", "cpu:0"):
         return None
     need_full(f"the device {device}")
-    from ocrzoo.models.devices import usable_context
+    from ocrzoo.backend.devices import usable_context
 
     return usable_context(device)
 
@@ -62,26 +61,10 @@ def read_initializers(path: Path, names: Collection[str]) -> Weights:
     return arrays
 
 
-def onnx_runner(path: Path, threads: int = 1) -> Runner:
-    """A function that runs an ONNX file on the CPU. Several threads may call it at once.
-
-    That uses the cores better than `threads` within a call, above all on a busy machine.
-    """
-    with no_telemetry() as is_off, utf8_name(path) as name:
-        runtime = import_onnx_extra("onnxruntime")
-        if is_off:  # for a program that imported it earlier, and for older builds on Windows
-            runtime.disable_telemetry_events()
-        options = runtime.SessionOptions()
-        options.intra_op_num_threads = threads
-        session = runtime.InferenceSession(name, options, ["CPUExecutionProvider"])
-    kinds = {one.name: "f4" if "float" in one.type else "i8" for one in session.get_inputs()}
-    return lambda inputs: session.run(None, {n: inputs[n].astype(kinds[n]) for n in kinds})[0]
-
-
 def _symbol_runner(folder: ModelFolder, context: Any) -> Runner:
-    from ocrzoo._mxnet import mx
-    from ocrzoo.models.graph import Graph
-    from ocrzoo.models.pool import load_graph
+    from ocrzoo.backend.mxnet import mx
+    from ocrzoo.backend.mxnet.graph import Graph
+    from ocrzoo.backend.mxnet.pool import load_graph
 
     with utf8_name(folder.file(SYMBOL)) as name:
         symbol = mx.sym.load(name)
@@ -89,10 +72,3 @@ def _symbol_runner(folder: ModelFolder, context: Any) -> Runner:
         key.partition(":")[2]: own for key, own in read_params(folder.file(SYMBOL_PARAMS)).items()
     }
     return load_graph(Graph(symbol, arrays), context, default_threads())
-
-
-def import_onnx_extra(module: str) -> Any:
-    try:
-        return importlib.import_module(module)
-    except ImportError as error:
-        raise InstallError(f"{error}: install ocrzoo with its 'onnx' extra") from error

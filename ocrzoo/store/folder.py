@@ -15,12 +15,13 @@ from zipfile import BadZipFile, ZipFile
 import numpy as np
 
 from ocrzoo.errors import StoreError, first_line, suggest
-from ocrzoo.family import Architecture, Family
-from ocrzoo.installation import is_runtime, need_full
-from ocrzoo.models.registry import ARCHITECTURES, FAMILIES, HOW_TO_REGISTER, architecture
-from ocrzoo.store.atomic import Writer, current_path
+from ocrzoo.io.atomic import Writer, current_path
+from ocrzoo.io.names import utf8_name
+from ocrzoo.registry.architectures import ARCHITECTURES, FAMILIES, HOW_TO_REGISTER, architecture
+from ocrzoo.registry.family import Architecture, Family
 from ocrzoo.store.rules import TEXT, check, names_with, one_of, optional
 from ocrzoo.store.zoo import HOME, ONNX_HOME, pretrained_names
+from ocrzoo.system.installation import is_runtime, need_full
 
 FORMAT_VERSION = 2
 DESCRIPTION, PARAMS, REPORT = "model.json", "model.params", "report.json"
@@ -125,7 +126,7 @@ class ModelFolder:
 
     def net(self, contexts: list[Any], **arguments: Any) -> Any:
         """The block with its weights on `contexts`. `arguments` replace the stored ones."""
-        from ocrzoo.models.weights import parameters, set_weights
+        from ocrzoo.backend.mxnet.weights import parameters, set_weights
 
         with as_damage(self.path / DESCRIPTION):
             net = self.architecture.build(**self.spec.arguments | arguments)
@@ -167,7 +168,7 @@ def model_files(description: Mapping[str, Any], files: Mapping[str, Writer]) -> 
 
 
 def read_params(path: Path) -> Weights:
-    from ocrzoo._mxnet import mx, nd
+    from ocrzoo.backend.mxnet import mx, nd
 
     try:
         arrays = nd.load_frombuffer(path.read_bytes())
@@ -178,7 +179,7 @@ def read_params(path: Path) -> Weights:
 
 def write_params(path: Path, weights: Weights) -> None:
     """A file that Gluon's `load_parameters` reads."""
-    from ocrzoo._mxnet import mx, nd
+    from ocrzoo.backend.mxnet import mx, nd
 
     path.touch()
     try:
@@ -202,16 +203,6 @@ def write_arrays(path: Path, arrays: Mapping[str, np.ndarray]) -> None:
         for name, array in arrays.items():
             with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
                 np.lib.format.write_array(member, np.asarray(array), allow_pickle=False)
-
-
-@contextmanager
-def utf8_name(path: Path) -> Iterator[str]:
-    """Another name for an existing file, for libraries that take only UTF-8 paths."""
-    if os.fsencode(path) == str(path).encode(errors="replace"):  # always so on macOS and Windows
-        yield str(path)
-    else:
-        with path.open("rb") as file:
-            yield f"/dev/fd/{file.fileno()}"
 
 
 def file_hash(path: Path) -> str:

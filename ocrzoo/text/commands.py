@@ -9,10 +9,10 @@ from pathlib import Path
 from typing import Any
 
 from ocrzoo.errors import DataError, failures_of
-from ocrzoo.text.files.discovery import label_names
-from ocrzoo.text.files.listing import walk
-from ocrzoo.text.files.skipping import Counts, counted, some_of
-from ocrzoo.text.images import is_image_name
+from ocrzoo.text.data.discovery import label_names
+from ocrzoo.text.data.listing import walk
+from ocrzoo.text.data.skipping import Counts, counted, some_of
+from ocrzoo.text.preprocess.images import is_image_name
 from ocrzoo.text.reader import PixelReader
 
 log = logging.getLogger(__name__)

@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from ocrzoo.family import Architecture, Family, Lazy
-from ocrzoo.flags import Flag, at_least
+from ocrzoo.registry.family import Architecture, Family, Lazy
+from ocrzoo.registry.flags import Flag, at_least
 
 _DECODING = (
     Flag("--length", "allow only readings of this many characters, as in 4 or 4-6", metavar="N"),

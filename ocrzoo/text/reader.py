@@ -13,17 +13,17 @@ from typing import Any, NamedTuple
 import numpy as np
 from PIL import Image
 
-from ocrzoo.cards import batch_pixels
+from ocrzoo.backend.cards import batch_pixels
 from ocrzoo.errors import DataError
-from ocrzoo.parallel import ordered_map
 from ocrzoo.store.folder import ModelFolder
-from ocrzoo.text.calibration import Calibration
+from ocrzoo.system.parallel import ordered_map
 from ocrzoo.text.charset import Charset
+from ocrzoo.text.confidence.calibration import Calibration
+from ocrzoo.text.confidence.orientation import Candidate, choose_turn, is_tall
+from ocrzoo.text.confidence.outliers import UPSIDE_DOWN, Judgement, UsualRanges
 from ocrzoo.text.decoding.decoder import Decoder
-from ocrzoo.text.direction import logical_order
-from ocrzoo.text.images import ImageLike, Preprocess, open_image
-from ocrzoo.text.turning import Candidate, choose_turn, is_tall
-from ocrzoo.text.usual import UPSIDE_DOWN, Judgement, UsualRanges
+from ocrzoo.text.decoding.direction import logical_order
+from ocrzoo.text.preprocess.images import ImageLike, Preprocess, open_image
 
 log = logging.getLogger(__name__)
 

@@ -10,11 +10,11 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
-from ocrzoo.machine import default_threads
-from ocrzoo.models.registry import ARCHITECTURES
+from ocrzoo.registry.architectures import ARCHITECTURES
 from ocrzoo.store.exported import runner
 from ocrzoo.store.folder import ModelFolder
-from ocrzoo.text.images import ImageLike
+from ocrzoo.system.machine import default_threads
+from ocrzoo.text.preprocess.images import ImageLike
 from ocrzoo.text.reader import PixelReader, Reading
 from ocrzoo.text.spec import TextSpec
 
@@ -111,6 +111,6 @@ def _forward(folder: ModelFolder, context: Any) -> Callable[[np.ndarray], np.nda
     if folder.export:
         run = runner(folder, context)
         return lambda pixels: run({"data": pixels})
-    from ocrzoo.text.network import GluonForward
+    from ocrzoo.backend.forward import GluonForward
 
     return GluonForward(lambda where: folder.net([where]), context, default_threads())

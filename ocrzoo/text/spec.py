@@ -14,11 +14,11 @@ from ocrzoo.limits import MAX_LABEL, MAX_POSITIONS, MAX_STAGES, MAX_WIDTH
 from ocrzoo.store import rules
 from ocrzoo.store.rules import TEXT, list_of, number, one_of, optional, or_null, whole
 from ocrzoo.store.spec import Inputs, Signature, Spec
-from ocrzoo.text.calibration import Calibration
 from ocrzoo.text.charset import Charset, parse_length
-from ocrzoo.text.crops.prepare import STEPS
-from ocrzoo.text.images import Preprocess
-from ocrzoo.text.usual import UsualRanges
+from ocrzoo.text.confidence.calibration import Calibration
+from ocrzoo.text.confidence.outliers import UsualRanges
+from ocrzoo.text.preprocess.images import Preprocess
+from ocrzoo.text.preprocess.prepare import STEPS
 
 _EXAMPLE_WIDTH = 160  # for a model that takes any width
 _HIGHEST_LINE = 600  # pixels: type of 72 points, scanned at 600 dpi

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ocrzoo.training.settings import Settings
+from ocrzoo.training.settings.resolved import Settings
 
 
 @dataclass(frozen=True)

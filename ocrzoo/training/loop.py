@@ -9,8 +9,8 @@ from functools import partial
 
 import numpy as np
 
+from ocrzoo.backend.kernels import working_clock
 from ocrzoo.errors import TrainingError
-from ocrzoo.kernels import working_clock
 from ocrzoo.store.folder import Weights
 from ocrzoo.training.budget import Budget
 from ocrzoo.training.cores import CoreWatch

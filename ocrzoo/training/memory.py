@@ -4,10 +4,10 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
-from ocrzoo._mxnet import mx
+from ocrzoo.backend.devices import free_gpu_memory
+from ocrzoo.backend.mxnet import mx
 from ocrzoo.errors import SettingsError
-from ocrzoo.machine import available_memory
-from ocrzoo.models.devices import free_gpu_memory
+from ocrzoo.system.machine import available_memory
 from ocrzoo.training.prefetch import queue_length
 
 _COPIES_OF_WEIGHTS = 6  # with the gradient, the optimizer's arrays, and those for validation

@@ -6,7 +6,7 @@ from collections.abc import Generator
 from concurrent.futures import BrokenExecutor, ThreadPoolExecutor
 
 from ocrzoo.errors import TrainingError
-from ocrzoo.parallel import ignore_ctrl_c
+from ocrzoo.system.parallel import ignore_ctrl_c
 from ocrzoo.training.task import Batch, Source
 
 

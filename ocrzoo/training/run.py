@@ -9,32 +9,32 @@ from functools import partial
 from pathlib import Path
 from typing import Any, cast
 
-from ocrzoo.errors import DataError
-from ocrzoo.kernels import compile_seconds
-from ocrzoo.machine import default_threads
-from ocrzoo.models.devices import (
+from ocrzoo.backend.devices import (
     backend_of,
     choose_contexts,
     context_name,
     gpu_memory_errors,
     sharing_threads,
 )
-from ocrzoo.models.registry import architecture
+from ocrzoo.backend.kernels import compile_seconds
+from ocrzoo.errors import DataError
+from ocrzoo.registry.architectures import architecture
+from ocrzoo.store.checkpoint import read_group, read_header
 from ocrzoo.store.folder import Weights
 from ocrzoo.store.ownership import CHECKPOINT
-from ocrzoo.training.checkpoint import read_group, read_header
+from ocrzoo.system.machine import default_threads
 from ocrzoo.training.cores import CoreWatch
 from ocrzoo.training.distributed.cluster import ROLE, Place, joined
 from ocrzoo.training.distributed.workers import Leader, WorkerGroup, WorkerLearner, follow
+from ocrzoo.training.learners.optimizer_kernels import one_blas_thread
 from ocrzoo.training.loop import Loop, Record, feeding
-from ocrzoo.training.optimizer_kernels import one_blas_thread
-from ocrzoo.training.options import unused_settings
-from ocrzoo.training.output import Output
-from ocrzoo.training.report import make_report, note_compiling
-from ocrzoo.training.request import MAY_CHANGE, Request
+from ocrzoo.training.output.files import Output
+from ocrzoo.training.output.report import make_report, note_compiling
+from ocrzoo.training.output.workspace import workspace
+from ocrzoo.training.settings.options import unused_settings
+from ocrzoo.training.settings.request import MAY_CHANGE, Request
 from ocrzoo.training.signals import Interrupted, deferred_signals, stop_deadline
 from ocrzoo.training.task import WHOLE, Learner, Task, last_part
-from ocrzoo.training.workspace import workspace
 
 log = logging.getLogger(__name__)
 

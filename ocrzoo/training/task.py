@@ -6,10 +6,10 @@ from typing import Any, NamedTuple, Protocol, runtime_checkable
 
 import numpy as np
 
-from ocrzoo.store.atomic import Writer
+from ocrzoo.io.atomic import Writer
 from ocrzoo.store.folder import Weights
 from ocrzoo.store.spec import Spec
-from ocrzoo.training.settings import Settings
+from ocrzoo.training.settings.resolved import Settings
 
 Batch = tuple[np.ndarray, ...]  # every array has one row for each sample
 

@@ -7,14 +7,14 @@ import numpy as np
 import pytest
 
 import ocrzoo
-from ocrzoo._mxnet import mx
-from ocrzoo.cards import Build, Card
+from ocrzoo.backend import devices
+from ocrzoo.backend.cards import Build, Card
+from ocrzoo.backend.mxnet import gpu, mx
+from ocrzoo.backend.mxnet.transfer import Buffers
 from ocrzoo.errors import SettingsError, TrainingError
-from ocrzoo.models import devices, gpu
-from ocrzoo.models.transfer import Buffers
-from ocrzoo.ratings.settings import RatingSettings
 from ocrzoo.ratings.solvers import gluon
-from ocrzoo.training.options import make_request
+from ocrzoo.ratings.solvers.settings import RatingSettings
+from ocrzoo.training.settings.options import make_request
 
 WHEEL = Build("mxnet-cu117", (11, 7))
 A10, H100 = Card("A10", 8.6), Card("H100", 9.0)

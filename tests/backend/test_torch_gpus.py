@@ -13,13 +13,13 @@ from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves
 
 import ocrzoo
-from ocrzoo import mx, nvidia
+from ocrzoo import mx
+from ocrzoo.backend import devices, nvidia
 from ocrzoo.backend.pytorch import TorchContext, device
 from ocrzoo.errors import SettingsError
-from ocrzoo.models import devices
-from ocrzoo.models.registry import ARCHITECTURES
-from ocrzoo.training import torch_step
-from ocrzoo.training.options import make_request
+from ocrzoo.registry.architectures import ARCHITECTURES
+from ocrzoo.training.learners import torch_learner as torch_step
+from ocrzoo.training.settings.options import make_request
 from tests.helpers import flags, json_lines, quick
 from tests.pages.drawing import letter
 
@@ -89,7 +89,7 @@ def test_the_commands_that_read_use_the_card(cards, cli, tmp_path):
 
 
 def test_the_defaults_suit_the_card(cards, monkeypatch):
-    monkeypatch.setattr("ocrzoo.training.settings.usable_cores", lambda: 16)
+    monkeypatch.setattr("ocrzoo.training.settings.resolved.usable_cores", lambda: 16)
     request = make_request({"model": "lstm_ctc", "glyphs": 60})
     on_cpu, on_gpu = (
         ARCHITECTURES["lstm_ctc"].family.make_task(request, [one]) for one in (CPU, GPU)

@@ -8,12 +8,12 @@ import sys
 import pytest
 
 import ocrzoo
-from ocrzoo._mxnet import mx, nd, nn
+from ocrzoo.backend.mxnet import mx, nd, nn
 from ocrzoo.bench import targets, worker
 from ocrzoo.bench.job import Case, Job
 from ocrzoo.bench.results import bottlenecks
 from ocrzoo.bench.suite import SUITE
-from ocrzoo.models.registry import ARCHITECTURES
+from ocrzoo.registry.architectures import ARCHITECTURES
 from tests.helpers import ROOT, TINY, flags, quick
 
 ONCE = ["--repeats", 1, "--seconds", 0.01]
@@ -86,7 +86,9 @@ def test_against_keeps_both_sides_and_says_what_differs(cli, tmp_path):
 
 def test_a_side_that_cannot_run_makes_bisect_skip(cli, tmp_path):
     shutil.copytree(ROOT / "ocrzoo", tmp_path / "broken/ocrzoo")
-    (tmp_path / "broken/ocrzoo/models/weights.py").write_text("raise ValueError('half done')")
+    (tmp_path / "broken/ocrzoo/backend/mxnet/weights.py").write_text(
+        "raise ValueError('half done')"
+    )
     words = ["bench", "infer", "--model", "lstm_ctc_digits", "--against"]
     for side, cause in (
         ("/no/python", "No such file"),

@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from ocrzoo.doctor import diagnose
+from ocrzoo.bench.doctor import diagnose
 
 H100 = {"name": "H100", "capability": 9.0}
 HEALTHY = {

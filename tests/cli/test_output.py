@@ -11,7 +11,7 @@ import sys
 import pytest
 
 import ocrzoo
-from ocrzoo.ratings.data import bulk
+from ocrzoo.ratings.data.tables import bulk
 from tests.helpers import ROOT, draw_text, flags, quick, run_command
 
 

@@ -10,10 +10,10 @@ import onnx
 import pytest
 
 import ocrzoo
-from ocrzoo._mxnet import mx
+from ocrzoo.backend.mxnet import mx
 from ocrzoo.errors import SettingsError, StoreError
 from ocrzoo.export import verified
-from ocrzoo.models.registry import ARCHITECTURES
+from ocrzoo.registry.architectures import ARCHITECTURES
 from ocrzoo.store.exported import runner
 from tests.helpers import ROOT, TEXT_MODELS, draw_text, quick
 

@@ -6,11 +6,11 @@ import numpy as np
 import pytest
 
 import ocrzoo
-from ocrzoo._mxnet import autograd, gluon, mx, nd
+from ocrzoo.backend.mxnet import autograd, gluon, mx, nd
+from ocrzoo.backend.mxnet.transfer import to_device
+from ocrzoo.backend.mxnet.weights import draw_weights, get_weights, set_weights
 from ocrzoo.errors import SettingsError
-from ocrzoo.models.registry import ARCHITECTURES
-from ocrzoo.models.transfer import to_device
-from ocrzoo.models.weights import draw_weights, get_weights, set_weights
+from ocrzoo.registry.architectures import ARCHITECTURES
 from ocrzoo.text.training.losses import ctc_loss, position_loss
 
 every_model = pytest.mark.parametrize("name", ARCHITECTURES)

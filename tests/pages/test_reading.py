@@ -8,8 +8,8 @@ from rapidfuzz.distance import Levenshtein
 
 import ocrzoo
 from ocrzoo.errors import DataError, SettingsError
-from ocrzoo.pages import inputs
 from ocrzoo.pages.geometry import LineShape
+from ocrzoo.pages.input import sources as inputs
 from tests.helpers import json_lines, run_command
 from tests.pages.drawing import FIRST, SECOND, column, draw, font, letter
 
@@ -120,7 +120,7 @@ def test_text_that_shows_through_is_left_out_and_grey_text_is_not(
 def test_a_large_page_is_seen_in_bands_that_give_the_same_lines(reader, monkeypatch):
     page = draw(column(FIRST * 10, points=14), (400, 900))
     whole = reader.detector.detect(page)
-    monkeypatch.setattr("ocrzoo.pages.detector._BAND_PIXELS", 1)
+    monkeypatch.setattr("ocrzoo.pages.detection.detector._BAND_PIXELS", 1)
     banded = reader.detector.detect(page)
     assert len(banded) == len(whole) == 40
     for one, other in zip(banded, whole, strict=True):

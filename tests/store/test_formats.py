@@ -10,10 +10,10 @@ import pytest
 
 import ocrzoo
 from ocrzoo.bench import results
-from ocrzoo.models.registry import ARCHITECTURES
-from ocrzoo.store import folder
+from ocrzoo.registry.architectures import ARCHITECTURES
+from ocrzoo.store import checkpoint, folder
 from ocrzoo.store.ownership import CHECKPOINT
-from ocrzoo.training import checkpoint, report
+from ocrzoo.training.output import report
 
 SAMPLES = Path(__file__).with_name("samples")
 RUNS = sorted(path.parent for path in SAMPLES.glob(f"*/*/{CHECKPOINT}"))

@@ -9,7 +9,7 @@ import pytest
 
 import ocrzoo
 from ocrzoo.errors import SettingsError
-from ocrzoo.store import atomic
+from ocrzoo.io import atomic
 from ocrzoo.store.folder import ModelFolder
 from tests.helpers import NET, assert_same_weights, interrupt, quick
 

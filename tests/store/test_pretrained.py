@@ -8,10 +8,10 @@ from PIL import Image, ImageDraw, ImageFont
 from rapidfuzz.distance import Levenshtein
 
 import ocrzoo
-from ocrzoo._mxnet import mx, nd
+from ocrzoo.backend.mxnet import mx, nd
 from ocrzoo.store.folder import PARAMS
 from ocrzoo.store.zoo import HOME, ONNX_HOME, card, pretrained_names
-from ocrzoo.training.options import make_request
+from ocrzoo.training.settings.options import make_request
 from tests.helpers import ROOT
 
 CAPTCHA_FLOORS = {"lstm_ctc_digits": 0.98, "captcha_cnn_digits": 0.97, "lstm_ctc_alnum": 0.95}

@@ -11,9 +11,9 @@ from PIL import Image
 
 import ocrzoo
 from ocrzoo.errors import DataError
-from ocrzoo.text.captchas.library import genuine_samples
-from ocrzoo.text.captchas.style import Style
 from ocrzoo.text.charset import Charset
+from ocrzoo.text.synthetic.captchas.library import genuine_samples
+from ocrzoo.text.synthetic.captchas.style import Style
 from tests.helpers import json_lines, user_environment
 
 SAMPLES = list(genuine_samples(Style(Charset("0123456789"), 2, 2), 7, 12))

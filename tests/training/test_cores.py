@@ -3,7 +3,7 @@
 import pytest
 
 from ocrzoo.training import cores, loop
-from ocrzoo.training.report import busy_verdict
+from ocrzoo.training.output.report import busy_verdict
 from tests.training.test_loop import Counter
 
 

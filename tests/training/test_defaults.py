@@ -8,7 +8,7 @@ import sys
 import pytest
 
 import ocrzoo
-from ocrzoo.training.checkpoint import read_header
+from ocrzoo.store.checkpoint import read_header
 from tests.helpers import ROOT, flags, quick, run_command, user_environment
 
 SHORT = ["--set", "val_size=50", "--set", "test_size=100", "--val-every", 100]
@@ -45,8 +45,8 @@ def test_a_detector_trains_on_two_devices(tmp_path):
 def test_two_contexts_can_multiply_at_once(variables):
     """Without the guard, this hangs within a few products. It takes four threads on any machine."""
     script = """
-from ocrzoo._mxnet import mx, nd
-from ocrzoo.models.contexts import prepare_context
+from ocrzoo.backend.mxnet import mx, nd
+from ocrzoo.backend.mxnet.contexts import prepare_context
 contexts = [prepare_context(mx.cpu(number)) for number in range(2)]
 matrices = [nd.ones((300, 300), context) for context in contexts * 2]
 products = [nd.linalg.syrk(matrix) for _ in range(50) for matrix in matrices]

@@ -14,15 +14,15 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import ocrzoo
-from ocrzoo import kernels
+from ocrzoo.backend import kernels
 from ocrzoo.errors import TrainingError
 from ocrzoo.training import loop as loop_module
 from ocrzoo.training.budget import Budget
 from ocrzoo.training.loop import Loop, Record
-from ocrzoo.training.options import make_request
+from ocrzoo.training.output.report import verdict, without_given_flags
 from ocrzoo.training.prefetch import prefetch
-from ocrzoo.training.report import verdict, without_given_flags
-from ocrzoo.training.settings import Settings
+from ocrzoo.training.settings.options import make_request
+from ocrzoo.training.settings.resolved import Settings
 from ocrzoo.training.task import Source
 from tests.helpers import quick
 

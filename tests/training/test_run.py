@@ -13,12 +13,12 @@ import pytest
 
 import ocrzoo
 from ocrzoo.errors import DataError, SettingsError, StoreError, TrainingError
-from ocrzoo.models.registry import ARCHITECTURES
+from ocrzoo.registry.architectures import ARCHITECTURES
+from ocrzoo.store import checkpoint
+from ocrzoo.store.checkpoint import read_header
 from ocrzoo.store.ownership import CHECKPOINT
-from ocrzoo.training import checkpoint
-from ocrzoo.training.checkpoint import read_header
-from ocrzoo.training.request import Request
-from ocrzoo.training.workspace import workspace
+from ocrzoo.training.output.workspace import workspace
+from ocrzoo.training.settings.request import Request
 from tests.helpers import (
     GPUS,
     NET,

@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont, PngImagePlugin
 
+from ocrzoo.pages.data.scans import TruePage
 from ocrzoo.pages.geometry import LineShape
-from ocrzoo.pages.truth.scans import TruePage
 from ocrzoo.store.ownership import PICTURE_MARK
 
 if TYPE_CHECKING:

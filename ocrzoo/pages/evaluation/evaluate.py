@@ -12,18 +12,18 @@ import jinja2
 from rapidfuzz.distance import Levenshtein
 
 from ocrzoo.errors import DataError, SettingsError
-from ocrzoo.installation import need_full
+from ocrzoo.io.results import PathLike
+from ocrzoo.pages.data.scans import HELD_OUT, Scans, TruePage, digest
 from ocrzoo.pages.evaluation.drawing import LEGEND
 from ocrzoo.pages.evaluation.scoring import PageResult, line_scores, score_detector, score_page
-from ocrzoo.pages.truth.scans import HELD_OUT, Scans, TruePage, digest
-from ocrzoo.parallel import ordered_map
 from ocrzoo.seeds import Stream
 from ocrzoo.store.folder import ModelFolder
-from ocrzoo.store.results import PathLike
+from ocrzoo.system.installation import need_full
+from ocrzoo.system.parallel import ordered_map
 from ocrzoo.text.evaluation.html_report import report_file
 
 if TYPE_CHECKING:
-    from ocrzoo.pages.detector import LineDetector
+    from ocrzoo.pages.detection.detector import LineDetector
     from ocrzoo.pages.reader import PageReader
 
 _GENERATED_COUNT = 50
@@ -72,8 +72,8 @@ def _generated(
     folder: ModelFolder, count: int = _GENERATED_COUNT, seed: int = 0
 ) -> Iterable[TruePage]:
     need_full("scoring on generated pages", "give ALTO or PAGE files with --data PATH")
-    from ocrzoo.pages.generated.pages import whole_pages
-    from ocrzoo.pages.generated.stock import Stock
+    from ocrzoo.pages.synthetic.pages import whole_pages
+    from ocrzoo.pages.synthetic.stock import Stock
 
     spec = folder.spec
     if absent := [name for name in (*spec.fonts, *spec.text) if not Path(name).exists()]:

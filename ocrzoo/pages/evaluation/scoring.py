@@ -10,15 +10,15 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from PIL import Image
 from rapidfuzz.distance import Levenshtein
 
+from ocrzoo.pages.data.scans import TruePage
 from ocrzoo.pages.evaluation.drawing import draw_lines
 from ocrzoo.pages.evaluation.matching import match_lines
 from ocrzoo.pages.geometry import LineShape
-from ocrzoo.pages.order import reading_order
-from ocrzoo.pages.truth.scans import TruePage
+from ocrzoo.pages.layout.order import reading_order
 from ocrzoo.text.charset import normalise
 
 if TYPE_CHECKING:
-    from ocrzoo.pages.detector import LineDetector
+    from ocrzoo.pages.detection.detector import LineDetector
 
 _SPELLINGS = {
     "'": "`\N{LEFT SINGLE QUOTATION MARK}\N{RIGHT SINGLE QUOTATION MARK}",

@@ -10,14 +10,14 @@ from pathlib import Path
 import jinja2
 import numpy as np
 
-from ocrzoo import __version__
+from ocrzoo._version import __version__
 from ocrzoo.errors import DataError, SettingsError, failures_of
+from ocrzoo.io.results import Claim
 from ocrzoo.pages.geometry import Box
-from ocrzoo.pages.inputs import JPEG_FORMATS, PageSource
-from ocrzoo.pages.jpeg import bare_jpeg, with_resolution
+from ocrzoo.pages.input.jpeg import bare_jpeg, with_resolution
+from ocrzoo.pages.input.sources import JPEG_FORMATS, PageSource
 from ocrzoo.pages.page import Line, Page
-from ocrzoo.store.results import Claim
-from ocrzoo.text.pixels import orientation, upright_resolution
+from ocrzoo.text.preprocess.pixels import orientation, upright_resolution
 
 SUFFIXES = {"alto": ".xml", "hocr": ".hocr"}
 _LONGEST_STEM = 200  # bytes

@@ -8,13 +8,13 @@ from random import Random
 import numpy as np
 from PIL import Image
 
-from ocrzoo.pages.generated.pages import draw_page
-from ocrzoo.pages.generated.stock import Stock
+from ocrzoo.pages.data.scans import TruePage
 from ocrzoo.pages.geometry import axes
 from ocrzoo.pages.spec import CELL, EXAMPLE_SHAPE
+from ocrzoo.pages.synthetic.pages import draw_page
+from ocrzoo.pages.synthetic.stock import Stock
 from ocrzoo.pages.training.stored_scans import StoredScan
 from ocrzoo.pages.training.targets import draw_targets
-from ocrzoo.pages.truth.scans import TruePage
 from ocrzoo.seeds import Stream, random_for
 from ocrzoo.training.task import WHOLE, Batch, Shard
 

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from ocrzoo.errors import SettingsError
-from ocrzoo.training.request import OPTIMIZERS, Request, option
-from ocrzoo.training.settings import Hardware, Settings
+from ocrzoo.training.settings.request import OPTIMIZERS, Request, option
+from ocrzoo.training.settings.resolved import Hardware, Settings
 
 _LR = {"sgd": 0.02, "nag": 0.02, "rmsprop": 2e-3, "adagrad": 0.02}  # the others take 0.006
 _LEAST_FOR_A_REPLICA = 4  # pieces: with fewer, BatchNorm's statistics get noisy

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ocrzoo.kernels import kernel
+from ocrzoo.backend.kernels import kernel
 from ocrzoo.pages.geometry import BAND, LineShape
 from ocrzoo.pages.spec import CELL, UNIT_HEIGHT
 

@@ -11,29 +11,29 @@ from typing import Any
 
 import numpy as np
 
+from ocrzoo.backend.forward import GluonForward
+from ocrzoo.backend.mxnet.weights import draw_weights, set_weights
 from ocrzoo.errors import SettingsError
-from ocrzoo.models.registry import architecture
-from ocrzoo.models.weights import draw_weights, set_weights
-from ocrzoo.pages.detector import LineDetector
+from ocrzoo.io.atomic import Writer
+from ocrzoo.pages.data.scans import HELD_OUT, Scans, TruePage
+from ocrzoo.pages.detection.detector import LineDetector
 from ocrzoo.pages.evaluation.drawing import draw_samples
 from ocrzoo.pages.evaluation.scoring import line_scores, score_detector
-from ocrzoo.pages.generated.pages import whole_pages
-from ocrzoo.pages.generated.stock import Stock
 from ocrzoo.pages.spec import EXAMPLE_SHAPE, DetectorSpec
+from ocrzoo.pages.synthetic.pages import whole_pages
+from ocrzoo.pages.synthetic.stock import Stock
 from ocrzoo.pages.training.batches import Batches
 from ocrzoo.pages.training.request import DetectorRequest, DetectorSettings, resolve
 from ocrzoo.pages.training.stored_scans import StoredScan, store_scans
 from ocrzoo.pages.training.targets import detector_loss, loss_and_gradient
-from ocrzoo.pages.truth.scans import HELD_OUT, Scans, TruePage
+from ocrzoo.registry.architectures import architecture
 from ocrzoo.seeds import Stream, rng_for
-from ocrzoo.store.atomic import Writer
 from ocrzoo.store.folder import PARAMS, ModelFolder, Weights, file_hash, write_params
 from ocrzoo.store.ownership import SAMPLES
-from ocrzoo.text.network import GluonForward
 from ocrzoo.training.distributed.workers import WorkerGroup
-from ocrzoo.training.learners import network_learner
+from ocrzoo.training.learner_choice import network_learner
 from ocrzoo.training.memory import check_memory
-from ocrzoo.training.settings import Hardware
+from ocrzoo.training.settings.resolved import Hardware
 from ocrzoo.training.task import WHOLE, Batch, Learner, Shard, Source
 
 log = logging.getLogger(__name__)

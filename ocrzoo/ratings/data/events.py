@@ -8,9 +8,9 @@ import numpy as np
 from ocrzoo.errors import DataError, SettingsError
 from ocrzoo.ratings.data.arrays import UNKNOWN, Ratings, hold_out
 from ocrzoo.ratings.data.matching import in_model_rows
-from ocrzoo.ratings.data.reading import read_events, read_events_and_returns
 from ocrzoo.ratings.data.returns import cancel_returns
 from ocrzoo.ratings.data.split import Data, DataOptions
+from ocrzoo.ratings.data.tables.reading import read_events, read_events_and_returns
 from ocrzoo.ratings.data.updates import Earlier, joined, new_events, table_digest
 from ocrzoo.seeds import Stream, rng_for
 

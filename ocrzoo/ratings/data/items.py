@@ -15,11 +15,11 @@ from typing import Any
 
 import numpy as np
 
-from ocrzoo.delimited import HEAD_ROWS, Table
 from ocrzoo.errors import DataError
+from ocrzoo.io.delimited import HEAD_ROWS, Table
 from ocrzoo.ratings.data.arrays import UNKNOWN, Ids, id_text, number
-from ocrzoo.ratings.data.columns import PARQUET, plain_name, roles_of
 from ocrzoo.ratings.data.matching import FEW, require_match
+from ocrzoo.ratings.data.tables.columns import PARQUET, plain_name, roles_of
 
 log = logging.getLogger(__name__)
 
@@ -151,8 +151,8 @@ def _text_rows(path: Path, items: Ids, titled: bool) -> Iterator[list[str]]:
 
 
 def _typed_rows(data: Any) -> Iterator[list[str]]:
-    from ocrzoo.ratings.data.bulk import RowLimit  # DuckDB is slow to load
-    from ocrzoo.ratings.data.typed import text_rows, typed_table
+    from ocrzoo.ratings.data.tables.bulk import RowLimit  # DuckDB is slow to load
+    from ocrzoo.ratings.data.tables.typed import text_rows, typed_table
 
     name = str(data) if isinstance(data, Path) else "the DataFrame"
     with typed_table(data, name) as table:

@@ -10,12 +10,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ocrzoo.errors import SettingsError
-from ocrzoo.machine import available_memory
 from ocrzoo.ratings.data.arrays import Ratings, hold_out
 from ocrzoo.ratings.data.matching import in_model_rows
 from ocrzoo.ratings.data.planted import planted_ratings
-from ocrzoo.ratings.data.reading import read_ratings
+from ocrzoo.ratings.data.tables.reading import read_ratings
 from ocrzoo.seeds import Stream, rng_for
+from ocrzoo.system.machine import available_memory
 
 log = logging.getLogger(__name__)
 

@@ -8,8 +8,8 @@ import numpy as np
 
 from ocrzoo.errors import DataError
 from ocrzoo.ratings.data.arrays import UNKNOWN, Ids, Ratings
-from ocrzoo.ratings.data.columns import LEAST_TIMESTAMP
 from ocrzoo.ratings.data.matching import FEW, mismatch
+from ocrzoo.ratings.data.tables.columns import LEAST_TIMESTAMP
 
 log = logging.getLogger(__name__)
 

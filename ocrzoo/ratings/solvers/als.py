@@ -5,14 +5,14 @@ from typing import Any
 
 import numpy as np
 
-from ocrzoo.ratings.factorization import ITEM, USER
-from ocrzoo.ratings.problem import ImplicitProblem, as_weights
-from ocrzoo.ratings.settings import RatingSettings
+from ocrzoo.ratings.serving.factorization import ITEM, USER
 from ocrzoo.ratings.solvers.least_squares import SWEEPS, PairOrder, sweep
+from ocrzoo.ratings.solvers.problem import ImplicitProblem, as_weights
+from ocrzoo.ratings.solvers.settings import RatingSettings
 from ocrzoo.ratings.solvers.solver import Solver
 from ocrzoo.ratings.solvers.threads import Threads
 from ocrzoo.store.folder import Weights
-from ocrzoo.training.settings import Hardware
+from ocrzoo.training.settings.resolved import Hardware
 from ocrzoo.training.task import Batch, Learner
 
 _UPDATE_SWEEPS = 3

@@ -10,17 +10,17 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.stats import wishart
 
+from ocrzoo.backend.kernels import kernel
 from ocrzoo.errors import SettingsError
-from ocrzoo.kernels import kernel
 from ocrzoo.limits import MAX_BAYES_RANK
-from ocrzoo.ratings.factorization import ITEM, USER
-from ocrzoo.ratings.problem import Problem
-from ocrzoo.ratings.settings import RatingSettings
+from ocrzoo.ratings.serving.factorization import ITEM, USER
+from ocrzoo.ratings.solvers.problem import Problem
+from ocrzoo.ratings.solvers.settings import RatingSettings
 from ocrzoo.ratings.solvers.solver import Solver
 from ocrzoo.ratings.solvers.threads import Threads
 from ocrzoo.seeds import Stream, rng_for
 from ocrzoo.store.folder import Weights
-from ocrzoo.training.settings import Hardware
+from ocrzoo.training.settings.resolved import Hardware
 from ocrzoo.training.task import Batch, Learner
 
 _BURN_IN = 10  # sweeps that the mean leaves out

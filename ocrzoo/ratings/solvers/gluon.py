@@ -7,23 +7,23 @@ from typing import Any
 
 import numpy as np
 
+from ocrzoo.backend.devices import backend_of, free_gpu_memory, sums_on_gpus
+from ocrzoo.backend.mxnet.contexts import single_threaded_contexts
 from ocrzoo.errors import SettingsError
 from ocrzoo.limits import MAX_SERVED_BYTES, MAX_TABLE_NUMBERS
-from ocrzoo.machine import available_memory
-from ocrzoo.models.contexts import single_threaded_contexts
-from ocrzoo.models.devices import backend_of, free_gpu_memory, sums_on_gpus
 from ocrzoo.models.mf import MatrixFactorization
-from ocrzoo.ratings.problem import Problem, with_constants
-from ocrzoo.ratings.settings import RatingSettings
 from ocrzoo.ratings.solvers.gradient import RowGradient, TableObjective
 from ocrzoo.ratings.solvers.one_cpu import GroupAdaGradLearner, TwoCoreLearner
+from ocrzoo.ratings.solvers.problem import Problem, with_constants
+from ocrzoo.ratings.solvers.settings import RatingSettings
 from ocrzoo.ratings.solvers.sharded import ShardedLearner
 from ocrzoo.ratings.solvers.solver import Batches, Solver, refuse_large_tables
 from ocrzoo.store.folder import Weights
-from ocrzoo.training.agreement import check_agreement, needs_check
+from ocrzoo.system.machine import available_memory
 from ocrzoo.training.distributed.dense import DenseWorker
-from ocrzoo.training.settings import Hardware
-from ocrzoo.training.step import GluonLearner
+from ocrzoo.training.learners.agreement import check_agreement, needs_check
+from ocrzoo.training.learners.mxnet_learner import GluonLearner
+from ocrzoo.training.settings.resolved import Hardware
 from ocrzoo.training.task import Learner
 
 _SPARSE_LR = {"groupadagrad": 0.15, "adagrad": 0.1, "adam": 0.005, "sgd": 0.002}

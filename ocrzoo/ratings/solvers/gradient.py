@@ -8,7 +8,7 @@ a weighted sum of three vectors, which is one product.
 from collections.abc import Sequence
 from typing import Any
 
-from ocrzoo._mxnet import autograd, gluon
+from ocrzoo.backend.mxnet import autograd, gluon
 
 
 class RowGradient(gluon.HybridBlock):

@@ -10,13 +10,13 @@ from typing import Any
 
 import numpy as np
 
-from ocrzoo.ratings.problem import ImplicitProblem
-from ocrzoo.ratings.settings import RatingSettings
 from ocrzoo.ratings.solvers.gluon import GluonSolver
 from ocrzoo.ratings.solvers.gradient import RowGradient
+from ocrzoo.ratings.solvers.problem import ImplicitProblem
+from ocrzoo.ratings.solvers.settings import RatingSettings
 from ocrzoo.ratings.solvers.solver import Batches
 from ocrzoo.seeds import Stream, rng_for
-from ocrzoo.training.settings import Hardware
+from ocrzoo.training.settings.resolved import Hardware
 from ocrzoo.training.task import WHOLE, Batch, Shard
 
 NEGATIVES = 128  # for each pair, of users and also of items

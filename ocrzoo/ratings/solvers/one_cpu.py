@@ -6,14 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from ocrzoo.kernels import kernel, prefetch
-from ocrzoo.models.contexts import single_threaded_contexts
-from ocrzoo.models.engine import queue_operator
-from ocrzoo.models.transfer import HostView, host_matrix, to_device
-from ocrzoo.ratings.settings import RatingSettings
+from ocrzoo.backend.kernels import kernel, prefetch
+from ocrzoo.backend.mxnet.contexts import single_threaded_contexts
+from ocrzoo.backend.mxnet.engine import queue_operator
+from ocrzoo.backend.mxnet.transfer import HostView, host_matrix, to_device
 from ocrzoo.ratings.solvers.gradient import TableObjective
+from ocrzoo.ratings.solvers.settings import RatingSettings
 from ocrzoo.store.folder import Weights
-from ocrzoo.training.step import GluonLearner
+from ocrzoo.training.learners.mxnet_learner import GluonLearner
 from ocrzoo.training.task import Batch
 
 _ROWS_AHEAD = 8  # a row lies anywhere in its table, so it is fetched this long before its use

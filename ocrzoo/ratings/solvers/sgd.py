@@ -10,14 +10,14 @@ from numba import float32, types, uint32, uint64
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-from ocrzoo.kernels import kernel
-from ocrzoo.ratings.factorization import ITEM, USER
-from ocrzoo.ratings.problem import Penalties, Problem
-from ocrzoo.ratings.settings import RatingSettings
+from ocrzoo.backend.kernels import kernel
+from ocrzoo.ratings.serving.factorization import ITEM, USER
+from ocrzoo.ratings.solvers.problem import Penalties, Problem
+from ocrzoo.ratings.solvers.settings import RatingSettings
 from ocrzoo.ratings.solvers.solver import Solver
 from ocrzoo.ratings.solvers.threads import Threads
 from ocrzoo.store.folder import Weights
-from ocrzoo.training.settings import Hardware
+from ocrzoo.training.settings.resolved import Hardware
 from ocrzoo.training.task import Batch, Learner
 
 _LINE = 16  # floats in a cache line

@@ -5,16 +5,16 @@ from typing import Any
 
 import numpy as np
 
-from ocrzoo._mxnet import autograd, nd
-from ocrzoo.models.contexts import replica_contexts
-from ocrzoo.models.transfer import to_device
-from ocrzoo.ratings.factorization import ITEM, USER
+from ocrzoo.backend.mxnet import autograd, nd
+from ocrzoo.backend.mxnet.contexts import replica_contexts
+from ocrzoo.backend.mxnet.transfer import to_device
+from ocrzoo.ratings.serving.factorization import ITEM, USER
 from ocrzoo.ratings.solvers.gradient import RowGradient
 from ocrzoo.store.folder import Weights
 from ocrzoo.training.distributed.workers import WorkerGroup
-from ocrzoo.training.optimizers import make_optimizer
-from ocrzoo.training.settings import Settings
-from ocrzoo.training.step import split_batch
+from ocrzoo.training.learners.mxnet_learner import split_batch
+from ocrzoo.training.learners.optimizers import make_optimizer
+from ocrzoo.training.settings.resolved import Settings
 from ocrzoo.training.task import Batch
 
 _NAMES, _KEYS = (USER, ITEM), [0, 1]

@@ -12,13 +12,13 @@ from typing import Any, ClassVar
 import numpy as np
 
 from ocrzoo.errors import SettingsError
-from ocrzoo.machine import available_memory
-from ocrzoo.ratings.problem import Problem
 from ocrzoo.ratings.request import RatingRequest
-from ocrzoo.ratings.settings import RatingSettings
+from ocrzoo.ratings.solvers.problem import Problem
+from ocrzoo.ratings.solvers.settings import RatingSettings
 from ocrzoo.seeds import Stream, rng_for
 from ocrzoo.store.folder import Weights
-from ocrzoo.training.settings import Hardware
+from ocrzoo.system.machine import available_memory
+from ocrzoo.training.settings.resolved import Hardware
 from ocrzoo.training.task import WHOLE, Batch, Learner, Shard
 
 

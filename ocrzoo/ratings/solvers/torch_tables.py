@@ -7,16 +7,16 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from ocrzoo._mxnet import mx
+from ocrzoo.backend.mxnet import mx
 from ocrzoo.backend.pytorch import TorchContext
 from ocrzoo.backend.pytorch.device import as_tensor
 from ocrzoo.backend.pytorch.graph import TorchGraph
 from ocrzoo.backend.pytorch.operators import Pass
-from ocrzoo.ratings.settings import RatingSettings
 from ocrzoo.ratings.solvers.gradient import RowGradient
+from ocrzoo.ratings.solvers.settings import RatingSettings
 from ocrzoo.store.folder import Weights
+from ocrzoo.training.learners.torch_learner import TorchLearner
 from ocrzoo.training.task import Batch
-from ocrzoo.training.torch_step import TorchLearner
 
 
 class TorchTableLearner(TorchLearner):

@@ -8,9 +8,9 @@ import numpy as np
 
 from ocrzoo.errors import SettingsError
 from ocrzoo.text.charset import Charset, normalise, parse_length
+from ocrzoo.text.decoding.direction import has_right_to_left
 from ocrzoo.text.decoding.pattern import START, Pattern
 from ocrzoo.text.decoding.words import WordList
-from ocrzoo.text.direction import has_right_to_left
 
 _CACHED_STATES = 1 << 16
 

@@ -10,10 +10,10 @@ from typing import NamedTuple
 import numpy as np
 
 from ocrzoo.errors import DataError, SettingsError
+from ocrzoo.io.text_files import check_size, read_lines
 from ocrzoo.limits import MAX_LABEL, MAX_WORDS
 from ocrzoo.text.charset import normalise
-from ocrzoo.text.direction import visual_order
-from ocrzoo.textfile import check_size, read_lines
+from ocrzoo.text.decoding.direction import visual_order
 
 log = logging.getLogger(__name__)
 

@@ -7,15 +7,15 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from ocrzoo.errors import DataError, SettingsError
-from ocrzoo.installation import need_full
 from ocrzoo.store.folder import ModelFolder
+from ocrzoo.system.installation import need_full
 from ocrzoo.text.charset import Charset, parse_length
+from ocrzoo.text.data.discovery import find_labels
+from ocrzoo.text.data.held_out import HELD_OUT, find_again, split
+from ocrzoo.text.data.listing import Listing, report_faults
 from ocrzoo.text.evaluation.html_report import report_file, report_page
 from ocrzoo.text.evaluation.scoring import Results, read_samples
-from ocrzoo.text.files.discovery import find_labels
-from ocrzoo.text.files.held_out import HELD_OUT, find_again, split
-from ocrzoo.text.files.listing import Listing, report_faults
-from ocrzoo.text.images import Sample
+from ocrzoo.text.preprocess.images import Sample
 from ocrzoo.text.reader import PixelReader
 from ocrzoo.text.spec import TextSpec
 
@@ -90,14 +90,14 @@ def _generated(
     charset = Charset(origin.charset or spec.charset.chars)
     fonts, texts = tuple(font or origin.fonts or ()), origin.text or ()
     if origin.kind == "captchas":
-        from ocrzoo.text.captchas.library import genuine_samples
-        from ocrzoo.text.captchas.style import Style
+        from ocrzoo.text.synthetic.captchas.library import genuine_samples
+        from ocrzoo.text.synthetic.captchas.style import Style
 
         style = Style(charset, *parse_length(length := length or origin.length or ""), fonts)
         style.check()
         samples = genuine_samples(style, seed, count)
         return TestSet(samples, f"genuine captchas of {length} characters")
-    from ocrzoo.text.lines.render import LineRenderer
+    from ocrzoo.text.synthetic.lines.render import LineRenderer
 
     if absent := [name for name in (*fonts, *texts) if not Path(name).exists()]:
         raise DataError(f"generating this model's lines needs {absent[0]}; or give --data PATH")

@@ -12,9 +12,9 @@ from typing import Any
 import jinja2
 from rapidfuzz.distance import Levenshtein
 
-from ocrzoo.store.results import PathLike, claim, has_mark
+from ocrzoo.io.results import PathLike, claim, has_mark
 from ocrzoo.text.evaluation.scoring import Result
-from ocrzoo.text.images import open_image
+from ocrzoo.text.preprocess.images import open_image
 
 _MARK = b": evaluation</title>\n<style>"  # tells our own pages from other files
 

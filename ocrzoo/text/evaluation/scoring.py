@@ -11,10 +11,10 @@ import numpy as np
 from rapidfuzz.distance import Levenshtein
 
 from ocrzoo.errors import DataError
-from ocrzoo.text import metrics
+from ocrzoo.text.data.listing import Listing
 from ocrzoo.text.decoding.decoder import Decoder
-from ocrzoo.text.files.listing import Listing
-from ocrzoo.text.images import Sample
+from ocrzoo.text.evaluation import metrics
+from ocrzoo.text.preprocess.images import Sample
 from ocrzoo.text.reader import PixelReader, Reading
 
 _KEPT = 60  # images of each kind that stay in memory for pictures

@@ -7,10 +7,10 @@ from pathlib import Path
 from PIL import Image, ImageDraw, PngImagePlugin
 
 from ocrzoo.store.ownership import PICTURE_MARK
-from ocrzoo.text.direction import visual_order
+from ocrzoo.text.decoding.direction import visual_order
 from ocrzoo.text.evaluation.scoring import Result, Results
-from ocrzoo.text.fonts import font_for
-from ocrzoo.text.images import open_image
+from ocrzoo.text.preprocess.images import open_image
+from ocrzoo.text.synthetic.fonts import font_for
 
 log = logging.getLogger(__name__)
 

@@ -9,15 +9,15 @@ import numpy as np
 
 from ocrzoo.errors import SettingsError
 from ocrzoo.limits import MAX_GENERATED_VALIDATION, MAX_STAGES
-from ocrzoo.models.registry import architecture
-from ocrzoo.text.captchas.style import HEIGHT, WIDTH, Style
+from ocrzoo.registry.architectures import architecture
 from ocrzoo.text.charset import DIGITS, Charset, parse_length
-from ocrzoo.text.crops.prepare import STEPS
-from ocrzoo.text.images import WIDTH_STEP, Preprocess
-from ocrzoo.text.training.dataset_stats import DatasetStats, ImageStats
+from ocrzoo.text.data.statistics import DatasetStats, ImageStats
+from ocrzoo.text.preprocess.images import WIDTH_STEP, Preprocess
+from ocrzoo.text.preprocess.prepare import STEPS
+from ocrzoo.text.synthetic.captchas.style import HEIGHT, WIDTH, Style
 from ocrzoo.text.training.request import NETWORK_KEYS, TextRequest
-from ocrzoo.training.request import OPTIMIZERS
-from ocrzoo.training.settings import Hardware, Settings
+from ocrzoo.training.settings.request import OPTIMIZERS
+from ocrzoo.training.settings.resolved import Hardware, Settings
 
 Defaults = dict[str, Any]
 

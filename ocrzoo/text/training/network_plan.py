@@ -7,12 +7,12 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
-from ocrzoo._mxnet import mx, nd
+from ocrzoo.backend.mxnet import mx, nd
+from ocrzoo.backend.mxnet.weights import parameters
 from ocrzoo.errors import OcrzooError, SettingsError, first_line
 from ocrzoo.models import STRIDE
-from ocrzoo.models.registry import architecture
-from ocrzoo.models.weights import parameters
-from ocrzoo.text.training.corpus import Corpus
+from ocrzoo.registry.architectures import architecture
+from ocrzoo.text.training.corpora.corpus import Corpus
 from ocrzoo.text.training.defaults import TextSettings
 from ocrzoo.text.training.request import NETWORK_KEYS
 

@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from ocrzoo.models.registry import architecture
-from ocrzoo.text.crops.prepare import STEPS
-from ocrzoo.training.request import Request, option
+from ocrzoo.registry.architectures import architecture
+from ocrzoo.text.preprocess.prepare import STEPS
+from ocrzoo.training.settings.request import Request, option
 
 NETWORK_KEYS = ("widths", "stem", "hidden", "layers", "backbone")  # these go to the block
 

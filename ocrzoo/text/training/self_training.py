@@ -8,7 +8,7 @@ import numpy as np
 from ocrzoo.seeds import Stream, rng_for
 from ocrzoo.store.folder import Weights
 from ocrzoo.text.reader import PixelReader
-from ocrzoo.text.training.file_corpus import FileCorpus
+from ocrzoo.text.training.corpora.files import FileCorpus
 
 _SURE = 0.9  # the least likelihood of a reading that is taken as a label
 _BY_CHANCE = 2.5  # wrong characters in validation

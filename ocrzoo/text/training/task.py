@@ -8,34 +8,34 @@ from typing import Any
 
 import numpy as np
 
-from ocrzoo.models.registry import architecture
-from ocrzoo.models.weights import draw_weights, set_weights
+from ocrzoo.backend.forward import GluonForward
+from ocrzoo.backend.mxnet.weights import draw_weights, set_weights
+from ocrzoo.io.atomic import Writer
+from ocrzoo.registry.architectures import architecture
 from ocrzoo.seeds import Stream, rng_for
-from ocrzoo.store.atomic import Writer
 from ocrzoo.store.folder import PARAMS, ModelFolder, Weights, write_params
 from ocrzoo.store.ownership import SAMPLES
-from ocrzoo.text.calibration import Calibration
 from ocrzoo.text.charset import Charset
+from ocrzoo.text.confidence.calibration import Calibration
+from ocrzoo.text.confidence.outliers import UsualRanges
+from ocrzoo.text.evaluation.metrics import error_rate
 from ocrzoo.text.evaluation.scoring import read_samples
-from ocrzoo.text.metrics import error_rate
-from ocrzoo.text.network import GluonForward
 from ocrzoo.text.reader import PixelReader
 from ocrzoo.text.recognizer import Recognizer
 from ocrzoo.text.spec import TextSpec
 from ocrzoo.text.training.contact_sheet import draw_contact_sheet
+from ocrzoo.text.training.corpora.files import FileCorpus
+from ocrzoo.text.training.corpora.opening import open_corpus
 from ocrzoo.text.training.ctc_kernel import ctc_gradient
-from ocrzoo.text.training.file_corpus import FileCorpus
 from ocrzoo.text.training.finetune import inherit_settings, inherit_weights
 from ocrzoo.text.training.losses import ctc_loss, position_loss
 from ocrzoo.text.training.network_plan import NetworkPlan, is_random
-from ocrzoo.text.training.opening import open_corpus
 from ocrzoo.text.training.request import TextRequest
 from ocrzoo.text.training.self_training import SelfTraining
-from ocrzoo.text.usual import UsualRanges
 from ocrzoo.training.distributed.workers import WorkerGroup
-from ocrzoo.training.learners import network_learner
+from ocrzoo.training.learner_choice import network_learner
 from ocrzoo.training.memory import check_memory
-from ocrzoo.training.settings import Hardware
+from ocrzoo.training.settings.resolved import Hardware
 from ocrzoo.training.task import Learner
 
 

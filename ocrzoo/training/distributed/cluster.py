@@ -75,7 +75,7 @@ def serve() -> None:
         signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGTERM])
         threading.Thread(target=_end_after_sigterm, daemon=True).start()
     os.environ[ROLE] = "worker"  # or MXNet would serve, unwatched, in the midst of its import
-    from ocrzoo._mxnet import mx
+    from ocrzoo.backend.mxnet import mx
 
     os.environ[ROLE] = place.role
     watchdog = Watchdog(place)
@@ -87,7 +87,7 @@ def serve() -> None:
 @contextmanager
 def joined(kvstore: str) -> Iterator[Any]:
     """A worker's store. The block is left in order by all workers, or else the process must end."""
-    from ocrzoo._mxnet import mx
+    from ocrzoo.backend.mxnet import mx
 
     watchdog = Watchdog(_take_place())
     watchdog.store = store = mx.kv.create(kvstore)
@@ -137,7 +137,7 @@ class Watchdog:
                 _quit(f"{' and '.join(names)} did not answer for {patience} s{why}")
 
     def _silent(self, nodes: Mapping[int, str], seconds: int) -> list[str]:
-        from ocrzoo._mxnet import mx
+        from ocrzoo.backend.mxnet import mx
 
         names, count = [], ctypes.c_int()
         for node, name in nodes.items():

@@ -5,8 +5,8 @@ from typing import Any
 
 from ocrzoo.store.folder import Weights
 from ocrzoo.training.distributed.workers import WorkerGroup
-from ocrzoo.training.optimizers import make_optimizer
-from ocrzoo.training.step import GluonLearner
+from ocrzoo.training.learners.mxnet_learner import GluonLearner
+from ocrzoo.training.learners.optimizers import make_optimizer
 
 
 class DenseWorker(GluonLearner):

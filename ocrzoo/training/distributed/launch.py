@@ -20,7 +20,7 @@ from typing import NamedTuple
 
 from ocrzoo.errors import SettingsError, TrainingError, last_words
 from ocrzoo.limits import MAX_PROCESSES
-from ocrzoo.machine import shared_free_memory
+from ocrzoo.system.machine import shared_free_memory
 from ocrzoo.training.distributed.addresses import EXPOSING, LOOPBACK, is_loopback, listening_warning
 from ocrzoo.training.distributed.cluster import RANK
 from ocrzoo.training.signals import deferred_signals

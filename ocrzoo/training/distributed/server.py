@@ -4,7 +4,7 @@ from collections.abc import Collection
 from enum import IntEnum
 from typing import Any
 
-from ocrzoo._mxnet import mx
+from ocrzoo.backend.mxnet import mx
 
 COLUMNS = 8
 

@@ -7,7 +7,7 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from ocrzoo._mxnet import nd
+from ocrzoo.backend.mxnet import nd
 from ocrzoo.errors import SettingsError
 from ocrzoo.training.distributed.cluster import Place
 from ocrzoo.training.distributed.server import COLUMNS, Column, ServerRule

@@ -1,0 +1,1 @@
+"""Finding the lines of text on a page."""

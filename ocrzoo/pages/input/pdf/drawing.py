@@ -1,0 +1,207 @@
+"""What pages really draw. Their resources may list much more, and often all pages share them."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+import pikepdf
+from pikepdf import Dictionary, Name, Stream, String
+
+from ocrzoo.errors import DataError
+from ocrzoo.pages.input.pdf.objects import (
+    ObjectId,
+    PdfObject,
+    dictionaries,
+    entry,
+    inherited,
+    listed,
+)
+
+# The operators that name a resource, with the kind of that resource.
+_RESOURCES = {
+    "Do": "/XObject",
+    "Tf": "/Font",
+    "gs": "/ExtGState",
+    "sh": "/Shading",
+    **dict.fromkeys(("cs", "CS"), "/ColorSpace"),
+    **dict.fromkeys(("scn", "SCN"), "/Pattern"),
+    **dict.fromkeys(("BDC", "DP"), "/Properties"),
+}
+_TEXT = ("Tj", "TJ", "'", '"')
+_OPERATORS = " ".join([*_RESOURCES, *_TEXT, "q", "Q"])
+# How a picture among the commands names its colour space.
+_INLINE_COLOURS = re.compile(rb"/(?:CS|ColorSpace)\s*(?:\[\s*/I\w*\s*)?(/[\w.+-]+)")
+_DEFAULT_COLOURS = (Name.DefaultGray, Name.DefaultRGB, Name.DefaultCMYK)  # apply without a mention
+_DEEPEST = 64  # forms within forms
+
+
+@dataclass
+class Used:
+    """The resources that a page, a form, a pattern or a Type 3 font needs, by their kinds."""
+
+    owner: PdfObject
+    resources: dict[str, Dictionary] = field(default_factory=lambda: defaultdict(Dictionary))
+
+
+class Drawing:
+    """Follows the commands of pages into their forms, patterns, masks and Type 3 glyphs.
+
+    Attributes:
+        streams: Every stream of commands and every picture that was met.
+        used: What each owner of resources needs of them.
+        missing: The names of pictures and forms that a page draws, but that are not there.
+    """
+
+    def __init__(self, document: pikepdf.Pdf) -> None:
+        self.streams: dict[ObjectId, PdfObject] = {}
+        self.used: dict[ObjectId, Used] = {}
+        self.missing: list[str] = []
+        self._document = document
+        self._scratch = pikepdf.new()  # a new object in `document` would make pikepdf load them all
+        self._seen: set[tuple[ObjectId | None, ...]] = set()
+
+    @property
+    def pictures(self) -> list[PdfObject]:
+        return [one for one in self.streams.values() if one.get("/Subtype") == Name.Image]
+
+    def add(self, page: PdfObject) -> "Drawing":
+        """Follow a page and its annotations. Raises DataError if it cannot be decoded."""
+        self._own(page)
+        parts = [one for one in listed(page.get("/Contents")) if isinstance(one, Stream)]
+        self.streams |= {one.objgen: one for one in parts}
+        self._follow(b"\n".join(map(_decoded, parts)), (page,), None)
+        missing = len(self.missing)
+        for annotation in dictionaries(page.get("/Annots")):
+            for appearance in _appearances(annotation):
+                self._draw(appearance, (page,), None)
+        del self.missing[missing:]  # no viewer minds that in an annotation
+        return self
+
+    def _own(self, owner: PdfObject) -> None:
+        if owner.objgen not in self.used:
+            self.used[owner.objgen] = Used(owner)
+            for name in _DEFAULT_COLOURS:
+                self._look_up("/ColorSpace", name, (owner,))
+
+    def _draw(self, stream: PdfObject, owners: tuple[PdfObject, ...], font: PdfObject) -> None:
+        """`owners` are those that led here, from the nearest out to the page."""
+        if not isinstance(stream, Stream) or len(owners) > _DEEPEST:
+            return
+        key = (stream.objgen, owners[0].objgen, owners[-1].objgen, font and font.objgen)
+        if key in self._seen:
+            return
+        self._seen.add(key)
+        self.streams[stream.objgen] = stream
+        if stream.get("/Subtype") == Name.Image:
+            self.streams |= {mask.objgen: mask for mask in masks(stream)}
+            return
+        if "/Resources" in stream:
+            self._own(stream)
+            owners = (stream, *owners)
+        self._follow(_decoded(stream), owners, font)
+
+    def _follow(self, commands: bytes, owners: tuple[PdfObject, ...], font: PdfObject) -> None:
+        """`font` is the current font if that is of Type 3, whose glyphs are drawn like forms."""
+        saved, glyphs = [], set()
+        for command in pikepdf.parse_content_stream(
+            self._scratch.make_stream(commands), _OPERATORS
+        ):
+            operator = str(command.operator)
+            if operator == "q":
+                saved.append(font)
+            elif operator == "Q":
+                font = saved.pop() if saved else font
+            elif operator in _TEXT:
+                if font is not None:
+                    glyphs |= {(font.objgen, code) for code in _codes(list(command.operands))}
+            elif operator in _RESOURCES:
+                names = [one for one in command.operands if isinstance(one, Name)]
+                if len(names) > (operator in ("BDC", "DP")):  # these two begin with a tag
+                    font = self._use(_RESOURCES[operator], names[-1], owners, font)
+        for name in set(_INLINE_COLOURS.findall(commands)):
+            self._look_up("/ColorSpace", name.decode(), owners)
+        for font_id in {font_id for font_id, _ in glyphs}:
+            codes = {code for own, code in glyphs if own == font_id}
+            self._draw_glyphs(self._document.get_object(font_id), codes, owners)
+
+    def _use(
+        self, kind: str, name: Name, owners: tuple[PdfObject, ...], font: PdfObject
+    ) -> PdfObject:
+        """Follow a resource, and give the Type 3 font that is current after that."""
+        found = self._look_up(kind, name, owners)
+        if kind == "/Font":
+            return self._type3(found)
+        if kind == "/XObject" and not isinstance(found, Stream):
+            self.missing.append(name.unparse().decode())
+        elif kind in ("/XObject", "/Pattern"):
+            self._draw(found, owners, font)
+            self._draw(entry(found, "/ExtGState", "/SMask", "/G"), owners, font)
+        elif kind == "/ExtGState":
+            self._draw(entry(found, "/SMask", "/G"), owners, font)
+            for own in listed(entry(found, "/Font"))[:1]:
+                return self._type3(own)
+        return font
+
+    def _look_up(self, kind: str, name: str | Name, owners: tuple[PdfObject, ...]) -> PdfObject:
+        """Viewers look further out for a name that a form's own resources lack."""
+        for owner in owners:
+            found = entry(_resources(owner, kind), name)
+            if isinstance(found, Dictionary) and "/CharProcs" in found and not found.is_indirect:
+                found = _resources(owner, kind)[name] = self._document.make_indirect(found)
+            if found is not None:
+                self.used[owner.objgen].resources[kind][name] = found
+                return found
+        return None
+
+    def _type3(self, font: PdfObject) -> PdfObject:
+        if not isinstance(entry(font, "/CharProcs"), Dictionary) or not font.is_indirect:
+            return None
+        self._own(font)
+        return font
+
+    def _draw_glyphs(self, font: PdfObject, codes: set[int], owners: tuple[PdfObject, ...]) -> None:
+        names: dict[int, PdfObject] = {}
+        code = 0
+        for item in listed(entry(font, "/Encoding", "/Differences")):
+            if isinstance(item, int):
+                code = item
+            elif isinstance(item, Name):
+                names[code], code = item, code + 1
+        drawn = [names[code] for code in codes & names.keys()]
+        if codes - names.keys():  # the font's base encoding may name any of its other glyphs
+            drawn += set(_keys(font.CharProcs)) - {str(name) for name in names.values()}
+        for name in drawn:
+            self._draw(font.CharProcs.get(name), (font, *owners), None)
+
+
+def masks(picture: PdfObject) -> list[PdfObject]:
+    found = (picture.get("/Mask"), picture.get("/SMask"))
+    return [one for one in found if isinstance(one, Stream)]
+
+
+def _resources(owner: PdfObject, kind: str) -> PdfObject:
+    own = owner.get("/Resources") if isinstance(owner, Stream) else inherited(owner, "/Resources")
+    return entry(own, kind)
+
+
+def _keys(holder: PdfObject) -> list[str]:
+    return list(holder.keys()) if isinstance(holder, Dictionary) else []
+
+
+def _appearances(annotation: PdfObject) -> Iterator[PdfObject]:
+    for key in ("/N", "/R", "/D"):
+        own = entry(annotation, "/AP", key)
+        yield from (own[state] for state in _keys(own)) if isinstance(own, Dictionary) else [own]
+
+
+def _codes(operands: list[PdfObject]) -> bytes:
+    parts = (part for operand in operands for part in listed(operand))
+    return b"".join(bytes(part) for part in parts if isinstance(part, String))
+
+
+def _decoded(stream: PdfObject) -> bytes:
+    try:
+        return bytes(stream.read_bytes(pikepdf.StreamDecodeLevel.specialized))
+    except (pikepdf.PdfError, RuntimeError) as error:
+        raise DataError("it is damaged: what it draws cannot be decoded") from error

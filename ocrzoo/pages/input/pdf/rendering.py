@@ -1,0 +1,143 @@
+"""Rendering a page of a PDF, at the resolution of its scan."""
+
+import math
+from collections.abc import Iterator, Sequence
+
+import pypdfium2 as pdfium
+from PIL import Image
+
+from ocrzoo.errors import DataError
+from ocrzoo.limits import MAX_PAGE_SIDE, MAX_PIXELS
+from ocrzoo.pages.input.pdf.drawing import Drawing, masks
+from ocrzoo.pages.input.pdf.files import open_objects, open_page
+from ocrzoo.pages.input.pdf.objects import ObjectId, PdfObject, entry, listed
+from ocrzoo.pages.input.pdf.pictures import UNDECODABLE, check_picture, check_size, pixel_size
+
+_POINTS = 72  # in an inch
+_ILLEGIBLE_DPI, _DRAWN_DPI, _MOST_DPI = 30, 200, 400
+# A page may state a size that is far too small, so these pixels are not denied to any page.
+_DRAWN_SIDE, _SCAN_PIXELS = 1000, 4_000_000
+_SCAN_SHARE = 0.2  # of the page, that pictures must cover to set its resolution
+_XFA = "it is an XFA form, which only Adobe's programs show: print it to a PDF there, and read that"
+
+Size = tuple[int, int]
+
+
+def render_page(
+    content: str | bytes, number: int, pages: int, page_id: ObjectId, colour: bool
+) -> Image.Image:
+    """Page `number` of so many `pages`, as a viewer shows it. `info` has its resolution."""
+    with open_objects(content, all_pages=False) as document:
+        own = document.get_object(page_id)
+        if own is None:  # pikepdf has made this object, for a page that is listed twice
+            own = document.pages[number - 1].obj
+        drawing = Drawing(document).add(own)
+        if drawing.missing:
+            raise DataError(f"it is damaged: its picture or form {drawing.missing[0]} is missing")
+        if _is_only_xfa(document.Root, drawing):
+            raise DataError(_XFA)
+        for picture in drawing.pictures:
+            check_picture(picture)
+        finest = _finest_sizes(drawing.pictures)
+        is_annotated, unit = bool(listed(own.get("/Annots"))), _unit(own)
+    with open_page(content, number, pages) as page:
+        scale = _scale(page, finest, is_annotated, unit)
+        image = render(page, scale, colour)
+    image.info["dpi"] = (scale * _POINTS / unit,) * 2
+    return image
+
+
+def render(page: pdfium.PdfPage, scale: float, colour: bool, marks: bool = True) -> Image.Image:
+    """`scale` is in pixels for each unit of the page. `marks` are its comments and fields."""
+    # The library rounds sizes up, and one pixel too many would blur a scan.
+    bitmap = page.render(
+        scale * (1 - 1e-5), grayscale=not colour, draw_annots=marks, may_draw_forms=marks
+    )
+    image: Image.Image = bitmap.to_pil()
+    return image.convert("RGB" if colour else "L")
+
+
+def placed_parts(page: pdfium.PdfPage) -> Iterator[tuple[pdfium.PdfObject, pdfium.PdfMatrix]]:
+    """What the page shows, each with the matrix of the forms that it lies in."""
+    matrices = [pdfium.PdfMatrix()]
+    for part in page.get_objects():
+        del matrices[part.level + 1 :]
+        mode = pdfium.raw.FPDFTextObj_GetTextRenderMode(part.raw)
+        if part.type == pdfium.raw.FPDF_PAGEOBJ_FORM:
+            matrices.append(part.get_matrix().multiply(matrices[-1]))
+        elif mode != pdfium.raw.FPDF_TEXTRENDERMODE_INVISIBLE:
+            yield part, matrices[-1]
+
+
+def _is_only_xfa(catalog: PdfObject, drawing: Drawing) -> bool:
+    """Whether the page only stands in for a form that is described in XML."""
+    if entry(catalog, "/AcroForm", "/XFA") is None:
+        return False
+    has_own_content = listed(entry(catalog, "/AcroForm", "/Fields")) or drawing.pictures
+    return bool(catalog.get("/NeedsRendering")) or not has_own_content
+
+
+def _unit(page: PdfObject) -> float:
+    """The points in one unit of the page, which PDFium ignores."""
+    try:
+        return max(float(page.get("/UserUnit", 1)), 0) or 1
+    except (TypeError, ValueError):
+        return 1
+
+
+def _finest_sizes(pictures: Sequence[PdfObject]) -> dict[Size, int]:
+    """For each size of picture, the most pixels that it shows: its mask may be much finer."""
+    finest: dict[Size, int] = {}
+    of_masks = {mask.objgen for picture in pictures for mask in masks(picture)}
+    for picture in pictures:
+        if picture.objgen not in of_masks:
+            pixels = [math.prod(pixel_size(one)) for one in (picture, *masks(picture))]
+            finest[pixel_size(picture)] = max(finest.get(pixel_size(picture), 0), *pixels)
+    return finest
+
+
+def _scale(page: pdfium.PdfPage, finest: dict[Size, int], is_annotated: bool, unit: float) -> float:
+    """Pixels for each unit of the page.
+
+    Only a page that is known to show nothing but its scan goes below the usual resolution.
+    """
+    width, height = page.get_size()
+    area, per_dpi = width * height, unit / _POINTS
+    scan, is_only_scan = _scan_scale(page, finest)
+    scale = min(scan, max(_MOST_DPI * per_dpi, math.sqrt(_SCAN_PIXELS / area)))
+    if is_annotated or not is_only_scan:
+        scale = max(scale, _DRAWN_DPI * per_dpi, _DRAWN_SIDE / max(width, height))
+    most = 0.99 * min(math.sqrt(MAX_PIXELS / area), MAX_PAGE_SIDE / max(width, height))
+    if most < min(scan or math.inf, _ILLEGIBLE_DPI * per_dpi):
+        raise DataError(
+            f"at {width * per_dpi:,.0f} x {height * per_dpi:,.0f} inches it is too large to read "
+            f"within the limits of {MAX_PIXELS:,} pixels, and {MAX_PAGE_SIDE:,} on a side"
+        )
+    return float(min(scale, most))
+
+
+def _scan_scale(page: pdfium.PdfPage, finest: dict[Size, int]) -> tuple[float, bool]:
+    """The scale of the page's scan, which is 0 if it has none, and whether that is all it shows."""
+    page_area, unplaced = math.prod(page.get_size()), dict(finest)
+    scales_and_areas, is_drawn = [], False
+    for part, matrix in placed_parts(page):
+        if part.type != pdfium.raw.FPDF_PAGEOBJ_IMAGE:
+            is_drawn = True
+            continue
+        size = part.get_px_size()
+        check_size(*size)
+        if part.get_filters()[-1:] != ["JPXDecode"] and not part.get_metadata().bits_per_pixel:
+            raise DataError(UNDECODABLE)  # for JPEG 2000 that call would decode all of it
+        unplaced.pop(size, None)
+        own = part.get_matrix().multiply(matrix)
+        if area := abs(own.a * own.d - own.b * own.c):
+            scales_and_areas.append((math.sqrt(finest.get(size, math.prod(size)) / area), area))
+    # PDFium does not place the pictures of patterns, soft masks, glyphs and annotations.
+    least = math.sqrt(max(unplaced.values(), default=0) / page_area)
+    covered = 0.0
+    for scale, area in sorted(scales_and_areas, reverse=True):  # a scan may be cut into strips
+        covered += area
+        if covered > _SCAN_SHARE * page_area:
+            is_finest = 1.01 * scale > max(scales_and_areas)[0]
+            return max(scale, least), is_finest and not is_drawn and not unplaced
+    return least, False

@@ -1,0 +1,261 @@
+"""From the files, folders and images that a user gives to a list of single pages."""
+
+import io
+import logging
+import os
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+from PIL import Image
+
+from ocrzoo.errors import DataError, SettingsError, failures_of
+from ocrzoo.limits import MAX_PAGE_SIDE, MAX_PAGES
+from ocrzoo.pages.input.frames import count_frames, thumbnails
+from ocrzoo.pages.input.jpeg import is_cut_jpeg
+from ocrzoo.pages.input.pdf.files import open_binary, open_objects, open_pdf
+from ocrzoo.pages.input.pdf.objects import ObjectId
+from ocrzoo.pages.input.pdf.rendering import render_page
+from ocrzoo.text.data.listing import walk
+from ocrzoo.text.data.skipping import counted
+from ocrzoo.text.preprocess.images import image_errors, is_image_name, open_image
+
+log = logging.getLogger(__name__)
+
+Selection = str | int | Iterable[int] | None
+OnError = Callable[[DataError], None]
+OnSkip = Callable[[str, str], None]  # is given the name of what is left out, and the reason
+
+JPEG_FORMATS = ("JPEG", "MPO")  # Pillow calls a JPEG with previews or depth maps MPO
+# Pillow loads its formats now: a child that is forked while a thread imports them would hang.
+Image.init()
+# The formats whose first bytes are so distinctive that a file needs no ending.
+_WITH_SIGNATURE: list[str] = [
+    name
+    for name in ("JPEG", "PNG", "TIFF", "WEBP", "JPEG2000", "GIF", "AVIF", "BMP", "PPM")
+    if name in Image.OPEN
+]
+
+
+class PageSource(NamedTuple):
+    """One page that has not been opened yet.
+
+    Attributes:
+        path: Its file; empty for content in memory.
+        content: That path, the bytes of a file, a PIL image or an array.
+        number: Its place among the pages of the file, from 1.
+        pages: How many pages the file has.
+        page_id: For a page of a PDF, the number of its object, by which it is found quickly.
+    """
+
+    path: str
+    content: Any
+    number: int = 1
+    pages: int = 1
+    page_id: ObjectId | None = None
+
+    @property
+    def name(self) -> str:
+        return (self.path or "image") + f", page {self.number}" * (self.pages > 1)
+
+    @property
+    def is_pdf(self) -> bool:
+        return self.page_id is not None
+
+    def open(self, colour: bool = False) -> Image.Image:
+        """The page in mode L or, with `colour`, in L or RGB. Raises DataError with its name."""
+        with failures_of(self.name), image_errors():
+            if self.page_id:
+                return render_page(self.content, self.number, self.pages, self.page_id, colour)
+            is_file = isinstance(self.content, str | bytes)
+            image = self._decode(colour) if is_file else open_image(self.content)
+            if max(image.size) > MAX_PAGE_SIDE:
+                raise DataError(f"it is longer than the limit of {MAX_PAGE_SIDE:,} pixels")
+            return image if colour or image.mode == "L" else image.convert("L")
+
+    @contextmanager
+    def frame(self) -> Iterator[Image.Image]:
+        """The page as its image file stores it."""
+        with image_errors(), Image.open(_readable(self.content)) as image:
+            if self.number > 1:
+                image.seek(self.number - 1)
+            yield image
+
+    def file_bytes(self) -> bytes:
+        with open_binary(self.content) as file:
+            return file.read()
+
+    def _decode(self, colour: bool) -> Image.Image:
+        with self.frame() as frame:
+            frame.draft(None if colour else "L", None)  # a JPEG then decodes faster
+            image = open_image(frame)
+            if frame.format in JPEG_FORMATS and _is_cut(frame, self.file_bytes()):
+                raise DataError("its picture is cut short")
+        return image
+
+
+def _is_cut(jpeg: Image.Image, data: bytes) -> bool:
+    """Only a JPEG that ends in zeros, or in the grey of missing rows, needs the slower test."""
+    last = np.array(jpeg.getpixel((jpeg.width - 1, jpeg.height - 1)))
+    is_suspect = data.endswith(b"\0") or bool(np.all(abs(last - 128) <= 1))
+    return is_suspect and is_cut_jpeg(data, jpeg.height)
+
+
+def warn_of_skip(name: str, reason: str) -> None:
+    log.warning("Skipped %s: %s", name, reason)
+
+
+def find_pages(
+    inputs: Any, pages: Selection, on_error: OnError, on_skip: OnSkip = warn_of_skip
+) -> list[PageSource]:
+    """The pages of one input or several, in their order. `pages` selects among those of each file.
+
+    A file that cannot be opened goes to `on_error`, and what is not a page goes to `on_skip`.
+    """
+    wanted, found = _ranges(pages), []
+    for path, content in find_files(inputs, on_error, on_skip):
+        try:
+            with failures_of(path or "image"):
+                own, lost = _pages_of(PageSource(path, content), on_skip)
+                selected = [one for one in own if any(one.number in part for part in wanted)]
+                if not selected:
+                    raise DataError(f"it has {counted(len(own), 'page')}, and none is selected")
+                found += selected
+                if lost:
+                    raise DataError(f"it states {len(own) + lost} pages, but holds only {len(own)}")
+        except DataError as error:
+            on_error(error)
+    return found
+
+
+def _ranges(pages: Selection) -> Sequence[range]:
+    if pages is None:
+        return [range(1, MAX_PAGES + 1)]
+    text = str(pages) if isinstance(pages, str | int) else ",".join(map(str, pages))
+    ranges = []
+    for part in text.replace("\N{EN DASH}", "-").split(","):
+        found = re.fullmatch(r"\s*([1-9]\d{0,8})\s*(-\s*(\d{0,9})\s*)?", part)
+        last = found and (int(found[3] or 10**9) if found[2] else int(found[1]))
+        if not (found and last and last >= int(found[1])):
+            raise SettingsError(f"--pages takes pages from 1, as in 3, 1-5 or 2,7-; not {text!r}")
+        ranges.append(range(int(found[1]), last + 1))
+    return ranges
+
+
+def find_files(inputs: Any, on_error: OnError, on_skip: OnSkip) -> Iterator[tuple[str, Any]]:
+    """The path and the content, as in `PageSource`, of each input and of each file of a folder."""
+    shape: Any = getattr(inputs, "shape", ())
+    is_array = len(shape) == 2 or (len(shape) == 3 and shape[2] <= 4)
+    is_one = isinstance(inputs, str | bytes | os.PathLike | Image.Image) or hasattr(inputs, "read")
+    for given in [inputs] if is_one or is_array or not isinstance(inputs, Iterable) else inputs:
+        if not isinstance(given, str | os.PathLike):
+            yield "", given.read() if hasattr(given, "read") else given
+        elif not os.path.isdir(path := os.fspath(given)):
+            yield path, path
+        else:
+            yield from ((name, name) for name in _files_in(path, on_error, on_skip))
+
+
+def _files_in(folder: str, on_error: OnError, on_skip: OnSkip) -> list[str]:
+    names = walk(
+        Path(folder),
+        lambda message: on_error(DataError(message)),
+        lambda name: on_skip(name, "it is hidden, or belongs to the system"),
+    )
+    found = []
+    for name in sorted(names, key=_numbers_by_value):
+        if is_image_name(name) or name.lower().endswith(".pdf") or _begins_as_a_document(name):
+            found.append(name)
+        else:
+            on_skip(name, "it is no PDF, and no image of a format that can be read")
+    if not found:
+        on_error(DataError(f"{folder} holds no images and no PDFs"))
+    return found
+
+
+def _numbers_by_value(name: str) -> list[str]:
+    """So that page2.png comes before page10.png."""
+    return re.sub(r"\d+", lambda digits: digits[0].zfill(20), name.lower()).split(os.sep)
+
+
+def _begins_as_a_document(path: str) -> bool:
+    if not os.path.isfile(path):
+        return False
+    try:
+        return _first_bytes(path).lstrip().startswith(b"%PDF-") or _begins_as_an_image(path)
+    except OSError:
+        return True  # reading it will report the cause
+
+
+def _first_bytes(content: str | bytes) -> bytes:
+    with open_binary(content) as file:
+        return file.read(1024)
+
+
+def _begins_as_an_image(content: str | bytes) -> bool:
+    try:
+        Image.open(_readable(content), formats=_WITH_SIGNATURE).close()
+    except Image.DecompressionBombError:
+        return True
+    except (OSError, ValueError):
+        return False
+    return True
+
+
+def _pages_of(file: PageSource, on_skip: OnSkip) -> tuple[list[PageSource], int]:
+    """All pages of a file, and how many more it claims to have."""
+    content = file.content
+    if not isinstance(content, str | bytes):
+        with suppress(Exception):  # it is no PIL image, or its file is closed
+            if not content.tell() and content.n_frames > 1:
+                on_skip("the further frames of an image", "give its file to read them all")
+        return [file], 0
+    if isinstance(content, str) and os.path.exists(content) and not os.path.isfile(content):
+        raise DataError("it is a pipe or a device: save its content as a file first")
+    with image_errors():
+        # A PDF may have something before its header, and an image may mention one in a comment.
+        if b"%PDF-" in _first_bytes(content) and not _begins_as_an_image(content):
+            return _pages_of_a_pdf(file, on_skip)
+        if file.path.lower().endswith(".pdf") and not _begins_as_an_image(content):
+            raise DataError("it is named as a PDF, but is none")
+        return _frames(file, on_skip), 0
+
+
+def _pages_of_a_pdf(file: PageSource, on_skip: OnSkip) -> tuple[list[PageSource], int]:
+    with open_pdf(file.content) as shown:
+        stated, attachments = len(shown), shown.count_attachments()
+    with open_objects(file.content) as document:
+        count = len(document.pages)
+        _check_count(count)
+        ids = [page.obj.objgen for page in document.pages]
+        if attachments and "/Collection" in document.Root:
+            on_skip(f"the files in {file.name}", "it is a portfolio; save them singly to read them")
+    pages = [file._replace(number=n, pages=count, page_id=own) for n, own in enumerate(ids, 1)]
+    return pages, max(0, stated - count)
+
+
+def _frames(file: PageSource, on_skip: OnSkip) -> list[PageSource]:
+    with file.frame() as image, open_binary(file.content) as stored:
+        if image.format == "MPO":
+            on_skip(f"the further pictures in {file.name}", "they are previews or other views")
+        count = count_frames(image, stored)
+        _check_count(count)
+        small = thumbnails(image, count)
+    frames = [file._replace(number=number, pages=count) for number in range(1, count + 1)]
+    for number in small:
+        on_skip(frames[number - 1].name, "it is a thumbnail of another page")
+    return [frame for frame in frames if frame.number not in small]
+
+
+def _check_count(count: int) -> None:
+    if not count:
+        raise DataError("it is damaged, and has no page that can be read")
+    if count > MAX_PAGES:
+        raise DataError(f"it has more than the limit of {MAX_PAGES:,} pages: split it")
+
+
+def _readable(content: str | bytes) -> str | io.BytesIO:
+    return io.BytesIO(content) if isinstance(content, bytes) else content

@@ -1,0 +1,127 @@
+"""What a PDF promises its readers: signatures, restrictions, and the standards that it claims.
+
+Each is kept if it can be. Otherwise it is taken out, so that nothing false remains, and the user
+is told.
+"""
+
+import logging
+import secrets
+from collections.abc import Iterator, Mapping
+
+import pikepdf
+from pikepdf import Name, String
+
+from ocrzoo.errors import DataError
+from ocrzoo.pages.input.pdf.objects import PdfObject, all_fields, dictionaries, entry, with_parents
+
+log = logging.getLogger(__name__)
+
+_PDF_A = "{http://www.aiim.org/pdfa/ns/id/}"
+_PDF_UA = "{http://www.aiim.org/pdfua/ns/id/}"
+_PDF_X = "{http://www.npes.org/pdfx/ns/id/}"
+_STANDARDS = {_PDF_A: "PDF/A", _PDF_UA: "PDF/UA", _PDF_X: "PDF/X"}
+_LEVEL = _PDF_A + "conformance"
+_PERMITS = ("/DocMDP", "/UR", "/UR3")  # signatures that certify a file, or unlock a viewer
+# What describes a document as a whole. The rest of its XMP may hold thumbnails of its pages.
+_DESCRIPTION = """dc:title dc:creator dc:description dc:subject dc:language dc:rights dc:format
+    pdf:Keywords pdf:Producer xmp:CreatorTool xmp:CreateDate xmp:ModifyDate
+    pdfaid:part pdfaid:conformance pdfaid:amd pdfaid:rev"""
+
+
+def check_signatures(name: str, document: pikepdf.Pdf, remove: bool) -> None:
+    """Any change breaks a signature, so a signed document raises DataError unless `remove`."""
+    signed = list(_signed_fields(document))
+    if not signed and all(entry(document.Root, "/Perms", key) is None for key in _PERMITS):
+        return
+    if not remove:
+        raise DataError(
+            "it is signed, and adding text would break the signature; "
+            "--remove-signatures writes a copy without it"
+        )
+    log.warning("%s: its digital signatures are removed", name)
+    form: PdfObject = document.Root.get("/AcroForm")
+    places = [(document.Root, "/Perms"), (document.Root, "/DSS"), (form, "/SigFlags")]
+    for holder, key in [*places, *((field, "/V") for field in signed)]:
+        if entry(holder, key) is not None:
+            del holder[key]
+
+
+def _signed_fields(document: pikepdf.Pdf) -> Iterator[PdfObject]:
+    widgets = (one for page in document.pages for one in dictionaries(page.get("/Annots")))
+    fields = [*all_fields(document.Root), *(own for one in widgets for own in with_parents(one))]
+    for field in fields:
+        if any(entry(field, "/V", key) is not None for key in ("/ByteRange", "/Contents")):
+            yield field
+
+
+def joint_restrictions(originals: Mapping[str, pikepdf.Pdf]) -> pikepdf.Encryption | None:
+    """The encryption that forbids whatever one of the originals forbids."""
+    restricted = {name: one.allow for name, one in originals.items() if not all(one.allow)}
+    if not restricted:
+        return None
+    log.warning(
+        "The restrictions of %s hold for all of the result, and no password lifts them there",
+        ", ".join(restricted),
+    )
+    allowed = pikepdf.Permissions(*map(all, zip(*restricted.values(), strict=True)))
+    return pikepdf.Encryption(owner=secrets.token_hex(), allow=allowed)
+
+
+def report_lost_claims(name: str, original: pikepdf.Pdf) -> None:
+    """For a PDF that is joined with other files, which need not meet its standards."""
+    for standard in _claims(original):
+        _warn_of_claim(name, standard, "it is joined with other files")
+
+
+def describe_excerpt(name: str, document: pikepdf.Pdf, original: pikepdf.Pdf) -> None:
+    """Copy the title and the like. An excerpt of a PDF/A is one too, with the same colours."""
+    for key, value in original.docinfo.items():
+        if isinstance(value, String) and not key.startswith("/GTS_"):
+            document.docinfo[key] = bytes(value)
+    if isinstance(original.Root.get("/Lang"), String):
+        document.Root.Lang = bytes(original.Root.Lang)
+    if "/OutputIntents" in original.Root:
+        intents = original.make_indirect(original.Root.OutputIntents)
+        document.Root.OutputIntents = document.copy_foreign(intents)
+    if "/Metadata" in original.Root:
+        old = original.open_metadata()
+        with _edit_metadata(document) as new:
+            new.update({key: old[key] for key in _DESCRIPTION.split() if old.get(key)})
+    for standard in _claims(original):
+        if standard != "PDF/A":
+            _warn_of_claim(name, standard, "only some of its pages are copied")
+    check_claims(name, document, has_untagged_text=True)
+
+
+def check_claims(name: str, document: pikepdf.Pdf, has_untagged_text: bool) -> None:
+    """Take out the claims that would be false of the document as it is written."""
+    claims, false = _claims(document), []
+    if "PDF/A" in claims and not dictionaries(document.Root.get("/OutputIntents")):
+        _warn_of_claim(name, "PDF/A", "it has no output intent")
+        false.append(_PDF_A)
+    elif has_untagged_text and str(document.open_metadata().get(_LEVEL)).upper() == "A":
+        log.warning("%s: the result is PDF/A of level B, not A, as it has untagged text", name)
+        with _edit_metadata(document) as metadata:
+            metadata[_LEVEL] = "B"
+    if "PDF/UA" in claims and has_untagged_text:
+        _warn_of_claim(name, "PDF/UA", "the added text has no tags")
+        false.append(_PDF_UA)
+    if false:
+        with _edit_metadata(document) as metadata:
+            for key in [key for key in metadata if key.startswith(tuple(false))]:
+                del metadata[key]
+
+
+def _claims(document: pikepdf.Pdf) -> list[str]:
+    if not isinstance(document.Root.get(Name.Metadata), pikepdf.Stream):
+        return []
+    keys = list(document.open_metadata())
+    return [name for space, name in _STANDARDS.items() if any(k.startswith(space) for k in keys)]
+
+
+def _warn_of_claim(name: str, standard: str, cause: str) -> None:
+    log.warning("%s: the result does not claim to be %s, as %s", name, standard, cause)
+
+
+def _edit_metadata(document: pikepdf.Pdf) -> pikepdf.models.PdfMetadata:
+    return document.open_metadata(set_pikepdf_as_editor=False, update_docinfo=False)

@@ -1,0 +1,210 @@
+"""One PDF whose pages look as they did, and whose text can be searched and selected."""
+
+import logging
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+import pikepdf
+
+from ocrzoo.errors import DataError, failures_of
+from ocrzoo.pages.input.pdf.files import open_objects, open_page, set_page_tree
+from ocrzoo.pages.input.pdf.pictures import remove_camera_data
+from ocrzoo.pages.input.pdf.rendering import render
+from ocrzoo.pages.input.sources import OnError, PageSource
+from ocrzoo.pages.output.pdf import guarantees
+from ocrzoo.pages.output.pdf.copying import Copier, left_behind
+from ocrzoo.pages.output.pdf.cropped import pages_that_hide_others
+from ocrzoo.pages.output.pdf.image_pages import image_page, lossless_picture
+from ocrzoo.pages.output.pdf.placing import new_lines, to_the_page
+from ocrzoo.pages.output.pdf.text_layer import TextLayers
+from ocrzoo.pages.page import Page
+
+log = logging.getLogger(__name__)
+
+_OPEN_FILES = 100  # further PDFs are held in memory, as a process may open only so many files
+_LEAST_VERSION = "1.5"  # for pictures in JPEG 2000
+
+
+@dataclass
+class _File:
+    """The selected pages of one input. For a PDF, `targets` are the same pages in the result."""
+
+    sources: list[PageSource]
+    original: pikepdf.Pdf | None = None
+    targets: Sequence[pikepdf.Page] = ()
+    as_pictures: set[int] = field(default_factory=set)
+
+    @property
+    def name(self) -> str:
+        return self.sources[0].path
+
+    @property
+    def is_whole(self) -> bool:
+        return len(self.sources) == self.sources[0].pages
+
+
+class SearchablePdf(ExitStack):
+    """Call `prepare`, then `add` for the pages that were read, in their order, and then `save`.
+
+    A PDF's page that is not added goes in without text. A single, whole PDF keeps what it holds.
+
+    Args:
+        dpi: The resolution of images, in place of the one that they state.
+        remove_signatures: Whether a signed PDF is copied without its signatures, or is refused.
+    """
+
+    def __init__(self, dpi: float | None = None, remove_signatures: bool = False) -> None:
+        super().__init__()
+        self._dpi, self._remove_signatures = dpi, remove_signatures
+        self._document = self.enter_context(pikepdf.new())
+        self._layers = TextLayers(self._document)
+        self._encryption: pikepdf.Encryption | bool | None = None
+        self._version = ""
+        self._whole: str | None = None  # the name of the PDF that is itself the result
+        self._waiting: Iterator[tuple[_File, int, PageSource]] = iter(())
+        self._position = 0  # how many pages of the result lie before the one that comes next
+
+    def prepare(self, sources: Sequence[PageSource], on_error: OnError) -> list[PageSource]:
+        """Take in the PDFs, and warn of what they will lose. Gives the pages that are to be read.
+
+        A file that is refused, or cannot be copied, goes to `on_error`.
+        """
+        files: list[_File] = []
+        for file in _by_file(sources):
+            with _reported(file.name, on_error):
+                if file.sources[0].is_pdf:
+                    file.original = self._open(file, in_memory=len(files) >= _OPEN_FILES)
+                files.append(file)
+        if len(files) == 1 and files[0].original is not None and files[0].is_whole:
+            self._continue(files[0], files[0].original)
+        else:
+            files = self._join(files, on_error)
+        self._waiting = ((file, *one) for file in files for one in enumerate(file.sources))
+        return [source for file in files for source in file.sources]
+
+    def add(self, source: PageSource, page: Page) -> None:
+        """Raises DataError with the page's name."""
+        for file, index, own in self._waiting:
+            self._position += own.is_pdf
+            if own is source:
+                with failures_of(source.name):
+                    self._add(file, index, page)
+                return
+
+    def save(self, path: Path) -> None:
+        self._layers.finish()
+        if self._whole is not None:
+            guarantees.check_claims(self._whole, self._document, self._layers.has_text)
+        cleaned = remove_camera_data(self._document)
+        if cleaned:
+            log.info("Camera data and comments were taken out of %d of the pictures.", cleaned)
+        # Without encryption, streams are copied as they are, one at a time.
+        level = None if self._encryption else pikepdf.StreamDecodeLevel.none
+        with path.open("wb") as file:
+            self._document.save(
+                file,
+                encryption=self._encryption or None,
+                stream_decode_level=level,
+                min_version=self._version,
+                fix_metadata_version=False,
+            )
+
+    def _open(self, file: _File, in_memory: bool) -> pikepdf.Pdf:
+        first = file.sources[0]
+        original = self.enter_context(
+            open_objects(first.file_bytes() if in_memory else first.content)
+        )
+        guarantees.check_signatures(file.name, original, self._remove_signatures)
+        return original
+
+    def _continue(self, file: _File, original: pikepdf.Pdf) -> None:
+        self._document, self._layers, self._whole = original, TextLayers(original), file.name
+        # An encrypted PDF that opens without a password has restrictions, which stay.
+        self._encryption = original.is_encrypted
+        file.targets = list(original.pages)
+        if original.Root.Pages.get("/Count") != len(file.targets):
+            set_page_tree(original, file.targets)
+
+    def _join(self, files: Sequence[_File], on_error: OnError) -> list[_File]:
+        """Gives the files that could be copied."""
+        copier, joined = Copier(self._document), []
+        for file in files:
+            with _reported(file.name, on_error):
+                if file.original is not None:
+                    self._copy(file, file.original, copier, is_alone=len(files) == 1)
+                joined.append(file)
+        copier.finish()
+        originals = {file.name: file.original for file in joined if file.original is not None}
+        self._encryption = guarantees.joint_restrictions(originals)
+        versions = [original.pdf_version for original in originals.values()]
+        self._version = max(
+            versions + [_LEAST_VERSION] * (len(originals) < len(joined)), default=""
+        )
+        return joined
+
+    def _copy(self, file: _File, original: pikepdf.Pdf, copier: Copier, is_alone: bool) -> None:
+        lost = left_behind(original)
+        if not file.is_whole:
+            file.as_pictures = pages_that_hide_others(file.sources)
+        for source in file.sources:
+            if source.number in file.as_pictures:
+                _replace_by_its_picture(original, source)
+        if not is_alone:
+            guarantees.report_lost_claims(file.name, original)
+        file.targets = copier.copy(file.name, original, [source.number for source in file.sources])
+        if is_alone:
+            guarantees.describe_excerpt(file.name, self._document, original)
+        if lost:
+            log.warning("%s: only a single, whole PDF keeps its %s", file.name, ", ".join(lost))
+
+    def _add(self, file: _File, index: int, page: Page) -> None:
+        source = file.sources[index]
+        if source.is_pdf:
+            target = file.targets[index]
+            lines, matrix = new_lines(source, page, target, source.number in file.as_pictures)
+            self._layers.add(target, lines, matrix)
+            return
+        target = image_page(self._document, source, (page.width, page.height), self._dpi)
+        width, height = map(float, list(target.MediaBox)[2:])
+        matrix = np.array([(width / page.width, 0), (0, -height / page.height), (0, height)])
+        self._layers.add(target, page.lines, matrix)
+        self._document.pages.insert(self._position, target)
+        self._position += 1
+
+
+def _by_file(sources: Iterable[PageSource]) -> list[_File]:
+    """A file that is given twice counts as two."""
+    files: list[_File] = []
+    for source in sources:
+        if (
+            not files
+            or files[-1].name != source.path
+            or files[-1].sources[-1].number >= source.number
+        ):
+            files.append(_File([]))
+        files[-1].sources.append(source)
+    return files
+
+
+@contextmanager
+def _reported(name: str, on_error: OnError) -> Iterator[None]:
+    try:
+        with failures_of(name):
+            yield
+    except DataError as error:
+        on_error(error)
+
+
+def _replace_by_its_picture(original: pikepdf.Pdf, source: PageSource) -> None:
+    log.warning(
+        "%s: it goes in as a picture, as it is cut from one sheet with an omitted page", source.name
+    )
+    size = source.open().size
+    with open_page(source.content, source.number, source.pages) as shown:
+        image = render(shown, size[0] / shown.get_width(), colour=True, marks=False)
+        across, down, corner = to_the_page(shown, (1, 1))
+    target = original.pages[source.number - 1].obj
+    lossless_picture(image).draw(original, target, [*across, *-down, *(corner + down)])

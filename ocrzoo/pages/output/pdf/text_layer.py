@@ -1,0 +1,94 @@
+"""Invisible text on a page of a PDF, in fonts whose glyphs are empty and so suit every script."""
+
+from collections.abc import Iterable
+from itertools import groupby, pairwise
+from typing import Any
+
+import numpy as np
+from pikepdf import Array, Dictionary, Name, Pdf
+
+from ocrzoo.pages.geometry import axes
+from ocrzoo.pages.page import Line
+from ocrzoo.text.decoding.direction import visual_order
+
+_CODES = 100  # in one font: a list in a font's map to Unicode may have no more entries
+_ADVANCE, _ASCENT, _DESCENT = 500, 780, -220  # thousandths of the font's size
+
+
+class TextLayers:
+    """Call `finish` before the document is saved."""
+
+    def __init__(self, document: Pdf) -> None:
+        self._document = document
+        self._codes: dict[str, int] = {}
+        self._fonts: list[Any] = []
+
+    @property
+    def has_text(self) -> bool:
+        return bool(self._codes)
+
+    def add(self, page: Any, lines: Iterable[Line], matrix: np.ndarray) -> None:
+        """`matrix`, of shape (3, 2), leads from (x, y, 1) in pixels to the page's coordinates."""
+        commands = [command for line in lines for command in self._line(line, matrix)]
+        if not commands:
+            return
+        for number, font in enumerate(self._fonts):
+            page.add_resource(font, Name.Font, Name(self._name(number)))
+        # It comes first, as the page's own commands may end in any state.
+        page.contents_add("\n".join(["q BT 3 Tr", *commands, "ET Q\n"]).encode(), prepend=True)
+
+    def finish(self) -> None:
+        chars, stream = list(self._codes), self._document.make_stream
+        glyph = stream(f"{_ADVANCE} 0 0 {_DESCENT} {_ADVANCE} {_ASCENT} d1".encode())
+        for number, font in enumerate(self._fonts):
+            own = chars[number * _CODES :][:_CODES]
+            font.FontMatrix, font.FontBBox = (
+                [0.001, 0, 0, 0.001, 0, 0],
+                [0, _DESCENT, _ADVANCE, _ASCENT],
+            )
+            font.FirstChar, font.LastChar, font.Widths = 1, len(own), [_ADVANCE] * len(own)
+            font.CharProcs = Dictionary(empty=glyph)
+            font.Encoding = Dictionary(Differences=Array([1, *[Name.empty] * len(own)]))
+            font.ToUnicode = stream(_unicode_map(own).encode())
+
+    def _name(self, number: int) -> str:
+        """The object's number keeps it apart from the fonts of an earlier run."""
+        return f"/Ocrzoo{self._fonts[number].objgen[0]}"
+
+    def _line(self, line: Line, matrix: np.ndarray) -> Iterable[str]:
+        """Each word is stretched to its place, and a space to the gap after it."""
+        shape = line.shape
+        along, down = axes(shape.angle)
+        words = sorted(line.words, key=lambda word: word.shape.points[0] @ along)
+        pieces = [piece for word in words for piece in (visual_order(word.text), " ")][:-1]
+        ends = np.concatenate([word.shape.points for word in words]) + down * 0.28 * shape.height
+        for text, (start, stop) in zip(pieces, pairwise(ends), strict=True):
+            width = max((stop - start) @ along, 0.1 * shape.height) / len(text) * 1000 / _ADVANCE
+            placing = np.array([(*(along * width), 0), (*(-down * shape.height), 0), (*start, 1)])
+            yield " ".join(f"{value:.3f}" for value in (placing @ matrix).ravel()) + " Tm"
+            for number, codes in groupby(map(self._code, text), lambda code: code // _CODES):
+                digits = bytes(1 + code % _CODES for code in codes).hex()
+                yield f"{self._name(number)} 1 Tf <{digits}> Tj"
+
+    def _code(self, char: str) -> int:
+        if (code := self._codes.setdefault(char, len(self._codes))) // _CODES == len(self._fonts):
+            font = Dictionary(Type=Name.Font, Subtype=Name.Type3)
+            self._fonts.append(self._document.make_indirect(font))
+        return code
+
+
+def _unicode_map(chars: list[str]) -> str:
+    pairs = (
+        f"<{code:02x}> <{char.encode('utf-16-be').hex()}>" for code, char in enumerate(chars, 1)
+    )
+    return "\n".join(
+        [
+            "/CIDInit /ProcSet findresource begin 12 dict begin begincmap",
+            "/CIDSystemInfo << /Registry (Adobe) /Ordering (UCS) /Supplement 0 >> def",
+            "/CMapName /Adobe-Identity-UCS def /CMapType 2 def",
+            "1 begincodespacerange <00> <ff> endcodespacerange",
+            f"{len(chars)} beginbfchar",
+            *pairs,
+            "endbfchar endcmap CMapName currentdict /CMap defineresource pop end end",
+        ]
+    )

@@ -1,0 +1,1 @@
+"""Cutting out the lines that were found, and reading them."""

@@ -1,0 +1,1 @@
+"""Using a trained model: predictions, top-k recommendations and their scores."""

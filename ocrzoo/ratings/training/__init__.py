@@ -1,0 +1,1 @@
+"""Training on ratings or on implicit feedback, and searching for the settings."""

@@ -1,0 +1,172 @@
+"""Choosing a `Weighting`: a first guess from the data's size, and a short search from there."""
+
+import logging
+import math
+from collections.abc import Callable, Collection, Iterator
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ocrzoo.ratings.data.arrays import Ratings
+from ocrzoo.ratings.serving.ranker import Ranker
+from ocrzoo.ratings.serving.top_k import Hits, best_columns
+from ocrzoo.ratings.solvers.least_squares import PairOrder, sweep, sweep_cost
+from ocrzoo.ratings.solvers.problem import start_factors
+from ocrzoo.ratings.solvers.threads import Threads
+from ocrzoo.ratings.weighting import Weighting, weigh
+from ocrzoo.seeds import Stream, rng_for
+
+log = logging.getLogger(__name__)
+
+TOP = 20  # trials are judged by the NDCG of lists of this length, which varies less than at 10
+_TRIAL_SWEEPS = 6
+_QUICK_FACTORS = 128  # most trials have no more
+_JUDGED_USERS = 5000
+_TABLE_NUMBERS = 32_000_000  # by default the tables hold no more, or else 16 for each pair
+_LADDERS: dict[str, tuple[Any, ...]] = {  # a setting climbs up or down its ladder while that helps
+    "recency": (0, 1, 2, 4, 6, 9),
+    "confidence": (0.1, 0.3, 1, 3, 10, 30, 100, 300, 1000),
+    "wd": (0.03, 0.06, 0.11, 0.17, 0.24, 0.33, 0.45, 0.6, 0.8, 1.05, 1.4),
+    "penalty_power": (0, 0.25, 0.5, 0.75, 1),
+    "count_power": (0.1, 0.25, 0.5, 1, 2),
+}
+
+
+def first_guess(pairs: Ratings, seconds: float | None = None) -> Weighting:
+    """Sparser data need more factors and more confidence. `seconds` is the budget of the run."""
+    users, items = len(pairs.user_ids), len(pairs.item_ids)
+    density = len(pairs) / users / items
+    most = max(_TABLE_NUMBERS, 16 * len(pairs)) / (users + items)
+    wanted = min(512, max(128, 14 / math.sqrt(density)), most, min(users, items) / 2)
+    factors = max(1, int(wanted)) if wanted < 32 else 32 * int(wanted / 32)
+    while factors > 32 and seconds and 30 * sweep_cost(pairs, factors) > seconds:
+        factors -= 32
+    confidence = min(
+        _LADDERS["confidence"][2:-2], key=lambda one: abs(math.log(one * density / 0.03))
+    )
+    return Weighting(factors, 0.45, confidence, 0.5, 0.25, 0 if pairs.times is None else 2)
+
+
+def fit(
+    pairs: Ratings,
+    weighting: Weighting,
+    rated: bool,
+    sweeps: int,
+    threads: Threads,
+    seed: int,
+    stop: Callable[[], bool],
+    order: PairOrder | None = None,
+) -> Ranker:
+    """After two sweeps, `stop` can cut it short."""
+    weighted = weigh(pairs, weighting, rated)
+    sides = (order or PairOrder(pairs)).rows(weighted)
+    tables = start_factors(pairs, weighting.factor_size, rng_for(seed, Stream.WEIGHTS))
+    for done in range(sweeps):
+        if done > 1 and stop():
+            break
+        sweep(tables, sides, threads)
+    return Ranker(tables[0], tables[1], weighting, weighted.rule)
+
+
+class Trial(NamedTuple):
+    ranker: Ranker
+    scores: np.ndarray  # of each judged user
+
+    def beats(self, other: "Trial") -> bool:
+        """By more than the standard error, so that the search does not follow noise."""
+        gains = self.scores - other.scores
+        return bool(gains.mean() > gains.std() / math.sqrt(len(gains)))
+
+
+@dataclass
+class Search:
+    """Fits on `train`, and counts the pairs of `held` as hits.
+
+    It ends when `stop` says so, or when it has used `work`, in the seconds of `sweep_cost`.
+    """
+
+    train: Ratings
+    held: Ratings
+    rated: bool
+    threads: Threads
+    seed: int
+    work: float
+    stop: Callable[[], bool]
+    trials: list[dict[str, Any]] = field(default_factory=list)
+    was_stopped: bool = False  # whether `stop` cut a trial short or prevented one
+
+    def __post_init__(self) -> None:
+        self._order, self._seen = PairOrder(self.train), self.train.matrix()
+        self._hits = Hits(self.held, _JUDGED_USERS)
+        self._tried: set[Weighting] = set()
+
+    def cost(self, factors: int) -> float:
+        """Of one trial."""
+        scores = len(self._hits.users) * len(self.train.item_ids)
+        return _TRIAL_SWEEPS * sweep_cost(self.train, factors) + scores * (2e-11 * factors + 2e-9)
+
+    def run(self, start: Weighting, keys: Collection[str]) -> Ranker:
+        """The best trial. Only `keys` change, and there is always one trial."""
+        varies = {"recency": self.train.times is not None}
+        varies["count_power"] = not self.rated and np.ptp(self.train.values) > 0
+        free = [key for key in _LADDERS if key in keys and varies.get(key, True)]
+        again: list[str] = [key for key in ("wd", "confidence") if key in free]
+        size, quick = start.factor_size, min(start.factor_size, _QUICK_FACTORS)
+        if size == quick or not free or self.work < self.cost(size) + 3 * self.cost(quick):
+            return self._climb(self._try(start), 3 * free, 0).ranker
+        reserve = max(self.cost(size), min(3 * self.cost(size), self.work / 2))
+        small = self._climb(self._try(start._replace(factor_size=quick)), 3 * free, reserve)
+        if "factor_size" in keys and self._must_stop():
+            return small.ranker
+        large = self._climb(self._try(small.ranker.weighting._replace(factor_size=size)), again, 0)
+        return (small if "factor_size" in keys and not large.beats(small) else large).ranker
+
+    def _climb(self, best: Trial, keys: list[str], reserve: float) -> Trial:
+        for key in keys:
+            for moves in _moves(best.ranker.weighting, key):
+                before = best
+                for moved in moves:
+                    is_spent = self.work - self.cost(moved.factor_size) < reserve
+                    if is_spent or moved in self._tried or self._must_stop():
+                        break
+                    trial = self._try(moved)
+                    if not trial.beats(best):
+                        break
+                    best = trial
+                if best is not before:
+                    break
+        return best
+
+    def _must_stop(self) -> bool:
+        self.was_stopped = self.was_stopped or self.stop()
+        return self.was_stopped
+
+    def _try(self, weighting: Weighting) -> Trial:
+        arguments = self.rated, _TRIAL_SWEEPS, self.threads, self.seed, self._must_stop, self._order
+        ranker = fit(self.train, weighting, *arguments)
+
+        def judge(users: np.ndarray) -> np.ndarray:
+            best = best_columns(ranker.users[users] @ ranker.items.T, self._seen[users], TOP)
+            return self._hits.scores(users, best, TOP)[:, 2]
+
+        scores = np.concatenate(self.threads.each(judge, self._hits.parts()))
+        self.work -= self.cost(weighting.factor_size)
+        self._tried.add(weighting)
+        self.trials.append({**weighting._asdict(), "ndcg": float(scores.mean())})
+        shown = ", ".join(f"{key} {value:g}" for key, value in weighting._asdict().items())
+        log.log(
+            logging.DEBUG if self.rated else logging.INFO,
+            "Trying %s: NDCG@%d %.4f",
+            shown,
+            TOP,
+            scores.mean(),
+        )
+        return Trial(ranker, scores)
+
+
+def _moves(weighting: Weighting, key: str) -> Iterator[list[Weighting]]:
+    """The way up the ladder of one setting, and then the way down."""
+    now, ladder = getattr(weighting, key), _LADDERS[key]
+    yield [weighting._replace(**{key: one}) for one in ladder if one > now]
+    yield [weighting._replace(**{key: one}) for one in ladder[::-1] if one < now]

@@ -1,0 +1,59 @@
+"""What training on ratings and on implicit feedback share: a solver and its starting tables."""
+
+from typing import Any
+
+import numpy as np
+
+from ocrzoo.ratings.data.arrays import UNKNOWN
+from ocrzoo.ratings.data.split import Data
+from ocrzoo.ratings.request import RatingRequest
+from ocrzoo.ratings.serving.factorization import ITEM, USER, Factorization
+from ocrzoo.ratings.solvers.problem import Problem
+from ocrzoo.ratings.solvers.settings import resolve
+from ocrzoo.ratings.solvers.solver import Solver
+from ocrzoo.seeds import Stream, rng_for
+from ocrzoo.training.distributed.workers import WorkerGroup
+from ocrzoo.training.settings.resolved import Hardware
+from ocrzoo.training.task import Learner, Source
+
+
+class TableTask:
+    """The part of a `training.task.Task` that fits a table of users and one of items."""
+
+    def __init__(
+        self,
+        request: RatingRequest,
+        contexts: list[Any],
+        data: Data,
+        problem: Problem,
+        parent: Factorization | None,
+        group: WorkerGroup | None,
+        tuning: dict[str, Any] | None,
+    ) -> None:
+        self._data, self._problem, self._parent = data, problem, parent
+        self.tuning, self.fingerprint = tuning, data.fingerprint
+        self.holds_weights = not group or group.leads or group.fills or request.use_dense
+        self.solver: Solver = request.make_solver(contexts, group)
+        self.compute_advice = None if request.use_dense else self.solver.compute_advice
+        self.settings = resolve(request, problem, Hardware.of(contexts))
+        if self.holds_weights:
+            rows = len(data.train.user_ids), len(data.train.item_ids)
+            self.solver.check_memory(self.settings, *rows)
+        batches = self.solver.batches(problem, self.settings)
+        self.source, self.epoch_steps = Source(batches), float(batches.epoch_steps)
+
+    def learner(self) -> Learner:
+        rng, pairs = rng_for(self.settings.seed, Stream.WEIGHTS), self._data.train
+        start = self._problem.start(self.settings.factor_size, rng) if self.holds_weights else {}
+        if (parent := self._parent) and start:
+            for name, table, rows in (
+                (USER, parent.user_table, parent.users.rows(pairs.user_ids.names)),
+                (ITEM, parent.item_table, parent.items.rows(pairs.item_ids.names)),
+            ):
+                start[name][rows != UNKNOWN] = self._inherited(table[rows[rows != UNKNOWN]], parent)
+        self._parent = None  # its tables are no longer needed
+        return self.solver.learner(self._problem, start, self.settings)
+
+    def _inherited(self, rows: np.ndarray, parent: Factorization) -> np.ndarray:
+        """A copy of some of the parent's rows, as this task's tables should begin with them."""
+        return rows

@@ -1,0 +1,1 @@
+"""The families and the architectures by name. Nothing here loads MXNet or NumPy."""

@@ -1,0 +1,1 @@
+"""What this process runs on: its install, its machine and its threads."""

@@ -1,0 +1,1 @@
+"""Users' labelled images: label files, lists, file names and transcribed pages."""

@@ -1,0 +1,159 @@
+"""A list of labelled image files, with the faults of those that cannot be used."""
+
+from __future__ import annotations
+
+import logging
+import os
+import re
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from PIL import Image
+
+from ocrzoo.errors import DataError
+from ocrzoo.limits import MAX_LABEL
+from ocrzoo.store.folder import file_hash
+from ocrzoo.text.charset import normalise
+from ocrzoo.text.data.skipping import counted, some_of
+from ocrzoo.text.preprocess.images import Sample, open_image
+
+log = logging.getLogger(__name__)
+
+_FAULTS_SHOWN = 50
+_CLUTTER = {"__macosx", "@eadir", "$recycle.bin", "__pycache__", "lost+found"}
+
+_FEW = 0.02  # up to this fraction of a transcription's lines may be faulty without stopping a run
+
+
+@dataclass
+class Listing:
+    """The labelled images that were found at a path."""
+
+    path: Path
+    layout: str  # in words: "labels in the file names"; empty for images without labels
+    labels: dict[str, str] = field(default_factory=dict)  # by the image's path
+    faults: list[str] = field(default_factory=list)
+    many_pages: list[str] = field(default_factory=list)  # the images that have more than one
+    unlabelled: dict[str, str] = field(default_factory=dict)  # the fault of each such image
+    skipped: list[str] = field(default_factory=list)  # faults that a good set has a few of
+    _disputed: set[str] = field(default_factory=set)
+
+    def add(self, image: str, label: str) -> None:
+        too_long = len(label := label.strip()) > 4 * MAX_LABEL
+        label = label if too_long else normalise(label).replace("\N{NO-BREAK SPACE}", " ")
+        if image in self._disputed:
+            return
+        if len(label) > MAX_LABEL:
+            self.faults.append(f"{image}: the label is over the limit of {MAX_LABEL:,} characters")
+        elif not label.isprintable() and re.search("[\ud800-\udfff]", label):
+            self.faults.append(f"{image}: the label is not UTF-8 text")
+        elif "\n" in label or "\r" in label:
+            self.faults.append(f"{image}: the label has several lines; a model reads one")
+        elif control := re.search("[\x00-\x08\x0e-\x1f\x7f]", label):
+            self.faults.append(f"{image}: the label has the control character {control[0]!r}")
+        elif self.labels.setdefault(image, label) != label:
+            self._disputed.add(image)
+            self.drop(image, f"listed twice, as {self.labels[image]!r} and {label!r}")
+
+    def open(self, image: str) -> Image.Image:
+        return open_image(image, lambda frames: self.many_pages.append(image))
+
+    def samples(self, images: Sequence[str] | None = None) -> Iterable[Sample]:
+        """These images, or all, with their labels."""
+        return [Sample(name, name, self.labels[name]) for name in images or self.labels]
+
+    def group(self, image: str) -> str:
+        """The file that an image comes from. Validation holds out whole files."""
+        return image
+
+    def content_hash(self, image: str) -> str:
+        """Identifies an image even after its name or its label has changed."""
+        return file_hash(Path(image))
+
+    def only(self, images: Iterable[str]) -> Listing:
+        labels = {name: self.labels[name] for name in images}
+        return replace(self, labels=labels, faults=[], skipped=[], many_pages=[], unlabelled={})
+
+    def examples(self) -> str:
+        """Three of the labels, each after its file, for a person to check."""
+        names = list(self.labels)
+        shown = dict.fromkeys(names[len(names) * sixths // 6] for sixths in (1, 3, 5))
+        return ", ".join(
+            f"{os.path.basename(name)} is {self.labels[name][:60]!r}" for name in shown
+        )
+
+    def drop(self, image: str, reason: object) -> None:
+        del self.labels[image]
+        self.faults.append(f"{image}: {reason}")
+
+
+def report_faults(listings: list[Listing], skip_bad: bool) -> None:
+    """List every fault at once; then stop, or with `skip_bad` go on without those samples."""
+    faults = [fault for listing in listings for fault in listing.faults]
+    faults += [fault for listing in listings for fault in listing.unlabelled.values()]
+    skipped = [fault for listing in listings for fault in listing.skipped]
+    if not faults and len(skipped) <= _FEW * sum(len(listing.labels) for listing in listings):
+        skip_bad = True
+    stop_or_skip(faults + skipped, skip_bad)
+    for listing in listings:
+        if not listing.labels:
+            raise DataError(
+                f"{listing.path} holds no usable {'labelled ' * bool(listing.layout)}image"
+            )
+        if listing.many_pages:
+            which = some_of(sorted(set(listing.many_pages)))
+            log.warning("Only the first page or frame is used of files that have more: %s", which)
+        if listing.layout:
+            log.info("Labels taken from %s: %s", listing.path, listing.examples())
+        bad = len(listing.faults) + len(listing.unlabelled) + len(listing.skipped)
+        used = counted(len(listing.labels), "sample")
+        log.info(f"Read {used} from {listing.path}; {bad:,} skipped for faults.")
+
+
+def stop_or_skip(faults: Sequence[str], skip_bad: bool) -> None:
+    """Raise a DataError that lists the faults, or with `skip_bad` give them as a warning."""
+    if len(faults) == 1 and not skip_bad:
+        raise DataError(f"{faults[0]} (--skip-bad goes on without it)")
+    if faults:
+        shown = [f"  {fault}" for fault in faults[:_FAULTS_SHOWN]]
+        if len(faults) > _FAULTS_SHOWN:
+            shown.append(f"  and {len(faults) - _FAULTS_SHOWN} more")
+        if not skip_bad:
+            head = f"{len(faults)} samples have faults; --skip-bad goes on without them:"
+            raise DataError("\n".join([head, *shown]))
+        log.warning("\n".join([f"Skipping {len(faults)} with faults:", *shown]))
+
+
+def walk(
+    folder: Path,
+    on_error: Callable[[str], None] | None = None,
+    on_hidden: Callable[[str], None] | None = None,
+) -> list[str]:
+    """Every file below the folder, sorted. Hidden ones and systems' clutter go to `on_hidden`.
+
+    A folder that cannot be read is a DataError, or else `on_error` is given the message.
+    """
+
+    def unreadable(error: OSError) -> None:
+        message = f"cannot read the folder {error.filename}: {error.strerror}"
+        if on_error is None:
+            raise DataError(message) from error
+        on_error(message)
+
+    found: list[str] = []
+    visited = set()
+    for parent, folders, files in os.walk(folder, onerror=unreadable, followlinks=True):
+        real = os.path.realpath(parent)
+        if real in visited:
+            folders.clear()
+            continue
+        visited.add(real)
+        hidden = {name for name in folders if name[0] == "." or name.lower() in _CLUTTER}
+        hidden |= {name for name in files if name.startswith((".", "~$"))}
+        folders[:] = sorted(set(folders) - hidden)
+        found += [os.path.join(parent, name) for name in files if name not in hidden]
+        if on_hidden:
+            for name in sorted(hidden):
+                on_hidden(os.path.join(parent, name))
+    return sorted(found)

@@ -1,0 +1,126 @@
+"""The lines of transcribed pages, as a listing of labelled images."""
+
+from __future__ import annotations
+
+import hashlib
+import logging
+import os
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import NamedTuple
+
+from PIL import Image
+
+from ocrzoo.errors import DataError
+from ocrzoo.store.folder import file_hash
+from ocrzoo.text.data.listing import Listing
+from ocrzoo.text.data.skipping import counted, name_skipped
+from ocrzoo.text.data.transcriptions.cutting import cut_line
+from ocrzoo.text.data.transcriptions.placing import PlacedPage, place_page
+from ocrzoo.text.data.transcriptions.scans import find_scans
+from ocrzoo.text.data.transcriptions.transcription import Transcription, read_transcription
+from ocrzoo.text.preprocess.images import Sample
+
+log = logging.getLogger(__name__)
+
+
+class _Place(NamedTuple):
+    scan: str
+    page: Transcription
+    number: int  # of the line
+
+
+@dataclass
+class PageListing(Listing):
+    """A line's name is its file's path, a # and its id. Lines open fastest in their order."""
+
+    places: dict[str, _Place] = field(default_factory=dict)
+    _open_page: tuple[str, PlacedPage] | None = None
+    _hashes: dict[str, str] = field(default_factory=dict)
+
+    def add_pages(self, pages: dict[str, Transcription]) -> None:
+        """`pages` are by the paths of their images."""
+        empty = []
+        for scan, page in pages.items():
+            for number, line in enumerate(page.lines):
+                name = f"{page.path}#{line.id}"
+                if line.text.strip():
+                    self.places[name] = _Place(scan, page, number)
+                    self.add(name, " ".join(line.text.split()))  # no image shows a kind of space
+                else:
+                    empty.append(name)
+        if empty:
+            log.warning(
+                "Skipping %s without text, such as %s", counted(len(empty), "line"), empty[0]
+            )
+
+    def open(self, image: str) -> Image.Image:
+        scan, page, number = self.places[image]
+        if not self._open_page or self._open_page[0] != page.path:
+            self._open_page = page.path, place_page(scan, page)
+        pixels, lines = self._open_page[1]
+        return cut_line(pixels, lines[number].outline, lines[number].baseline)
+
+    def samples(self, images: Sequence[str] | None = None) -> Iterator[Sample]:
+        for name in list(self.labels) if images is None else images:
+            try:
+                if name in self.labels:
+                    yield Sample(name, self.open(name), self.labels[name])
+            except DataError as error:
+                self.drop(name, error)
+
+    def drop(self, image: str, reason: object) -> None:
+        """If the page could not be opened, all its lines go, as one fault."""
+        scan, page, _ = self.places[image]
+        if self._open_page and self._open_page[0] == page.path:
+            self.skipped.append(f"{image}: {reason}")
+            self.labels.pop(image, None)
+            return
+        for line in page.lines:
+            self.labels.pop(f"{page.path}#{line.id}", None)
+        self.faults.append(str(reason) if page.path in str(reason) else f"{scan}: {reason}")
+
+    def group(self, image: str) -> str:
+        return self.places[image].scan
+
+    def content_hash(self, image: str) -> str:
+        scan, page, number = self.places[image]
+        line = page.lines[number]
+        if scan not in self._hashes:
+            self._hashes[scan] = file_hash(Path(scan))
+        return hashlib.sha256(self._hashes[scan].encode() + line.outline.tobytes()).hexdigest()
+
+
+def find_pages(
+    files: Sequence[str], images: Sequence[str], faults: list[str]
+) -> dict[str, Transcription]:
+    """The ALTO and PAGE `files` by the path of their scans. Those with faults go to `faults`."""
+    read, repeated = [], []
+    for name in files:
+        try:
+            read.append(read_transcription(name))
+        except DataError as error:
+            faults.append(str(error))
+    pages: dict[str, Transcription] = {}
+    for scan, page in find_scans(read, images, faults):
+        if (other := pages.setdefault(scan, page)) is not page and other.format == page.format:
+            faults.append(f"{page.path}: {other.path} describes {scan} too; keep one of them")
+        elif other is not page:  # an export in both formats; PAGE keeps more of a line's shape
+            repeated.append(scan)
+            pages[scan] = page if page.format == "PAGE" else other
+    unnamed = sorted({os.path.normpath(image) for image in images} - pages.keys())
+    name_skipped(unnamed, "image", "that no XML file names")
+    if repeated:
+        log.info("Taking the PAGE file of %s with an ALTO file too", counted(len(repeated), "page"))
+    return pages
+
+
+def read_pages(path: Path, files: Sequence[str], images: Sequence[str]) -> PageListing:
+    """The lines of the ALTO and PAGE `files`. `images` are all that were found at `path`."""
+    listing = PageListing(path, "labels in XML files")
+    pages = find_pages(files, images, listing.faults)
+    listing.add_pages(pages)
+    formats = " and ".join(sorted({page.format for page in pages.values()}))
+    listing.layout = f"labels in the {formats} files of {counted(len(pages), 'page')}"
+    return listing

@@ -1,1 +1,0 @@
-"""Finding the images and labels in a user's files."""

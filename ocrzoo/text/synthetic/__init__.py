@@ -1,0 +1,1 @@
+"""Generated captchas and lines of print."""

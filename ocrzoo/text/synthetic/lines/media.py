@@ -1,0 +1,140 @@
+"""What made a line: a press, a screen, a typewriter, or a thermal or dot-matrix printer."""
+
+from __future__ import annotations
+
+import io
+from collections.abc import Callable
+from random import Random
+from typing import NamedTuple
+
+import numpy as np
+from PIL import Image
+
+from ocrzoo.text.synthetic.lines.degrade import Degradation, scan
+from ocrzoo.text.synthetic.lines.fonts import EM
+
+_BILINEAR = Image.Resampling.BILINEAR
+_SCREEN_SIZES = (10, 11, 12, 13, 14, 15, 16, 18)
+
+
+class Medium(NamedTuple):
+    """How one line is typeset, and how its map of ink becomes an image."""
+
+    finish: Callable[[Random, np.ndarray, Medium], np.ndarray]
+    shape: str = ""  # of its text, for `TextSampler.line`; by default prose
+    monospaced: bool = False  # whether such a font is preferred
+    pixels: int = 0  # the size at which glyphs are fitted to whole pixels, if they are
+    smooth: bool = True
+    widening: float = 1.0  # how much wider than in their font the glyphs come out
+    spacing: float = 1.0  # how uneven the spacing is; 1 is that of justified print
+    bounce: float = 0.0  # how far single letters leave the baseline, over the font's size
+    faintest: float = 1.0  # the strength of the weakest letter
+    long_s: bool = False
+
+    @classmethod
+    def draw(cls, rng: Random) -> Medium:
+        kind = rng.choices([_press, _screen, _typewriter, _thermal, _dots], [54, 23, 6, 13, 4])[0]
+        return kind(rng)
+
+    def image(self, rng: Random, ink: np.ndarray) -> Image.Image:
+        image = Image.fromarray(self.finish(rng, ink, self))
+        if rng.random() < (0.1 if self.finish is _printed else 0.3):
+            quality = rng.randint(30 if image.height < 20 else 15, 85)
+            image.save(file := io.BytesIO(), "jpeg", quality=quality)
+            return Image.open(file).copy()
+        return image
+
+
+def _press(rng: Random) -> Medium:
+    return Medium(_printed, "field" * (rng.random() < 0.08), long_s=rng.random() < 0.08)
+
+
+def _screen(rng: Random) -> Medium:
+    pixels = rng.choice(_SCREEN_SIZES) if rng.random() < 0.5 else 0
+    shape = rng.choices(["", "field", "receipt"], [45, 50, 5])[0]
+    return Medium(_shown, shape, pixels=pixels, spacing=0.3)
+
+
+def _typewriter(rng: Random) -> Medium:
+    bounce, faintest = rng.uniform(0, 0.04), rng.uniform(0.45, 1)
+    return Medium(_typed, "", rng.random() < 0.9, spacing=0.4, bounce=bounce, faintest=faintest)
+
+
+def _thermal(rng: Random) -> Medium:
+    pixels = rng.choice([0, 0, 0, 16, 20, 24])
+    return _till(rng, _burnt, pixels)
+
+
+def _dots(rng: Random) -> Medium:
+    return _till(rng, _needled, rng.choice([11, 12, 13, 16]))
+
+
+def _till(rng: Random, finish: Callable[..., np.ndarray], pixels: int) -> Medium:
+    widening = rng.choices(
+        [rng.uniform(0.72, 1.2), rng.uniform(0.5, 0.72), rng.uniform(1.2, 1.9)], [76, 12, 12]
+    )[0]
+    shape, monospaced = "receipt" * (rng.random() < 0.85), rng.random() < 0.65
+    return Medium(finish, shape, monospaced, pixels, False, widening, spacing=0.6)
+
+
+def _printed(rng: Random, ink: np.ndarray, medium: Medium) -> np.ndarray:
+    scale = min(1.0, rng.uniform(0.45, 1.5))
+    return scan(_resized(ink, scale), Degradation.draw(rng, scale), rng)
+
+
+def _shown(rng: Random, ink: np.ndarray, medium: Medium) -> np.ndarray:
+    if not medium.pixels:  # smoothed without regard to the pixels, as phones and browsers do
+        ink = _resized(ink, rng.triangular(11, EM, 13) / EM, resample=Image.Resampling.HAMMING)
+    elif rng.random() < 0.2:  # a screenshot that was enlarged
+        ink = _resized(ink, rng.uniform(1.1, 2), resample=Image.Resampling.BICUBIC)
+    cover = np.linspace(0, 1, 256) ** rng.uniform(0.65, 1.4)
+    dark, paper = rng.uniform(0, 90), min(255, rng.uniform(200, 320))
+    shown: np.ndarray = (paper + (dark - paper) * cover).astype(np.uint8)[ink]
+    return shown
+
+
+def _typed(rng: Random, ink: np.ndarray, medium: Medium) -> np.ndarray:
+    """The ribbon leaves its weave, and a carbon copy is blurred."""
+    uniform, scale = rng.uniform, rng.uniform(0.4, 1.0)
+    strokes = scale * uniform(0.7, 2.0), uniform(0.15, 0.5), uniform(1, 3)
+    flaws, tones = (uniform(0, 0.2), uniform(0, 0.2)), (uniform(0, 80), uniform(180, 255))
+    return scan(_resized(ink, scale), Degradation(*strokes, *flaws, *tones, uniform(0, 10)), rng)
+
+
+def _burnt(rng: Random, ink: np.ndarray, medium: Medium) -> np.ndarray:
+    """A dead heating element leaves a white column, and the paper fades unevenly."""
+    if medium.pixels:
+        ink = _resized(ink, 2, resample=Image.Resampling.NEAREST)
+        if rng.random() < 0.3:  # bold is the same dots twice
+            ink[:, 2:] = np.maximum(ink[:, 2:], ink[:, :-2])
+    strength = np.interp(
+        np.linspace(0, 3, ink.shape[1]), range(4), [rng.uniform(0.6, 1) for _ in range(4)]
+    )
+    for _ in range(rng.choice([0, 0, ink.shape[1] // 60, ink.shape[1] // 20])):
+        column = rng.randrange(ink.shape[1])
+        strength[column : column + rng.randint(1, 2)] *= rng.uniform(0, 0.6)
+    return _receipt(rng, (ink * strength).astype(np.uint8), medium, 2 * medium.pixels or EM)
+
+
+def _needled(rng: Random, ink: np.ndarray, medium: Medium) -> np.ndarray:
+    """Each pixel of a small font is one round dot."""
+    across, down = np.meshgrid(*[np.arange(4) - 1.5] * 2)
+    dot = np.clip(rng.uniform(1.6, 2.6) - np.hypot(across * rng.uniform(0.6, 1), down), 0, 1)
+    rows = np.array([rng.uniform(0.75, 1) for _ in ink])[:, None]
+    dots = np.kron(ink * rows, dot).astype(np.uint8)
+    return _receipt(rng, dots, medium, 4 * medium.pixels)
+
+
+def _receipt(rng: Random, ink: np.ndarray, medium: Medium, em: int) -> np.ndarray:
+    uniform, size = rng.uniform, rng.uniform(18, 46) / min(1, medium.widening) ** 0.5
+    ink = _resized(ink, size / em, medium.widening)
+    strokes = size / EM * uniform(0.5, 1.4), uniform(0.2, 0.5), rng.choice([1, 1, 1.5, 2.5, 8])
+    flaws, tones = (uniform(0, 0.16), uniform(0, 0.2)), (uniform(0, 90), uniform(190, 255))
+    return scan(ink, Degradation(*strokes, *flaws, *tones, uniform(0, 10)), rng)
+
+
+def _resized(
+    ink: np.ndarray, scale: float, widening: float = 1.0, resample: Image.Resampling = _BILINEAR
+) -> np.ndarray:
+    size = max(1, round(ink.shape[1] * scale * widening)), max(1, round(len(ink) * scale))
+    return ink if size == ink.shape[::-1] else np.array(Image.fromarray(ink).resize(size, resample))

@@ -1,0 +1,89 @@
+"""Setting words in a row of glyphs, with the spacing and the ligatures of their medium."""
+
+import re
+from random import Random
+from typing import NamedTuple
+
+import numpy as np
+
+from ocrzoo.text.charset import Charset
+from ocrzoo.text.synthetic.lines.fonts import LIGATURES, LONG_S, LOOKALIKES, FontGlyphs
+from ocrzoo.text.synthetic.lines.media import Medium
+
+Fonts = tuple[FontGlyphs, FontGlyphs]  # the second is for single words, such as those in italics
+
+_TYPOGRAPHIC = re.compile("|".join([*LIGATURES, *LOOKALIKES]))
+# The first character of the pairs that most fonts set closer together.
+_KERNED = re.compile(r"[rvwyFPTVWY7](?=[.,])|[TVWY](?=[acegmnorsuyA])|[AL](?=[TVWY])|/(?=/)")
+_JOINED = re.compile("|".join([*LIGATURES, "."]))
+
+
+class Line(NamedTuple):
+    """Glyphs in a row, with their origins; the baseline starts at zero."""
+
+    pieces: list[str]  # the label of each glyph
+    boxes: np.ndarray
+    xs: np.ndarray
+    ys: np.ndarray
+    strengths: np.ndarray
+    second: np.ndarray  # which glyphs are in the second font
+
+
+def typeset(rng: Random, fonts: Fonts, words: list[str], medium: Medium, charset: Charset) -> Line:
+    fixed, em, uneven = fonts[0].monospaced, fonts[0].em, medium.spacing
+    ligatures, curly = not fixed and rng.random() < 0.6 * uneven, rng.random() < 0.8 * uneven
+    mixed, long_s = (
+        rng.choices([0.0, 0.3], [85, 15])[0] * (uneven == 1),
+        medium.long_s and not fixed,
+    )
+    pieces: list[str] = []
+    rows, second = [], []
+    for word in words:
+        other = rng.random() < mixed
+        index, said, shown = fonts[other].rows, list(word), word
+        if _TYPOGRAPHIC.search(word):
+            said, shown = _glyphs(rng, index, word, ligatures, curly, charset)
+        if long_s and LONG_S in index and LONG_S not in charset.classes:
+            shown = re.sub(r"s(?=[a-z])", LONG_S, shown)
+        pieces += [*said, " "]
+        rows += [*map(index.__getitem__, shown), 0]
+        second += [other] * (len(said) + 1)
+    glyph, other_font, gap = np.array(rows), np.array(second), np.array(pieces) == " "
+    boxes, advances = np.zeros((len(rows), 5), np.int32), np.zeros(len(rows))
+    for font, mine in zip(fonts, (~other_font & ~gap, other_font & ~gap), strict=True):
+        boxes[mine], advances[mine] = font.boxes[glyph[mine]], font.advances[glyph[mine]]
+    tracking = em * uneven * rng.triangular(-0.045, 0.08, 0.0)
+    if not medium.smooth:  # a till spaces its letters by whole dots
+        tracking = em * rng.choices([0, rng.uniform(0, 0.16)], [6, 4])[0]
+    if medium.pixels:
+        tracking = round(tracking)
+    space = max(0.2 * em, fonts[0].advances[fonts[0].rows.get(" ", 0)] * rng.uniform(0.85, 1.05))
+    space = space * (1 + uneven * rng.triangular(-0.15, 1.0, 0.0) * (not fixed)) + abs(tracking)
+    wide = 4 if medium.shape == "receipt" else 30  # one space in so many is that of a table
+    advances[gap] = [space * (1 + 3 * max(0, wide * (rng.random() - 1) + 1)) for _ in words]
+    advances += tracking
+    if not fixed and medium.smooth and rng.random() < 0.7:
+        for pair in _KERNED.finditer("".join(piece[-1] for piece in pieces)):
+            advances[pair.start()] -= em * rng.uniform(0.02, 0.12)
+    across, down, fading = np.frombuffer(rng.randbytes(3 * len(rows)), np.int8).reshape(3, -1) / 128
+    shake = 0 if medium.pixels else max(0.015 * uneven, medium.bounce)
+    xs = np.cumsum(advances) - advances + across * shake * em
+    strengths = 1 - (1 - medium.faintest) * fading**2
+    return Line(pieces, boxes, xs, down * medium.bounce * em, strengths, other_font)
+
+
+def _glyphs(
+    rng: Random, index: dict[str, int], word: str, ligatures: bool, curly: bool, charset: Charset
+) -> tuple[list[str], str]:
+    """The label of each glyph of a word, and the characters that draw those glyphs."""
+    said, glyphs = [], ""
+    for at, piece in enumerate(_JOINED.findall(word) if ligatures else word):
+        shown = LIGATURES.get(piece, piece)
+        if piece == "-" and curly and rng.random() < 0.25:
+            shown = rng.choice(LOOKALIKES[piece])
+        elif piece in ("'", '"') and curly:
+            shown = LOOKALIKES[piece][at > 0]
+        fancy = shown in index and shown not in charset.classes
+        said += [piece] if fancy else list(piece)
+        glyphs += shown if fancy else piece
+    return said, glyphs

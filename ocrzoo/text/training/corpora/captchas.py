@@ -1,0 +1,78 @@
+"""Generated captchas as training data. Validation and test images are always genuine."""
+
+import copy
+import functools
+import random
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+import numpy as np
+
+from ocrzoo.errors import SettingsError
+from ocrzoo.models import STRIDE
+from ocrzoo.seeds import Stream, rng_for
+from ocrzoo.store.folder import file_hash
+from ocrzoo.text.preprocess.images import Sample
+from ocrzoo.text.spec import Origin
+from ocrzoo.text.synthetic.captchas.fast import FastCaptchas
+from ocrzoo.text.synthetic.captchas.library import genuine_captchas, genuine_samples, seeded_library
+from ocrzoo.text.synthetic.captchas.style import HEIGHT, WIDTH, Style
+from ocrzoo.text.training.corpora.corpus import EXAMPLES
+from ocrzoo.text.training.defaults import TextSettings, preprocess_for
+from ocrzoo.training.task import WHOLE, Batch, Shard, Source
+
+
+class CaptchaCorpus:
+    one_shape, right_to_left = True, False
+    scored_on = "genuine captchas that the run never saw"
+
+    def __init__(self, style: Style, settings: TextSettings) -> None:
+        self._style, self._settings, self.charset = style, settings, style.charset
+        self.positions, self.lengths = style.longest, (style.shortest, style.longest)
+        size = settings.channels, settings.height, settings.stretch
+        self.preprocess = preprocess_for(settings.model, (WIDTH, HEIGHT), *size)
+        self._shape = shape = self.preprocess.shape(self.preprocess.width_for((WIDTH, HEIGHT)))
+        if shape[2] // STRIDE < 2 * self.positions - 1:
+            raise SettingsError(
+                f"{shape[2]} pixels are too narrow for {self.positions} characters: raise stretch"
+            )
+        self.largest_batch = settings.batch_size, shape[2]
+        self.epoch_steps = settings.epoch_size / settings.batch_size
+        self.fingerprint = ",".join(file_hash(Path(font)) for font in style.font_files)
+        self.origin = Origin("captchas", length=settings.length, fonts=settings.font)
+        if settings.generator == "library":
+            advice = "the fast generator (--generator fast) or more workers (--workers)"
+            # A copy goes to the worker processes, and must not take the validation images along.
+            self.source = Source(copy.copy(self)._library_batch, True, advice)
+        else:
+            rng = rng_for(settings.seed, Stream.BANK)
+            self._fast = FastCaptchas(style, shape, rng, settings.glyphs, settings.hard)
+            self.source = Source(self._fast_batch)
+
+    @functools.cached_property
+    def validation(self) -> tuple[list[np.ndarray], list[str]]:
+        """Drawn at the first validation, so that training starts sooner."""
+        rng = rng_for(self._settings.seed, Stream.VALIDATION)
+        drawn = genuine_captchas(self._style, rng, self._settings.val_size)
+        pairs = [(self.preprocess(image), text) for image, text in drawn]
+        return [pixels for pixels, _ in pairs], [text for _, text in pairs]
+
+    def examples(self) -> Iterable[np.ndarray]:
+        return self.validation[0][:EXAMPLES]
+
+    def test(self, count: int) -> Iterator[Sample]:
+        return genuine_samples(self._style, self._settings.seed, count)
+
+    def _fast_batch(self, number: int, shard: Shard = WHOLE) -> Batch:
+        rng, size = rng_for(self._settings.seed, Stream.BATCH, number), self._settings.batch_size
+        return self._fast.draw(rng, size, slice(shard.rows(size).start, shard.rows(size).stop))
+
+    def _library_batch(self, number: int, shard: Shard = WHOLE) -> Batch:
+        rng, size = rng_for(self._settings.seed, Stream.BATCH, number), self._settings.batch_size
+        labels, seeds = self._style.draw_labels(rng, size), rng.integers(2**63, size=size).tolist()
+        images, python_rng = np.zeros((size, *self._shape), np.uint8), random.Random()
+        painter = seeded_library(python_rng).ImageCaptcha(fonts=self._style.font_files)
+        for row in shard.rows(size):
+            python_rng.seed(seeds[row])
+            images[row] = self.preprocess(painter.generate_image(self.charset.decode(labels[row])))
+        return images, labels

@@ -1,0 +1,145 @@
+"""Loading a user's labelled images: finding, checking, decoding and splitting them."""
+
+import logging
+import os
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from ocrzoo.errors import DataError
+from ocrzoo.limits import MAX_GPU_LABEL, MAX_POSITIONS
+from ocrzoo.models import STRIDE
+from ocrzoo.text.charset import Charset
+from ocrzoo.text.data.discovery import find_labels, name_unused, users_files
+from ocrzoo.text.data.held_out import choose_split, digest
+from ocrzoo.text.data.listing import Listing, report_faults
+from ocrzoo.text.data.page_listing import PageListing
+from ocrzoo.text.data.statistics import DatasetStats, ImageStats, decode_sample
+from ocrzoo.text.decoding.direction import has_right_to_left, visual_order
+from ocrzoo.text.decoding.paths import frames_needed
+from ocrzoo.text.preprocess.images import Sample, is_image_name
+from ocrzoo.text.preprocess.prepare import prepare_crop
+from ocrzoo.text.training.corpora.cache import PixelCache
+from ocrzoo.text.training.defaults import image_size, preparation, preprocess_for
+from ocrzoo.text.training.request import TextRequest
+
+log = logging.getLogger(__name__)
+
+
+class Dataset:
+    """The images of --data, --val and --unlabelled. Raises DataError with a list of all faults.
+
+    Attributes:
+        images: The prepared images. `names` and `labels` are in the same order.
+        unlabelled: The numbers of those without a label. They come last, and have only names.
+        split: Which of them are for training, and which for validation.
+        stats: What the defaults are chosen from.
+    """
+
+    def __init__(self, request: TextRequest, on_gpu: bool) -> None:
+        self._on_gpu, self._reorders = on_gpu, request.label_order == "logical"
+        self._charset = None if request.charset is None else Charset.parse(request.charset)
+        paths = [path for path in (request.data, request.val) if path is not None]
+        listings = [find_labels(path, request.name_labels, request.unlabelled) for path in paths]
+        spare = [_unlabelled(request.unlabelled, listings)] if request.unlabelled else []
+        image_stats = self._load([*listings, *spare], request)
+        report_faults([*listings, *spare], request.skip_bad)
+        self._validation_listing = listings[-1]
+        self.names = [name for listing in (*listings, *spare) for name in listing.labels]
+        self.labels = [label for listing in listings for label in listing.labels.values()]
+        own = list(listings[0].labels.values())
+        hashes, groups = self.images.hashes, list(map(listings[0].group, listings[0].labels))
+        labelled = hashes[: len(self.labels)]
+        self.split = choose_split(labelled, groups, request.val_size, request.seed)
+        # A copy of a validation image must not be trained on.
+        first = len(labelled)
+        self.unlabelled = first + np.flatnonzero(~np.isin(hashes[first:], labelled))
+        if spare and not len(self.unlabelled):
+            raise DataError(f"every image in {request.unlabelled} has a label already")
+        if not (charset := self._charset or Charset.of(own)):
+            raise DataError(f"every label in {request.data} is empty")
+        self.right_to_left = self._reorders and has_right_to_left(charset.chars)
+        self.longest = max(map(len, own))
+        self.stats = DatasetStats(
+            image_stats, charset, len(self.split.train) + len(self.unlabelled)
+        )
+        empty = f" ({own.count('')} empty)" if "" in own else ""
+        log.info(
+            f"Found {len(own):,} {'captchas' if image_stats.captchas else 'lines'} with "
+            f"{listings[0].layout}{empty}: {len(charset)} characters, labels of "
+            f"{min(map(len, own))} to {self.longest}; {len(self.split.train):,} to train on, "
+            f"{len(self.split.val):,} to validate"
+            + (f", and {len(self.unlabelled):,} without a label" if spare else "")
+        )
+
+    def as_shown(self, label: str) -> str:
+        """A label's characters as they stand in its image, from left to right."""
+        return visual_order(label) if self._reorders else label
+
+    def validation_samples(self) -> Iterable[Sample]:
+        return self._validation_listing.samples([self.names[i] for i in self.split.val])
+
+    def validation_digests(self) -> list[str]:
+        return [digest(self._validation_listing, self.names[i]) for i in self.split.val]
+
+    def _load(self, listings: list[Listing], request: TextRequest) -> ImageStats:
+        """Decode each image once. A sample of them decides the size that all are brought to."""
+        if not (sample := decode_sample(listings[0])):
+            report_faults(listings, request.skip_bad)
+        stats = ImageStats.of(sample, listings[0].labels, isinstance(listings[0], PageListing))
+        if steps := preparation(request, stats.may_be_captchas):
+            crops = {name: prepare_crop(image, steps).image for name, image in sample.items()}
+            stats = replace(stats, char_aspect=ImageStats.of(crops, listings[0].labels).char_aspect)
+        self.preprocess = preprocess_for(request.model, stats.size, **image_size(request, stats))
+
+        def prepared() -> Iterator[np.ndarray]:
+            for listing in listings:
+                for name, label in list(listing.labels.items()):
+                    if name not in listing.labels:  # its page is broken
+                        continue
+                    try:
+                        image = sample.pop(name) if name in sample else listing.open(name)
+                        pixels = self.preprocess(image)
+                        if listing is listings[0]:
+                            self._check(self.as_shown(label), pixels.shape[2] // STRIDE)
+                    except DataError as error:
+                        listing.drop(name, error)
+                    else:
+                        yield pixels
+
+        self.images = PixelCache(prepared(), request.cache_mb << 20, request.out)
+        return stats
+
+    def _check(self, label: str, frames: int) -> None:
+        if self._charset and (unknown := self._charset.lacks(label)):
+            raise DataError(f"the label {label!r} has {unknown!r}, which --charset lacks")
+        if self.preprocess.width and len(label) > MAX_POSITIONS:
+            raise DataError(f"the label is longer than {MAX_POSITIONS} characters: use lstm_ctc")
+        if self._on_gpu and len(label) > MAX_GPU_LABEL:
+            raise DataError(
+                f"the label is over the limit of {MAX_GPU_LABEL} characters for MXNet on a GPU: "
+                "cut the line, or train on the CPU"
+            )
+        # CTC would give such a sample a loss of zero and a senseless gradient.
+        if (needed := frames_needed(label)) > frames:
+            raise DataError(
+                f"the label {label[:60]!r} is too long for its image "
+                f"(it needs {needed} frames, and the image gives {frames})"
+            )
+
+
+def _unlabelled(folder: str, labelled: list[Listing]) -> Listing:
+    """The folder's images that have no label yet, each with an empty one."""
+    if not os.path.isdir(folder):
+        raise DataError(f"--unlabelled takes a folder of images, and {folder} is none")
+    known = {os.path.realpath(one.group(name)) for one in labelled for name in one.labels}
+    files = users_files(Path(folder))
+    if not (images := list(filter(is_image_name, files))):
+        raise DataError(f"{folder} holds no images")
+    if not any(os.path.samefile(one.path, folder) for one in labelled):  # or they are named already
+        name_unused(files, images)
+    if not (images := [name for name in images if os.path.realpath(name) not in known]):
+        raise DataError(f"every image in {folder} has a label already")
+    return Listing(Path(folder), "", dict.fromkeys(images, ""))

@@ -1,0 +1,92 @@
+"""A user's labelled images as training data: augmented batches of similar widths."""
+
+import functools
+import hashlib
+import json
+import math
+from collections.abc import Iterator, Mapping
+
+import numpy as np
+
+from ocrzoo.models import STRIDE
+from ocrzoo.seeds import Stream, rng_for
+from ocrzoo.text.charset import Charset
+from ocrzoo.text.data.held_out import HELD_OUT
+from ocrzoo.text.decoding.paths import frames_needed
+from ocrzoo.text.preprocess.images import WIDTH_STEP, Sample
+from ocrzoo.text.spec import Origin
+from ocrzoo.text.training.corpora.augment import CAPTCHAS, LINES, augment
+from ocrzoo.text.training.corpora.corpus import EXAMPLES
+from ocrzoo.text.training.corpora.dataset import Dataset
+from ocrzoo.text.training.defaults import TextSettings
+from ocrzoo.training.task import WHOLE, Batch, Shard, Source
+
+_LEAST_TRUE = 0.25  # true labels for each reading that is taken as one
+
+
+class FileCorpus:
+    one_shape = False
+
+    def __init__(self, data: Dataset, settings: TextSettings) -> None:
+        self.data, self._settings, self.charset = data, settings, Charset(settings.charset)
+        self.preprocess, self.right_to_left = data.preprocess, data.right_to_left
+        self._train, self._val, self.scored_on = data.split
+        lengths = [len(data.labels[i]) for i in self._train]
+        self.positions, self.lengths = max(1, data.longest), (min(lengths), max(lengths))
+        self._widths = np.array([shape[2] for shape in data.images.shapes])
+        self._batch_size = size = min(settings.batch_size, data.stats.samples)
+        self.largest_batch = size, int(np.sort(self._widths[self._train])[-size:].mean())
+        self.epoch_steps: float = math.ceil(data.stats.samples / size)
+        self._strength = (CAPTCHAS if data.stats.images.captchas else LINES).scaled(
+            settings.augment
+        )
+        self.source = Source(self.batch)
+        self.add_labels({})
+        everything = json.dumps([data.images.digest, data.labels])
+        self.fingerprint = hashlib.sha256(everything.encode()).hexdigest()
+        held = data.validation_digests() if self.scored_on == HELD_OUT else []
+        self.origin = Origin("files", samples=len(self._train), held_out=held)
+
+    @property
+    def validation(self) -> tuple[Iterator[np.ndarray], list[str]]:
+        return (self.data.images[i] for i in self._val), [self.data.labels[i] for i in self._val]
+
+    def examples(self) -> Iterator[np.ndarray]:
+        return (self.data.images[i] for i in self._train[:: 1 + len(self._train) // EXAMPLES])
+
+    def test(self, count: int) -> Iterator[Sample]:
+        return iter(self.data.validation_samples())
+
+    def add_labels(self, readings: Mapping[int, str]) -> None:
+        """Train on these unlabelled images too, and no longer on those that were added before."""
+        self._labels = dict(enumerate(self.data.labels)) | dict(readings)
+        # The true labels keep a part of every epoch, however many readings there are.
+        repeats = max(1, round(_LEAST_TRUE * len(readings) / len(self._train)))
+        self._taught = np.array([*self._train.tolist() * repeats, *sorted(readings)])
+        self._batches = math.ceil(len(self._taught) / self._batch_size)
+        self._epoch = functools.lru_cache(2)(self._order)
+
+    def _order(self, epoch: int) -> list[np.ndarray]:
+        """An epoch's batches: every sample once, among others of about its width."""
+        rng = rng_for(self._settings.seed, Stream.ORDER, epoch)
+        blurred = self._widths[self._taught] * rng.uniform(0.9, 1.1, len(self._taught))
+        ordered, size = self._taught[np.argsort(blurred, kind="stable")], self._batch_size
+        return [ordered[i * size : (i + 1) * size] for i in rng.permutation(self._batches)]
+
+    def batch(self, number: int, shard: Shard = WHOLE) -> Batch:
+        epoch, place = divmod(number, self._batches)
+        chosen, rng = self._epoch(epoch)[place], rng_for(self._settings.seed, Stream.BATCH, number)
+        labels = [self.data.as_shown(self._labels[i]) for i in chosen]
+        width, columns = self.preprocess.width, self.positions
+        if width is None:
+            # The batch is stretched to one width, never padded. Few widths keep MKL-DNN's
+            # store of kernels small.
+            jitter = 1 + 0.1 * self._settings.augment * rng.uniform(-1, 1)
+            wanted = self._widths[chosen].mean() * jitter
+            step = WIDTH_STEP * 2 ** max(0, int(math.log2(wanted / 160)))
+            least = STRIDE * max(map(frames_needed, labels))
+            width = step * max(1, round(wanted / step), math.ceil(least / step))
+            columns = max(1, min(width // STRIDE, columns))
+        own = {row: self.data.images[chosen[row]] for row in shard.rows(len(chosen))}
+        images = augment(own, (len(chosen), *self.preprocess.shape(width)), self._strength, rng)
+        return images, self.charset.encode(labels, columns)

@@ -1,0 +1,96 @@
+"""Generated lines as training data."""
+
+import dataclasses
+import functools
+import hashlib
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from random import Random
+
+import numpy as np
+
+from ocrzoo.limits import MAX_GENERATED_VALIDATION, MAX_LABEL
+from ocrzoo.models import STRIDE
+from ocrzoo.seeds import Stream, random_for
+from ocrzoo.store.folder import file_hash
+from ocrzoo.text.charset import Charset
+from ocrzoo.text.preprocess.images import WIDTH_STEP, Preprocess, Sample
+from ocrzoo.text.preprocess.tones import Tones, with_full_contrast
+from ocrzoo.text.spec import Origin
+from ocrzoo.text.synthetic.lines.render import LineRenderer
+from ocrzoo.text.training.corpora.corpus import EXAMPLES
+from ocrzoo.text.training.defaults import TextSettings
+from ocrzoo.training.task import WHOLE, Batch, Shard, Source
+
+# Widths of batches, over the height. Short lines teach as much for each pixel as long ones.
+_ASPECTS = (1, 2, 3, 4, 6, 6, 8, 8, 8, 10, 10, 10, 16)
+
+
+class LineCorpus:
+    one_shape, right_to_left, positions = False, False, 0
+    lengths = 1, MAX_LABEL  # a longer line is only more of the same
+    scored_on = "new lines from the run's own generator, in the fonts that it trained on"
+
+    def __init__(self, renderer: LineRenderer, settings: TextSettings) -> None:
+        self._renderer, self._settings, self.charset = renderer, settings, renderer.charset
+        size = settings.channels, settings.height, None, settings.stretch
+        self.preprocess = Preprocess(*size, prepare=settings.prepare)
+        self.largest_batch = settings.batch_size, max(_ASPECTS) * settings.height
+        self.epoch_steps = settings.epoch_size / settings.batch_size
+        files = [*(font.path for font in renderer.fonts), *renderer.sampler.files]
+        hashes = "".join(file_hash(Path(name)) for name in files)
+        self.fingerprint = hashlib.sha256(hashes.encode()).hexdigest()
+        self.origin = Origin("lines", fonts=settings.font, text=settings.text)
+        self.source = Source(self.batch)
+        if settings.workers > 1:  # rendering holds the GIL
+            self.source = Source(functools.partial(_batch_in_a_worker, settings), holds_gil=True)
+
+    @functools.cached_property
+    def validation(self) -> tuple[list[np.ndarray], list[str]]:
+        rng = random_for(self._settings.seed, Stream.VALIDATION)
+        lines = list(
+            self._renderer.lines(rng, min(self._settings.val_size, MAX_GENERATED_VALIDATION))
+        )
+        return [self.preprocess(image) for image, _ in lines], [label for _, label in lines]
+
+    def examples(self) -> list[np.ndarray]:
+        """The validation lines, and as many that are as short as a word or a single character."""
+        rng = random_for(self._settings.seed, Stream.VALIDATION, 1)
+        lines = self.validation[0][:EXAMPLES]
+        short = (self._renderer.draw(rng, rng.uniform(0.6, 4))[0] for _ in lines)
+        return [*lines, *map(self.preprocess, short)]
+
+    def test(self, count: int) -> Iterator[Sample]:
+        return self._renderer.test_samples(self._settings.seed, count)
+
+    def batch(self, number: int, shard: Shard = WHOLE) -> Batch:
+        rng, rule = random_for(self._settings.seed, Stream.BATCH, number), self.preprocess
+        width = WIDTH_STEP * max(1, round(rng.choice(_ASPECTS) * rule.height / WIDTH_STEP))
+        size = self._settings.batch_size
+        return self.draw(rng, size, width, shard.rows(size))
+
+    def draw(self, rng: Random, count: int, width: int, rows: Iterable[int]) -> Batch:
+        """A batch of `count` lines of this width, in which only `rows` are filled."""
+        rule = dataclasses.replace(self.preprocess, width=width)
+        seeds = [rng.getrandbits(64) for _ in range(count)]
+        images, labels = np.zeros((count, *rule.shape(width)), np.uint8), [""] * count
+        for row in rows:
+            rng.seed(seeds[row])
+            aspect = width / rule.height / rule.stretch * rng.uniform(0.82, 1.22)
+            image, labels[row] = self._renderer.draw(rng, aspect, width // STRIDE)
+            # The lines are drawn about as prepared crops are. Half keep their grey levels, so that
+            # the network also reads images that were only resized.
+            if "contrast" in rule.prepare and rng.random() < 0.5:
+                image = with_full_contrast(image, Tones.of(image))
+            images[row] = rule.resize(image)
+        return images, self.charset.encode(labels, width // STRIDE)
+
+
+def _batch_in_a_worker(settings: TextSettings, number: int, shard: Shard = WHOLE) -> Batch:
+    return _corpus_of_a_worker(settings).batch(number, shard)
+
+
+@functools.lru_cache(1)
+def _corpus_of_a_worker(settings: TextSettings) -> LineCorpus:
+    renderer = LineRenderer(settings.font, settings.text, Charset(settings.charset))
+    return LineCorpus(renderer, settings)

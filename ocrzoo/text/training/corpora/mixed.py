@@ -1,0 +1,65 @@
+"""A user's labelled lines and generated ones, as one corpus."""
+
+import dataclasses
+import itertools
+import math
+from collections.abc import Iterable, Iterator
+
+import numpy as np
+
+from ocrzoo.seeds import Stream, random_for
+from ocrzoo.text.charset import PADDING
+from ocrzoo.text.preprocess.images import Sample
+from ocrzoo.text.synthetic.lines.render import LineRenderer
+from ocrzoo.text.training.corpora.dataset import Dataset
+from ocrzoo.text.training.corpora.files import FileCorpus
+from ocrzoo.text.training.corpora.lines import LineCorpus
+from ocrzoo.text.training.defaults import TextSettings
+from ocrzoo.training.task import WHOLE, Batch, Shard, Source
+
+
+class MixedCorpus:
+    """Some batches are generated. The others are half real and half generated, at one width.
+
+    A batch of real lines alone would give BatchNorm statistics that reading does not have.
+    """
+
+    one_shape, right_to_left, positions, lengths = False, False, 0, LineCorpus.lengths
+
+    def __init__(self, data: Dataset, renderer: LineRenderer, settings: TextSettings) -> None:
+        self._settings, real_lines = settings, math.ceil(settings.batch_size / 3)  # they are longer
+        self._files = files = FileCorpus(data, dataclasses.replace(settings, batch_size=real_lines))
+        self._lines = lines = LineCorpus(renderer, settings)
+        self.charset, self.preprocess = lines.charset, lines.preprocess
+        self.scored_on = files.scored_on
+        mixed = 2 * files.largest_batch[0], files.largest_batch[1]
+        self.largest_batch = max(lines.largest_batch, mixed, key=math.prod)
+        self.epoch_steps = files.epoch_steps / settings.data_share
+        self.fingerprint = files.fingerprint + lines.fingerprint
+        self.origin = dataclasses.replace(lines.origin, samples=files.origin.samples)
+        self.source = Source(
+            self._batch, advice="a larger share of your own data (--set data_share)"
+        )
+
+    @property
+    def validation(self) -> tuple[Iterable[np.ndarray], list[str]]:
+        (real, true), (drawn, said) = self._files.validation, self._lines.validation
+        return itertools.chain(real, drawn), true + said
+
+    def examples(self) -> Iterable[np.ndarray]:
+        return itertools.chain(self._files.examples(), self._lines.examples())
+
+    def test(self, count: int) -> Iterator[Sample]:
+        return self._files.test(count)
+
+    def _batch(self, number: int, shard: Shard = WHOLE) -> Batch:
+        share = self._settings.data_share
+        if (mixed := math.ceil(number * share)) == math.ceil((number + 1) * share):
+            return self._lines.batch(number, shard)
+        real, true = self._files.batch(mixed)
+        rng, count = random_for(self._settings.seed, Stream.BATCH, number), len(real)
+        drawn, said = self._lines.draw(rng, count, real.shape[3], range(count))
+        # They take turns, so that every device gets both kinds.
+        images, labels = real.repeat(2, axis=0), np.full_like(said, PADDING).repeat(2, axis=0)
+        images[1::2], labels[1::2], labels[::2, : true.shape[1]] = drawn, said, true
+        return images, labels

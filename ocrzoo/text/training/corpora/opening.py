@@ -1,0 +1,78 @@
+"""Opening the data that a request names: files, a generator, or both."""
+
+import dataclasses
+from typing import Any
+
+from ocrzoo.errors import SettingsError
+from ocrzoo.registry.architectures import architecture
+from ocrzoo.text.charset import Charset
+from ocrzoo.text.training.corpora.captchas import CaptchaCorpus
+from ocrzoo.text.training.corpora.corpus import Corpus
+from ocrzoo.text.training.corpora.dataset import Dataset
+from ocrzoo.text.training.corpora.files import FileCorpus
+from ocrzoo.text.training.defaults import (
+    LINE_SIZE,
+    TextSettings,
+    captcha_style,
+    preparation,
+    resolve,
+)
+from ocrzoo.text.training.request import TextRequest
+from ocrzoo.training.settings.resolved import Hardware
+
+
+def open_corpus(request: TextRequest, hardware: Hardware) -> tuple[TextSettings, Corpus]:
+    """Open the data, and resolve the request's settings for them."""
+    _refuse_contradictions(request)
+    if request.generator == "lines":
+        return _open_lines(request, hardware)
+    if request.data is not None:
+        dataset = Dataset(request, on_gpu=hardware.gpus > 0 and not hardware.torch)
+        settings = resolve(request, dataset.stats, hardware)
+        return settings, FileCorpus(dataset, settings)
+    style = captcha_style(request)
+    style.check()
+    return (settings := resolve(request, style, hardware)), CaptchaCorpus(style, settings)
+
+
+def _open_lines(request: TextRequest, hardware: Hardware) -> tuple[TextSettings, Corpus]:
+    from ocrzoo.text.synthetic.lines.render import LineRenderer  # SciPy takes a while to load
+    from ocrzoo.text.training.corpora.lines import LineCorpus
+    from ocrzoo.text.training.corpora.mixed import MixedCorpus
+
+    charset = None if request.charset is None else Charset.parse(request.charset)
+    if request.data is None:
+        lines = LineRenderer(request.font, request.text, charset)
+        return (settings := resolve(request, lines.charset, hardware)), LineCorpus(lines, settings)
+    size: dict[str, Any] = {key: getattr(request, key) or usual for key, usual in LINE_SIZE.items()}
+    request = dataclasses.replace(request, **size, prepare=preparation(request, captchas=False))
+    dataset = Dataset(request, on_gpu=hardware.gpus > 0 and not hardware.torch)
+    if dataset.right_to_left:
+        raise SettingsError("--generator lines cannot draw text that runs from right to left")
+    labels = [dataset.labels[number] for number in dataset.split.train]
+    lines = LineRenderer(request.font, request.text, charset, all_drawn=False, labels=labels)
+    settings = resolve(request, lines.charset, hardware)
+    return settings, MixedCorpus(dataset, lines, settings)
+
+
+def _refuse_contradictions(request: TextRequest) -> None:
+    lines = request.generator == "lines"
+    if request.data is None:
+        for name in ("val", "unlabelled"):
+            if getattr(request, name) is not None:
+                raise SettingsError(f"--{name} needs --data: generated data bring their own labels")
+    elif not lines:
+        for name in ("font", "length", "text", "generator"):
+            if getattr(request, name) != getattr(TextRequest, name):
+                raise SettingsError(
+                    f"--{name} describes generated data: leave it out with --data, "
+                    "or add generated lines with --generator lines"
+                )
+    if request.unlabelled and (lines or request.distributed):
+        raise SettingsError("--unlabelled works on one machine, and without --generator lines")
+    if request.text and not lines:
+        raise SettingsError("--text needs --generator lines")
+    if lines and not architecture(request.model).ctc:
+        raise SettingsError("--generator lines needs a model with CTC, such as lstm_ctc")
+    if lines and request.length:
+        raise SettingsError("--length describes captchas: leave it out with --generator lines")

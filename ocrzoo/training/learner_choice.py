@@ -1,0 +1,60 @@
+"""Choosing the learner that trains a network of dense weights on a run's devices."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any
+
+from ocrzoo.backend.devices import backend_of
+from ocrzoo.store.folder import Weights
+from ocrzoo.training.distributed.dense import DenseWorker
+from ocrzoo.training.distributed.workers import WorkerGroup
+from ocrzoo.training.learners.agreement import check_agreement, comparable, needs_check
+from ocrzoo.training.learners.mxnet_learner import GluonLearner, Loss
+from ocrzoo.training.learners.replicas import LossKernel, ReplicaLearner
+from ocrzoo.training.settings.resolved import Settings
+from ocrzoo.training.task import Learner, Source
+
+
+def network_learner(
+    build: Callable[[], Any],
+    weights: Weights,
+    loss: Loss,
+    source: Source,
+    settings: Settings,
+    contexts: Sequence[Any],
+    group: WorkerGroup | None = None,
+    loss_kernel: LossKernel | None = None,
+    **graph: bool,
+) -> Learner:
+    """`build` gives a new block. `graph` holds `static_shape` and `is_random`, of GluonLearner.
+
+    Raises TrainingError if the devices do not agree with MXNet on the CPU about the first batch.
+    """
+    if needs_check(settings, contexts):
+        make, make_smooth = (
+            partial(plain_learner, build, weights, comparable(loss, smooth), static_shape=False)
+            for smooth in (False, True)
+        )
+        check_agreement(make, weights, source.make(0), settings, contexts, make_smooth)
+    if settings.replicas:
+        return ReplicaLearner(build(), weights, loss, settings, loss_kernel, **graph)
+    if group:
+        return DenseWorker(group, build(), weights, loss, settings, contexts, **graph)
+    return plain_learner(build, weights, loss, settings, contexts, {}, **graph)
+
+
+def plain_learner(
+    build: Callable[[], Any],
+    weights: Weights,
+    loss: Loss,
+    settings: Settings,
+    contexts: Sequence[Any],
+    tuning: dict[str, Any],
+    **graph: bool,
+) -> Learner:
+    """The learner of the contexts' back end, which gives each of them a part of a batch."""
+    if backend_of(contexts) == "torch":
+        from ocrzoo.training.learners.torch_learner import TorchNetLearner
+
+        return TorchNetLearner(build(), weights, loss, settings, contexts, tuning)
+    return GluonLearner(build(), weights, loss, settings, contexts, tuning=tuning, **graph)

@@ -1,0 +1,1 @@
+"""One step of training, with the kernels of MXNet or of PyTorch."""

@@ -1,0 +1,1 @@
+"""What a run writes: its folder, its checkpoints, its model and its report."""

@@ -1,0 +1,148 @@
+"""What a run reports: its figures, its bottleneck and its curves."""
+
+import re
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from ocrzoo.backend.environment import environment
+from ocrzoo.backend.kernels import is_cached
+from ocrzoo.store.ownership import PICTURE_MARK
+from ocrzoo.training.bottleneck import bottleneck
+from ocrzoo.training.loop import Record
+from ocrzoo.training.settings.request import Request
+from ocrzoo.training.task import Task, compute_advice, tuning_seconds
+
+FORMAT_VERSION = 1
+_NOTABLE = 0.2  # the verdict mentions what takes this fraction of a run
+
+
+def make_report(
+    task: Task,
+    record: Record,
+    request: Request,
+    devices: list[str],
+    backend: str,
+    resumed_from: int,
+    finished: bool,
+    other_waits: Sequence[float] = (),
+) -> dict[str, Any]:
+    """`other_waits`: the seconds that each other worker waited for input. The worst counts."""
+    shares = [min(1.0, seconds / (record.timed_seconds or 1)) for seconds in other_waits]
+    input_wait = max([record.input_wait, *shares])
+    sentence = busy_verdict(task, record, devices) or verdict(task, input_wait, devices, backend)
+    return {
+        "format_version": FORMAT_VERSION,
+        "model": task.settings.model,
+        "out": task.settings.out,
+        "finished": finished,
+        "devices": devices,
+        "backend": backend,
+        "ranks": 1 + len(other_waits),
+        "steps": record.step,
+        "resumed_from_step": resumed_from,
+        "best_step": record.best_step,
+        "unit": task.unit,
+        "samples": record.samples,
+        "seconds": record.seconds,
+        "validation_seconds": record.validation_seconds,
+        "tuning_seconds": tuning_seconds(task),
+        "samples_per_second": record.samples_per_second,
+        "input_wait": input_wait,
+        "bottleneck": bottleneck(input_wait),
+        "cores_taken": record.taken_core_seconds / (record.seconds or 1),
+        "verdict": without_given_flags(sentence, request),
+        "metrics": {},
+        "pictures": [],
+        "settings": task.settings.stored,
+        "environment": environment(),
+        "validations": record.validations,
+        "losses": record.losses,
+    }
+
+
+def note_compiling(report: dict[str, Any], seconds: float) -> None:
+    """Add the time for compiling kernels. The verdict names it if it was much of the wait."""
+    report["compile_seconds"] = seconds
+    if seconds > max(1.0, _NOTABLE * report["seconds"]):
+        when = (
+            "only a first run does that" if is_cached() else "ocrzoo doctor says how to keep them"
+        )
+        report["verdict"] = (
+            f"Compiling kernels took {seconds:.0f} s beyond the budget; {when}. {report['verdict']}"
+        )
+
+
+def busy_verdict(task: Task, record: Record, devices: list[str]) -> str | None:
+    """A sentence about other programs, if they held the run back. A cluster's own do not count."""
+    share = record.crowded_seconds / (record.seconds or 1)
+    feeds_gpu = devices[0].startswith("gpu") and bottleneck(record.input_wait) != "input"
+    if share < _NOTABLE or feeds_gpu or task.settings.kvstore.startswith("dist"):
+        return None
+    taken = record.taken_core_seconds / record.seconds
+    found = f"A busy machine is the bottleneck: other programs used {taken:.1f} of its cores"
+    if record.adapted:
+        return f"{found}, so training ran on fewer threads for {share:.0%} of the time."
+    return f"{found}; stop them, or use fewer threads (--threads)."
+
+
+def verdict(task: Task, input_wait: float, devices: list[str], backend: str = "mxnet") -> str:
+    """A sentence that names the bottleneck and what helps. Flags to add stand in brackets."""
+    settings = task.settings
+    if settings.dummy_iter:
+        return "This is the speed without data loading; a run on one batch gives no usable model."
+    if bottleneck(input_wait) == "input":
+        return f"Input is the bottleneck: {task.source.advice} would help."
+    if settings.kvstore.startswith("dist"):
+        return "Compute or the network is the bottleneck: a larger batch (--batch-size) sends less."
+    if not settings.hybridize:
+        advice = "a hybridized graph, which is the default,"
+    elif devices[0].startswith("gpu"):
+        advice = "a larger batch (--batch-size) or more GPUs (--gpus)"
+    elif backend == "torch":
+        advice = "MXNet's kernels, which are the default on a CPU, or a GPU (--gpus 0)"
+    elif len(devices) > 1:
+        advice = "one CPU context for each core, as each has one thread,"
+    elif 0 < settings.replicas < settings.threads:
+        advice = "a larger batch (--batch-size), which keeps more threads busy,"
+    else:
+        advice = compute_advice(task)
+    return f"Compute is the bottleneck: {advice} would help."
+
+
+def without_given_flags(sentence: str, request: Request) -> str:
+    """The sentence without the flags in brackets that the user gave already."""
+    values = vars(request).items()
+    given = {key for key, value in values if isinstance(value, str | int | tuple) and value != ()}
+    if request.adapt_threads:  # the command fills in the threads
+        given.discard("threads")
+    for key in given:
+        sentence = re.sub(rf" \(--{key.replace('_', '-')}\b[^)]*\)", "", sentence)
+    return sentence
+
+
+def draw_curves(path: Path, report: dict[str, Any]) -> None:
+    """The training loss and each validation figure, against seconds."""
+    from matplotlib.figure import Figure  # not pyplot, which would choose a global backend
+
+    validations, losses = report["validations"], report["losses"]
+    names = [name for name in validations[0] if name not in ("step", "seconds")]
+    figure = Figure(figsize=(4 * max(1.5, 1 + len(names)), 3.4), layout="constrained")
+    first, *others = figure.subplots(1, 1 + len(names), squeeze=False)[0]
+    first.plot([point["seconds"] for point in losses], [point["loss"] for point in losses])
+    first.set(title="training loss", xlabel="seconds")
+    if losses and min(point["loss"] for point in losses) > 0:
+        first.set_yscale("log")
+    for axes, name in zip(others, names, strict=True):
+        seconds = [point["seconds"] for point in validations]
+        axes.plot(seconds, [point[name] for point in validations], marker=".")
+        for point in validations:
+            if point["step"] == report["best_step"]:
+                axes.plot(point["seconds"], point[name], "o", label=f"kept: {point[name]:.4f}")
+                axes.legend()
+        axes.set(title=f"validation {name}", xlabel="seconds")
+    for axes in figure.axes:
+        axes.grid(alpha=0.3)
+    speed = f"{report['samples_per_second']:,.0f} {report['unit']}/s"
+    figure.suptitle(f"{report['model']} on {', '.join(report['devices'])}, {speed}")
+    figure.savefig(path, format="png", dpi=90, metadata=PICTURE_MARK)

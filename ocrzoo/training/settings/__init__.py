@@ -1,0 +1,1 @@
+"""From flags, arguments and recipes to the checked settings of a run."""
