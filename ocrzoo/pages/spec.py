@@ -7,22 +7,25 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from msgspec import Struct, convert, structs
 
-from ocrzoo.store import rules
-from ocrzoo.store.rules import TEXT, list_of, whole
-from ocrzoo.store.spec import Inputs, Signature, Spec
+from ocrzoo.store.spec import Count, Inputs, LayerWidth, Signature, Spec
 
 SIZE_STEP = 32  # the sides of the network's input are multiples of this
 CELL = 2  # pixels of the input along each side of a cell of the maps
 UNIT_HEIGHT = 12  # pixels: the network gives the logarithm of a line's height over this
 EXAMPLE_SHAPE = (1, 192, 256)
-_RULES = {
-    "arguments.widths": list_of(whole(1, 2048), 4, 4),
-    "data.fonts": list_of(TEXT),
-    "data.text": list_of(TEXT),
-    "data.pages": whole(0),
-    "data.held_out": list_of(TEXT),
-}
+
+
+class _Arguments(Struct):
+    widths: tuple[LayerWidth, LayerWidth, LayerWidth, LayerWidth]
+
+
+class _Data(Struct):
+    fonts: list[str]
+    text: list[str]
+    pages: Count
+    held_out: list[str]
 
 
 @dataclass(frozen=True)
@@ -36,9 +39,9 @@ class DetectorSpec(Spec):
 
     @classmethod
     def from_json(cls, content: Mapping[str, Any]) -> DetectorSpec:
-        rules.check(content, _RULES)
-        data = (content["data"][key] for key in ("fonts", "text", "pages", "held_out"))
-        return cls(content["architecture"], content["arguments"], *data)
+        convert(content["arguments"], _Arguments)
+        data = structs.asdict(convert(content["data"], _Data))
+        return cls(content["architecture"], content["arguments"], **data)
 
     def to_json(self) -> dict[str, Any]:
         lists = {key: list(getattr(self, key)) for key in ("fonts", "text", "held_out")}

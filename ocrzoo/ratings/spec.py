@@ -4,37 +4,45 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import Annotated, Any, ClassVar, Literal
 
 import numpy as np
+from msgspec import Meta, Struct, convert, structs
 
 from ocrzoo.ratings.weighting import UserRule, Weighting
-from ocrzoo.store.rules import TEXT, check, list_of, number, one_of, optional, whole
-from ocrzoo.store.spec import Inputs, Signature, Spec
+from ocrzoo.store.spec import Count, Inputs, Number, Signature, Size, Spec
 
-_RULES = {
-    "users": list_of(TEXT),
-    "items": list_of(TEXT),
-    "arguments.users": whole(1),
-    "arguments.items": whole(1),
-    "arguments.factors": whole(1, 4096),
-    "arguments.mean": number(),
-    "arguments.scale": number(1e-45),
-    "data.kind": one_of("planted", "table"),
-    "data.fingerprint": TEXT,
-    "data.samples": optional(whole(1)),
-    "data.held_out": optional(whole(0)),
-    "data.feedback": optional(one_of("ratings", "implicit")),
-    "data.columns": optional(list_of(TEXT, 2, 3)),
-    "data.time_column": optional(TEXT),
-    "data.updates": optional(list_of(TEXT)),
-}
-_RANKING_RULES = {
-    **{f"weighting.{key}": number(0) for key in Weighting._fields},
-    "weighting.factor_size": whole(1, 4096),
-    **{f"new_user.{key}": number(0) for key in UserRule._fields},
-}
-_RATINGS_RULES = {"rmse": number(0), "arguments.bounds": list_of(number(), 2, 2)}
+_Factors = Annotated[int, Meta(ge=1, le=4096)]
+_Amount = Annotated[float, Meta(ge=0, le=1e30)]
+
+
+class _Arguments(Struct):
+    users: Size
+    items: Size
+    factors: _Factors
+    mean: Number
+    scale: Annotated[float, Meta(gt=0, le=1e30)]
+
+
+class _Data(Struct):
+    kind: Literal["planted", "table"]
+    fingerprint: str
+    samples: Count = 0
+    held_out: Count = 0
+    feedback: Literal["ratings", "implicit"] = "ratings"
+    columns: Annotated[tuple[str, ...], Meta(min_length=2, max_length=3)] = ()
+    time_column: str | None = None
+    updates: tuple[str, ...] = ()
+
+
+class _Stored(Struct):
+    arguments: _Arguments
+    data: _Data
+    users: list[str]
+    items: list[str]
+    rmse: _Amount | None = None
+    weighting: dict[str, _Amount] | None = None
+    new_user: dict[str, _Amount] | None = None
 
 
 @dataclass(frozen=True)
@@ -59,21 +67,15 @@ class RatingSpec(Spec):
 
     @classmethod
     def from_json(cls, content: Mapping[str, Any]) -> RatingSpec:
-        check(content, _RULES)
-        top: Any = (
-            content.get(key) for key in ("architecture", "arguments", "users", "items", "rmse")
-        )
-        data = content["data"]
-        counts, ranking = (data.get("samples", 0), data.get("held_out", 0)), None
-        if (feedback := data.get("feedback") or "ratings") == "ratings":
-            check(content, _RATINGS_RULES)
-        if feedback == "implicit" or content.get("weighting"):
-            check(content, _RANKING_RULES)
+        stored, ranking = convert(content, _Stored), None
+        if stored.data.feedback == "ratings":
+            convert(content["rmse"], _Amount)
+            convert(content["arguments"]["bounds"], tuple[Number, Number])
+        if stored.data.feedback == "implicit" or stored.weighting:
+            convert(content["weighting"]["factor_size"], _Factors)
             ranking = Weighting(**content["weighting"]), UserRule(**content["new_user"])
-        rest = data["kind"], data["fingerprint"], *counts, feedback, ranking
-        layout = tuple(data.get("columns", ())), data.get("time_column")
-        updates = tuple(data.get("updates", ()))
-        return cls(*top, *rest, *layout, updates)  # type: ignore[call-arg]
+        top = content["architecture"], content["arguments"], stored.users, stored.items, stored.rmse
+        return cls(*top, ranking=ranking, **structs.asdict(stored.data))
 
     def to_json(self) -> dict[str, Any]:
         top = {key: own for key, own in vars(self).items() if own is not None}

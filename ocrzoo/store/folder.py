@@ -9,9 +9,10 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any, Literal
 from zipfile import BadZipFile, ZipFile
 
+import msgspec
 import numpy as np
 
 from ocrzoo.errors import StoreError, first_line, suggest
@@ -19,18 +20,21 @@ from ocrzoo.io.atomic import Writer, current_path
 from ocrzoo.io.names import utf8_name
 from ocrzoo.registry.architectures import ARCHITECTURES, FAMILIES, HOW_TO_REGISTER, architecture
 from ocrzoo.registry.family import Architecture, Family
-from ocrzoo.store.rules import TEXT, check, names_with, one_of, optional
 from ocrzoo.store.zoo import HOME, ONNX_HOME, pretrained_names
 from ocrzoo.system.installation import is_runtime, need_full
 
 FORMAT_VERSION = 2
 DESCRIPTION, PARAMS, REPORT = "model.json", "model.params", "report.json"
-_RULES = {
-    "architecture": TEXT,
-    "family": optional(one_of(*FAMILIES)),
-    "export": optional(one_of("mxnet", "onnx")),
-    "files": names_with(TEXT),
-}
+
+
+class _Header(msgspec.Struct):
+    """The entries of `model.json` that every family has."""
+
+    architecture: str
+    files: dict[Annotated[str, msgspec.Meta(pattern="^[^/]*$")], str]  # names, and their hashes
+    family: str | None = None  # version 1 does not name it, and has only built-in architectures
+    export: Literal["mxnet", "onnx", None] = None
+
 
 Weights = dict[str, np.ndarray]
 
@@ -70,13 +74,13 @@ class ModelFolder:
             raise StoreError(f"{path} is not a model: {cause}")
         with as_damage(path / DESCRIPTION):
             content = json.loads(current_path(path, DESCRIPTION).read_bytes())
-            if type(version := content["format_version"]) is not int:
-                raise ValueError("'format_version' must be a whole number")
+            version = msgspec.convert(content["format_version"], int)
             if version > FORMAT_VERSION:
                 raise StoreError(f"{path} has format {version}, from a newer ocrzoo: upgrade it")
-            check(content, _RULES)
-            # Version 1 does not name the family, but has only built-in architectures.
-            name = content.get("family") or architecture(content["architecture"]).family.name
+            header = msgspec.convert(content, _Header)
+            name = header.family or architecture(header.architecture).family.name
+            if name not in FAMILIES:
+                raise ValueError(f"there is no family {name!r}")
             folder = cls(
                 path, content, FAMILIES[name], FAMILIES[name].spec.get().from_json(content)
             )
@@ -220,5 +224,7 @@ def as_damage(path: Path) -> Iterator[None]:
         yield
     except KeyError as error:
         raise StoreError(f"{path} is damaged: {error} is missing") from error
+    except msgspec.ValidationError as error:
+        raise StoreError(f"{path} is damaged: {error}") from error
     except (ValueError, TypeError, IndexError, AssertionError, RecursionError, BadZipFile) as error:
         raise StoreError(f"{path} is damaged: {first_line(error)}") from error

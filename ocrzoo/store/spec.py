@@ -5,12 +5,19 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from typing import Any, ClassVar, NamedTuple
+from typing import Annotated, Any, ClassVar, NamedTuple
 
 import numpy as np
+from msgspec import Meta
 
 Inputs = dict[str, np.ndarray]  # the arrays that a graph takes, by name
 Shape = tuple[int | str, ...]  # a name stands for a size that may vary
+
+# Types of entries, for `msgspec.convert`. A bound also rules out NaN.
+Count = Annotated[int, Meta(ge=0, le=2**31)]
+Size = Annotated[int, Meta(ge=1, le=2**31)]
+LayerWidth = Annotated[int, Meta(ge=1, le=2048)]
+Number = Annotated[float, Meta(ge=-1e30, le=1e30)]
 
 
 class Signature(NamedTuple):

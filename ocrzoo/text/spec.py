@@ -2,18 +2,16 @@
 
 from __future__ import annotations
 
-import dataclasses
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Annotated, Any, Literal, TypedDict
 
 import numpy as np
+from msgspec import Meta, Struct, convert
 
 from ocrzoo.limits import MAX_LABEL, MAX_POSITIONS, MAX_STAGES, MAX_WIDTH
-from ocrzoo.store import rules
-from ocrzoo.store.rules import TEXT, list_of, number, one_of, optional, or_null, whole
-from ocrzoo.store.spec import Inputs, Signature, Spec
+from ocrzoo.store.spec import Inputs, LayerWidth, Number, Signature, Size, Spec
 from ocrzoo.text.charset import Charset, parse_length
 from ocrzoo.text.confidence.calibration import Calibration
 from ocrzoo.text.confidence.outliers import UsualRanges
@@ -22,50 +20,51 @@ from ocrzoo.text.preprocess.prepare import STEPS
 
 _EXAMPLE_WIDTH = 160  # for a model that takes any width
 _HIGHEST_LINE = 600  # pixels: type of 72 points, scanned at 600 dpi
-_CHARSET = rules.Rule(
-    lambda value: isinstance(value, str) and 0 < len(value) == len(set(value)),
-    "text in which no character repeats",
-)
-_RULES = {
-    "charset": _CHARSET,
-    "channels": one_of(1, 3),
-    "height": whole(16, 256),
-    "width": or_null(whole(1, MAX_WIDTH)),
-    "stretch": number(0.1, 16),
-    "step": whole(4, 1024),
-    "prepare": optional(list_of(one_of(*STEPS))),
-    "ctc": optional(one_of(True, False)),
-    "right_to_left": optional(one_of(True, False)),
-    "calibration.slope": number(0.001, 1000),
-    "calibration.intercept": number(-1000, 1000),
-    "usual": optional(rules.names_with(list_of(or_null(number()), 2, 2))),
-    "arguments.positions": optional(whole(1, MAX_POSITIONS)),
-    "arguments.widths": optional(list_of(whole(1, 2048), 2, MAX_STAGES)),
-    "arguments.hidden": optional(whole(1, 2048)),
-    "arguments.layers": optional(whole(1, 8)),
-    "arguments.stem": optional(one_of(2, 4)),
-    "arguments.backbone": optional(or_null(TEXT)),
-    "data.kind": one_of("captchas", "lines", "files"),
-    "data.length": optional(TEXT),
-    "data.charset": optional(_CHARSET),
-    "data.fonts": optional(list_of(TEXT)),
-    "data.text": optional(list_of(TEXT)),
-    "data.samples": optional(whole(1)),
-    "data.held_out": optional(list_of(TEXT)),
-}
+
+
+class _Arguments(TypedDict, total=False):
+    positions: Annotated[int, Meta(ge=1, le=MAX_POSITIONS)]
+    widths: Annotated[list[LayerWidth], Meta(min_length=2, max_length=MAX_STAGES)]
+    hidden: LayerWidth
+    layers: Annotated[int, Meta(ge=1, le=8)]
+    stem: Literal[2, 4]
+    backbone: str | None
+
+
+class _Calibration(Struct):
+    slope: Annotated[float, Meta(ge=0.001, le=1000)]
+    intercept: Annotated[float, Meta(ge=-1000, le=1000)]
 
 
 @dataclass(frozen=True)
 class Origin:
     """The data that a model was trained on. What does not apply to their kind is None."""
 
-    kind: str  # "captchas", "lines" or "files"
+    kind: Literal["captchas", "lines", "files"]
     charset: str | None = None  # of the data, if the model has further characters
     length: str | None = None  # of generated captchas, as in "4-6"
     fonts: Sequence[str] | None = None
     text: Sequence[str] | None = None  # the files that generated lines took their text from
-    samples: int | None = None  # the number of training images
+    samples: Size | None = None  # the number of training images
     held_out: Sequence[str] | None = None  # digests of the validation images; None in version 1
+
+
+class _Stored(Struct):
+    """What `model.json` may hold. The entries with a default are not in version 1."""
+
+    arguments: _Arguments
+    charset: Annotated[str, Meta(min_length=1)]
+    channels: Literal[1, 3]
+    height: Annotated[int, Meta(ge=16, le=256)]
+    width: Annotated[int, Meta(ge=1, le=MAX_WIDTH)] | None
+    stretch: Annotated[float, Meta(ge=0.1, le=16)]
+    step: Annotated[int, Meta(ge=4, le=1024)]
+    calibration: _Calibration
+    data: Origin
+    prepare: tuple[str, ...] = ()
+    ctc: bool | None = None
+    right_to_left: bool = False
+    usual: dict[str, tuple[Number | None, Number | None]] | None = None
 
 
 @dataclass(frozen=True)
@@ -82,9 +81,13 @@ class TextSpec(Spec):
 
     @classmethod
     def from_json(cls, content: Mapping[str, Any]) -> TextSpec:
-        rules.check(content, _RULES)
-        preprocess = _read(Preprocess, {**content, "prepare": tuple(content.get("prepare", ()))})
-        origin = _read(Origin, content["data"])
+        stored = convert(content, _Stored)
+        origin, size = stored.data, (stored.channels, stored.height, stored.width, stored.stretch)
+        preprocess = Preprocess(*size, stored.step, stored.prepare)
+        if not set(stored.prepare) <= set(STEPS):
+            raise ValueError(f"'prepare' may list only {', '.join(STEPS)}")
+        if any(len(set(chars)) < len(chars) for chars in (stored.charset, origin.charset or "")):
+            raise ValueError("a character is repeated in 'charset'")
         for name, value in {"classes": len(content["charset"]), **vars(preprocess)}.items():
             if repr(content["arguments"].get(name, value)) != repr(value):
                 raise ValueError(f"it gives two values for {name}")
@@ -98,9 +101,9 @@ class TextSpec(Spec):
             content["arguments"],
             Charset(content["charset"]),
             preprocess,
-            content.get("ctc", preprocess.width is None),
-            content.get("right_to_left", False),
-            _read(Calibration, content["calibration"]),
+            preprocess.width is None if stored.ctc is None else stored.ctc,
+            stored.right_to_left,
+            Calibration(stored.calibration.slope, stored.calibration.intercept),
             usual,
             origin,
         )
@@ -144,11 +147,6 @@ class TextSpec(Spec):
 
     def generator_settings(self) -> dict[str, Any]:
         return {"generator": "lines"} if self.origin.kind == "lines" else {}
-
-
-def _read(kind: Any, entries: Mapping[str, Any]) -> Any:
-    """A dataclass from the entries that are named like its fields."""
-    return kind(**{field.name: entries.get(field.name) for field in dataclasses.fields(kind)})
 
 
 def _ranges_of(origin: Origin) -> UsualRanges:

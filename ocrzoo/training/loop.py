@@ -24,8 +24,6 @@ from ocrzoo.training.task import (
     Learner,
     Shard,
     Task,
-    label_maker,
-    tuning_seconds,
 )
 
 WARM_UP_STEPS = 5  # they build the graph and fill the queues, so throughput leaves them out
@@ -90,7 +88,7 @@ class Loop:
         """`earlier` has watched the machine while the run was set up."""
         self._shard = shard
         self.task, self.learner, self.record, self.best = task, learner, record, best
-        self.budget = Budget.of(task.settings, task.epoch_steps, tuning_seconds(task))
+        self.budget = Budget.of(task.settings, task.epoch_steps, task.tuning_seconds)
         self._pending: list[Callable[[], float]] = []
         self._recent: list[float] = []  # losses since the curve's last point
         self._loss = math.nan  # smoothed, for display
@@ -98,7 +96,7 @@ class Loop:
         adapts = task.settings.adapt_threads
         self._adaptive = learner if adapts and isinstance(learner, Adaptive) else None
         self._cores = CoreWatch(task.source.holds_gil, earlier)
-        self._label_maker = label_maker(task)
+        self._label_maker = task.label_maker
         if self._label_maker:
             self._label_maker.use(record.own_labels)
 

@@ -20,7 +20,9 @@ def figures(values: Mapping[str, float]) -> str:
 
 
 class Progress:
-    def __init__(self, unit: str, bar: bool, log_every: int, spent: float, quiet: bool) -> None:
+    def __init__(
+        self, unit: str, bar: bool, log_every: int | None, spent: float, quiet: bool
+    ) -> None:
         self._unit, self._log_every = unit, log_every
         self._level = logging.DEBUG if quiet else logging.INFO
         bar_format = "{percentage:3.0f}%|{bar}| {elapsed}<{remaining}  {desc}"

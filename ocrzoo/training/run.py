@@ -34,7 +34,7 @@ from ocrzoo.training.output.workspace import workspace
 from ocrzoo.training.settings.options import unused_settings
 from ocrzoo.training.settings.request import MAY_CHANGE, Request
 from ocrzoo.training.signals import Interrupted, deferred_signals, stop_deadline
-from ocrzoo.training.task import WHOLE, Learner, Task, last_part
+from ocrzoo.training.task import WHOLE, Learner, Task
 
 log = logging.getLogger(__name__)
 
@@ -109,7 +109,7 @@ def _train(
         stop = partial(_stopping, signals, leader)
         finished = loop.run(partial(output.save_checkpoint, loop), stop, bar)
         waits = leader.dismiss() if leader else []
-        if finished and (finish := last_part(task)) and not finish(lambda: bool(signals)):
+        if finished and not task.finish(lambda: bool(signals)):
             output.save_checkpoint(loop)
             finished = False
         best = loop.best

@@ -1,5 +1,6 @@
 """What the loop needs from a model and its data."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol, runtime_checkable
@@ -77,51 +78,43 @@ class LabelMaker(Protocol):
         """Put these into the task's batches, in place of the earlier ones."""
 
 
-class Task(Protocol):
+class Task(ABC):
     """A model with its data and its resolved settings."""
 
     unit: str  # what a sample is called: "images", "ratings"
+    settings: Settings
     epoch_steps: float
     fingerprint: str  # changes when the data do
     source: Source
-    holds_weights: bool  # False for a worker that only borrows rows from the servers
-    own_files: tuple[str, ...]  # what this kind of run writes, besides the files that all do
-    tuning: dict[str, Any] | None  # the content of tuning.json, if a search chose the settings
+    own_files: tuple[str, ...] = ()  # what this kind of run writes, besides the files that all do
+    holds_weights = True  # False for a worker that only borrows rows from the servers
+    tuning: dict[str, Any] | None = None  # tuning.json, if a search chose the settings
+    label_maker: LabelMaker | None = None  # of a task that self-trains
+    compute_advice = "more cores (--threads) or a GPU (--gpus 0)"  # what speeds it up on one CPU
 
     @property
-    def settings(self) -> Settings:
-        """The resolved settings."""
+    def tuning_seconds(self) -> float:
+        """The time that the search for the settings took. It counts against the budget."""
+        return float((self.tuning or {}).get("seconds", 0.0))
 
+    @abstractmethod
     def learner(self) -> Learner: ...
 
+    def finish(self, stop: Callable[[], bool]) -> bool:
+        """Learn whatever remains after the loop. False if `stop` cut that short."""
+        return True
+
+    @abstractmethod
     def validate(self, weights: Weights) -> dict[str, float]:
         """Validation metrics. The weights with the lowest value of the first one are saved.
 
         Without any, as when nothing is held out, the last weights are saved.
         """
 
+    @abstractmethod
     def describe(self, weights: Weights) -> tuple[Spec, Mapping[str, Writer]]:
         """The description for model.json, and the files that belong to the model."""
 
+    @abstractmethod
     def score(self, folder: Path, quick: bool) -> tuple[dict[str, Any], Mapping[str, Writer]]:
         """The final metrics of the saved model, and pictures of them by their file names."""
-
-
-def label_maker(task: Task) -> LabelMaker | None:
-    """A task that self-trains has one, as its attribute `label_maker`."""
-    return getattr(task, "label_maker", None)
-
-
-def last_part(task: Task) -> Callable[[Callable[[], bool]], bool] | None:
-    """A task with more to learn after the loop has a method `finish(stop)`. False: it stopped."""
-    return getattr(task, "finish", None)
-
-
-def compute_advice(task: Task) -> str:
-    """What would speed up training on one CPU. A task may know better, as its `compute_advice`."""
-    return getattr(task, "compute_advice", None) or "more cores (--threads) or a GPU (--gpus 0)"
-
-
-def tuning_seconds(task: Task) -> float:
-    """The time that the search for the task's settings took. It counts against the budget."""
-    return float((task.tuning or {}).get("seconds", 0.0))

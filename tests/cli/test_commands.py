@@ -98,12 +98,12 @@ def edit(**changes):
         (edit(charset="gone"), "'charset' is missing"),
         (edit(charset="012"), "two values for classes"),
         (edit(arguments={"hidden": 3}), "damaged"),
-        (edit(stretch="wide"), "damaged: 'stretch'"),
-        (edit(step=0), "damaged: 'step'"),
-        (edit(arguments={"layers": 0}), "damaged: 'arguments.layers'"),
-        (edit(arguments={"layers": 10**7}), "damaged: 'arguments.layers'"),
-        (edit(calibration={"slope": "1", "intercept": 0}), "damaged: 'calibration.slope'"),
-        (edit(usual={"length": [1]}), "damaged: 'usual'"),
+        (edit(stretch="wide"), "at `$.stretch"),
+        (edit(step=0), "at `$.step"),
+        (edit(arguments={"layers": 0}), "at `$.arguments.layers"),
+        (edit(arguments={"layers": 10**7}), "at `$.arguments.layers"),
+        (edit(calibration={"slope": "1", "intercept": 0}), "at `$.calibration.slope"),
+        (edit(usual={"length": [1]}), "at `$.usual"),
     ],
 )
 def test_a_damaged_model_gets_one_line(damage, message, trained, tmp_path, cli):

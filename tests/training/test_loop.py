@@ -23,14 +23,15 @@ from ocrzoo.training.output.report import verdict, without_given_flags
 from ocrzoo.training.prefetch import prefetch
 from ocrzoo.training.settings.options import make_request
 from ocrzoo.training.settings.resolved import Settings
-from ocrzoo.training.task import Source
+from ocrzoo.training.task import Source, Task
 from tests.helpers import quick
 
 
-class Counter:
+class Counter(Task):
     """A task and its learner: a batch takes 3 seconds, a step 1 and a validation 10."""
 
-    unit, epoch_steps, tuning = "things", 7, None
+    unit, epoch_steps = "things", 7
+    learner = describe = score = None  # the loop calls none of them
 
     def __init__(self, monkeypatch, error=lambda step: -step, loss=lambda step: 1.0, **settings):
         self.settings, self.error, self.loss = Settings(**settings), error, loss

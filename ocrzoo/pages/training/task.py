@@ -34,7 +34,7 @@ from ocrzoo.training.distributed.workers import WorkerGroup
 from ocrzoo.training.learner_choice import network_learner
 from ocrzoo.training.memory import check_memory
 from ocrzoo.training.settings.resolved import Hardware
-from ocrzoo.training.task import WHOLE, Batch, Learner, Shard, Source
+from ocrzoo.training.task import WHOLE, Batch, Learner, Shard, Source, Task
 
 log = logging.getLogger(__name__)
 
@@ -42,13 +42,12 @@ _PIECES_OF_A_PAGE = 16  # about as many cover it, and count as one pass over it
 _MOST_HELD_OUT = 30
 
 
-class DetectorTask:
-    """The `training.task.Task` of a line detector."""
+class DetectorTask(Task):
+    """The task of a line detector."""
 
     unit = "pieces"
-    holds_weights = True
-    own_files: tuple[str, ...] = (SAMPLES,)
-    tuning: dict[str, Any] | None = None
+    settings: DetectorSettings
+    own_files = (SAMPLES,)
 
     def __init__(
         self, request: DetectorRequest, contexts: list[Any], group: WorkerGroup | None = None

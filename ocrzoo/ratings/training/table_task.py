@@ -9,16 +9,18 @@ from ocrzoo.ratings.data.split import Data
 from ocrzoo.ratings.request import RatingRequest
 from ocrzoo.ratings.serving.factorization import ITEM, USER, Factorization
 from ocrzoo.ratings.solvers.problem import Problem
-from ocrzoo.ratings.solvers.settings import resolve
+from ocrzoo.ratings.solvers.settings import RatingSettings, resolve
 from ocrzoo.ratings.solvers.solver import Solver
 from ocrzoo.seeds import Stream, rng_for
 from ocrzoo.training.distributed.workers import WorkerGroup
 from ocrzoo.training.settings.resolved import Hardware
-from ocrzoo.training.task import Learner, Source
+from ocrzoo.training.task import Learner, Source, Task
 
 
-class TableTask:
-    """The part of a `training.task.Task` that fits a table of users and one of items."""
+class TableTask(Task):
+    """The part of a task that fits a table of users and one of items."""
+
+    settings: RatingSettings
 
     def __init__(
         self,
@@ -34,7 +36,8 @@ class TableTask:
         self.tuning, self.fingerprint = tuning, data.fingerprint
         self.holds_weights = not group or group.leads or group.fills or request.use_dense
         self.solver: Solver = request.make_solver(contexts, group)
-        self.compute_advice = None if request.use_dense else self.solver.compute_advice
+        if not request.use_dense:
+            self.compute_advice = self.solver.compute_advice
         self.settings = resolve(request, problem, Hardware.of(contexts))
         if self.holds_weights:
             rows = len(data.train.user_ids), len(data.train.item_ids)

@@ -27,6 +27,7 @@ from ocrzoo.text.training.contact_sheet import draw_contact_sheet
 from ocrzoo.text.training.corpora.files import FileCorpus
 from ocrzoo.text.training.corpora.opening import open_corpus
 from ocrzoo.text.training.ctc_kernel import ctc_gradient
+from ocrzoo.text.training.defaults import TextSettings
 from ocrzoo.text.training.finetune import inherit_settings, inherit_weights
 from ocrzoo.text.training.losses import ctc_loss, position_loss
 from ocrzoo.text.training.network_plan import NetworkPlan, is_random
@@ -36,16 +37,16 @@ from ocrzoo.training.distributed.workers import WorkerGroup
 from ocrzoo.training.learner_choice import network_learner
 from ocrzoo.training.memory import check_memory
 from ocrzoo.training.settings.resolved import Hardware
-from ocrzoo.training.task import Learner
+from ocrzoo.training.task import Learner, Task
 
 
-class TextTask:
-    """The `training.task.Task` of every text model."""
+class TextTask(Task):
+    """The task of every text model."""
 
     unit = "images"
-    holds_weights = True
-    own_files: tuple[str, ...] = (SAMPLES,)
-    tuning: dict[str, Any] | None = None
+    settings: TextSettings
+    own_files = (SAMPLES,)
+    label_maker: SelfTraining | None = None
 
     def __init__(
         self, request: TextRequest, contexts: list[Any], group: WorkerGroup | None = None
@@ -65,7 +66,6 @@ class TextTask:
         largest = count, *corpus.preprocess.shape(width)
         check_memory(net, largest, contexts, group.shard.workers if group else 1, settings.workers)
         self._forward: GluonForward | None = None
-        self.label_maker = None
         if request.unlabelled and isinstance(corpus, FileCorpus):
             self.label_maker = SelfTraining(corpus, settings.seed, self._reader_of)
         if not self.source.holds_gil:

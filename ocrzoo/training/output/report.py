@@ -11,7 +11,7 @@ from ocrzoo.store.ownership import PICTURE_MARK
 from ocrzoo.training.bottleneck import bottleneck
 from ocrzoo.training.loop import Record
 from ocrzoo.training.settings.request import Request
-from ocrzoo.training.task import Task, compute_advice, tuning_seconds
+from ocrzoo.training.task import Task
 
 FORMAT_VERSION = 1
 _NOTABLE = 0.2  # the verdict mentions what takes this fraction of a run
@@ -46,7 +46,7 @@ def make_report(
         "samples": record.samples,
         "seconds": record.seconds,
         "validation_seconds": record.validation_seconds,
-        "tuning_seconds": tuning_seconds(task),
+        "tuning_seconds": task.tuning_seconds,
         "samples_per_second": record.samples_per_second,
         "input_wait": input_wait,
         "bottleneck": bottleneck(input_wait),
@@ -106,7 +106,7 @@ def verdict(task: Task, input_wait: float, devices: list[str], backend: str = "m
     elif 0 < settings.replicas < settings.threads:
         advice = "a larger batch (--batch-size), which keeps more threads busy,"
     else:
-        advice = compute_advice(task)
+        advice = task.compute_advice
     return f"Compute is the bottleneck: {advice} would help."
 
 

@@ -34,12 +34,12 @@ class Hardware(NamedTuple):
 
 @dataclass(frozen=True, kw_only=True)
 class Settings:
-    """No field is ever None. `Request` explains them; a default here means "does not apply"."""
+    """`Request` explains the fields. None, or a limit of infinity, means "does not apply"."""
 
     model: str = ""
-    out: str = ""
-    init: str = ""
-    resume: str = ""
+    out: str | None = None
+    init: str | None = None
+    resume: str | None = None
     kvstore: str = Request.kvstore
     check_devices: bool = True
     threads: int = 1
@@ -59,9 +59,9 @@ class Settings:
     wd: float = 0.0
     warmup: float = 0.0
     decay: float = 0.0
-    val_every: int = 0
-    log_every: int = 0
-    checkpoint_steps: int = 0
+    val_every: int | None = None
+    log_every: int | None = None
+    checkpoint_steps: int | None = None
     checkpoint_seconds: float = math.inf
     # The request with its defaults filled in, as reports and checkpoints store it.
     stored: Mapping[str, Any] = field(default_factory=dict, compare=False)
