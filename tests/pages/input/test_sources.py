@@ -81,6 +81,10 @@ def in_a_stamp(pdf):
     add_page(pdf, resources=xobjects(Scan=picture(pdf, ImageOps.invert(BLACK))), Annots=[stamp])
 
 
+def with_the_oblong_pixels_of_a_fax(pdf):
+    add_page(pdf, resources=xobjects(Scan=picture(pdf, FINE.resize((1400, 360)))))
+
+
 def on_a_tiny_page(pdf, **entries):
     commands, box = f"{WIDTH / 10} 0 0 {HEIGHT / 10} 0 0 cm /Scan Do", [side / 10 for side in BOX]
     add_page(pdf, commands, xobjects(Scan=picture(pdf, FINE)), MediaBox=box, **entries)
@@ -99,6 +103,7 @@ def in_large_units(pdf):
         in_strips,
         in_a_pattern_over_a_coarse_ground,
         in_a_stamp,
+        with_the_oblong_pixels_of_a_fax,
         on_a_tiny_page,
         in_large_units,
     ],
@@ -156,6 +161,27 @@ def test_a_picture_that_is_cut_or_garbled_fails_its_page(coding, tmp_path):
     for damaged in (data[: len(data) // 2], b"This is no picture.", b""):
         with pytest.raises(DataError, match=r"in\.pdf: a picture on it (is cut|cannot be decoded)"):
             opened(with_picture(damaged, **entries), tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("coding", "entries"),
+    [
+        ("jpeg", b"/BPC 8 /F /DCT"),
+        ("flate", b"/BPC 8 /F /Fl"),
+        ("plain", b"/BPC 8"),
+        ("fax", b"/BPC 1 /F /CCF /DP << /K -1 /Columns 700 >>"),
+    ],
+)
+def test_a_cut_picture_among_the_commands_fails_its_page_too(coding, entries, tmp_path):
+    def inline(data):
+        start = b"%s BI /W 700 /H 360 /CS /G %s ID " % (FILL.encode(), entries)
+        add_page(pdf := pikepdf.new(), resources={}).Contents.write(start + data + b"\nEI")
+        return pdf
+
+    data, _ = CODINGS[coding]
+    assert opened(inline(data), tmp_path).getextrema() == (0, 255)
+    with pytest.raises(DataError, match=r"a picture on it (is cut|cannot be decoded)"):
+        opened(inline(data[: len(data) // 2]), tmp_path)
 
 
 def test_a_fax_needs_no_mark_at_its_end(tmp_path):

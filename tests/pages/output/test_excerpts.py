@@ -195,6 +195,11 @@ def layers(s):
     s.draw(s.first, f"/OC /One BDC {SQUARE} EMC")
 
 
+def a_layer_that_the_list_of_layers_lacks(s):
+    layers(s)
+    del s.pdf.Root.OCProperties.OCGs[1]
+
+
 def metadata_and_attachments(s):
     with s.pdf.open_metadata() as metadata:
         metadata["dc:title"], metadata["xmp:Thumbnails"] = "kept", SECRET
@@ -234,6 +239,7 @@ WAYS = [
     bookmarks_and_links,
     the_structure_tree,
     layers,
+    a_layer_that_the_list_of_layers_lacks,
     metadata_and_attachments,
     symbols_of_jbig2,
 ]

@@ -6,6 +6,8 @@ import pypdfium2 as pdfium
 import pytest
 from pikepdf import Dictionary, Name, Permissions
 
+from ocrzoo.pages.input.sources import find_pages
+from ocrzoo.pages.output.pdf.searchable import SearchablePdf
 from tests.pages.drawing import FIRST, letter
 from tests.pages.pdfs import (
     FILL,
@@ -94,6 +96,19 @@ def test_a_claim_that_would_be_false_is_dropped(pages, options, claim, warning, 
     assert claim_of(out) == claim
     with pikepdf.open(out) as pdf:
         assert not [key for key in pdf.open_metadata() if "pdfua" in key]
+
+
+@pytest.mark.parametrize(
+    ("options", "pages_read"), [({"has_intent": False}, 0), ({"level": "A"}, 1)]
+)
+def test_the_warning_of_a_dropped_claim_does_not_wait_for_the_end(
+    options, pages_read, reader, tmp_path, caplog
+):
+    sources = find_pages(archival(tmp_path / "in.pdf", **options), None, pytest.fail)
+    with SearchablePdf() as pdf:
+        for source in pdf.prepare(sources, pytest.fail)[:pages_read]:
+            pdf.add(source, reader.read_source(source))
+        assert caplog.text.count("PDF/A") == 1
 
 
 def test_joined_files_claim_nothing_and_forbid_what_any_of_them_did(cli, tmp_path):

@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 
 import pikepdf
@@ -34,6 +35,8 @@ _OPERATORS = " ".join([*_RESOURCES, *_TEXT, "q", "Q"])
 _INLINE_COLOURS = re.compile(rb"/(?:CS|ColorSpace)\s*(?:\[\s*/I\w*\s*)?(/[\w.+-]+)")
 _DEFAULT_COLOURS = (Name.DefaultGray, Name.DefaultRGB, Name.DefaultCMYK)  # apply without a mention
 _DEEPEST = 64  # forms within forms
+_INLINE_PICTURE = re.compile(rb"\bBI\s*/")
+_LARGEST_GLYPH = 10_000  # pixels: bitmap fonts are made of thousands of small inline pictures
 
 
 @dataclass
@@ -49,12 +52,14 @@ class Drawing:
 
     Attributes:
         streams: Every stream of commands and every picture that was met.
+        inline_pictures: A copy of each large picture that is written among the commands.
         used: What each owner of resources needs of them.
         missing: The names of pictures and forms that a page draws, but that are not there.
     """
 
     def __init__(self, document: pikepdf.Pdf) -> None:
         self.streams: dict[ObjectId, PdfObject] = {}
+        self.inline_pictures: list[PdfObject] = []
         self.used: dict[ObjectId, Used] = {}
         self.missing: list[str] = []
         self._document = document
@@ -104,9 +109,10 @@ class Drawing:
     def _follow(self, commands: bytes, owners: tuple[PdfObject, ...], font: PdfObject) -> None:
         """`font` is the current font if that is of Type 3, whose glyphs are drawn like forms."""
         saved, glyphs = [], set()
-        for command in pikepdf.parse_content_stream(
-            self._scratch.make_stream(commands), _OPERATORS
-        ):
+        stream = self._scratch.make_stream(commands)
+        if _INLINE_PICTURE.search(commands):
+            self._copy_inline_pictures(stream)
+        for command in pikepdf.parse_content_stream(stream, _OPERATORS):
             operator = str(command.operator)
             if operator == "q":
                 saved.append(font)
@@ -124,6 +130,14 @@ class Drawing:
         for font_id in {font_id for font_id, _ in glyphs}:
             codes = {code for own, code in glyphs if own == font_id}
             self._draw_glyphs(self._document.get_object(font_id), codes, owners)
+
+    def _copy_inline_pictures(self, commands: Stream) -> None:
+        with suppress(Exception):  # viewers pass over a malformed one; pikepdf raises any error
+            for command in pikepdf.parse_content_stream(commands, "BI ID EI"):
+                picture: PdfObject = command.operands[0]
+                if picture.width * picture.height > _LARGEST_GLYPH:
+                    copy = self._scratch.make_stream(picture.read_raw_bytes(), picture.obj)
+                    self.inline_pictures.append(copy)
 
     def _use(
         self, kind: str, name: Name, owners: tuple[PdfObject, ...], font: PdfObject

@@ -36,7 +36,7 @@ def render_page(
             raise DataError(f"it is damaged: its picture or form {drawing.missing[0]} is missing")
         if _is_only_xfa(document.Root, drawing):
             raise DataError(_XFA)
-        for picture in drawing.pictures:
+        for picture in drawing.pictures + drawing.inline_pictures:
             check_picture(picture)
         finest = _finest_sizes(drawing.pictures)
         is_annotated, unit = bool(listed(own.get("/Annots"))), _unit(own)
@@ -129,9 +129,10 @@ def _scan_scale(page: pdfium.PdfPage, finest: dict[Size, int]) -> tuple[float, b
         if part.get_filters()[-1:] != ["JPXDecode"] and not part.get_metadata().bits_per_pixel:
             raise DataError(UNDECODABLE)  # for JPEG 2000 that call would decode all of it
         unplaced.pop(size, None)
-        own = part.get_matrix().multiply(matrix)
-        if area := abs(own.a * own.d - own.b * own.c):
-            scales_and_areas.append((math.sqrt(finest.get(size, math.prod(size)) / area), area))
+        place = part.get_matrix().multiply(matrix)
+        if area := abs(place.a * place.d - place.b * place.c):
+            scale = math.sqrt(finest.get(size, math.prod(size)) / area)
+            scales_and_areas.append((max(scale, _fax_scale(size, place)), area))
     # PDFium does not place the pictures of patterns, soft masks, glyphs and annotations.
     least = math.sqrt(max(unplaced.values(), default=0) / page_area)
     covered = 0.0
@@ -141,3 +142,11 @@ def _scan_scale(page: pdfium.PdfPage, finest: dict[Size, int]) -> tuple[float, b
             is_finest = 1.01 * scale > max(scales_and_areas)[0]
             return max(scale, least), is_finest and not is_drawn and not unplaced
     return least, False
+
+
+def _fax_scale(size: Size, place: pdfium.PdfMatrix) -> float:
+    """The finer of a picture's two scales if its pixels are as oblong as a fax's, and else 0."""
+    across = size[0] / math.hypot(place.a, place.b)
+    down = size[1] / math.hypot(place.c, place.d)
+    coarse, fine = sorted((across, down))
+    return fine if 1.3 * coarse < fine < 4.5 * coarse else 0

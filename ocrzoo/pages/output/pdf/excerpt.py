@@ -58,7 +58,9 @@ def isolate(document: pikepdf.Pdf, pages: Sequence[PdfObject]) -> None:
     cutter.search([*pages, *resources, form, document.Root.get("/OutputIntents")])
 
     layers = document.Root.get("/OCProperties")
-    cutter.leave_behind(_ids(listed(entry(layers, "/OCGs"))) - cutter.reached)
+    # After files were merged, the settings may name layers that the list of all layers lacks.
+    unlisted = [one for one in document.objects if entry(one, "/Type") == Name.OCG]
+    cutter.leave_behind(_ids(listed(entry(layers, "/OCGs")) + unlisted) - cutter.reached)
     cutter.search([layers])
     for settings in (entry(layers, "/D"), *listed(entry(layers, "/Configs"))):
         if entry(settings, "/Order") is not None:

@@ -63,7 +63,7 @@ class SearchablePdf(ExitStack):
         self._layers = TextLayers(self._document)
         self._encryption: pikepdf.Encryption | bool | None = None
         self._version = ""
-        self._whole: str | None = None  # the name of the PDF that is itself the result
+        self._is_in_place = False  # whether the result is a changed copy of one whole PDF
         self._waiting: Iterator[tuple[_File, int, PageSource]] = iter(())
         self._position = 0  # how many pages of the result lie before the one that comes next
 
@@ -91,13 +91,15 @@ class SearchablePdf(ExitStack):
             self._position += own.is_pdf
             if own is source:
                 with failures_of(source.name):
+                    had_text = self._layers.has_text
                     self._add(file, index, page)
+                    # A PDF that needs no text keeps its claims, so the first text decides.
+                    if self._is_in_place and self._layers.has_text and not had_text:
+                        guarantees.check_claims(file.name, self._document, has_untagged_text=True)
                 return
 
     def save(self, path: Path) -> None:
         self._layers.finish()
-        if self._whole is not None:
-            guarantees.check_claims(self._whole, self._document, self._layers.has_text)
         cleaned = remove_camera_data(self._document)
         if cleaned:
             log.info("Camera data and comments were taken out of %d of the pictures.", cleaned)
@@ -121,7 +123,8 @@ class SearchablePdf(ExitStack):
         return original
 
     def _continue(self, file: _File, original: pikepdf.Pdf) -> None:
-        self._document, self._layers, self._whole = original, TextLayers(original), file.name
+        self._document, self._layers, self._is_in_place = original, TextLayers(original), True
+        guarantees.check_claims(file.name, original, has_untagged_text=False)
         # An encrypted PDF that opens without a password has restrictions, which stay.
         self._encryption = original.is_encrypted
         file.targets = list(original.pages)
