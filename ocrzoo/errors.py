@@ -50,6 +50,11 @@ def failures_of(name: str) -> Iterator[None]:
         raise DataError(f"{name}: {type(error).__name__}: {first_line(error)}") from error
 
 
+def counted(number: int, noun: str) -> str:
+    """For messages, as in "1 page" and "1,200 pages"."""
+    return f"{number:,} {noun}{'s' * (number != 1)}"
+
+
 def suggest(word: str, choices: Iterable[str]) -> str:
     """The end of a message about an unknown name: the nearest choice, or else all of them."""
     names = sorted(choices)

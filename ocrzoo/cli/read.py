@@ -13,10 +13,9 @@ from typing import TYPE_CHECKING
 
 from ocrzoo.cli.common import add_device_arguments, chosen_context, set_threads
 from ocrzoo.cli.output import escaped, print_message
-from ocrzoo.errors import DataError, SettingsError
+from ocrzoo.errors import DataError, SettingsError, counted
 from ocrzoo.registry.flags import at_least
 from ocrzoo.system.installation import is_runtime
-from ocrzoo.text.data.skipping import counted
 from ocrzoo.user_models import import_models
 
 if TYPE_CHECKING:

@@ -8,10 +8,10 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from ocrzoo.errors import DataError, failures_of
+from ocrzoo.errors import DataError, counted, failures_of
 from ocrzoo.text.data.discovery import label_names
 from ocrzoo.text.data.listing import walk
-from ocrzoo.text.data.skipping import Counts, counted, some_of
+from ocrzoo.text.data.skipping import Counts, some_of
 from ocrzoo.text.preprocess.images import is_image_name
 from ocrzoo.text.reader import PixelReader
 

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from PIL import Image
 
-from ocrzoo.errors import DataError, SettingsError, failures_of
+from ocrzoo.errors import DataError, SettingsError, counted, failures_of
 from ocrzoo.limits import MAX_PAGE_SIDE, MAX_PAGES
 from ocrzoo.pages.input.frames import count_frames, thumbnails
 from ocrzoo.pages.input.jpeg import is_cut_jpeg
@@ -20,7 +20,6 @@ from ocrzoo.pages.input.pdf.files import open_binary, open_objects, open_pdf
 from ocrzoo.pages.input.pdf.objects import ObjectId
 from ocrzoo.pages.input.pdf.rendering import render_page
 from ocrzoo.text.data.listing import walk
-from ocrzoo.text.data.skipping import counted
 from ocrzoo.text.preprocess.images import image_errors, is_image_name, open_image
 
 log = logging.getLogger(__name__)

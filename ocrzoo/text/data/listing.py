@@ -11,11 +11,11 @@ from pathlib import Path
 
 from PIL import Image
 
-from ocrzoo.errors import DataError
+from ocrzoo.errors import DataError, counted
 from ocrzoo.limits import MAX_LABEL
 from ocrzoo.store.folder import file_hash
 from ocrzoo.text.charset import normalise
-from ocrzoo.text.data.skipping import counted, some_of
+from ocrzoo.text.data.skipping import some_of
 from ocrzoo.text.preprocess.images import Sample, open_image
 
 log = logging.getLogger(__name__)

@@ -12,10 +12,10 @@ from typing import NamedTuple
 
 from PIL import Image
 
-from ocrzoo.errors import DataError
+from ocrzoo.errors import DataError, counted
 from ocrzoo.store.folder import file_hash
 from ocrzoo.text.data.listing import Listing
-from ocrzoo.text.data.skipping import counted, name_skipped
+from ocrzoo.text.data.skipping import name_skipped
 from ocrzoo.text.data.transcriptions.cutting import cut_line
 from ocrzoo.text.data.transcriptions.placing import PlacedPage, place_page
 from ocrzoo.text.data.transcriptions.scans import find_scans

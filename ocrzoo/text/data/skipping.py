@@ -4,6 +4,8 @@ import logging
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
+from ocrzoo.errors import counted
+
 log = logging.getLogger(__name__)
 
 _NAMES_SHOWN = 50
@@ -30,10 +32,6 @@ class Counts:
         if self.read or self.failed + self.skipped > 1:  # one refusal stays one line
             read = counted(self.read, noun)
             log.info(f"Read {read}; {self.failed:,} failed; {self.skipped:,} skipped.")
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"
 
 
 def some_of(names: Sequence[str], most: int = _NAMES_SHOWN) -> str:
