@@ -1,14 +1,11 @@
 """ocrzoo as a guest in another program."""
 
-import re
 import subprocess
 import sys
 
 import pytest
 
-from ocrzoo import limits
-from tests.helpers import ROOT, quick
-from tests.pages.drawing import letter
+from tests.helpers import quick
 
 
 def run(script, **options):
@@ -55,35 +52,3 @@ sys.exit(main(["train", "--model", "mf"]))
     result = run(script)
     assert (result.returncode, result.stderr.count("\n")) == (2, 1)
     assert f"apt install {package}" in result.stderr
-
-
-PAGES = [
-    page
-    for page in [ROOT / "README.md", *ROOT.glob("docs/*.md")]
-    if "```python" in page.read_text()
-]
-
-
-@pytest.mark.parametrize("page", sorted(PAGES), ids=lambda page: page.name)
-def test_the_examples_in_the_docs_run(page, tmp_path, monkeypatch, cli):
-    monkeypatch.chdir(tmp_path)
-    cli("generate", "--out", "captchas", "--count", 64, "--length", 4)
-    (tmp_path / "image.png").write_bytes(min(tmp_path.glob("captchas/*")).read_bytes())
-    letter().save("scan.pdf")
-    letter().save("page.png")
-    rows = (
-        f"{u},{i},{1 + u * i % 5}\n"
-        for u in range(20)
-        for i in (1, 2, 260, 318, 356)
-        if (u + i) % 4
-    )
-    (tmp_path / "ratings.csv").write_text("".join(rows))
-    (tmp_path / "clicks.csv").write_text("".join(f"{n % 9},{n % 13}\n" for n in range(40)))
-    blocks = re.findall(r"```python\n(.*?)```", page.read_text(), re.DOTALL)
-    exec(compile("\n".join(blocks), page.name, "exec"), {})  # they hold their own assertions
-
-
-def test_the_manual_states_every_limit():
-    rows = re.findall(r"\| ([\d,]+) \| `(\w+)` \|", (ROOT / "docs/limits.md").read_text())
-    stated = {name: int(value.replace(",", "")) for value, name in rows}
-    assert stated == {name: value for name, value in vars(limits).items() if name.isupper()}

@@ -105,7 +105,8 @@ def diagnose(facts: dict[str, Any]) -> Iterator[Problem]:
         yield Problem(
             "warning", problem, f"pip uninstall {FULL} {RUNTIME}, and install one of them"
         )
-    if (runtime := facts.get("runtime")) is not None:
+    runtime = facts.get("runtime")
+    if runtime is not None:
         if error := runtime.get("error"):
             yield Problem("error", error, "pip install --force-reinstall --no-deps onnxruntime")
         problem = f"this is {RUNTIME}: it runs pretrained models and ONNX exports, without MXNet"
@@ -125,7 +126,8 @@ def _install_problems(facts: dict[str, Any]) -> Iterator[Problem]:
     if not facts["mxnet"].get("kernels_cached", True):
         problem = "neither the install nor the home folder is writable, so every run compiles anew"
         yield Problem("note", problem, "set NUMBA_CACHE_DIR and MPLCONFIGDIR to writable folders")
-    if len(builds := facts["mxnet_builds"]) > 1:
+    builds = facts["mxnet_builds"]
+    if len(builds) > 1:
         problem = f"{' and '.join(builds)} overwrite each other's files"
         yield Problem("warning", problem, "uninstall all of them, and install the one you want")
     for name, version in facts["extras"].items():
@@ -159,7 +161,8 @@ def _cpu_problems(facts: dict[str, Any]) -> Iterator[Problem]:
     if facts["load"] > 0.5 * facts["host_cores"]:
         problem = f"the machine is busy (load {facts['load']:.1f} on {facts['host_cores']} cores)"
         yield Problem("warning", problem, "stop other work; runs without --threads adapt to it")
-    if (shared := facts["shared_memory_mb"]) is not None and shared < _LEAST_SHARED_MB:
+    shared = facts["shared_memory_mb"]
+    if shared is not None and shared < _LEAST_SHARED_MB:
         problem = f"/dev/shm has {shared} MB free: enough for ocrzoo, not for Gluon's DataLoader"
         yield Problem("note", problem, "docker run --shm-size 2g")
 

@@ -38,9 +38,8 @@ def model_workload(target: Target, case: Case) -> Workload:
         spans = profiler(partial(run, steps))
         if target.job.trace:
             text = json.dumps({"traceEvents": spans})
-            with claim(
-                [path := Path(target.job.trace)], is_own=is_trace, flag="--trace"
-            ) as claimed:
+            path = Path(target.job.trace)
+            with claim([path], is_own=is_trace, flag="--trace") as claimed:
                 claimed.write(path, partial(Path.write_text, data=text))
         micros = defaultdict(list)
         for span in spans:

@@ -109,7 +109,8 @@ def bottlenecks(results: list[dict[str, Any]]) -> list[dict[str, str]]:
 
 def read_results(path: Path) -> dict[str, Any]:
     try:
-        content: dict[str, Any] = json.loads(text := read_text(path))
+        text = read_text(path)
+        content: dict[str, Any] = json.loads(text)
         if content.get("format_version", FORMAT_VERSION) > FORMAT_VERSION:
             raise DataError(f"{path} is from a newer ocrzoo: upgrade it")
         for side in (content, *([content["against"]] if "against" in content else [])):

@@ -143,7 +143,8 @@ class Untrained(Target):
         learner = task.learner()
         if not hasattr(learner, "net"):
             raise SettingsError("every solver fills the same network: leave out the solver")
-        return task.describe(weights := learner.weights())[0], weights
+        weights = learner.weights()
+        return task.describe(weights)[0], weights
 
 
 class Saved(Untrained):
@@ -273,6 +274,7 @@ class SymbolFile(Foreign):
     def _input(self) -> str:
         inputs = self._symbol.list_inputs()
         stored = {name.partition(":")[2] for name in read_params(self._params)}
-        if len(names := [name for name in inputs if name not in stored]) != 1:
+        names = [name for name in inputs if name not in stored]
+        if len(names) != 1:
             raise DataError(f"{self._path} has the inputs {names}, and bench feeds exactly one")
         return str(names[0])

@@ -93,7 +93,8 @@ def open_model(args: argparse.Namespace, command: str) -> tuple[Family, Any, dic
     from ocrzoo.store.folder import ModelFolder
 
     folder, context = ModelFolder.open(args.model), None
-    if command not in (family := folder.family).flags:
+    family = folder.family
+    if command not in family.flags:
         raise SettingsError(f"{command} does not apply to {args.model}, a model of {family.name}")
     given = given_flags(args, command)
     for key in given.keys() - {flag.key for flag in family.flags[command]}:

@@ -101,7 +101,8 @@ def _as_unsupported() -> Iterator[None]:
 @contextmanager
 def _root_logger_untouched() -> Iterator[None]:
     """mx.onnx calls `logging.info`, which sets up the root logger if that has no handler."""
-    logging.root.addHandler(handler := logging.NullHandler())
+    handler = logging.NullHandler()
+    logging.root.addHandler(handler)
     try:
         yield
     finally:

@@ -95,7 +95,8 @@ def _copy_permissions(old: Path, draft: Path) -> None:
 def _tidy(folder: Path) -> None:
     """Drop unfinished drafts, and move finished ones into place."""
     shutil.rmtree(folder / _DRAFTS, ignore_errors=True)
-    if (ready := folder / _READY).is_dir():
+    ready = folder / _READY
+    if ready.is_dir():
         with writing(folder):
             for path in sorted(ready.iterdir(), key=lambda path: path.suffix != _REMOVE):
                 if path.suffix == _REMOVE:

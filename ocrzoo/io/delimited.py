@@ -162,7 +162,8 @@ class Table:
                 cell, end = found[1].replace('""', '"'), found.end()
             else:
                 end = text.find(self.separator, at)
-                cell = text[at : (end := len(text) if end < 0 else end)]
+                end = len(text) if end < 0 else end
+                cell = text[at:end]
             yield cell, bool(found), at
             at = end + len(self.separator)
 

@@ -61,7 +61,8 @@ def _decoded(path: Path) -> Iterator[str]:
             for text in webencodings.iter_decode(blocks, "utf-8", errors="strict")[0]:
                 if "\0" in text:  # as in UTF-16 without its mark, or a file that is no text
                     raise UnicodeDecodeError("utf-8", text.encode(), text.encode().find(0), 0, "")
-                yield (text := line_ends.decode(text))
+                text = line_ends.decode(text)
+                yield text
                 lines += text.count("\n")
             yield line_ends.decode("", final=True)
     except UnicodeDecodeError as error:

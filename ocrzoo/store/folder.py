@@ -99,7 +99,8 @@ class ModelFolder:
     @property
     def architecture(self) -> Architecture:
         """Raises StoreError for a user's model that is not registered. Exports do not need it."""
-        if (name := self.spec.architecture) not in ARCHITECTURES:
+        name = self.spec.architecture
+        if name not in ARCHITECTURES:
             raise StoreError(
                 f"{self.path} needs the model {name!r}, which is not registered: {HOW_TO_REGISTER}"
             )

@@ -35,7 +35,8 @@ def available_memory() -> int:
         process = psutil.Process()
         used = process.memory_info()
         for kind, taken in ((psutil.RLIMIT_AS, used.vms), (psutil.RLIMIT_DATA, used.data)):
-            if (limit := process.rlimit(kind)[0]) != psutil.RLIM_INFINITY:
+            limit = process.rlimit(kind)[0]
+            if limit != psutil.RLIM_INFINITY:
                 free = min(free, limit - taken)
     return max(0, free)
 
@@ -47,7 +48,8 @@ def shared_free_memory() -> int:
     free = int(psutil.virtual_memory().available)
     for name in ("memory.max", "memory/memory.limit_in_bytes"):
         path = Path("/sys/fs/cgroup", name)
-        if path.is_file() and (limit := path.read_text().strip()).isdigit():
+        limit = path.read_text().strip() if path.is_file() else ""
+        if limit.isdigit():
             free = min(free, int(limit) - psutil.Process().memory_info().rss)
     return free
 

@@ -41,7 +41,8 @@ class CoreWatch:
         self._time, self._foreign = time.perf_counter(), self._foreign_seconds()
 
     def look(self) -> None:
-        if (passed := time.perf_counter() - self._time) >= _LOOK_SECONDS:
+        passed = time.perf_counter() - self._time
+        if passed >= _LOOK_SECONDS:
             before, self._foreign = self._foreign, self._foreign_seconds()
             self._time += passed
             self.taken = min(self.cores, max(0.0, self._foreign - before) / passed)

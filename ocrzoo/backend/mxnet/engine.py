@@ -20,8 +20,10 @@ def queue_operator(name: bytes, work: Callable[[], None], writes: Sequence[Any])
     """
     if _errors:
         raise _errors.pop()
-    _queued[key := next(_keys)] = work
-    where = (ctypes.c_int32 * 2)((context := writes[0].context).device_typeid, context.device_id)
+    key = next(_keys)
+    _queued[key] = work
+    context = writes[0].context
+    where = (ctypes.c_int32 * 2)(context.device_typeid, context.device_id)
     arrays = None, 0, mx.base.c_handle_array(writes), len(writes)
     mx.base.check_call(
         mx.base._LIB.MXEnginePushSyncND(

@@ -61,7 +61,10 @@ class HostView:
         """Return when the operators that write the array are done."""
         self.array.wait_to_read()
         # MKL-DNN may rearrange and move an array of many axes. Asking for its address undoes that.
-        if not (self._plain and self._address) and self._address != (now := _address(self.array)):
+        if self._plain and self._address:
+            return
+        now = _address(self.array)
+        if now != self._address:
             self.values, self._address = _flat_view(now, self.array.size, self.array.dtype), now
 
 

@@ -41,12 +41,14 @@ class Place(NamedTuple):
             raise SettingsError(
                 f"a distributed run needs {', '.join(missing)}: start it with ocrzoo launch"
             )
-        if (role := os.environ[ROLE]) not in ("worker", "server", "scheduler"):
+        role = os.environ[ROLE]
+        if role not in ("worker", "server", "scheduler"):
             raise SettingsError(f"{ROLE} is worker, server or scheduler, not {role!r}")
         workers, servers, port = map(_positive, _PLACE[:3])
         for name in _PATIENCE:
             _positive(name)
-        if (rank := os.environ.get(RANK)) not in (None, *map(str, range(workers))):
+        rank = os.environ.get(RANK)
+        if rank not in (None, *map(str, range(workers))):
             raise SettingsError(f"{RANK} must be from 0 to {workers - 1}, not {rank!r}")
         scheduler = f"{os.environ[_PLACE[3]]}:{port}"
         return cls(role, workers, servers, scheduler, None if rank is None else int(rank))

@@ -41,7 +41,8 @@ class Replica:
         self._arrays, self._views, self._grads = {}, {}, {}
         self._places: dict[str, tuple[str, slice]] = {}
         for name in self._names:
-            if (parts := graph.joined.get(name, [name]))[0] in parameters:
+            parts = graph.joined.get(name, [name])
+            if parts[0] in parameters:
                 ends = np.cumsum(
                     [0, *(math.prod(parameters[part].shape) for part in parts)]
                 ).tolist()
@@ -172,7 +173,8 @@ class ReplicaLearner(GluonLearner):
 
     def _make_updaters(self, step: int) -> None:
         super()._make_updaters(step)
-        if isinstance((updater := self._updaters[0]).optimizer, AdamW):
+        updater = self._updaters[0]
+        if isinstance(updater.optimizer, AdamW):
             self._states = [[HostView(one).values for one in updater.states[k]] for k in self._keys]
 
 

@@ -35,12 +35,14 @@ def make_request(values: Mapping[str, Any], config: str | os.PathLike[str] | Non
     if given.get("resume"):
         saved = _saved_settings(given["resume"])
         kind = architecture(saved["model"]).family.request.get()
-        before, after = vars(checked(kind, saved)), vars(request := checked(kind, given))
+        request = checked(kind, given)
+        before, after = vars(checked(kind, saved)), vars(request)
         changed = [key for key in before if key not in MAY_CHANGE and before[key] != after[key]]
         if changes := "; ".join(f"{key} was {before[key]}, not {after[key]}" for key in changed):
             raise SettingsError(f"a resumed run keeps its settings: {changes}")
         return request
-    if (parent := given.get("init") or given.get("update")) and "model" not in given:
+    parent = given.get("init") or given.get("update")
+    if parent and "model" not in given:
         from ocrzoo.store.folder import ModelFolder
 
         given["model"] = ModelFolder.open(parent).spec.architecture

@@ -29,7 +29,8 @@ class _RecipeLoader(yaml.BaseLoader):
     def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
         seen = set()
         for key, _ in node.value:
-            if (name := key_of(key.value)) in seen:
+            name = key_of(key.value)
+            if name in seen:
                 raise yaml.MarkedYAMLError(
                     problem=f"{name} is set twice", problem_mark=key.start_mark
                 )
