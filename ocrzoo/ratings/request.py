@@ -34,6 +34,12 @@ class RatingRequest(Request):
         choices=("random", "time"),
     )
     skip_bad: bool = option("leave out faulty rows, and list them", False)
+    table_rules: int = option(
+        "version of the rules for reading tables; 1 is for runs that began with those",
+        2,
+        choices=(1, 2),
+        flag=None,
+    )
     ranking: bool = option("let a model of ratings also learn factors for lists", True, flag=None)
 
     confidence: float | None = option(

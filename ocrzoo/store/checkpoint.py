@@ -14,14 +14,16 @@ from ocrzoo.store.folder import DESCRIPTION, Weights, as_damage, write_arrays
 from ocrzoo.store.ownership import CHECKPOINT, CHECKPOINT_HEADER, TUNING
 
 FORMAT_VERSION = 2
+# Raise this when unchanged files come to be read differently, and so get another fingerprint.
+_DATA_RULES = 2
 
 
 def save_checkpoint(folder: Path, header: Mapping[str, Any], **groups: Weights) -> None:
     def write(draft: Path) -> None:
         write_arrays(draft, {f"{g}/{name}": groups[g][name] for g in groups for name in groups[g]})
         with zipfile.ZipFile(draft, "a") as archive:
-            content = json.dumps({"format_version": FORMAT_VERSION, **header})
-            archive.writestr(CHECKPOINT_HEADER, content)
+            versions = {"format_version": FORMAT_VERSION, "data_rules": _DATA_RULES}
+            archive.writestr(CHECKPOINT_HEADER, json.dumps({**versions, **header}))
 
     write_files(folder, {CHECKPOINT: write})
 
@@ -40,7 +42,28 @@ def read_header(folder: Path) -> dict[str, Any]:
             raise StoreError(f"{folder / CHECKPOINT} is from a newer ocrzoo: upgrade it")
         if header["format_version"] == 1:
             _upgrade(header, folder)
+        if header.setdefault("data_rules", 1) == 1:
+            _upgrade_data_rules(header["settings"])
     return header
+
+
+def fingerprint_may_differ(header: Mapping[str, Any]) -> bool:
+    """Whether the run may go on with another fingerprint, as its files are now read differently.
+
+    A factorization may not, since each row of its weights belongs to one id. It keeps its rules.
+    """
+    has_files = bool(header["settings"]["data"])
+    return has_files and header["data_rules"] < _DATA_RULES and header["settings"]["model"] != "mf"
+
+
+def _upgrade_data_rules(settings: dict[str, Any]) -> None:
+    """Let the settings of a run fit the way in which its files are read now."""
+    if settings["model"] == "mf":
+        settings.setdefault("feedback", "ratings")
+        settings.setdefault("table_rules", 1)
+    # A no-break space in a label is now a plain one, which takes over its class.
+    elif settings["data"] and " " not in settings.get("charset", " "):
+        settings["charset"] = settings["charset"].replace("\N{NO-BREAK SPACE}", " ")
 
 
 def _upgrade(header: dict[str, Any], folder: Path) -> None:

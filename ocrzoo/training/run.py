@@ -19,7 +19,7 @@ from ocrzoo.backend.devices import (
 from ocrzoo.backend.kernels import compile_seconds
 from ocrzoo.errors import DataError
 from ocrzoo.registry.architectures import architecture
-from ocrzoo.store.checkpoint import read_group, read_header
+from ocrzoo.store.checkpoint import fingerprint_may_differ, read_group, read_header
 from ocrzoo.store.folder import Weights
 from ocrzoo.store.ownership import CHECKPOINT
 from ocrzoo.system.machine import default_threads
@@ -139,8 +139,14 @@ def _start(task: Task, group: WorkerGroup | None) -> tuple[Learner, Record, Weig
         header = read_header(folder)
         if header["fingerprint"] != task.fingerprint:
             data = header["settings"]["data"] or "the generator's fonts or text"
-            raise DataError(
-                f"a resumed run keeps its data, but {data} changed since the checkpoint"
+            if not fingerprint_may_differ(header):
+                raise DataError(
+                    f"a resumed run keeps its data, but {data} changed since the checkpoint"
+                )
+            log.warning(
+                f"{data} has changed since the checkpoint, or this version of ocrzoo reads it "
+                "differently. The run goes on with the data as they are read now, so it may "
+                "validate on samples that it has trained on"
             )
         record = Record(**header["record"])
         if task.holds_weights:

@@ -52,6 +52,7 @@ class Ids:
     names: list[str]
     # How the file spells those names that `plain_id` has changed.
     written: Mapping[str, str] = field(default_factory=dict, compare=False)
+    is_literal: bool = False  # with `table_rules` 1, "7" does not find "7.0"
 
     def __len__(self) -> int:
         return len(self.names)
@@ -77,8 +78,8 @@ class Ids:
 
     def _row(self, name: str) -> int:
         """A stored model may have the id "7.0", and even "7" beside it."""
-        if name in self._rows:
-            return self._rows[name]
+        if name in self._rows or self.is_literal:
+            return self._rows.get(name, UNKNOWN)
         plain = plain_id(name)
         return self._rows.get(plain, self._plain_rows.get(plain, UNKNOWN))
 
@@ -147,7 +148,7 @@ class Ratings:
 
     def without_unused_ids(self) -> Ratings:
         user_ids, item_ids = (
-            Ids(list(itertools.compress(ids.names, counts)), ids.written)
+            replace(ids, names=list(itertools.compress(ids.names, counts)))
             for ids, counts in zip((self.user_ids, self.item_ids), self.counts(), strict=True)
         )
         return self.in_rows_of(user_ids, item_ids)

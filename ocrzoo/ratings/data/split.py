@@ -40,6 +40,7 @@ class DataOptions(NamedTuple):
     split: str | None = None
     time_column: str | None = None
     as_new: bool = False
+    table_rules: int = 1  # a stored run that does not name its rules had the first
 
     @classmethod
     def of(cls, settings: Mapping[str, Any]) -> DataOptions:
@@ -47,7 +48,8 @@ class DataOptions(NamedTuple):
 
     def read(self, reader: Callable[..., Ratings], data: Any, timed: bool = False) -> Ratings:
         """`reader` is `read_ratings`, or one of the readers of events."""
-        found = reader(data, self.columns, self.sep, self.skip_bad, self.time_column, timed)
+        options = self.columns, self.sep, self.skip_bad, self.time_column, timed
+        found = reader(data, *options, old_rules=self.table_rules == 1)
         if timed and self.split == "time" and found.times is None:
             raise SettingsError("--split time needs a column of times: name it with --time-column")
         return found

@@ -34,6 +34,10 @@ def table_digest(events: Ratings) -> str:
 def new_events(earlier: Earlier, events: Ratings, as_new: bool) -> tuple[Ratings, Ratings]:
     """The model's pairs and the events that it does not have yet, under the same row numbers."""
     pairs = earlier.pairs
+    if events.user_ids.is_literal:  # the old rules added every row, under its id as written
+        users = Ids(sorted({*pairs.user_ids.names, *events.user_ids.names}), is_literal=True)
+        items = Ids(sorted({*pairs.item_ids.names, *events.item_ids.names}), is_literal=True)
+        return pairs.in_rows_of(users, items), events.in_rows_of(users, items)
     if not as_new:
         _check_ids(pairs, events)
         if table_digest(events) in earlier.updates:

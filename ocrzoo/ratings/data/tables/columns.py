@@ -42,6 +42,7 @@ class Head:
     body: list[list[str]]  # the first rows
     chosen: list[int]  # the columns of the user, the item and any value
     time: int | None
+    old_rules: bool  # read as with `table_rules` 1, so that a stored run gets its rows again
 
     def title(self, column: int) -> str:
         return self.header[column] if self.header else f"column {column + 1}"

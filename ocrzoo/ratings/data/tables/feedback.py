@@ -51,7 +51,9 @@ def event_columns(find: FindHead, columns: Sequence[str], time_column: str | Non
         return find(ROLES[: max(2, len(columns))])
     rated = _with_three_columns(find)
     if isinstance(rated, Head) and _holds_values(rated, time_column, LEAST_TIMESTAMP):
-        return rated
+        name = plain_name(rated.title(rated.chosen[2]))
+        is_id = rated.old_rules and name.endswith(("id", "no", "number", "key", "code"))
+        return replace(rated, chosen=rated.chosen[:2]) if is_id else rated
     pairs = find(ROLES[:2])
     counts = [at for at in _others(pairs) if COUNTS.fullmatch(plain_name(pairs.title(at)))]
     if counts[1:]:
@@ -109,7 +111,7 @@ def _may_be_value(head: Head, column: int) -> bool:
 
 def _is_label(head: Head, column: int) -> bool:
     """Whether a column with a header holds ids, as of sessions, or the numbers of the rows."""
-    if not head.header:
+    if not head.header or head.old_rules:
         return False
     is_id = IDS.fullmatch(plain_name(head.header[column]))
     return bool(is_id) or (column == 0 and head.counts_rows(column))

@@ -52,9 +52,9 @@ class Layout(NamedTuple):
     columns: Sequence[str] = ()
     time_column: str | None = None
 
-    def by_names(self, data: Any, sep: str | None) -> "Layout":
+    def by_names(self, data: Any, sep: str | None, old_rules: bool = False) -> "Layout":
         """With the names that this table gives its columns, in place of their numbers."""
-        find = _finder(_source(data), columns := _listed(self.columns), sep)
+        find = _finder(_source(data), columns := _listed(self.columns), sep, old_rules=old_rules)
         head = event_columns(find, columns, self.time_column)
         time = time_of(head, self.time_column)
 
@@ -83,12 +83,13 @@ def read_ratings(
     skip_bad: bool = False,
     time_column: str | None = None,
     timed: bool = False,
+    old_rules: bool = False,
 ) -> Ratings:
     """The ratings of a file or DataFrame. Of a pair that is rated twice, the last row counts.
 
     With `timed` their times are read too, if the table has any.
     """
-    head = _finder(data := _source(data), _listed(columns), sep)(ROLES)
+    head = _finder(data := _source(data), _listed(columns), sep, old_rules=old_rules)(ROLES)
     head = replace(head, time=time_of(head, time_column) if timed else None)
     ratings = _read(data, head, columns, sep, skip_bad)
     span = f"ratings from {ratings.values.min():g} to {ratings.values.max():g},"
@@ -107,9 +108,11 @@ def read_events(
     skip_bad: bool = False,
     time_column: str | None = None,
     timed: bool = False,
+    old_rules: bool = False,
 ) -> Ratings:
     """The events that no return has cancelled, repeats included."""
-    return cancel_returns(read_events_and_returns(data, columns, sep, skip_bad, time_column, timed))
+    options = columns, sep, skip_bad, time_column, timed, old_rules
+    return cancel_returns(read_events_and_returns(data, *options))
 
 
 def read_events_and_returns(
@@ -119,9 +122,10 @@ def read_events_and_returns(
     skip_bad: bool = False,
     time_column: str | None = None,
     timed: bool = False,
+    old_rules: bool = False,
 ) -> Ratings:
     """The rows whose value is not 0. Without a value column, each is 1."""
-    find = _finder(data := _source(data), columns := _listed(columns), sep)
+    find = _finder(data := _source(data), columns := _listed(columns), sep, old_rules=old_rules)
     head = event_columns(find, columns, time_column)
     time = time_of(head, time_column)
     for at in unread_times(head) if timed and time is None else ():
@@ -131,6 +135,8 @@ def read_events_and_returns(
         )
     head = replace(head, time=time if timed else None)
     events = _read(data, head, columns, sep, skip_bad)
+    if old_rules:  # returns are left out, and cancel nothing
+        events.values[events.values < 0] = 0
     if len(head.chosen) < len(ROLES):
         events.values[:] = 1
     elif not events.values.all():
@@ -166,16 +172,20 @@ def _listed(columns: Sequence[str]) -> list[str]:
 
 
 def _finder(
-    data: Any, columns: Sequence[str], sep: str | None, is_known: IsKnown | None = None
+    data: Any,
+    columns: Sequence[str],
+    sep: str | None,
+    is_known: IsKnown | None = None,
+    old_rules: bool = False,
 ) -> FindHead:
     @functools.cache
     def find(roles: Sequence[str]) -> Head:
         if isinstance(data, Path) and data.suffix.lower() not in PARQUET:
-            head: Head = find_format(data, sep, columns, roles, is_known)
+            head: Head = find_format(data, sep, columns, roles, is_known, old_rules)
         else:
             name = str(data) if isinstance(data, Path) else "the DataFrame"
-            head = typed_head(data, name, columns, roles)
-        return head if columns else checked_guess(head)
+            head = typed_head(data, name, columns, roles, old_rules)
+        return head if columns or old_rules else checked_guess(head)
 
     return find
 
@@ -198,7 +208,7 @@ def _read(
             faults.add(f"row {faulty.argmax() + 1}", cause, int(faulty.sum()))
     for role, texts in (("user", found.users), ("item", found.items)):
         is_missing = _written_as_missing(texts) & ~faulty
-        if is_missing.any():
+        if is_missing.any() and not head.old_rules:
             word = texts.spellings[texts.codes[is_missing.argmax()]]
             cause = f"the {role} is missing: it is {word!r}, where all others are numbers"
             faults.add(f"row {is_missing.argmax() + 1} of the data", cause, int(is_missing.sum()))
@@ -206,8 +216,8 @@ def _read(
     faults.report()
     if faulty.all():
         raise DataError(f"{name} holds no rows" + " without a fault" * skip_bad)
-    (user_ids, users), (item_ids, items) = _merged(name, *found.users), _merged(name, *found.items)
-    if not columns:
+    (user_ids, users), (item_ids, items) = _merged(head, *found.users), _merged(head, *found.items)
+    if not (columns or head.old_rules):
         check_guessed_users(head, user_ids.names, len(users))
     ratings = Ratings(user_ids, item_ids, users, items, found.values, found.times)
     return ratings[~faulty].without_unused_ids() if faulty.any() else ratings
@@ -257,18 +267,21 @@ def _written_as_missing(texts: Texts) -> np.ndarray:
     return np.zeros(len(texts.codes), bool)
 
 
-def _merged(name: str, spellings: list[str], codes: np.ndarray) -> tuple[Ids, np.ndarray]:
+def _merged(head: Head, spellings: list[str], codes: np.ndarray) -> tuple[Ids, np.ndarray]:
     """Sorted ids, each in its plain spelling, and each row's number among those."""
+    if head.old_rules:
+        ids = Ids(sorted(set(map(id_text, spellings))), is_literal=True)
+        return ids, ids.rows(spellings)[codes]
     plain = {text: plain_id(text) for text in sorted(map(id_text, spellings))}
     for text, own in plain.items():
         if _ROUNDED.fullmatch(own) or (own != text and abs(int(own)) >= 2**53):
             raise DataError(
-                f"{name}: a spreadsheet or a column of floats has rounded the id {text}; "
+                f"{head.name}: a spreadsheet or a column of floats has rounded the id {text}; "
                 "export the ids as text or as integers"
             )
     written = {own: text for text, own in plain.items() if own not in plain}
     twice = [text for text, own in plain.items() if written.get(own, own) != text]
     if twice:
-        log.info(f"{name}: ids such as {twice[0]} and {plain[twice[0]]} are taken as the same")
+        log.info(f"{head.name}: ids such as {twice[0]} and {plain[twice[0]]} are taken as the same")
     ids = Ids(sorted(set(plain.values())), written)
     return ids, ids.rows(spellings)[codes]

@@ -51,6 +51,7 @@ def read_rows(form: TableFormat, faults: Faults) -> Columns:
     users, items, times, time_lines, values = *(array("i") for _ in range(4)), array("f")
     least, headers = max(*form.chosen, time or 0) + 1, []
     thousands = ThousandsCheck(form.name, form.table.separator)
+    plain = str.strip if form.old_rules else plain_value
     for row in form.table.rows(form.start):
         cells = row.cells
         if len(cells) < least or "".join(cells[form.count :]).strip():
@@ -64,7 +65,7 @@ def read_rows(form: TableFormat, faults: Faults) -> Columns:
         if not all(ids):
             faults.add(f"line {row.line}", "the user or the item is empty")
             continue
-        text = plain_value(cells[rating[0]]) if rating else "0"
+        text = plain(cells[rating[0]]) if rating else "0"
         if not math.fabs(value := number(text)) < MAX_RATING:
             cause = f"the rating {text[:80]!r} is not a number below {MAX_RATING:,} in size"
             faults.add(f"line {row.line}", cause)
@@ -76,7 +77,8 @@ def read_rows(form: TableFormat, faults: Faults) -> Columns:
         if time is not None:
             times.append(time_codes.setdefault(cells[time], len(time_codes)))
             time_lines.append(row.line)
-    thousands.finish()
+    if not form.old_rules:
+        thousands.finish()
     form.table.report_unused(headers, "a header")
     sides = Texts(list(user_codes), np.asarray(users)), Texts(list(item_codes), np.asarray(items))
     if time is None:

@@ -36,7 +36,8 @@ def find_format(
     sep: str | None,
     columns: Sequence[str],
     roles: Sequence[str],
-    is_known: IsKnown | None = None,
+    is_known: IsKnown | None,
+    old_rules: bool,
 ) -> TableFormat:
     """Find the format from the first rows."""
     table = Table.open(path, lambda cells: _filled(cells) >= len(roles), sep)
@@ -46,11 +47,12 @@ def find_format(
     wide = [row for row in rows if table.is_data(row.cells)]
     # A header need not be full: pandas gives the column of its index no name.
     long = [row for row in rows if len(row.cells) >= len(roles)]
-    named = _named_header(long, columns) or _header_with_an_index(rows)
+    named = _named_header(wide if old_rules else long, columns) or _header_with_an_index(rows)
     wide = [row for row in wide if not _is_comment(row, wide[-1])]
     if not (wide or named):
         raise DataError(f"{path}: no line holds {', '.join(roles)}; if they are there, pass --sep")
-    top = named or _half_named_header(wide, is_known) or _unnamed_header(wide, len(roles), is_known)
+    top = named if old_rules else named or _half_named_header(wide, is_known)
+    top = top or _unnamed_header(wide, len(roles), is_known, old_rules)
     below = [row for row in rows if not top or row.line > top.line]
     body = [row.cells for row in wide if row in below]
     header = [name.lstrip("#").strip() for name in top.cells] if top else []
@@ -82,15 +84,15 @@ def find_format(
         start = next(data).line
     table = replace(table, is_data=is_data)
     above = [row for row in rows if row.line < start]
-    return TableFormat(str(path), count, header, body, chosen, None, table, start, above)
+    return TableFormat(str(path), count, header, body, chosen, None, old_rules, table, start, above)
 
 
 def _filled(cells: list[str]) -> int:
     return sum(bool(cell.strip()) for cell in cells)
 
 
-def _has_number(row: Row) -> bool:
-    return any(not math.isnan(number(cell)) for cell in row.cells)
+def _has_number(cells: list[str]) -> bool:
+    return any(not math.isnan(number(cell)) for cell in cells)
 
 
 def _has_digit(cells: list[str]) -> bool:
@@ -103,7 +105,7 @@ def _shape(cell: str) -> str:
 
 def _is_comment(row: Row, last: Row) -> bool:
     """A line that begins with "# ", unless that is part of an id."""
-    alike = len(row.cells) == len(last.cells) and _has_number(row) == _has_number(last)
+    alike = len(row.cells) == len(last.cells) and _has_number(row.cells) == _has_number(last.cells)
     return bool(re.match(r"#\s", row.text)) and not (alike and row.cells[0] != "#")
 
 
@@ -143,28 +145,34 @@ def _header_with_an_index(rows: list[Row]) -> Row | None:
     top, body = rows[at], [row.cells for row in rows[at + 1 :]]
     if at < 0 or top.cells[0] or len(body) < 2:
         return None
-    is_named = not _has_number(top) or top.cells[1:] == list(map(str, range(len(top.cells) - 1)))
+    is_named = not _has_number(top.cells) or top.cells[1:] == list(
+        map(str, range(len(top.cells) - 1))
+    )
     numbers = {cells[0] for cells in body if cells[0].isdecimal()}
     return top if is_named and len(numbers) == len(body) else None
 
 
-def _unnamed_header(wide: list[Row], needed: int, is_known: IsKnown | None) -> Row | None:
+def _unnamed_header(
+    wide: list[Row], needed: int, is_known: IsKnown | None, old_rules: bool
+) -> Row | None:
     """A row of words that stands above columns with digits, and does not look like data."""
     if not wide:
         return None
     counting = list(map(str, range(len(wide[0].cells))))
     if wide[0].cells == ["", *counting[:-1]]:  # pandas, with no names
         return wide[0]
-    first = next((n for n, row in enumerate(wide) if _has_number(row)), 0)
-    first = first or next((n for n, row in enumerate(wide) if _has_digit(row.cells)), 0)
+    first = next((n for n, row in enumerate(wide) if _has_number(row.cells)), 0)
+    if not (first or old_rules):
+        first = next((n for n, row in enumerate(wide) if _has_digit(row.cells)), 0)
     if not first or len(wide[first - 1].cells) != len(wide[first].cells):
         return None
     top, body = wide[first - 1], [row.cells for row in wide[first:]]
     if any(len(row.cells) == len(top.cells) == _filled(row.cells) for row in wide[: first - 1]):
         return None  # several rows of words, all of the table's width
     columns = [[cells[i] for cells in body if i < len(cells)] for i in range(len(top.cells))]
+    is_value = _has_number if old_rules else _has_digit
     heads = [
-        bool(name) and all(_has_digit([cell]) for cell in column if cell)
+        bool(name) and all(is_value([cell]) for cell in column if cell)
         for name, column in zip(top.cells, columns, strict=True)
     ]
     like_ids = any(

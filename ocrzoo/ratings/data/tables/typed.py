@@ -85,14 +85,7 @@ class DuckTable:
         self.length = relation.count("*").fetchall()[0][0]
 
     def texts(self, at: int, limit: int | None = None) -> Texts:
-        column, kind = f"#{at + 1}", self._types[at]
-        text = f"{column}::VARCHAR"
-        if kind in _EXACT_BELOW:
-            text = f"""CASE WHEN NOT isfinite({column}) THEN ''
-                WHEN abs({column}) >= {_EXACT_BELOW[kind]} THEN printf('%e', {column})
-                WHEN {column} = floor({column}) THEN {column}::BIGINT::VARCHAR ELSE {text} END"""
-        elif kind.startswith("DECIMAL"):
-            text = rf"regexp_replace({text}, '\.0+$', '')"
+        text = self._as_text(f"#{at + 1}", self._types[at])
         cells = self._relation.limit(limit or self.length).project(f"coalesce({text}, '') AS cell")
         if limit:
             spellings = [cell for (cell,) in cells.fetchall()]
@@ -111,24 +104,48 @@ class DuckTable:
             return None
         return fetch_numbers(self._relation, f"epoch(#{at + 1})")
 
+    def _as_text(self, column: str, kind: str) -> str:
+        text = f"{column}::VARCHAR"
+        if kind in _EXACT_BELOW:
+            return f"""CASE WHEN NOT isfinite({column}) THEN ''
+                WHEN abs({column}) >= {_EXACT_BELOW[kind]} THEN printf('%e', {column})
+                WHEN {column} = floor({column}) THEN {column}::BIGINT::VARCHAR ELSE {text} END"""
+        return rf"regexp_replace({text}, '\.0+$', '')" if kind.startswith("DECIMAL") else text
+
+
+class OldDuckTable(DuckTable):
+    """Any typed table, with `table_rules` 1: times are cut to milliseconds, and any id is taken."""
+
+    def seconds(self, at: int) -> np.ndarray | None:
+        if "TIMESTAMP" not in self._types[at]:
+            return super().seconds(at)
+        return fetch_numbers(self._relation, f"epoch_ms(#{at + 1}) / 1000")
+
+    def _as_text(self, column: str, kind: str) -> str:
+        if kind not in _EXACT_BELOW:
+            return f"{column}::VARCHAR"
+        return f"""CASE WHEN NOT isfinite({column}) THEN '' WHEN {column} = floor({column})
+            THEN {column}::HUGEINT::VARCHAR ELSE {column}::VARCHAR END"""
+
 
 TypedTable = PandasTable | DuckTable
 
 
 @contextmanager
-def typed_table(data: Any, name: str) -> Iterator[TypedTable]:
+def typed_table(data: Any, name: str, old_rules: bool = False) -> Iterator[TypedTable]:
     if not (isinstance(data, Path) or hasattr(data, "columns")):
         raise DataError(f"ratings come as a path or a DataFrame, not as {type(data).__name__}")
-    if hasattr(data, "iloc"):
+    if hasattr(data, "iloc") and not old_rules:
         yield PandasTable(data)
         return
+    kind = OldDuckTable if old_rules else DuckTable
     try:
         with database() as db:
             if isinstance(data, Path):
                 with utf8_name(data.absolute()) as path:
-                    yield DuckTable(db, db.read_parquet(escape(path), hive_partitioning=False))
+                    yield kind(db, db.read_parquet(escape(path), hive_partitioning=False))
             else:
-                yield DuckTable(db, db.register("frame", data).table("frame"))
+                yield kind(db, db.register("frame", data).table("frame"))
     except duckdb.Error as error:
         raise DataError(f"cannot read {name}: {first_line(error)}") from error
 
@@ -138,36 +155,40 @@ def text_rows(table: TypedTable, limit: int | None = None) -> Iterator[list[str]
     return map(list, zip(*columns, strict=True))
 
 
-def typed_head(data: Any, name: str, columns: Sequence[str], roles: Sequence[str]) -> Head:
-    with typed_table(data, name) as table:
+def typed_head(
+    data: Any, name: str, columns: Sequence[str], roles: Sequence[str], old_rules: bool
+) -> Head:
+    with typed_table(data, name, old_rules) as table:
         header, body = table.header, list(text_rows(table, HEAD_ROWS))
     if not columns and not {"user", "item"} <= set(roles_of(header)):
         refuse_matrix(name, body)
-    return Head(name, len(header), header, body, choose_columns(name, header, columns, roles), None)
+    chosen = choose_columns(name, header, columns, roles)
+    return Head(name, len(header), header, body, chosen, None, old_rules)
 
 
 def read_typed(data: Any, head: Head) -> Columns:
     """All rows, also the faulty ones."""
     user, item, *value = head.chosen
-    with typed_table(data, head.name) as table:
+    with typed_table(data, head.name, head.old_rules) as table:
         RowLimit(head.name).check(table.length)
-        values = _values(table, value[0], head.name) if value else np.zeros(table.length)
+        values = _values(table, value[0], head) if value else np.zeros(table.length)
         with np.errstate(over="ignore"):  # what is too large is reported as a faulty row
             values = values.astype(np.float32)
         times = None if head.time is None else _times(table, head.time, head.name)
         return Columns(table.texts(user), table.texts(item), values, times)
 
 
-def _values(table: TypedTable, at: int, name: str) -> np.ndarray:
+def _values(table: TypedTable, at: int, head: Head) -> np.ndarray:
     numbers = table.numbers(at)
     if numbers is not None:
         return numbers
     spellings, codes = table.texts(at)
-    spellings, check = list(map(plain_value, spellings)), ThousandsCheck(name)
-    for text in spellings:
-        check.see(text)
-    check.finish()
-    return np.array([number(text) for text in spellings])[codes]
+    if not head.old_rules:
+        spellings, check = list(map(plain_value, spellings)), ThousandsCheck(head.name)
+        for text in spellings:
+            check.see(text)
+        check.finish()
+    return np.array([number(text.strip()) for text in spellings])[codes]
 
 
 def _times(table: TypedTable, at: int, name: str) -> np.ndarray:

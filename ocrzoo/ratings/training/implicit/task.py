@@ -50,7 +50,7 @@ class ImplicitTask(TableTask):
         problem = ImplicitProblem(data.train, 0.0, 1.0, weigh(data.train, self.weighting))
         super().__init__(request, contexts, data, problem, parent, group, tuning)
         self._rule, layout = problem.weighted.rule, Layout(request.columns, request.time_column)
-        self._layout = layout.by_names(request.data, request.sep)
+        self._layout = layout.by_names(request.data, request.sep, request.table_rules == 1)
         self._earlier_metrics = (tuning or {}).get("metrics")
         if self._earlier_metrics:
             self.settings = replace(self.settings, val_every=MAX_STEPS)
