@@ -116,7 +116,7 @@ def score(reader, cases):
     for kind, pairs in prepared.items():
         hints = [hint for _, hint in reader.read_with_hints(pixels for pixels, _ in pairs)]
         found[kind] = {"samples": len(pairs), "hinted": np.mean(list(map(bool, hints)))}
-        for name, one in (("", reader), ("unchecked_", replace(reader, usual=None))):
+        for name, one in (("", reader), ("unchecked_", replace(reader, outlier_check=None))):
             texts, confidences = zip(*one.read_pixels(pixels for pixels, _ in pairs), strict=True)
             right = np.array([text == label for text, (_, label) in zip(texts, pairs, strict=True)])
             found[kind] |= {

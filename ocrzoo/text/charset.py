@@ -17,7 +17,7 @@ PADDING = -1  # fills a label on the right, as Gluon's CTCLoss expects
 
 
 def normalise(text: str) -> str:
-    """One spelling for each character: an accent typed apart joins its letter."""
+    """Unicode's NFC form: an accent that was typed as a character of its own joins its letter."""
     return unicodedata.normalize("NFC", text)
 
 
@@ -31,7 +31,7 @@ class Charset:
     def parse(cls, chars: str) -> Charset:
         """The charset as a user typed it, in that order and without repeats."""
         if not chars:
-            raise SettingsError("--charset is empty")
+            raise SettingsError("charset (--charset) is empty")
         return cls("".join(dict.fromkeys(normalise(chars))))
 
     @classmethod
@@ -68,5 +68,5 @@ def parse_length(text: str | int) -> tuple[int, int]:
     """The shortest and the longest length of a label, from `4-10` or `4`."""
     match = re.fullmatch(r"\s*(\d{1,4})\s*(?:[-\N{EN DASH}]\s*(\d{1,4})\s*)?", str(text))
     if not match or int(match[2] or match[1]) < int(match[1]):
-        raise SettingsError(f"--length takes a number or a rising range like 4-10, not {text!r}")
+        raise SettingsError(f"length (--length) takes a number or a range like 4-10, not {text!r}")
     return int(match[1]), int(match[2] or match[1])

@@ -8,6 +8,8 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from ocrzoo.errors import DataError, counted, failures_of
 from ocrzoo.text.data.discovery import label_names
 from ocrzoo.text.data.listing import walk
@@ -25,9 +27,9 @@ def predict(
 ) -> Iterator[tuple[dict[str, Any], tuple[str, ...]]]:
     """Read images and folders of images. One that cannot be read goes to `on_error`."""
     waiting: deque[str] = deque()
-    hints, counts = 0, Counts(on_error)
+    unusual, counts = 0, Counts(on_error)
 
-    def prepared() -> Iterator[Any]:
+    def prepared() -> Iterator[np.ndarray]:
         for name in inputs:
             for path in _images_in(name, counts) if os.path.isdir(name) else [name]:
                 try:
@@ -39,15 +41,16 @@ def predict(
                     waiting.append(path)
                     yield pixels
 
-    for (text, confidence), hint in reader.read_with_hints(prepared(), reader.search(**decoding)):
+    for (text, confidence), hint in reader.read_with_hints(prepared(), reader.decoder(**decoding)):
         path = waiting.popleft()
         counts.read += 1
-        found = {"path": path, "text": text, "confidence": round(confidence, 6)}
-        yield {**found, "hint": hint} if hint else found, (path, text, f"{confidence:.4f}")
-        if hint and (hints := hints + 1) <= _HINTS_SHOWN:
+        record = {"path": path, "text": text, "confidence": round(confidence, 6)}
+        yield {**record, "hint": hint} if hint else record, (path, text, f"{confidence:.4f}")
+        unusual += bool(hint)
+        if hint and unusual <= _HINTS_SHOWN:
             log.warning("%s: %s", path, hint)
-    if hints > _HINTS_SHOWN:
-        more = f"{hints - _HINTS_SHOWN:,} more images are unlike the model's training data"
+    if unusual > _HINTS_SHOWN:
+        more = f"{unusual - _HINTS_SHOWN:,} more images are unlike the model's training data"
         log.warning("%s; --json gives a hint for each", more)
     counts.report("image")
 
@@ -80,32 +83,30 @@ def summary(metrics: dict[str, Any], details: bool) -> list[str]:
         f"  accuracy    {metrics['accuracy']:.2%}  (95% interval {low:.2%} to {high:.2%})",
         f"  CER         {metrics['cer']:.2%}",
     ]
-    if spare := metrics.get("unlabelled"):
+    if unlabelled := metrics.get("unlabelled"):
         lines += [
-            f"  unlabelled  {spare['used']:,} of {spare['images']:,} images were trained on",
+            "  unlabelled  {used:,} of {images:,} images were trained on".format_map(unlabelled),
             "  Label these next; the model is least sure of them, and report.json lists more:",
-            *(
-                "    {path}  {text!r}  {confidence:.0%}".format(**one)
-                for one in spare["least_sure"][:5]
-            ),
         ]
+        row = "    {path}  {text!r}  {confidence:.0%}"
+        lines += map(row.format_map, unlabelled["least_sure"][:5])
     if not details:
         return lines
-    groups = metrics["by_length"]
-    lengths = [f"{_span(one['shortest'], one['longest'])}: {one['accuracy']:.1%}" for one in groups]
-    confusions = ["{label!r} as {read!r} ({count})".format(**one) for one in metrics["confusions"]]
+    lengths = map(_length_group, metrics["by_length"])
+    confusions = map("{label!r} as {read!r} ({count})".format_map, metrics["confusions"][:6])
     sentence = "{rejected:.0%} (below {threshold:.3f}) leaves {accuracy:.1%}"
-    rejections = [sentence.format(**point) for point in metrics["rejection"][1::2][:3]]
+    rejections = map(sentence.format_map, metrics["rejection"][1::2][:3])
     return [
         *lines,
         f"  WER         {metrics['wer']:.2%}",
         f"  ECE         {metrics['ece']:.3f}",
         f"  by length   {', '.join(lengths)}",
-        f"  confusions  {', '.join(confusions[:6]) or 'none'}",
+        f"  confusions  {', '.join(confusions) or 'none'}",
         f"  rejecting   {', '.join(rejections) or 'changes nothing'}",
         f"  speed       {metrics['samples_per_second']:,.0f} images/s, once they are opened",
     ]
 
 
-def _span(low: int, high: int) -> str:
-    return str(low) if low == high else f"{low}-{high}"
+def _length_group(group: dict[str, float]) -> str:
+    low, high = group["shortest"], group["longest"]
+    return f"{low if low == high else f'{low}-{high}'}: {group['accuracy']:.1%}"

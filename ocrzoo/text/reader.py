@@ -19,8 +19,8 @@ from ocrzoo.store.folder import ModelFolder
 from ocrzoo.system.parallel import ordered_map
 from ocrzoo.text.charset import Charset
 from ocrzoo.text.confidence.calibration import Calibration
-from ocrzoo.text.confidence.orientation import Candidate, choose_turn, is_tall
-from ocrzoo.text.confidence.outliers import UPSIDE_DOWN, Judgement, UsualRanges
+from ocrzoo.text.confidence.orientation import TALL, Candidate, choose_turn
+from ocrzoo.text.confidence.outliers import UPSIDE_DOWN, OutlierCheck, OutlierScore
 from ocrzoo.text.decoding.decoder import Decoder
 from ocrzoo.text.decoding.direction import logical_order
 from ocrzoo.text.preprocess.images import ImageLike, Preprocess, open_image
@@ -28,7 +28,7 @@ from ocrzoo.text.preprocess.images import ImageLike, Preprocess, open_image
 log = logging.getLogger(__name__)
 
 _CHUNK_PIXELS = 1 << 23  # this much is gathered before images of one width are batched
-_FLATTEST_ON_ITS_SIDE = 0.6  # the height of ink over its width
+_LEAST_SIDEWAYS_TALLNESS = 0.6  # flatter ink is never tried turned by 90°
 
 
 class Reading(NamedTuple):
@@ -47,20 +47,20 @@ class Prepared(np.ndarray):
     """The pixels that a network takes, with what they no longer show of the original image.
 
     Attributes:
-        hidden: Measures for `UsualRanges.judge`: the number of `lines`, and the logarithms of the
-            `height` in pixels and of the `stretch` that rounding the width has added.
+        before_resizing: Measures for `OutlierCheck.score`: the number of `lines`, and the logs of
+            the `height` in pixels and of the `stretch` that rounding the width has added.
         tallness: The height of the ink over its width.
         sideways: The image turned by 90°, if its shape allows that and the model tries turns.
     """
 
-    hidden: dict[str, float]
+    before_resizing: dict[str, float]
     tallness: float
     sideways: "Prepared | None" = None
 
     def turns(self) -> "list[Prepared]":
         """The image upside down and, if it may lie on its side, turned by 90° and by 270°."""
         turned = self[:, ::-1, ::-1].view(Prepared)
-        turned.hidden = self.hidden
+        turned.before_resizing = self.before_resizing
         return [turned, *([] if self.sideways is None else [self.sideways, *self.sideways.turns()])]
 
 
@@ -76,7 +76,7 @@ class PixelReader:
         ctc: Whether neighbouring frames of one class are one character.
         calibration: Turns the network's likelihood of a text into a confidence.
         folder: The folder that the model came from.
-        usual: What the training images were like. Without it, no image counts as unusual.
+        outlier_check: Lowers the confidence for images that are unlike the training data.
         right_to_left: Whether readings are reordered from the image's order into typing order.
         on_gpu: Whether `forward` runs on a GPU, which takes larger batches.
         overflow: See `Architecture.overflow`.
@@ -89,7 +89,7 @@ class PixelReader:
     ctc: bool
     calibration: Calibration = dataclasses.field(default_factory=Calibration)
     folder: ModelFolder | None = None
-    usual: UsualRanges | None = None
+    outlier_check: OutlierCheck | None = None
     right_to_left: bool = False
     on_gpu: bool = False
     overflow: float = 0.0
@@ -106,130 +106,128 @@ class PixelReader:
             log.warning("%s has %d pages or frames, and only the first is read", name, frames)
 
         try:
-            pixels = self._prepared(opened := open_image(image, warn))
+            opened = open_image(image, warn)
+            pixels = self._prepared(opened)
         except DataError as error:
             raise DataError(f"{name}: {error}") from error
-        if "turn" in self.preprocess.prepare and pixels.tallness > _FLATTEST_ON_ITS_SIDE:
+        if "turn" in self.preprocess.prepare and pixels.tallness > _LEAST_SIDEWAYS_TALLNESS:
             with suppress(DataError):  # it would be too long a line
                 pixels.sideways = self._prepared(opened.transpose(Image.Transpose.ROTATE_90))
         return pixels
 
     def _prepared(self, image: Image.Image) -> Prepared:
-        rule = self.preprocess
-        pixels = rule.resize((crop := rule.crop(image)).image).view(Prepared)
-        pixels.hidden = {"lines": crop.lines, "height": math.log(crop.image.height)}
+        crop = self.preprocess.crop(image)
+        pixels = self.preprocess.resize(crop.image).view(Prepared)
+        pixels.before_resizing = {"lines": crop.lines, "height": math.log(crop.image.height)}
         pixels.tallness = crop.tallness
-        if rule.width is None:
-            natural = rule.natural_width(crop.image.size)
-            pixels.hidden["stretch"] = math.log(pixels.shape[2] / natural)
+        if self.preprocess.width is None:
+            natural = self.preprocess.natural_width(crop.image.size)
+            pixels.before_resizing["stretch"] = math.log(pixels.shape[2] / natural)
         return pixels
 
-    def search(
-        self,
-        length: int | str | None = None,
-        allow: str | None = None,
-        words: Any = None,
-        beam: int | None = None,
-        pattern: str | None = None,
-    ) -> Decoder:
-        """A decoder for `read_pixels`. `Recognizer.read` explains the arguments."""
-        options = length, allow, words, beam, pattern
-        return Decoder(self.charset, self.ctc, self.right_to_left, *options)
+    def decoder(self, **options: Any) -> Decoder:
+        """A decoder for `read_pixels`. `options` are the keyword arguments of `Recognizer.read`."""
+        return Decoder(self.charset, self.ctc, self.right_to_left, **options)
 
     def read_pixels(
-        self, images: Iterable[np.ndarray], search: Decoder | None = None
+        self, images: Iterable[np.ndarray], decoder: Decoder | None = None
     ) -> Iterator[Reading]:
         """Read the results of `prepare`, in their order and in bounded memory."""
-        return (reading for reading, _ in self.read_with_hints(images, search))
+        return (reading for reading, _ in self.read_with_hints(images, decoder))
 
     def read_with_hints(
-        self, images: Iterable[np.ndarray], search: Decoder | None = None
+        self, images: Iterable[np.ndarray], decoder: Decoder | None = None
     ) -> Iterator[tuple[Reading, str | None]]:
         """As `read_pixels`, with a hint for each image that is unlike the training data."""
         chunk: list[np.ndarray] = []
-        held, decoder = 0, search or self.search()
+        pixels, decoder = 0, decoder or self.decoder()
         for image in images:
             chunk.append(image)
-            held += image.size + getattr(getattr(image, "sideways", None), "size", 0)
-            if held >= _CHUNK_PIXELS:
+            pixels += image.size + getattr(getattr(image, "sideways", None), "size", 0)
+            if pixels >= _CHUNK_PIXELS:
                 yield from self._read_chunk(chunk, decoder)
-                chunk, held = [], 0
+                chunk, pixels = [], 0
         yield from self._read_chunk(chunk, decoder)
 
     def _read_chunk(
         self, images: list[np.ndarray], decoder: Decoder
     ) -> Iterator[tuple[Reading, str | None]]:
-        found, chances = self._decoded(images, decoder), [1.0] * len(images)
-        if turning := "turn" in self.preprocess.prepare:
-            for row, *best in self._best_turns(images, found, decoder):
-                images[row], found[row], chances[row] = best
-        judged = [
-            self.usual.judge(image, len(one.text) + one.overflows, **getattr(image, "hidden", {}))
-            if self.usual
-            else Judgement()
-            for image, one in zip(images, found, strict=True)
-        ]
+        candidates, chances = self._decoded(images, decoder), [1.0] * len(images)
+        tries_turns = "turn" in self.preprocess.prepare
+        if tries_turns:
+            for row, turn, candidate, chance in self._best_turns(images, candidates, decoder):
+                images[row], candidates[row], chances[row] = turn, candidate, chance
+        scores = list(map(self._outlier_score, images, candidates))
         confidences = [
-            self.calibration(math.exp(one.log_likelihood)) * verdict.trust * chance
-            for one, verdict, chance in zip(found, judged, chances, strict=True)
+            self.calibration(math.exp(candidate.log_likelihood)) * score.confidence_factor * chance
+            for candidate, score, chance in zip(candidates, scores, chances, strict=True)
         ]
-        texts, hints = [one.text for one in found], [one.hint for one in judged]
-        sure = [] if turning else [row for row, own in enumerate(confidences) if own > 0.5]
-        for row, chance in self._chances_upright(sure, images, found, judged):
+        hints = [score.hint for score in scores]
+        confident = [] if tries_turns else [row for row, c in enumerate(confidences) if c > 0.5]
+        for row, chance in self._chances_upright(confident, images, candidates, scores):
             confidences[row] *= chance
             hints[row] = UPSIDE_DOWN if chance < 0.5 else hints[row]
-        if self.right_to_left:
-            texts = list(map(logical_order, texts))
+        texts = (logical_order(c.text) if self.right_to_left else c.text for c in candidates)
         return zip(map(Reading, texts, confidences), hints, strict=True)
 
+    def _outlier_score(self, image: np.ndarray, candidate: Candidate) -> OutlierScore:
+        if not self.outlier_check:
+            return OutlierScore()
+        length = len(candidate.text) + candidate.overflows
+        return self.outlier_check.score(image, length, **getattr(image, "before_resizing", {}))
+
     def _best_turns(
-        self, images: list[np.ndarray], found: list[Candidate], decoder: Decoder
-    ) -> list[tuple[Any, ...]]:
-        """For each unsure image: its place, its best turn, that one's reading, and its chance."""
+        self, images: list[np.ndarray], as_given: list[Candidate], decoder: Decoder
+    ) -> Iterator[tuple[int, Prepared, Candidate, float]]:
+        """For each unsure image: its index, its best turn, that turn's reading, and its chance."""
         turns = {
-            row: (image, image.turns())
+            row: [image, *image.turns()]
             for row, image in enumerate(images)
-            if isinstance(image, Prepared) and (found[row].is_unsure or is_tall(image.tallness))
+            if isinstance(image, Prepared) and (as_given[row].is_unsure or image.tallness > TALL)
         }
-        others = iter(self._decoded([one for _, own in turns.values() for one in own], decoder))
-        chosen = []
-        for row, (image, own) in turns.items():
-            candidates = [found[row], *(next(others) for _ in own)]
-            best, chance = choose_turn(candidates, image.tallness)
-            chosen.append((row, [image, *own][best], candidates[best], chance))
-        return chosen
+        turned = [image for versions in turns.values() for image in versions[1:]]
+        readings = iter(self._decoded(turned, decoder))
+        for row, versions in turns.items():
+            candidates = [as_given[row], *(next(readings) for _ in versions[1:])]
+            best, chance = choose_turn(candidates, versions[0].tallness)
+            yield row, versions[best], candidates[best], chance
 
     def _chances_upright(
-        self, rows: list[int], images: list[Any], found: list[Candidate], judged: list[Judgement]
+        self,
+        rows: list[int],
+        images: list[np.ndarray],
+        as_given: list[Candidate],
+        scores: list[OutlierScore],
     ) -> Iterator[tuple[int, float]]:
         """Only the network can tell an image that is upside down: it reads better when turned."""
-        own = {row: (math.exp(found[row].log_likelihood), judged[row].upright) for row in rows}
-        again = [row for row in rows if self.usual and self.usual.needs_second_look(*own[row])]
-        turned = [images[row][:, ::-1, ::-1] for row in again]
-        others = self._decoded(turned, self.search()) if again else []
-        for row, other in zip(again, others, strict=True):
-            if other.text not in ("", found[row].text):
-                (standing, evidence), likelihood = own[row], math.exp(other.log_likelihood)
-                yield row, self.calibration.chance_upright(standing, likelihood, evidence)
+        check = self.outlier_check
+        clues = {row: (math.exp(as_given[row].log_likelihood), scores[row].upright) for row in rows}
+        rows = [row for row in rows if check and check.may_be_upside_down(*clues[row])]
+        upside_down = [images[row][:, ::-1, ::-1] for row in rows]
+        readings = self._decoded(upside_down, self.decoder()) if rows else []
+        for row, turned in zip(rows, readings, strict=True):
+            if turned.text not in ("", as_given[row].text):
+                likelihood = math.exp(turned.log_likelihood)
+                yield row, self.calibration.chance_upright(*clues[row], turned=likelihood)
 
     def outputs(self, images: Sequence[np.ndarray]) -> Iterator[tuple[list[int], np.ndarray]]:
-        """For each batch: the places of its images, and the network's probabilities for them."""
+        """For each batch: the indices of its images, and the network's probabilities for them."""
         batches = list(self._batches(images))
         pixels = (np.array([images[number] for number in batch]) for batch in batches)
         outputs = ordered_map(self.forward, pixels, min(self.threads, len(batches)))
         return zip(batches, outputs, strict=True)
 
     def _decoded(self, images: Sequence[np.ndarray], decoder: Decoder) -> list[Candidate]:
-        found = {}
+        candidates = {}
         for batch, output in self.outputs(images):
-            for row, own, (text, score) in zip(batch, output, decoder(output), strict=True):
-                found[row] = Candidate(text, score, bool(own[-1, -1] < self.overflow))
-        return [found[row] for row in range(len(images))]
+            for row, frames, (text, score) in zip(batch, output, decoder(output), strict=True):
+                candidates[row] = Candidate(text, score, bool(frames[-1, -1] < self.overflow))
+        return [candidates[row] for row in range(len(images))]
 
     def _batches(self, images: Sequence[np.ndarray]) -> Iterator[list[int]]:
-        """The places of the images of each batch. A batch has one width."""
+        """The indices of the images of each batch. A batch has one width."""
         # MKL-DNN keeps kernels for every shape that it meets.
-        few_sizes = not self.on_gpu and getattr(self.folder, "export", None) != "onnx"
+        powers_of_two = not self.on_gpu and getattr(self.folder, "export", None) != "onnx"
         by_width = defaultdict(list)
         for number, image in enumerate(images):
             by_width[image.shape[2]].append(number)
@@ -237,7 +235,7 @@ class PixelReader:
             most = max(1, batch_pixels(self.on_gpu) // (width * self.preprocess.height))
             while numbers:
                 size = min(len(numbers), most)
-                if few_sizes:
+                if powers_of_two:
                     size = 1 << (size.bit_length() - 1)
                 yield numbers[:size]
                 numbers = numbers[size:]

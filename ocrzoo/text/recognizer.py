@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
+from ocrzoo.backend.types import Context
 from ocrzoo.registry.architectures import ARCHITECTURES
 from ocrzoo.store.exported import runner
 from ocrzoo.store.folder import ModelFolder
@@ -29,17 +30,23 @@ class Recognizer(PixelReader):
     """
 
     @classmethod
-    def load(cls, folder: ModelFolder, ctx: Any = None) -> Recognizer:
+    def load(cls, folder: ModelFolder, ctx: Context = None) -> Recognizer:
         """The recognizer of an open model folder or export, on the MXNet context `ctx`."""
         spec: TextSpec = folder.spec
         architecture = ARCHITECTURES.get(spec.architecture)  # an export runs without its class
-        overflow, on_gpu = (
-            getattr(architecture, "overflow", 0.0),
-            bool(ctx and ctx.device_type == "gpu"),
+        return cls(
+            _forward(folder, ctx),
+            spec.charset,
+            spec.preprocess,
+            spec.ctc,
+            spec.calibration,
+            folder,
+            outlier_check=spec.usual,
+            right_to_left=spec.right_to_left,
+            on_gpu=bool(ctx and ctx.device_type == "gpu"),
+            overflow=architecture.overflow if architecture else 0.0,
+            threads=default_threads(),
         )
-        threads = default_threads()
-        network = _forward(folder, ctx), spec.charset, spec.preprocess, spec.ctc, spec.calibration
-        return cls(*network, folder, spec.usual, spec.right_to_left, on_gpu, overflow, threads)
 
     def __repr__(self) -> str:
         return f"Recognizer({self.charset.chars!r}, {self.preprocess})"
@@ -79,11 +86,11 @@ class Recognizer(PixelReader):
             single = len(shape) == 2 or (len(shape) == 3 and shape[2] <= 4)
         numbered = enumerate([images] if single else images)
         pixels = (self.prepare(image, f"image {number}") for number, image in numbered)
-        decoder = self.search(length, allow, words, beam, pattern)
-        found = list(self.read_with_hints(pixels, decoder))
-        if hints := [f"image {n}: {hint}" for n, (_, hint) in enumerate(found) if hint]:
+        decoder = self.decoder(length=length, allow=allow, words=words, beam=beam, pattern=pattern)
+        results = list(self.read_with_hints(pixels, decoder))
+        if hints := [f"image {n}: {hint}" for n, (_, hint) in enumerate(results) if hint]:
             log.warning("%s%s", hints[0], f" ({len(hints):,} such images)" if hints[1:] else "")
-        return [reading for reading, _ in found]
+        return [reading for reading, _ in results]
 
     def evaluate(
         self, data: str | os.PathLike[str] | None = None, **options: Any
@@ -107,7 +114,7 @@ class Recognizer(PixelReader):
         return evaluate(self, data, **options)
 
 
-def _forward(folder: ModelFolder, context: Any) -> Callable[[np.ndarray], np.ndarray]:
+def _forward(folder: ModelFolder, context: Context) -> Callable[[np.ndarray], np.ndarray]:
     if folder.export:
         run = runner(folder, context)
         return lambda pixels: run({"data": pixels})

@@ -14,7 +14,7 @@ from ocrzoo.limits import MAX_LABEL, MAX_POSITIONS, MAX_STAGES, MAX_WIDTH
 from ocrzoo.store.spec import Inputs, LayerWidth, Number, Signature, Size, Spec
 from ocrzoo.text.charset import Charset, parse_length
 from ocrzoo.text.confidence.calibration import Calibration
-from ocrzoo.text.confidence.outliers import UsualRanges
+from ocrzoo.text.confidence.outliers import OutlierCheck
 from ocrzoo.text.preprocess.images import Preprocess
 from ocrzoo.text.preprocess.prepare import STEPS
 
@@ -76,7 +76,7 @@ class TextSpec(Spec):
     ctc: bool
     right_to_left: bool
     calibration: Calibration
-    usual: UsualRanges
+    usual: OutlierCheck
     origin: Origin
 
     @classmethod
@@ -92,10 +92,10 @@ class TextSpec(Spec):
             if repr(content["arguments"].get(name, value)) != repr(value):
                 raise ValueError(f"it gives two values for {name}")
         usual = (
-            UsualRanges.from_json(content["usual"]) if "usual" in content else _ranges_of(origin)
+            OutlierCheck.from_json(content["usual"]) if "usual" in content else _ranges_of(origin)
         )
         if origin.kind == "lines":  # a page that is shrunk to a line's height looks like a dash
-            usual = UsualRanges({"height": (0.0, math.log(_HIGHEST_LINE)), **usual.ranges})
+            usual = OutlierCheck({"height": (0.0, math.log(_HIGHEST_LINE)), **usual.ranges})
         return cls(
             content["architecture"],
             content["arguments"],
@@ -149,8 +149,8 @@ class TextSpec(Spec):
         return {"generator": "lines"} if self.origin.kind == "lines" else {}
 
 
-def _ranges_of(origin: Origin) -> UsualRanges:
+def _ranges_of(origin: Origin) -> OutlierCheck:
     """A folder of version 1 stores no ranges, but some follow from its kind of data."""
     length = parse_length(origin.length) if origin.length else (1, MAX_LABEL)
     dark_ink = {} if origin.kind == "files" else {"lightness of ink": (-math.inf, 0.0)}
-    return UsualRanges({"contrast": (math.log(4), math.inf), "length": length, **dark_ink})
+    return OutlierCheck({"contrast": (math.log(4), math.inf), "length": length, **dark_ink})

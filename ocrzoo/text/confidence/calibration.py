@@ -7,9 +7,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-_PRIOR = 2.0  # the pull towards no change; it matters if validation has few mistakes
+_REGULARIZATION = 2.0  # the pull towards no change; it matters if validation has few mistakes
 _UPRIGHT = 1.5  # the log-odds that an image is upright, if it reads as well both ways
-_EDGE = 1e-6  # float32 probabilities say nothing closer to 0 or 1
+_EPSILON = 1e-6  # float32 probabilities say nothing closer to 0 or 1
 
 
 @dataclass(frozen=True)
@@ -21,34 +21,36 @@ class Calibration:
 
     @classmethod
     def fit(cls, likelihoods: np.ndarray, right: np.ndarray) -> Calibration:
+        """`right` says for each validation reading whether it equals its label."""
         from scipy.optimize import minimize
 
-        odds = np.array([_log_odds(one) for one in likelihoods])
+        odds = np.array(list(map(_log_odds, likelihoods)))
 
         def cost(line: np.ndarray) -> float:
             fitted = line[0] * odds + line[1]
-            surprise = np.logaddexp(0, np.where(right, -fitted, fitted)).sum()
-            return float(surprise + _PRIOR * ((line[0] - 1) ** 2 + line[1] ** 2 / 4))
+            cross_entropy = np.logaddexp(0, np.where(right, -fitted, fitted)).sum()
+            return float(cross_entropy + _REGULARIZATION * ((line[0] - 1) ** 2 + line[1] ** 2 / 4))
 
         slope, intercept = minimize(cost, [1.0, 0.0], bounds=[(0.05, 5), (-10, 10)]).x
         return cls(round(float(slope), 4), round(float(intercept), 4))
 
     def __call__(self, likelihood: float) -> float:
-        return _chance(self.slope * _log_odds(likelihood) + self.intercept) if likelihood else 0.0
+        return _sigmoid(self.slope * _log_odds(likelihood) + self.intercept) if likelihood else 0.0
 
-    def chance_upright(self, standing: float, turned: float, evidence: float) -> float:
+    def chance_upright(self, as_given: float, evidence: float, turned: float) -> float:
         """The probability that an image is upright.
 
-        `standing` and `turned` are the likelihoods of its readings as it is and upside down.
+        `as_given` and `turned` are the likelihoods of its readings as it is and upside down.
         `evidence` is the log-odds from other clues.
         """
-        return _chance(_UPRIGHT + evidence + self.slope * (_log_odds(standing) - _log_odds(turned)))
+        advantage = _log_odds(as_given) - _log_odds(turned)
+        return _sigmoid(_UPRIGHT + evidence + self.slope * advantage)
 
 
-def _chance(log_odds: float) -> float:
+def _sigmoid(log_odds: float) -> float:
     return 0.5 + 0.5 * math.tanh(log_odds / 2)
 
 
 def _log_odds(likelihood: float) -> float:
-    clipped = min(max(likelihood, _EDGE), 1 - _EDGE)
+    clipped = min(max(likelihood, _EPSILON), 1 - _EPSILON)
     return math.log(clipped / (1 - clipped))

@@ -2,15 +2,16 @@
 
 import math
 from collections.abc import Sequence
+from itertools import compress
 from typing import NamedTuple
 
-_DOUBT = 0.06  # a reading is unsure if its log-likelihood is lower by this for each character
-_SHORT = 8  # these first characters do not count: a short text is quick to read again
+_UNSURE_NLL = 0.06  # above this negative log-likelihood for each character, a reading is unsure
+_UNCOUNTED_CHARS = 8  # left out of that count, because a short text is quick to read again
 _UPRIGHT = 2.5  # the log-odds that an image is upright, if it reads as well when turned
-_SURE = 3.0  # no reading counts for more log-odds, since a 6 is as good a text as a 9
-_HARD = 0.6  # text that is hard to read upright is no reason to take nonsense for it
+_MOST_LOG_ODDS = 3.0  # no reading counts for more, since a 6 is as good a text as a 9
+_UPRIGHT_PENALTY = 0.6  # scales low log-odds of the upright reading: its text may just be hard
 _FOR_EACH_LETTER = 0.15  # turned text is mostly read as a few stray marks, which are likely enough
-_TALL = 1.3  # ink this much higher than wide is one character, or a line that lies on its side
+TALL = 1.3  # ink this much higher than wide is one character, or a line that lies on its side
 
 
 class Candidate(NamedTuple):
@@ -22,16 +23,13 @@ class Candidate(NamedTuple):
 
     @property
     def is_unsure(self) -> bool:
-        return not self.text or self.log_likelihood < -_DOUBT * max(1, len(self.text) - _SHORT)
+        counted = max(1, len(self.text) - _UNCOUNTED_CHARS)
+        return not self.text or self.log_likelihood < -_UNSURE_NLL * counted
 
     @property
     def log_odds(self) -> float:
         against = max(-math.expm1(min(0.0, self.log_likelihood)), 1e-6)
-        return min(_SURE, max(self.log_likelihood, -1e3) - math.log(against))
-
-
-def is_tall(tallness: float) -> bool:
-    return tallness > _TALL
+        return min(_MOST_LOG_ODDS, max(self.log_likelihood, -1e3) - math.log(against))
 
 
 def choose_turn(candidates: Sequence[Candidate], tallness: float) -> tuple[int, float]:
@@ -39,20 +37,18 @@ def choose_turn(candidates: Sequence[Candidate], tallness: float) -> tuple[int, 
 
     They are in this order: as given, upside down and, if those were tried, the two on their side.
     """
-    letters = [sum(map(str.isalnum, one.text)) for one in candidates]
+    letters = [sum(map(str.isalnum, candidate.text)) for candidate in candidates]
     priors = [_UPRIGHT, 0.0, 0.0, 0.0]
-    if is_tall(tallness) and max(letters[2:], default=0) > 1:
-        one_character = letters[0] == 1 and tallness < 2 * _TALL
+    if tallness > TALL and max(letters[2:], default=0) > 1:
+        one_character = letters[0] == 1 and tallness < 2 * TALL
         priors = [_UPRIGHT / 2 if one_character else -_UPRIGHT, -2 * _UPRIGHT, 0.0, 0.0]
-    odds = [one.log_odds for one in candidates]
-    odds[0] = max(odds[0], _HARD * odds[0] - 1)
+    odds = [candidate.log_odds for candidate in candidates]
+    odds[0] = max(odds[0], _UPRIGHT_PENALTY * odds[0] - 1)
     scores = [
-        own + _FOR_EACH_LETTER * count + prior if one.text else -2e3
-        for one, own, count, prior in zip(candidates, odds, letters, priors, strict=False)
+        odds[n] + _FOR_EACH_LETTER * letters[n] + priors[n] if candidate.text else -2e3
+        for n, candidate in enumerate(candidates)
     ]
     best = scores.index(max(scores))
     weights = [math.exp(score - scores[best]) for score in scores]
-    agreeing = [
-        w for w, c in zip(weights, candidates, strict=True) if c.text == candidates[best].text
-    ]
-    return best, sum(agreeing) / sum(weights)
+    agrees = [candidate.text == candidates[best].text for candidate in candidates]
+    return best, sum(compress(weights, agrees)) / sum(weights)

@@ -10,14 +10,14 @@ import functools
 import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-_DEVIATIONS = 2.8  # from the mean to the end of a range
-_FALL = 0.03  # this far outside a range, a reading keeps 37% of its confidence
-_SECOND_LOOKS = 0.25  # at most this fraction of ordinary images is also tried upside down
-_CERTAIN = 0.9993  # a likelihood that needs no second look
+_DEVIATIONS = 2.8  # standard deviations from the mean to the end of a range
+_DECAY = 0.03  # this far outside a range, a reading keeps 37% of its confidence
+_TRIED_UPSIDE_DOWN = 0.25  # at most this fraction of ordinary images is also tried upside down
+_CERTAIN = 0.9993  # an image whose reading is this likely is never tried upside down
 _MOST_STRETCH = 2.2
 _LOOSER_CROPS = 0.25  # more margin for the height of ink, if the images are lines of any width
 
@@ -53,15 +53,15 @@ _HINTS = {
 UPSIDE_DOWN = "it may be upside down"
 
 
-class Judgement(NamedTuple):
-    trust: float = 1.0  # the fraction of its confidence that the reading keeps
+class OutlierScore(NamedTuple):
+    confidence_factor: float = 1.0  # from 0 to 1; the reading's confidence is multiplied by it
     hint: str | None = None  # how the image is unlike the training data
     upright: float = 0.0  # log-odds for its being upright, from where its ink lies
 
 
 @dataclass(frozen=True)
-class UsualRanges:
-    """The range that each of a few measures has in a model's training images."""
+class OutlierCheck:
+    """Compares an image with the ranges that a few measures have in a model's training images."""
 
     ranges: Mapping[str, Sequence[float]]  # the lowest and the highest value of each measure
 
@@ -72,16 +72,16 @@ class UsualRanges:
         lengths: tuple[int, int],
         likelihoods: np.ndarray,
         fixed_width: bool,
-    ) -> UsualRanges:
+    ) -> OutlierCheck:
         """From prepared training images, and from the likelihoods of the validation readings."""
         widths, measured = zip(*((i.shape[2], measure(i)) for i in images), strict=True)
-        reach = _DEVIATIONS * (1 + 8 / len(measured))  # a few images say less
+        deviations = _DEVIATIONS * (1 + 8 / len(measured))  # wider if there are few images
         ranges: dict[str, Sequence[float]] = {}
         for name, (below, above) in _MARGINS.items():
-            values = np.array([one[name] for one in measured])
+            values = np.array([measures[name] for measures in measured])
             least, most = np.percentile(values, [0.5, 99.5])
-            low = min(least, values.mean() - reach * values.std()) - below
-            high = max(most, values.mean() + reach * values.std()) + above
+            low = min(least, values.mean() - deviations * values.std()) - below
+            high = max(most, values.mean() + deviations * values.std()) + above
             if name == "height of ink" and len(set(widths)) > 1:
                 low -= _LOOSER_CROPS
             if name == "lightness of ink":  # little ink is no fault, but ink of the other kind is
@@ -89,8 +89,8 @@ class UsualRanges:
             ranges[name] = round(float(low), 3), round(float(high), 3)
         if not fixed_width:  # then a margin at the side does not squeeze the text
             del ranges["width of ink"]
-        sure = min(_CERTAIN, float(np.quantile(likelihoods, _SECOND_LOOKS)))
-        return cls({**ranges, "length": lengths, "likelihood": (round(sure, 7), 1.0)})
+        threshold = min(_CERTAIN, float(np.quantile(likelihoods, _TRIED_UPSIDE_DOWN)))
+        return cls({**ranges, "length": lengths, "likelihood": (round(threshold, 7), 1.0)})
 
     def to_json(self) -> dict[str, list[float | None]]:
         """An unbounded end of a range is written as null."""
@@ -100,7 +100,7 @@ class UsualRanges:
         }
 
     @classmethod
-    def from_json(cls, content: Mapping[str, Any]) -> UsualRanges:
+    def from_json(cls, content: Mapping[str, Sequence[float | None]]) -> OutlierCheck:
         return cls(
             {
                 name: (-math.inf if low is None else low, math.inf if high is None else high)
@@ -108,29 +108,32 @@ class UsualRanges:
             }
         )
 
-    def needs_second_look(self, likelihood: float, upright: float) -> bool:
+    def may_be_upside_down(self, likelihood: float, upright: float) -> bool:
         """Whether a reading is less sure than most of the model's, given where its ink lies."""
-        sure, weighted = self.ranges.get("likelihood", [0.0])[0], likelihood * math.exp(upright)
-        return weighted < sure * (weighted + 1 - likelihood)
+        threshold = self.ranges.get("likelihood", [0.0])[0]
+        weighted = likelihood * math.exp(upright)
+        return weighted < threshold * (weighted + 1 - likelihood)
 
-    def judge(self, pixels: np.ndarray, length: int, **hidden: float) -> Judgement:
+    def score(self, pixels: np.ndarray, length: int, **before_resizing: float) -> OutlierScore:
         """Compare a prepared image, and the length of its reading, with the ranges.
 
-        `hidden` holds the measures that resizing hides; see `reader.Prepared`.
+        `before_resizing` holds the measures that `pixels` no longer show; see `reader.Prepared`.
         """
-        values = {**hidden, **measure(pixels), "length": length}
+        values = {**before_resizing, **measure(pixels), "length": length}
         ranges = {"stretch": (-math.inf, math.log(_MOST_STRETCH)), "lines": (0, 1), **self.ranges}
         outside, hint = 0.0, None
         for name, hints in _HINTS.items():
             low, high = ranges.get(name, (-math.inf, math.inf))
-            if not low <= (value := values.get(name, 0.0)) <= high:
-                outside += (excess := max(low - value, value - high))
-                hint = hint or (hints[value > high] if excess > _FALL / 3 else None)
+            value = values.get(name, 0.0)
+            excess = max(0.0, low - value, value - high)
+            outside += excess
+            if not hint and excess > _DECAY / 3:
+                hint = hints[value > high]
         # Captchas begin at the left edge, so one that is turned over has its ink on the right.
         low, high = ranges.get("middle of ink", (-1.0, 1.0))
         mean, deviation = (low + high) / 2, max(high - low, 0.02) / 2 / _DEVIATIONS
         upright = max(-4.0, min(4.0, 2 * mean * values["middle of ink"] / deviation**2))
-        return Judgement(math.exp(-outside / _FALL), hint, upright)
+        return OutlierScore(math.exp(-outside / _DECAY), hint, upright)
 
 
 def measure(pixels: np.ndarray) -> dict[str, float]:

@@ -1,4 +1,7 @@
-"""Beam search for the likeliest text that a constraint accepts. All masses are logarithms."""
+"""CTC prefix beam search for the likeliest text that a constraint accepts.
+
+A text's mass is the logarithm of the summed probability of the paths that spell it so far.
+"""
 
 import heapq
 import math
@@ -12,7 +15,7 @@ from ocrzoo.text.decoding.paths import log_likelihoods
 
 _FEW_WORDS = 200  # a list this short is scored word by word if the beam finds nothing likely
 _LEAST_PROBABILITY = 1e-30  # so that a constraint can force what the network rules out
-_NEVER = -math.inf
+_LOG_ZERO = -math.inf
 HALF = math.log(0.5)  # a text above this is likelier than all others together
 
 
@@ -27,18 +30,19 @@ def beam_search(
     logs = np.log(np.maximum(probabilities.astype(np.float64), _LEAST_PROBABILITY))
 
     def best(candidates: Iterable[str]) -> tuple[str, float]:
-        if not (texts := list(filter(constraint.accepts, candidates))):
-            return "", _NEVER
+        texts = list(filter(constraint.accepts, candidates))
+        if not texts:
+            return "", _LOG_ZERO
         scores = log_likelihoods(logs, constraint.charset.encode(texts), ctc)
-        return texts[scores.argmax()] if scores.max() > _NEVER else "", float(scores.max())
+        return texts[scores.argmax()] if scores.max() > _LOG_ZERO else "", float(scores.max())
 
-    found = best([first, *_survivors(logs, ctc, constraint, width)])
-    if constraint.word_list and len(constraint.word_list.words) <= _FEW_WORDS and found[1] <= HALF:
-        return max(found, best(constraint.word_list.words), key=lambda pair: pair[1])
-    return found
+    result = best([first, *_survivors(logs, ctc, constraint, width)])
+    if constraint.word_list and len(constraint.word_list.words) <= _FEW_WORDS and result[1] <= HALF:
+        return max(result, best(constraint.word_list.words), key=lambda pair: pair[1])
+    return result
 
 
-def _add(a: float, b: float) -> float:
+def _log_add(a: float, b: float) -> float:
     """The logarithm of a sum, from those of its terms."""
     if a < b:
         a, b = b, a
@@ -49,33 +53,36 @@ def _survivors(logs: np.ndarray, ctc: bool, constraint: Constraint, width: int) 
     """The texts that are in the beam after the last frame."""
     chars, classes = constraint.charset.chars, constraint.charset.classes
     longest = constraint.lengths[1] if constraint.lengths else len(logs)
-    beam: dict[str, list[float]] = {"": [0.0, _NEVER]}  # mass ending on a blank, on a character
+    beam = {"": [0.0, _LOG_ZERO]}  # the mass of paths that end on a blank, and on a character
     positions = {"": constraint.start}
     for frames_left, frame in zip(range(len(logs))[::-1], logs, strict=True):
-        grown: dict[str, list[float]] = defaultdict(lambda: [_NEVER, _NEVER])
+        grown: dict[str, list[float]] = defaultdict(lambda: [_LOG_ZERO, _LOG_ZERO])
         emitted, likeliest = frame.tolist(), {}
         for text, (on_blank, on_char) in beam.items():
-            on_any, mass = _add(on_blank, on_char), grown[text]
+            on_any, mass = _log_add(on_blank, on_char), grown[text]
             mass[0] = on_any + emitted[-1]
             if ctc and text:
-                mass[1] = _add(mass[1], on_char + emitted[classes[text[-1]]])
+                mass[1] = _log_add(mass[1], on_char + emitted[classes[text[-1]]])
             if len(text) == longest:
                 continue
-            if (own := positions[text]) not in likeliest:
-                likeliest[own] = _likeliest_followers(constraint.state(own), frame, width)
-            for number in likeliest[own]:
-                if (before := on_blank if ctc and text[-1:] == chars[number] else on_any) > _NEVER:
-                    mass = grown[longer := text + chars[number]]
-                    mass[1] = _add(mass[1], before + emitted[number])
+            position = positions[text]
+            if position not in likeliest:
+                likeliest[position] = _likeliest_followers(constraint.state(position), frame, width)
+            for number in likeliest[position]:
+                before = on_blank if ctc and text[-1:] == chars[number] else on_any
+                if before > _LOG_ZERO:
+                    longer = text + chars[number]
+                    mass = grown[longer]
+                    mass[1] = _log_add(mass[1], before + emitted[number])
                     if longer not in positions:
-                        positions[longer] = constraint.after(own, chars[number])
-        missing = {text: constraint.state(positions[text]).missing for text in grown}
+                        positions[longer] = constraint.after(position, chars[number])
+        chars_to_end = {text: constraint.state(positions[text]).chars_to_end for text in grown}
         masses = {
-            text: _add(*mass)
+            text: _log_add(*mass)
             for text, mass in grown.items()
-            if missing[text] <= min(frames_left, longest - len(text))
+            if chars_to_end[text] <= min(frames_left, longest - len(text))
         }
-        kept = _kept(masses, missing, bool(constraint.lengths), width)
+        kept = _kept(masses, chars_to_end, bool(constraint.lengths), width)
         beam = {text: grown[text] for text in kept}
         positions = {text: positions[text] for text in kept}
     return list(beam)
@@ -85,12 +92,13 @@ def _likeliest_followers(state: State, frame: np.ndarray, width: int) -> list[in
     options = state.followers
     if len(options) > width:
         options = options[np.argpartition(-frame[options], width)[:width]]
-    found: list[int] = options.tolist()
-    return found if state.shortest_way in (None, *found) else [*found, state.shortest_way or 0]
+    likeliest: list[int] = options.tolist()
+    needed = state.next_towards_end
+    return likeliest if needed is None or needed in likeliest else [*likeliest, needed]
 
 
 def _kept(
-    masses: dict[str, float], missing: dict[str, int], by_length: bool, width: int
+    masses: dict[str, float], chars_to_end: dict[str, int], by_length: bool, width: int
 ) -> list[str]:
     """The texts that stay in the beam.
 
@@ -100,7 +108,7 @@ def _kept(
     """
     beams: dict[tuple[int, int | None], list[str]] = defaultdict(list)
     for text in masses:
-        for distance in (None, missing[text]):
+        for distance in (None, chars_to_end[text]):
             beams[len(text) * by_length, distance].append(text)
     kept = (
         heapq.nlargest(width if distance is None else -(-width // 4), texts, masses.__getitem__)

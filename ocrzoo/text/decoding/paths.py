@@ -35,14 +35,15 @@ def greedy(probabilities: np.ndarray, ctc: bool) -> list[tuple[list[int], float]
     skips: list[bool] = []  # whether a state can be reached past the blank before it
     ends = [0]
     emitted = []
-    for own, path in zip(probabilities, probabilities.argmax(axis=2).tolist(), strict=True):
+    for frames, path in zip(probabilities, probabilities.argmax(axis=2).tolist(), strict=True):
         runs = (char for char, _ in groupby(path)) if ctc else path
-        labels.append(label := [char for char in runs if char != blank])
+        label = [char for char in runs if char != blank]
+        labels.append(label)
         # The states are: start, blank, first character, blank, ..., last character, blank.
         states, skipping = [blank] * (2 * len(label) + 2), [False] * (2 * len(label) + 2)
         states[2::2] = label
         skipping[2::2] = [not ctc or a != b for a, b in pairwise([blank, *label])]
-        emitted.append(own.take(states, axis=1))
+        emitted.append(frames.take(states, axis=1))
         emitted[-1][:, 0] = 0  # no path enters a start, so none leaks into the next image
         skips += skipping
         ends.append(len(skips))
@@ -67,16 +68,17 @@ def log_likelihoods(logs: np.ndarray, labels: np.ndarray, ctc: bool) -> np.ndarr
     """
     sums = np.pad(np.cumsum(logs.T, axis=1), ((0, 0), (1, 0)))
 
-    def staying(arriving: np.ndarray, own: np.ndarray) -> np.ndarray:
+    def staying(arriving: np.ndarray, cumulative: np.ndarray) -> np.ndarray:
         """The mass in a state that paths may stay in, from the mass that arrives in each frame."""
         mass = np.full_like(arriving, -np.inf)
-        mass[:, 1:] = own[..., 1:] + np.logaddexp.accumulate((arriving - own)[:, :-1], axis=1)
+        arrived = np.logaddexp.accumulate((arriving - cumulative)[:, :-1], axis=1)
+        mass[:, 1:] = cumulative[..., 1:] + arrived
         return mass
 
     # For each label and number of frames: the paths that have spelt its characters so far, and
     # that end on a blank, or on anything.
     on_blank = on_any = np.tile(sums[-1], (len(labels), 1))
-    found = on_any[:, -1].copy()
+    totals = on_any[:, -1].copy()
     for place, chars in enumerate(labels.T):
         if ctc:
             repeats = (chars == labels[:, place - 1]) & (place > 0)
@@ -86,5 +88,5 @@ def log_likelihoods(logs: np.ndarray, labels: np.ndarray, ctc: bool) -> np.ndarr
             on_char[:, 1:] = on_any[:, :-1] + logs.T[chars]
         on_blank = staying(on_char, sums[-1])
         on_any = np.logaddexp(on_blank, on_char)
-        np.copyto(found, on_any[:, -1], where=chars >= 0)
-    return found
+        np.copyto(totals, on_any[:, -1], where=chars >= 0)
+    return totals

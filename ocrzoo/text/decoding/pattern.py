@@ -1,16 +1,18 @@
 """A regular expression as an automaton, for the beam search to follow.
 
-Python's own parser reads the expression, so that it means what it means to `re.fullmatch`. Each
-place at which it takes a character becomes one bit of an integer, and a state is the set of places
-at which the text so far may have ended (Glushkov's automaton). States are never listed in advance,
-so no pattern makes their number explode.
+Python's own parser reads the expression, so that it means what it means to `re.fullmatch`. That
+parser is private, but `interegular` is no substitute: it takes only ASCII for word characters, and
+lists all states in advance, of which a pattern as short as `.*a.{12}` has thousands.
+
+This is Glushkov's automaton. Each place at which the expression takes a character becomes one bit
+of an integer, and a state is the set of places at which the text so far may have ended.
 """
 
 import functools
 import operator
 import re
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
 from ocrzoo.errors import SettingsError
@@ -54,26 +56,24 @@ class Pattern:
     def __init__(self, expression: str, chars: str) -> None:
         if not isinstance(expression, str):
             raise SettingsError(f"pattern takes a string, not {type(expression).__name__}")
-        self._alphabet, self._follows, self._takes = chars, [0], [""]
+        self._alphabet, self._follows, self._chars_at = chars, [0], [""]
         self._classes: dict[str, str] = {}
         self._visits = 0
         try:
             tree = _parser.parse(normalise(expression))
             whole = self._sequence(tree, tree.state.flags, (True, True))
         except (re.error, OverflowError) as error:
-            raise SettingsError(f"--pattern is not a regular expression: {error}") from error
+            raise SettingsError(f"the pattern is not a regular expression: {error}") from error
         except RecursionError:
-            raise SettingsError(
-                "--pattern is too large: its groups are nested too deeply"
-            ) from None
+            raise SettingsError("the pattern is too large: its groups nest too deeply") from None
         self._follows[0] = whole.first
-        self._rings = self._distances(whole.last | whole.optional)
-        self._alive = functools.reduce(operator.or_, self._rings, 0)
-        if not self._alive & START:
-            raise SettingsError("--pattern matches no text of the characters that the model reads")
+        self._by_distance = self._distances(whole.last | whole.optional)
+        self._can_finish = _union(self._by_distance)
+        if not self._can_finish & START:
+            raise SettingsError("the pattern matches no text of the model's characters")
         self._places = dict.fromkeys(chars, 0)
-        for place in _bits(self._alive):
-            for char in self._takes[place]:
+        for place in _bits(self._can_finish):
+            for char in self._chars_at[place]:
                 self._places[char] |= 1 << place
         self.chars = "".join(char for char, places in self._places.items() if places)
         self._next = functools.lru_cache(1 << 16)(self._next_places)
@@ -82,39 +82,42 @@ class Pattern:
         """The state once `char` is added. It is 0 if no match begins so."""
         return self._next(state) & self._places.get(char, 0)
 
-    def missing(self, state: int) -> int:
+    def chars_to_end(self, state: int) -> int:
         """The least number of characters that complete a match."""
-        return next(count for count, ring in enumerate(self._rings) if ring & state)
+        return next(count for count, places in enumerate(self._by_distance) if places & state)
 
     def followers(self, state: int) -> set[str]:
         places = self._next(state)
         return {char for char in self.chars if self._places[char] & places}
 
-    def shortest_way(self, state: int) -> str:
+    def next_towards_end(self, state: int) -> str:
         """A character with which a shortest completion begins; none if the text is a match."""
-        places = (missing := self.missing(state)) and self._next(state) & self._rings[missing - 1]
-        return self._takes[next(_bits(places))][0] if places else ""
+        distance = self.chars_to_end(state)
+        places = self._next(state) & self._by_distance[distance - 1] if distance else 0
+        return self._chars_at[next(_bits(places))][0] if places else ""
 
     def _next_places(self, state: int) -> int:
-        return functools.reduce(operator.or_, (self._follows[p] for p in _bits(state)), 0)
+        return _union(self._follows[place] for place in _bits(state))
 
     def _distances(self, ends: int) -> list[int]:
         """Entry n holds the places that are n characters away from the end of a match."""
-        left, rings = START | sum(bool(own) << place for place, own in enumerate(self._takes)), []
+        left = START | sum(bool(chars) << place for place, chars in enumerate(self._chars_at))
+        by_distance = []
         while ends := ends & left:
-            rings.append(ends)
+            by_distance.append(ends)
             left &= ~ends
             ends = sum(1 << place for place in _bits(left) if self._follows[place] & ends)
-        return rings
+        return by_distance
 
     def _sequence(self, nodes: Any, flags: int, at_ends: tuple[bool, bool]) -> _Part:
         """`at_ends`: whether nothing can come before these nodes, and nothing after them."""
-        if (visits := self._visits + 1) > 20 * MAX_PATTERN:
+        self._visits += 1
+        if self._visits > 20 * MAX_PATTERN:
             raise _too_large()
-        self._visits, whole = visits, _Part()
+        whole = _Part()
         for number, node in enumerate(nodes):
-            own = at_ends[0] and number == 0, at_ends[1] and number == len(nodes) - 1
-            whole = self._joined(whole, self._node(node, flags, own))
+            node_at_ends = at_ends[0] and number == 0, at_ends[1] and number == len(nodes) - 1
+            whole = self._joined(whole, self._node(node, flags, node_at_ends))
         return whole
 
     def _node(self, node: Any, flags: int, at_ends: tuple[bool, bool]) -> _Part:
@@ -125,20 +128,21 @@ class Pattern:
             return self._sequence(value[3], (flags | value[1]) & ~value[2], at_ends)
         if kind == "BRANCH":
             parts = [self._sequence(nodes, flags, at_ends) for nodes in value[1]]
-            return _Part(*(functools.reduce(operator.or_, own) for own in zip(*parts, strict=True)))
+            return _Part(*map(_union, zip(*parts, strict=True)))
         if kind in ("MAX_REPEAT", "MIN_REPEAT"):
             return self._repeat(value[0], value[1], value[2], flags)
         if kind == "AT" and "BOUNDARY" not in value.name and at_ends["END" in value.name]:
             return _Part()
-        raise SettingsError(f"--pattern has {_REFUSED.get(kind, kind)}")
+        raise SettingsError(f"the pattern has {_REFUSED.get(kind, kind)}")
 
     def _character(self, node: Any, flags: int) -> _Part:
-        if (place := len(self._takes)) > MAX_PATTERN:
+        place, key = len(self._chars_at), repr((node, flags))
+        if place > MAX_PATTERN:
             raise _too_large()
-        if (key := repr((node, flags))) not in self._classes:
-            one = _compiler.compile(_parser.SubPattern(_parser.State(), [node]), flags)
-            self._classes[key] = "".join(filter(one.fullmatch, self._alphabet))
-        self._takes.append(self._classes[key])
+        if key not in self._classes:
+            compiled = _compiler.compile(_parser.SubPattern(_parser.State(), [node]), flags)
+            self._classes[key] = "".join(filter(compiled.fullmatch, self._alphabet))
+        self._chars_at.append(self._classes[key])
         self._follows.append(0)
         return _Part(1 << place, 1 << place, False)
 
@@ -163,14 +167,19 @@ class Pattern:
         )
 
 
+def _union(sets: Iterable[int]) -> int:
+    return functools.reduce(operator.or_, sets, 0)
+
+
 def _bits(places: int) -> Iterator[int]:
     while places:
-        yield (lowest := places & -places).bit_length() - 1
+        lowest = places & -places
+        yield lowest.bit_length() - 1
         places ^= lowest
 
 
 def _too_large() -> SettingsError:
     return SettingsError(
-        f"--pattern is too large: with its repeats written out, it is over the limit of "
+        f"the pattern is too large: with its repeats written out, it is over the limit of "
         f"{MAX_PATTERN:,} characters"
     )

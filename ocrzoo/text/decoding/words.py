@@ -36,8 +36,8 @@ class Prefix(NamedTuple):
     """What can follow the beginning of a word."""
 
     followers: str
-    missing: int  # characters to the end of its shortest word; 0 if it is a word itself
-    shortest_way: str  # the next character of that word
+    chars_to_end: int  # of the shortest word that begins so; 0 if it is a word itself
+    next_towards_end: str  # the next character of that word
 
 
 class WordList:
@@ -52,7 +52,8 @@ class WordList:
                 raise SettingsError(
                     f"the word on line {number} is over the limit of {MAX_LABEL:,} characters"
                 )
-            if not allowed.issuperset(word := normalise(word)):
+            word = normalise(word)
+            if not allowed.issuperset(word):
                 left_out.append((number, word))
             elif word:
                 spelt.add(visual_order(word) if right_to_left else word)

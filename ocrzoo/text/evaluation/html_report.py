@@ -26,7 +26,7 @@ def report_file(report: PathLike | None, *given: object) -> Iterator[Callable[[s
     Those of the `given` arguments that are paths are the run's inputs.
     """
     targets = [Path(report)] if report else []
-    inputs = [one for one in given if isinstance(one, str | os.PathLike)]
+    inputs = [path for path in given if isinstance(path, str | os.PathLike)]
 
     def write(page: str) -> None:
         content = page.encode(errors="replace")  # file names need not be valid Unicode
@@ -54,7 +54,7 @@ def _mistake(result: Result) -> dict[str, Any]:
     spans = Levenshtein.opcodes(label, text)
     return {
         "name": result.sample.name,
-        "image": _data_url(picture),
+        "image": "data:image/png;base64," + base64.b64encode(picture.getvalue()).decode(),
         "confidence": result.reading.confidence,
         "label": [(label[s.src_start : s.src_end], s.tag != "equal") for s in spans],
         "read": [(text[s.dest_start : s.dest_end], s.tag != "equal") for s in spans],
@@ -66,10 +66,6 @@ def _rejection_curve(points: list[dict[str, float]]) -> dict[str, Any]:
     lowest = min(point["accuracy"] for point in points)
     span = next(span for span in (0.01, 0.02, 0.04, 0.1, 0.2, 0.4, 1) if 1 - span <= lowest)
     return {
-        "points": [(100 * one["rejected"], 100 * (1 - one["accuracy"]) / span) for one in points],
+        "points": [(100 * p["rejected"], 100 * (1 - p["accuracy"]) / span) for p in points],
         "ticks": [(place, f"{100 - span * place:g}%") for place in range(0, 101, 25)],
     }
-
-
-def _data_url(picture: io.BytesIO) -> str:
-    return "data:image/png;base64," + base64.b64encode(picture.getvalue()).decode()

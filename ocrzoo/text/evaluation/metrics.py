@@ -16,18 +16,21 @@ _LENGTH_GROUPS = 12
 def score(
     labels: Sequence[str], texts: Sequence[str], confidences: Sequence[float]
 ) -> dict[str, Any]:
+    from scipy.stats import binomtest  # it takes half a second, which plain reading must not pay
+
     right = np.array([label == text for label, text in zip(labels, texts, strict=True)])
-    sureness = np.asarray(confidences)
+    confidence_array = np.asarray(confidences)
+    interval = binomtest(int(right.sum()), len(right)).proportion_ci(0.95, method="wilson")
     return {
         "samples": len(labels),
         "accuracy": float(right.mean()),
-        "accuracy_interval": wilson_interval(int(right.sum()), len(right)),
+        "accuracy_interval": [float(interval.low), float(interval.high)],
         "cer": error_rate(labels, texts),
         "wer": error_rate([label.split() for label in labels], [text.split() for text in texts]),
-        "ece": calibration_error(sureness, right),
+        "ece": calibration_error(confidence_array, right),
         "by_length": by_length(np.array([len(label) for label in labels]), right),
         "confusions": confusions(labels, texts),
-        "rejection": rejection(sureness, right),
+        "rejection": rejection(confidence_array, right),
     }
 
 
@@ -37,16 +40,8 @@ def error_rate(labels: Sequence[Sequence[str]], texts: Iterable[Sequence[str]]) 
     return edits / max(1, sum(map(len, labels)))
 
 
-def wilson_interval(hits: int, count: int) -> list[float]:
-    """The 95% confidence interval of a proportion."""
-    z = 1.959964
-    spread = z * math.sqrt(hits * (count - hits) / count + z * z / 4)
-    ends = [(hits + z * z / 2 + side * spread) / (count + z * z) for side in (-1, 1)]
-    return [max(0.0, ends[0]), min(1.0, ends[1])]
-
-
 def calibration_error(confidences: np.ndarray, right: np.ndarray, bins: int = 10) -> float:
-    """ECE: the mean gap between confidence and accuracy, in bins of equal width."""
+    """Expected calibration error: the mean gap between confidence and accuracy, in equal bins."""
     which = np.minimum((confidences * bins).astype(int), bins - 1)
     return float(np.abs(np.bincount(which, confidences - right)).sum() / len(right))
 

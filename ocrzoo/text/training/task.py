@@ -17,7 +17,7 @@ from ocrzoo.store.folder import PARAMS, ModelFolder, Weights, write_params
 from ocrzoo.store.ownership import SAMPLES
 from ocrzoo.text.charset import Charset
 from ocrzoo.text.confidence.calibration import Calibration
-from ocrzoo.text.confidence.outliers import UsualRanges
+from ocrzoo.text.confidence.outliers import OutlierCheck
 from ocrzoo.text.evaluation.metrics import error_rate
 from ocrzoo.text.evaluation.scoring import read_samples
 from ocrzoo.text.reader import PixelReader
@@ -108,7 +108,7 @@ class TextTask(Task):
             self._ctc,
             corpus.right_to_left,
             Calibration.fit(likelihoods, right),
-            UsualRanges.fit(corpus.examples(), corpus.lengths, likelihoods, not self._ctc),
+            OutlierCheck.fit(corpus.examples(), corpus.lengths, likelihoods, not self._ctc),
             dataclasses.replace(corpus.origin, charset=data_charset),
         )
         return spec, {PARAMS: partial(write_params, weights=weights)}

@@ -82,7 +82,7 @@ def test_few_readings_of_changed_images_are_wrong_and_sure(name, change):
 
 @pytest.mark.parametrize("change", ["inverted", "upside down", "padded", "black"])
 def test_the_network_alone_would_be_sure(change):
-    unchecked = dataclasses.replace(load("lstm_ctc_digits"), usual=None)
+    unchecked = dataclasses.replace(load("lstm_ctc_digits"), outlier_check=None)
     assert wrong_and_sure(unchecked, captchas(4, 8), CHANGES[change]) > 0.05
 
 
@@ -91,7 +91,7 @@ def test_ordinary_images_keep_their_confidence(name, caplog):
     images = [image for image, _ in (lines() if name == "lstm_ctc_print" else captchas(4, 8))]
     checked, unchecked = (
         np.mean([one.confidence for one in reader.read(images)])
-        for reader in (load(name), dataclasses.replace(load(name), usual=None))
+        for reader in (load(name), dataclasses.replace(load(name), outlier_check=None))
     )
     assert checked == pytest.approx(unchecked, abs=0.01)
     assert not caplog.text
@@ -121,8 +121,8 @@ def test_a_run_learns_what_is_usual_in_its_own_data(pictures, tmp_path):
     ocrzoo.export_model(tmp_path / "run", tmp_path / "export", "onnx")
     reader = ocrzoo.load(tmp_path / "export")
     pixels = reader.prepare(dark[0])
-    inverted, usual = (reader.usual.judge(one, length=2) for one in (pixels, 255 - pixels))
-    assert (inverted.trust, usual.trust) == pytest.approx([0, 1], abs=1e-3)
+    inverted, usual = (reader.outlier_check.score(one, length=2) for one in (pixels, 255 - pixels))
+    assert (inverted.confidence_factor, usual.confidence_factor) == pytest.approx([0, 1], abs=1e-3)
     assert ("if the text is dark, invert it" in inverted.hint, usual.hint) == (True, None)
 
 
@@ -150,7 +150,7 @@ def test_the_measures_match_numpy():
 def test_a_folder_of_version_1_gets_the_checks_that_need_no_ranges(change):
     reader = load("lstm_ctc_digits")
     stored = {key: own for key, own in reader.folder.description.items() if key != "usual"}
-    older = dataclasses.replace(reader, usual=TextSpec.from_json(stored).usual)
+    older = dataclasses.replace(reader, outlier_check=TextSpec.from_json(stored).usual)
     assert wrong_and_sure(older, captchas(4, 8), CHANGES[change]) == 0
 
 

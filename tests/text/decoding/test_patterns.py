@@ -38,9 +38,9 @@ def test_the_automaton_accepts_what_re_accepts(expression, anchors):
     matches = [text for text in TEXTS if re.fullmatch(expression, text)]
     for text in TEXTS:
         state = functools.reduce(pattern.after, text, START)
-        assert bool(state and not pattern.missing(state)) == (text in matches)
+        assert bool(state and not pattern.chars_to_end(state)) == (text in matches)
         if ends := [len(match) - len(text) for match in matches if match.startswith(text)]:
-            assert pattern.missing(state) == min(ends)
+            assert pattern.chars_to_end(state) == min(ends)
 
 
 @given(st.integers(0, 999))
@@ -66,8 +66,14 @@ def test_a_long_form_holds_even_on_noise_with_a_narrow_beam(seed):
     ids=lambda value: value[:20],
 )
 def test_a_pattern_that_cannot_be_followed_is_refused_by_name(expression, cause):
-    with pytest.raises(SettingsError, match=f"--pattern .*{cause}"):
+    with pytest.raises(SettingsError, match=f"the pattern .*{cause}"):
         Pattern(expression, CHARS)
+
+
+@pytest.mark.parametrize(("expression", "text"), [(r"\w+", "éa"), (".*a.{40}", "a" + "é" * 40)])
+def test_accents_are_letters_and_a_pattern_may_have_countless_states(expression, text):
+    pattern = Pattern(expression, "aé")
+    assert pattern.chars_to_end(functools.reduce(pattern.after, text, START)) == 0
 
 
 def test_predict_evaluate_and_read_follow_a_pattern(cli, tmp_path):
