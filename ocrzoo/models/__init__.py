@@ -1,6 +1,3 @@
-"""The networks, and moving their weights and inputs to devices.
-
-The networks are plain HybridBlocks that know nothing of files, losses or training.
-"""
+"""The networks: plain HybridBlocks that know nothing of files, losses or training."""
 
 STRIDE = 4  # a text network gives one frame of output for this many columns of its image

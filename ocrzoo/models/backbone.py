@@ -9,6 +9,7 @@ from typing import Any
 from PIL import ImageFile
 
 from ocrzoo.backend.mxnet import gluon, mx, nn
+from ocrzoo.backend.types import Array, Block, Operators
 from ocrzoo.errors import InstallError, SettingsError, first_line, suggest
 from ocrzoo.models import STRIDE
 from ocrzoo.models.trunk import Trunk, conv_unit
@@ -48,29 +49,27 @@ class Backbone(gluon.HybridBlock):
             self.stages.infer_shape(mx.nd.zeros((1, 3, height, _PROBE_WIDTH)))
             self.fold = conv_unit(shape[1], features, (shape[2], 1), padding=(0, 0))
 
-    def hybrid_forward(self, F: Any, images: Any) -> Any:
+    def hybrid_forward(self, F: Operators, images: Array) -> Array:
         ink = images * (-1 / 128) + 255 / 128
-        return self.fold(
-            self.stages(ink if self._channels == 3 else F.concat(ink, ink, ink, dim=1))
-        )
+        colour = ink if self._channels == 3 else F.concat(ink, ink, ink, dim=1)
+        return self.fold(self.stages(colour))
 
 
 def make_trunk(
     channels: int, height: int, widths: Sequence[int], size: int, backbone: str | None, stem: int
-) -> Any:
+) -> Block:
     """A `Backbone` if one is named, and otherwise a `Trunk`, with `size` features."""
     if backbone is None:
         return Trunk(channels, height, widths, size, stem)
     return Backbone(backbone, channels, height, size)
 
 
-def gluoncv_classifier(name: str) -> Any:
+def gluoncv_classifier(name: str) -> Block:
     """An untrained network from GluonCV's model zoo."""
     zoo = _model_zoo()
-    if name.lower() not in zoo.get_model_list():
-        usual = [
-            known for known in zoo.get_model_list() if known.startswith(("resnet", "mobilenet"))
-        ]
+    names = zoo.get_model_list()
+    if name.lower() not in names:
+        usual = [known for known in names if known.startswith(("resnet", "mobilenet"))]
         raise SettingsError(f"GluonCV has no network {name!r}; {suggest(name, usual)}")
     if not name.lower().startswith(("res", "mobilenet", "cifar_", "se_res", "densenet", "vgg")):
         raise SettingsError(f"{name} is not one of the classifiers: try a ResNet or a MobileNet")
@@ -101,7 +100,7 @@ def _model_zoo() -> Any:
     return model_zoo
 
 
-def _stages(name: str) -> Iterator[Any]:
+def _stages(name: str) -> Iterator[Block]:
     net = gluoncv_classifier(name)
     if hasattr(net, "features"):
         yield from net.features
@@ -109,14 +108,15 @@ def _stages(name: str) -> Iterator[Any]:
         yield from (getattr(net, part) for part in _STAGES_OF_V1B if hasattr(net, part))
 
 
-def _shape_after(stage: Any, shape: tuple[int, ...]) -> tuple[int, ...]:
+def _shape_after(stage: Block, shape: tuple[int, ...]) -> tuple[int, ...]:
     return tuple(stage(mx.sym.var("probe")).infer_shape(probe=shape)[1][0])
 
 
-def _keep_columns(block: Any) -> None:
+def _keep_columns(block: Block) -> None:
     """Let a convolution or pooling step over rows only. Gluon has no public way to do so."""
     arguments = getattr(block, "_kwargs", {})
-    if len(stride := arguments.get("stride", ())) == 2 and stride[1] > 1:
+    stride = arguments.get("stride", ())
+    if len(stride) == 2 and stride[1] > 1:
         arguments["stride"] = (stride[0], 1)
         if arguments["kernel"][1] == 2:  # an even window at stride 1 would lose a column
             arguments["kernel"] = (arguments["kernel"][0], 1)

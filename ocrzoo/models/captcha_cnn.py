@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from ocrzoo.backend.mxnet import gluon, mx, nn
+from ocrzoo.backend.types import Array, Operators
 from ocrzoo.models import STRIDE
 from ocrzoo.models.backbone import make_trunk
 from ocrzoo.models.trunk import conv_unit
@@ -70,7 +71,7 @@ class CaptchaCnn(gluon.HybridBlock):
             centres = np.arange(positions, dtype=np.float32).reshape(1, -1, 1) + 0.5
             self.centres = self.params.get_constant("centres", centres)
 
-    def hybrid_forward(self, F: Any, images: Any, triangle: Any, centres: Any) -> Any:
+    def hybrid_forward(self, F: Operators, images: Array, triangle: Array, centres: Array) -> Array:
         frames = self.features(images)
         for unit in self.sequence:
             frames = frames + unit(frames)
@@ -86,7 +87,7 @@ class CaptchaCnn(gluon.HybridBlock):
         return F.concat(chars, ends, dim=2)
 
     @staticmethod
-    def count(F: Any, logits: Any) -> Any:
+    def count(F: Operators, logits: Array) -> Array:
         """How many characters the net counted, (N,), as a real number."""
         first = F.slice(logits, begin=(None, 0, -1), end=(None, 1, None))
         return 0.5 - F.reshape(first, (-1,)) / _END

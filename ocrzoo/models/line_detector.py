@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from ocrzoo.backend.mxnet import gluon, mx, nn
+from ocrzoo.backend.types import Array, Operators
 from ocrzoo.models.trunk import conv_unit
 
 
@@ -28,15 +29,16 @@ class LineDetectorNet(gluon.HybridBlock):
             self.stem = conv_unit(1, widths[0], (8, 8), (4, 4), (2, 2))
             self.down, self.up = nn.HybridSequential(prefix=""), nn.HybridSequential(prefix="")
             for before, after in pairwise(widths):
-                self.down.add(stage := nn.HybridSequential(prefix=""))
+                stage = nn.HybridSequential(prefix="")
                 stage.add(conv_unit(before, after, (3, 3), (2, 2)), conv_unit(after, after, (3, 3)))
+                self.down.add(stage)
             for before, after in pairwise(widths[::-1]):
                 self.up.add(conv_unit(before, after, (3, 3)))
             self.last = conv_unit(widths[0], 16, (3, 3))
             rare = mx.init.Constant(np.array([-2.0, -4.0, 0.0]))  # most of a page is not in a band
             self.output = nn.Conv2DTranspose(3, 2, 2, in_channels=16, bias_initializer=rare)
 
-    def hybrid_forward(self, F: Any, images: Any) -> Any:
+    def hybrid_forward(self, F: Operators, images: Array) -> Array:
         levels = [self.stem(images * (1 / 128) - 1)]
         for stage in self.down:
             levels.append(stage(levels[-1]))

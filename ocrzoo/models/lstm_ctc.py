@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from ocrzoo.backend.mxnet import gluon, nn
+from ocrzoo.backend.types import Array, Operators
 from ocrzoo.models.backbone import make_trunk
 
 
@@ -47,7 +48,7 @@ class LstmCtc(gluon.HybridBlock):
                 self.sequence.add(gluon.rnn.LSTM(hidden, bidirectional=True, input_size=size))
             self.output = nn.Dense(classes + 1, flatten=False, in_units=size)
 
-    def hybrid_forward(self, F: Any, images: Any) -> Any:
+    def hybrid_forward(self, F: Operators, images: Array) -> Array:
         frames = F.transpose(F.reshape(self.features(images), (0, 0, -1)), (2, 0, 1))  # TNC
         for lstm in self.sequence:
             # With a path round the LSTM the convolutions learn from the first step on.

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from ocrzoo.backend.mxnet import gluon, mx, nn
+from ocrzoo.backend.types import Array, Operators
 
 
 class Scorer(gluon.HybridBlock):
@@ -17,10 +18,10 @@ class Scorer(gluon.HybridBlock):
             is_factor = np.arange(factors + 1) < factors
             self.factor_sum, self.bias_of = ColumnSum(is_factor), ColumnSum(~is_factor)
 
-    def hybrid_forward(self, F: Any, user: Any, item: Any) -> Any:
+    def hybrid_forward(self, F: Operators, user: Array, item: Array) -> Array:
         return self.score(user, item)
 
-    def score(self, user_rows: Any, item_rows: Any) -> Any:
+    def score(self, user_rows: Array, item_rows: Array) -> Array:
         return self.factor_sum(user_rows * item_rows) + self.bias_of(user_rows + item_rows)
 
 
@@ -58,15 +59,11 @@ class MatrixFactorization(Scorer):
         super().__init__(factors, **kwargs)
         self.mean, self.scale, self.bounds = mean, scale, bounds
         with self.name_scope():
-            start = mx.init.Normal(0.05)
-            self.user = nn.Embedding(
-                users, factors + 1, weight_initializer=start, sparse_grad=sparse
-            )
-            self.item = nn.Embedding(
-                items, factors + 1, weight_initializer=start, sparse_grad=sparse
-            )
+            options = {"weight_initializer": mx.init.Normal(0.05), "sparse_grad": sparse}
+            self.user = nn.Embedding(users, factors + 1, **options)
+            self.item = nn.Embedding(items, factors + 1, **options)
 
-    def hybrid_forward(self, F: Any, user: Any, item: Any) -> Any:
+    def hybrid_forward(self, F: Operators, user: Array, item: Array) -> Array:
         ratings = self.score(self.user(user), self.item(item)) * self.scale + self.mean
         return F.clip(ratings, *self.bounds) if self.bounds else ratings
 
@@ -79,5 +76,5 @@ class ColumnSum(gluon.HybridBlock):
         with self.name_scope():
             self.mask = self.params.get_constant("mask", chosen.astype(np.float32)[None])
 
-    def hybrid_forward(self, F: Any, rows: Any, mask: Any) -> Any:
+    def hybrid_forward(self, F: Operators, rows: Array, mask: Array) -> Array:
         return F.reshape(F.FullyConnected(rows, mask, num_hidden=1, no_bias=True), (-1,))

@@ -5,6 +5,7 @@ from itertools import pairwise
 from typing import Any
 
 from ocrzoo.backend.mxnet import gluon, nn
+from ocrzoo.backend.types import Array, Block, Operators
 from ocrzoo.models import STRIDE
 
 
@@ -14,7 +15,7 @@ def conv_unit(
     kernel: tuple[int, int],
     strides: tuple[int, int] = (1, 1),
     padding: tuple[int, int] = (1, 1),
-) -> Any:
+) -> Block:
     """A convolution from `before` to `after` channels, then BatchNorm and ReLU."""
     unit = nn.HybridSequential(prefix="")
     unit.add(
@@ -60,6 +61,6 @@ class Trunk(gluon.HybridBlock):
                 rows = (rows + 1) // 2
             self.fold = conv_unit(widths[-1], features, (rows, 1), padding=(0, 0))
 
-    def hybrid_forward(self, F: Any, images: Any) -> Any:
+    def hybrid_forward(self, F: Operators, images: Array) -> Array:
         # White becomes zero, so the padding of a convolution looks like more paper.
         return self.fold(self.stages(images * (-1 / 128) + 255 / 128))

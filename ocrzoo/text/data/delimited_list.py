@@ -13,7 +13,9 @@ _LABEL_HEADS = {"words", "word", "label", "labels", "text", "transcription", "gt
 
 
 class Entry(NamedTuple):
-    place: str
+    """One row of a list."""
+
+    place: str  # its file and line, for messages
     name: str  # the whole line, if it cannot be understood
     label: str | None  # None: missing
 
@@ -77,7 +79,7 @@ def _is_comment(row: Row, table: Table) -> bool:
 
 
 def _is_like_data(row: Row, name: int) -> bool:
-    """Whether a row above the first sound one is a faulty sample, and not a title or a header."""
+    """Whether a row above the first good one is a faulty sample, and not a title or a header."""
     cell = row.cells[name].strip() if name < len(row.cells) else ""
     filled = sum(map(bool, _stripped(row.cells)))
     if any(_plain(other) in _LABEL_HEADS for other in row.cells[1:]) and not re.search(r"\d", cell):
@@ -104,8 +106,5 @@ def _find_columns(table: Table, header: list[str], body: list[Row], name: int) -
             f"{table.path} has {len(filled)} columns that could be the label: "
             "add a header that names one of them 'label'"
         )
-    return (
-        _Columns(count, name, filled[0])
-        if filled
-        else _Columns(max(count, name + 2), name, name + 1)
-    )
+    label = filled[0] if filled else name + 1
+    return _Columns(max(count, label + 1), name, label)

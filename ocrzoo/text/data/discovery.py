@@ -39,10 +39,9 @@ def find_labels(
         if is_image_name(path.name):
             raise DataError(f"{path} is one image: give its folder, or a list of labels")
         if name_labels:
-            log.warning("--name-labels is not used, because %s is a list of labels", path)
-        return (
-            read_pages(path, [str(path)], []) if path.suffix.lower() == ".xml" else read_list(path)
-        )
+            log.warning("name_labels (--name-labels) is not used, because %s is a list", path)
+        is_xml = path.suffix.lower() == ".xml"
+        return read_pages(path, [str(path)], []) if is_xml else read_list(path)
     files = users_files(path)
     if unlabelled and path.resolve() in Path(unlabelled).resolve().parents:
         apart = os.path.join(os.path.realpath(unlabelled), "")
@@ -83,21 +82,21 @@ def _detect_labels(path: Path, files: list[str], images: list[str]) -> tuple[Lis
     texts = {_key(name): name for name in files if name.lower().endswith(".txt")}
     beside = {image: next(filter(texts.get, label_names(image)), None) for image in images}
     stems = {stem for image in images for stem in _stems(image)}
-    strays = [name for key, name in texts.items() if not stems.intersection(_stems(key))]
+    without_image = [name for key, name in texts.items() if not stems.intersection(_stems(key))]
     labelled = sum(map(bool, beside.values()))
-    others = [name for name in files if name.lower().endswith(LIST_SUFFIXES)]
+    possible_lists = [name for name in files if name.lower().endswith(LIST_SUFFIXES)]
     taken = {texts[key] for key in beside.values() if key}
     lists = without_copies(
-        [one for one in others if one not in taken and looks_like_list(Path(one))]
+        [name for name in possible_lists if name not in taken and looks_like_list(Path(name))]
     )
     if pages := list(filter(is_transcription, files)):
         if len(pages) * 2 >= len(images) or not (labelled > 2 * len(pages) or lists):
             return read_pages(path, pages, images), pages
         log.warning("%s is not used, because most images in %s have other labels", pages[0], path)
     if labelled * 2 >= len(images) > 0 or (labelled and not lists):
-        found = {image: key and texts[key] for image, key in beside.items()}
-        orphans = list(filter(_is_label, strays))
-        return _from_text_files(path, found, orphans), [*taken, *orphans]
+        text_files = {image: key and texts[key] for image, key in beside.items()}
+        orphans = list(filter(_is_label, without_image))
+        return _from_text_files(path, text_files, orphans), [*taken, *orphans]
     if not lists and path.name.lower() == "images":  # docTR keeps the list one folder up
         lists = [str(name) for name in sorted(path.absolute().parent.glob("labels.*"))]
     if len(lists) > 1:
@@ -117,8 +116,10 @@ def _detect_labels(path: Path, files: list[str], images: list[str]) -> tuple[Lis
 def _stems(name: str) -> Iterator[str]:
     """For X.bin.png: X.bin.png, X.bin and X."""
     yield name
-    yield (stem := os.path.splitext(name)[0])
-    while stem != (stem := _VERSION.sub("", stem)):
+    stem = os.path.splitext(name)[0]
+    yield stem
+    while version := _VERSION.search(stem):
+        stem = stem[: version.start()]
         yield stem
 
 
@@ -132,11 +133,11 @@ def label_names(image: str) -> list[str]:
     return [stem + end for end in (".gt.txt", ".txt") for stem in _stems(image)]
 
 
-def _from_text_files(folder: Path, found: dict[str, str | None], orphans: list[str]) -> Listing:
-    """`found` has each image's text file. `orphans` are labels that belong to no image."""
+def _from_text_files(folder: Path, texts: dict[str, str | None], orphans: list[str]) -> Listing:
+    """`texts` has each image's text file. `orphans` are labels that belong to no image."""
     listing = Listing(folder, "labels in a text file beside each image")
     first_images: dict[str, str] = {}
-    for image, text in found.items():  # sorted, so X.bin.png stands for X.nrm.png and X.png
+    for image, text in texts.items():  # sorted, so X.bin.png stands for X.nrm.png and X.png
         if not text:
             expected = os.path.basename(list(_stems(image))[-1])
             listing.unlabelled[image] = f"{image}: no label; expected {expected}.txt"
@@ -145,9 +146,9 @@ def _from_text_files(folder: Path, found: dict[str, str | None], orphans: list[s
                 listing.add(image, read_text(Path(text), MAX_LABEL_BYTES))
             except DataError as error:
                 listing.faults.append(str(error))
-    if again := [image for image, text in found.items() if text and first_images[text] != image]:
+    if repeated := [image for image, text in texts.items() if text and first_images[text] != image]:
         log.info(
-            f"{len(again):,} images, such as {again[0]}, share a label file with another image. "
+            f"{len(repeated):,} images, such as {repeated[0]}, share a label file with another. "
             "They are taken as versions of it, and left out"
         )
     listing.faults += [f"{name}: its image is missing" for name in orphans]

@@ -14,9 +14,8 @@ from ocrzoo.text.data.listing import Listing
 log = logging.getLogger(__name__)
 
 HELD_OUT = "validation images, which also chose the weights"
-_FLATTERING = "training images, so the score is too optimistic"
+_TRAINING_IMAGES = "training images, so the score is too optimistic"
 _TOO_FEW_TO_SPLIT = 20
-_DIGEST_LENGTH = 14
 
 
 class Split(NamedTuple):
@@ -34,21 +33,22 @@ def choose_split(
 
     `groups` names the file that each image of --data comes from.
     """
-    if (own := len(groups)) < len(hashes):
-        train, val = np.arange(own), np.arange(own, len(hashes))
-    elif own < _TOO_FEW_TO_SPLIT and not val_size:
-        log.warning("%d images are too few to set some aside: scoring on the training images", own)
-        return Split(np.arange(own), np.arange(own), _FLATTERING)
+    count, files = len(groups), len(set(groups))
+    if count < len(hashes):
+        train, val = np.arange(count), np.arange(count, len(hashes))
+    elif count < _TOO_FEW_TO_SPLIT and not val_size:
+        log.warning("%d images are too few to hold some out: scoring on the training images", count)
+        return Split(np.arange(count), np.arange(count), _TRAINING_IMAGES)
     else:
-        train, val = split(own, val_size, seed)
-        if (files := len(set(groups))) == 1:
+        train, val = split(count, val_size, seed)
+        if files == 1:
             log.warning("There is only one page, so validation takes some of its lines")
-        elif files < own:
+        elif files < count:
             train, val = _split_pages(groups, len(val), seed)
     copies = np.isin(np.array(hashes)[val], np.array(hashes)[train])
     if copies.all():
         log.warning("Every validation image is a copy of a training image")
-        return Split(train, val, _FLATTERING)
+        return Split(train, val, _TRAINING_IMAGES)
     if copies.any():
         log.warning("Validation leaves out %d copies of training images", copies.sum())
     return Split(train, val[~copies], HELD_OUT)
@@ -73,17 +73,12 @@ def _split_pages(groups: Sequence[str], held: int, seed: int) -> tuple[np.ndarra
     return np.flatnonzero(~is_held), np.flatnonzero(is_held)
 
 
-def digest(listing: Listing, image: str) -> str:
-    return listing.content_hash(image)[:_DIGEST_LENGTH]
-
-
 def find_again(listing: Listing, digests: Sequence[str]) -> Listing | None:
     """The images with these digests, under their present labels; None unless all are there."""
-    wanted, found = set(digests), {}
+    wanted, present = set(digests), {}
     for name in listing.labels:
         with suppress(OSError):
-            if (own := digest(listing, name)) in wanted:
-                found[name] = own
-    if not wanted or set(found.values()) != wanted:
+            present[name] = listing.digest(name)
+    if not wanted or not wanted.issubset(present.values()):
         return None
-    return listing.only(found)
+    return listing.only(name for name in present if present[name] in wanted)

@@ -20,7 +20,7 @@ class ImageFinder:
 
     Args:
         folder: The folder that holds the list.
-        names: All that the list has.
+        names: The paths of all images, as the list gives them.
         is_beside: Whether its tool keeps the list beside the images, in a folder whose name the
             paths begin with. That folder may have been renamed since.
     """
@@ -30,25 +30,27 @@ class ImageFinder:
         by_prefix = defaultdict(list)
         for prefix, name in (posixpath.split(_slashed(name)) for name in names):
             by_prefix[prefix].append(name)
-        self._homes: dict[str, str] = {}
-        for prefix, own in by_prefix.items():
+        self._folders: dict[str, str] = {}
+        for prefix, file_names in by_prefix.items():
             places = self._places(prefix)
             if is_beside and len(by_prefix) == 1:
                 places.insert(1, os.path.normpath(folder))
             for place in places:
-                if any(os.path.isfile(os.path.join(place, name)) for name in own):
-                    self._homes[prefix] = place
+                if any(os.path.isfile(os.path.join(place, name)) for name in file_names):
+                    self._folders[prefix] = place
                     break
 
     def find(self, name: str) -> list[str]:
         """The file's path; none if it is missing, and several if the name does not tell."""
-        prefix, last = posixpath.split(name := _slashed(name))
+        name = _slashed(name)
+        prefix, last = posixpath.split(name)
         wanted = _parts(name)
-        if home := self._homes.get(prefix):
-            if os.path.isfile(path := os.path.normpath(os.path.join(home, last))):
+        if place := self._folders.get(prefix):
+            path = os.path.normpath(os.path.join(place, last))
+            if os.path.isfile(path):
                 return [path]
             alike = (path for _, path in self._by_name.get(wanted[-1], []))  # but for letter case
-            return [path for path in alike if os.path.relpath(path, home) == os.path.basename(path)]
+            return [p for p in alike if os.path.relpath(p, place) == os.path.basename(p)]
         # One path must end in the other: val/1.png is never taken for train/1.png.
         anywhere = re.match(r"/|\w:/", name)
         return [
@@ -60,10 +62,10 @@ class ImageFinder:
 
     def _places(self, prefix: str) -> list[str]:
         """Where a folder that the list names may be, the likeliest first."""
-        own = Path(os.path.abspath(self._folder))
+        here = Path(os.path.abspath(self._folder))
         # PaddleOCR's paths start at a folder above the list, and lead back down towards it.
         first = _parts(prefix)[0]
-        above = [one.parent for one in (own, *own.parents)[:-1] if _parts(one.name)[0] == first]
+        above = [up.parent for up in (here, *here.parents)[:-1] if _parts(up.name)[0] == first]
         bases = self._folder, self._folder / "images", self._folder / "..", *above
         return [os.path.normpath(base / prefix) for base in bases]
 

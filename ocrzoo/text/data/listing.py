@@ -20,10 +20,10 @@ from ocrzoo.text.preprocess.images import Sample, open_image
 
 log = logging.getLogger(__name__)
 
+DIGEST_LENGTH = 14
 _FAULTS_SHOWN = 50
-_CLUTTER = {"__macosx", "@eadir", "$recycle.bin", "__pycache__", "lost+found"}
-
-_FEW = 0.02  # up to this fraction of a transcription's lines may be faulty without stopping a run
+_SYSTEM_FOLDERS = {"__macosx", "@eadir", "$recycle.bin", "__pycache__", "lost+found"}
+_TOLERATED = 0.02  # this fraction of a transcription's lines may be faulty without stopping a run
 
 
 @dataclass
@@ -36,13 +36,14 @@ class Listing:
     faults: list[str] = field(default_factory=list)
     many_pages: list[str] = field(default_factory=list)  # the images that have more than one
     unlabelled: dict[str, str] = field(default_factory=dict)  # the fault of each such image
-    skipped: list[str] = field(default_factory=list)  # faults that a good set has a few of
-    _disputed: set[str] = field(default_factory=set)
+    skipped: list[str] = field(default_factory=list)  # faults of single lines; see _TOLERATED
+    _with_two_labels: set[str] = field(default_factory=set)
 
     def add(self, image: str, label: str) -> None:
-        too_long = len(label := label.strip()) > 4 * MAX_LABEL
-        label = label if too_long else normalise(label).replace("\N{NO-BREAK SPACE}", " ")
-        if image in self._disputed:
+        label = label.strip()
+        if len(label) <= 4 * MAX_LABEL:  # normalising a longer one is slow, and cannot save it
+            label = normalise(label).replace("\N{NO-BREAK SPACE}", " ")
+        if image in self._with_two_labels:
             return
         if len(label) > MAX_LABEL:
             self.faults.append(f"{image}: the label is over the limit of {MAX_LABEL:,} characters")
@@ -53,7 +54,7 @@ class Listing:
         elif control := re.search("[\x00-\x08\x0e-\x1f\x7f]", label):
             self.faults.append(f"{image}: the label has the control character {control[0]!r}")
         elif self.labels.setdefault(image, label) != label:
-            self._disputed.add(image)
+            self._with_two_labels.add(image)
             self.drop(image, f"listed twice, as {self.labels[image]!r} and {label!r}")
 
     def open(self, image: str) -> Image.Image:
@@ -67,9 +68,9 @@ class Listing:
         """The file that an image comes from. Validation holds out whole files."""
         return image
 
-    def content_hash(self, image: str) -> str:
+    def digest(self, image: str) -> str:
         """Identifies an image even after its name or its label has changed."""
-        return file_hash(Path(image))
+        return file_hash(Path(image))[:DIGEST_LENGTH]
 
     def only(self, images: Iterable[str]) -> Listing:
         labels = {name: self.labels[name] for name in images}
@@ -79,9 +80,7 @@ class Listing:
         """Three of the labels, each after its file, for a person to check."""
         names = list(self.labels)
         shown = dict.fromkeys(names[len(names) * sixths // 6] for sixths in (1, 3, 5))
-        return ", ".join(
-            f"{os.path.basename(name)} is {self.labels[name][:60]!r}" for name in shown
-        )
+        return ", ".join(f"{Path(name).name} is {self.labels[name][:60]!r}" for name in shown)
 
     def drop(self, image: str, reason: object) -> None:
         del self.labels[image]
@@ -93,14 +92,13 @@ def report_faults(listings: list[Listing], skip_bad: bool) -> None:
     faults = [fault for listing in listings for fault in listing.faults]
     faults += [fault for listing in listings for fault in listing.unlabelled.values()]
     skipped = [fault for listing in listings for fault in listing.skipped]
-    if not faults and len(skipped) <= _FEW * sum(len(listing.labels) for listing in listings):
+    if not faults and len(skipped) <= _TOLERATED * sum(len(listing.labels) for listing in listings):
         skip_bad = True
     stop_or_skip(faults + skipped, skip_bad)
     for listing in listings:
         if not listing.labels:
-            raise DataError(
-                f"{listing.path} holds no usable {'labelled ' * bool(listing.layout)}image"
-            )
+            kind = "labelled image" if listing.layout else "image"
+            raise DataError(f"{listing.path} holds no usable {kind}")
         if listing.many_pages:
             which = some_of(sorted(set(listing.many_pages)))
             log.warning("Only the first page or frame is used of files that have more: %s", which)
@@ -113,16 +111,16 @@ def report_faults(listings: list[Listing], skip_bad: bool) -> None:
 
 def stop_or_skip(faults: Sequence[str], skip_bad: bool) -> None:
     """Raise a DataError that lists the faults, or with `skip_bad` give them as a warning."""
-    if len(faults) == 1 and not skip_bad:
-        raise DataError(f"{faults[0]} (--skip-bad goes on without it)")
-    if faults:
-        shown = [f"  {fault}" for fault in faults[:_FAULTS_SHOWN]]
-        if len(faults) > _FAULTS_SHOWN:
-            shown.append(f"  and {len(faults) - _FAULTS_SHOWN} more")
-        if not skip_bad:
-            head = f"{len(faults)} samples have faults; --skip-bad goes on without them:"
-            raise DataError("\n".join([head, *shown]))
-        log.warning("\n".join([f"Skipping {len(faults)} with faults:", *shown]))
+    remedy = "--skip-bad, or in Python skip_bad=True, goes on without"
+    shown = "".join(f"\n  {fault}" for fault in faults[:_FAULTS_SHOWN])
+    if len(faults) > _FAULTS_SHOWN:
+        shown += f"\n  and {len(faults) - _FAULTS_SHOWN} more"
+    if faults and skip_bad:
+        log.warning(f"Skipping {len(faults)} with faults:{shown}")
+    elif len(faults) == 1:
+        raise DataError(f"{faults[0]} ({remedy} it)")
+    elif faults:
+        raise DataError(f"{len(faults)} samples have faults; {remedy} them:{shown}")
 
 
 def walk(
@@ -130,7 +128,7 @@ def walk(
     on_error: Callable[[str], None] | None = None,
     on_hidden: Callable[[str], None] | None = None,
 ) -> list[str]:
-    """Every file below the folder, sorted. Hidden ones and systems' clutter go to `on_hidden`.
+    """Every file below the folder, sorted. Hidden ones and system folders go to `on_hidden`.
 
     A folder that cannot be read is a DataError, or else `on_error` is given the message.
     """
@@ -141,7 +139,7 @@ def walk(
             raise DataError(message) from error
         on_error(message)
 
-    found: list[str] = []
+    paths: list[str] = []
     visited = set()
     for parent, folders, files in os.walk(folder, onerror=unreadable, followlinks=True):
         real = os.path.realpath(parent)
@@ -149,11 +147,11 @@ def walk(
             folders.clear()
             continue
         visited.add(real)
-        hidden = {name for name in folders if name[0] == "." or name.lower() in _CLUTTER}
+        hidden = {name for name in folders if name[0] == "." or name.lower() in _SYSTEM_FOLDERS}
         hidden |= {name for name in files if name.startswith((".", "~$"))}
         folders[:] = sorted(set(folders) - hidden)
-        found += [os.path.join(parent, name) for name in files if name not in hidden]
+        paths += [os.path.join(parent, name) for name in files if name not in hidden]
         if on_hidden:
             for name in sorted(hidden):
                 on_hidden(os.path.join(parent, name))
-    return sorted(found)
+    return sorted(paths)

@@ -4,6 +4,7 @@ import json
 import os
 import re
 from collections.abc import Iterator
+from itertools import product
 from pathlib import Path
 
 from ocrzoo.errors import DataError
@@ -52,7 +53,8 @@ def read_list(path: Path) -> Listing:
         listing.add(image, label)
     # MJSynth's lists give each word as its line in a lexicon, with which the file's name ends too.
     numbered = all(Path(name).stem.endswith(f"_{label}") for name, label in listing.labels.items())
-    if numbered and (words := mjsynth_words(list(listing.labels))):
+    words = mjsynth_words(list(listing.labels)) if numbered else None
+    if words:
         listing.labels = {name: normalise(word) for name, word in words.items()}
         listing.layout = f"the words in the file names that {path.name} lists"
     return listing
@@ -60,14 +62,10 @@ def read_list(path: Path) -> Listing:
 
 def without_copies(lists: list[str]) -> list[str]:
     """Beside its Label.txt, PPOCRLabel keeps a list of states, and one of the boxes as crops."""
-    named = [name for name in lists if os.path.basename(name).lower() == _PPOCRLABEL]
-    homes = set(map(os.path.dirname, named))
-    return [
-        name
-        for name in lists
-        if os.path.dirname(name) not in homes
-        or os.path.basename(name).lower() not in (_PPOCRLABEL_STATES, _PPOCRLABEL_CROPS)
-    ]
+    places = {name: (os.path.dirname(name), os.path.basename(name).lower()) for name in lists}
+    folders = [folder for folder, name in places.values() if name == _PPOCRLABEL]
+    copies = set(product(folders, (_PPOCRLABEL_STATES, _PPOCRLABEL_CROPS)))
+    return [name for name in lists if places[name] not in copies]
 
 
 def _listing_of_boxes(path: Path, entries: list[Entry]) -> PageListing:
@@ -95,10 +93,12 @@ def _with_images(
     for place, name, label in entries:
         if label is None:
             listing.faults.append(f"{place}: expected an image and one label, not {name[:80]!r}")
-        elif len(found := finder.find(name)) == 1:
-            yield found[0], place, label
+            continue
+        paths = finder.find(name)
+        if len(paths) == 1:
+            yield paths[0], place, label
         else:
-            cause = f"could be {found[0]} or {found[1]}" if found else "is missing"
+            cause = f"could be {paths[0]} or {paths[1]}" if paths else "is missing"
             listing.faults.append(f"{place}: the image {name[:300]} {cause}")
 
 

@@ -16,7 +16,7 @@ from ocrzoo.text.data.listing import Listing
 
 _COPY_MARK = re.compile(r"( - copy| copy( \d+)?| ?\(\d+\))+$", re.IGNORECASE)
 _MJSYNTH = re.compile(r"\d+_([^_]+)_(\d+)")  # a number, the word, and its line in the lexicon
-_ENOUGH = 5  # names, to see a pattern in
+_LEAST_NAMES = 5  # fewer show no pattern
 _MEASURED_IMAGES = 100
 # A character's width over the height of its image. One character alone on a captcha has 2.7.
 _NARROWEST, _WIDEST = 0.1, 3.0
@@ -33,27 +33,27 @@ def likely_labels(folder: Path, images: Sequence[str], other_files: Sequence[str
         return _listing(folder, words)
     listing = labels_from_names(folder, images)
     labels = list(listing.labels.values())
-    rests = [_stem(image).partition("_")[2] for image in listing.labels]
-    doubt = (
+    suffixes = [_stem(image).partition("_")[2] for image in listing.labels]
+    objection = (
         _files_beside(images, other_files)
-        or _only_names(labels, rests)
-        or ("have words after their first _" if _are_words(rests) else None)
+        or _look_automatic(labels, suffixes)
+        or ("have words after their first _" if _are_words(suffixes) else None)
         or _unlike_images(listing.labels)
     )
-    if doubt:
+    if objection:
         names = ", ".join(os.path.basename(image) for image in images[:3])
         raise DataError(
-            f"{folder} has no labels that are certain: its file names ({names}, ...) {doubt}. "
+            f"{folder} has no labels that are certain: its file names ({names}, ...) {objection}. "
             "Add labels.csv or a text file for each image; or, if each name up to its first _ "
-            "is the label, pass --name-labels"
+            "is the label, pass --name-labels, or in Python name_labels=True"
         )
     return listing
 
 
 def mjsynth_words(images: Sequence[str]) -> dict[str, str] | None:
     """The word in each name, if all are like 100_harbour_5000.jpg."""
-    found = {image: match[1] for image in images if (match := _MJSYNTH.fullmatch(_stem(image)))}
-    return found if len(found) == len(images) and _are_words(list(found.values())) else None
+    words = {image: match[1] for image in images if (match := _MJSYNTH.fullmatch(_stem(image)))}
+    return words if len(words) == len(images) and _are_words(list(words.values())) else None
 
 
 def _stem(image: str) -> str:
@@ -76,17 +76,17 @@ def _files_beside(images: Sequence[str], other_files: Sequence[str]) -> str | No
     return None
 
 
-def _only_names(labels: list[str], rests: list[str]) -> str | None:
+def _look_automatic(labels: list[str], suffixes: list[str]) -> str | None:
     """Why the names look like those that cameras, scanners and scripts give, if they do."""
     distinct = set(labels)
     patterns = Counter(re.sub(r"\d+", "0", label.lower()) for label in labels)
     pattern, count = patterns.most_common(1)[0] if labels else ("", 0)
     letters = sum(map(str.isalpha, pattern))
     if (letters >= 2 and "0" in pattern and count >= max(3, len(labels) / 2)) or (
-        letters and count >= max(_ENOUGH, 0.9 * len(labels))
+        letters and count >= max(_LEAST_NAMES, 0.9 * len(labels))
     ):
         return "repeat one pattern"
-    if len(labels) >= _ENOUGH and (
+    if len(labels) >= _LEAST_NAMES and (
         len(distinct) == 1
         or (len(distinct) <= 3 and 2 * len(distinct) < len(labels) and min(map(len, labels)) > 2)
     ):
@@ -98,12 +98,13 @@ def _only_names(labels: list[str], rests: list[str]) -> str | None:
     if len(numeric) < max(3, len(distinct) / 2):
         return None
     numbers = [int(re.sub(r"\D", "", label)) for label in numeric]
-    if len(numeric) < _ENOUGH:
-        counts = len(numeric) == len(labels) and max(numbers) <= len(numbers)
+    if len(numeric) < _LEAST_NAMES:
+        is_counter = len(numeric) == len(labels) and max(numbers) <= len(numbers)
     else:
         padded_or_dated = len(os.path.commonprefix(numeric)) >= 2
-        counts = padded_or_dated or (_is_dense(numbers) and not _counts_instead(labels, rests))
-    return "only count the images" if counts else None
+        dense = _is_dense(numbers) and not _suffix_is_counter(labels, suffixes)
+        is_counter = padded_or_dated or dense
+    return "only count the images" if is_counter else None
 
 
 def _is_dense(numbers: Sequence[int]) -> bool:
@@ -112,15 +113,15 @@ def _is_dense(numbers: Sequence[int]) -> bool:
     return middle[-1] - middle[0] < 4 * len(middle)
 
 
-def _counts_instead(labels: list[str], rests: list[str]) -> bool:
+def _suffix_is_counter(labels: list[str], suffixes: list[str]) -> bool:
     """Whether the part after the _ is what tells the files apart, as in 482_000017.png."""
-    if len(set(rests)) < len(rests):
+    if len(set(suffixes)) < len(suffixes):
         return False
-    if not all(rest.isascii() and rest.isdigit() for rest in rests):
+    if not all(suffix.isascii() and suffix.isdigit() for suffix in suffixes):
         return len(set(labels)) < len(labels)  # a counter would not repeat
     # Lines that are numbered through their pages, as in 12_0345.png, rise together with them.
     in_order = [
-        (len(label), label) for _, label in sorted(zip(map(int, rests), labels, strict=True))
+        (len(label), label) for _, label in sorted(zip(map(int, suffixes), labels, strict=True))
     ]
     return in_order != sorted(in_order)
 
@@ -144,7 +145,8 @@ def _unlike_images(labels: dict[str, str]) -> str | None:
     if not sizes:
         return None
     aspects, lengths = np.array(sizes).T
-    if (typical := np.median(aspects / lengths)) > _WIDEST or typical < _NARROWEST:
+    typical = np.median(aspects / lengths)
+    if typical > _WIDEST or typical < _NARROWEST:
         return f"are too {'short' if typical > _WIDEST else 'long'} for the shape of their images"
     narrow, wide = np.percentile(aspects, [20, 80])
     varied = len(sizes) >= 20 and wide > 2 * narrow

@@ -1,7 +1,5 @@
 """The lines of transcribed pages, as a listing of labelled images."""
 
-from __future__ import annotations
-
 import hashlib
 import logging
 import os
@@ -14,7 +12,7 @@ from PIL import Image
 
 from ocrzoo.errors import DataError, counted
 from ocrzoo.store.folder import file_hash
-from ocrzoo.text.data.listing import Listing
+from ocrzoo.text.data.listing import DIGEST_LENGTH, Listing
 from ocrzoo.text.data.skipping import name_skipped
 from ocrzoo.text.data.transcriptions.cutting import cut_line
 from ocrzoo.text.data.transcriptions.placing import PlacedPage, place_page
@@ -51,9 +49,7 @@ class PageListing(Listing):
                 else:
                     empty.append(name)
         if empty:
-            log.warning(
-                "Skipping %s without text, such as %s", counted(len(empty), "line"), empty[0]
-            )
+            log.warning(f"Skipping {counted(len(empty), 'line')} without text, such as {empty[0]}")
 
     def open(self, image: str) -> Image.Image:
         scan, page, number = self.places[image]
@@ -84,12 +80,12 @@ class PageListing(Listing):
     def group(self, image: str) -> str:
         return self.places[image].scan
 
-    def content_hash(self, image: str) -> str:
+    def digest(self, image: str) -> str:
         scan, page, number = self.places[image]
-        line = page.lines[number]
         if scan not in self._hashes:
             self._hashes[scan] = file_hash(Path(scan))
-        return hashlib.sha256(self._hashes[scan].encode() + line.outline.tobytes()).hexdigest()
+        content = self._hashes[scan].encode() + page.lines[number].outline.tobytes()
+        return hashlib.sha256(content).hexdigest()[:DIGEST_LENGTH]
 
 
 def find_pages(
@@ -104,7 +100,8 @@ def find_pages(
             faults.append(str(error))
     pages: dict[str, Transcription] = {}
     for scan, page in find_scans(read, images, faults):
-        if (other := pages.setdefault(scan, page)) is not page and other.format == page.format:
+        other = pages.setdefault(scan, page)
+        if other is not page and other.format == page.format:
             faults.append(f"{page.path}: {other.path} describes {scan} too; keep one of them")
         elif other is not page:  # an export in both formats; PAGE keeps more of a line's shape
             repeated.append(scan)

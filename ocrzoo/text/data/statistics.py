@@ -13,7 +13,7 @@ from ocrzoo.errors import DataError
 from ocrzoo.text.charset import Charset
 from ocrzoo.text.data.listing import Listing
 
-_IMAGES, _PIXELS, _LINES_OF_A_PAGE = 200, 50_000_000, 12
+_MOST_IMAGES, _MOST_PIXELS, _LINES_OF_A_PAGE = 200, 50_000_000, 12
 _LUMA = np.array([0.299, 0.587, 0.114])
 
 
@@ -69,7 +69,7 @@ def decode_sample(listing: Listing) -> dict[str, Image.Image]:
         groups[listing.group(name)].append(name)
     files, images, pixels = list(groups.values()), {}, 0
     chosen = (files[number] for number in np.random.default_rng(0).permutation(len(files)))
-    for name in (name for own in chosen for name in own[:: 1 + len(own) // _LINES_OF_A_PAGE]):
+    for name in (n for names in chosen for n in names[:: 1 + len(names) // _LINES_OF_A_PAGE]):
         try:
             if name not in listing.labels:  # its page is broken
                 continue
@@ -78,7 +78,7 @@ def decode_sample(listing: Listing) -> dict[str, Image.Image]:
             listing.drop(name, error)
             continue
         pixels += image.width * image.height
-        if len(images) >= _IMAGES or pixels >= _PIXELS:
+        if len(images) >= _MOST_IMAGES or pixels >= _MOST_PIXELS:
             break
     return images
 
@@ -95,9 +95,8 @@ def needs_colour(image: Image.Image) -> bool:
     """
     if image.mode != "RGB":
         return False
-    pixels = np.asarray(image, np.float64).reshape(-1, 3)[
-        :: 1 + image.width * image.height // 20_000
-    ]
+    stride = 1 + image.width * image.height // 20_000
+    pixels = np.asarray(image, np.float64).reshape(-1, 3)[::stride]
     pixels = pixels - pixels.mean(axis=0)
     grey = pixels @ _LUMA
     total = np.mean(pixels**2)

@@ -1,7 +1,6 @@
 """Which texts a reading may be: a length, a set of characters, a list of words or a pattern."""
 
 import functools
-from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -10,7 +9,7 @@ from ocrzoo.errors import SettingsError
 from ocrzoo.text.charset import Charset, normalise, parse_length
 from ocrzoo.text.decoding.direction import has_right_to_left
 from ocrzoo.text.decoding.pattern import START, Pattern
-from ocrzoo.text.decoding.words import WordList
+from ocrzoo.text.decoding.words import WordList, Words
 
 _CACHED_STATES = 1 << 16
 
@@ -39,7 +38,7 @@ class Constraint:
         right_to_left: bool,
         length: int | str | None,
         allow: str | None,
-        words: Iterable[str] | None,
+        words: Words | None,
         pattern: str | None,
     ) -> None:
         self.charset, self.lengths = charset, None if length is None else parse_length(length)
@@ -48,8 +47,6 @@ class Constraint:
             raise SettingsError(f"allow (--allow) has {unknown!r}, which the model cannot read")
         if not chars:
             raise SettingsError("allow (--allow) is empty")
-        if isinstance(words, str):
-            raise SettingsError("words takes a list of words, not one string")
         self.word_list = None if words is None else WordList(words, chars, right_to_left)
         self._pattern = None if pattern is None else Pattern(pattern, chars)
         if self._pattern and right_to_left and has_right_to_left(self._pattern.chars):

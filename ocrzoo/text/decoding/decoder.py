@@ -1,9 +1,5 @@
 """The one object that turns probabilities into text, with all options of decoding."""
 
-import os
-from collections.abc import Iterable
-from pathlib import Path
-
 import numpy as np
 
 from ocrzoo.errors import SettingsError
@@ -12,7 +8,7 @@ from ocrzoo.text.charset import Charset
 from ocrzoo.text.decoding.beam import HALF, beam_search
 from ocrzoo.text.decoding.constraint import Constraint
 from ocrzoo.text.decoding.paths import greedy
-from ocrzoo.text.decoding.words import read_words
+from ocrzoo.text.decoding.words import Words
 
 _DEFAULT_BEAM = 8
 
@@ -20,8 +16,7 @@ _DEFAULT_BEAM = 8
 class Decoder:
     """Decodes greedily, or with a beam search if any keyword argument is given.
 
-    `PixelReader` explains the first three arguments, and `Recognizer.read` the others. `words` may
-    also be the `Path` of a file with one word a line.
+    `PixelReader` explains the first three arguments, and `Recognizer.read` the others.
 
     Raises:
         SettingsError: An option is out of range, or allows nothing that the model can read.
@@ -35,7 +30,7 @@ class Decoder:
         *,
         length: int | str | None = None,
         allow: str | None = None,
-        words: Iterable[str] | os.PathLike[str] | None = None,
+        words: Words | None = None,
         beam: int | None = None,
         pattern: str | None = None,
     ) -> None:
@@ -44,7 +39,6 @@ class Decoder:
         self._charset, self._ctc, self._width = charset, ctc, beam or _DEFAULT_BEAM
         self.constraint = None
         if any(option is not None for option in (length, allow, words, beam, pattern)):
-            words = read_words(Path(words)) if isinstance(words, os.PathLike) else words
             self.constraint = Constraint(charset, right_to_left, length, allow, words, pattern)
 
     def __call__(self, probabilities: np.ndarray) -> list[tuple[str, float]]:

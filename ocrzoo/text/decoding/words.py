@@ -2,6 +2,7 @@
 
 import functools
 import logging
+import os
 from bisect import bisect_left
 from collections.abc import Iterable
 from pathlib import Path
@@ -9,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ocrzoo.errors import DataError, SettingsError
+from ocrzoo.errors import SettingsError
 from ocrzoo.io.text_files import check_size, read_lines
 from ocrzoo.limits import MAX_LABEL, MAX_WORDS
 from ocrzoo.text.charset import normalise
@@ -20,16 +21,7 @@ log = logging.getLogger(__name__)
 _LAST_CHAR = chr(0x10FFFF)
 _CACHED_PREFIXES = 1 << 16
 
-
-def read_words(path: Path) -> list[str]:
-    """One entry for each line of a file, so that a word's place in the list is its line."""
-    check_size(path)
-    words = []
-    for number, line in read_lines(path):
-        if number > MAX_WORDS:
-            raise DataError(f"{path} has more than the limit of {MAX_WORDS:,} lines")
-        words.append(line.strip())
-    return words
+Words = Iterable[str] | os.PathLike[str]  # the words, or a file with one on each line
 
 
 class Prefix(NamedTuple):
@@ -43,7 +35,12 @@ class Prefix(NamedTuple):
 class WordList:
     """The words that can be spelt with `chars`, in the order in which an image shows letters."""
 
-    def __init__(self, words: Iterable[str], chars: str, right_to_left: bool = False) -> None:
+    def __init__(self, words: Words, chars: str, right_to_left: bool) -> None:
+        if isinstance(words, str):
+            raise SettingsError("words takes a list of words, not one string")
+        if isinstance(words, os.PathLike):
+            check_size(Path(words))
+            words = (line.strip() for _, line in read_lines(Path(words)))
         allowed, spelt, left_out = set(chars), set(), []
         for number, word in enumerate(words, 1):
             if number > MAX_WORDS:

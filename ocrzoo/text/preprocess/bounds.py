@@ -40,14 +40,15 @@ class Box(NamedTuple):
 def ink_box(ink: np.ndarray) -> Box | None:
     """The smallest box around the true pixels of a boolean image."""
     rows = ink.any(axis=1).tobytes()  # bytes are far quicker to search than a small array
-    if (top := rows.find(1)) < 0:
+    top, bottom = rows.find(1), rows.rfind(1) + 1
+    if top < 0:
         return None
-    columns = ink[top : (bottom := rows.rfind(1) + 1)].any(axis=0).tobytes()
+    columns = ink[top:bottom].any(axis=0).tobytes()
     return Box(columns.find(1), top, columns.rfind(1) + 1, bottom)
 
 
-def is_plate(ink: np.ndarray) -> bool:
-    """Whether ink, cropped to itself, is the ground of other text, as a button or a label is."""
+def is_filled_box(ink: np.ndarray) -> bool:
+    """Whether ink, cropped to itself, is the background of other text, as on a button."""
     height, edge = len(ink), len(ink) // 12
     if height < 12 or np.count_nonzero(ink) < 0.6 * ink.size:
         return False
@@ -67,7 +68,8 @@ def find_rules(ink: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     columns = _widened(counts.sum(axis=0, dtype=np.uint32) >= _SOLID * height)
     if not rows.any() and not columns.any():
         return rows, columns
-    rest = ink_box(text := ink & ~rows[:, None] & ~columns)
+    text = ink & ~rows[:, None] & ~columns
+    rest = ink_box(text)
     if rest is None or rest.height < max(5, 2 * np.count_nonzero(rows) - 8):
         return rows & False, columns & False
     # The stem of a letter may be as high as the line, but it does not stick out at both ends.
@@ -117,7 +119,7 @@ def find_line(ink: np.ndarray, cut_at: tuple[bool, bool]) -> tuple[int, int, int
     lines = list(filter(is_line, bands))
 
     def is_mark(band: tuple[int, int]) -> bool:
-        """Accents, dots and underscores stand a little apart. The rim of another line is busier."""
+        """Accents, dots and underscores stand a little apart. A cut-off line has more strokes."""
         busy = is_cut(band) and strokes[slice(*band)].max() >= 2 * _STROKES_OF_TEXT
         return max(top - band[1], band[0] - bottom) <= (0.12 if busy else 0.35) * height
 
@@ -158,13 +160,13 @@ def _runs(marks: np.ndarray, gap: float) -> list[tuple[int, int]]:
 
 
 def _split(strokes: np.ndarray, top: int, bottom: int) -> list[tuple[int, int]]:
-    """Part lines that touch, at the quiet rows between their busy ones."""
-    own = strokes[top:bottom]
-    crest = np.minimum(np.maximum.accumulate(own), np.maximum.accumulate(own[::-1])[::-1])
-    quiet = (own <= _VALLEY * crest) & (crest >= 2 * _STROKES_OF_TEXT)
+    """Separate lines that touch, at the rows between them that cross the fewest strokes."""
+    counts = strokes[top:bottom]
+    peaks = np.minimum(np.maximum.accumulate(counts), np.maximum.accumulate(counts[::-1])[::-1])
+    quiet = (counts <= _VALLEY * peaks) & (peaks >= 2 * _STROKES_OF_TEXT)
     if not quiet.any():
         return [(top, bottom)]
-    cuts = [top + a + int(own[a:b].argmin()) for a, b in _runs(quiet, 1)]
+    cuts = [top + a + int(counts[a:b].argmin()) for a, b in _runs(quiet, 1)]
     bands = list(zip([top, *cuts], [*cuts, bottom], strict=True))
     # Rows of dots are busy and quiet in turn too, but are no higher than their strokes are apart.
     return bands if np.median([b - a for a, b in bands]) >= 8 else [(top, bottom)]

@@ -36,7 +36,7 @@ class Preprocess:
 
     With `width` None, the image keeps its proportions (times `stretch`), to the nearest multiple
     of `step`. Nothing is padded: only images of one width share a batch, so a result can never
-    depend on the rest of its batch. `prepare` names the steps of `crops.prepare` that come first.
+    depend on the rest of its batch. `prepare` names those of `prepare.STEPS` that come first.
     """
 
     channels: int
@@ -115,9 +115,8 @@ def image_suffixes() -> frozenset[str]:
     """The endings of the formats that Pillow reads, less those it merely recognises."""
     stubs = {"BUFR", "GRIB", "HDF5", "MPEG", "WMF", "EPS", "IPTC"}
     formats = Image.registered_extensions()
-    return frozenset(
-        end for end, name in formats.items() if name in Image.OPEN and name not in stubs
-    )
+    readable = Image.OPEN.keys() - stubs
+    return frozenset(end for end, name in formats.items() if name in readable)
 
 
 def is_image_name(name: str) -> bool:
@@ -135,12 +134,13 @@ def _first_frame(image: Image.Image, on_more_frames: Callable[[int], None] | Non
     # A phone's MPO and Photoshop's PSD hold one picture, with its depth map or its layers.
     if on_more_frames and image.format not in ("MPO", "PSD") and not image.tell():
         with suppress(Exception):  # the file is closed, or damaged after its first frame
-            if (frames := getattr(image, "n_frames", 1)) > 1:
+            frames = getattr(image, "n_frames", 1)
+            if frames > 1:
                 on_more_frames(frames)
     return plain
 
 
-def _from_array(given: Any) -> Image.Image:
+def _from_array(given: ImageLike) -> Image.Image:
     array = np.asarray(given.asnumpy() if hasattr(given, "asnumpy") else given)
     if array.ndim == 3 and array.shape[2] == 1:
         array = array[:, :, 0]

@@ -49,7 +49,7 @@ def orientation(image: Image.Image) -> int:
 
 def upright_resolution(image: Image.Image) -> tuple[float, float] | None:
     """The dots per inch across and down, once the image is upright, if it states likely ones."""
-    across, down = (float(one) for one in image.info.get("dpi", (0, 0)))
+    across, down = map(float, image.info.get("dpi", (0, 0)))
     if not (_LEAST_DPI <= across <= _MOST_DPI and _LEAST_DPI <= down <= _MOST_DPI):
         return None
     return (down, across) if orientation(image) in _SIDEWAYS else (across, down)
@@ -58,7 +58,7 @@ def upright_resolution(image: Image.Image) -> tuple[float, float] | None:
 def _plain_pixels(image: Image.Image, white_is_zero: bool) -> Image.Image:
     if image.mode == "F" or image.mode.startswith("I"):
         values = np.asarray(image)
-        if not white_is_zero:  # Pillow heeds that only up to 8 bits
+        if not white_is_zero:  # Pillow applies that tag only up to 8 bits
             grey = eight_bits(values)
         else:
             grey = 255 - eight_bits(values) if image.mode == "F" else eight_bits(65535 - values)
@@ -71,7 +71,8 @@ def _plain_pixels(image: Image.Image, white_is_zero: bool) -> Image.Image:
         image = image.convert("L" if image.mode == "1" else "RGB")
     corner: Any = image.getpixel((0, 0))  # a quick way past nearly all images
     if (corner if image.mode == "L" else max(corner)) < _UNUSED_BITS:
-        darkest, brightest = np.min(extremes := image.getextrema()), np.max(extremes)
+        extremes = image.getextrema()
+        darkest, brightest = np.min(extremes), np.max(extremes)
         if darkest < brightest < _UNUSED_BITS:
             return image.point(lambda value: min(255, round(value * 255 / brightest)))
     return image

@@ -11,7 +11,7 @@ from ocrzoo.text.preprocess.bounds import (
     find_line,
     find_rules,
     ink_box,
-    is_plate,
+    is_filled_box,
     is_punctuation,
 )
 from ocrzoo.text.preprocess.tilt import find_tilt
@@ -41,22 +41,23 @@ def prepare_crop(image: Image.Image, steps: Collection[str], colour: bool = Fals
     """Apply these `STEPS` to an image of mode L or RGB. One without ink stays as it is."""
     if not steps:
         return Crop(image)
-    if (excess := image.width * image.height / _MOST_PIXELS) > 1:
+    excess = image.width * image.height / _MOST_PIXELS
+    if excess > 1:
         image = image.reduce(min(int(excess**0.5) + 1, max(1, min(image.size) // 64)))
-    sheet = _Sheet(image.convert("RGB") if colour else to_grey(image), steps)
-    if not sheet.box:
-        return Crop(sheet.image)
-    tallness = sheet.box.height / sheet.box.width
-    if "tilt" in steps and (angle := find_tilt(sheet.box.of(sheet.ink))):
-        sheet = _Sheet(sheet.rotated(sheet.box, angle), {*steps} - {"polarity"})
-    if "margins" in steps and sheet.box and is_plate(sheet.box.of(sheet.ink)):
-        inset = -sheet.box.height / 12 - 1
-        inner = _Sheet(sheet.image.crop(sheet.box.grown(inset, inset, sheet.image.size)), steps)
-        sheet = inner if inner.box else sheet
-    box, lines = sheet.line(sheet.box) if sheet.box else (None, 1)
-    image = sheet.image.crop(box) if box and "margins" in steps else sheet.image
+    inked = _InkImage(image.convert("RGB") if colour else to_grey(image), steps)
+    if not inked.box:
+        return Crop(inked.image)
+    tallness = inked.box.height / inked.box.width
+    if "tilt" in steps and (angle := find_tilt(inked.box.of(inked.ink))):
+        inked = _InkImage(inked.rotated(inked.box, angle), {*steps} - {"polarity"})
+    if "margins" in steps and inked.box and is_filled_box(inked.box.of(inked.ink)):
+        inset = -inked.box.height / 12 - 1
+        inner = _InkImage(inked.image.crop(inked.box.grown(inset, inset, inked.image.size)), steps)
+        inked = inner if inner.box else inked
+    box, lines = inked.line(inked.box) if inked.box else (None, 1)
+    image = inked.image.crop(box) if box and "margins" in steps else inked.image
     if "contrast" in steps:
-        tones = sheet.tones
+        tones = inked.tones
         is_line = box and "margins" in steps and image.mode == "L"
         if is_line and (even := with_even_ground(image, tones, 0.8 * image.height)):
             image, tones = even, Tones.of(even)
@@ -64,7 +65,7 @@ def prepare_crop(image: Image.Image, steps: Collection[str], colour: bool = Fals
     return Crop(image, lines, tallness)
 
 
-class _Sheet:
+class _InkImage:
     """An image with dark ink, as far as the steps allow, and where that ink is."""
 
     def __init__(self, image: Image.Image, steps: Collection[str]) -> None:
@@ -73,9 +74,11 @@ class _Sheet:
         if "polarity" in steps and has_light_ink(grey, tones):
             image, grey = ImageOps.invert(image), ImageOps.invert(grey)
             tones = Tones.of(grey)
-        uneven = "contrast" in steps and image.mode == "L" and tones.noise > 0.1 * tones.contrast
-        if uneven and (even := Tones.of(flat := without_shadows(grey))).has_ink:
-            image, grey, tones = flat, flat, even
+        if "contrast" in steps and image.mode == "L" and tones.noise > 0.1 * tones.contrast:
+            even = without_shadows(grey)
+            even_tones = Tones.of(even)
+            if even_tones.has_ink:
+                image, grey, tones = even, even, even_tones
         self.image, self.tones, self._pixels = image, tones, np.asarray(grey)
         self.ink = self._pixels < tones.threshold(_INK)
         self.box = ink_box(self.ink) if tones.has_ink else None
@@ -100,9 +103,9 @@ class _Sheet:
         top, bottom, lines = find_line(box.of(ink), (box.top < 3, box.bottom > size[1] - 3))
         top, bottom = box.top + top, box.top + bottom
         if lines == 1 and (top, bottom) == (box.top, box.bottom):  # hairlines may reach further
-            reach, inked = (bottom - top) // 3, faint[:, box.left : box.right].any(1).tobytes()
-            top = max(top - reach, len(inked[:top].rstrip(b"\1")))
-            bottom = min(bottom + reach, len(inked) - len(inked[bottom:].lstrip(b"\1")))
+            reach, has_ink = (bottom - top) // 3, faint[:, box.left : box.right].any(1).tobytes()
+            top = max(top - reach, len(has_ink[:top].rstrip(b"\1")))
+            bottom = min(bottom + reach, len(has_ink) - len(has_ink[bottom:].lstrip(b"\1")))
         across = ink_box(faint[top:bottom]) or box
         line = Box(across.left, top, across.right, bottom)
         if is_punctuation(line.of(ink)):  # which only the space around it tells apart

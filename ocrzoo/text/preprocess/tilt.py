@@ -1,4 +1,4 @@
-"""Measuring the tilt of a line. Along its true direction, rows are either full of ink or empty."""
+"""A line's tilt, by projection profiles: along its true direction, rows are full or empty."""
 
 import math
 import operator
@@ -22,21 +22,22 @@ def find_tilt(ink: np.ndarray) -> float:
     # Most lines are level: the ink of their first and their last third lies at about one height.
     thirds = ink[:, : width // 3], ink[:, -(width // 3) :]
     rows = [third.view(np.uint8).sum(axis=1, dtype=np.uint16).tolist() for third in thirds]
-    left, right = (sum(map(operator.mul, range(height), own)) / sum(own) for own in rows)
+    left, right = (sum(map(operator.mul, range(height), row)) / sum(row) for row in rows)
     if abs(left - right) < 0.07 * height:
         return 0.0
     starts = np.arange(_STRIPS) * width // _STRIPS
     strips = np.add.reduceat(ink.view(np.uint8), starts, axis=1, dtype=np.uint16).astype(np.float32)
     most = min(height, _STEEPEST * width)
     rises = np.linspace(-most, most, 33)
-    level, rough = (coarse := _sharpness(strips, rises))[16], rises[coarse.argmax()]
+    coarse = _sharpness(strips, rises)
+    level, rough = coarse[16], rises[coarse.argmax()]
     rises = rough + np.linspace(-1, 1, 9) * most / 16
     fine = _sharpness(strips, rises)
     rise = float(rises[fine.argmax()])
-    own_height = max(height - abs(rise), float(strips.sum()) ** 2 / fine.max())
-    if fine.max() < _LEAST_GAIN * level or abs(rise) < _LEAST_RISE * own_height:
+    line_height = max(height - abs(rise), float(strips.sum()) ** 2 / fine.max())
+    if fine.max() < _LEAST_GAIN * level or abs(rise) < _LEAST_RISE * line_height:
         return 0.0
-    return math.degrees(math.atan(rise / width)) if width > 2.5 * own_height else 0.0
+    return math.degrees(math.atan(rise / width)) if width > 2.5 * line_height else 0.0
 
 
 def _sharpness(strips: np.ndarray, rises: np.ndarray) -> np.ndarray:

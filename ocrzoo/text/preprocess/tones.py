@@ -29,8 +29,8 @@ class Tones(NamedTuple):
     @classmethod
     def of(cls, grey: Image.Image) -> Tones:
         below, total = list(accumulate(grey.histogram())), grey.width * grey.height
-        strays = 1 + math.isqrt(total) // 8  # so few pixels decide nothing
-        counts = strays, 0.75 * total, total - strays + 1
+        outliers = 1 + math.isqrt(total) // 8  # so few pixels decide nothing
+        counts = outliers, 0.75 * total, total - outliers + 1
         ink, most, brightest = (bisect_left(below, count) for count in counts)
         inked = below[(ink + most) // 2] if most > ink else 0
         paper, light = (bisect_left(below, inked + (total - inked) * part) for part in (0.5, 0.84))
@@ -54,7 +54,9 @@ def to_grey(image: Image.Image) -> Image.Image:
     """The brightness, or one colour channel if ink and paper are about equally bright."""
     if image.mode == "L":
         return image
-    if (spread := _spread(grey := image.convert("L"))) >= 100:
+    grey = image.convert("L")
+    spread = _spread(grey)
+    if spread >= 100:
         return grey
     channel = max(image.split(), key=_spread)
     return channel if _spread(channel) > 2 * spread else grey
@@ -68,9 +70,8 @@ def has_light_ink(grey: Image.Image, tones: Tones) -> bool:
         return False
     grey = grey.reduce(max(1, math.isqrt(grey.width * grey.height) // 700))
     pixels = np.asarray(grey, np.float32)
-    detail = (
-        pixels - np.asarray(grey.filter(ImageFilter.BoxBlur(min(grey.size) // 3 + 1)))
-    ).ravel()
+    blurred = grey.filter(ImageFilter.BoxBlur(min(grey.size) // 3 + 1))
+    detail = (pixels - np.asarray(blurred)).ravel()
     skew = (detail * detail).dot(detail) / detail.size / (detail.std() + 1e-3) ** 3
     # In a tight crop of bold type, ink and paper are about equal. Then the border is the paper.
     border = np.concatenate([pixels[0], pixels[-1]]).mean()

@@ -20,9 +20,9 @@ _RIGHT, _WRONG = "#14632d", "#b3261e"
 
 def draw_contact_sheet(path: Path, results: Results) -> None:
     """The first images of the test, and below them its worst mistakes."""
-    titles = "The first images", "The worst mistakes"
+    parts = {"The first images": (results.first, 4), "The worst mistakes": (results.worst, 3)}
     captions = (text for result in results.first + results.worst for text, _ in _captions(result))
-    font, lacking = font_for({*"".join([*titles, *captions])}, 14)
+    font, lacking = font_for({*"".join([*parts, *captions])}, 14)
     sheet = Image.new("RGB", (_WIDTH, 2000), "white")
     draw, top = ImageDraw.Draw(sheet), _GAP
     if lacking:
@@ -30,7 +30,6 @@ def draw_contact_sheet(path: Path, results: Results) -> None:
         log.warning("%s in samples.png; evaluate --report writes a page that shows them", note)
         draw.text((_GAP, top), note, _WRONG, font)
         top += _LINE + _GAP
-    parts = {titles[0]: (results.first, 4), titles[1]: (results.worst, 3)}
     for title, (shown, rows) in parts.items():
         if not shown:
             continue

@@ -24,17 +24,17 @@ def ctc_gradient(
     if taught is not None:
         logits[:, :, taught:-1] = -np.inf
     gradient = np.exp(logits - logits.max(axis=2, keepdims=True))
-    loss = _descend(gradient, labels, loss_weights)
+    loss = _forward_backward(gradient, labels, loss_weights)
     return (loss, gradient) if loss >= 0 else None
 
 
 @kernel
-def _descend(outputs: np.ndarray, labels: np.ndarray, loss_weights: np.ndarray) -> float:
+def _forward_backward(outputs: np.ndarray, labels: np.ndarray, loss_weights: np.ndarray) -> float:
     """Turn unnormalised probabilities into the gradient, in place. Gives -1 if that fails."""
     count, frames, classes = outputs.shape
     total = 0.0
     for sample in range(count):
-        own, length = outputs[sample], 0
+        sample_outputs, length = outputs[sample], 0
         while length < labels.shape[1] and labels[sample, length] >= 0:
             length += 1
         # The states are blank, first character, blank, ..., last character, blank.
@@ -47,7 +47,7 @@ def _descend(outputs: np.ndarray, labels: np.ndarray, loss_weights: np.ndarray) 
         mass, loss = np.zeros(size + 2), 0.0  # two empty places lie before the first state
         mass[2] = 1.0
         for frame in range(frames):
-            row, scale = own[frame], np.float32(0)
+            row, scale = sample_outputs[frame], np.float32(0)
             for number in range(classes):
                 scale += row[number]
             for number in range(classes):
@@ -75,7 +75,7 @@ def _descend(outputs: np.ndarray, labels: np.ndarray, loss_weights: np.ndarray) 
                 norm += backward[state] * emitted[frame, state]
             if not overlap > _LEAST_OVERLAP:
                 return -1.0
-            row = own[frame]
+            row = sample_outputs[frame]
             for state in range(size):
                 row[states[state]] -= forward[frame, state] * backward[state] / overlap
             for state in range(size):

@@ -86,8 +86,8 @@ def resolve(
         request, optimizer=optimizer, charset=charset.chars, kept_chars=kept
     )
     captchas = isinstance(data, Style) or (isinstance(data, DatasetStats) and data.images.captchas)
-    styled = data.images.may_be_captchas if isinstance(data, DatasetStats) else captchas
-    request = dataclasses.replace(request, prepare=preparation(request, styled))
+    may_be_captchas = data.images.may_be_captchas if isinstance(data, DatasetStats) else captchas
+    request = dataclasses.replace(request, prepare=preparation(request, may_be_captchas))
     defaults: Defaults = {"lr": _LR.get(optimizer, 6e-3), "momentum": 0.9, "decay": 0.7, "stem": 2}
     if isinstance(data, Style):
         defaults |= _for_captchas(request, data, hardware)
@@ -104,9 +104,10 @@ def resolve(
         defaults["wd"] = 0.0
     if request.has_budget:
         del defaults["steps"]
-    if not (entry := architecture(request.model)).built_in:  # a user's block keeps its own sizes
-        own = entry.defaults()
-        defaults |= {key: None for key in NETWORK_KEYS if own.get(key, "absent") is not None}
+    entry = architecture(request.model)
+    if not entry.built_in:  # a user's block keeps its own sizes
+        declared = entry.defaults()
+        defaults |= {key: None for key in NETWORK_KEYS if declared.get(key, "absent") is not None}
     return TextSettings.of(request, defaults)
 
 
@@ -114,9 +115,8 @@ def captcha_style(request: TextRequest) -> Style:
     """The captchas that a request asks for."""
     charset = Charset.parse(DIGITS if request.charset is None else request.charset)
     usual = "3-4" if architecture(request.model).ctc else "4-10"
-    return Style(
-        charset, *parse_length(usual if request.length is None else request.length), request.font
-    )
+    lengths = parse_length(usual if request.length is None else request.length)
+    return Style(charset, *lengths, request.font)
 
 
 def preparation(request: TextRequest, captchas: bool) -> tuple[str, ...]:
@@ -157,8 +157,9 @@ def preprocess_for(
 
 
 def _for_captchas(request: TextRequest, style: Style, hardware: Hardware) -> Defaults:
-    many, height, spare = len(style.charset) > 16, request.height or 32, max(1, hardware.cores - 1)
-    width = max(80, (20 if many else 16) * style.longest) * height / 32
+    large_charset, height = len(style.charset) > 16, request.height or 32
+    workers = hardware.cores if request.generator == "library" else 8 * hardware.gpus
+    width = max(80, (20 if large_charset else 16) * style.longest) * height / 32
     defaults = {
         "length": f"{style.shortest}-{style.longest}",
         "channels": 1,
@@ -167,17 +168,17 @@ def _for_captchas(request: TextRequest, style: Style, hardware: Hardware) -> Def
         # On a GPU, a step of these networks is mostly the cost of starting its kernels.
         "batch_size": 512 * hardware.gpus or 64,
         # A worker of the fast generator makes some 40,000 images/s, and one of the library 400.
-        "workers": spare if request.generator == "library" else min(spare, 8 * hardware.gpus or 1),
+        "workers": _workers(hardware, workers),
         "glyphs": min(40_000, 1200 * len(style.charset)),
         "hard": 0.0,
         "epoch_size": 50_000,
         "val_size": 500,
         "wd": 0.05,
-        "steps": max(2000, 600 * style.longest) * (3 if many else 1),
-        **(_MEDIUM if many else _SMALL),
+        "steps": max(2000, 600 * style.longest) * (3 if large_charset else 1),
+        **(_MEDIUM if large_charset else _SMALL),
     }
     new_lstm = request.model == "lstm_ctc" and not (request.init or request.backbone)
-    if new_lstm and not many and style.longest <= 4 and not style.fonts:
+    if new_lstm and not large_charset and style.longest <= 4 and not style.fonts:
         defaults |= _EASY_CAPTCHAS | (_EASY_CAPTCHAS_MUON if request.optimizer == "muon" else {})
         as_tuned = (request.optimizer, request.generator) == ("muon", "fast")
         if as_tuned and not (hardware.gpus or request.batch_size):
@@ -189,7 +190,7 @@ def _for_lines(hardware: Hardware) -> Defaults:
     return {
         **LINE_SIZE,
         "batch_size": 128 * hardware.gpus or 24,
-        "workers": min(max(1, hardware.cores - 1), 16 * hardware.gpus or 1),
+        "workers": _workers(hardware, 16 * hardware.gpus),
         "epoch_size": 50_000,
         "val_size": 300,
         "wd": 0.05,
@@ -206,7 +207,7 @@ def _for_files(request: TextRequest, data: DatasetStats, hardware: Hardware) -> 
     return {
         **image_size(request, data.images),
         "batch_size": batch_size,
-        "workers": min(max(1, hardware.cores - 1), 4 * hardware.gpus or 1),
+        "workers": _workers(hardware, 4 * hardware.gpus),
         "wd": 0.15,
         "steps": int(np.clip(40 * data.samples / batch_size, 3000, 60_000)),
         **({"lr": 3e-3} if fine_tuning and request.optimizer in ("adamw", "muon") else {}),
@@ -224,6 +225,10 @@ def _for_cores(request: TextRequest, defaults: Defaults, captchas: bool) -> Defa
     threads = request.threads or defaults["threads"]
     batch_size = request.batch_size or max(defaults["batch_size"], least * threads)
     return {"batch_size": batch_size, "replicas": max(1, min(threads, batch_size // least))}
+
+
+def _workers(hardware: Hardware, wanted: int) -> int:
+    return max(1, min(wanted, hardware.cores - 1))
 
 
 def _stretch_to(width: float, height: int, size: tuple[float, float]) -> float:

@@ -22,17 +22,14 @@ def inherit_settings(request: TextRequest, parent: ModelFolder) -> TextRequest:
     """The request with the parent's network and, for generated data, its kind of captcha."""
     spec: TextSpec = parent.spec
     if spec.architecture != request.model:
-        raise SettingsError(
-            f"--init {request.init} is a {spec.architecture}, not a {request.model}"
-        )
+        raise SettingsError(f"{request.init} is a {spec.architecture}, not a {request.model}")
     stored: dict[str, Any] = {"stem": 2} if parent.architecture.built_in else {}
     stored |= {**spec.arguments, "height": spec.preprocess.height}
     fixed = {key: stored.get(key) for key in ("height", *NETWORK_KEYS)}
-    values: dict[str, Any] = {
-        key: tuple(own) if isinstance(own, list) else own for key, own in fixed.items()
-    }
+    values: dict[str, Any] = {k: tuple(v) if isinstance(v, list) else v for k, v in fixed.items()}
     for key, theirs in values.items():
-        if (ours := getattr(request, key)) not in (None, theirs):
+        ours = getattr(request, key)
+        if ours not in (None, theirs):
             raise SettingsError(f"--init {request.init} has {key} {theirs}, not {ours}")
     if request.data is None and request.generator != "lines" and spec.origin.kind == "captchas":
         values["charset"] = spec.origin.charset or spec.charset.chars

@@ -4,10 +4,12 @@ With `taught`, only that many classes and the blank take part. The others are ch
 data lack, and the network would otherwise learn never to give them.
 """
 
-from typing import Any
+from ocrzoo.backend.types import Array, Block, Operators
 
 
-def ctc_loss(F: Any, net: Any, images: Any, labels: Any, taught: int | None = None) -> Any:
+def ctc_loss(
+    F: Operators, net: Block, images: Array, labels: Array, taught: int | None = None
+) -> Array:
     frames = F.transpose(_first_classes(F, net(images), taught), (1, 0, 2))
     labels = F.cast(labels, "float32")
     # The operator leaves the gradient unwritten if every label is empty. So it gets one more
@@ -18,7 +20,9 @@ def ctc_loss(F: Any, net: Any, images: Any, labels: Any, taught: int | None = No
     return F.slice_axis(losses, 0, 0, -1)
 
 
-def position_loss(F: Any, net: Any, images: Any, labels: Any, taught: int | None = None) -> Any:
+def position_loss(
+    F: Operators, net: Block, images: Array, labels: Array, taught: int | None = None
+) -> Array:
     """Cross-entropy at every position, and the distance of the net's count from the length."""
     logits, labels = _first_classes(F, net(images), taught), F.cast(labels, "float32")
     # Wrapping sends the padding, -1, to the last class: "no character".
@@ -29,7 +33,7 @@ def position_loss(F: Any, net: Any, images: Any, labels: Any, taught: int | None
     return miscount - F.sum(chosen, axis=1)
 
 
-def _first_classes(F: Any, logits: Any, count: int | None) -> Any:
+def _first_classes(F: Operators, logits: Array, count: int | None) -> Array:
     if count is None:
         return logits
     parts = F.slice_axis(logits, 2, 0, count), F.slice_axis(logits, 2, -1, None)

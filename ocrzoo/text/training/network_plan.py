@@ -9,6 +9,7 @@ from typing import Any
 
 from ocrzoo.backend.mxnet import mx, nd
 from ocrzoo.backend.mxnet.weights import parameters
+from ocrzoo.backend.types import Block
 from ocrzoo.errors import OcrzooError, SettingsError, first_line
 from ocrzoo.models import STRIDE
 from ocrzoo.registry.architectures import architecture
@@ -41,16 +42,15 @@ class NetworkPlan:
         if offered["backbone"]:
             del offered["widths"], offered["stem"]
         offered = {"classes": len(settings.charset + settings.kept_chars), **offered}
-        return cls(
-            settings.model, offered, corpus.preprocess.shape(corpus.largest_batch[1] // 16 * 16)
-        )
+        shape = corpus.preprocess.shape(corpus.largest_batch[1] // 16 * 16)
+        return cls(settings.model, offered, shape)
 
     @property
     def arguments(self) -> dict[str, Any]:
         named = architecture(self.model).defaults()
-        return {key: own for key, own in self.offered.items() if key in named and own is not None}
+        return {k: value for k, value in self.offered.items() if k in named and value is not None}
 
-    def build(self) -> Any:
+    def build(self) -> Block:
         """A new block, in which the shapes of all parameters are known.
 
         Raises SettingsError if a user's block cannot be built, or has the wrong shape of output.
@@ -62,8 +62,8 @@ class NetworkPlan:
         try:
             net = entry.build(**self.arguments)
             net.infer_shape(nd.zeros((1, *self.shape)))
-            for own in (width, 2 * width) if entry.ctc else (width,):
-                self._check_output(net, (3, channels, height, own), entry.ctc)
+            for tried_width in (width, 2 * width) if entry.ctc else (width,):
+                self._check_output(net, (3, channels, height, tried_width), entry.ctc)
         except OcrzooError:
             raise
         except Exception as error:  # the user's own code may raise anything
@@ -73,28 +73,27 @@ class NetworkPlan:
             ) from error
         return net
 
-    def class_parameters(self, net: Any) -> set[str]:
+    def class_parameters(self, net: Block) -> set[str]:
         """The names of the parameters that have a row for each class."""
         larger = replace(self, offered={**self.offered, "classes": self.offered["classes"] + 1})
         other = parameters(larger.build() if "classes" in self.arguments else net)
-        return {
-            name for name, one in parameters(net).items() if one.shape[0] != other[name].shape[0]
-        }
+        return {name for name, p in parameters(net).items() if p.shape[0] != other[name].shape[0]}
 
-    def _check_output(self, net: Any, images: tuple[int, ...], ctc: bool) -> None:
+    def _check_output(self, net: Block, images: tuple[int, ...], ctc: bool) -> None:
         output = net(mx.sym.var("data"))
         output = mx.sym.Group(output) if isinstance(output, list | tuple) else output
         frames = images[3] // STRIDE if ctc else self.offered["positions"]
         wanted = images[0], frames, self.offered["classes"] + 1
-        if (found := output.infer_shape(data=images)[1] or []) != [wanted]:
+        actual = output.infer_shape(data=images)[1] or []
+        if actual != [wanted]:
             raise SettingsError(
-                f"{self.model} gives the shape {' and '.join(map(str, found))} for images of shape "
-                f"{images}, but {wanted} was expected: "
+                f"{self.model} gives the shape {' and '.join(map(str, actual))} for images of "
+                f"shape {images}, but {wanted} was expected: "
                 f"(N, {'W / 4' if ctc else 'positions'}, classes + 1)"
             )
 
 
-def is_random(net: Any) -> bool:
+def is_random(net: Block) -> bool:
     """Whether the block draws random numbers in training, as Dropout does."""
     nodes = json.loads(net(mx.sym.var("data")).tojson())["nodes"]
     dropping = (node["op"] == "RNN" and float(node["attrs"].get("p", 0)) > 0 for node in nodes)

@@ -70,7 +70,7 @@ class TextRequest(Request):
 
     def unused(self) -> Iterator[tuple[str, str]]:
         mixed = self.data is not None and self.generator == "lines"
-        yield from (one for one in super().unused() if not (mixed and one[0] == "val_size"))
+        yield from (entry for entry in super().unused() if not (mixed and entry[0] == "val_size"))
         if not mixed:
             yield "data_share", "it applies only to --data with --generator lines"
         if self.data is not None:

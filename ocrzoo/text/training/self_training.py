@@ -1,4 +1,4 @@
-"""Self-training: the sure readings of unlabelled images serve as labels."""
+"""Self-training (pseudo-labelling): confident readings of unlabelled images serve as labels."""
 
 from collections.abc import Callable
 from typing import Any
@@ -10,8 +10,8 @@ from ocrzoo.store.folder import Weights
 from ocrzoo.text.reader import PixelReader
 from ocrzoo.text.training.corpora.files import FileCorpus
 
-_SURE = 0.9  # the least likelihood of a reading that is taken as a label
-_BY_CHANCE = 2.5  # wrong characters in validation
+_LEAST_LIKELIHOOD = 0.9  # of a reading that is taken as a label
+_BY_CHANCE = 2.5  # validation errors of so many characters apart count as equal
 _TO_LABEL = 50  # this many images are listed as the ones to label next
 
 
@@ -32,7 +32,7 @@ class SelfTraining:
         return {
             str(number): text
             for number, (text, likelihood) in zip(numbers, readings, strict=True)
-            if likelihood >= _SURE
+            if likelihood >= _LEAST_LIKELIHOOD
             and shortest <= len(text) <= longest
             and not self._corpus.charset.lacks(text)
         }
@@ -45,12 +45,12 @@ class SelfTraining:
         """How many images were used, and those that the finished model is least sure of."""
         numbers = sorted(self._order[:200] if quick else self._order)
         readings = list(reader.read_pixels(self._data.images[i] for i in numbers))
-        doubtful = np.argsort([one.confidence for one in readings], kind="stable")[:_TO_LABEL]
+        least_sure = np.argsort([r.confidence for r in readings], kind="stable")[:_TO_LABEL]
         return {
             "images": len(self._order),
             "used": self._used,
             "least_sure": [
                 {"path": self._data.names[numbers[row]], **readings[row]._asdict()}
-                for row in doubtful
+                for row in least_sure
             ],
         }

@@ -33,7 +33,8 @@ def _straightened(
     image: Image.Image, outline: np.ndarray, baseline: np.ndarray, paper: tuple[int, ...]
 ) -> Image.Image:
     """Rotate the baseline's ends level, and then shift each column up or down onto it."""
-    along = (chord := baseline[-1] - baseline[0]) / np.hypot(*chord)
+    chord = baseline[-1] - baseline[0]
+    along = chord / np.hypot(*chord)
     axes = np.array([along, (-along[1], along[0])])  # along the line, and down from it
     # Some tools draw a baseline from right to left. The text is then still on its upper side.
     middle = (outline @ axes[1]).min() + np.ptp(outline @ axes[1]) / 2

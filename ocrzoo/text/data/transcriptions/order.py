@@ -19,7 +19,7 @@ def line_ranks(root: Element, page: Element) -> dict[Element, int]:
     counts. What no order names comes last. Of several orders, the first that has a line counts.
     """
     orders = [_named(group) for group in root.iterfind(".//ReadingOrder/*")] or [_chained(page)]
-    by_id = {one.get("id") or one.get("ID"): one for one in page.iter()}
+    by_id = {node.get("id") or node.get("ID"): node for node in page.iter()}
     places: dict[Element, Place] = {}
     for number, names in enumerate(orders):
         for name in filter(by_id.__contains__, names):
@@ -27,11 +27,11 @@ def line_ranks(root: Element, page: Element) -> dict[Element, int]:
     lines, waiting = [], [(page, _NOWHERE)]
     while waiting:
         element, place = waiting.pop()
-        own = places.get(element, _NOWHERE)
+        named_at = places.get(element, _NOWHERE)
         if element.tag == "TextLine":
             parts = [*element.iterfind("String"), *element.iterfind("String/Glyph")]
-            own = min([own, *(places[part] for part in parts if part in places)])
-        place = own if own[0] <= place[0] else place
+            named_at = min([named_at, *(places[part] for part in parts if part in places)])
+        place = named_at if named_at[0] <= place[0] else place
         if element.tag == "TextLine":
             lines.append((element, place))
         waiting += [(child, place) for child in sorted(element, key=_position)[::-1]]
@@ -48,7 +48,8 @@ def index_of(element: Element) -> float:
 def _position(element: Element) -> tuple[float, float, float]:
     """The cells of a table go row by row, whether PAGE or Transkribus describes them."""
     row, column = element.get("row"), element.get("col")
-    if (cell := element.find("Roles/TableCellRole")) is not None:
+    cell = element.find("Roles/TableCellRole")
+    if cell is not None:
         row, column = cell.get("rowIndex"), cell.get("columnIndex")
     return _number(row), _number(column), index_of(element)
 
@@ -70,8 +71,8 @@ def _named(group: Element) -> Iterator[str]:
 
 def _chained(page: Element) -> Iterator[str]:
     """Without a <ReadingOrder>, each block of an ALTO file may name the next."""
-    blocks = [one for one in page.iter() if one.tag in _ALTO_BLOCKS]
-    next_of = {one.get("ID", ""): one.get("IDNEXT") for one in blocks}
+    blocks = [block for block in page.iter() if block.tag in _ALTO_BLOCKS]
+    next_of = {block.get("ID", ""): block.get("IDNEXT") for block in blocks}
     followers, outermost = set(next_of.values()), set(page.iterfind("*/*"))
     if not any(followers):
         return

@@ -18,7 +18,7 @@ from ocrzoo.text.preprocess.pixels import orientation
 
 _TOLERANCE = 0.03  # between the proportions of a page and of its image
 _MEASURED_SIZE, _RIM = 1000, 4  # pixels
-_LEAST_GAP = 0.12  # between two values of `_fit`, however many lines there are
+_LEAST_GAP = 0.12  # between two values of `_ink_agreement`, however many lines there are
 
 
 class PlacedPage(NamedTuple):
@@ -53,9 +53,9 @@ def place_page(scan: str, page: Transcription) -> PlacedPage:
     image, turn = open_image(scan), _turn_of(scan, page)
     as_shown = _scaled(page, image, image.info.get("dpi"))
     as_stored = _scaled(page, turn.stored(image)) if any(turn) else None
-    if as_shown and as_stored and (count := len(_drawn(as_shown))):
-        gap = _fit(as_shown) - _fit(as_stored)
-        if abs(gap) < max(_LEAST_GAP, count**-0.5):  # a few lines can fit by chance
+    if as_shown and as_stored and _drawn(as_shown):
+        gap = _ink_agreement(as_shown) - _ink_agreement(as_stored)
+        if abs(gap) < max(_LEAST_GAP, len(_drawn(as_shown)) ** -0.5):  # few lines may fit by chance
             raise DataError(
                 f"{page.path}: an EXIF tag turns {scan}, and it is not clear whether the lines "
                 "were drawn with or without that turn: save the image as they fit it, with no tag"
@@ -69,7 +69,7 @@ def place_page(scan: str, page: Transcription) -> PlacedPage:
         is_turned = _has_shape(page.size[::-1], image.size)
         cause = "turned" if is_turned else "cropped, or they do not belong together"
         raise DataError(f"{page.path}: {shapes}; one of them was {cause}")
-    turned = PlacedPage(image, _moved(as_stored.lines, lambda own: turn.shown(own, image.size)))
+    turned = PlacedPage(image, _moved(as_stored.lines, lambda xy: turn.shown(xy, image.size)))
     # A camera that looks down at a page often gives a tag to pixels that are upright already.
     is_mirrored = sum(turn) % 2 == 1
     return turned if is_mirrored else max(turned, as_stored, key=_uprightness)
@@ -107,10 +107,10 @@ def _has_shape(size: Sequence[float], other: Sequence[float]) -> bool:
 
 
 def _moved(lines: Sequence[TextLine], move: Callable[[np.ndarray], np.ndarray]) -> list[TextLine]:
-    return [one._replace(outline=move(one.outline), baseline=move(one.baseline)) for one in lines]
+    return [TextLine(line.id, line.text, move(line.outline), move(line.baseline)) for line in lines]
 
 
-def _fit(page: PlacedPage) -> float:
+def _ink_agreement(page: PlacedPage) -> float:
     """The logarithm of how much more the grey changes inside the outlines than just around them."""
     grey = page.image.convert("L")
     grey.thumbnail((_MEASURED_SIZE, _MEASURED_SIZE))

@@ -5,7 +5,7 @@ import operator
 import os
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from itertools import takewhile
+from itertools import chain, takewhile
 from typing import NamedTuple
 from urllib.parse import unquote
 
@@ -28,9 +28,9 @@ class _Match(NamedTuple):
 
     def closeness(self) -> tuple[int, int]:
         """How deep the folder is that holds both, and how many folders below it are named alike."""
-        home, place = self.folders
-        depth = _common(home, place)
-        return depth, len(set(home[depth:]) & set(place[depth:]))
+        page_folder, image_folder = self.folders
+        depth = _common(page_folder, image_folder)
+        return depth, len(set(page_folder[depth:]) & set(image_folder[depth:]))
 
     def steps(self) -> int:
         """How many folders up and down lie between the two."""
@@ -38,8 +38,8 @@ class _Match(NamedTuple):
 
     def rank(self) -> tuple[int, int, bool]:
         """Among images that are equally close, the lowest is the one that the page means."""
-        wanted, found = map(_plain_parts, (self.page.image_name, os.path.abspath(self.image)))
-        return -_common(wanted[-2::-1], found[-2::-1]), self.steps(), wanted[-1] != found[-1]
+        wanted, actual = map(_plain_parts, (self.page.image_name, os.path.abspath(self.image)))
+        return -_common(wanted[-2::-1], actual[-2::-1]), self.steps(), wanted[-1] != actual[-1]
 
     def is_at_its_path(self) -> bool:
         """Whether the page gives a path with folders, and that leads to this very image."""
@@ -57,7 +57,7 @@ def find_scans(
     index = _Index(images)
     matches = list(map(index.matches, pages))
     closest: dict[tuple[int, Folder], tuple[int, int]] = defaultdict(lambda: (0, 0))
-    for match in (match for own in matches for match in own):
+    for match in chain.from_iterable(matches):
         for side in enumerate(match.folders):
             closest[side] = max(closest[side], match.closeness())
 
@@ -65,46 +65,46 @@ def find_scans(
         return all(closest[side] == match.closeness() for side in enumerate(match.folders))
 
     chosen = []
-    for page, own in zip(pages, matches, strict=True):
-        near = [one for one in own if one.is_at_its_path() or is_partner(one)]
+    for page, candidates in zip(pages, matches, strict=True):
+        near = [match for match in candidates if match.is_at_its_path() or is_partner(match)]
         near.sort(key=_Match.rank)
         if not near:
-            faults.append(_missing(page, own[0].image if own else None))
+            faults.append(_missing(page, candidates[0].image if candidates else None))
         elif len(near) > 1 and near[0].rank() == near[1].rank():
             faults.append(f"{page.path}: its image could be {near[0].image} or {near[1].image}")
         else:
             chosen.append(near[0])
-    chosen = _without_rivals(chosen, faults)
-    if renamed := [one for one in chosen if one.page.image_name and not one.is_named]:
+    chosen = _one_page_for_each_image(chosen, faults)
+    if renamed := [match for match in chosen if match.page.image_name and not match.is_named]:
         page, image = renamed[0].page, renamed[0].image
         log.warning(
             f"{page.path} names {page.image_name[:300]}, and is taken to be renamed together with "
             f"{image}" + f"; so are {len(renamed) - 1:,} more files" * (len(renamed) > 1)
         )
-    return [(one.image, one.page) for one in chosen]
+    return [(match.image, match.page) for match in chosen]
 
 
-def _without_rivals(chosen: Sequence[_Match], faults: list[str]) -> list[_Match]:
+def _one_page_for_each_image(chosen: Sequence[_Match], faults: list[str]) -> list[_Match]:
     """Where two files of one format want an image, one that names it or lies nearer has it."""
 
     def distance(match: _Match) -> tuple[bool, int]:
         return not match.is_named, match.steps()
 
     least: dict[tuple[str, str], tuple[bool, int]] = {}
-    for one in sorted(chosen, key=distance):
-        least.setdefault((one.image, one.page.format), distance(one))
+    for match in sorted(chosen, key=distance):
+        least.setdefault((match.image, match.page.format), distance(match))
     kept = []
-    for one in chosen:
-        if distance(one) == least[one.image, one.page.format]:
-            kept.append(one)
+    for match in chosen:
+        if distance(match) == least[match.image, match.page.format]:
+            kept.append(match)
         else:
-            faults.append(_missing(one.page, one.image))
+            faults.append(_missing(match.page, match.image))
     return kept
 
 
-def _missing(page: Transcription, namesake: str | None) -> str:
+def _missing(page: Transcription, same_name: str | None) -> str:
     name = page.image_name[:300] or _stem(os.path.basename(page.path))
-    other = f"; {namesake} belongs to other pages" if namesake else ""
+    other = f"; {same_name} belongs to other pages" if same_name else ""
     return f"{page.path}: its image {name} is missing{other}"
 
 
@@ -125,16 +125,16 @@ class _Index:
         """The images of the page's name, in the innermost folder around it that holds any."""
         for up in (os.curdir, os.pardir):
             self._list(os.path.normpath(os.path.join(os.path.dirname(page.path), up)))
-        home, name = _folder(page.path), _plain_parts(page.image_name)[-1]
+        page_folder, name = _folder(page.path), _plain_parts(page.image_name)[-1]
         if image := self._by_path.get(_path_in(page)):
-            return [_Match(page, image, True, (home, _folder(image)))]
+            return [_Match(page, image, True, (page_folder, _folder(image)))]
         # The image may have been converted, or renamed together with its XML file.
         stems = [_stem(name), _stem(unquote(name)), name, _stem(_plain_parts(page.path)[-1])]
         for stem in stems:
-            for depth in range(len(home), 0, -1):
-                if found := sorted(self._below.get((home[:depth], stem), ())):
+            for depth in range(len(page_folder), 0, -1):
+                if images := sorted(self._below.get((page_folder[:depth], stem), ())):
                     is_named = stem in stems[:-1]
-                    return [_Match(page, one, is_named, (home, _folder(one))) for one in found]
+                    return [_Match(page, i, is_named, (page_folder, _folder(i))) for i in images]
         return []
 
     def _list(self, folder: str) -> None:

@@ -57,7 +57,8 @@ def read_transcription(name: str) -> Transcription:
             element.tag = element.tag.rpartition("}")[2]
         if root.tag not in ("alto", "PcGts"):
             raise ValueError(f"it is neither ALTO nor PAGE: its root is <{root.tag}>")
-        if len(pages := list(root.iter("Page"))) != 1:
+        pages = list(root.iter("Page"))
+        if len(pages) != 1:
             raise ValueError(f"it describes {len(pages)} pages, and one for each file is expected")
         return (_alto if root.tag == "alto" else _page)(name, root, pages[0])
     except DefusedXmlException as error:
@@ -102,27 +103,23 @@ def _alto_text(line: Element) -> str:
 def _page(name: str, root: Element, page: Element) -> Transcription:
     lines = []
     for line_id, line in _lines(root, page, "id"):
-        outline, baseline = (
-            _page_points(line.find(tag), line_id) for tag in ("Coords", "Baseline")
-        )
+        outline = _page_points(line.find("Coords"), line_id)
+        baseline = _page_points(line.find("Baseline"), line_id)
         text = _page_text(line) or " ".join(filter(None, map(_page_text, line.findall("Word"))))
-        lines.append(
-            TextLine(line_id, text, outline if outline[2:].size else box_around(outline), baseline)
-        )
+        outline = outline if len(outline) > 2 else box_around(outline)
+        lines.append(TextLine(line_id, text, outline, baseline))
     size = _size(page, "imageWidth", "imageHeight")
     return Transcription(name, "PAGE", page.get("imageFilename", "").strip(), size, lines)
 
 
 def _page_text(element: Element) -> str:
     """Of several versions, the one with the lowest index is the truth."""
-    versions = element.findall("TextEquiv")
-    if not versions:
-        return ""
-    best = min(versions, key=index_of)
+    best = min(element.findall("TextEquiv"), key=index_of, default=Element("TextEquiv"))
     return best.findtext("Unicode") or best.findtext("PlainText") or ""
 
 
 def _page_points(element: Element | None, line_id: str) -> np.ndarray:
+    """Old versions of PAGE have a <Point> for each point."""
     if element is None:
         return _points("", line_id)
     older = " ".join(f"{point.get('x')},{point.get('y')}" for point in element.findall("Point"))
@@ -160,7 +157,8 @@ def box_around(points: np.ndarray) -> np.ndarray:
 
 
 def _points(text: str, line_id: str) -> np.ndarray:
-    if len(numbers := _numbers(text, line_id)) % 2:
+    numbers = _numbers(text, line_id)
+    if len(numbers) % 2:
         raise ValueError(f"the points of {line_id} are an odd count of numbers")
     return np.array(numbers, float).reshape(-1, 2)
 

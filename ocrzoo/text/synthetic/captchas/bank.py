@@ -6,6 +6,7 @@ or mixing two columns is one run of adjacent values.
 
 from __future__ import annotations
 
+import math
 import random
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
@@ -46,18 +47,16 @@ def draw_bank(style: Style, rng: np.random.Generator, glyphs: int) -> Bank:
     python_rng = random.Random(int(rng.integers(2**63)))
     painter = seeded_library(python_rng).ImageCaptcha(fonts=style.font_files)
     fonts = painter.truefonts
-    poses = len(fonts) * -(-max(MIN_POSES, glyphs // len(style.charset)) // len(fonts))
+    poses_per_font = math.ceil(max(MIN_POSES, glyphs // len(style.charset)) / len(fonts))
     drawn = []
     for char in style.charset.chars:
         for font in fonts:
             upright, cell = _upright(char, font), _cell(char, font)
-            drawn += [
-                _columns(distort(upright, cell, python_rng)) for _ in range(poses // len(fonts))
-            ]
+            drawn += [_columns(distort(upright, cell, python_rng)) for _ in range(poses_per_font)]
     kinds = painter.create_noise_dots, painter.create_noise_curve
     noise = [_inked(draw) for draw in kinds for _ in range(NOISE_LAYERS)]
     gaps = np.array([_cell(" ", font)[0] for font in fonts])
-    return Bank(Ragged.of(drawn), poses, gaps, Ragged.of(noise))
+    return Bank(Ragged.of(drawn), poses_per_font * len(fonts), gaps, Ragged.of(noise))
 
 
 def distort(upright: Image.Image, cell: tuple[int, int], python_rng: random.Random) -> Image.Image:

@@ -18,7 +18,7 @@ from ocrzoo.text.synthetic.captchas.bank import NOISE_LAYERS, ROWS, Bank
 from ocrzoo.text.synthetic.captchas.style import HEIGHT, WIDTH
 
 # The columns of `uniforms`, one row of uniform numbers for each image.
-PAPER, INK, DOTS, ARC, PER_CHAR = 0, 3, 6, 7, 8
+PAPER, INK, NOISE, PER_CHAR = 0, 3, 6, 8
 HAS_GAP, GAP, GAP_OVERLAP, POSE, OVERLAP, DRAWS_PER_CHAR = range(6)
 
 
@@ -78,7 +78,7 @@ def compose(
         else:
             paint(bank, glyphs[:length], lefts, grey_ink, page)
         for kind in range(2):
-            layer = kind * NOISE_LAYERS + int(uniforms[n, DOTS + kind] * NOISE_LAYERS)
+            layer = kind * NOISE_LAYERS + int(uniforms[n, NOISE + kind] * NOISE_LAYERS)
             for i in range(bank.noise.starts[layer], bank.noise.starts[layer + 1]):
                 page[bank.noise.values[uint64(i)]] = 1
         smooth(page, smoothed)
@@ -104,21 +104,21 @@ def lay_out(
     """
     length = columns = 0
     while length < len(label) and label[length] >= 0:
-        own = uniforms[PER_CHAR + length * DRAWS_PER_CHAR :]
-        glyph = label[length] * bank.poses + int(own[POSE] * bank.poses)
-        gap = bank.gaps[int(own[GAP] * len(bank.gaps))] if own[HAS_GAP] > 0.5 else 0
+        draws = uniforms[PER_CHAR + length * DRAWS_PER_CHAR :]
+        glyph = label[length] * bank.poses + int(draws[POSE] * bank.poses)
+        gap = bank.gaps[int(draws[GAP] * len(bank.gaps))] if draws[HAS_GAP] > 0.5 else 0
         glyphs[length], lefts[length] = glyph, gap
         columns += gap + (bank.glyphs.starts[glyph + 1] - bank.glyphs.starts[glyph]) // ROWS
         length += 1
     mean = columns // length
     x, overlaps = mean // 10, mean // 4 + 1
     for i in range(length):
-        own = uniforms[PER_CHAR + i * DRAWS_PER_CHAR :]
+        draws = uniforms[PER_CHAR + i * DRAWS_PER_CHAR :]
         if lefts[i]:
-            x += lefts[i] - int(own[GAP_OVERLAP] * overlaps)
+            x += lefts[i] - int(draws[GAP_OVERLAP] * overlaps)
         lefts[i] = x
         x += (bank.glyphs.starts[glyphs[i] + 1] - bank.glyphs.starts[glyphs[i]]) // ROWS
-        x -= int(own[OVERLAP] * overlaps)
+        x -= int(draws[OVERLAP] * overlaps)
     return length, columns
 
 

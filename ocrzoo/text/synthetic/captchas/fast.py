@@ -30,11 +30,11 @@ class FastCaptchas:
         self.draw(rng, 1)  # compile now, before any clock runs
 
     def draw(
-        self, rng: np.random.Generator, count: int, own: slice = slice(None)
+        self, rng: np.random.Generator, count: int, rows: slice = slice(None)
     ) -> tuple[np.ndarray, np.ndarray]:
-        """uint8 images (count, *shape) and their padded labels. Only the rows `own` are drawn."""
+        """uint8 images (count, *shape) and their padded labels. Only these `rows` are drawn."""
         labels = self.style.draw_labels(rng, count)
         uniforms = draw_uniforms(rng, count, self.style.longest, self._hard)
         images = np.zeros((count, *self.shape), np.uint8)
-        compose(self._bank, labels[own], uniforms[own], self._across, self._down, images[own])
+        compose(self._bank, labels[rows], uniforms[rows], self._across, self._down, images[rows])
         return images, labels

@@ -15,7 +15,7 @@ from ocrzoo.text.synthetic.captchas.style import Style
 
 
 def seeded_library(python_rng: random.Random) -> ModuleType:
-    """A private copy of `captcha.image` that draws from `source` instead of `secrets`.
+    """A private copy of `captcha.image` that draws from `python_rng` instead of `secrets`.
 
     Patching the shared module would make the captchas of the host program predictable.
     """

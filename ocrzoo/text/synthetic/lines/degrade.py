@@ -41,12 +41,12 @@ class Degradation(NamedTuple):
         uniform, kind = rng.uniform, rng.random()
         if kind < 0.08:  # a PDF
             return cls(uniform(0.2, 0.6), 0.5, 1.0, 0.0, 0.0, uniform(0, 70), 255.0, 0.0)
-        print_ = (scale * uniform(0.5, 1.5), rng.triangular(0.15, 0.64, 0.4))
+        strokes = (scale * uniform(0.5, 1.5), rng.triangular(0.15, 0.64, 0.4))
         flaws = (uniform(0, 0.12), 0.2 * rng.random() ** 2)
         if kind < 0.6:
-            return cls(*print_, 1000.0, *flaws, 0.0, 255.0, 0.0)
+            return cls(*strokes, 1000.0, *flaws, 0.0, 255.0, 0.0)
         tones = (uniform(0, 100), uniform(170, 255), uniform(0, 10))
-        return cls(*print_, uniform(1, 3), *flaws, *tones)
+        return cls(*strokes, uniform(1, 3), *flaws, *tones)
 
 
 @kernel
@@ -64,8 +64,8 @@ def stamp(
         left, top = left + int(np.floor(xs[n] + 0.5)), top + int(np.floor(ys[n] + 0.5))
         for y in range(max(0, -top), min(height, page.shape[0] - top)):
             for x in range(max(0, -left), min(width, page.shape[1] - left)):
-                own = np.uint8(ink[start + y * width + x] * strengths[n])
-                page[top + y, left + x] = max(page[top + y, left + x], own)
+                value = np.uint8(ink[start + y * width + x] * strengths[n])
+                page[top + y, left + x] = max(page[top + y, left + x], value)
 
 
 def scan(page: np.ndarray, damage: Degradation, rng: Random) -> np.ndarray:

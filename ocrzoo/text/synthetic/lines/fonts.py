@@ -54,27 +54,28 @@ class FontGlyphs(NamedTuple):
 
 def load_fonts(locations: Sequence[str], charset: Charset) -> list[list[FontGlyphs]]:
     """The usable fonts of each file or folder."""
-    found = {location: _font_files(Path(location)) for location in locations or [SYSTEM_FONTS]}
-    if (glyphs := sum(map(len, found.values())) * len(charset)) > MAX_GLYPHS:
+    locations = locations or [SYSTEM_FONTS]
+    files = {location: _font_files(Path(location)) for location in locations}
+    count = sum(map(len, files.values())) * len(charset)
+    if count > MAX_GLYPHS:
         raise DataError(
-            f"these fonts and characters make {glyphs:,} glyphs, and the limit is "
+            f"these fonts and characters make {count:,} glyphs, and the limit is "
             f"{MAX_GLYPHS:,}: give fewer fonts with --font"
         )
     extras = "".join([*LOOKALIKES.values(), *LIGATURES.values(), LONG_S])
     chars, groups = charset.chars + charset.lacks(extras), {}
-    for location, paths in found.items():
+    visible = set(charset.chars.strip())
+    for location, paths in files.items():
         # A font that the user names is taken as it is; a folder also holds fonts of symbols.
         drawn = [_draw_glyphs(path, chars, Path(location).is_dir()) for path in paths]
-        groups[location] = [
-            glyphs for glyphs in drawn if glyphs and glyphs.rows.keys() & set(charset.chars.strip())
-        ]
+        groups[location] = [font for font in drawn if font and font.rows.keys() & visible]
         if not groups[location]:
             raise DataError(f"{location} has no font for this text: give another --font")
     used = {glyphs.path for group in groups.values() for glyphs in group}
-    unused = len(set().union(*found.values()) - used)
+    unused = len(set().union(*files.values()) - used)
     note = f"; {unused} more are unreadable, or of symbols or small capitals" if unused else ""
     log.info("Drawing %d characters in %d fonts%s", len(charset), len(used), note)
-    return [groups[location] for location in locations or [SYSTEM_FONTS]]
+    return [groups[location] for location in locations]
 
 
 def _font_files(location: Path) -> list[str]:
@@ -89,15 +90,15 @@ def _font_files(location: Path) -> list[str]:
     return paths
 
 
-def _draw_glyphs(path: str, chars: str, choosy: bool) -> FontGlyphs | None:
-    """None for a font without these characters and, if `choosy`, for any unsuitable font."""
+def _draw_glyphs(path: str, chars: str, in_folder: bool) -> FontGlyphs | None:
+    """None for a font without these characters and, `in_folder`, for any unsuitable font."""
     try:
         font, covered = open_font(path, EM)
     except DataError:
-        if choosy:  # as fonts of coloured emoji are, which come in one size
+        if in_folder:  # as fonts of coloured emoji are, which come in one size
             return None
         raise
-    if choosy and {*"hpx"} <= covered and not _has_small_letters(font):
+    if in_folder and {*"hpx"} <= covered and not _has_small_letters(font):
         return None
     return _glyphs_of(font, path, "".join(filter(covered.__contains__, chars)), "L")
 

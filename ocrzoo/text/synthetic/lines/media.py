@@ -33,14 +33,14 @@ class Medium(NamedTuple):
 
     @classmethod
     def draw(cls, rng: Random) -> Medium:
-        kind = rng.choices([_press, _screen, _typewriter, _thermal, _dots], [54, 23, 6, 13, 4])[0]
-        return kind(rng)
+        kinds = _press, _screen, _typewriter, _thermal, _dot_matrix
+        return rng.choices(kinds, [54, 23, 6, 13, 4])[0](rng)
 
     def image(self, rng: Random, ink: np.ndarray) -> Image.Image:
         image = Image.fromarray(self.finish(rng, ink, self))
         if rng.random() < (0.1 if self.finish is _printed else 0.3):
-            quality = rng.randint(30 if image.height < 20 else 15, 85)
-            image.save(file := io.BytesIO(), "jpeg", quality=quality)
+            file = io.BytesIO()
+            image.save(file, "jpeg", quality=rng.randint(30 if image.height < 20 else 15, 85))
             return Image.open(file).copy()
         return image
 
@@ -52,7 +52,7 @@ def _press(rng: Random) -> Medium:
 def _screen(rng: Random) -> Medium:
     pixels = rng.choice(_SCREEN_SIZES) if rng.random() < 0.5 else 0
     shape = rng.choices(["", "field", "receipt"], [45, 50, 5])[0]
-    return Medium(_shown, shape, pixels=pixels, spacing=0.3)
+    return Medium(_on_screen, shape, pixels=pixels, spacing=0.3)
 
 
 def _typewriter(rng: Random) -> Medium:
@@ -61,15 +61,14 @@ def _typewriter(rng: Random) -> Medium:
 
 
 def _thermal(rng: Random) -> Medium:
-    pixels = rng.choice([0, 0, 0, 16, 20, 24])
-    return _till(rng, _burnt, pixels)
+    return _receipt_printer(rng, _thermal_print, rng.choice([0, 0, 0, 16, 20, 24]))
 
 
-def _dots(rng: Random) -> Medium:
-    return _till(rng, _needled, rng.choice([11, 12, 13, 16]))
+def _dot_matrix(rng: Random) -> Medium:
+    return _receipt_printer(rng, _dot_matrix_print, rng.choice([11, 12, 13, 16]))
 
 
-def _till(rng: Random, finish: Callable[..., np.ndarray], pixels: int) -> Medium:
+def _receipt_printer(rng: Random, finish: Callable[..., np.ndarray], pixels: int) -> Medium:
     widening = rng.choices(
         [rng.uniform(0.72, 1.2), rng.uniform(0.5, 0.72), rng.uniform(1.2, 1.9)], [76, 12, 12]
     )[0]
@@ -82,7 +81,7 @@ def _printed(rng: Random, ink: np.ndarray, medium: Medium) -> np.ndarray:
     return scan(_resized(ink, scale), Degradation.draw(rng, scale), rng)
 
 
-def _shown(rng: Random, ink: np.ndarray, medium: Medium) -> np.ndarray:
+def _on_screen(rng: Random, ink: np.ndarray, medium: Medium) -> np.ndarray:
     if not medium.pixels:  # smoothed without regard to the pixels, as phones and browsers do
         ink = _resized(ink, rng.triangular(11, EM, 13) / EM, resample=Image.Resampling.HAMMING)
     elif rng.random() < 0.2:  # a screenshot that was enlarged
@@ -101,7 +100,7 @@ def _typed(rng: Random, ink: np.ndarray, medium: Medium) -> np.ndarray:
     return scan(_resized(ink, scale), Degradation(*strokes, *flaws, *tones, uniform(0, 10)), rng)
 
 
-def _burnt(rng: Random, ink: np.ndarray, medium: Medium) -> np.ndarray:
+def _thermal_print(rng: Random, ink: np.ndarray, medium: Medium) -> np.ndarray:
     """A dead heating element leaves a white column, and the paper fades unevenly."""
     if medium.pixels:
         ink = _resized(ink, 2, resample=Image.Resampling.NEAREST)
@@ -116,7 +115,7 @@ def _burnt(rng: Random, ink: np.ndarray, medium: Medium) -> np.ndarray:
     return _receipt(rng, (ink * strength).astype(np.uint8), medium, 2 * medium.pixels or EM)
 
 
-def _needled(rng: Random, ink: np.ndarray, medium: Medium) -> np.ndarray:
+def _dot_matrix_print(rng: Random, ink: np.ndarray, medium: Medium) -> np.ndarray:
     """Each pixel of a small font is one round dot."""
     across, down = np.meshgrid(*[np.arange(4) - 1.5] * 2)
     dot = np.clip(rng.uniform(1.6, 2.6) - np.hypot(across * rng.uniform(0.6, 1), down), 0, 1)

@@ -56,18 +56,18 @@ class LineRenderer:
         for font in self.fonts:
             self._families.setdefault(font.family, []).append(font)
 
-    def draw(self, rng: Random, aspect: float, most: float = np.inf) -> tuple[Image.Image, str]:
-        """A line about `aspect` times as wide as high, which needs at most `most` CTC frames."""
+    def draw(self, rng: Random, aspect: float, frames: float = np.inf) -> tuple[Image.Image, str]:
+        """A line about `aspect` times as wide as high, whose label fits into so many `frames`."""
         for _ in range(_TRIES):
-            fonts = self._fonts(rng, medium := Medium.draw(rng))
-            own = aspect / medium.widening
-            words = self.sampler.line(rng, int(3.5 * own) + 2, medium.shape).split(" ")
+            medium = Medium.draw(rng)
+            fonts, font_aspect = self._fonts(rng, medium), aspect / medium.widening
+            words = self.sampler.line(rng, int(3.5 * font_aspect) + 2, medium.shape).split(" ")
             lacking = {c for c in set("".join(words)) for f in fonts if c not in f.rows}
             words = [word for word in words if word and lacking.isdisjoint(word)]
             # A line that lost most of its words would be stretched out of shape.
-            if sum(map(len, words)) >= 2 * own:
+            if sum(map(len, words)) >= 2 * font_aspect:
                 line = typeset(rng, fonts, words, medium, self.charset)
-                return _render(rng, fonts, line, medium, own, most)
+                return _render(rng, fonts, line, medium, font_aspect, frames)
         raise DataError("the fonts cannot draw the words of this text: give another --font")
 
     def lines(self, rng: Random, count: int) -> Iterator[tuple[Image.Image, str]]:
@@ -91,7 +91,7 @@ class LineRenderer:
 
 
 def _render(
-    rng: Random, fonts: Fonts, line: Line, medium: Medium, aspect: float, most: float
+    rng: Random, fonts: Fonts, line: Line, medium: Medium, aspect: float, frames: float
 ) -> tuple[Image.Image, str]:
     """Crop the line where it has this aspect, and draw it."""
     em, loose = fonts[0].em, rng.choices([0.05, 0.18, 0.4], [45, 43, 12])[0]
@@ -106,19 +106,19 @@ def _render(
     bottoms = np.maximum.accumulate(np.maximum(line.ys + top + height, 0)) + below
     start = line.xs[0] + left[0] - before
     rights = np.maximum.accumulate(line.xs + left + width) + after
-    misfit = np.abs((rights - start) / (bottoms - tops) / aspect - 1)
+    aspect_error = np.abs((rights - start) / (bottoms - tops) / aspect - 1)
     # People crop whole words and whole amounts.
-    last = int(np.argmin(misfit - 0.15 * (np.array([*line.pieces[1:], " "]) == " ")))
+    last = int(np.argmin(aspect_error - 0.15 * (np.array([*line.pieces[1:], " "]) == " ")))
     while last and (
-        line.pieces[last] == " " or frames_needed("".join(line.pieces[: last + 1])) > most
+        line.pieces[last] == " " or frames_needed("".join(line.pieces[: last + 1])) > frames
     ):
         last -= 1
     size = round(bottoms[last]) - round(tops[last]), max(2, round(rights[last] - start))
     page = np.zeros(size, np.uint8)
     line = line._replace(xs=line.xs - round(start), ys=line.ys - round(tops[last]))
     for other, font in enumerate(fonts):
-        mine = np.flatnonzero(line.second[: last + 1] == other)
-        stamp(page, font.ink, line.boxes[mine], line.xs[mine], line.ys[mine], line.strengths[mine])
+        at = np.flatnonzero(line.in_second_font[: last + 1] == other)
+        stamp(page, font.ink, line.boxes[at], line.xs[at], line.ys[at], line.strengths[at])
     _stray_marks(rng, page, fonts[0], line, medium)
     return medium.image(rng, page), "".join(line.pieces[: last + 1])
 
@@ -127,7 +127,7 @@ def _stray_marks(
     rng: Random, page: np.ndarray, font: FontGlyphs, line: Line, medium: Medium
 ) -> None:
     """The lines above and below, as far as they reach into the crop; specks; an underline."""
-    boxes, em = line.boxes[~line.second][::-1].copy(), font.em
+    boxes, em = line.boxes[~line.in_second_font][::-1].copy(), font.em
     for side in (-1, 1):
         if rng.random() < 0.3 * medium.spacing:
             xs, ys = line.xs + rng.uniform(-em, em), line.ys + side * em * rng.uniform(1.0, 1.25)

@@ -7,6 +7,7 @@ import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Sequence
+from itertools import starmap
 from pathlib import Path
 from random import Random
 from string import ascii_lowercase, ascii_uppercase, digits
@@ -55,7 +56,7 @@ class TextSampler:
             raise DataError("there is no word list: give --text FILE, or apt install wamerican")
         self.files = list(files or [SYSTEM_WORDS])
         read = {name: _read(Path(name)) for name in set(self.files)}
-        self.charset = charset or Charset.of([*(_chars(*one) for one in read.values()), *labels])
+        self.charset = charset or Charset.of([*starmap(_chars, read.values()), *labels])
         samplers = {name: self._sampler(name, *entry) for name, entry in read.items()}
         self._samplers = [samplers[name] for name in self.files]
         words = " ".join(labels).split()
@@ -75,7 +76,8 @@ class TextSampler:
 
     def _sampler(self, name: str, words: list[str], listed: bool) -> _RunningText | _WordList:
         allowed = set(self.charset.chars)
-        if not (words := [word for word in words if allowed.issuperset(word)]):
+        words = list(filter(allowed.issuperset, words))
+        if not words:
             raise DataError(f"no word of {name} can be written with --charset")
         return (_WordList if listed else _RunningText)(_drawable(name, words), self.charset)
 

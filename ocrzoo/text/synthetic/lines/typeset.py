@@ -26,34 +26,32 @@ class Line(NamedTuple):
     xs: np.ndarray
     ys: np.ndarray
     strengths: np.ndarray
-    second: np.ndarray  # which glyphs are in the second font
+    in_second_font: np.ndarray
 
 
 def typeset(rng: Random, fonts: Fonts, words: list[str], medium: Medium, charset: Charset) -> Line:
     fixed, em, uneven = fonts[0].monospaced, fonts[0].em, medium.spacing
     ligatures, curly = not fixed and rng.random() < 0.6 * uneven, rng.random() < 0.8 * uneven
-    mixed, long_s = (
-        rng.choices([0.0, 0.3], [85, 15])[0] * (uneven == 1),
-        medium.long_s and not fixed,
-    )
+    mixed = rng.choices([0.0, 0.3], [85, 15])[0] * (uneven == 1)
+    long_s = medium.long_s and not fixed
     pieces: list[str] = []
     rows, second = [], []
     for word in words:
         other = rng.random() < mixed
-        index, said, shown = fonts[other].rows, list(word), word
+        index, labels, shown = fonts[other].rows, list(word), word
         if _TYPOGRAPHIC.search(word):
-            said, shown = _glyphs(rng, index, word, ligatures, curly, charset)
+            labels, shown = _glyphs(rng, index, word, ligatures, curly, charset)
         if long_s and LONG_S in index and LONG_S not in charset.classes:
             shown = re.sub(r"s(?=[a-z])", LONG_S, shown)
-        pieces += [*said, " "]
+        pieces += [*labels, " "]
         rows += [*map(index.__getitem__, shown), 0]
-        second += [other] * (len(said) + 1)
+        second += [other] * (len(labels) + 1)
     glyph, other_font, gap = np.array(rows), np.array(second), np.array(pieces) == " "
     boxes, advances = np.zeros((len(rows), 5), np.int32), np.zeros(len(rows))
-    for font, mine in zip(fonts, (~other_font & ~gap, other_font & ~gap), strict=True):
-        boxes[mine], advances[mine] = font.boxes[glyph[mine]], font.advances[glyph[mine]]
+    for font, chosen in zip(fonts, (~other_font & ~gap, other_font & ~gap), strict=True):
+        boxes[chosen], advances[chosen] = font.boxes[glyph[chosen]], font.advances[glyph[chosen]]
     tracking = em * uneven * rng.triangular(-0.045, 0.08, 0.0)
-    if not medium.smooth:  # a till spaces its letters by whole dots
+    if not medium.smooth:  # a receipt printer spaces its letters by whole dots
         tracking = em * rng.choices([0, rng.uniform(0, 0.16)], [6, 4])[0]
     if medium.pixels:
         tracking = round(tracking)
@@ -76,14 +74,14 @@ def _glyphs(
     rng: Random, index: dict[str, int], word: str, ligatures: bool, curly: bool, charset: Charset
 ) -> tuple[list[str], str]:
     """The label of each glyph of a word, and the characters that draw those glyphs."""
-    said, glyphs = [], ""
+    labels, glyphs = [], ""
     for at, piece in enumerate(_JOINED.findall(word) if ligatures else word):
         shown = LIGATURES.get(piece, piece)
         if piece == "-" and curly and rng.random() < 0.25:
             shown = rng.choice(LOOKALIKES[piece])
         elif piece in ("'", '"') and curly:
             shown = LOOKALIKES[piece][at > 0]
-        fancy = shown in index and shown not in charset.classes
-        said += [piece] if fancy else list(piece)
-        glyphs += shown if fancy else piece
-    return said, glyphs
+        is_typographic = shown in index and shown not in charset.classes
+        labels += [piece] if is_typographic else list(piece)
+        glyphs += shown if is_typographic else piece
+    return labels, glyphs

@@ -48,15 +48,14 @@ def augment(
     out = np.zeros(shape, np.uint8)
     moves = draw_moves(count, height, width, strength, rng)
     most = (strength.stroke, strength.blur, strength.contrast, strength.contrast, strength.noise)
-    looks = (rng.uniform(-1, 1, (count, 5)) * most).astype(np.float32)
+    amounts = (rng.uniform(-1, 1, (count, 5)) * most).astype(np.float32)
     starts = rng.integers(len(_NOISE), size=count)
     warped = np.empty((height, width), np.float32)
     for row, image in images.items():
         for channel in range(channels):
             warp(image[channel], moves[row], warped)
-            degrade(
-                warped, looks[row], _NOISE, starts[row] + channel * warped.size, out[row, channel]
-            )
+            start = starts[row] + channel * warped.size
+            degrade(warped, amounts[row], _NOISE, start, out[row, channel])
     return out
 
 
@@ -116,11 +115,11 @@ def warp(image: np.ndarray, moves: np.ndarray, out: np.ndarray) -> None:
 
 @kernel
 def degrade(
-    plane: np.ndarray, look: np.ndarray, noise: np.ndarray, start: int, out: np.ndarray
+    plane: np.ndarray, amounts: np.ndarray, noise: np.ndarray, start: int, out: np.ndarray
 ) -> None:
-    """Change stroke weight, sharpness, contrast, brightness and noise by the values of `look`."""
+    """Change stroke weight, sharpness, contrast, brightness and noise by these `amounts`."""
     height, width = plane.shape
-    stroke, blur, contrast, brightness, grain = look
+    stroke, blur, contrast, brightness, grain = amounts
     gain = float32(1) + contrast
     level = plane.mean()
     offset = float32(level * (1 - gain) + 64 * brightness + 0.5)

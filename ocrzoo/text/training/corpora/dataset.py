@@ -13,7 +13,7 @@ from ocrzoo.limits import MAX_GPU_LABEL, MAX_POSITIONS
 from ocrzoo.models import STRIDE
 from ocrzoo.text.charset import Charset
 from ocrzoo.text.data.discovery import find_labels, name_unused, users_files
-from ocrzoo.text.data.held_out import choose_split, digest
+from ocrzoo.text.data.held_out import choose_split
 from ocrzoo.text.data.listing import Listing, report_faults
 from ocrzoo.text.data.page_listing import PageListing
 from ocrzoo.text.data.statistics import DatasetStats, ImageStats, decode_sample
@@ -43,35 +43,35 @@ class Dataset:
         self._charset = None if request.charset is None else Charset.parse(request.charset)
         paths = [path for path in (request.data, request.val) if path is not None]
         listings = [find_labels(path, request.name_labels, request.unlabelled) for path in paths]
-        spare = [_unlabelled(request.unlabelled, listings)] if request.unlabelled else []
-        image_stats = self._load([*listings, *spare], request)
-        report_faults([*listings, *spare], request.skip_bad)
+        unlabelled = [_unlabelled(request.unlabelled, listings)] if request.unlabelled else []
+        image_stats = self._load([*listings, *unlabelled], request)
+        report_faults([*listings, *unlabelled], request.skip_bad)
         self._validation_listing = listings[-1]
-        self.names = [name for listing in (*listings, *spare) for name in listing.labels]
+        self.names = [name for listing in (*listings, *unlabelled) for name in listing.labels]
         self.labels = [label for listing in listings for label in listing.labels.values()]
-        own = list(listings[0].labels.values())
+        labels = list(listings[0].labels.values())
         hashes, groups = self.images.hashes, list(map(listings[0].group, listings[0].labels))
         labelled = hashes[: len(self.labels)]
         self.split = choose_split(labelled, groups, request.val_size, request.seed)
         # A copy of a validation image must not be trained on.
         first = len(labelled)
         self.unlabelled = first + np.flatnonzero(~np.isin(hashes[first:], labelled))
-        if spare and not len(self.unlabelled):
+        if unlabelled and not len(self.unlabelled):
             raise DataError(f"every image in {request.unlabelled} has a label already")
-        if not (charset := self._charset or Charset.of(own)):
+        charset = self._charset or Charset.of(labels)
+        if not charset:
             raise DataError(f"every label in {request.data} is empty")
         self.right_to_left = self._reorders and has_right_to_left(charset.chars)
-        self.longest = max(map(len, own))
-        self.stats = DatasetStats(
-            image_stats, charset, len(self.split.train) + len(self.unlabelled)
-        )
-        empty = f" ({own.count('')} empty)" if "" in own else ""
+        self.longest = max(map(len, labels))
+        samples = len(self.split.train) + len(self.unlabelled)
+        self.stats = DatasetStats(image_stats, charset, samples)
+        empty = f" ({labels.count('')} empty)" if "" in labels else ""
         log.info(
-            f"Found {len(own):,} {'captchas' if image_stats.captchas else 'lines'} with "
+            f"Found {len(labels):,} {'captchas' if image_stats.captchas else 'lines'} with "
             f"{listings[0].layout}{empty}: {len(charset)} characters, labels of "
-            f"{min(map(len, own))} to {self.longest}; {len(self.split.train):,} to train on, "
+            f"{min(map(len, labels))} to {self.longest}; {len(self.split.train):,} to train on, "
             f"{len(self.split.val):,} to validate"
-            + (f", and {len(self.unlabelled):,} without a label" if spare else "")
+            + (f", and {len(self.unlabelled):,} without a label" if unlabelled else "")
         )
 
     def as_shown(self, label: str) -> str:
@@ -82,11 +82,12 @@ class Dataset:
         return self._validation_listing.samples([self.names[i] for i in self.split.val])
 
     def validation_digests(self) -> list[str]:
-        return [digest(self._validation_listing, self.names[i]) for i in self.split.val]
+        return [self._validation_listing.digest(self.names[i]) for i in self.split.val]
 
     def _load(self, listings: list[Listing], request: TextRequest) -> ImageStats:
         """Decode each image once. A sample of them decides the size that all are brought to."""
-        if not (sample := decode_sample(listings[0])):
+        sample = decode_sample(listings[0])
+        if not sample:
             report_faults(listings, request.skip_bad)
         stats = ImageStats.of(sample, listings[0].labels, isinstance(listings[0], PageListing))
         if steps := preparation(request, stats.may_be_captchas):
@@ -113,7 +114,8 @@ class Dataset:
         return stats
 
     def _check(self, label: str, frames: int) -> None:
-        if self._charset and (unknown := self._charset.lacks(label)):
+        unknown = self._charset.lacks(label) if self._charset else ""
+        if unknown:
             raise DataError(f"the label {label!r} has {unknown!r}, which --charset lacks")
         if self.preprocess.width and len(label) > MAX_POSITIONS:
             raise DataError(f"the label is longer than {MAX_POSITIONS} characters: use lstm_ctc")
@@ -123,7 +125,8 @@ class Dataset:
                 "cut the line, or train on the CPU"
             )
         # CTC would give such a sample a loss of zero and a senseless gradient.
-        if (needed := frames_needed(label)) > frames:
+        needed = frames_needed(label)
+        if needed > frames:
             raise DataError(
                 f"the label {label[:60]!r} is too long for its image "
                 f"(it needs {needed} frames, and the image gives {frames})"
@@ -134,12 +137,14 @@ def _unlabelled(folder: str, labelled: list[Listing]) -> Listing:
     """The folder's images that have no label yet, each with an empty one."""
     if not os.path.isdir(folder):
         raise DataError(f"--unlabelled takes a folder of images, and {folder} is none")
-    known = {os.path.realpath(one.group(name)) for one in labelled for name in one.labels}
+    known = {os.path.realpath(part.group(name)) for part in labelled for name in part.labels}
     files = users_files(Path(folder))
-    if not (images := list(filter(is_image_name, files))):
+    images = list(filter(is_image_name, files))
+    if not images:
         raise DataError(f"{folder} holds no images")
-    if not any(os.path.samefile(one.path, folder) for one in labelled):  # or they are named already
+    if not any(os.path.samefile(part.path, folder) for part in labelled):  # else they were named
         name_unused(files, images)
-    if not (images := [name for name in images if os.path.realpath(name) not in known]):
+    images = [name for name in images if os.path.realpath(name) not in known]
+    if not images:
         raise DataError(f"every image in {folder} has a label already")
     return Listing(Path(folder), "", dict.fromkeys(images, ""))

@@ -37,9 +37,8 @@ class FileCorpus:
         self._batch_size = size = min(settings.batch_size, data.stats.samples)
         self.largest_batch = size, int(np.sort(self._widths[self._train])[-size:].mean())
         self.epoch_steps: float = math.ceil(data.stats.samples / size)
-        self._strength = (CAPTCHAS if data.stats.images.captchas else LINES).scaled(
-            settings.augment
-        )
+        strength = CAPTCHAS if data.stats.images.captchas else LINES
+        self._strength = strength.scaled(settings.augment)
         self.source = Source(self.batch)
         self.add_labels({})
         everything = json.dumps([data.images.digest, data.labels])
@@ -62,15 +61,15 @@ class FileCorpus:
         self._labels = dict(enumerate(self.data.labels)) | dict(readings)
         # The true labels keep a part of every epoch, however many readings there are.
         repeats = max(1, round(_LEAST_TRUE * len(readings) / len(self._train)))
-        self._taught = np.array([*self._train.tolist() * repeats, *sorted(readings)])
-        self._batches = math.ceil(len(self._taught) / self._batch_size)
+        self._in_epoch = np.array([*self._train.tolist() * repeats, *sorted(readings)])
+        self._batches = math.ceil(len(self._in_epoch) / self._batch_size)
         self._epoch = functools.lru_cache(2)(self._order)
 
     def _order(self, epoch: int) -> list[np.ndarray]:
         """An epoch's batches: every sample once, among others of about its width."""
         rng = rng_for(self._settings.seed, Stream.ORDER, epoch)
-        blurred = self._widths[self._taught] * rng.uniform(0.9, 1.1, len(self._taught))
-        ordered, size = self._taught[np.argsort(blurred, kind="stable")], self._batch_size
+        jittered = self._widths[self._in_epoch] * rng.uniform(0.9, 1.1, len(self._in_epoch))
+        ordered, size = self._in_epoch[np.argsort(jittered, kind="stable")], self._batch_size
         return [ordered[i * size : (i + 1) * size] for i in rng.permutation(self._batches)]
 
     def batch(self, number: int, shard: Shard = WHOLE) -> Batch:
@@ -87,6 +86,7 @@ class FileCorpus:
             least = STRIDE * max(map(frames_needed, labels))
             width = step * max(1, round(wanted / step), math.ceil(least / step))
             columns = max(1, min(width // STRIDE, columns))
-        own = {row: self.data.images[chosen[row]] for row in shard.rows(len(chosen))}
-        images = augment(own, (len(chosen), *self.preprocess.shape(width)), self._strength, rng)
+        originals = {row: self.data.images[chosen[row]] for row in shard.rows(len(chosen))}
+        shape = len(chosen), *self.preprocess.shape(width)
+        images = augment(originals, shape, self._strength, rng)
         return images, self.charset.encode(labels, columns)

@@ -48,9 +48,8 @@ class LineCorpus:
     @functools.cached_property
     def validation(self) -> tuple[list[np.ndarray], list[str]]:
         rng = random_for(self._settings.seed, Stream.VALIDATION)
-        lines = list(
-            self._renderer.lines(rng, min(self._settings.val_size, MAX_GENERATED_VALIDATION))
-        )
+        count = min(self._settings.val_size, MAX_GENERATED_VALIDATION)
+        lines = list(self._renderer.lines(rng, count))
         return [self.preprocess(image) for image, _ in lines], [label for _, label in lines]
 
     def examples(self) -> list[np.ndarray]:
@@ -64,25 +63,25 @@ class LineCorpus:
         return self._renderer.test_samples(self._settings.seed, count)
 
     def batch(self, number: int, shard: Shard = WHOLE) -> Batch:
-        rng, rule = random_for(self._settings.seed, Stream.BATCH, number), self.preprocess
-        width = WIDTH_STEP * max(1, round(rng.choice(_ASPECTS) * rule.height / WIDTH_STEP))
+        rng, preprocess = random_for(self._settings.seed, Stream.BATCH, number), self.preprocess
+        width = WIDTH_STEP * max(1, round(rng.choice(_ASPECTS) * preprocess.height / WIDTH_STEP))
         size = self._settings.batch_size
         return self.draw(rng, size, width, shard.rows(size))
 
     def draw(self, rng: Random, count: int, width: int, rows: Iterable[int]) -> Batch:
         """A batch of `count` lines of this width, in which only `rows` are filled."""
-        rule = dataclasses.replace(self.preprocess, width=width)
+        preprocess = dataclasses.replace(self.preprocess, width=width)
         seeds = [rng.getrandbits(64) for _ in range(count)]
-        images, labels = np.zeros((count, *rule.shape(width)), np.uint8), [""] * count
+        images, labels = np.zeros((count, *preprocess.shape(width)), np.uint8), [""] * count
         for row in rows:
             rng.seed(seeds[row])
-            aspect = width / rule.height / rule.stretch * rng.uniform(0.82, 1.22)
+            aspect = width / preprocess.height / preprocess.stretch * rng.uniform(0.82, 1.22)
             image, labels[row] = self._renderer.draw(rng, aspect, width // STRIDE)
             # The lines are drawn about as prepared crops are. Half keep their grey levels, so that
             # the network also reads images that were only resized.
-            if "contrast" in rule.prepare and rng.random() < 0.5:
+            if "contrast" in preprocess.prepare and rng.random() < 0.5:
                 image = with_full_contrast(image, Tones.of(image))
-            images[row] = rule.resize(image)
+            images[row] = preprocess.resize(image)
         return images, self.charset.encode(labels, width // STRIDE)
 
 

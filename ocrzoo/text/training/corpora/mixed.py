@@ -37,14 +37,13 @@ class MixedCorpus:
         self.epoch_steps = files.epoch_steps / settings.data_share
         self.fingerprint = files.fingerprint + lines.fingerprint
         self.origin = dataclasses.replace(lines.origin, samples=files.origin.samples)
-        self.source = Source(
-            self._batch, advice="a larger share of your own data (--set data_share)"
-        )
+        advice = "a larger share of your own data (--set data_share)"
+        self.source = Source(self._batch, advice=advice)
 
     @property
     def validation(self) -> tuple[Iterable[np.ndarray], list[str]]:
-        (real, true), (drawn, said) = self._files.validation, self._lines.validation
-        return itertools.chain(real, drawn), true + said
+        (real, real_labels), (drawn, drawn_labels) = self._files.validation, self._lines.validation
+        return itertools.chain(real, drawn), real_labels + drawn_labels
 
     def examples(self) -> Iterable[np.ndarray]:
         return itertools.chain(self._files.examples(), self._lines.examples())
@@ -54,12 +53,14 @@ class MixedCorpus:
 
     def _batch(self, number: int, shard: Shard = WHOLE) -> Batch:
         share = self._settings.data_share
-        if (mixed := math.ceil(number * share)) == math.ceil((number + 1) * share):
+        mixed = math.ceil(number * share)  # the number of mixed batches before this one
+        if mixed == math.ceil((number + 1) * share):
             return self._lines.batch(number, shard)
-        real, true = self._files.batch(mixed)
+        real, real_labels = self._files.batch(mixed)
         rng, count = random_for(self._settings.seed, Stream.BATCH, number), len(real)
-        drawn, said = self._lines.draw(rng, count, real.shape[3], range(count))
+        drawn, drawn_labels = self._lines.draw(rng, count, real.shape[3], range(count))
         # They take turns, so that every device gets both kinds.
-        images, labels = real.repeat(2, axis=0), np.full_like(said, PADDING).repeat(2, axis=0)
-        images[1::2], labels[1::2], labels[::2, : true.shape[1]] = drawn, said, true
+        images, labels = real.repeat(2, axis=0), drawn_labels.repeat(2, axis=0)
+        images[1::2], labels[::2] = drawn, PADDING
+        labels[::2, : real_labels.shape[1]] = real_labels
         return images, labels

@@ -32,7 +32,8 @@ def open_corpus(request: TextRequest, hardware: Hardware) -> tuple[TextSettings,
         return settings, FileCorpus(dataset, settings)
     style = captcha_style(request)
     style.check()
-    return (settings := resolve(request, style, hardware)), CaptchaCorpus(style, settings)
+    settings = resolve(request, style, hardware)
+    return settings, CaptchaCorpus(style, settings)
 
 
 def _open_lines(request: TextRequest, hardware: Hardware) -> tuple[TextSettings, Corpus]:
@@ -43,7 +44,8 @@ def _open_lines(request: TextRequest, hardware: Hardware) -> tuple[TextSettings,
     charset = None if request.charset is None else Charset.parse(request.charset)
     if request.data is None:
         lines = LineRenderer(request.font, request.text, charset)
-        return (settings := resolve(request, lines.charset, hardware)), LineCorpus(lines, settings)
+        settings = resolve(request, lines.charset, hardware)
+        return settings, LineCorpus(lines, settings)
     size: dict[str, Any] = {key: getattr(request, key) or usual for key, usual in LINE_SIZE.items()}
     request = dataclasses.replace(request, **size, prepare=preparation(request, captchas=False))
     dataset = Dataset(request, on_gpu=hardware.gpus > 0 and not hardware.torch)
