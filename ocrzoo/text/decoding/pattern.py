@@ -128,7 +128,8 @@ class Pattern:
             return self._sequence(value[3], (flags | value[1]) & ~value[2], at_ends)
         if kind == "BRANCH":
             parts = [self._sequence(nodes, flags, at_ends) for nodes in value[1]]
-            return _Part(*map(_union, zip(*parts, strict=True)))
+            first, last, optional = map(_union, zip(*parts, strict=True))
+            return _Part(first, last, bool(optional))
         if kind in ("MAX_REPEAT", "MIN_REPEAT"):
             return self._repeat(value[0], value[1], value[2], flags)
         if kind == "AT" and "BOUNDARY" not in value.name and at_ends["END" in value.name]:

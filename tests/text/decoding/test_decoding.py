@@ -111,6 +111,15 @@ def test_a_constraint_that_cannot_hold_is_refused(options):
         Decoder(CHARSET, True, **options)
 
 
+def test_words_come_from_a_file_up_to_their_limit(tmp_path, monkeypatch):
+    path = tmp_path / "words.txt"
+    path.write_text(" ab \n\nbb\n")
+    assert Decoder(CHARSET, True, words=path).constraint.word_list.words == ["ab", "bb"]
+    monkeypatch.setattr("ocrzoo.text.decoding.words.MAX_WORDS", 2)
+    with pytest.raises(SettingsError, match="more words than the limit of 2"):
+        Decoder(CHARSET, True, words=path)
+
+
 def test_calibration_corrects_an_overconfident_network():
     rng = np.random.default_rng(0)
     odds = rng.normal(1, 2, 20_000)

@@ -124,7 +124,7 @@ def test_no_image_repeats_and_workers_change_nothing(generator):
 def test_gpus_get_larger_batches_and_more_workers():
     on_cpu, on_gpus = (resolved(*machine, generator="library")[0] for machine in ((0, 2), (2, 16)))
     assert (on_cpu.batch_size, on_cpu.workers) == (64, 1)
-    assert (on_gpus.batch_size, on_gpus.workers) == (512, 15)
+    assert (on_gpus.batch_size, on_gpus.workers) == (2 * 512, 15)
 
 
 def test_training_on_fast_captchas_reads_genuine_ones(learned):
