@@ -1,6 +1,6 @@
 """ocrzoo read beside Tesseract and RapidOCR, on turned pages, and on a long PDF (20 minutes).
 
-Needs Debian's tesseract-ocr and tesseract-ocr-fra. Times are of whole commands on one thread.
+Needs Debian's tesseract-ocr with -fra, -ces and -deu. Times are of whole commands on one thread.
 """
 
 import json
@@ -38,9 +38,9 @@ def ours(paths, scratch):
     return [json.loads(line)["text"] for line in out.splitlines()], seconds
 
 
-def tesseract(paths, scratch):
+def tesseract(paths, scratch, language="fra"):
     (scratch / "list.txt").write_text("\n".join(map(str, paths)))
-    out, seconds = timed("tesseract", scratch / "list.txt", "-", "-l", "fra")
+    out, seconds = timed("tesseract", scratch / "list.txt", "-", "-l", language)
     return out.split("\f")[: len(paths)], seconds
 
 
@@ -69,6 +69,16 @@ def accuracy(scratch, data):
         ratio = own["tesseract"]["seconds_a_page"] / own["ocrzoo"]["seconds_a_page"]
         found[name] = {"pages": len(truth), **own, "speed_over_tesseract": ratio}
     return found
+
+
+def unseen(scratch, data):
+    """Czech and German typescripts, on which no weight, setting or rule was chosen."""
+    truth = truth_of(data / "archives/test")
+    readings = {
+        "ocrzoo": ours(list(truth), scratch),
+        "tesseract": tesseract(list(truth), scratch, "ces+deu"),
+    }
+    return {"pages": len(truth), **{key: scores(truth, *one) for key, one in readings.items()}}
 
 
 def turned(scratch, data):
@@ -108,5 +118,7 @@ def long_pdf(scratch, data):
 
 
 if __name__ == "__main__":
-    sets = "a folder with books/, columns/ and typescripts/, each with ALTO files in test/"
-    main("pages", __doc__, [accuracy, turned, long_pdf], sets)
+    sets = (
+        "a folder with books/, columns/, typescripts/ and archives/, each with ALTO files in test/"
+    )
+    main("pages", __doc__, [accuracy, unseen, turned, long_pdf], sets)
