@@ -8,11 +8,13 @@ from pathlib import Path
 import pytest
 
 import ocrzoo
-from tests.helpers import ROOT, draw_text, json_lines
+from tests.helpers import ROOT, draw_text, json_lines, run_command
 
 SAMPLES = Path(__file__).parent / "store/samples"
 HIDE = """
-import os, sys, psutil
+import importlib.metadata as metadata, os, sys, psutil
+version = metadata.version
+metadata.version = lambda name: version("no-such-package" if name == "ocrzoo" else name)
 for name in "captcha fontTools matplotlib mxnet numba onnx yaml".split():
     sys.modules[name] = None
 del os.getloadavg, os.fork  # as on Windows
@@ -107,16 +109,14 @@ def test_doctor_finds_nothing_wrong_with_it(tmp_path):
     assert report["runtime"]["version"]
 
 
-def test_the_full_install_names_both_remedies_for_numpy_2():
-    script = """
-import sys, numpy
-numpy.__version__ = "2.1.0"
-from ocrzoo.cli import main
-sys.exit(main(["evaluate", "lstm_ctc_digits"]))
-"""
-    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
-    assert (done.returncode, done.stderr.count("\n")) == (2, 1)
-    assert ("'numpy<2'" in done.stderr, "ocrzoo-runtime" in done.stderr) == (True, True)
+@pytest.mark.parametrize("command", ["train --model mf", "doctor"])
+def test_a_full_install_without_mxnet_gives_the_command_that_adds_it(command, tmp_path):
+    (tmp_path / "sitecustomize.py").write_text("import sys; sys.modules['mxnet'] = None")
+    (tmp_path / "ocrzoo-1.dist-info").mkdir()
+    (tmp_path / "ocrzoo-1.dist-info/METADATA").write_text("Name: ocrzoo\nVersion: 1\n")
+    done = run_command(*command.split(), env={"PYTHONPATH": str(tmp_path)}, cwd=ROOT)
+    assert done.returncode > 0
+    assert "pip install --no-deps mxnet==1.9.1" in done.stdout + done.stderr
 
 
 def test_it_sets_no_upper_bound():

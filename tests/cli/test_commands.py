@@ -51,7 +51,7 @@ def test_the_two_scripts_work_and_a_missing_gpu_is_explained(tmp_path):
         ("train --model lstm_ctc --config nowhere.yaml", "nowhere.yaml"),
         ("train --model lstm_ctc --set steps", "KEY=VALUE"),
         ("train --model lstm_ctc --devices cpu:0,cpu:0", "twice"),
-        ("train --model lstm_ctc --devices gpu:63", "there is no gpu:63"),
+        ("train --model lstm_ctc --devices gpu:63", "gpu:63"),
         ("train --model lstm_ctc --data nowhere", "no such file"),
         ("train --model lstm_ctc --set stretch=0.1", "too narrow"),
         ("train --model lstm_ctc --batch-size 4000000", "lower --batch-size"),

@@ -27,7 +27,7 @@ class Hardware(NamedTuple):
     @classmethod
     def of(cls, contexts: Sequence[Any]) -> Hardware:
         gpus = sum(context.device_type == "gpu" for context in contexts)
-        torch = isinstance(contexts[0], TorchContext)
+        torch = any(isinstance(context, TorchContext) for context in contexts)
         one_cpu = len(contexts) == 1 and not gpus and not torch
         return cls(gpus, usable_cores(), default_threads(), one_cpu, torch)
 
