@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     from ocrzoo.pages.page import Page
     from ocrzoo.pages.reader import PageReader
 
-    Store = Callable[[PageSource, Page], None]
+    StorePage = Callable[[PageSource, Page], None]
 
 FORMATS = ("text", "alto", "hocr", "pdf")
 _MARKUP_ENDINGS = {".alto": "alto", ".xml": "alto", ".hocr": "hocr", ".html": "hocr"}
@@ -102,7 +102,8 @@ def run(args: argparse.Namespace) -> int:
             f"{markup} has a file for each page: use --format {markup} --out FOLDER"
         )
     args.json |= ending in (".json", ".jsonl")
-    if (kind := args.format or ("pdf" if ending == ".pdf" else "text")) != "text" and not args.out:
+    kind = args.format or ("pdf" if ending == ".pdf" else "text")
+    if kind != "text" and not args.out:
         raise SettingsError(f"--format {kind} needs --out {'FILE' if kind == 'pdf' else 'FOLDER'}")
     if args.dpi and kind != "pdf":
         print_message("warning: --dpi is not used: it only sets the size of pages in a PDF")
@@ -113,25 +114,28 @@ def run(args: argparse.Namespace) -> int:
     sources = find_pages(files, args.pages, counts.fail_file, counts.skip)
     printed = not args.out or (args.json and kind != "text")
 
-    def read(own: Sequence[PageSource], store: Store | None) -> Iterator[Page]:
-        return _read(reader, own, store, counts, args.json if printed else None)
+    def read(selected: Sequence[PageSource], store: StorePage | None) -> Iterator[Page]:
+        return _read(reader, selected, store, counts, args.json if printed else None)
 
     if sources and args.out:
-        models = filter(None, (reader.recognizer.folder, reader.detector.folder))
-        inputs = [*files, *args.imports, *(path for one in models for path in one.paths())]
+        inputs = [
+            *files,
+            *args.imports,
+            *(path for model in reader.folders for path in model.paths()),
+        ]
         _write(args, kind, inputs, sources, read, counts)
     else:
         _exhaust(read(sources, None))
-    has_begun = counts.pages or counts.failed_pages
-    if has_begun or counts.failed_files + counts.skipped > 1:  # one refusal stays one line
+    had_pages = counts.pages or counts.failed_pages
+    if had_pages or counts.failed_files + counts.skipped > 1:  # one refusal stays one line
         print_message(str(counts))
-    return 2 if not has_begun else 1 if counts.failed_files or counts.failed_pages else 0
+    return 2 if not had_pages else 1 if counts.failed_files or counts.failed_pages else 0
 
 
 def _read(
     reader: PageReader,
     sources: Sequence[PageSource],
-    store: Store | None,
+    store: StorePage | None,
     counts: _Counts,
     as_json: bool | None,
 ) -> Iterator[Page]:
@@ -177,7 +181,7 @@ def _write(
     kind: str,
     inputs: Sequence[str | Path],
     sources: Sequence[PageSource],
-    read: Callable[[Sequence[PageSource], Store | None], Iterator[Page]],
+    read: Callable[[Sequence[PageSource], StorePage | None], Iterator[Page]],
     counts: _Counts,
 ) -> None:
     from ocrzoo.io.results import claim

@@ -28,12 +28,12 @@ def predict(
             continue
         counts.read += 1
         for line in (lines[n] for block in reading_order(lines) for row in block for n in row):
-            outline, place = line.outline(), (source.path, source.number)
-            (box,) = Box.within(
-                np.array([(*outline.min(axis=0), *outline.max(axis=0))]), image.size
-            )
-            found = {"path": place[0], "page": place[1], "box": box, "score": round(line.score, 4)}
-            yield found, (*place, *box, f"{line.score:.2f}")
+            outline = line.outline()
+            edges = np.array([(*outline.min(axis=0), *outline.max(axis=0))])
+            (box,) = Box.within(edges, image.size)
+            result = {"path": source.path, "page": source.number, "box": box}
+            cells = source.path, source.number, *box, f"{line.score:.2f}"
+            yield {**result, "score": round(line.score, 4)}, cells
     counts.report("page")
 
 

@@ -87,13 +87,13 @@ def main_angle(lines: Sequence[LineShape]) -> float:
     """The direction of a page's text: the median angle of its lines, of which long ones decide."""
     if not lines:
         return 0.0
-    angles, weights = np.array([(one.angle, (one.length / one.height) ** 2) for one in lines]).T
+    angles, weights = np.array([(line.angle, (line.length / line.height) ** 2) for line in lines]).T
     longest = angles[weights.argmax()]
     return float(longest + quantile((angles - longest + 180) % 360 - 180, weights, 0.5))
 
 
 def quantile(values: np.ndarray, weights: np.ndarray, fraction: float) -> float:
-    """The value below which this fraction of the weight lies."""
+    """The weighted quantile: the value below which this fraction of the weight lies."""
     order = values.argsort()
     sums = weights[order].cumsum()
     return float(values[order[sums.searchsorted(fraction * sums[-1])]])

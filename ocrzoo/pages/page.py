@@ -48,12 +48,12 @@ class Line:
 
     @property
     def shape(self) -> LineShape:
-        height = max(self.parts, key=lambda one: one.length).height
-        return LineShape(np.concatenate([one.points for one in self.parts]), height)
+        height = max(self.parts, key=lambda part: part.length).height
+        return LineShape(np.concatenate([part.points for part in self.parts]), height)
 
     def to_json(self) -> dict[str, Any]:
-        own = {"text": self.text, "confidence": round(self.confidence, 6), "box": list(self.box)}
-        return {**own, "words": [word.to_json() for word in self.words]}
+        fields = {"text": self.text, "confidence": round(self.confidence, 6), "box": list(self.box)}
+        return {**fields, "words": [word.to_json() for word in self.words]}
 
 
 @dataclass(frozen=True)
@@ -89,23 +89,24 @@ class Page:
         """The same text, with its places on an image of another width and height."""
         scale = np.divide(size, (self.width, self.height))
 
-        def box(own: Box) -> Box:
-            return Box.within(np.tile(scale, 2)[None] * own, size)[0]
+        def new_box(box: Box) -> Box:
+            return Box.within(np.tile(scale, 2)[None] * box, size)[0]
 
-        def shape(own: LineShape) -> LineShape:
-            height = own.height * float(np.hypot(*axes(own.angle)[1] * scale))
-            return own._replace(points=own.points * scale, height=height)
+        def new_shape(shape: LineShape) -> LineShape:
+            height = shape.height * float(np.hypot(*axes(shape.angle)[1] * scale))
+            return shape._replace(points=shape.points * scale, height=height)
 
-        def line(own: Line) -> Line:
-            words = (replace(one, box=box(one.box), shape=shape(one.shape)) for one in own.words)
-            parts = tuple(map(shape, own.parts))
-            return replace(own, box=box(own.box), words=tuple(words), parts=parts)
+        def new_word(word: Word) -> Word:
+            return replace(word, box=new_box(word.box), shape=new_shape(word.shape))
 
-        return replace(self, width=size[0], height=size[1], lines=tuple(map(line, self.lines)))
+        def new_line(line: Line) -> Line:
+            words, parts = tuple(map(new_word, line.words)), tuple(map(new_shape, line.parts))
+            return replace(line, box=new_box(line.box), words=words, parts=parts)
+
+        return replace(self, width=size[0], height=size[1], lines=tuple(map(new_line, self.lines)))
 
     def to_json(self) -> dict[str, Any]:
         """What `ocrzoo read --json` prints for the page."""
-        own = {
-            key: getattr(self, key) for key in ("path", "page", "width", "height", "angle", "text")
-        }
-        return {**own, "lines": [line.to_json() for line in self.lines]}
+        keys = "path", "page", "width", "height", "angle", "text"
+        fields = {key: getattr(self, key) for key in keys}
+        return {**fields, "lines": [line.to_json() for line in self.lines]}

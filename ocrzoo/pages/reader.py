@@ -7,17 +7,18 @@ import functools
 import importlib.util
 import math
 import os
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from concurrent.futures import BrokenExecutor
-from typing import Any
+from typing import Any, TypeVar
 
 from PIL import Image
 
+from ocrzoo.backend.types import Context
 from ocrzoo.errors import DataError, SettingsError, failures_of
 from ocrzoo.limits import MAX_PAGE_LINES
 from ocrzoo.pages.detection.detector import LineDetector
 from ocrzoo.pages.geometry import Box, main_angle
-from ocrzoo.pages.input.sources import PageSource, Selection, find_pages
+from ocrzoo.pages.input.sources import OnError, PageSource, Selection, find_pages
 from ocrzoo.pages.layout.order import reading_order
 from ocrzoo.pages.page import Line, Page
 from ocrzoo.pages.recognition.lines import (
@@ -25,12 +26,12 @@ from ocrzoo.pages.recognition.lines import (
     is_upside_down,
     legible_share,
     only_text,
-    part_from_facing_page,
     place_words,
     read_lines,
+    split_off_facing_page,
 )
 from ocrzoo.pages.recognition.restoring import with_square_pixels
-from ocrzoo.pages.recognition.split_and_merge import mend_lines
+from ocrzoo.pages.recognition.split_and_merge import split_and_merge
 from ocrzoo.store.exported import context_for
 from ocrzoo.store.folder import ModelFolder
 from ocrzoo.store.zoo import HOME, ONNX_HOME
@@ -40,8 +41,10 @@ from ocrzoo.text.decoding.direction import logical_order
 from ocrzoo.text.recognizer import Recognizer
 
 MODEL, DETECTOR = "lstm_ctc_print", "line_detector_print"
-_ILLEGIBLE, _LEGIBLE = 0.05, 0.3  # the shares of letters in sure lines
-_PAGES_FOR_A_PROCESS = 6  # with fewer, starting it costs more than it gains over a thread
+_ILLEGIBLE, _LEGIBLE = 0.05, 0.3  # the shares of a page's letters in lines that read well
+_MIN_PAGES_PER_PROCESS = 6  # with fewer, starting it costs more than it gains over a thread
+
+Model = TypeVar("Model")
 
 
 class PageReader:
@@ -62,20 +65,20 @@ class PageReader:
 
     def __init__(
         self,
-        model: Any = MODEL,
-        detector: Any = DETECTOR,
-        ctx: Any = None,
+        model: str | os.PathLike[str] | Recognizer = MODEL,
+        detector: str | os.PathLike[str] | LineDetector = DETECTOR,
+        ctx: Context = None,
         threads: int | None = None,
     ) -> None:
         ctx = context_for(ctx)
-        self.recognizer: Recognizer = _load(model, Recognizer, ctx, "a reader of lines")
-        self.detector: LineDetector = _load(detector, LineDetector, ctx, "a line detector")
+        self.recognizer = _load(model, Recognizer, ctx, "a reader of lines")
+        self.detector = _load(detector, LineDetector, ctx, "a line detector")
         if not self.recognizer.ctc:
             raise SettingsError("pages need a model with CTC, which reads lines of any length")
         self.threads = threads or default_threads()
 
     def read(
-        self, files: Any, pages: Selection = None, on_error: Callable[[Any], None] | None = None
+        self, files: Any, pages: Selection = None, on_error: OnError | None = None
     ) -> Iterator[Page]:
         """Read page after page, in bounded memory.
 
@@ -95,7 +98,8 @@ class PageReader:
             DataError: A file or a page is damaged, encrypted or past a limit.
             SettingsError: `pages` is malformed.
         """
-        sources = find_pages(files, pages, report := on_error or _raise)
+        report = on_error or _raise
+        sources = find_pages(files, pages, report)
 
         def successes() -> Iterator[Page]:
             for result in self.read_sources(sources):
@@ -114,16 +118,21 @@ class PageReader:
         """
         from ocrzoo.pages.evaluation.evaluate import evaluate_reader
 
-        return evaluate_reader(self, data, **options)
+        names = " with ".join(folder.path.resolve().name for folder in self.folders)
+        return evaluate_reader(self.read_image, names, self.threads, data, **options)
+
+    @property
+    def folders(self) -> list[ModelFolder]:
+        """Those that the recogniser and the detector came from."""
+        return [model.folder for model in (self.recognizer, self.detector) if model.folder]
 
     def read_sources(self, sources: Sequence[PageSource]) -> Iterator[Page | DataError]:
         """For each of these pages, what was read from it or why it failed."""
         workers = min(self.threads, len(sources))
-        folders = [one.folder for one in (self.recognizer, self.detector) if one.folder]
-        paths = [str(folder.path.absolute()) for folder in folders if folder.export == "onnx"]
-        if len(paths) < 2 or workers < 2 or len(sources) < _PAGES_FOR_A_PROCESS * min(workers, 3):
-            own = functools.partial(self.read_source, threads=self.threads // max(1, workers))
-            yield from ordered_map(own, sources, workers)
+        paths = [str(folder.path.absolute()) for folder in self.folders if folder.export == "onnx"]
+        if len(paths) < 2 or workers < 2 or len(sources) < _MIN_PAGES_PER_PROCESS * min(workers, 3):
+            read = functools.partial(self.read_source, threads=self.threads // max(1, workers))
+            yield from ordered_map(read, sources, workers)
             return
         done = 0
         while done < len(sources):
@@ -156,15 +165,19 @@ class PageReader:
         lines = self._lines(reader, image)
         # In a grid of digits, the detector may take the columns for lines.
         if legible_share(lines) < _ILLEGIBLE:
-            across = self._lines(reader, image, _direction(lines) + 90)
-            lines = across if legible_share(across) > _LEGIBLE else lines
-        parts = part_from_facing_page(only_text(lines), image.size)
+            sideways = self._lines(reader, image, _direction(lines) + 90)
+            lines = sideways if legible_share(sideways) > _LEGIBLE else lines
+        parts = split_off_facing_page(only_text(lines), image.size)
         blocks = [
             [[part[number] for number in row] for row in block]
             for part in parts
             for block in reading_order([line.shape for line in part], reader.right_to_left)
         ]
-        rows = [self._row(row, at, image.size) for at, own in enumerate(blocks) for row in own]
+        rows = [
+            self._row(row, number, image.size)
+            for number, block in enumerate(blocks)
+            for row in block
+        ]
         angle = main_angle([line.shape for line in parts[0]])
         return Page("", 1, *image.size, tuple(rows), round((angle + 135) % 360 - 135, 1) + 0.0)
 
@@ -175,9 +188,10 @@ class PageReader:
         grey = image if image.mode == "L" else image.convert("L")
 
         def read(angle: float | None) -> list[ReadLine]:
-            if len(shapes := self.detector.find(grey, angle)) > MAX_PAGE_LINES:
+            shapes = self.detector.find(grey, angle)
+            if len(shapes) > MAX_PAGE_LINES:
                 raise DataError(f"it has more than the limit of {MAX_PAGE_LINES:,} lines")
-            return read_lines(reader, image, mend_lines(grey, shapes))
+            return read_lines(reader, image, split_and_merge(grey, shapes))
 
         lines = read(angle)
         return read(_direction(lines) + 180) if lines and is_upside_down(reader, lines) else lines
@@ -186,12 +200,12 @@ class PageReader:
         reader = self.recognizer
         cells = cells[::-1] if reader.right_to_left else cells
         words = [word for cell in cells for word in place_words(reader, cell, size)]
-        text = " ".join(word for cell in cells for word in cell.spelling.text.split())
+        text = " ".join(word for cell in cells for word in cell.alignment.text.split())
         if reader.right_to_left:
             text = logical_order(text)
             places = {word: at for at, word in enumerate(text.split())}
             words.sort(key=lambda word: places.get(word.text, 0))
-        likelihood = math.exp(sum(sum(cell.spelling.logs) for cell in cells))
+        likelihood = math.exp(sum(sum(cell.alignment.log_probs) for cell in cells))
         box = Box.around(word.box for word in words)
         parts = tuple(cell.shape for cell in cells)
         return Line(text, reader.calibration(likelihood), box, tuple(words), block, parts)
@@ -199,11 +213,12 @@ class PageReader:
 
 def _direction(lines: Sequence[ReadLine]) -> float:
     """The angle of the text, or the right angle that it is near."""
-    square = 90.0 * round((angle := main_angle([line.shape for line in lines])) / 90)
+    angle = main_angle([line.shape for line in lines])
+    square = 90.0 * round(angle / 90)
     return square if abs(angle - square) < 5 else angle
 
 
-def _load(model: Any, kind: type, ctx: Any, role: str) -> Any:
+def _load(model: object, kind: type[Model], ctx: Context, role: str) -> Model:
     if isinstance(model, str | os.PathLike):
         folder = ModelFolder.open(model)
         on_cpu = ctx is None or ctx.device_type == "cpu"
@@ -217,7 +232,7 @@ def _load(model: Any, kind: type, ctx: Any, role: str) -> Any:
     return model
 
 
-def _raise(error: Any) -> None:
+def _raise(error: DataError) -> None:
     raise error
 
 

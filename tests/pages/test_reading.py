@@ -74,7 +74,7 @@ def test_amounts_at_the_edge_of_a_cropped_receipt_stay_in_their_rows(reader):
 
 
 def test_a_page_that_the_detector_turns_wrongly_is_read_across(reader, monkeypatch):
-    """Its first look finds ribbons that run down the page."""
+    """Its first detection pass finds ribbons that run down the page."""
     page, find = letter(FIRST * 2), type(reader.detector).find
     ribbons = [LineShape(np.array([(x, 40.0), (x, 340.0)]), 16) for x in range(70, 520, 14)]
 
@@ -117,13 +117,13 @@ def test_text_that_shows_through_is_left_out_and_grey_text_is_not(
     assert read(reader, page).text == (f"{ONE}\n{TWO}" if kept else ONE)
 
 
-def test_a_large_page_is_seen_in_bands_that_give_the_same_lines(reader, monkeypatch):
+def test_a_large_page_is_seen_in_tiles_that_give_the_same_lines(reader, monkeypatch):
     page = draw(column(FIRST * 10, points=14), (400, 900))
     whole = reader.detector.detect(page)
-    monkeypatch.setattr("ocrzoo.pages.detection.detector._BAND_PIXELS", 1)
-    banded = reader.detector.detect(page)
-    assert len(banded) == len(whole) == 40
-    for one, other in zip(banded, whole, strict=True):
+    monkeypatch.setattr("ocrzoo.pages.detection.detector._TILE_PIXELS", 1)
+    tiled = reader.detector.detect(page)
+    assert len(tiled) == len(whole) == 40
+    for one, other in zip(tiled, whole, strict=True):
         np.testing.assert_allclose(one.points, other.points, atol=0.1)
 
 
@@ -209,7 +209,7 @@ def test_a_pdf_that_cannot_be_opened_gets_one_line(scans, cli, monkeypatch):
 
 @pytest.mark.parametrize("pages", ["0", "3-1", "a", "", "1;2", "-"])
 def test_malformed_pages_are_refused(reader, scans, pages):
-    with pytest.raises(SettingsError, match="--pages takes"):
+    with pytest.raises(SettingsError, match="pages must be numbers from 1"):
         reader.read(scans, pages)
 
 

@@ -11,10 +11,10 @@ from scipy import ndimage
 
 from ocrzoo.pages.geometry import LineShape, axes, quantile
 
-_ROWS = 32  # across the typical thickness of an outline
-_PIECE = 4 * _ROWS  # columns that are searched together for the middle of the line
-_MOST_CELLS = 4_000_000
-_WIDE_GAP = 2.8  # heights: at a wider gap, one line ends and another begins
+_ROWS = 32  # an outline is resampled to a level strip, in which it is about so many rows thick
+_PIECE_COLUMNS = 4 * _ROWS  # columns that are searched together for the middle of the line
+_MAX_STRIP_PIXELS = 4_000_000
+_WIDE_GAP = 2.8  # line heights: at a wider gap, one line ends and another begins
 
 
 def measure_line(page: np.ndarray, outline: np.ndarray, baseline: np.ndarray) -> list[LineShape]:
@@ -27,7 +27,7 @@ def measure_line(page: np.ndarray, outline: np.ndarray, baseline: np.ndarray) ->
     x, y = (local - corner).T
     area = abs(x @ np.roll(y, 1) - y @ np.roll(x, 1)) / 2
     step = area / max(length, 1e-6) / _ROWS  # the page's pixels for each of the strip's
-    if min(length, step * _ROWS) < 2 or length * span > _MOST_CELLS * step**2:
+    if min(length, step * _ROWS) < 2 or length * span > _MAX_STRIP_PIXELS * step**2:
         return []
     size = max(4, round(length / step)), max(4, round(span / step))
     mask = Image.new("1", size)
@@ -38,7 +38,7 @@ def measure_line(page: np.ndarray, outline: np.ndarray, baseline: np.ndarray) ->
     inside = np.asarray(mask)
     change = np.abs(np.gradient(strip, axis=1))
     ink = np.maximum(0, change - 0.2 * np.percentile(change[inside], 98)) * inside + 1e-6 * inside
-    return [one.moved(step * frame, corner @ frame) for one in _parts(ink, inside)]
+    return [part.moved(step * frame, corner @ frame) for part in _parts(ink, inside)]
 
 
 def _direction(outline: np.ndarray, baseline: np.ndarray) -> float:
@@ -58,25 +58,25 @@ def _parts(ink: np.ndarray, inside: np.ndarray) -> list[LineShape]:
     places = np.rint(middles).astype(int) + offsets[:, None]
     level = np.take_along_axis(ink, places.clip(0, rows - 1), 0) * ((places >= 0) & (places < rows))
     profile = level.sum(axis=1)
-    busy = profile > 0.5 * profile[_ROWS - 3 : _ROWS + 4].max()
-    core = 1 + busy[:_ROWS][::-1].cumprod().sum() + busy[_ROWS + 1 :].cumprod().sum()
+    is_dense = profile > 0.5 * profile[_ROWS - 3 : _ROWS + 4].max()
+    x_height = 1 + is_dense[:_ROWS][::-1].cumprod().sum() + is_dense[_ROWS + 1 :].cumprod().sum()
     extent = quantile(offsets, profile, 0.99) - quantile(offsets, profile, 0.01) + 1
-    height = max(min(1.08 * extent, 2.1 * core), 0.3 * _ROWS)
+    height = max(min(1.08 * extent, 2.1 * x_height), 0.3 * _ROWS)
     strokes = level[np.abs(offsets) <= 0.45 * height].sum(axis=0)
     inked = np.flatnonzero(strokes >= 0.1 * np.percentile(strokes, 98))
     parts = []
     for run in np.split(inked, 1 + np.flatnonzero(np.diff(inked) > _WIDE_GAP * height)):
-        xs = np.linspace(run[0], run[-1] + 1, 2 + (run[-1] - run[0]) // _PIECE)
+        xs = np.linspace(run[0], run[-1] + 1, 2 + (run[-1] - run[0]) // _PIECE_COLUMNS)
         points = np.column_stack([xs, 0.5 + np.interp(xs, np.arange(columns), middles)])
         parts.append(LineShape(points, float(height)))
-    longest = max(parts, key=lambda one: one.length)
-    return [one for one in parts if one is longest or one.length > 0.3 * height]
+    longest = max(parts, key=lambda part: part.length)
+    return [part for part in parts if part is longest or part.length > 0.3 * height]
 
 
 def _middles(ink: np.ndarray, inside: np.ndarray) -> np.ndarray:
     """For each column, the row of the middle of the small letters."""
     rows, columns = ink.shape
-    count, ys = max(1, round(columns / _PIECE)), np.arange(rows)[:, None]
+    count, ys = max(1, round(columns / _PIECE_COLUMNS)), np.arange(rows)[:, None]
     starts = np.arange(count) * columns // count
     profiles, areas = (np.add.reduceat(one, starts, 1, float) for one in (ink, inside))
     expected = (areas * ys).sum(axis=0) / np.maximum(areas.sum(axis=0), 1)

@@ -23,6 +23,8 @@ HELD_OUT = "validation pages, which also chose the weights"
 
 
 class TruePage(NamedTuple):
+    """A page with its ground truth."""
+
     name: str
     image: Image.Image  # of mode L
     lines: list[LineShape]  # a line with wide gaps counts as several
@@ -35,16 +37,18 @@ class Scans:
     def __init__(self, data: str | os.PathLike[str], skip_bad: bool = False) -> None:
         if not isinstance(data, str | os.PathLike):
             raise DataError(f"pages are given as a path, not as {type(data).__name__}")
-        if not (path := Path(data)).exists():
+        path = Path(data)
+        if not path.exists():
             raise DataError(f"{path}: there is no such file or folder")
         files = [str(path)] if path.is_file() else users_files(path)
-        if not (xml := list(filter(is_transcription, files))):
+        xml, images = list(filter(is_transcription, files)), list(filter(is_image_name, files))
+        if not xml:
             raise DataError(
                 f"{path} holds no ALTO or PAGE file, which would say where the lines are"
             )
         self.path, self._skip_bad = path, skip_bad
         self._faults: list[str] = []
-        self.pages = find_pages(xml, images := list(filter(is_image_name, files)), self._faults)
+        self.pages = find_pages(xml, images, self._faults)
         name_unused(files, [*xml, *images])
 
     def __iter__(self) -> Iterator[TruePage]:
@@ -69,9 +73,10 @@ def digest(scan: str) -> str:
 
 def _open(scan: str, page: Transcription) -> TruePage:
     placed = place_page(scan, page)
-    pixels = np.asarray(image := placed.image.convert("L"))
-    lines = [measure_line(pixels, one.outline, one.baseline) for one in placed.lines]
+    image = placed.image.convert("L")
+    pixels = np.asarray(image)
+    lines = [measure_line(pixels, line.outline, line.baseline) for line in placed.lines]
     if 2 * sum(map(bool, lines)) < len(lines):
         raise DataError(f"{page.path}: most of its lines have no area, or lie outside {scan}")
-    text = "\n".join(one.text for one in page.lines if one.text.strip())
+    text = "\n".join(line.text for line in page.lines if line.text.strip())
     return TruePage(scan, image, [part for line in lines for part in line], text)

@@ -1,4 +1,8 @@
-"""From the maps of a detector's network to lines."""
+"""From the maps of a detector's network to lines.
+
+The network marks a thin band along the middle of each line. Each connected component of the
+thresholded map is one band, much as in DBNet.
+"""
 
 import math
 from collections.abc import Iterator
@@ -10,22 +14,22 @@ from ocrzoo.pages.geometry import LineShape, main_angle
 from ocrzoo.pages.spec import CELL, UNIT_HEIGHT
 
 THRESHOLD = -0.4  # the logit from which a cell belongs to a band
-_LEAST_PEAK = 0.6  # a band has at least one cell with this probability
-_PIECE = 6  # heights: a band is followed in straight pieces of about this length
-_SHORT = 4  # heights: a shorter band does not show its own direction
+_MIN_PEAK = 0.6  # a band has at least one cell with this probability
+_PIECE_LENGTH = 6  # line heights: a band is followed in straight pieces of about this length
+_SHORT = 4  # line heights: a shorter band does not show its own direction
 _NEIGHBOURS = np.ones((3, 3))
 
 
-def heights_of(logs: np.ndarray) -> np.ndarray:
-    """Pixels, from values of the third map."""
-    return UNIT_HEIGHT * np.exp(np.clip(logs, -2, 3))
+def heights_of(log_heights: np.ndarray) -> np.ndarray:
+    """Line heights in pixels, from the values of the network's third map."""
+    return UNIT_HEIGHT * np.exp(np.clip(log_heights, -2, 3))
 
 
 def trace_bands(maps: np.ndarray) -> list[LineShape]:
     """The lines in the maps (3, rows, columns) of one image, in the pixels of that image."""
     lines = list(_lines(maps[0], maps[2], THRESHOLD, 0, 0))
-    short = [one.length < _SHORT * one.height for one in lines]
-    long = [one for one, is_short in zip(lines, short, strict=True) if not is_short]
+    short = [line.length < _SHORT * line.height for line in lines]
+    long = [line for line, is_short in zip(lines, short, strict=True) if not is_short]
     slope = math.tan(math.radians(main_angle(long)))
     for line, is_short in zip(lines, short, strict=True):
         if is_short:
@@ -34,41 +38,47 @@ def trace_bands(maps: np.ndarray) -> list[LineShape]:
 
 
 def _lines(
-    logits: np.ndarray, logs: np.ndarray, threshold: float, left: int, top: int
+    logits: np.ndarray, log_heights: np.ndarray, threshold: float, left: int, top: int
 ) -> Iterator[LineShape]:
     """`left` and `top` are the place of these cells in the whole maps."""
-    labels, count = ndimage.label(inside := logits > threshold, _NEIGHBOURS)
-    numbers, cells = labels[inside], 1 / (1 + np.exp(-logits[inside]))
-    sizes, masses = (np.bincount(numbers, own, count + 1) for own in (None, cells))
-    heights = heights_of(np.bincount(numbers, logs[inside], count + 1) / np.maximum(sizes, 1))
-    peaks = np.bincount(numbers, cells > _LEAST_PEAK, count + 1)
-    chances = np.zeros_like(logits)
-    chances[inside], boxes = cells, ndimage.find_objects(labels)
+    inside = logits > threshold
+    labels, count = ndimage.label(inside, _NEIGHBOURS)
+    numbers, inside_probabilities = labels[inside], 1 / (1 + np.exp(-logits[inside]))
+    sizes = np.bincount(numbers, None, count + 1)
+    masses = np.bincount(numbers, inside_probabilities, count + 1)
+    heights = heights_of(
+        np.bincount(numbers, log_heights[inside], count + 1) / np.maximum(sizes, 1)
+    )
+    peaks = np.bincount(numbers, inside_probabilities > _MIN_PEAK, count + 1)
+    probabilities = np.zeros_like(logits)
+    probabilities[inside], boxes = inside_probabilities, ndimage.find_objects(labels)
     for number in np.flatnonzero((peaks > 0) & (masses * CELL**2 > 0.05 * heights**2)).tolist():
         box, height = boxes[number - 1], heights.item(number)
-        own, corner = labels[box] == number, (left + box[1].start, top + box[0].start)
-        # Where two lines touch, columns enter the band twice.
-        forks = np.count_nonzero(own[1:] > own[:-1]) + np.count_nonzero(own[0]) - own.shape[1]
+        band, corner = labels[box] == number, (left + box[1].start, top + box[0].start)
+        # Where two lines touch, columns enter the band twice. A higher threshold separates them.
+        forks = np.count_nonzero(band[1:] > band[:-1]) + np.count_nonzero(band[0]) - band.shape[1]
         if forks * CELL > 1.5 * height and threshold < 3:
-            yield from _lines(np.where(own, logits[box], -9), logs[box], threshold + 0.8, *corner)
+            yield from _lines(
+                np.where(band, logits[box], -9), log_heights[box], threshold + 0.8, *corner
+            )
         else:
-            yield _line(chances[box] * own, height, *corner)
+            yield _line(probabilities[box] * band, height, *corner)
 
 
-def _line(chances: np.ndarray, height: float, left: int, top: int) -> LineShape:
+def _line(probabilities: np.ndarray, height: float, left: int, top: int) -> LineShape:
     """The line through the centres of a band's pieces, continued to its ends."""
-    rows, columns = chances.shape
+    rows, columns = probabilities.shape
     length = columns * CELL / height
-    count = 1 if length < _SHORT else min(columns, max(2, round(length / _PIECE)))
-    masses = chances.sum(axis=0)
-    moments = masses, masses * np.arange(0.5, columns), np.arange(0.5, rows) @ chances
+    count = 1 if length < _SHORT else min(columns, max(2, round(length / _PIECE_LENGTH)))
+    masses = probabilities.sum(axis=0)
+    moments = masses, masses * np.arange(0.5, columns), np.arange(0.5, rows) @ probabilities
     sums = np.add.reduceat(moments, [n * columns // count for n in range(count)], 1)
     centres = (sums[1:] / sums[0]).T.tolist()
 
-    def continued(x: float, near: list[float], far: list[float]) -> list[float]:
+    def extrapolated(x: float, near: list[float], far: list[float]) -> list[float]:
         return [x, near[1] + (x - near[0]) * (near[1] - far[1]) / (near[0] - far[0] or 1)]
 
-    first = continued(0, centres[0], centres[:2][-1])
-    last = continued(columns, centres[-1], centres[-2:][0])
+    first = extrapolated(0, centres[0], centres[:2][-1])
+    last = extrapolated(columns, centres[-1], centres[-2:][0])
     points = CELL * np.add([first, *centres[1:-1], last], (left, top))
-    return LineShape(points, height, float(chances.max(axis=0).sum()) / columns)
+    return LineShape(points, height, float(probabilities.max(axis=0).sum()) / columns)

@@ -1,4 +1,4 @@
-"""Finding the lines of a page: choosing its scale and its turn, and running the network."""
+"""Finding the lines of a page: choosing its scale and its rotation, and running the network."""
 
 from __future__ import annotations
 
@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from PIL import Image
 
+from ocrzoo.backend.types import Context
 from ocrzoo.errors import DataError
 from ocrzoo.pages.detection.bands import THRESHOLD, heights_of, trace_bands
 from ocrzoo.pages.geometry import LineShape, axes, main_angle, quantile
@@ -21,19 +22,20 @@ from ocrzoo.store.folder import ModelFolder
 from ocrzoo.system.machine import default_threads
 from ocrzoo.text.preprocess.images import ImageLike, open_image
 
-_FIRST_PIXELS = 700_000  # of the first look: on A4, type of 10 points is then 11 pixels high
-_MOST_PIXELS = 9_000_000  # of any look
+# A detection pass is one run of the network over the page, at one scale and angle.
+_FIRST_PASS_PIXELS = 700_000  # on A4, type of 10 points is then 11 pixels high
+_MAX_PASS_PIXELS = 9_000_000
+_MAX_PASSES = 4
 _SMALLEST, _BEST, _LARGEST = 7.5, 12.0, 30.0  # heights in pixels that the network sees well
-_MOST_SKEW = 2.0  # degrees: a page with more is rotated level, and looked at again
-_LOOKS = 4
-_BAND_PIXELS, _OVERLAP = 1_500_000, 128  # the network sees about as many rows around each cell
+_MAX_SKEW = 2.0  # degrees: a page with more is deskewed, and gets another pass
+_TILE_PIXELS, _OVERLAP = 1_500_000, 128  # the network sees about as many rows around each cell
 
 
-class _Look(NamedTuple):
-    """The network's maps of a page at one scale and angle. `back` leads to the page's pixels."""
+class _Pass(NamedTuple):
+    """The maps of one detection pass, and the matrix and shift that lead to the page's pixels."""
 
     maps: np.ndarray
-    back: tuple[np.ndarray, np.ndarray]
+    to_page: tuple[np.ndarray, np.ndarray]
 
     def heights(self, sideways: bool) -> np.ndarray:
         """The height at each cell of a band."""
@@ -53,7 +55,7 @@ class LineDetector:
     folder: ModelFolder | None = None
 
     @classmethod
-    def load(cls, folder: ModelFolder, ctx: Any = None) -> LineDetector:
+    def load(cls, folder: ModelFolder, ctx: Context = None) -> LineDetector:
         """The detector of an open model folder or export, on the MXNet context `ctx`."""
         if folder.export:
             run = runner(folder, ctx)
@@ -86,21 +88,22 @@ class LineDetector:
     def find(self, page: Image.Image, angle: float | None = None) -> list[LineShape]:
         """As `detect`, for an image of mode L."""
         area, may_turn, angle = page.width * page.height, angle is None, angle or 0.0
-        scale, most = min(1.0, math.sqrt(_FIRST_PIXELS / area)), math.sqrt(_MOST_PIXELS / area)
-        for left in range(_LOOKS, 0, -1):
-            look = self._look(page, scale, angle)
-            heights, sideways = look.heights(False), look.heights(True)
-            if may_turn and _characters(sideways) > max(4, 1.5 * _characters(heights)):
+        scale = min(1.0, math.sqrt(_FIRST_PASS_PIXELS / area))
+        max_scale = min(2.0, math.sqrt(_MAX_PASS_PIXELS / area))
+        for passes_left in range(_MAX_PASSES, 0, -1):
+            result = self._run_pass(page, scale, angle)
+            heights, sideways = result.heights(sideways=False), result.heights(sideways=True)
+            if may_turn and _character_count(sideways) > max(4, 1.5 * _character_count(heights)):
                 may_turn, angle = False, angle + 90
                 continue
-            wanted = min(scale * _zoom(heights), most, 2.0)
-            if left > 1 and not 0.8 < wanted / scale < 1.15:
-                scale = wanted
+            better_scale = min(scale * _zoom(heights), max_scale)
+            if passes_left > 1 and not 0.8 < better_scale / scale < 1.15:
+                scale = better_scale
                 continue
-            lines = trace_bands(look.maps)
-            long = [one for one in lines if one.length > 6 * one.height]
-            if left == 1 or abs(skew := main_angle(long)) < _MOST_SKEW:
-                return [one.moved(*look.back) for one in lines]
+            lines = trace_bands(result.maps)
+            skew = main_angle([line for line in lines if line.length > 6 * line.height])
+            if passes_left == 1 or abs(skew) < _MAX_SKEW:
+                return [line.moved(*result.to_page) for line in lines]
             angle += skew
         return self.find(page, angle)
 
@@ -122,9 +125,10 @@ class LineDetector:
         """
         from ocrzoo.pages.evaluation.evaluate import evaluate_detector
 
-        return evaluate_detector(self, data, **options)
+        assert self.folder is not None
+        return evaluate_detector(self.find, self.folder, data, **options)
 
-    def _look(self, page: Image.Image, scale: float, angle: float) -> _Look:
+    def _run_pass(self, page: Image.Image, scale: float, angle: float) -> _Pass:
         size = max(1, round(page.width * scale)), max(1, round(page.height * scale))
         small = with_usual_contrast(page.resize(size, Image.Resampling.BILINEAR, reducing_gap=1.0))
         paper = int(np.median(np.asarray(small)[::7, ::7]))
@@ -134,27 +138,25 @@ class LineDetector:
         maps = self._maps(np.asarray(padded))
         matrix = axes(angle) * np.divide(page.size, size)
         shift = (page.size - np.array(level.size) @ matrix) / 2
-        return _Look(
-            maps[:, : -(-level.height // CELL), : -(-level.width // CELL)], (matrix, shift)
-        )
+        rows, columns = math.ceil(level.height / CELL), math.ceil(level.width / CELL)
+        return _Pass(maps[:, :rows, :columns], (matrix, shift))
 
     def _maps(self, pixels: np.ndarray) -> np.ndarray:
-        """A large image goes through the network in bands, since its memory is never given back."""
+        """A large image goes through the network in tiles, since its memory is never given back."""
         height, width = pixels.shape
-        step = max(_BAND_PIXELS // width // SIZE_STEP * SIZE_STEP, 2 * _OVERLAP)
+        step = max(_TILE_PIXELS // width // SIZE_STEP * SIZE_STEP, 2 * _OVERLAP)
         if height <= step + _OVERLAP:
             return self.forward(pixels[None, None])[0]
         maps = np.empty((3, height // CELL, width // CELL), np.float32)
         for top in range(0, height, step):
             first = max(0, top - _OVERLAP)
-            band = self.forward(pixels[None, None, first : top + step + _OVERLAP])[0]
-            maps[:, top // CELL :][:, : step // CELL] = band[:, (top - first) // CELL :][
-                :, : step // CELL
-            ]
+            tile = self.forward(pixels[None, None, first : top + step + _OVERLAP])[0]
+            start, row, rows = (top - first) // CELL, top // CELL, step // CELL
+            maps[:, row : row + rows] = tile[:, start : start + rows]
         return maps
 
 
-def _characters(heights: np.ndarray) -> float:
+def _character_count(heights: np.ndarray) -> float:
     """About how many characters the cells of bands with these heights cover."""
     return float((5 * CELL**2 / heights**2).sum())
 

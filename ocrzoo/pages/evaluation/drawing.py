@@ -1,10 +1,7 @@
 """Pictures of pages with the lines that were found on them."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont, PngImagePlugin
@@ -12,9 +9,6 @@ from PIL import Image, ImageDraw, ImageFont, PngImagePlugin
 from ocrzoo.pages.data.scans import TruePage
 from ocrzoo.pages.geometry import LineShape
 from ocrzoo.store.ownership import PICTURE_MARK
-
-if TYPE_CHECKING:
-    from ocrzoo.pages.evaluation.scoring import PageResult
 
 _SIDE, _TILE, _GAP = 1100, (520, 720), 10
 _RIGHT, _EXTRA, _MISSED, _ORDER = (0, 140, 60), (230, 120, 0), (215, 25, 30), (20, 70, 210)
@@ -28,11 +22,8 @@ def draw_lines(
     scale = _SIDE / max(page.image.size)
     size = max(1, round(page.image.width * scale)), max(1, round(page.image.height * scale))
     image = page.image.resize(size, Image.Resampling.BILINEAR).convert("RGB")
-    draw, font, matched = (
-        ImageDraw.Draw(image, "RGBA"),
-        ImageFont.load_default(11),
-        {*pairs.values()},
-    )
+    draw, font = ImageDraw.Draw(image, "RGBA"), ImageFont.load_default(11)
+    matched = set(pairs.values())
     found = enumerate(part for row in rows for part in row)
     shapes = [(line, _RIGHT if number in matched else _EXTRA) for number, line in found]
     shapes += [(line, _MISSED) for number, line in enumerate(page.lines) if number not in pairs]
@@ -49,17 +40,16 @@ def draw_lines(
     return image
 
 
-def draw_samples(path: Path, results: Sequence[PageResult]) -> None:
-    """The pictures of these results, three in a row."""
-    pictures, (width, height) = [one.picture for one in results if one.picture], _TILE
+def draw_samples(path: Path, pictures: Sequence[Image.Image]) -> None:
+    """Save the pictures on one sheet, three in a row."""
+    width, height = _TILE
     size = 3 * (width + _GAP) + _GAP, -(-len(pictures) // 3) * (height + _GAP) + 4 * _GAP
     sheet = Image.new("RGB", size, "white")
     ImageDraw.Draw(sheet).text((_GAP, _GAP), LEGEND, "black", ImageFont.load_default(16))
     for number, picture in enumerate(pictures):
         picture.thumbnail(_TILE)
-        sheet.paste(
-            picture, (_GAP + number % 3 * (width + _GAP), 4 * _GAP + number // 3 * (height + _GAP))
-        )
+        row, column = divmod(number, 3)
+        sheet.paste(picture, (_GAP + column * (width + _GAP), 4 * _GAP + row * (height + _GAP)))
     mark = PngImagePlugin.PngInfo()
     for key, value in PICTURE_MARK.items():
         mark.add_text(key, value)

@@ -6,18 +6,16 @@ import numpy as np
 
 from ocrzoo.pages.geometry import LineShape, axes
 
-_LEAST_OVERLAP = 0.7  # along the line: what both cover, over what either covers
-_MOST_OFFSET = 0.5  # across the line, over its height
+_MIN_IOU = 0.7  # intersection over union, along the line
+_MAX_OFFSET = 0.5  # across the line, over its height
 
 
 def match_lines(true: Sequence[LineShape], found: Sequence[LineShape]) -> dict[int, int]:
     """The number of a found line for each true line that has one. No line is used twice."""
     if not found:
         return {}
-    ends, middles = (
-        np.array([one.points[[0, -1]] for one in found]),
-        np.array(list(map(_middle, found))),
-    )
+    ends = np.array([line.points[[0, -1]] for line in found])
+    middles = np.array([_middle(line) for line in found])
     pairs: dict[int, int] = {}
     free = np.ones(len(found), bool)
     for number, line in enumerate(true):
@@ -28,8 +26,8 @@ def match_lines(true: Sequence[LineShape], found: Sequence[LineShape]) -> dict[i
         start, stop = line.points[[0, -1]] @ along + margin
         overlap = np.minimum(stops, stop) - np.maximum(starts, start)
         overlap /= np.maximum(stops, stop) - np.minimum(starts, start)
-        overlap *= free & (np.abs((middles - _middle(line)) @ down) <= _MOST_OFFSET * line.height)
-        if overlap.max() >= _LEAST_OVERLAP:
+        overlap *= free & (np.abs((middles - _middle(line)) @ down) <= _MAX_OFFSET * line.height)
+        if overlap.max() >= _MIN_IOU:
             pairs[number] = int(overlap.argmax())
             free[pairs[number]] = False
     return pairs

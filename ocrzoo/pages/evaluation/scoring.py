@@ -1,11 +1,9 @@
 """The scores of single pages, and their sums. Ratios are fractions from 0 to 1."""
 
-from __future__ import annotations
-
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Any, NamedTuple
 
 from PIL import Image
 from rapidfuzz.distance import Levenshtein
@@ -17,8 +15,7 @@ from ocrzoo.pages.geometry import LineShape
 from ocrzoo.pages.layout.order import reading_order
 from ocrzoo.text.charset import normalise
 
-if TYPE_CHECKING:
-    from ocrzoo.pages.detection.detector import LineDetector
+FindLines = Callable[[Image.Image], list[LineShape]]  # such as `LineDetector.find`
 
 _SPELLINGS = {
     "'": "`\N{LEFT SINGLE QUOTATION MARK}\N{RIGHT SINGLE QUOTATION MARK}",
@@ -49,7 +46,8 @@ def score_page(
     page: TruePage, rows: Sequence[Sequence[LineShape]], picture: bool, text: str | None = None
 ) -> PageResult:
     """`rows` are the lines that were found, in reading order, each as its parts."""
-    pairs = match_lines(page.lines, found := [part for row in rows for part in row])
+    found = [part for row in rows for part in row]
+    pairs = match_lines(page.lines, found)
     counts = Counter(true=len(page.lines), found=len(found), matched=len(pairs))
     drawn = draw_lines(page, rows, pairs) if picture else None
     if text is None:
@@ -62,13 +60,15 @@ def score_page(
 
 
 def score_detector(
-    detector: LineDetector, pages: Iterable[TruePage], pictures: int = 0
+    find_lines: FindLines, pages: Iterable[TruePage], pictures: int = 0
 ) -> Iterator[PageResult]:
     """The first `pictures` results have a picture."""
     for number, page in enumerate(pages):
-        lines, drawn = detector.find(page.image), number < pictures
+        lines, drawn = find_lines(page.image), number < pictures
         blocks = reading_order(lines) if drawn else [[list(range(len(lines)))]]
-        yield score_page(page, [[lines[n] for n in row] for own in blocks for row in own], drawn)
+        yield score_page(
+            page, [[lines[n] for n in row] for block in blocks for row in block], drawn
+        )
 
 
 def line_scores(pages: Sequence[Counter[str]]) -> dict[str, Any]:

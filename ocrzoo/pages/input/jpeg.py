@@ -1,4 +1,4 @@
-"""JPEG and JPEG 2000 data: taking the picture out of them, and finding that they are cut short.
+"""JPEG and JPEG 2000 data: stripping their metadata, and finding that they are truncated.
 
 Only the parts that a decoder needs are kept, so whatever else a camera or an editor has added is
 left behind without being known here.
@@ -26,7 +26,7 @@ _TILE, _TILE_DATA, _COMMENT, _TILE_LENGTHS = 0x90, 0x93, 0x64, 0x55
 _SRGB, _GREY = 16, 17  # JPEG 2000's numbers for these colour spaces
 
 
-def bare_jpeg(data: bytes) -> bytes:
+def strip_jpeg(data: bytes) -> bytes:
     """The same pixels without EXIF, XMP, IPTC, comments, thumbnails or data after their end."""
     parts = [_START]
     for marker, segment in _jpeg_segments(data):
@@ -40,15 +40,15 @@ def bare_jpeg(data: bytes) -> bytes:
     return b"".join([*parts, _END])
 
 
-def with_resolution(bare: bytes, dpi: tuple[float, float]) -> bytes:
-    """A result of `bare_jpeg` that states this resolution, which may have been in its EXIF data."""
+def with_resolution(stripped: bytes, dpi: tuple[float, float]) -> bytes:
+    """A result of `strip_jpeg` that states this resolution, as its EXIF data may have done."""
     density = struct.pack(">BHH", 1, *map(round, dpi))
-    if bare[2:4] == b"\xff\xe0":
-        return bare[:13] + density + bare[18:]
+    if stripped[2:4] == b"\xff\xe0":
+        return stripped[:13] + density + stripped[18:]
     exif = Image.Exif()  # a new JFIF header could change how the colours are read
     exif.update({282: dpi[0], 283: dpi[1], 296: 2})
     content = exif.tobytes()
-    return _START + b"\xff\xe1" + struct.pack(">H", 2 + len(content)) + content + bare[2:]
+    return _START + b"\xff\xe1" + struct.pack(">H", 2 + len(content)) + content + stripped[2:]
 
 
 def is_common_jpeg(data: bytes) -> bool:
@@ -85,24 +85,24 @@ def _preview(data: bytes) -> Image.Image:
 
 def _jpeg_segments(data: bytes) -> Iterator[tuple[int, bytes]]:
     """Each segment up to the end of the picture. That of a scan includes its coded pixels."""
-    found = _MARKER.search(data, data.find(_START))
-    while found and found[0] != _END:
-        start, marker = found.start(), found[0][1]
+    match = _MARKER.search(data, data.find(_START))
+    while match and match[0] != _END:
+        start, marker = match.start(), match[0][1]
         end = start + 2 + max(2, int.from_bytes(data[start + 2 : start + 4], "big"))
-        found = _MARKER.search(data, end)
+        match = _MARKER.search(data, end)
         if marker == _SCAN:
-            end = found.start() if found else len(data)
+            end = match.start() if match else len(data)
         yield marker, data[start:end]
 
 
-def bare_jpeg2000(data: bytes) -> bytes:
+def strip_jpeg2000(data: bytes) -> bytes:
     """A JP2 file with the same pixels, and without XML, EXIF, comments or data after their end.
 
     Raises:
         ValueError: The data are damaged or cut short.
     """
     boxes = {b"jp2c": data} if data.startswith(_CODESTREAM) else _jp2_boxes(data)
-    code = _bare_codestream(boxes.get(b"jp2c", b""))
+    code = _strip_codestream(boxes.get(b"jp2c", b""))
     right, bottom, left, top = struct.unpack_from(">4I", code, 8)
     channels, depth = struct.unpack_from(">HB", code, 40)
     header = _jp2_boxes(boxes.get(b"jp2h", b""))
@@ -133,7 +133,7 @@ def _box(name: bytes, content: bytes) -> bytes:
     return struct.pack(">I4s", 8 + len(content), name) + content
 
 
-def _bare_codestream(code: bytes) -> bytes:
+def _strip_codestream(code: bytes) -> bytes:
     if not code.startswith(_CODESTREAM):
         raise ValueError("it is no JPEG 2000 picture")
     header, at = _header_up_to(_TILE, code, 2)

@@ -114,33 +114,36 @@ def find_pages(
 
     A file that cannot be opened goes to `on_error`, and what is not a page goes to `on_skip`.
     """
-    wanted, found = _ranges(pages), []
+    wanted, sources = _parse_selection(pages), []
     for path, content in find_files(inputs, on_error, on_skip):
         try:
             with failures_of(path or "image"):
-                own, lost = _pages_of(PageSource(path, content), on_skip)
-                selected = [one for one in own if any(one.number in part for part in wanted)]
+                all_pages, missing = _pages_of(PageSource(path, content), on_skip)
+                selected = [
+                    page for page in all_pages if any(page.number in part for part in wanted)
+                ]
+                count = len(all_pages)
                 if not selected:
-                    raise DataError(f"it has {counted(len(own), 'page')}, and none is selected")
-                found += selected
-                if lost:
-                    raise DataError(f"it states {len(own) + lost} pages, but holds only {len(own)}")
+                    raise DataError(f"it has {counted(count, 'page')}, and none is selected")
+                sources += selected
+                if missing:
+                    raise DataError(f"it states {count + missing} pages, but holds only {count}")
         except DataError as error:
             on_error(error)
-    return found
+    return sources
 
 
-def _ranges(pages: Selection) -> Sequence[range]:
+def _parse_selection(pages: Selection) -> Sequence[range]:
     if pages is None:
         return [range(1, MAX_PAGES + 1)]
     text = str(pages) if isinstance(pages, str | int) else ",".join(map(str, pages))
     ranges = []
     for part in text.replace("\N{EN DASH}", "-").split(","):
-        found = re.fullmatch(r"\s*([1-9]\d{0,8})\s*(-\s*(\d{0,9})\s*)?", part)
-        last = found and (int(found[3] or 10**9) if found[2] else int(found[1]))
-        if not (found and last and last >= int(found[1])):
-            raise SettingsError(f"--pages takes pages from 1, as in 3, 1-5 or 2,7-; not {text!r}")
-        ranges.append(range(int(found[1]), last + 1))
+        match = re.fullmatch(r"\s*([1-9]\d{0,8})\s*(-\s*(\d{0,9})\s*)?", part)
+        last = match and (int(match[3] or 10**9) if match[2] else int(match[1]))
+        if not (match and last and last >= int(match[1])):
+            raise SettingsError(f"pages must be numbers from 1, as in 3, 1-5 or 2,7-; not {text!r}")
+        ranges.append(range(int(match[1]), last + 1))
     return ranges
 
 
@@ -152,10 +155,10 @@ def find_files(inputs: Any, on_error: OnError, on_skip: OnSkip) -> Iterator[tupl
     for given in [inputs] if is_one or is_array or not isinstance(inputs, Iterable) else inputs:
         if not isinstance(given, str | os.PathLike):
             yield "", given.read() if hasattr(given, "read") else given
-        elif not os.path.isdir(path := os.fspath(given)):
-            yield path, path
         else:
-            yield from ((name, name) for name in _files_in(path, on_error, on_skip))
+            path = os.fspath(given)
+            names = _files_in(path, on_error, on_skip) if os.path.isdir(path) else [path]
+            yield from ((name, name) for name in names)
 
 
 def _files_in(folder: str, on_error: OnError, on_skip: OnSkip) -> list[str]:
@@ -164,18 +167,18 @@ def _files_in(folder: str, on_error: OnError, on_skip: OnSkip) -> list[str]:
         lambda message: on_error(DataError(message)),
         lambda name: on_skip(name, "it is hidden, or belongs to the system"),
     )
-    found = []
-    for name in sorted(names, key=_numbers_by_value):
+    readable = []
+    for name in sorted(names, key=_natural_order):
         if is_image_name(name) or name.lower().endswith(".pdf") or _begins_as_a_document(name):
-            found.append(name)
+            readable.append(name)
         else:
             on_skip(name, "it is no PDF, and no image of a format that can be read")
-    if not found:
+    if not readable:
         on_error(DataError(f"{folder} holds no images and no PDFs"))
-    return found
+    return readable
 
 
-def _numbers_by_value(name: str) -> list[str]:
+def _natural_order(name: str) -> list[str]:
     """So that page2.png comes before page10.png."""
     return re.sub(r"\d+", lambda digits: digits[0].zfill(20), name.lower()).split(os.sep)
 
@@ -232,7 +235,9 @@ def _pages_of_a_pdf(file: PageSource, on_skip: OnSkip) -> tuple[list[PageSource]
         ids = [page.obj.objgen for page in document.pages]
         if attachments and "/Collection" in document.Root:
             on_skip(f"the files in {file.name}", "it is a portfolio; save them singly to read them")
-    pages = [file._replace(number=n, pages=count, page_id=own) for n, own in enumerate(ids, 1)]
+    pages = [
+        file._replace(number=n, pages=count, page_id=page_id) for n, page_id in enumerate(ids, 1)
+    ]
     return pages, max(0, stated - count)
 
 

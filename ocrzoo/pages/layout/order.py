@@ -1,9 +1,10 @@
 """Putting the lines of a page in reading order, from their places alone.
 
-The page is divided at the best gutter, into what is above it, to its left, to its right and below
-it, and then each of these parts in the same way. A gap is a gutter only if the lines on its sides
-are independent text. So a table or a receipt has none, and is read row by row. Text
-that the columns run around is set aside first.
+This is a recursive XY-cut (Nagy and Seth, 1984) whose cuts need not cross the whole page. The page
+is divided at the best gutter, which is the gap between two columns: into what is above it, to its
+left, to its right and below it. Then each part is divided in the same way. A gap is a gutter only
+if the lines on its sides are independent text. So a table or a receipt has none, and is read row by
+row. Text that the columns flow around is set aside first.
 """
 
 from collections.abc import Iterator, Sequence
@@ -14,17 +15,26 @@ from scipy import ndimage
 
 from ocrzoo.pages.geometry import LineShape
 from ocrzoo.pages.layout.insets import find_insets
-from ocrzoo.pages.layout.level import HEIGHT, LEFT, MIDDLE, RIGHT, lengths_of, level_boxes, ranked
+from ocrzoo.pages.layout.level import (
+    HEIGHT,
+    LEFT,
+    MIDDLE,
+    RIGHT,
+    lengths_of,
+    level_boxes,
+    quick_quantile,
+)
 
 Row = list[int]
 Block = list[Row]
 
-_PROSE = 6.7  # heights: a line of running text is at least this long, which is 16 characters
-_SAME_ROW = 0.5  # heights, between the middles of two lines
-_DOUBLE_SPACED = 3.2  # heights, between the middles of two lines of a typescript
-_RIVER, _WIDEST_RIVER = 5, 1.8  # lines, and heights between their drawn-in ends
+_MIN_PROSE_LENGTH = 6.7  # line heights, or about 16 characters: of a line of running text
+_SAME_ROW = 0.5  # line heights, between the middles of two lines
+_DOUBLE_SPACED = 3.2  # line heights, between the middles of two lines of a typescript
+# A river is a run of wide spaces that happen to lie below each other, and looks like a gutter.
+_RIVER_LINES, _WIDEST_RIVER = 5, 1.8  # its most lines, and its width in line heights
 _PARAGRAPH = 9  # lines, among which some fill the width of their column
-_MOST_GAPS = 300  # that are tried in one part of a page
+_MAX_GAPS = 300  # that are tried in one part of a page
 
 
 def reading_order(lines: Sequence[LineShape], right_to_left: bool = False) -> list[Block]:
@@ -44,44 +54,50 @@ def reading_order(lines: Sequence[LineShape], right_to_left: bool = False) -> li
     numbers = boxes[:, MIDDLE].argsort(kind="stable")
     insets = find_insets(boxes[numbers])
     aside = [line for inset in insets for line in inset.lines]
-    blocks = _ordered(boxes, np.delete(numbers, aside))
-    for own, leads in insets:
+    blocks = _xy_cut(boxes, np.delete(numbers, aside))
+    for inset in insets:
         # An introduction comes before its column. The others would interrupt a sentence.
-        places = (at for at, block in enumerate(blocks) for row in block if numbers[leads] in row)
-        place = len(blocks) if leads is None else next(places)
-        blocks.insert(place, [[line] for line in numbers[own].tolist()])
+        place = len(blocks)
+        if inset.next_line is not None:
+            next_line = numbers[inset.next_line]
+            place = next(at for at, block in enumerate(blocks) for row in block if next_line in row)
+        blocks.insert(place, [[line] for line in numbers[inset.lines].tolist()])
     return blocks
 
 
-def _ordered(boxes: np.ndarray, numbers: np.ndarray) -> list[Block]:
-    """`numbers` are those of some lines, from the top."""
+def _xy_cut(boxes: np.ndarray, numbers: np.ndarray) -> list[Block]:
+    """The blocks of the lines with these numbers, which are sorted from top to bottom."""
     blocks, waiting = [], [numbers] if len(numbers) else []
     while waiting:
         numbers = waiting.pop()
-        if parts := _divide(boxes[numbers]):
+        if parts := _cut_at_best_gutter(boxes[numbers]):
             waiting += [numbers[part] for part in parts[::-1] if len(part)]
         else:
             blocks += _blocks(boxes, _rows(boxes, numbers))
     return blocks
 
 
-def _divide(boxes: np.ndarray) -> list[np.ndarray]:
+def _cut_at_best_gutter(boxes: np.ndarray) -> list[np.ndarray]:
     """The places in `boxes` of the four parts around the best gutter; none if there is none."""
-    best, most = [], 0.0
+    best_parts, best_score = [], 0.0
     for x, start, stop in _gaps(boxes):
-        if stop - start <= most:  # no gutter scores more than its number of lines
+        if stop - start <= best_score:  # no gutter scores more than its number of lines
             continue
-        start, stop = _without_strays(boxes, x, start, stop)
+        start, stop = _without_headers_and_footers(boxes, x, start, stop)
         places = np.arange(start, stop)
         left, right = places[boxes[places, RIGHT] <= x], places[boxes[places, RIGHT] > x]
-        if (score := _gutter_score(boxes[left], boxes[right])) > most:
-            best, most = [np.arange(start), left, right, np.arange(stop, len(boxes))], score
-    return best
+        score = _gutter_score(boxes[left], boxes[right])
+        if score > best_score:
+            best_parts, best_score = (
+                [np.arange(start), left, right, np.arange(stop, len(boxes))],
+                score,
+            )
+    return best_parts
 
 
 def _gaps(boxes: np.ndarray) -> Iterator[tuple[float, int, int]]:
-    """Each x with a run of lines that all leave it free, and that lie on both of its sides."""
-    step, seen = max(np.median(boxes[:, HEIGHT]) / 4, np.ptp(boxes[:, LEFT]) / _MOST_GAPS), set()
+    """Possible gutters: each x, with the start and stop of a run of lines on both sides of it."""
+    step, seen = max(np.median(boxes[:, HEIGHT]) / 4, np.ptp(boxes[:, LEFT]) / _MAX_GAPS), set()
     for x in np.unique(boxes[:, LEFT] // step) * step:
         on_left = boxes[:, RIGHT] <= x
         crossing = np.flatnonzero((boxes[:, LEFT] < x) & ~on_left)
@@ -93,20 +109,29 @@ def _gaps(boxes: np.ndarray) -> Iterator[tuple[float, int, int]]:
                 yield x, before + 1, stop
 
 
-def _without_strays(boxes: np.ndarray, x: float, start: int, stop: int) -> tuple[int, int]:
+def _without_headers_and_footers(
+    boxes: np.ndarray, x: float, start: int, stop: int
+) -> tuple[int, int]:
     """Leave out of a run what belongs to the whole page: a header, a footer, the next heading."""
     middles, heights = boxes[start:stop, MIDDLE], boxes[start:stop, HEIGHT]
     gaps = np.diff(middles) - (heights[1:] + heights[:-1]) / 2
-    usual, on_left = ranked(heights, 0.5), boxes[start:stop, RIGHT] <= x
+    usual_height, on_left = quick_quantile(heights, 0.5), boxes[start:stop, RIGHT] <= x
     first, last = 0, stop - start
-    for cut in 1 + np.flatnonzero(gaps > 0.9 * usual):
-        is_clear = gaps[cut - 1] > ranked(gaps[gaps > -0.5 * usual], 0.4) + 0.7 * usual
+    for cut in 1 + np.flatnonzero(gaps > 0.9 * usual_height):
+        is_clear = (
+            gaps[cut - 1]
+            > quick_quantile(gaps[gaps > -0.5 * usual_height], 0.4) + 0.7 * usual_height
+        )
         # Lines on the right are read last anyway, and those on the left first.
-        if is_clear and middles[cut - 1] - middles[0] < 0.9 * usual and cut < (stop - start) / 3:
+        if (
+            is_clear
+            and middles[cut - 1] - middles[0] < 0.9 * usual_height
+            and cut < (stop - start) / 3
+        ):
             first = cut
-        one_row = middles[-1] - middles[cut] < 0.9 * usual and cut > 2 * (stop - start) / 3
-        leads_on = stop < len(boxes) and on_left[cut:].all() and last - cut < 4
-        if is_clear and (one_row or leads_on):
+        one_row = middles[-1] - middles[cut] < 0.9 * usual_height and cut > 2 * (stop - start) / 3
+        begins_next_section = stop < len(boxes) and on_left[cut:].all() and last - cut < 4
+        if is_clear and (one_row or begins_next_section):
             last = min(last, cut)
     return start + first, start + last
 
@@ -115,7 +140,7 @@ def _gutter_score(left: np.ndarray, right: np.ndarray) -> float:
     """About the number of lines beside a gap, or zero if it is no gutter."""
     if not len(left) or not len(right):
         return 0.0
-    sides = _facing(left, -left[:, RIGHT]), _facing(right, right[:, LEFT])
+    sides = _next_to_the_gap(left, -left[:, RIGHT]), _next_to_the_gap(right, right[:, LEFT])
     few, many = sorted(sides, key=len)
     beside = few[
         (few[:, MIDDLE] > many[0, MIDDLE] - many[0, HEIGHT])
@@ -125,49 +150,51 @@ def _gutter_score(left: np.ndarray, right: np.ndarray) -> float:
         return 0.0
     # The wide spaces of justified text may fall below each other for a few lines.
     width = right[:, LEFT].min() - left[:, RIGHT].max()
-    if len(many) <= _RIVER and width < _WIDEST_RIVER * ranked(few[:, HEIGHT], 0.5):
+    if len(many) <= _RIVER_LINES and width < _WIDEST_RIVER * quick_quantile(few[:, HEIGHT], 0.5):
         return 0.0
-    prose = [_prose(side) for side in (few, many)]
+    prose = [_prose_share(side) for side in (few, many)]
     distances = np.abs(beside[:, MIDDLE, None] - many[:, MIDDLE]).min(axis=1)
     in_rows = (distances < 0.3 * beside[:, HEIGHT]).mean() > 0.7
-    lengths = [ranked(lengths_of(side), 0.5) for side in (few, many)]
+    lengths = [quick_quantile(lengths_of(side), 0.5) for side in (few, many)]
     # The cells of a table share their rows. Columns may too, but then both hold running text.
     is_text = min(prose) > 0.35 and (len(few) > 2 or lengths[0] > 0.7 * lengths[1])
     is_note = not in_rows and len(beside) > 2 and max(prose) > 0.5
     return len(few) + len(many) * (1 if is_text else 0.5) if is_text or is_note else 0.0
 
 
-def _facing(boxes: np.ndarray, distances: np.ndarray) -> np.ndarray:
+def _next_to_the_gap(boxes: np.ndarray, distances: np.ndarray) -> np.ndarray:
     """Those of one side's lines that belong to the column next to the gap."""
     lengths = lengths_of(boxes)
-    nearest = distances <= ranked(distances, 0.1) + boxes[:, HEIGHT]
+    nearest = distances <= quick_quantile(distances, 0.1) + boxes[:, HEIGHT]
     return np.asarray(boxes[distances < (distances + lengths)[nearest].max()])
 
 
-def _prose(boxes: np.ndarray) -> float:
+def _prose_share(boxes: np.ndarray) -> float:
     """The fraction of a column's lines that are long, fill most of its width, and stand close."""
-    lengths, height = lengths_of(boxes), ranked(boxes[:, HEIGHT], 0.5)
+    lengths, height = lengths_of(boxes), quick_quantile(boxes[:, HEIGHT], 0.5)
     close = np.diff(boxes[:, MIDDLE]) < _DOUBLE_SPACED * height
     has_company = np.append(close, len(boxes) == 1) | np.append(False, close)
     # Beside a picture, a column is narrower than elsewhere.
-    widths = np.minimum(ranked(lengths, 0.9), ndimage.grey_closing(lengths, _PARAGRAPH))
-    is_full = lengths >= np.maximum(_PROSE * height, 0.75 * widths)
+    widths = np.minimum(quick_quantile(lengths, 0.9), ndimage.grey_closing(lengths, _PARAGRAPH))
+    is_full = lengths >= np.maximum(_MIN_PROSE_LENGTH * height, 0.75 * widths)
     return float((is_full & has_company).mean())
 
 
 def _rows(boxes: np.ndarray, numbers: np.ndarray) -> list[Row]:
     """From left to right, each line continues the row that ends most nearly at its height."""
     rows: list[Row] = []
-    lasts = np.empty((len(numbers), 4))
+    last_boxes = np.empty((len(numbers), 4))
     for number in numbers[boxes[numbers, LEFT].argsort(kind="stable")].tolist():
         left, _, middle, height = boxes[number].tolist()
-        _, rights, middles, heights = lasts[: len(rows)].T
+        _, rights, middles, heights = last_boxes[: len(rows)].T
         offsets = np.abs(middles - middle) / (heights + height) + (rights > left + 0.5 * height)
-        if not rows or offsets[best := int(offsets.argmin())] > _SAME_ROW / 2:
+        if rows and offsets.min() <= _SAME_ROW / 2:
+            best = int(offsets.argmin())
+        else:
             best = len(rows)
             rows.append([])
         rows[best].append(number)
-        lasts[best] = boxes[number]
+        last_boxes[best] = boxes[number]
     ys = boxes[:, MIDDLE].tolist()
     return sorted(rows, key=lambda row: sum(ys[number] for number in row) / len(row))
 
@@ -177,7 +204,6 @@ def _blocks(boxes: np.ndarray, rows: list[Row]) -> list[Block]:
     middles, heights = np.array([boxes[row, MIDDLE:].mean(axis=0) for row in rows]).T
     steps, lower = np.diff(middles), np.minimum(heights[1:], heights[:-1])
     usual = min(np.quantile(steps, 0.3), 2.5 * np.median(heights)) if len(steps) else 0
-    apart = (steps > np.maximum(1.45 * usual, 1.7 * lower)) | (
-        np.abs(np.diff(heights)) > 0.6 * lower
-    )
-    return [rows[a:b] for a, b in pairwise([0, *(1 + np.flatnonzero(apart)).tolist(), len(rows)])]
+    is_far = steps > np.maximum(1.45 * usual, 1.7 * lower)
+    starts = 1 + np.flatnonzero(is_far | (np.abs(np.diff(heights)) > 0.6 * lower))
+    return [rows[start:stop] for start, stop in pairwise([0, *starts.tolist(), len(rows)])]

@@ -14,7 +14,7 @@ from ocrzoo._version import __version__
 from ocrzoo.errors import DataError, SettingsError, failures_of
 from ocrzoo.io.results import Claim
 from ocrzoo.pages.geometry import Box
-from ocrzoo.pages.input.jpeg import bare_jpeg, with_resolution
+from ocrzoo.pages.input.jpeg import strip_jpeg, with_resolution
 from ocrzoo.pages.input.sources import JPEG_FORMATS, PageSource
 from ocrzoo.pages.page import Line, Page
 from ocrzoo.text.preprocess.pixels import orientation, upright_resolution
@@ -43,20 +43,20 @@ class MarkupFolder:
         self._files: dict[PageSource, tuple[Path, Path | None]] = {}  # the markup, and any copy
         taken: set[str] = set()
 
-        def free(stem: str) -> str:
+        def unused_name(stem: str) -> str:
             stems = itertools.chain([stem], (f"{stem}-{number}" for number in itertools.count(2)))
             stem = next(one for one in stems if one.lower() not in taken)
             taken.add(stem.lower())
             return stem
 
         # An image that is in the folder already keeps its name.
-        for source in sorted(dict.fromkeys(sources), key=lambda one: not self._is_there(one)):
-            stem = free(_stem(source))
-            copy = None if self._is_there(source) else out / (stem + _image_suffix(source))
+        for source in sorted(dict.fromkeys(sources), key=lambda one: not self._is_in_folder(one)):
+            stem = unused_name(_stem(source))
+            copy = None if self._is_in_folder(source) else out / (stem + _image_suffix(source))
             self._files[source] = out / (stem + SUFFIXES[kind]), copy
         for source, (markup, copy) in self._files.items():
             if copy is None and _is_turned(source):
-                name = free(f"{markup.stem}-upright") + _image_suffix(source)
+                name = unused_name(f"{markup.stem}-upright") + _image_suffix(source)
                 self._files[source] = markup, out / name
 
     def targets(self) -> list[Path]:
@@ -73,10 +73,10 @@ class MarkupFolder:
         for path, content in contents.items():
             claimed.write(path, functools.partial(Path.write_bytes, data=content))
 
-    def _is_there(self, source: PageSource) -> bool:
+    def _is_in_folder(self, source: PageSource) -> bool:
         home = Path(source.path).absolute().parent
         is_home = self._out.exists() and os.path.samefile(home, self._out)
-        return is_home and _is_whole_file(source) and _stem(source) == Path(source.path).stem
+        return is_home and _is_single_image(source) and _stem(source) == Path(source.path).stem
 
 
 def page_markup(page: Page, kind: str, image_name: str) -> str:
@@ -88,7 +88,7 @@ def page_markup(page: Page, kind: str, image_name: str) -> str:
     )
 
 
-def _is_whole_file(source: PageSource) -> bool:
+def _is_single_image(source: PageSource) -> bool:
     return source.pages == 1 and not source.is_pdf
 
 
@@ -101,8 +101,8 @@ def _is_turned(source: PageSource) -> bool:
 
 
 def _image_suffix(source: PageSource) -> str:
-    own = Path(source.path).suffix
-    return own if _is_whole_file(source) and own.lower() in _FORMATS else ".png"
+    suffix = Path(source.path).suffix
+    return suffix if _is_single_image(source) and suffix.lower() in _FORMATS else ".png"
 
 
 def _page_image(source: PageSource, kind: str) -> bytes:
@@ -111,8 +111,8 @@ def _page_image(source: PageSource, kind: str) -> bytes:
         with source.frame() as stored:
             is_jpeg, is_bilevel = stored.format in JPEG_FORMATS, stored.mode == "1"
             if is_jpeg and kind == "jpeg" and orientation(stored) == 1:
-                bare, dpi = bare_jpeg(source.file_bytes()), upright_resolution(stored)
-                return with_resolution(bare, dpi) if dpi else bare
+                stripped, dpi = strip_jpeg(source.file_bytes()), upright_resolution(stored)
+                return with_resolution(stripped, dpi) if dpi else stripped
     image, file = source.open(colour=True), io.BytesIO()
     dpi = upright_resolution(image)
     image = image.convert("1") if is_bilevel else image
@@ -124,7 +124,7 @@ def _stem(source: PageSource) -> str:
     """A name that XML can hold, and whose pages sort in their order."""
     stem = "".join(char if char.isprintable() else "_" for char in Path(source.path).stem)
     stem = stem.encode()[:_LONGEST_STEM].decode(errors="ignore")
-    return stem if _is_whole_file(source) else f"{stem}-{source.number:04}"
+    return stem if _is_single_image(source) else f"{stem}-{source.number:04}"
 
 
 @functools.cache

@@ -1,4 +1,4 @@
-"""The characters in a recogniser's output, each with its place and its probability."""
+"""Best-path CTC decoding that also gives each character's place and probability."""
 
 from collections.abc import Sequence
 from itertools import pairwise
@@ -8,50 +8,58 @@ import numpy as np
 
 from ocrzoo.text.reader import PixelReader
 
-_AT_ONCE = 128  # lines
+_LINES_AT_ONCE = 128
 
 
-class Spelling(NamedTuple):
+class CtcAlignment(NamedTuple):
     """The likeliest path through one line's output. The lists have an entry for each character."""
 
     text: str
     places: list[float]  # as a fraction of the image's width
-    logs: list[float]  # the log-probability that it is right, and that none is missing after it
+    log_probs: list[
+        float
+    ]  # the log-probability that it is right, and that none is missing after it
 
     @property
     def letters(self) -> int:
         return sum(map(str.isalnum, self.text))
 
     @property
-    def doubt(self) -> float:
-        """The mean negative log-probability of the characters."""
-        return -sum(self.logs) / max(1, len(self.text))
+    def mean_nll(self) -> float:
+        """The characters' mean negative log-likelihood: near 0 for a line that reads well."""
+        return -sum(self.log_probs) / max(1, len(self.text))
 
 
-def spell(reader: PixelReader, images: Sequence[np.ndarray]) -> list[Spelling]:
-    found: dict[int, Spelling] = {}
+def align(reader: PixelReader, images: Sequence[np.ndarray]) -> list[CtcAlignment]:
+    alignments: dict[int, CtcAlignment] = {}
     by_width = sorted(range(len(images)), key=lambda number: images[number].shape[2])
-    for start in range(0, len(images), _AT_ONCE):
-        numbers = by_width[start : start + _AT_ONCE]
-        batches = reader.outputs([images[number] for number in numbers])
+    for start in range(0, len(images), _LINES_AT_ONCE):
+        numbers = by_width[start : start + _LINES_AT_ONCE]
         outputs = {
-            numbers[n]: own for batch, all_ in batches for n, own in zip(batch, all_, strict=True)
+            numbers[place]: output
+            for places, batch in reader.outputs([images[number] for number in numbers])
+            for place, output in zip(places, batch, strict=True)
         }
-        found |= zip(outputs, _spellings(list(outputs.values()), reader.charset.chars), strict=True)
-    return [found[number] for number in range(len(images))]
+        paths = _best_paths(list(outputs.values()), reader.charset.chars)
+        alignments |= zip(outputs, paths, strict=True)
+    return [alignments[number] for number in range(len(images))]
 
 
-def _spellings(outputs: list[np.ndarray], chars: str) -> list[Spelling]:
-    """Each output has the shape (frames, classes + 1), with the blank last. All go as one."""
+def _best_paths(outputs: list[np.ndarray], chars: str) -> list[CtcAlignment]:
+    """Each output has the shape (frames, classes + 1), with the blank last.
+
+    They are decoded as one long sequence, which is far faster than a loop over them.
+    """
     output, ends = np.concatenate(outputs), np.cumsum([0, *map(len, outputs)])
     path, blanks, frames = output.argmax(axis=1), output[:, -1], np.arange(len(output))
     is_char, is_new = path < len(chars), path != np.roll(path, 1)
     is_new[ends[:-1]] = True
-    if not len(starts := np.flatnonzero(is_char & is_new)):
-        return [Spelling("", [], [])] * len(outputs)
+    starts = np.flatnonzero(is_char & is_new)  # the first frame of each character
+    if not len(starts):
+        return [CtcAlignment("", [], [])] * len(outputs)
     # Each frame lies between two characters of its own line, or beside its first or its last.
     lines, bounds = ends.searchsorted(starts, "right") - 1, starts.searchsorted(ends)
-    first, stop = (own.repeat(np.diff(ends)) for own in (bounds[:-1], bounds[1:]))
+    first, stop = bounds[:-1].repeat(np.diff(ends)), bounds[1:].repeat(np.diff(ends))
     following = starts.searchsorted(frames, "right")
     owners = np.maximum(following - 1, first)
     before, after = (
@@ -62,8 +70,8 @@ def _spellings(outputs: list[np.ndarray], chars: str) -> list[Spelling]:
     # So each character owns the frames up to the next, and needs only one of them.
     present = 1 - np.multiply.reduceat(np.where(is_char, blanks, 1), starts)
     has_text = first < stop
-    logs = np.bincount(owners[has_text], np.log(agreeing[has_text].clip(1e-9, 1)))
-    logs += np.log(present.clip(1e-9))
+    log_probs = np.bincount(owners[has_text], np.log(agreeing[has_text].clip(1e-9, 1)))
+    log_probs += np.log(present.clip(1e-9))
     places = ((starts - ends[lines] + 0.5) / np.diff(ends)[lines]).tolist()
-    text, own = "".join([chars[number] for number in path[starts].tolist()]), logs.tolist()
-    return [Spelling(text[a:b], places[a:b], own[a:b]) for a, b in pairwise(bounds.tolist())]
+    text, values = "".join([chars[number] for number in path[starts].tolist()]), log_probs.tolist()
+    return [CtcAlignment(text[a:b], places[a:b], values[a:b]) for a, b in pairwise(bounds.tolist())]

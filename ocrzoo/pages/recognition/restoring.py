@@ -11,19 +11,22 @@ from ocrzoo.pages.recognition.strips import BESIDE, middle_rows
 from ocrzoo.text.preprocess.tones import LEAST_SIGNAL, Tones
 
 _USUAL_RANGE, _WHITE = 180, 240  # grey levels of an ordinary page
-_MOST_GAIN = 5  # more would make text of the grain of a blank page
-_LETTER, _SCREEN = 0.5, 0.12  # heights: the width of a letter, and from one dot to the next
+_MAX_GAIN = 5  # more would make text of the grain of a blank page
+_LETTER_WIDTH, _DOT_PITCH = 0.5, 0.12  # line heights; the dots are those of a halftone
 # Fractions of a line's contrast: the least that is ink, what counts as faded, and what it becomes.
-_LEAST, _FADED, _RESTORED = 0.15, 0.6, 0.9
-_DOTS = 0.8  # strokes for each height of length; between two lines of text there are almost none
+_FAINTEST_INK, _FADED, _RESTORED = 0.15, 0.6, 0.9
+# The strokes that a row of pixels crosses, for each line height of its length, on a dotted ground.
+_DOTTED = 0.8  # between two lines of text on plain paper there are almost none
 
 
 def with_square_pixels(page: Image.Image) -> Image.Image | None:
     """A fax has half as many rows as columns in an inch, and its file says so."""
-    dpi = [float(one) for one in page.info.get("dpi", (0, 0))]
-    if not all(one >= 50 for one in dpi) or not 1.3 < max(dpi) / min(dpi) < 4.5:
+    dpi = [float(value) for value in page.info.get("dpi", (0, 0))]
+    if not all(value >= 50 for value in dpi) or not 1.3 < max(dpi) / min(dpi) < 4.5:
         return None
-    width, height = (round(side * max(dpi) / own) for side, own in zip(page.size, dpi, strict=True))
+    width, height = (
+        round(side * max(dpi) / side_dpi) for side, side_dpi in zip(page.size, dpi, strict=True)
+    )
     if width * height > MAX_PIXELS:
         return None
     return page.resize((width, height), Image.Resampling.BICUBIC)
@@ -32,7 +35,7 @@ def with_square_pixels(page: Image.Image) -> Image.Image | None:
 def with_usual_contrast(page: Image.Image) -> Image.Image:
     """A pale or an underexposed page of mode L gets the range of levels of an ordinary one."""
     tones = Tones.of(page)
-    gain = min(_MOST_GAIN, _USUAL_RANGE / max(1, tones.brightest - tones.ink))
+    gain = min(_MAX_GAIN, _USUAL_RANGE / max(1, tones.brightest - tones.ink))
     if gain <= 1:
         return page
     levels = _WHITE + gain * (np.arange(256) - tones.brightest)
@@ -41,18 +44,19 @@ def with_usual_contrast(page: Image.Image) -> Image.Image:
 
 def with_even_ink(strip: Image.Image, tones: Tones, height: float) -> Image.Image | None:
     """The parts of a line that have faded become as dark as the rest."""
-    pixels, step = np.asarray(strip), max(2, round(_LETTER * height))
+    pixels, step = np.asarray(strip), max(2, round(_LETTER_WIDTH * height))
     darkest = middle_rows(pixels, height, 0.25).min(axis=0, initial=255)
     starts = np.arange(0, strip.width, step)
     depths = np.float32(tones.paper) - np.minimum.reduceat(darkest, starts)
-    is_ink = depths > max(_LEAST * tones.contrast, LEAST_SIGNAL * tones.noise)
+    is_ink = depths > max(_FAINTEST_INK * tones.contrast, LEAST_SIGNAL * tones.noise)
     # What is pale beside the line shows through from another page.
     is_ink &= (starts + step > BESIDE * height) & (starts < strip.width - BESIDE * height)
     # A hairline or a speck between dark letters has not faded.
     near = depths.copy()
     np.maximum(near[1:], depths[:-1], out=near[1:])
     np.maximum(near[:-1], depths[1:], out=near[:-1])
-    if (near := near[is_ink]).min(initial=255) >= _FADED * tones.contrast:
+    near = near[is_ink]
+    if near.min(initial=255) >= _FADED * tones.contrast:
         return None
     gains = np.maximum(1, _RESTORED * tones.contrast / near)
     gains = np.interp(np.arange(strip.width), starts[is_ink] + step / 2, gains).astype(np.float32)
@@ -63,8 +67,8 @@ def with_even_ink(strip: Image.Image, tones: Tones, height: float) -> Image.Imag
 def without_dots(strip: Image.Image, strokes: list[int], height: float) -> Image.Image | None:
     """The dots of a dithered or screened ground become grey. `strokes` are those of each row."""
     # The rows of a screen's dots may have blank rows between them.
-    rows = max(3, round(_SCREEN * height))
+    rows = max(3, round(_DOT_PITCH * height))
     busiest = (max(strokes[top : top + rows]) for top in range(max(1, len(strokes) - rows + 1)))
-    if min(busiest) <= 1 + _DOTS * strip.width / height:
+    if min(busiest) <= 1 + _DOTTED * strip.width / height:
         return None
     return strip.filter(ImageFilter.GaussianBlur(0.045 * height))

@@ -8,10 +8,10 @@ from PIL import Image
 
 from ocrzoo.pages.geometry import LineShape, axes
 
-ABOVE, BELOW, BESIDE = 0.8, 0.7, 0.85  # heights, around the middle of a line
-_ENOUGH = 28  # pixels: the page is reduced for a line that is at least twice as high
-_COARSE = 16  # pixels: in a lower line, a step of one pixel would distort the letters
-_GENTLE = 1.2  # degrees
+ABOVE, BELOW, BESIDE = 0.8, 0.7, 0.85  # line heights, around the middle of a line
+_ENOUGH_HEIGHT = 28  # pixels: the page is reduced for a line that is at least twice as high
+_SMALL_HEIGHT = 16  # pixels: in a lower line, a step of one pixel would distort the letters
+_SLIGHT_TILT = 1.2  # degrees: below this, shifting columns by whole pixels is good enough
 
 
 class Strip(NamedTuple):
@@ -41,31 +41,35 @@ class StripCutter:
     def __init__(self, page: Image.Image) -> None:
         self._page = page
         self._reduced: dict[int, tuple[Image.Image, np.ndarray]] = {}
-        few = np.asarray(page.resize((32, 32), Image.Resampling.NEAREST)).reshape(32 * 32, -1)
-        self._paper = tuple(np.sort(few, axis=0)[len(few) // 2].tolist())
+        sample = np.asarray(page.resize((32, 32), Image.Resampling.NEAREST)).reshape(32 * 32, -1)
+        self._paper = tuple(np.sort(sample, axis=0)[len(sample) // 2].tolist())
 
     def cut(self, line: LineShape) -> Strip:
-        if (factor := max(1, int(line.height / _ENOUGH))) not in self._reduced:
+        factor = max(1, int(line.height / _ENOUGH_HEIGHT))
+        if factor not in self._reduced:
             page = self._page.reduce(factor) if factor > 1 else self._page
             self._reduced[factor] = page, np.asarray(page)
-        (page, pixels), height, path = (
-            self._reduced[factor],
-            line.height / factor,
-            line.points / factor,
-        )
-        along, down = axes(angle := line.angle)
-        path[0] -= (margin := along * (BESIDE * height))
+        page, pixels = self._reduced[factor]
+        height, path, angle = line.height / factor, line.points / factor, line.angle
+        along, down = axes(angle)
+        margin = along * (BESIDE * height)
+        path[0] -= margin
         path[-1] += margin
         columns = ((path - path[0]) @ along).round()
         size = max(1, int(columns[-1])), max(1, round((ABOVE + BELOW) * height))
-        xs, ys = (tops := path - down * (ABOVE * height)).T.tolist()
+        tops = path - down * (ABOVE * height)
+        xs, ys = tops.T.tolist()
         inside = (
             min(*xs, *ys) > 0 and max(xs) + 2 < page.width and max(ys) + size[1] + 1 < page.height
         )
-        if inside and abs(angle) < 45 and max(ys) - min(ys) < (1.5 if height < _COARSE else 1):
+        if (
+            inside
+            and abs(angle) < 45
+            and max(ys) - min(ys) < (1.5 if height < _SMALL_HEIGHT else 1)
+        ):
             left, top = round(xs[0]), round(sum(ys) / len(ys))
             image = page.crop((left, top, left + size[0], top + size[1]))
-        elif inside and height >= _COARSE and abs(angle) < _GENTLE:
+        elif inside and height >= _SMALL_HEIGHT and abs(angle) < _SLIGHT_TILT:
             image = Image.fromarray(_shifted(pixels, xs, ys, size))
         else:
             image = _resampled(page, tops, tops + down * size[1], columns, size, self._paper)

@@ -20,12 +20,12 @@ from ocrzoo.text.preprocess.tones import (
     without_shadows,
 )
 
-_INK = 0.5  # of the way from the paper's level to the darkest ink's
-_MARGIN, _SIDE_MARGIN = 0.08, 0.25  # heights
+_INK_THRESHOLD = 0.5  # of the way from the paper's level to the darkest ink's
+_MARGIN, _SIDE_MARGIN = 0.08, 0.25  # line heights
 _SPECKS = 0.015  # a row with this fraction of the strokes of the busiest counts as blank
-_OWN = 0.45  # heights from the middle, within which no other line begins
-# Heights from the middle to the end of the ink.
-_LEAST_REACH, _MOST_UP, _MOST_DOWN = 0.25, 0.74, 0.58
+_NEAREST_NEIGHBOUR = 0.45  # line heights from the middle, within which no other line begins
+# Line heights from the middle to the end of the ink.
+_MIN_REACH, _MAX_UP, _MAX_DOWN = 0.25, 0.74, 0.58
 
 
 class Trimmed(NamedTuple):
@@ -48,57 +48,64 @@ class _Cleaned(NamedTuple):
     strokes: list[int]  # that each row crosses
 
 
-def trim(strip: Strip, rule: Preprocess) -> Trimmed:
+def trim(strip: Strip, preprocess: Preprocess) -> Trimmed:
     height, middle = strip.line_height, round(ABOVE * strip.line_height)
-    image, tones, contrast, ink, strokes = _clean(strip.image, height, rule)
+    image, tones, contrast, ink, strokes = _clean(strip.image, height, preprocess)
     if smooth := without_dots(strip.image, strokes, height):
-        image, tones, contrast, ink, strokes = _clean(smooth, height, rule)
-    top = middle - _reach(strokes[:middle][::-1][: round(_MOST_UP * height)], height)
-    bottom = middle + _reach(strokes[middle:][: round(_MOST_DOWN * height)], height)
+        image, tones, contrast, ink, strokes = _clean(smooth, height, preprocess)
+    top = middle - _reach(strokes[:middle][::-1][: round(_MAX_UP * height)], height)
+    bottom = middle + _reach(strokes[middle:][: round(_MAX_DOWN * height)], height)
     inked = ink[top:bottom].any(axis=0)
-    left, right = _inset(ink, inked, height), len(inked) - _inset(ink[:, ::-1], inked[::-1], height)
+    left, right = (
+        _columns_to_trim(ink, inked, height),
+        len(inked) - _columns_to_trim(ink[:, ::-1], inked[::-1], height),
+    )
     left, right = (left, right) if left < right else (0, len(inked))
     margin = _MARGIN * height
     box = left, max(0, top - margin), right, min(len(strokes), max(top + 1, bottom) + margin)
-    width = min(MAX_WIDTH, rule.width_for((right - left, round(box[3] - box[1]) or 1)))
-    image = image.resize((width, rule.height), RESAMPLE, box)
-    if "contrast" in rule.prepare:
+    width = min(MAX_WIDTH, preprocess.width_for((right - left, round(box[3] - box[1]) or 1)))
+    image = image.resize((width, preprocess.height), RESAMPLE, box)
+    if "contrast" in preprocess.prepare:
         image = with_full_contrast(image, tones)
-    pixels = np.asarray(image if rule.channels == 1 else image.convert("RGB"))
+    pixels = np.asarray(image if preprocess.channels == 1 else image.convert("RGB"))
     pixels = np.atleast_3d(pixels).transpose(2, 0, 1)
     return Trimmed(pixels, left, inked[left:right], contrast)
 
 
-def _clean(image: Image.Image, height: float, rule: Preprocess) -> _Cleaned:
-    tones = Tones.of(grey := image if image.mode == "L" else image.convert("L"))
-    if is_light := tones.dark_fraction > 0.5 and _has_light_ink(grey, height):
-        tones = Tones.of(grey := ImageOps.invert(grey))
+def _clean(image: Image.Image, height: float, preprocess: Preprocess) -> _Cleaned:
+    grey = image if image.mode == "L" else image.convert("L")
+    tones = Tones.of(grey)
+    is_light = tones.dark_fraction > 0.5 and _has_light_ink(grey, height)
+    if is_light:
+        grey = ImageOps.invert(grey)
+        tones = Tones.of(grey)
     if restored := with_even_ground(grey, tones, height):
         grey, tones = restored, Tones.of(restored)
     contrast = tones.contrast / max(1, tones.paper)
-    if (
-        tones.noise > 0.1 * tones.contrast
-        and (even := Tones.of(flat := without_shadows(grey))).has_ink
-    ):
-        grey, tones = flat, even
+    if tones.noise > 0.1 * tones.contrast:
+        flat = without_shadows(grey)
+        flat_tones = Tones.of(flat)
+        if flat_tones.has_ink:
+            grey, tones = flat, flat_tones
     if restored := with_even_ink(grey, tones, height):
         grey, tones = restored, Tones.of(restored)
-    if "contrast" in rule.prepare and image.mode == "L":
+    if "contrast" in preprocess.prepare and image.mode == "L":
         image = grey
-    elif is_light and "polarity" in rule.prepare:
+    elif is_light and "polarity" in preprocess.prepare:
         image = ImageOps.invert(image)
-    ink = np.asarray(grey) < tones.threshold(_INK)
+    ink = np.asarray(grey) < tones.threshold(_INK_THRESHOLD)
     strokes = (ink[:, 1:] > ink[:, :-1]).view(np.uint8).sum(axis=1, dtype=np.uint16).tolist()
     return _Cleaned(image, tones, contrast, ink, strokes)
 
 
-def _inset(ink: np.ndarray, inked: np.ndarray, height: float) -> int:
+def _columns_to_trim(ink: np.ndarray, inked: np.ndarray, height: float) -> int:
     """The columns before a line's margin. A rule, or the edge of other text, is cut off too."""
     zone, marks = round((BESIDE - 0.1) * height), inked.tobytes()
     rules = ((ink[0, :zone] | ink[-1, :zone]) & ink[len(ink) // 2, :zone]).tobytes()
-    start = 0 if (last := rules.rfind(1)) < 0 else last + 2 + zone // 10
-    if marks[0] and (gap := marks.find(bytes(max(2, zone // 2)), 0, zone + zone // 3)) > 0:
-        start = max(start, gap)
+    last_rule = rules.rfind(1)
+    start = 0 if last_rule < 0 else last_rule + 2 + zone // 10
+    if marks[0]:  # other text reaches into the strip, up to the first gap
+        start = max(start, marks.find(bytes(max(2, zone // 2)), 0, zone + zone // 3))
     return max(start, marks.find(1, start) - int(_SIDE_MARGIN * height))
 
 
@@ -116,8 +123,8 @@ def _reach(strokes: list[int], height: float) -> int:
 
     It ends at the last row with ink before the next line begins.
     """
-    least, busiest = round(_LEAST_REACH * height), max(strokes, default=0)
-    outer = strokes[round(_OWN * height) :]
+    least, busiest = round(_MIN_REACH * height), max(strokes, default=0)
+    outer = strokes[round(_NEAREST_NEIGHBOUR * height) :]
     quietest = len(strokes) - len(outer) + outer.index(min(outer)) if outer else len(strokes)
     if outer and outer[-1] > min(outer) + 1 + 0.04 * busiest:
         strokes = strokes[: quietest + 1]

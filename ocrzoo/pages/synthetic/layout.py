@@ -1,6 +1,6 @@
 """Filling a sheet with paragraphs, headings, columns, tables, panels and pictures.
 
-Each element takes an area and the type of the text around it. It draws itself at the top of the
+Each element takes an area and the style of the text around it. It draws itself at the top of the
 area, and gives the y at which it ends.
 """
 
@@ -10,14 +10,14 @@ from random import Random
 import numpy as np
 
 from ocrzoo.pages.synthetic.pictures import ornament, picture
-from ocrzoo.pages.synthetic.sheet import Area, Sheet, Type
+from ocrzoo.pages.synthetic.sheet import Area, Sheet, TextStyle
 from ocrzoo.pages.synthetic.stock import Stock
 
 # How often each kind of page has each element.
 ELEMENTS = (
     "paragraph", "heading", "columns", "table", "entries", "picture", "panel", "divider", "grid"
 )  # fmt: skip
-KINDS = {
+PAGE_KINDS = {
     "book": (48, 12, 22, 2, 3, 7, 0, 7, 0.5),
     "magazine": (26, 14, 36, 2, 2, 14, 7, 2, 0.5),
     "typescript": (50, 12, 3, 14, 12, 1, 1, 7, 5),
@@ -28,33 +28,42 @@ KINDS = {
 
 
 class Layout:
-    def __init__(self, sheet: Sheet, stock: Stock, rng: Random, kind: str) -> None:
-        self._sheet, self._stock, self._rng, self._kind = sheet, stock, rng, kind
-        loose = 2.2 if kind == "typescript" else 1.6
-        self._leading = rng.triangular(0.95, loose, 1.15 if kind in ("book", "magazine") else 1.25)
-        if kind == "receipt" and rng.random() < 0.2:  # some tills leave no space between lines
+    def __init__(self, sheet: Sheet, stock: Stock, rng: Random, page_kind: str) -> None:
+        self._sheet, self._stock, self._rng, self._page_kind = sheet, stock, rng, page_kind
+        loose = 2.2 if page_kind == "typescript" else 1.6
+        self._leading = rng.triangular(
+            0.95, loose, 1.15 if page_kind in ("book", "magazine") else 1.25
+        )
+        if page_kind == "receipt" and rng.random() < 0.2:  # some tills leave no space between lines
             self._leading = rng.uniform(0.82, 0.95)
-        self._justified = rng.random() < {"book": 0.9, "magazine": 0.6}.get(kind, 0.05)
-        self._shape = {"receipt": "receipt", "screen": "field"}.get(kind, "")
+        self._justified = rng.random() < {"book": 0.9, "magazine": 0.6}.get(page_kind, 0.05)
+        self._text_kind = {"receipt": "receipt", "screen": "field"}.get(page_kind, "")
 
-    def flow(self, area: Area, kind: Type) -> float:
+    def flow(self, area: Area, style: TextStyle) -> float:
         """Fill an area with elements."""
         rng, y = self._rng, area.top
-        while y < min(area.bottom - kind.size, self._sheet.height):
-            (name,) = rng.choices(ELEMENTS, KINDS[self._kind])
-            y = max(y + 1, getattr(self, f"_{name}")(area._replace(top=y), kind))
-            y += kind.size * rng.choices([0, rng.random(), rng.uniform(1, 5)], [4, 5, 1])[0]
+        while y < min(area.bottom - style.size, self._sheet.height):
+            (name,) = rng.choices(ELEMENTS, PAGE_KINDS[self._page_kind])
+            y = max(y + 1, getattr(self, f"_{name}")(area._replace(top=y), style))
+            y += style.size * rng.choices([0, rng.random(), rng.uniform(1, 5)], [4, 5, 1])[0]
         return y
 
     def _line(
-        self, area: Area, kind: Type, shape: str, fill: float = 1.0, align: float | None = 0.0
+        self,
+        area: Area,
+        style: TextStyle,
+        text_kind: str,
+        fill: float = 1.0,
+        align: float | None = 0.0,
     ) -> None:
         """Words in `fill` of the width. `align` is 0 for left and 1 for right; None justifies."""
         rng, room = self._rng, area.width * fill
-        if not self._sheet.shows(area._replace(bottom=area.top + 1.3 * kind.size)):
+        if not self._sheet.shows(area._replace(bottom=area.top + 1.3 * style.size)):
             return
-        rows = self._stock.glyphs(rng, kind, shape, int(3.4 * room / kind.size / kind.widening) + 3)
-        advances, spaces = kind.advances(rows), rows == kind.font.rows.get(" ", -1)
+        rows = self._stock.glyphs(
+            rng, style, text_kind, int(3.4 * room / style.size / style.widening) + 3
+        )
+        advances, spaces = style.advances(rows), rows == style.font.rows.get(" ", -1)
         count = int(advances.cumsum().searchsorted(room))
         breaks = spaces[: count + 1].nonzero()[0]
         if len(breaks) and (align is not None or rng.random() < 0.9):
@@ -66,190 +75,203 @@ class Layout:
         rows, advances, spaces = rows[:count], advances[:count], spaces[:count]
         if align is None:
             spare = (room - advances.sum()) / max(1, spaces.sum())
-            advances = advances + spaces * min(spare, 1.1 * kind.size)
+            advances = advances + spaces * min(spare, 1.1 * style.size)
         left = area.left + (align or 0) * (area.width - advances.sum())
-        baseline = area.top + 0.8 * kind.size
-        self._sheet.write(kind, rows, left + advances.cumsum() - advances, baseline)
+        baseline = area.top + 0.8 * style.size
+        self._sheet.write(style, rows, left + advances.cumsum() - advances, baseline)
         if rng.random() < (0.01 if self._justified else 0.05):
-            under = baseline + 0.15 * kind.size
-            self._sheet.rule(Area(left, under, left + advances.sum(), under), kind.size / 16)
+            under = baseline + 0.15 * style.size
+            self._sheet.rule(Area(left, under, left + advances.sum(), under), style.size / 16)
 
-    def _rows(self, area: Area, kind: Type, count: int, leading: float = 0.0) -> list[float]:
+    def _rows(self, area: Area, style: TextStyle, count: int, leading: float = 0.0) -> list[float]:
         """The tops of up to `count` rows that fit, followed by the end of the last."""
-        pitch = kind.size * (leading or self._leading)
+        pitch = style.size * (leading or self._leading)
         count = min(count, int((area.bottom - area.top) / pitch))
         return [area.top + number * pitch for number in range(count + 1)]
 
-    def _other(self, kind: Type, chance: float) -> Type:
-        return self._stock.type(self._rng, kind.size) if self._rng.random() < chance else kind
+    def _maybe_other_font(self, style: TextStyle, chance: float) -> TextStyle:
+        return (
+            self._stock.text_style(self._rng, style.size) if self._rng.random() < chance else style
+        )
 
-    def _paragraph(self, area: Area, kind: Type) -> float:
+    def _paragraph(self, area: Area, style: TextStyle) -> float:
         rng = self._rng
-        kind = self._other(kind, 0.1).at(rng.choices([1, rng.uniform(0.7, 1.2)], [6, 1])[0])
-        *tops, end = self._rows(area, kind, rng.choice([2, 3, 4, 6, 8, 12]))
-        indent = kind.size * rng.choice([0, 0, 1, 1, 2, -1])
-        shape = rng.choices(["", "capitals", "field"], [90, 4, 6])[0]
+        style = self._maybe_other_font(style, 0.1).scaled(
+            rng.choices([1, rng.uniform(0.7, 1.2)], [6, 1])[0]
+        )
+        *tops, end = self._rows(area, style, rng.choice([2, 3, 4, 6, 8, 12]))
+        indent = style.size * rng.choice([0, 0, 1, 1, 2, -1])
+        text_kind = rng.choices(["", "capitals", "field"], [90, 4, 6])[0]
         for top in tops:
             left = area.left + max(0, indent if top == tops[0] else -indent)
             fill = rng.uniform(0.08, 1) if top == tops[-1] else 1.0
             align = None if self._justified and fill == 1 else 0.0
-            self._line(area._replace(left=left, top=top), kind, shape, fill, align)
+            self._line(area._replace(left=left, top=top), style, text_kind, fill, align)
         return end
 
-    def _heading(self, area: Area, kind: Type) -> float:
-        rng, plain = self._rng, self._kind in ("typescript", "receipt")
+    def _heading(self, area: Area, style: TextStyle) -> float:
+        rng, plain = self._rng, self._page_kind in ("typescript", "receipt")
         factors = 1, rng.uniform(1, 2), 2 ** rng.uniform(1, 3)
         (factor,) = rng.choices(factors, [16, 4, 0.2] if plain else [6, 10, 4])
-        kind = self._other(kind, 0.1 if plain else 0.6).at(min(factor, 110 / kind.size))
+        style = self._maybe_other_font(style, 0.1 if plain else 0.6).scaled(
+            min(factor, 110 / style.size)
+        )
         if rng.random() < 0.12:
-            kind = kind._replace(tracking=rng.uniform(0.05, 0.45), space=1.5)
+            style = style._replace(tracking=rng.uniform(0.05, 0.45), space=1.5)
         if factor > 1 and rng.random() < 0.4:  # display type, or a till's double width or height
-            kind = kind._replace(widening=2 ** rng.uniform(-0.9, 0.9 if plain else 0.3))
-            kind = kind._replace(weight=rng.choice([0, rng.uniform(0.02, 0.1)]))
-        shape = rng.choices([self._shape, "capitals", "numbers"], [5, 4, 1.5])[0]
+            style = style._replace(widening=2 ** rng.uniform(-0.9, 0.9 if plain else 0.3))
+            style = style._replace(weight=rng.choice([0, rng.uniform(0.02, 0.1)]))
+        text_kind = rng.choices([self._text_kind, "capitals", "numbers"], [5, 4, 1.5])[0]
         count, align = rng.choice([1, 1, 1, 2, 3]), rng.choice([0, 0, 0.5, 0.5, 0.5, 1])
-        *tops, end = self._rows(area, kind, count, rng.uniform(0.8 if factor > 2 else 1.0, 1.4))
+        *tops, end = self._rows(area, style, count, rng.uniform(0.8 if factor > 2 else 1.0, 1.4))
         for top in tops:
-            fill = rng.uniform(0.6, 3) * kind.size / area.width  # as a page's number is
-            fill = min(1, fill) if shape == "numbers" else rng.uniform(0.25, 1)
-            self._line(area._replace(top=top), kind, shape, fill, align)
-        return end + 0.2 * kind.size
+            fill = rng.uniform(0.6, 3) * style.size / area.width  # as a page's number is
+            fill = min(1, fill) if text_kind == "numbers" else rng.uniform(0.25, 1)
+            self._line(area._replace(top=top), style, text_kind, fill, align)
+        return end + 0.2 * style.size
 
-    def _columns(self, area: Area, kind: Type) -> float:
-        rng, most = self._rng, int(area.width / kind.size / 9)
+    def _columns(self, area: Area, style: TextStyle) -> float:
+        rng, most = self._rng, int(area.width / style.size / 9)
         if most < 2:
-            return self._paragraph(area, kind)
-        count, gutter = rng.randint(2, min(most, 4)), kind.size * rng.triangular(0.7, 3.2, 1)
-        gutter += 0.8 * kind.size * kind.font.monospaced
+            return self._paragraph(area, style)
+        count, gutter = rng.randint(2, min(most, 4)), style.size * rng.triangular(0.7, 3.2, 1)
+        gutter += 0.8 * style.size * style.font.monospaced
         shares = np.cumsum([0, *(rng.choice([1, 1, 1, 1, 0.45, 2]) for _ in range(count))])
         edges = area.left + (area.width + gutter) * shares / shares[-1]
-        bottom = min(area.bottom, area.top + kind.size * rng.uniform(6, 50))
+        bottom = min(area.bottom, area.top + style.size * rng.uniform(6, 50))
         ruled, ends = rng.random() < 0.25, [area.top]
         for left, right in pairwise(edges):
             column = Area(left, area.top, right - gutter, bottom)
-            if column.width > 2 * kind.size and self._sheet.shows(column):
-                ends.append(self.flow(column, kind.at(rng.choice([1, 1, 1, 1, 1, 0.75]))))
+            if column.width > 2 * style.size and self._sheet.shows(column):
+                ends.append(self.flow(column, style.scaled(rng.choice([1, 1, 1, 1, 1, 0.75]))))
             if ruled and left > area.left:
-                self._sheet.rule(Area(x := left - gutter / 2, area.top, x, bottom), kind.size / 16)
+                x = left - gutter / 2
+                self._sheet.rule(Area(x, area.top, x, bottom), style.size / 16)
         return max(ends) if len(ends) > 1 else bottom
 
-    def _table(self, area: Area, kind: Type) -> float:
-        rng, ruled = self._rng, self._kind != "receipt" and self._rng.random() < 0.5
-        count = rng.randint(2, max(2, min(7, int(area.width / kind.size / 5))))
+    def _table(self, area: Area, style: TextStyle) -> float:
+        rng, ruled = self._rng, self._page_kind != "receipt" and self._rng.random() < 0.5
+        count = rng.randint(2, max(2, min(7, int(area.width / style.size / 5))))
         shares = np.cumsum(
             [0, rng.uniform(1, 4), *(rng.uniform(0.7, 1.5) for _ in range(count - 1))]
         )
-        edges, pad = area.left + area.width * shares / shares[-1], kind.size * rng.uniform(0.6, 1)
-        shapes = [rng.choice([self._shape, "", "capitals"])]
-        shapes += rng.choices(["numbers", "numbers", "receipt", "field", ""], k=count - 1)
+        edges, pad = area.left + area.width * shares / shares[-1], style.size * rng.uniform(0.6, 1)
+        text_kinds = [rng.choice([self._text_kind, "", "capitals"])]
+        text_kinds += rng.choices(["numbers", "numbers", "receipt", "field", ""], k=count - 1)
         aligns = [0, *rng.choices([0, 0.5, 1, 1], k=count - 1)]
         leading = rng.uniform(1.3, 2.2) if ruled else self._leading
-        tops, upright = self._rows(area, kind, rng.randint(1, 10), leading), rng.random() < 0.6
+        tops, upright = self._rows(area, style, rng.randint(1, 10), leading), rng.random() < 0.6
         for top in tops[:-1]:
-            for (left, right), shape, align in zip(pairwise(edges), shapes, aligns, strict=True):
-                cell = Area(left + pad, top + (leading - 1) * kind.size / 2, right - pad, 0)
-                fill = rng.uniform(0.6, 3.5) * kind.size / max(1, cell.width)
-                fill = min(1, fill) if shape == "numbers" else rng.uniform(0.3, 1)
-                if rng.random() < 0.88 and cell.width > kind.size:
-                    self._line(cell, kind, shape, fill, align)
-        weight = kind.size * rng.uniform(0.03, 0.1)
+            for (left, right), text_kind, align in zip(
+                pairwise(edges), text_kinds, aligns, strict=True
+            ):
+                cell = Area(left + pad, top + (leading - 1) * style.size / 2, right - pad, 0)
+                fill = rng.uniform(0.6, 3.5) * style.size / max(1, cell.width)
+                fill = min(1, fill) if text_kind == "numbers" else rng.uniform(0.3, 1)
+                if rng.random() < 0.88 and cell.width > style.size:
+                    self._line(cell, style, text_kind, fill, align)
+        weight = style.size * rng.uniform(0.03, 0.1)
         for top in tops if ruled else ():
             self._sheet.rule(Area(area.left, top, area.right, top), weight)
         for x in edges if ruled and upright and tops[1:] else ():
             self._sheet.rule(Area(x, tops[0], x, tops[-1]), weight)
         return tops[-1]
 
-    def _grid(self, area: Area, kind: Type) -> float:
+    def _grid(self, area: Area, style: TextStyle) -> float:
         """Close rows of numbers, whose columns are as straight as their rows."""
         rng, leading = self._rng, self._rng.triangular(0.8, 1.3, 0.85)
-        kind = kind._replace(widening=2 ** rng.uniform(-0.3, 0.9))
-        digits = kind.glyphs[self._stock.classes("0123456789")]
+        style = style._replace(widening=2 ** rng.uniform(-0.3, 0.9))
+        digits = style.glyphs[self._stock.classes("0123456789")]
         if len(digits) < 10 or digits.min() < 0:
             return area.top
-        step, count = kind.advances(digits).max(), rng.randint(2, 4)
+        step, count = style.advances(digits).max(), rng.randint(2, 4)
         gap = step * rng.choice([1, 1, 2, 3, 4])
         lefts = np.arange(area.left, area.right - count * step, count * step + gap)
         # Numbers that are no further apart than words form one line.
         cells = lefts[: rng.randint(2, 9), None] + step * np.arange(count)
-        parts = cells.reshape(1, -1) if gap < 1.5 * kind.size else cells
-        *tops, end = self._rows(area, kind, rng.randint(3, 14), leading)
+        parts = cells.reshape(1, -1) if gap < 1.5 * style.size else cells
+        *tops, end = self._rows(area, style, rng.randint(3, 14), leading)
         for top in tops if cells.size else ():
             for xs in parts:
                 rows = digits[rng.choices(range(10), k=len(xs))]
-                self._sheet.write(kind, rows, xs, top + 0.8 * kind.size)
-        return end + 0.2 * kind.size
+                self._sheet.write(style, rows, xs, top + 0.8 * style.size)
+        return end + 0.2 * style.size
 
-    def _entries(self, area: Area, kind: Type) -> float:
+    def _entries(self, area: Area, style: TextStyle) -> float:
         """A list of short lines, as of addresses, verses or a menu."""
         rng = self._rng
-        *tops, end = self._rows(area, kind, rng.randint(1, 8))
-        shape = rng.choice([self._shape, self._shape, "field", "capitals"])
+        *tops, end = self._rows(area, style, rng.randint(1, 8))
+        text_kind = rng.choice([self._text_kind, self._text_kind, "field", "capitals"])
         align = rng.choice([0, 0, 0, 0.5, 1])
         for top in tops:
-            self._line(area._replace(top=top), kind, shape, rng.uniform(0.15, 1), align)
+            self._line(area._replace(top=top), style, text_kind, rng.uniform(0.15, 1), align)
         return end
 
-    def _picture(self, area: Area, kind: Type) -> float:
+    def _picture(self, area: Area, style: TextStyle) -> float:
         rng, sheet = self._rng, self._sheet
-        height = min(area.bottom - area.top, kind.size * rng.uniform(1.5, 16))
-        own = area._replace(bottom=area.top + height)
+        height = min(area.bottom - area.top, style.size * rng.uniform(1.5, 16))
+        box = area._replace(bottom=area.top + height)
         if rng.random() < 0.5:  # with text beside it
             middle = area.left + min(0.7 * area.width, height * rng.uniform(0.7, 2))
-            beside, own = own._replace(left=middle + kind.size), own._replace(right=middle)
-            if beside.width > 4 * kind.size:
-                self._paragraph(beside, kind)
-        ground, ink = sheet.ground[sheet.slices(own)], sheet.ink[sheet.slices(own)]
+            beside, box = box._replace(left=middle + style.size), box._replace(right=middle)
+            if beside.width > 4 * style.size:
+                self._paragraph(beside, style)
+        ground, ink = sheet.ground[sheet.slices(box)], sheet.ink[sheet.slices(box)]
         if ground.size:
             white = picture(rng, (ground.shape[1], ground.shape[0]))
-            if rng.random() < 0.2 and self._kind in ("magazine", "screen"):  # with text on it
+            if rng.random() < 0.2 and self._page_kind in ("magazine", "screen"):  # with text on it
                 light = rng.random() < 0.7
-                sheet.fill(own, 130 * white + (0 if light else 125), 255 if light else 0)
-                self._heading(own.inset(0.5 * kind.size), kind)
+                sheet.fill(box, 130 * white + (0 if light else 125), 255 if light else 0)
+                self._heading(box.inset(0.5 * style.size), style)
             else:
                 ground[:] = ink + (ground - ink) * white
-        return own.bottom + 0.3 * kind.size
+        return box.bottom + 0.3 * style.size
 
-    def _panel(self, area: Area, kind: Type) -> float:
+    def _panel(self, area: Area, style: TextStyle) -> float:
         """A box or a button, with a frame or a ground of its own."""
-        rng, pad = self._rng, kind.size * self._rng.uniform(0.2, 1.2)
+        rng, pad = self._rng, style.size * self._rng.uniform(0.2, 1.2)
         lines = rng.choice([1, 1, rng.uniform(3, 14)])
-        if lines == 1 and self._kind == "magazine":  # a banner, which its text nearly fills
-            kind = self._other(kind, 0.7).at(min(rng.uniform(1, 3.5), 110 / kind.size))
-            kind, pad = kind._replace(weight=rng.uniform(0, 0.07)), pad * rng.random()
-        bottom = area.top + 2 * pad + lines * kind.size * 1.05
+        if lines == 1 and self._page_kind == "magazine":  # a banner, which its text nearly fills
+            style = self._maybe_other_font(style, 0.7).scaled(
+                min(rng.uniform(1, 3.5), 110 / style.size)
+            )
+            style, pad = style._replace(weight=rng.uniform(0, 0.07)), pad * rng.random()
+        bottom = area.top + 2 * pad + lines * style.size * 1.05
         right = area.left + area.width * rng.choice([1, 1, rng.uniform(0.2, 1)])
-        own = area._replace(right=right, bottom=bottom)
-        if bottom > area.bottom or own.width < 2 * pad + 3 * kind.size:
+        box = area._replace(right=right, bottom=bottom)
+        if bottom > area.bottom or box.width < 2 * pad + 3 * style.size:
             return area.top
         if rng.random() < 0.75:
             ground = rng.choice([rng.uniform(0, 255), rng.uniform(200, 255)])
             light = ground < rng.uniform(110, 170)
-            self._sheet.fill(own, ground, rng.uniform(225, 255) if light else rng.uniform(0, 45))
+            self._sheet.fill(box, ground, rng.uniform(225, 255) if light else rng.uniform(0, 45))
         else:
-            self._sheet.frame(own, kind.size * rng.uniform(0.03, 0.15))
+            self._sheet.frame(box, style.size * rng.uniform(0.03, 0.15))
         if lines == 1:
-            self._line(own.inset(pad), kind, self._shape, rng.uniform(0.3, 1), rng.choice([0, 0.5]))
+            self._line(
+                box.inset(pad), style, self._text_kind, rng.uniform(0.3, 1), rng.choice([0, 0.5])
+            )
         else:
-            self.flow(own.inset(pad), self._other(kind, 0.4))
-        return bottom + 0.3 * kind.size
+            self.flow(box.inset(pad), self._maybe_other_font(style, 0.4))
+        return bottom + 0.3 * style.size
 
-    def _divider(self, area: Area, kind: Type) -> float:
+    def _divider(self, area: Area, style: TextStyle) -> float:
         """A rule, an ornament, or a row of dashes, dots or stars."""
-        rng, middle = self._rng, area.top + 0.5 * kind.size
-        if self._kind == "book" and rng.random() < 0.5:
-            side = kind.size * rng.uniform(0.8, 2.5)
-            own = area._replace(bottom=min(area.bottom, area.top + side * rng.randint(1, 2)))
-            cover = self._sheet.cover[self._sheet.slices(own)]
+        rng, middle = self._rng, area.top + 0.5 * style.size
+        if self._page_kind == "book" and rng.random() < 0.5:
+            side = style.size * rng.uniform(0.8, 2.5)
+            box = area._replace(bottom=min(area.bottom, area.top + side * rng.randint(1, 2)))
+            cover = self._sheet.cover[self._sheet.slices(box)]
             cover[:] = ornament(rng, (cover.shape[1], cover.shape[0]), side)
-            return own.bottom + 0.3 * kind.size
-        rows = kind.glyphs[self._stock.classes(rng.choice("---==**._~"))]
+            return box.bottom + 0.3 * style.size
+        rows = style.glyphs[self._stock.classes(rng.choice("---==**._~"))]
         if len(rows) and rows[0] >= 0 and rng.random() < (0.3 if self._justified else 0.7):
             xs = np.arange(
-                area.left, area.right, max(1, kind.advances(rows)[0]) * rng.choice([1, 1, 2])
+                area.left, area.right, max(1, style.advances(rows)[0]) * rng.choice([1, 1, 2])
             )
-            self._sheet.write(kind, rows.repeat(len(xs)), xs, area.top + 0.7 * kind.size, False)
+            self._sheet.write(style, rows.repeat(len(xs)), xs, area.top + 0.7 * style.size, False)
         else:
             self._sheet.rule(
-                area._replace(top=middle, bottom=middle), kind.size * rng.random() ** 3 / 3 + 0.4
+                area._replace(top=middle, bottom=middle), style.size * rng.random() ** 3 / 3 + 0.4
             )
-        return area.top + kind.size
+        return area.top + style.size

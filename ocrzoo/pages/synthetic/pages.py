@@ -8,7 +8,7 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageFilter
 
 from ocrzoo.pages.data.scans import TruePage
-from ocrzoo.pages.synthetic.layout import KINDS, Layout
+from ocrzoo.pages.synthetic.layout import PAGE_KINDS, Layout
 from ocrzoo.pages.synthetic.pictures import clouds
 from ocrzoo.pages.synthetic.sheet import Area, Sheet
 from ocrzoo.pages.synthetic.stock import Stock
@@ -28,13 +28,13 @@ def draw_page(
     stock: Stock, rng: Random, size: tuple[int, int], text_size: float, whole: bool = False
 ) -> TruePage:
     """Unless it is `whole`, the image shows any part of a page. `text_size` is in pixels."""
-    (kind,) = rng.choices(list(KINDS), [24, 26, 9, 11, 16, 14])
+    (kind,) = rng.choices(list(PAGE_KINDS), [24, 26, 9, 11, 16, 14])
     paper, ink = min(255, rng.uniform(150, 330)), rng.triangular(0, 150, 10)
     ink = min(ink, paper - 55)
     if rng.random() < (0.3 if kind == "screen" else 0.04):
         paper, ink = 255 - paper, 255 - ink
-    sheet, machine = Sheet(size, paper, ink, rng), kind in ("typescript", "receipt")
-    body = stock.type(rng, text_size, machine and rng.random() < 0.75)._replace(
+    sheet, is_typed = Sheet(size, paper, ink, rng), kind in ("typescript", "receipt")
+    body = stock.text_style(rng, text_size, is_typed and rng.random() < 0.75)._replace(
         widening=rng.triangular(0.55, 1.5, 0.9) if kind == "receipt" else rng.uniform(0.9, 1.1),
         tracking=rng.triangular(-0.03, 0.06, 0),
         space=rng.triangular(0.8, 1.7, 1),
@@ -49,14 +49,14 @@ def draw_page(
         top = rng.choices([-rng.uniform(0, 5) * text_size, rng.uniform(0, size[1] / 2)], [5, 1])[0]
         area = Area(left, top, left + width, rng.choices([9 * size[1], 0.7 * size[1]], [9, 1])[0])
     if rng.random() < 0.2:
-        _edge(sheet, area, rng, text_size)
+        _draw_surroundings(sheet, area, rng, text_size)
     if whole or rng.random() > 0.02:
         Layout(sheet, stock, rng, kind).flow(area, body)
     image = _aged(sheet, rng, text_size) if kind != "screen" else _image(_mixed(sheet, sheet.cover))
     return TruePage("", image, sheet.lines)
 
 
-def _edge(sheet: Sheet, area: Area, rng: Random, text_size: float) -> None:
+def _draw_surroundings(sheet: Sheet, area: Area, rng: Random, text_size: float) -> None:
     """The scanner's lid or a table, around the paper."""
     paper = sheet.slices(area.inset(-text_size * rng.uniform(0.5, 4)))
     kept, size = sheet.ground[paper].copy(), (sheet.width, sheet.height)
@@ -98,7 +98,8 @@ def _aged(sheet: Sheet, rng: Random, text_size: float) -> Image.Image:
 
 def _specks(rng: Random, size: tuple[int, int], text_size: float) -> Image.Image:
     """Dust, and now and then a crease or the stroke of a pen."""
-    draw = ImageDraw.Draw(image := Image.new("L", size))
+    image = Image.new("L", size)
+    draw = ImageDraw.Draw(image)
     for _ in range(int(200 ** rng.random())):
         x, y = rng.uniform(0, size[0]), rng.uniform(0, size[1])
         across, down = (text_size * 0.35 * rng.random() ** 4 for _ in "xy")

@@ -6,12 +6,12 @@ from random import Random
 import numpy as np
 from PIL import Image, ImageDraw, ImageFilter
 
-_SIDE, _KEPT = 384, 96
+_SIDE, _BASE_PICTURES = 384, 96
 
 
 def picture(rng: Random, size: tuple[int, int]) -> np.ndarray:
     """Values from 0 for black to 1 for white, of this width and height."""
-    whole = _whole(rng.randrange(_KEPT))
+    whole = _base_picture(rng.randrange(_BASE_PICTURES))
     if rng.random() < 0.7:
         whole = whole.transpose(rng.choice(list(Image.Transpose)))
     zoom = min(rng.uniform(0.7, 2.2), _SIDE / max(size))
@@ -32,20 +32,28 @@ def ornament(rng: Random, size: tuple[int, int], side: float) -> np.ndarray:
     half = max(2, round(side / 2))
     quarter = (clouds(rng, (half, half), rng.uniform(1.2, 1.2 + half / 4)) * 4 + 0.3).clip(0, 1)
     motif = np.pad(quarter, ((0, half), (0, half)), "symmetric")
-    return np.tile(motif, (size[1] // len(motif) + 1, size[0] // len(motif) + 1))[
-        : size[1], : size[0]
-    ]
+    tiled = np.tile(motif, (size[1] // len(motif) + 1, size[0] // len(motif) + 1))
+    return tiled[: size[1], : size[0]]
 
 
 @functools.cache
-def _whole(number: int) -> Image.Image:
+def _base_picture(number: int) -> Image.Image:
     rng, image = Random(number), Image.new("L", (_SIDE, _SIDE), 255)
-    kinds = [_leaves, _leaves, _leaves, _landscape, _landscape, _engraving, _drawing, _code]
+    kinds = [
+        _dead_leaves,
+        _dead_leaves,
+        _dead_leaves,
+        _landscape,
+        _landscape,
+        _engraving,
+        _drawing,
+        _bar_code,
+    ]
     return kinds[number % len(kinds)](rng, image)
 
 
-def _leaves(rng: Random, image: Image.Image) -> Image.Image:
-    """Shapes of all sizes that cover each other have the statistics of a photograph."""
+def _dead_leaves(rng: Random, image: Image.Image) -> Image.Image:
+    """The dead leaves model: overlapping shapes of all sizes have a photograph's statistics."""
     draw, flat, least = ImageDraw.Draw(image), rng.uniform(0, 1), rng.uniform(1.5, 8)
     radii = (min(150, least / rng.random() ** 0.6) for _ in range(int(6000 / least)))
     for radius in [300, *radii]:
@@ -80,7 +88,8 @@ def _drawing(rng: Random, image: Image.Image) -> Image.Image:
         box, width = (x, y, x + reach, y + reach * rng.uniform(0.3, 2)), rng.randint(1, 3)
         steps = np.cumsum([rng.gauss(0, reach / 4) for _ in range(24)]).reshape(2, -1).T
         steps += x, y
-        if (chance := rng.random()) < 0.5:
+        chance = rng.random()
+        if chance < 0.5:
             draw.line(steps.ravel().tolist(), 0, width)
         elif chance < 0.75:
             draw.arc(box, rng.uniform(0, 360), rng.uniform(0, 360), 0, width)
@@ -89,7 +98,7 @@ def _drawing(rng: Random, image: Image.Image) -> Image.Image:
     return image
 
 
-def _code(rng: Random, image: Image.Image) -> Image.Image:
+def _bar_code(rng: Random, image: Image.Image) -> Image.Image:
     """A bar code, or a code of squares."""
     count = rng.randint(70, 200)
     rows = rng.choice([1, count])

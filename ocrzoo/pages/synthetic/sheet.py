@@ -26,27 +26,27 @@ class Area(NamedTuple):
         return Area(self.left + by, self.top + by, self.right - by, self.bottom - by)
 
 
-class Type(NamedTuple):
-    """A font at a size. `glyphs` has the font's row for each character of the stock, or -1."""
+class TextStyle(NamedTuple):
+    """A font at a size. `glyphs` has the font's row for each character of the charset, or -1."""
 
     font: FontGlyphs
     glyphs: np.ndarray
     size: float
     widening: float = 1.0
-    tracking: float = 0.0  # over the size
-    space: float = 1.0  # over the font's own
-    bounce: float = 0.0  # how far single letters leave the baseline, over the size
-    weight: float = 0.0  # how much wider its stems are drawn, over the size
+    tracking: float = 0.0  # the extra space between letters, in ems
+    space: float = 1.0  # the width of a space, as a multiple of the font's own
+    bounce: float = 0.0  # how far single letters leave the baseline, in ems
+    weight: float = 0.0  # how much wider its stems are drawn, in ems
 
-    def at(self, factor: float) -> "Type":
+    def scaled(self, factor: float) -> "TextStyle":
         return self._replace(size=self.size * factor)
 
     def advances(self, rows: np.ndarray) -> np.ndarray:
         """In pixels, for rows of the font."""
         space = self.font.rows.get(" ", -1)
-        own = self.font.advances[rows] / EM
-        own = np.where(rows == space, np.maximum(own, 0.22) * self.space, own)
-        return (own + self.tracking + self.weight) * (self.size * self.widening)
+        advances = self.font.advances[rows] / EM
+        advances = np.where(rows == space, np.maximum(advances, 0.22) * self.space, advances)
+        return (advances + self.tracking + self.weight) * (self.size * self.widening)
 
 
 class Sheet:
@@ -79,8 +79,10 @@ class Sheet:
         """A line along the top of a flat area, or along the left of an upright one."""
         width = max(1.0, thickness)
         flat = area.width > area.bottom - area.top
-        area = area._replace(
-            **{"bottom": area.top + width} if flat else {"right": area.left + width}
+        area = (
+            area._replace(bottom=area.top + width)
+            if flat
+            else area._replace(right=area.left + width)
         )
         self.cover[self.slices(area)] = min(1.0, thickness)
 
@@ -91,16 +93,21 @@ class Sheet:
             self.rule(Area(x, top, x, bottom), thickness)
 
     def write(
-        self, kind: Type, rows: np.ndarray, xs: np.ndarray, baseline: float, is_text: bool = True
+        self,
+        style: TextStyle,
+        rows: np.ndarray,
+        xs: np.ndarray,
+        baseline: float,
+        is_text: bool = True,
     ) -> None:
         """Draw glyphs with their origins at `xs`. Ornaments are not text, and are no line."""
-        scale, boxes = kind.size / EM, kind.font.boxes[rows]
+        scale, boxes = style.size / EM, style.font.boxes[rows]
         shake = np.frombuffer(self._rng.randbytes(len(rows)), np.int8) / 128
-        ys = baseline + self._sag(xs) + shake * (kind.bounce * kind.size)
-        across, thicker = scale * kind.widening, kind.weight * kind.size * kind.widening / 2
-        for x, y in [(-1, 0.5), (0, -0.5), (1, 0.5)] if kind.weight else [(0, 0)]:
+        ys = baseline + self._sag(xs) + shake * (style.bounce * style.size)
+        across, thicker = scale * style.widening, style.weight * style.size * style.widening / 2
+        for x, y in [(-1, 0.5), (0, -0.5), (1, 0.5)] if style.weight else [(0, 0)]:
             places = xs + x * thicker, ys + y * thicker
-            _splat(self.cover, kind.font.ink, boxes, *places, across, scale)
+            _splat(self.cover, style.font.ink, boxes, *places, across, scale)
         if not is_text:
             return
         _, left, top, width, height = boxes.T

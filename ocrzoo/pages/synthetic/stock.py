@@ -6,7 +6,7 @@ from random import Random
 
 import numpy as np
 
-from ocrzoo.pages.synthetic.sheet import Type
+from ocrzoo.pages.synthetic.sheet import TextStyle
 from ocrzoo.text.synthetic.lines.fonts import load_fonts
 from ocrzoo.text.synthetic.lines.text_sampler import TextSampler
 
@@ -18,40 +18,45 @@ class Stock:
 
     def __init__(self, font_paths: Sequence[str], texts: Sequence[str]) -> None:
         sampler, rng = TextSampler(texts, None), Random(0)
-        groups = load_fonts(font_paths, charset := sampler.charset)
+        charset = sampler.charset
+        groups = load_fonts(font_paths, charset)
         self.files = [*sorted({font.path for group in groups for font in group}), *sampler.files]
         self._classes = charset.classes
         self._groups = [
             [
-                Type(font, np.array([font.rows.get(char, -1) for char in charset.chars]), 0)
+                TextStyle(font, np.array([font.rows.get(char, -1) for char in charset.chars]), 0)
                 for font in group
                 for _ in range(1 + 2 * font.regular)
             ]
             for group in groups
         ]
-        fixed = ([one for one in group if one.font.monospaced] for group in self._groups)
-        self._monospaced = list(filter(None, fixed)) or self._groups
+        monospaced = ([one for one in group if one.font.monospaced] for group in self._groups)
+        self._monospaced = list(filter(None, monospaced)) or self._groups
         drawn = {
-            shape: " ".join(sampler.line(rng, 300, shape).strip() for _ in range(_LENGTH // 300))
-            for shape in ("", "field", "receipt")
+            text_kind: " ".join(
+                sampler.line(rng, 300, text_kind).strip() for _ in range(_LENGTH // 300)
+            )
+            for text_kind in ("", "field", "receipt")
         }
         numbers = (f"{10 ** rng.uniform(0, 3.2):.{rng.choice([0, 0, 2])}f}" for _ in range(5000))
         drawn |= {"capitals": drawn[""].upper(), "numbers": " ".join(numbers)}
         # French print, typists and tills leave a space before punctuation.
         drawn[""] = re.sub(r"(?<=[aelnt])([.,;:!?] )", r" \1", drawn[""])
-        self._texts = {shape: self.classes(text) for shape, text in drawn.items()}
+        self._texts = {text_kind: self.classes(text) for text_kind, text in drawn.items()}
 
     def classes(self, text: str) -> np.ndarray:
         return np.array([self._classes[char] for char in text if char in self._classes], int)
 
-    def type(self, rng: Random, size: float, monospaced: bool = False) -> Type:
+    def text_style(self, rng: Random, size: float, monospaced: bool = False) -> TextStyle:
         groups = self._monospaced if monospaced else self._groups
         return rng.choice(rng.choice(groups))._replace(size=size)
 
-    def glyphs(self, rng: Random, kind: Type, shape: str, count: int) -> np.ndarray:
+    def glyphs(self, rng: Random, style: TextStyle, text_kind: str, count: int) -> np.ndarray:
         """Rows of the font for up to `count` characters, from the start of a word."""
-        text = self._texts[shape] if len(self._texts[shape]) > _LENGTH / 2 else self._texts[""]
+        text = (
+            self._texts[text_kind] if len(self._texts[text_kind]) > _LENGTH / 2 else self._texts[""]
+        )
         start = rng.randrange(max(1, len(text) - count - 20))
         spaces = text[start : start + 20] == self._classes.get(" ", -1)
-        rows = kind.glyphs[text[start + spaces.argmax() + 1 :][:count]]
+        rows = style.glyphs[text[start + spaces.argmax() + 1 :][:count]]
         return rows[rows >= 0]

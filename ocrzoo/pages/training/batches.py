@@ -1,4 +1,4 @@
-"""Batches of pieces of pages, cut from scans or generated, at random scales and angles."""
+"""Batches of pieces: crops of scans or of generated pages, at random scales and angles."""
 
 import functools
 import math
@@ -23,9 +23,11 @@ _SIZE = EXAMPLE_SHAPE[2], EXAMPLE_SHAPE[1]
 # must still be measured, so that the detector knows how much to enlarge its page.
 _HEIGHTS = {(3, 7): 7, (7, 16): 70, (16, 32): 18, (32, 110): 5}
 # To make a piece takes as long as to train on it. So each run of _WINDOW pieces is used several
-# times: as it is, then darker and mirrored, and then lighter.
+# times: as it is, then darker and mirrored, and then lighter. This is data echoing.
 _WINDOW, _USES = 128, 3
-_TONES = [(255.5 * np.linspace(0, 1, 256) ** power).astype(np.uint8) for power in (1, 1.4, 0.7)]
+_GAMMA_CURVES = [
+    (255.5 * np.linspace(0, 1, 256) ** power).astype(np.uint8) for power in (1, 1.4, 0.7)
+]
 
 
 class Batches:
@@ -50,10 +52,13 @@ class Batches:
         for row in shard.rows(self._size):
             window, place = divmod(number * self._size + row, _WINDOW)
             window, use = divmod(window, _USES)
-            place = place * (2 * use + 1) % _WINDOW  # in other company each time
+            place = place * (2 * use + 1) % _WINDOW  # so that each use forms other batches
             image, maps = self._piece(window * _WINDOW + place)
             mirror = -1 if use == 1 else 1
-            images[row, 0], targets[row] = _TONES[use][image[:, ::mirror]], maps[:, :, ::mirror]
+            images[row, 0], targets[row] = (
+                _GAMMA_CURVES[use][image[:, ::mirror]],
+                maps[:, :, ::mirror],
+            )
         return images, targets
 
     def _new_piece(self, number: int) -> tuple[np.ndarray, np.ndarray]:
@@ -75,7 +80,7 @@ class Batches:
             image = image.transform(
                 _SIZE, Image.Transform.AFFINE, coefficients, Image.Resampling.BICUBIC
             )
-        lines = (one.moved(frame.T, -start @ frame.T) for one in page.lines)
+        lines = (line.moved(frame.T, -start @ frame.T) for line in page.lines)
         return np.asarray(image), draw_targets(lines, _SIZE)
 
 
@@ -92,13 +97,11 @@ def _cut(scan: StoredScan, rng: Random, size: tuple[int, int], height: float) ->
     shown = scan.pixels[max(0, top) : bottom, max(0, left) : right]
     piece = Image.new("L", (right - left, bottom - top), int(np.median(shown[::9, ::9])))
     piece.paste(Image.fromarray(shown), (max(0, -left), max(0, -top)))
-    image, matrix = (
-        piece.resize(size, Image.Resampling.BILINEAR),
-        np.diag(np.divide(size, piece.size)),
-    )
+    image = piece.resize(size, Image.Resampling.BILINEAR)
+    matrix = np.diag(np.divide(size, piece.size))
     levels = 255.0 * np.linspace(0, 1, 256) ** (2 ** rng.gauss(0, 0.35))
     levels = (levels - 128) * rng.uniform(0.6, 1.3) + 128 + rng.uniform(-25, 40)
     levels = 255 - levels if rng.random() < 0.03 else levels
     shift = -np.array([left, top]) @ matrix
-    lines = [one.moved(matrix, shift) for one in scan.lines]
+    lines = [line.moved(matrix, shift) for line in scan.lines]
     return TruePage(scan.name, image.point(levels.clip(0, 255).astype(int).tolist()), lines)

@@ -12,7 +12,7 @@ from ocrzoo.training.settings.request import OPTIMIZERS, Request, option
 from ocrzoo.training.settings.resolved import Hardware, Settings
 
 _LR = {"sgd": 0.02, "nag": 0.02, "rmsprop": 2e-3, "adagrad": 0.02}  # the others take 0.006
-_LEAST_FOR_A_REPLICA = 4  # pieces: with fewer, BatchNorm's statistics get noisy
+_MIN_REPLICA_BATCH = 4  # pieces: with fewer, BatchNorm's statistics get noisy
 
 
 @dataclass(frozen=True)
@@ -69,7 +69,7 @@ def resolve(request: DetectorRequest, hardware: Hardware) -> DetectorSettings:
     if request.val is not None and request.data is None:
         raise SettingsError("--val needs --data: generated pages bring their own lines")
     threads = request.threads or hardware.threads
-    batch_size = request.batch_size or 32 * hardware.gpus or max(8, _LEAST_FOR_A_REPLICA * threads)
+    batch_size = request.batch_size or 32 * hardware.gpus or max(8, _MIN_REPLICA_BATCH * threads)
     defaults: dict[str, Any] = {
         "optimizer": optimizer,
         "lr": _LR.get(optimizer, 6e-3) / (4 if request.init else 1),
@@ -86,7 +86,7 @@ def resolve(request: DetectorRequest, hardware: Hardware) -> DetectorSettings:
         "widths": (32, 48, 64, 64),
     }
     if hardware.one_cpu and request.has_one_graph:
-        defaults["replicas"] = max(1, min(threads, batch_size // _LEAST_FOR_A_REPLICA))
+        defaults["replicas"] = max(1, min(threads, batch_size // _MIN_REPLICA_BATCH))
     else:
         request = dataclasses.replace(request, replicas=None)
     return DetectorSettings.of(request, defaults)

@@ -27,19 +27,20 @@ class StoredScan(NamedTuple):
 
 
 def store_scans(pages: Iterable[TruePage]) -> list[StoredScan]:
-    found = []
+    stored = []
     with tempfile.TemporaryFile() as file:
         for page in pages:
-            heights = [one.height for one in page.lines] or [max(page.image.size) / 70]
-            scale = min(1.0, _HEIGHT / (height := float(np.median(heights))))
+            heights = [line.height for line in page.lines] or [max(page.image.size) / 70]
+            height = float(np.median(heights))
+            scale = min(1.0, _HEIGHT / height)
             size = max(1, round(page.image.width * scale)), max(1, round(page.image.height * scale))
             matrix = np.diag(np.divide(size, page.image.size))
             lines = [line.moved(matrix) for line in page.lines]
-            found.append((page.name, file.tell(), size, lines, height * scale))
+            stored.append((page.name, file.tell(), size, lines, height * scale))
             file.write(page.image.resize(size, Image.Resampling.BILINEAR).tobytes())
         file.flush()
         mapped = np.asarray(np.memmap(file, np.uint8, "r"))
     return [
         StoredScan(name, digest(name), mapped[at : at + w * h].reshape(h, w), lines, height)
-        for name, at, (w, h), lines, height in found
+        for name, at, (w, h), lines, height in stored
     ]

@@ -2,11 +2,11 @@
 
 import math
 from collections.abc import Iterable
-from typing import Any
 
 import numpy as np
 
 from ocrzoo.backend.kernels import kernel
+from ocrzoo.backend.types import Array, Block, Operators
 from ocrzoo.pages.geometry import BAND, LineShape
 from ocrzoo.pages.spec import CELL, UNIT_HEIGHT
 
@@ -20,13 +20,16 @@ def draw_targets(lines: Iterable[LineShape], size: tuple[int, int]) -> np.ndarra
     maps[3] = 1
     for line in lines:
         sideways = 45 < line.angle % 180 < 135
-        log = math.log(line.height / UNIT_HEIGHT)
-        _draw(maps, line.points / CELL, line.height / CELL, int(sideways), log)
+        log_height = math.log(line.height / UNIT_HEIGHT)
+        _draw(maps, line.points / CELL, line.height / CELL, int(sideways), log_height)
     return maps
 
 
 @kernel
-def _draw(maps: np.ndarray, points: np.ndarray, height: float, layer: int, log: float) -> None:
+def _draw(
+    maps: np.ndarray, points: np.ndarray, height: float, layer: int, log_height: float
+) -> None:
+    """Draw the band of one line into map `layer`, with antialiased edges. Lengths are in cells."""
     half, last = max(0.6, BAND * height / 2), len(points) - 2
     for n in range(last + 1):
         (x0, y0), (x1, y1) = points[n], points[n + 1]
@@ -43,21 +46,22 @@ def _draw(maps: np.ndarray, points: np.ndarray, height: float, layer: int, log: 
                 past_end = along - length - (least if n == last else 1)
                 cover = min(1.0, half + 0.5 - across, 0.5 - max(past_start, past_end))
                 if cover > maps[layer, row, column]:
-                    maps[layer, row, column], maps[2, row, column] = cover, log
+                    maps[layer, row, column], maps[2, row, column] = cover, log_height
                 at_start = n == 0 and -0.5 * height < past_start < height
                 at_end = n == last and -0.5 * height < past_end < height
                 if (at_start or at_end) and across < 0.35 * height:
                     maps[3, row, column] = _END_WEIGHT if height < UNIT_HEIGHT else 2
 
 
-def detector_loss(F: Any, net: Any, images: Any, targets: Any) -> Any:
-    """Cross-entropy of the bands, and the error of the heights within them."""
+def detector_loss(F: Operators, net: Block, images: Array, targets: Array) -> Array:
+    """Binary cross-entropy of the bands, and the L1 error of the log heights within them."""
     maps = net(images)
     logits, bands = (F.slice_axis(one, 1, 0, 2) for one in (maps, targets))
-    logs, true_logs = (F.slice_axis(one, 1, 2, 3) for one in (maps, targets))
-    surprise = F.sum(F.Activation(logits, "softrelu") - logits * bands, 1, keepdims=True)
-    misfit = F.abs(logs - true_logs) * F.sum(bands, 1, keepdims=True)
-    return _SCALE * F.mean(surprise * F.slice_axis(targets, 1, 3, 4) + misfit, axis=0, exclude=True)
+    log_heights, true_log_heights = (F.slice_axis(one, 1, 2, 3) for one in (maps, targets))
+    cross_entropy = F.sum(F.Activation(logits, "softrelu") - logits * bands, 1, keepdims=True)
+    height_error = F.abs(log_heights - true_log_heights) * F.sum(bands, 1, keepdims=True)
+    weights = F.slice_axis(targets, 1, 3, 4)
+    return _SCALE * F.mean(cross_entropy * weights + height_error, axis=0, exclude=True)
 
 
 def loss_and_gradient(
@@ -66,8 +70,15 @@ def loss_and_gradient(
     """The weighted sum of `detector_loss`, and its gradient. On a CPU this is far faster."""
     scale = (_SCALE / maps[0, 0].size * loss_weights).astype(np.float32)[:, None, None, None]
     logits, bands, weights = maps[:, :2], targets[:, :2], scale * targets[:, 3:]
-    errors, within = maps[:, 2:] - targets[:, 2:3], scale * bands.sum(axis=1, keepdims=True)
-    soft = np.maximum(logits, 0) + np.log(1 + np.exp(-np.minimum(np.abs(logits), 30)))
-    loss = ((soft - logits * bands) * weights).sum() + (np.abs(errors) * within).sum()
-    chances = np.exp(np.maximum(logits - soft, -30))  # smaller numbers would be slow
-    return float(loss), np.concatenate([(chances - bands) * weights, np.sign(errors) * within], 1)
+    height_errors, height_weights = (
+        maps[:, 2:] - targets[:, 2:3],
+        scale * bands.sum(axis=1, keepdims=True),
+    )
+    softplus = np.maximum(logits, 0) + np.log(1 + np.exp(-np.minimum(np.abs(logits), 30)))
+    loss = ((softplus - logits * bands) * weights).sum() + (
+        np.abs(height_errors) * height_weights
+    ).sum()
+    probabilities = np.exp(np.maximum(logits - softplus, -30))  # smaller numbers would be slow
+    return float(loss), np.concatenate(
+        [(probabilities - bands) * weights, np.sign(height_errors) * height_weights], 1
+    )

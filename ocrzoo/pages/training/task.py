@@ -86,7 +86,7 @@ class DetectorTask(Task):
 
         detector = LineDetector(GluonForward(make, self._contexts[0], 1, softmax=False))
         pages = self._pages(Stream.VALIDATION, self.settings.val_size)
-        scores = line_scores([one.counts for one in score_detector(detector, pages)])
+        scores = line_scores([one.counts for one in score_detector(detector.find, pages)])
         # The loss chooses the weights. On a few pages, some specks would decide the other two.
         losses = [
             loss_and_gradient(detector.forward(images), targets, np.ones(len(images)))[0]
@@ -115,9 +115,10 @@ class DetectorTask(Task):
     def score(self, folder: Path, quick: bool) -> tuple[dict[str, Any], Mapping[str, Writer]]:
         detector = LineDetector.load(ModelFolder.open(folder), self._contexts[0])
         count = min(self.settings.test_size, 4) if quick else self.settings.test_size
-        results = list(score_detector(detector, self._pages(Stream.TEST, count), pictures=6))
+        results = list(score_detector(detector.find, self._pages(Stream.TEST, count), pictures=6))
         metrics = {"data": self._title, **line_scores([one.counts for one in results])}
-        return metrics, {SAMPLES: partial(draw_samples, results=results)}
+        pictures = [result.picture for result in results if result.picture]
+        return metrics, {SAMPLES: partial(draw_samples, pictures=pictures)}
 
     def _build(self) -> Any:
         return architecture(self.settings.model).build(widths=self.settings.widths)

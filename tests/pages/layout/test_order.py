@@ -8,7 +8,7 @@ from PIL import Image, ImageDraw
 
 from ocrzoo import reading_order
 from ocrzoo.pages.geometry import axes
-from ocrzoo.pages.recognition.split_and_merge import mend_lines
+from ocrzoo.pages.recognition.split_and_merge import split_and_merge
 from tests.pages.drawing import shape
 
 
@@ -137,7 +137,7 @@ def test_every_line_comes_once(boxes):
     assert sorted(number for row in rows_of(lines) for number in row) == list(range(len(lines)))
 
 
-def test_a_line_across_a_gutter_is_parted_and_a_broken_one_is_joined():
+def test_a_line_across_a_gutter_is_split_and_a_broken_one_is_merged():
     page = Image.new("L", (460, 200), 255)
     lines = [line.moved(np.eye(2), 20) for (line,) in prose(0, 0, 9) + prose(212, 0, 9)]
     for line in lines:
@@ -145,7 +145,7 @@ def test_a_line_across_a_gutter_is_parted_and_a_broken_one_is_joined():
             ImageDraw.Draw(page).point((x, line.points[0, 1]), 0)
     found = [shape(20, 432, 59), shape(20, 100, 72), shape(105, 220, 72)]
     found += [line for number, line in enumerate(lines) if number not in (3, 4, 12)]
-    ends = [line.points[[0, -1]] for line in mend_lines(page, found)]
+    ends = [line.points[[0, -1]] for line in split_and_merge(page, found)]
     np.testing.assert_allclose(ends, [line.points for line in lines], atol=2)
 
 
@@ -163,16 +163,18 @@ def _columns_with_ink(*crossing):
 
 
 @pytest.mark.parametrize("line", [shape(20, 432, 140), shape(20, 432, 110, 20)])
-def test_a_heading_or_a_later_paragraph_is_not_parted_at_a_space_over_the_gutter(line):
+def test_a_heading_or_a_later_paragraph_is_not_split_at_a_space_over_the_gutter(line):
     page, lines = _columns_with_ink(line)
-    assert _lengths(mend_lines(page, [*lines, line])) == _lengths([*lines, line])
+    assert _lengths(split_and_merge(page, [*lines, line])) == _lengths([*lines, line])
 
 
-def test_a_heading_that_was_found_in_two_halves_still_parts_the_columns():
+def test_a_heading_that_was_found_in_two_halves_still_ends_the_columns():
     page, above = _columns_with_ink()
     below = [line.moved(np.eye(2), (0, 120)) for line in above]
-    mended = mend_lines(page, [*above, *below, shape(120, 214, 112, 20), shape(238, 330, 112, 20)])
-    assert _lengths(mended) == _lengths([*above, shape(120, 330, 112), *below])
+    merged = split_and_merge(
+        page, [*above, *below, shape(120, 214, 112, 20), shape(238, 330, 112, 20)]
+    )
+    assert _lengths(merged) == _lengths([*above, shape(120, 330, 112), *below])
 
 
 def test_a_river_of_wide_spaces_does_not_send_half_a_column_to_the_end():

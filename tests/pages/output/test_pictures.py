@@ -8,7 +8,7 @@ import pytest
 from pikepdf import Name
 from PIL import ExifTags, Image, ImageCms, ImageOps, PngImagePlugin
 
-from ocrzoo.pages.input.jpeg import bare_jpeg, bare_jpeg2000, is_cut_jpeg
+from ocrzoo.pages.input.jpeg import is_cut_jpeg, strip_jpeg, strip_jpeg2000
 from ocrzoo.pages.input.sources import find_pages
 from ocrzoo.pages.output.pdf.searchable import SearchablePdf
 from ocrzoo.pages.page import Page
@@ -142,9 +142,12 @@ def test_no_camera_data_leave_with_a_picture_in_a_pdf(make, coding, cli, tmp_pat
 
 
 def test_taking_the_picture_out_changes_no_pixel():
-    for data, bare in ((jpeg_with_everything(), bare_jpeg), (jp2_with_everything(), bare_jpeg2000)):
-        assert open_image(bare(data)).tobytes() == open_image(data).tobytes()
-        assert bare(bare(data)) == bare(data)
+    for data, strip in (
+        (jpeg_with_everything(), strip_jpeg),
+        (jp2_with_everything(), strip_jpeg2000),
+    ):
+        assert open_image(strip(data)).tobytes() == open_image(data).tobytes()
+        assert strip(strip(data)) == strip(data)
 
 
 @pytest.mark.parametrize("mode", ["L", "RGB", "CMYK"])

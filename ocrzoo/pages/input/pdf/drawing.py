@@ -1,4 +1,8 @@
-"""What pages really draw. Their resources may list much more, and often all pages share them."""
+"""What pages really draw. Their resources may list much more, and often all pages share them.
+
+A page's commands are its content stream, and a form is a form XObject: a reusable part of a page.
+The owner of resources is the page, form, pattern or Type 3 font whose /Resources list them.
+"""
 
 import re
 from collections import defaultdict
@@ -13,10 +17,10 @@ from ocrzoo.errors import DataError
 from ocrzoo.pages.input.pdf.objects import (
     ObjectId,
     PdfObject,
+    as_list,
     dictionaries,
     entry,
     inherited,
-    listed,
 )
 
 # The operators that name a resource, with the kind of that resource.
@@ -34,13 +38,13 @@ _OPERATORS = " ".join([*_RESOURCES, *_TEXT, "q", "Q"])
 # How a picture among the commands names its colour space.
 _INLINE_COLOURS = re.compile(rb"/(?:CS|ColorSpace)\s*(?:\[\s*/I\w*\s*)?(/[\w.+-]+)")
 _DEFAULT_COLOURS = (Name.DefaultGray, Name.DefaultRGB, Name.DefaultCMYK)  # apply without a mention
-_DEEPEST = 64  # forms within forms
+_MAX_DEPTH = 64  # forms within forms
 _INLINE_PICTURE = re.compile(rb"\bBI\s*/")
 _LARGEST_GLYPH = 10_000  # pixels: bitmap fonts are made of thousands of small inline pictures
 
 
 @dataclass
-class Used:
+class UsedResources:
     """The resources that a page, a form, a pattern or a Type 3 font needs, by their kinds."""
 
     owner: PdfObject
@@ -60,7 +64,7 @@ class Drawing:
     def __init__(self, document: pikepdf.Pdf) -> None:
         self.streams: dict[ObjectId, PdfObject] = {}
         self.inline_pictures: list[PdfObject] = []
-        self.used: dict[ObjectId, Used] = {}
+        self.used: dict[ObjectId, UsedResources] = {}
         self.missing: list[str] = []
         self._document = document
         self._scratch = pikepdf.new()  # a new object in `document` would make pikepdf load them all
@@ -72,8 +76,8 @@ class Drawing:
 
     def add(self, page: PdfObject) -> "Drawing":
         """Follow a page and its annotations. Raises DataError if it cannot be decoded."""
-        self._own(page)
-        parts = [one for one in listed(page.get("/Contents")) if isinstance(one, Stream)]
+        self._add_owner(page)
+        parts = [one for one in as_list(page.get("/Contents")) if isinstance(one, Stream)]
         self.streams |= {one.objgen: one for one in parts}
         self._follow(b"\n".join(map(_decoded, parts)), (page,), None)
         missing = len(self.missing)
@@ -83,15 +87,15 @@ class Drawing:
         del self.missing[missing:]  # no viewer minds that in an annotation
         return self
 
-    def _own(self, owner: PdfObject) -> None:
+    def _add_owner(self, owner: PdfObject) -> None:
         if owner.objgen not in self.used:
-            self.used[owner.objgen] = Used(owner)
+            self.used[owner.objgen] = UsedResources(owner)
             for name in _DEFAULT_COLOURS:
                 self._look_up("/ColorSpace", name, (owner,))
 
     def _draw(self, stream: PdfObject, owners: tuple[PdfObject, ...], font: PdfObject) -> None:
         """`owners` are those that led here, from the nearest out to the page."""
-        if not isinstance(stream, Stream) or len(owners) > _DEEPEST:
+        if not isinstance(stream, Stream) or len(owners) > _MAX_DEPTH:
             return
         key = (stream.objgen, owners[0].objgen, owners[-1].objgen, font and font.objgen)
         if key in self._seen:
@@ -102,7 +106,7 @@ class Drawing:
             self.streams |= {mask.objgen: mask for mask in masks(stream)}
             return
         if "/Resources" in stream:
-            self._own(stream)
+            self._add_owner(stream)
             owners = (stream, *owners)
         self._follow(_decoded(stream), owners, font)
 
@@ -128,7 +132,7 @@ class Drawing:
         for name in set(_INLINE_COLOURS.findall(commands)):
             self._look_up("/ColorSpace", name.decode(), owners)
         for font_id in {font_id for font_id, _ in glyphs}:
-            codes = {code for own, code in glyphs if own == font_id}
+            codes = {code for glyph_font, code in glyphs if glyph_font == font_id}
             self._draw_glyphs(self._document.get_object(font_id), codes, owners)
 
     def _copy_inline_pictures(self, commands: Stream) -> None:
@@ -143,41 +147,45 @@ class Drawing:
         self, kind: str, name: Name, owners: tuple[PdfObject, ...], font: PdfObject
     ) -> PdfObject:
         """Follow a resource, and give the Type 3 font that is current after that."""
-        found = self._look_up(kind, name, owners)
+        resource = self._look_up(kind, name, owners)
         if kind == "/Font":
-            return self._type3(found)
-        if kind == "/XObject" and not isinstance(found, Stream):
+            return self._type3(resource)
+        if kind == "/XObject" and not isinstance(resource, Stream):
             self.missing.append(name.unparse().decode())
         elif kind in ("/XObject", "/Pattern"):
-            self._draw(found, owners, font)
-            self._draw(entry(found, "/ExtGState", "/SMask", "/G"), owners, font)
+            self._draw(resource, owners, font)
+            self._draw(entry(resource, "/ExtGState", "/SMask", "/G"), owners, font)
         elif kind == "/ExtGState":
-            self._draw(entry(found, "/SMask", "/G"), owners, font)
-            for own in listed(entry(found, "/Font"))[:1]:
-                return self._type3(own)
+            self._draw(entry(resource, "/SMask", "/G"), owners, font)
+            for new_font in as_list(entry(resource, "/Font"))[:1]:
+                return self._type3(new_font)
         return font
 
     def _look_up(self, kind: str, name: str | Name, owners: tuple[PdfObject, ...]) -> PdfObject:
         """Viewers look further out for a name that a form's own resources lack."""
         for owner in owners:
-            found = entry(_resources(owner, kind), name)
-            if isinstance(found, Dictionary) and "/CharProcs" in found and not found.is_indirect:
-                found = _resources(owner, kind)[name] = self._document.make_indirect(found)
-            if found is not None:
-                self.used[owner.objgen].resources[kind][name] = found
-                return found
+            resource = entry(_resources(owner, kind), name)
+            if (
+                isinstance(resource, Dictionary)
+                and "/CharProcs" in resource
+                and not resource.is_indirect
+            ):
+                resource = _resources(owner, kind)[name] = self._document.make_indirect(resource)
+            if resource is not None:
+                self.used[owner.objgen].resources[kind][name] = resource
+                return resource
         return None
 
     def _type3(self, font: PdfObject) -> PdfObject:
         if not isinstance(entry(font, "/CharProcs"), Dictionary) or not font.is_indirect:
             return None
-        self._own(font)
+        self._add_owner(font)
         return font
 
     def _draw_glyphs(self, font: PdfObject, codes: set[int], owners: tuple[PdfObject, ...]) -> None:
         names: dict[int, PdfObject] = {}
         code = 0
-        for item in listed(entry(font, "/Encoding", "/Differences")):
+        for item in as_list(entry(font, "/Encoding", "/Differences")):
             if isinstance(item, int):
                 code = item
             elif isinstance(item, Name):
@@ -190,13 +198,15 @@ class Drawing:
 
 
 def masks(picture: PdfObject) -> list[PdfObject]:
-    found = (picture.get("/Mask"), picture.get("/SMask"))
-    return [one for one in found if isinstance(one, Stream)]
+    entries = (picture.get("/Mask"), picture.get("/SMask"))
+    return [mask for mask in entries if isinstance(mask, Stream)]
 
 
 def _resources(owner: PdfObject, kind: str) -> PdfObject:
-    own = owner.get("/Resources") if isinstance(owner, Stream) else inherited(owner, "/Resources")
-    return entry(own, kind)
+    resources = (
+        owner.get("/Resources") if isinstance(owner, Stream) else inherited(owner, "/Resources")
+    )
+    return entry(resources, kind)
 
 
 def _keys(holder: PdfObject) -> list[str]:
@@ -205,12 +215,16 @@ def _keys(holder: PdfObject) -> list[str]:
 
 def _appearances(annotation: PdfObject) -> Iterator[PdfObject]:
     for key in ("/N", "/R", "/D"):
-        own = entry(annotation, "/AP", key)
-        yield from (own[state] for state in _keys(own)) if isinstance(own, Dictionary) else [own]
+        appearance = entry(annotation, "/AP", key)
+        yield from (
+            (appearance[state] for state in _keys(appearance))
+            if isinstance(appearance, Dictionary)
+            else [appearance]
+        )
 
 
 def _codes(operands: list[PdfObject]) -> bytes:
-    parts = (part for operand in operands for part in listed(operand))
+    parts = (part for operand in operands for part in as_list(operand))
     return b"".join(bytes(part) for part in parts if isinstance(part, String))
 
 

@@ -16,13 +16,13 @@ def entry(holder: PdfObject, *keys: str | Name) -> PdfObject:
     return holder
 
 
-def listed(value: PdfObject) -> list[PdfObject]:
+def as_list(value: PdfObject) -> list[PdfObject]:
     """The items of an array, or a single value as a list."""
     return list(value) if isinstance(value, Array) else [] if value is None else [value]
 
 
 def dictionaries(value: PdfObject) -> list[PdfObject]:
-    return [one for one in listed(value) if isinstance(one, Dictionary)]
+    return [one for one in as_list(value) if isinstance(one, Dictionary)]
 
 
 def inherited(holder: PdfObject, key: str) -> PdfObject:

@@ -11,9 +11,9 @@ from PIL import Image
 
 from ocrzoo.errors import DataError
 from ocrzoo.limits import MAX_PIXELS
-from ocrzoo.pages.input.jpeg import bare_jpeg, bare_jpeg2000, is_common_jpeg, is_cut_jpeg
+from ocrzoo.pages.input.jpeg import is_common_jpeg, is_cut_jpeg, strip_jpeg, strip_jpeg2000
 from ocrzoo.pages.input.pdf.files import open_pdf
-from ocrzoo.pages.input.pdf.objects import PdfObject, entry, listed
+from ocrzoo.pages.input.pdf.objects import PdfObject, as_list, entry
 
 JPEG, JPEG_2000, FAX, JBIG2 = "/DCTDecode", "/JPXDecode", "/CCITTFaxDecode", "/JBIG2Decode"
 _CODECS = {"/DCT": JPEG, "/CCF": FAX, **{one: one for one in (JPEG, JPEG_2000, FAX, JBIG2)}}
@@ -46,18 +46,18 @@ def check_picture(picture: PdfObject) -> None:
 
 def codec(picture: PdfObject) -> str | None:
     """The picture's last filter, if that is one for images and not a general compression."""
-    filters = listed(picture.get("/Filter"))[-1:]
-    return next((own for name, own in _CODECS.items() if filters == [Name(name)]), None)
+    filters = as_list(picture.get("/Filter"))[-1:]
+    return next((full_name for name, full_name in _CODECS.items() if filters == [Name(name)]), None)
 
 
 def coded_data(picture: PdfObject) -> bytes:
     """The data that the picture's codec takes, or its samples if it has none."""
-    count = len(listed(picture.get("/Filter"))) - bool(codec(picture))
+    count = len(as_list(picture.get("/Filter"))) - bool(codec(picture))
     if not count:
         return bytes(picture.read_raw_bytes())
     with pikepdf.new() as scratch:
         copy = scratch.make_stream(picture.read_raw_bytes())
-        copy.Filter = [Name(str(one)) for one in listed(picture.Filter)[:count]]
+        copy.Filter = [Name(str(one)) for one in as_list(picture.Filter)[:count]]
         copy.DecodeParms = _filter_settings(picture, scratch)[:count]
         return bytes(copy.read_bytes(pikepdf.StreamDecodeLevel.specialized))
 
@@ -83,8 +83,8 @@ def decode_bilevel(picture: PdfObject, data: bytes) -> Image.Image:
 
 def _filter_settings(picture: PdfObject, scratch: pikepdf.Pdf) -> list[pikepdf.Dictionary]:
     """A copy of those of each filter. `copy_foreign` would load all pages of the picture's file."""
-    copies = [pikepdf.Dictionary() for _ in listed(picture.Filter)]
-    for copy, settings in zip(copies, listed(picture.get("/DecodeParms")), strict=False):
+    copies = [pikepdf.Dictionary() for _ in as_list(picture.Filter)]
+    for copy, settings in zip(copies, as_list(picture.get("/DecodeParms")), strict=False):
         for key, value in settings.items() if isinstance(settings, pikepdf.Dictionary) else ():
             if isinstance(value, pikepdf.Stream):
                 copy[key] = scratch.make_stream(value.read_bytes())
@@ -106,19 +106,19 @@ def remove_camera_data(document: pikepdf.Pdf) -> int:
 
 
 def _strip(picture: PdfObject) -> bool:
-    kind, data, bare = codec(picture), b"", b""
+    kind, data, stripped = codec(picture), b"", b""
     with suppress(Exception):  # it is damaged, which has failed any page that shows it
         if kind in (JPEG, JPEG_2000):
             data = coded_data(picture)
         if kind == JPEG_2000:
-            bare = bare_jpeg2000(data)
+            stripped = strip_jpeg2000(data)
         elif is_common_jpeg(data):
-            bare = bare_jpeg(data)
-    if not bare or bare.startswith(data.rstrip()):
+            stripped = strip_jpeg(data)
+    if not stripped or stripped.startswith(data.rstrip()):
         return False
-    settings = listed(picture.get("/DecodeParms"))[-1:] or [None]
-    own = settings[0] if isinstance(settings[0], pikepdf.Dictionary) else None
-    picture.write(bare, filter=Name(str(kind)), decode_parms=own)
+    last = (as_list(picture.get("/DecodeParms")) or [None])[-1]
+    settings = last if isinstance(last, pikepdf.Dictionary) else None
+    picture.write(stripped, filter=Name(str(kind)), decode_parms=settings)
     return True
 
 
@@ -127,7 +127,7 @@ def _is_cut(picture: PdfObject) -> bool:
     if kind == JPEG:
         return is_cut_jpeg(data, pixel_size(picture)[1])
     if kind == JPEG_2000:
-        bare_jpeg2000(data)
+        strip_jpeg2000(data)
         return False
     if kind == JBIG2:
         decode_bilevel(picture, data)
@@ -145,14 +145,14 @@ def _is_cut_fax(picture: PdfObject, data: bytes) -> bool:
         return False
     width, height = pixel_size(picture)
     plain, longer = (
-        decode_bilevel(picture, own).crop((0, 0, width, height - 1)).tobytes()
-        for own in (data, data + b"\0\x10" + bytes(range(256)))
+        decode_bilevel(picture, coded).crop((0, 0, width, height - 1)).tobytes()
+        for coded in (data, data + b"\0\x10" + bytes(range(256)))
     )
     return plain != longer
 
 
 def _channels(picture: PdfObject) -> int:
-    space = listed(picture.get("/ColorSpace"))
+    space = as_list(picture.get("/ColorSpace"))
     if not space or picture.get("/ImageMask"):
         return 1
     if space[0] == Name.ICCBased:

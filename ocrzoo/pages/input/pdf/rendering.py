@@ -10,12 +10,13 @@ from ocrzoo.errors import DataError
 from ocrzoo.limits import MAX_PAGE_SIDE, MAX_PIXELS
 from ocrzoo.pages.input.pdf.drawing import Drawing, masks
 from ocrzoo.pages.input.pdf.files import open_objects, open_page
-from ocrzoo.pages.input.pdf.objects import ObjectId, PdfObject, entry, listed
+from ocrzoo.pages.input.pdf.objects import ObjectId, PdfObject, as_list, entry
 from ocrzoo.pages.input.pdf.pictures import UNDECODABLE, check_picture, check_size, pixel_size
 
 _POINTS = 72  # in an inch
-_ILLEGIBLE_DPI, _DRAWN_DPI, _MOST_DPI = 30, 200, 400
-# A page may state a size that is far too small, so these pixels are not denied to any page.
+_ILLEGIBLE_DPI, _DRAWN_DPI, _MAX_DPI = 30, 200, 400
+# A page may state a size that is far too small. Whatever dpi that gives, a drawn page gets this
+# longer side, and a scan keeps up to so many pixels.
 _DRAWN_SIDE, _SCAN_PIXELS = 1000, 4_000_000
 _SCAN_SHARE = 0.2  # of the page, that pictures must cover to set its resolution
 _XFA = "it is an XFA form, which only Adobe's programs show: print it to a PDF there, and read that"
@@ -28,10 +29,10 @@ def render_page(
 ) -> Image.Image:
     """Page `number` of so many `pages`, as a viewer shows it. `info` has its resolution."""
     with open_objects(content, all_pages=False) as document:
-        own = document.get_object(page_id)
-        if own is None:  # pikepdf has made this object, for a page that is listed twice
-            own = document.pages[number - 1].obj
-        drawing = Drawing(document).add(own)
+        page_object = document.get_object(page_id)
+        if page_object is None:  # pikepdf has made this object, for a page that is listed twice
+            page_object = document.pages[number - 1].obj
+        drawing = Drawing(document).add(page_object)
         if drawing.missing:
             raise DataError(f"it is damaged: its picture or form {drawing.missing[0]} is missing")
         if _is_only_xfa(document.Root, drawing):
@@ -39,7 +40,7 @@ def render_page(
         for picture in drawing.pictures + drawing.inline_pictures:
             check_picture(picture)
         finest = _finest_sizes(drawing.pictures)
-        is_annotated, unit = bool(listed(own.get("/Annots"))), _unit(own)
+        is_annotated, unit = bool(as_list(page_object.get("/Annots"))), _unit(page_object)
     with open_page(content, number, pages) as page:
         scale = _scale(page, finest, is_annotated, unit)
         image = render(page, scale, colour)
@@ -47,11 +48,16 @@ def render_page(
     return image
 
 
-def render(page: pdfium.PdfPage, scale: float, colour: bool, marks: bool = True) -> Image.Image:
-    """`scale` is in pixels for each unit of the page. `marks` are its comments and fields."""
+def render(
+    page: pdfium.PdfPage, scale: float, colour: bool, annotations: bool = True
+) -> Image.Image:
+    """`scale` is in pixels for each unit of the page. Annotations are comments and fields."""
     # The library rounds sizes up, and one pixel too many would blur a scan.
     bitmap = page.render(
-        scale * (1 - 1e-5), grayscale=not colour, draw_annots=marks, may_draw_forms=marks
+        scale * (1 - 1e-5),
+        grayscale=not colour,
+        draw_annots=annotations,
+        may_draw_forms=annotations,
     )
     image: Image.Image = bitmap.to_pil()
     return image.convert("RGB" if colour else "L")
@@ -73,7 +79,7 @@ def _is_only_xfa(catalog: PdfObject, drawing: Drawing) -> bool:
     """Whether the page only stands in for a form that is described in XML."""
     if entry(catalog, "/AcroForm", "/XFA") is None:
         return False
-    has_own_content = listed(entry(catalog, "/AcroForm", "/Fields")) or drawing.pictures
+    has_own_content = as_list(entry(catalog, "/AcroForm", "/Fields")) or drawing.pictures
     return bool(catalog.get("/NeedsRendering")) or not has_own_content
 
 
@@ -103,17 +109,17 @@ def _scale(page: pdfium.PdfPage, finest: dict[Size, int], is_annotated: bool, un
     """
     width, height = page.get_size()
     area, per_dpi = width * height, unit / _POINTS
-    scan, is_only_scan = _scan_scale(page, finest)
-    scale = min(scan, max(_MOST_DPI * per_dpi, math.sqrt(_SCAN_PIXELS / area)))
+    scan_scale, is_only_scan = _scan_scale(page, finest)
+    scale = min(scan_scale, max(_MAX_DPI * per_dpi, math.sqrt(_SCAN_PIXELS / area)))
     if is_annotated or not is_only_scan:
         scale = max(scale, _DRAWN_DPI * per_dpi, _DRAWN_SIDE / max(width, height))
-    most = 0.99 * min(math.sqrt(MAX_PIXELS / area), MAX_PAGE_SIDE / max(width, height))
-    if most < min(scan or math.inf, _ILLEGIBLE_DPI * per_dpi):
+    max_scale = 0.99 * min(math.sqrt(MAX_PIXELS / area), MAX_PAGE_SIDE / max(width, height))
+    if max_scale < min(scan_scale or math.inf, _ILLEGIBLE_DPI * per_dpi):
         raise DataError(
             f"at {width * per_dpi:,.0f} x {height * per_dpi:,.0f} inches it is too large to read "
             f"within the limits of {MAX_PIXELS:,} pixels, and {MAX_PAGE_SIDE:,} on a side"
         )
-    return float(min(scale, most))
+    return float(min(scale, max_scale))
 
 
 def _scan_scale(page: pdfium.PdfPage, finest: dict[Size, int]) -> tuple[float, bool]:
@@ -134,14 +140,14 @@ def _scan_scale(page: pdfium.PdfPage, finest: dict[Size, int]) -> tuple[float, b
             scale = math.sqrt(finest.get(size, math.prod(size)) / area)
             scales_and_areas.append((max(scale, _fax_scale(size, place)), area))
     # PDFium does not place the pictures of patterns, soft masks, glyphs and annotations.
-    least = math.sqrt(max(unplaced.values(), default=0) / page_area)
+    min_scale = math.sqrt(max(unplaced.values(), default=0) / page_area)
     covered = 0.0
     for scale, area in sorted(scales_and_areas, reverse=True):  # a scan may be cut into strips
         covered += area
         if covered > _SCAN_SHARE * page_area:
             is_finest = 1.01 * scale > max(scales_and_areas)[0]
-            return max(scale, least), is_finest and not is_drawn and not unplaced
-    return least, False
+            return max(scale, min_scale), is_finest and not is_drawn and not unplaced
+    return min_scale, False
 
 
 def _fax_scale(size: Size, place: pdfium.PdfMatrix) -> float:

@@ -10,9 +10,9 @@ from pikepdf import Array, Dictionary, Name, OutlineItem, String
 from ocrzoo.pages.input.pdf.objects import (
     ObjectId,
     PdfObject,
+    as_list,
     dictionaries,
     entry,
-    listed,
     with_kids,
 )
 from ocrzoo.pages.output.pdf.excerpt import isolate
@@ -50,21 +50,21 @@ class Copier:
         """
         document, catalog = self._document, original.Root
         pages = [original.pages[number - 1].obj for number in numbers]
-        places = _Destinations(original, pages)
+        destinations = _Destinations(original, pages)
         try:
-            bookmarks = places.bookmarks(original.open_outline().root)
+            bookmarks = destinations.bookmarks(original.open_outline().root)
         except Exception:  # pikepdf fails on damaged ones with errors of any type
             log.warning("%s: its bookmarks are damaged, and are left out", name)
             bookmarks = []
         for page in pages:
-            places.resolve_links(page)
+            destinations.resolve_links(page)
         if len(pages) < len(original.pages):
             isolate(original, pages)
         # Only some versions of pikepdf copy these, and none leaves out all of an omitted page.
         layers = entry(catalog, "/OCProperties")
         for key in {"/OCProperties", "/Outlines", "/Names", "/Dests"} & set(catalog.keys()):
             del catalog[key]
-        start, fields = len(document.pages), listed(entry(document.Root, "/AcroForm", "/Fields"))
+        start, fields = len(document.pages), as_list(entry(document.Root, "/AcroForm", "/Fields"))
         try:
             document.add_pages_from(original, [number - 1 for number in numbers])
             if dictionaries(entry(layers, "/OCGs")):
@@ -103,7 +103,7 @@ class _Destinations:
             target = entry(self._by_name, target)
         elif isinstance(target, String):
             target = self._by_string.get(bytes(target))
-        place = listed(target.get("/D") if isinstance(target, Dictionary) else target)
+        place = as_list(target.get("/D") if isinstance(target, Dictionary) else target)
         if not (place and isinstance(place[0], Dictionary) and place[0].objgen in self._ids):
             return None
         kind = next((one for one in _VIEWS if place[1:2] == [Name(one)]), "/Fit")
@@ -139,7 +139,7 @@ class _Destinations:
 
 def _name_tree(root: PdfObject) -> Iterator[tuple[bytes, PdfObject]]:
     for node in with_kids(root):
-        items = listed(node.get("/Names"))
+        items = as_list(node.get("/Names"))
         for name, value in zip(items[::2], items[1::2], strict=False):
             if isinstance(name, String):
                 yield bytes(name), value
@@ -148,22 +148,26 @@ def _name_tree(root: PdfObject) -> Iterator[tuple[bytes, PdfObject]]:
 def _retarget(bookmarks: Iterable[OutlineItem], copies: dict[ObjectId, PdfObject]) -> None:
     for item in bookmarks:
         if item.destination is not None:
-            page, kind, *numbers = listed(item.destination)
+            page, kind, *numbers = as_list(item.destination)
             item.destination = Array([copies[page.objgen], Name(str(kind)), *numbers])
         _retarget(item.children, copies)
 
 
-def _joined_layers(of_files: Sequence[PdfObject]) -> PdfObject:
+def _joined_layers(per_file: Sequence[PdfObject]) -> PdfObject:
     """One list of layers, in which each shows or is hidden as it was."""
-    if len(of_files) == 1:
-        return of_files[0]
+    if len(per_file) == 1:
+        return per_file[0]
     layers: list[PdfObject] = []
     lists: dict[str, list[PdfObject]] = {key: [] for key in _LAYER_LISTS}
-    for own in of_files:
-        layers += dictionaries(own.OCGs)
+    for properties in per_file:
+        layers += dictionaries(properties.OCGs)
         for key in _LAYER_LISTS:
-            lists[key] += listed(entry(own, "/D", key))
-        if entry(own, "/D", "/BaseState") == Name.OFF:
-            shown = {layer.objgen for layer in dictionaries(entry(own, "/D", "/ON"))}
-            lists["/OFF"] += [one for one in dictionaries(own.OCGs) if one.objgen not in shown]
-    return Dictionary(OCGs=layers, D=Dictionary({key: own for key, own in lists.items() if own}))
+            lists[key] += as_list(entry(properties, "/D", key))
+        if entry(properties, "/D", "/BaseState") == Name.OFF:
+            shown = {layer.objgen for layer in dictionaries(entry(properties, "/D", "/ON"))}
+            lists["/OFF"] += [
+                one for one in dictionaries(properties.OCGs) if one.objgen not in shown
+            ]
+    return Dictionary(
+        OCGs=layers, D=Dictionary({key: items for key, items in lists.items() if items})
+    )

@@ -17,20 +17,20 @@ from ocrzoo.pages.input.pdf.objects import (
     ObjectId,
     PdfObject,
     all_fields,
+    as_list,
     dictionaries,
     entry,
-    listed,
     with_parents,
 )
 from ocrzoo.pages.input.pdf.pictures import JBIG2, codec, coded_data, decode_bilevel
 
 # All that says how a page, a picture, a form or a pattern looks. Their other entries are dropped.
-_OF_A_PAGE = """Type Parent Resources Contents Annots MediaBox CropBox BleedBox TrimBox ArtBox
+_PAGE_KEYS = """Type Parent Resources Contents Annots MediaBox CropBox BleedBox TrimBox ArtBox
     Rotate UserUnit Group OutputIntents Tabs Trans Dur VP"""
-_OF_A_STREAM = """Length Filter DecodeParms Type Subtype Name OC Width Height ColorSpace
+_STREAM_KEYS = """Length Filter DecodeParms Type Subtype Name OC Width Height ColorSpace
     BitsPerComponent Intent ImageMask Mask Decode Interpolate SMask SMaskInData Matte FormType BBox
     Matrix Resources Group PatternType PaintType TilingType XStep YStep"""
-_OF_A_FORM = "Fields DA DR Q NeedAppearances"
+_ACROFORM_KEYS = "Fields DA DR Q NeedAppearances"
 _PRIVATE_DATA = ("/PieceInfo", "/Metadata")  # of the program that made the file, about all of it
 
 
@@ -39,12 +39,12 @@ def isolate(document: pikepdf.Pdf, pages: Sequence[PdfObject]) -> None:
     drawing = Drawing(document)
     for page in pages:
         drawing.add(page)
-    own = _ids(part for page in pages for part in _parts(page)) | drawing.streams.keys()
-    foreign = _of_all_pages(document) - own
+    selected = _ids(part for page in pages for part in _parts(page)) | drawing.streams.keys()
+    omitted = _parts_of_all_pages(document) - selected
     for page in pages:
-        _keep_only(page, _OF_A_PAGE)
+        _keep_only(page, _PAGE_KEYS)
     for stream in drawing.streams.values():
-        _keep_only(stream, _OF_A_STREAM)
+        _keep_only(stream, _STREAM_KEYS)
         _unshare_symbols(stream)
     resources: list[PdfObject] = []
     for used in drawing.used.values():
@@ -53,16 +53,16 @@ def isolate(document: pikepdf.Pdf, pages: Sequence[PdfObject]) -> None:
         resources += [one for kind in used.resources.values() for _, one in kind.items()]
     form = document.Root.get("/AcroForm")
     if isinstance(form, Dictionary):
-        _keep_only(form, _OF_A_FORM)
-    cutter = _Cutter(drawing, own, foreign, _fonts_of_fields(form, pages))
+        _keep_only(form, _ACROFORM_KEYS)
+    cutter = _Cutter(drawing, selected, omitted, _fonts_of_fields(form, pages))
     cutter.search([*pages, *resources, form, document.Root.get("/OutputIntents")])
 
     layers = document.Root.get("/OCProperties")
     # After files were merged, the settings may name layers that the list of all layers lacks.
     unlisted = [one for one in document.objects if entry(one, "/Type") == Name.OCG]
-    cutter.leave_behind(_ids(listed(entry(layers, "/OCGs")) + unlisted) - cutter.reached)
+    cutter.leave_behind(_ids(as_list(entry(layers, "/OCGs")) + unlisted) - cutter.reached)
     cutter.search([layers])
-    for settings in (entry(layers, "/D"), *listed(entry(layers, "/Configs"))):
+    for settings in (entry(layers, "/D"), *as_list(entry(layers, "/Configs"))):
         if entry(settings, "/Order") is not None:
             settings.Order = _without_empty_groups(settings.Order)
 
@@ -70,13 +70,13 @@ def isolate(document: pikepdf.Pdf, pages: Sequence[PdfObject]) -> None:
 def _parts(page: PdfObject) -> Iterator[PdfObject]:
     """The page, with its contents, comments and fields."""
     yield page
-    yield from listed(page.get("/Contents"))
+    yield from as_list(page.get("/Contents"))
     for annotation in dictionaries(page.get("/Annots")):
         yield from with_parents(annotation)
 
 
-def _of_all_pages(document: pikepdf.Pdf) -> set[ObjectId]:
-    """Their parts, and those of the catalog."""
+def _parts_of_all_pages(document: pikepdf.Pdf) -> set[ObjectId]:
+    """The parts of every page, and the entries of the document's catalog."""
     catalog = document.Root
     every = [catalog, *(value for _, value in catalog.items()), *all_fields(catalog)]
     for page in document.pages:
@@ -95,7 +95,7 @@ def _keep_only(holder: PdfObject, names: str) -> None:
 
 def _unshare_symbols(picture: PdfObject) -> None:
     """JBIG2 may hold the shapes of all pages in one dictionary, so the picture is coded anew."""
-    settings = listed(picture.get("/DecodeParms"))
+    settings = as_list(picture.get("/DecodeParms"))
     if codec(picture) == JBIG2 and any(entry(one, "/JBIG2Globals") is not None for one in settings):
         samples = decode_bilevel(picture, coded_data(picture)).tobytes()
         picture.write(zlib.compress(samples), filter=Name.FlateDecode)
@@ -112,32 +112,41 @@ def _without_empty_groups(order: PdfObject, depth: int = 0) -> list[PdfObject]:
     """A viewer's list of layers, less the headings that have no layer under them any more."""
     items = (
         _without_empty_groups(one, depth + 1) if isinstance(one, Array) else one
-        for one in (listed(order) if depth < 32 else ())
+        for one in (as_list(order) if depth < 32 else ())
     )
     kept = [one for one in items if not isinstance(one, list) or one]
     return kept if any(isinstance(one, list | Dictionary) for one in kept) else []
 
 
 class _Cutter:
-    """Goes through all that can be reached, and cuts each reference to what must stay behind."""
+    """Goes through all that can be reached, and cuts each reference to what must stay behind.
+
+    `selected` and `omitted` are the objects that are known to belong to such pages. `fonts` names
+    those that the selected form fields use.
+    """
 
     def __init__(
-        self, drawing: Drawing, own: set[ObjectId], foreign: set[ObjectId], fonts: set[str]
+        self, drawing: Drawing, selected: set[ObjectId], omitted: set[ObjectId], fonts: set[str]
     ) -> None:
         self.reached: set[ObjectId] = set()
-        self._drawing, self._own, self._foreign, self._fonts = drawing, own, foreign, fonts
+        self._drawing, self._selected, self._omitted, self._fonts = (
+            drawing,
+            selected,
+            omitted,
+            fonts,
+        )
 
     def leave_behind(self, more: set[ObjectId]) -> None:
-        self._foreign |= more
+        self._omitted |= more
 
     def search(self, starts: Iterable[PdfObject]) -> None:
         waiting = list(starts)
         while waiting:
-            one = waiting.pop()
-            if not isinstance(one, Array | Dictionary | Stream) or one.objgen in self.reached:
+            item = waiting.pop()
+            if not isinstance(item, Array | Dictionary | Stream) or item.objgen in self.reached:
                 continue
-            self.reached |= _ids([one])
-            waiting += self._cut_items(one) if isinstance(one, Array) else self._cut_entries(one)
+            self.reached |= _ids([item])
+            waiting += self._cut_items(item) if isinstance(item, Array) else self._cut_entries(item)
 
     def _cut_items(self, array: PdfObject) -> list[PdfObject]:
         for index in reversed(range(len(array))):
@@ -154,7 +163,7 @@ class _Cutter:
                 continue  # it is not copied with the page
             if key == "/CharProcs" and isinstance(value, Dictionary):
                 drawn = self._drawing.streams.keys()
-                glyphs = {name: one for name, one in value.items() if _ids([one]) & drawn}
+                glyphs = {name: item for name, item in value.items() if _ids([item]) & drawn}
                 holder[key] = Dictionary(glyphs)
                 kept += glyphs.values()
             elif key == "/DR":
@@ -168,16 +177,16 @@ class _Cutter:
                 kept.append(value)
         return kept
 
-    def _stays_behind(self, one: PdfObject) -> bool:
+    def _stays_behind(self, item: PdfObject) -> bool:
         """What is not known to be on another page is judged by what it is."""
-        if not _ids([one]) - self._own:
+        if not _ids([item]) - self._selected:
             return False
-        if one.objgen in self._foreign:
+        if item.objgen in self._omitted:
             return True
-        if isinstance(one, Stream):
-            has_a_size = ("/BBox" in one or "/Width" in one) and "/ShadingType" not in one
-            return has_a_size or one.get("/Subtype") == Name.Form
-        if not isinstance(one, Dictionary):
+        if isinstance(item, Stream):
+            has_a_size = ("/BBox" in item or "/Width" in item) and "/ShadingType" not in item
+            return has_a_size or item.get("/Subtype") == Name.Form
+        if not isinstance(item, Dictionary):
             return False
-        is_in_a_tree = "/Parent" in one or ("/S" in one and "/P" in one and "/K" in one)
-        return is_in_a_tree or "/Rect" in one or one.get("/Type") in (Name.StructElem, Name.Bead)
+        is_in_a_tree = "/Parent" in item or ("/S" in item and "/P" in item and "/K" in item)
+        return is_in_a_tree or "/Rect" in item or item.get("/Type") in (Name.StructElem, Name.Bead)

@@ -47,8 +47,11 @@ def check_signatures(name: str, document: pikepdf.Pdf, remove: bool) -> None:
 
 
 def _signed_fields(document: pikepdf.Pdf) -> Iterator[PdfObject]:
-    widgets = (one for page in document.pages for one in dictionaries(page.get("/Annots")))
-    fields = [*all_fields(document.Root), *(own for one in widgets for own in with_parents(one))]
+    widgets = (widget for page in document.pages for widget in dictionaries(page.get("/Annots")))
+    fields = [
+        *all_fields(document.Root),
+        *(field for widget in widgets for field in with_parents(widget)),
+    ]
     for field in fields:
         if any(entry(field, "/V", key) is not None for key in ("/ByteRange", "/Contents")):
             yield field
@@ -56,7 +59,7 @@ def _signed_fields(document: pikepdf.Pdf) -> Iterator[PdfObject]:
 
 def joint_restrictions(originals: Mapping[str, pikepdf.Pdf]) -> pikepdf.Encryption | None:
     """The encryption that forbids whatever one of the originals forbids."""
-    restricted = {name: one.allow for name, one in originals.items() if not all(one.allow)}
+    restricted = {name: pdf.allow for name, pdf in originals.items() if not all(pdf.allow)}
     if not restricted:
         return None
     log.warning(
@@ -95,20 +98,20 @@ def describe_excerpt(name: str, document: pikepdf.Pdf, original: pikepdf.Pdf) ->
 
 def check_claims(name: str, document: pikepdf.Pdf, has_untagged_text: bool) -> None:
     """Take out the claims that would be false of the document as it is written."""
-    claims, false = _claims(document), []
+    claims, false_claims = _claims(document), []
     if "PDF/A" in claims and not dictionaries(document.Root.get("/OutputIntents")):
         _warn_of_claim(name, "PDF/A", "it has no output intent")
-        false.append(_PDF_A)
+        false_claims.append(_PDF_A)
     elif has_untagged_text and str(document.open_metadata().get(_LEVEL)).upper() == "A":
         log.warning("%s: the result is PDF/A of level B, not A, as it has untagged text", name)
         with _edit_metadata(document) as metadata:
             metadata[_LEVEL] = "B"
     if "PDF/UA" in claims and has_untagged_text:
         _warn_of_claim(name, "PDF/UA", "the added text has no tags")
-        false.append(_PDF_UA)
-    if false:
+        false_claims.append(_PDF_UA)
+    if false_claims:
         with _edit_metadata(document) as metadata:
-            for key in [key for key in metadata if key.startswith(tuple(false))]:
+            for key in [key for key in metadata if key.startswith(tuple(false_claims))]:
                 del metadata[key]
 
 

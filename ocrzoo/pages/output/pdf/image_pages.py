@@ -10,18 +10,20 @@ import pikepdf
 from pikepdf import Dictionary, Name
 from PIL import ExifTags, Image, ImageChops, ImageStat
 
-from ocrzoo.pages.input.jpeg import LONGEST_JPEG, bare_jpeg, bare_jpeg2000, is_common_jpeg
+from ocrzoo.pages.input.jpeg import LONGEST_JPEG, is_common_jpeg, strip_jpeg, strip_jpeg2000
 from ocrzoo.pages.input.pdf.objects import PdfObject
 from ocrzoo.pages.input.sources import JPEG_FORMATS, PageSource
 from ocrzoo.text.preprocess.pixels import orientation, upright_resolution
 
-_POINTS, _SHORTEST, _LONGEST = 72, 3, 14_400  # in an inch; PDF's limits on the side of a page
+_POINTS = 72  # in an inch
+_SHORTEST, _LONGEST = 3, 14_400  # points: PDF's limits on the side of a page
 _PAPER = (8.5, 11.69)  # inches: as wide as Letter and as long as A4
-_SCREEN_DPI, _LARGE_SHEET = 96.5, 24  # what cameras and editors state without meaning it; inches
+_SCREEN_DPI = 96.5  # cameras and editors state such a resolution, or less, without meaning it
+_LARGE_SHEET = 24  # inches: it is not believed where it would make the page longer than this
 _COLOURS = {"1": Name.DeviceGray, "L": Name.DeviceGray, "RGB": Name.DeviceRGB}
-_GROWTH, _MOST_ERROR = 1.3, 4.5  # of a picture that is compressed again: its size; grey levels
+_MAX_GROWTH, _MAX_RMS_ERROR = 1.3, 4.5  # of a recompressed picture; the error is in grey levels
 # For each of EXIF's orientations, the matrix that puts the stored picture upright in a unit square.
-_PLACINGS = {
+_ORIENTATION_MATRICES = {
     1: "1 0 0 1 0 0",
     2: "-1 0 0 1 1 0",
     3: "-1 0 0 -1 1 1",
@@ -47,7 +49,7 @@ class Picture(NamedTuple):
             stream[f"/{key}"] = value
         page.Resources = Dictionary(XObject=Dictionary(Scan=stream))
         place = " ".join(f"{value:.4f}" for value in matrix)
-        commands = f"q {place} cm {_PLACINGS[self.orientation]} cm /Scan Do Q"
+        commands = f"q {place} cm {_ORIENTATION_MATRICES[self.orientation]} cm /Scan Do Q"
         page.Contents = document.make_stream(commands.encode())
 
 
@@ -57,7 +59,7 @@ def image_page(
     """A page that shows the image, whose upright size this is. It is not yet in the page tree."""
     with source.frame() as stored:
         resolution = _resolution(upright_resolution(stored), size, dpi)
-        picture = _as_stored(source, stored) or _coded_again(source, stored)
+        picture = _as_stored(source, stored) or _recompressed(source, stored)
     points = np.array(size) * _POINTS / resolution
     width, height = np.clip(points * min(1, _LONGEST / points.max()), _SHORTEST, _LONGEST).tolist()
     page = document.make_indirect(Dictionary(Type=Name.Page, MediaBox=[0, 0, width, height]))
@@ -85,22 +87,22 @@ def _as_stored(source: PageSource, stored: Image.Image) -> Picture | None:
     if stored.format == "JPEG2000":
         if stored.mode not in ("L", "RGB"):
             return None
-        return Picture(bare_jpeg2000(data), _entries(stored, Name.JPXDecode))
+        return Picture(strip_jpeg2000(data), _entries(stored, Name.JPXDecode))
     if not is_common_jpeg(data):
         return None
     entries = _entries(stored, Name.DCTDecode)
     if stored.mode == "CMYK":  # JPEG stores the inks inverted
         entries["Decode"] = [1, 0] * 4
-    return Picture(bare_jpeg(data), entries, orientation(stored))
+    return Picture(strip_jpeg(data), entries, orientation(stored))
 
 
-def _coded_again(source: PageSource, stored: Image.Image) -> Picture:
+def _recompressed(source: PageSource, stored: Image.Image) -> Picture:
     """A lossless image stays lossless. Any other gets the best coding that is about as small."""
     image = _in_fewest_channels(source.open(colour=True))
     size = _lossy_size(source, stored)
-    for picture in _lossy_pictures(image, _GROWTH * size) if size else ():
+    for picture in _lossy_pictures(image, _MAX_GROWTH * size) if size else ():
         with Image.open(io.BytesIO(picture.data)) as decoded:
-            if max(ImageStat.Stat(ImageChops.difference(image, decoded)).rms) <= _MOST_ERROR:
+            if max(ImageStat.Stat(ImageChops.difference(image, decoded)).rms) <= _MAX_RMS_ERROR:
                 return picture
     return lossless_picture(image)
 
@@ -128,7 +130,7 @@ def _lossy_pictures(image: Image.Image, size: float) -> Iterator[Picture]:
     for factor in (1, 1.5, 2, 3):
         ratio = max(1, raw / (factor * size))
         data = _saved(image, "jpeg2000", irreversible=True, mct=1, quality_layers=[ratio])
-        yield Picture(bare_jpeg2000(data), _entries(image, Name.JPXDecode))
+        yield Picture(strip_jpeg2000(data), _entries(image, Name.JPXDecode))
 
 
 def lossless_picture(image: Image.Image) -> Picture:
@@ -181,8 +183,8 @@ def _fax_picture(image: Image.Image) -> Picture:
 
 def _entries(image: Image.Image, coding: Name, bits: int = 8) -> dict[str, PdfObject]:
     colours = _COLOURS.get(image.mode, Name.DeviceCMYK)
-    own = {"Width": image.width, "Height": image.height, "BitsPerComponent": bits}
-    return {**own, "ColorSpace": colours, "Filter": coding}
+    size = {"Width": image.width, "Height": image.height, "BitsPerComponent": bits}
+    return {**size, "ColorSpace": colours, "Filter": coding}
 
 
 def _saved(image: Image.Image, kind: str, **options: object) -> bytes:

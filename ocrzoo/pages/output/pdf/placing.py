@@ -8,7 +8,7 @@ import pypdfium2 as pdfium
 from pikepdf import Name
 
 from ocrzoo.pages.input.pdf.files import open_page
-from ocrzoo.pages.input.pdf.objects import PdfObject, dictionaries, inherited, listed
+from ocrzoo.pages.input.pdf.objects import PdfObject, as_list, dictionaries, inherited
 from ocrzoo.pages.input.sources import PageSource
 from ocrzoo.pages.page import Line, Page, Word
 
@@ -48,13 +48,19 @@ def _lines_without_text(shown: pdfium.PdfPage, page: Page, matrix: np.ndarray) -
 def _written_areas(page: pikepdf.Page) -> list[pikepdf.Rectangle]:
     """The filled fields and the comments, which a viewer shows as text on top of the page."""
 
-    def is_written(one: PdfObject) -> bool:
-        value = inherited(one, "/V")
+    def is_written(annotation: PdfObject) -> bool:
+        value = inherited(annotation, "/V")
         is_filled = isinstance(value, pikepdf.String) and bool(str(value).strip())
-        return is_filled or one.get(Name.Subtype) == Name.FreeText
+        return is_filled or annotation.get(Name.Subtype) == Name.FreeText
 
-    marks = (one for one in dictionaries(page.get("/Annots")) if len(listed(one.get("/Rect"))) == 4)
-    return [pikepdf.Rectangle(one.Rect) for one in marks if is_written(one)]
+    annotations = (
+        annotation
+        for annotation in dictionaries(page.get("/Annots"))
+        if len(as_list(annotation.get("/Rect"))) == 4
+    )
+    return [
+        pikepdf.Rectangle(annotation.Rect) for annotation in annotations if is_written(annotation)
+    ]
 
 
 def _outside(areas: list[pikepdf.Rectangle], lines: list[Line], matrix: np.ndarray) -> list[Line]:
@@ -62,7 +68,7 @@ def _outside(areas: list[pikepdf.Rectangle], lines: list[Line], matrix: np.ndarr
 
     def is_free(word: Word) -> bool:
         x, y = word.shape.points.mean(axis=0) @ matrix[:2] + matrix[2]
-        return not any(one.llx < x < one.urx and one.lly < y < one.ury for one in areas)
+        return not any(area.llx < x < area.urx and area.lly < y < area.ury for area in areas)
 
     if not areas:
         return lines

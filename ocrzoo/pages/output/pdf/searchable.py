@@ -25,7 +25,7 @@ from ocrzoo.pages.page import Page
 log = logging.getLogger(__name__)
 
 _OPEN_FILES = 100  # further PDFs are held in memory, as a process may open only so many files
-_LEAST_VERSION = "1.5"  # for pictures in JPEG 2000
+_MIN_VERSION = "1.5"  # for pictures in JPEG 2000
 
 
 @dataclass
@@ -79,7 +79,7 @@ class SearchablePdf(ExitStack):
                     file.original = self._open(file, in_memory=len(files) >= _OPEN_FILES)
                 files.append(file)
         if len(files) == 1 and files[0].original is not None and files[0].is_whole:
-            self._continue(files[0], files[0].original)
+            self._edit_in_place(files[0], files[0].original)
         else:
             files = self._join(files, on_error)
         self._waiting = ((file, *one) for file in files for one in enumerate(file.sources))
@@ -87,9 +87,9 @@ class SearchablePdf(ExitStack):
 
     def add(self, source: PageSource, page: Page) -> None:
         """Raises DataError with the page's name."""
-        for file, index, own in self._waiting:
-            self._position += own.is_pdf
-            if own is source:
+        for file, index, waiting in self._waiting:
+            self._position += waiting.is_pdf
+            if waiting is source:
                 with failures_of(source.name):
                     had_text = self._layers.has_text
                     self._add(file, index, page)
@@ -122,7 +122,7 @@ class SearchablePdf(ExitStack):
         guarantees.check_signatures(file.name, original, self._remove_signatures)
         return original
 
-    def _continue(self, file: _File, original: pikepdf.Pdf) -> None:
+    def _edit_in_place(self, file: _File, original: pikepdf.Pdf) -> None:
         self._document, self._layers, self._is_in_place = original, TextLayers(original), True
         guarantees.check_claims(file.name, original, has_untagged_text=False)
         # An encrypted PDF that opens without a password has restrictions, which stay.
@@ -143,9 +143,7 @@ class SearchablePdf(ExitStack):
         originals = {file.name: file.original for file in joined if file.original is not None}
         self._encryption = guarantees.joint_restrictions(originals)
         versions = [original.pdf_version for original in originals.values()]
-        self._version = max(
-            versions + [_LEAST_VERSION] * (len(originals) < len(joined)), default=""
-        )
+        self._version = max(versions + [_MIN_VERSION] * (len(originals) < len(joined)), default="")
         return joined
 
     def _copy(self, file: _File, original: pikepdf.Pdf, copier: Copier, is_alone: bool) -> None:
@@ -207,7 +205,7 @@ def _replace_by_its_picture(original: pikepdf.Pdf, source: PageSource) -> None:
     )
     size = source.open().size
     with open_page(source.content, source.number, source.pages) as shown:
-        image = render(shown, size[0] / shown.get_width(), colour=True, marks=False)
+        image = render(shown, size[0] / shown.get_width(), colour=True, annotations=False)
         across, down, corner = to_the_page(shown, (1, 1))
     target = original.pages[source.number - 1].obj
     lossless_picture(image).draw(original, target, [*across, *-down, *(corner + down)])

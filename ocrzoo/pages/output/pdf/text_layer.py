@@ -2,16 +2,15 @@
 
 from collections.abc import Iterable
 from itertools import groupby, pairwise
-from typing import Any
 
 import numpy as np
-from pikepdf import Array, Dictionary, Name, Pdf
+from pikepdf import Array, Dictionary, Name, Page, Pdf
 
 from ocrzoo.pages.geometry import axes
 from ocrzoo.pages.page import Line
 from ocrzoo.text.decoding.direction import visual_order
 
-_CODES = 100  # in one font: a list in a font's map to Unicode may have no more entries
+_CODES_PER_FONT = 100  # in one font: a list in a font's map to Unicode may have no more entries
 _ADVANCE, _ASCENT, _DESCENT = 500, 780, -220  # thousandths of the font's size
 
 
@@ -21,13 +20,13 @@ class TextLayers:
     def __init__(self, document: Pdf) -> None:
         self._document = document
         self._codes: dict[str, int] = {}
-        self._fonts: list[Any] = []
+        self._fonts: list[Dictionary] = []
 
     @property
     def has_text(self) -> bool:
         return bool(self._codes)
 
-    def add(self, page: Any, lines: Iterable[Line], matrix: np.ndarray) -> None:
+    def add(self, page: Page, lines: Iterable[Line], matrix: np.ndarray) -> None:
         """`matrix`, of shape (3, 2), leads from (x, y, 1) in pixels to the page's coordinates."""
         commands = [command for line in lines for command in self._line(line, matrix)]
         if not commands:
@@ -41,15 +40,17 @@ class TextLayers:
         chars, stream = list(self._codes), self._document.make_stream
         glyph = stream(f"{_ADVANCE} 0 0 {_DESCENT} {_ADVANCE} {_ASCENT} d1".encode())
         for number, font in enumerate(self._fonts):
-            own = chars[number * _CODES :][:_CODES]
-            font.FontMatrix, font.FontBBox = (
-                [0.001, 0, 0, 0.001, 0, 0],
-                [0, _DESCENT, _ADVANCE, _ASCENT],
+            font_chars = chars[number * _CODES_PER_FONT :][:_CODES_PER_FONT]
+            font.FontMatrix = [0.001, 0, 0, 0.001, 0, 0]
+            font.FontBBox = [0, _DESCENT, _ADVANCE, _ASCENT]
+            font.FirstChar, font.LastChar, font.Widths = (
+                1,
+                len(font_chars),
+                [_ADVANCE] * len(font_chars),
             )
-            font.FirstChar, font.LastChar, font.Widths = 1, len(own), [_ADVANCE] * len(own)
             font.CharProcs = Dictionary(empty=glyph)
-            font.Encoding = Dictionary(Differences=Array([1, *[Name.empty] * len(own)]))
-            font.ToUnicode = stream(_unicode_map(own).encode())
+            font.Encoding = Dictionary(Differences=Array([1, *[Name.empty] * len(font_chars)]))
+            font.ToUnicode = stream(_unicode_map(font_chars).encode())
 
     def _name(self, number: int) -> str:
         """The object's number keeps it apart from the fonts of an earlier run."""
@@ -66,12 +67,15 @@ class TextLayers:
             width = max((stop - start) @ along, 0.1 * shape.height) / len(text) * 1000 / _ADVANCE
             placing = np.array([(*(along * width), 0), (*(-down * shape.height), 0), (*start, 1)])
             yield " ".join(f"{value:.3f}" for value in (placing @ matrix).ravel()) + " Tm"
-            for number, codes in groupby(map(self._code, text), lambda code: code // _CODES):
-                digits = bytes(1 + code % _CODES for code in codes).hex()
+            for number, codes in groupby(
+                map(self._code, text), lambda code: code // _CODES_PER_FONT
+            ):
+                digits = bytes(1 + code % _CODES_PER_FONT for code in codes).hex()
                 yield f"{self._name(number)} 1 Tf <{digits}> Tj"
 
     def _code(self, char: str) -> int:
-        if (code := self._codes.setdefault(char, len(self._codes))) // _CODES == len(self._fonts):
+        code = self._codes.setdefault(char, len(self._codes))
+        if code // _CODES_PER_FONT == len(self._fonts):
             font = Dictionary(Type=Name.Font, Subtype=Name.Type3)
             self._fonts.append(self._document.make_indirect(font))
         return code
