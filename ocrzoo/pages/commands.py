@@ -9,7 +9,7 @@ from ocrzoo.errors import DataError, failures_of
 from ocrzoo.pages.detection.detector import LineDetector
 from ocrzoo.pages.geometry import Box
 from ocrzoo.pages.input.sources import find_pages
-from ocrzoo.pages.layout.order import reading_order
+from ocrzoo.pages.layout.order import rows_in_order
 from ocrzoo.text.data.skipping import Counts
 
 
@@ -27,7 +27,7 @@ def predict(
             counts.fail(error)
             continue
         counts.read += 1
-        for line in (lines[n] for block in reading_order(lines) for row in block for n in row):
+        for line in (line for row in rows_in_order(lines) for line in row):
             outline = line.outline()
             edges = np.array([(*outline.min(axis=0), *outline.max(axis=0))])
             (box,) = Box.within(edges, image.size)

@@ -25,9 +25,7 @@ class Box(NamedTuple):
         """For each row of four edges, a box with an area on a page of this width and height."""
         starts = np.minimum(np.maximum(edges[:, :2], 0), (size[0] - 1, size[1] - 1)).astype(int)
         stops = np.maximum(np.minimum(np.ceil(edges[:, 2:]), size), starts + 1).astype(int)
-        return [
-            cls(*start, *stop) for start, stop in zip(starts.tolist(), stops.tolist(), strict=True)
-        ]
+        return [cls(*box) for box in np.hstack([starts, stops]).tolist()]
 
     @classmethod
     def around(cls, boxes: Iterable[Box]) -> Box:
@@ -89,11 +87,11 @@ def main_angle(lines: Sequence[LineShape]) -> float:
         return 0.0
     angles, weights = np.array([(line.angle, (line.length / line.height) ** 2) for line in lines]).T
     longest = angles[weights.argmax()]
-    return float(longest + quantile((angles - longest + 180) % 360 - 180, weights, 0.5))
+    return float(longest + weighted_quantile((angles - longest + 180) % 360 - 180, weights, 0.5))
 
 
-def quantile(values: np.ndarray, weights: np.ndarray, fraction: float) -> float:
-    """The weighted quantile: the value below which this fraction of the weight lies."""
+def weighted_quantile(values: np.ndarray, weights: np.ndarray, fraction: float) -> float:
+    """The value below which this fraction of the weight lies."""
     order = values.argsort()
     sums = weights[order].cumsum()
     return float(values[order[sums.searchsorted(fraction * sums[-1])]])

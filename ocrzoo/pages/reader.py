@@ -1,7 +1,5 @@
 """The reader of whole pages: a detector, a recogniser and the reading order."""
 
-from __future__ import annotations
-
 import dataclasses
 import functools
 import importlib.util
@@ -173,11 +171,7 @@ class PageReader:
             for part in parts
             for block in reading_order([line.shape for line in part], reader.right_to_left)
         ]
-        rows = [
-            self._row(row, number, image.size)
-            for number, block in enumerate(blocks)
-            for row in block
-        ]
+        rows = [self._row(row, n, image.size) for n, block in enumerate(blocks) for row in block]
         angle = main_angle([line.shape for line in parts[0]])
         return Page("", 1, *image.size, tuple(rows), round((angle + 135) % 360 - 135, 1) + 0.0)
 

@@ -1,5 +1,7 @@
 """Pages that Pillow sets, with nothing of ocrzoo's own generator."""
 
+import functools
+
 import matplotlib
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
@@ -20,6 +22,7 @@ SECOND = [
 ]
 
 
+@functools.cache
 def font(size, name="DejaVuSerif"):
     return ImageFont.truetype(f"{matplotlib.get_data_path()}/fonts/ttf/{name}.ttf", size)
 
@@ -37,6 +40,11 @@ def column(lines, x=60, y=60, points=26):
 
 
 def letter(lines=FIRST):
+    return _letter(tuple(lines)).copy()
+
+
+@functools.cache
+def _letter(lines):
     return draw(column(lines))
 
 

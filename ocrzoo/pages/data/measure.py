@@ -9,7 +9,7 @@ import numpy as np
 from PIL import Image, ImageDraw
 from scipy import ndimage
 
-from ocrzoo.pages.geometry import LineShape, axes, quantile
+from ocrzoo.pages.geometry import LineShape, axes, weighted_quantile
 
 _ROWS = 32  # an outline is resampled to a level strip, in which it is about so many rows thick
 _PIECE_COLUMNS = 4 * _ROWS  # columns that are searched together for the middle of the line
@@ -60,7 +60,8 @@ def _parts(ink: np.ndarray, inside: np.ndarray) -> list[LineShape]:
     profile = level.sum(axis=1)
     is_dense = profile > 0.5 * profile[_ROWS - 3 : _ROWS + 4].max()
     x_height = 1 + is_dense[:_ROWS][::-1].cumprod().sum() + is_dense[_ROWS + 1 :].cumprod().sum()
-    extent = quantile(offsets, profile, 0.99) - quantile(offsets, profile, 0.01) + 1
+    top, bottom = (weighted_quantile(offsets, profile, share) for share in (0.01, 0.99))
+    extent = bottom - top + 1
     height = max(min(1.08 * extent, 2.1 * x_height), 0.3 * _ROWS)
     strokes = level[np.abs(offsets) <= 0.45 * height].sum(axis=0)
     inked = np.flatnonzero(strokes >= 0.1 * np.percentile(strokes, 98))

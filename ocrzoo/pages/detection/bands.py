@@ -43,24 +43,22 @@ def _lines(
     """`left` and `top` are the place of these cells in the whole maps."""
     inside = logits > threshold
     labels, count = ndimage.label(inside, _NEIGHBOURS)
-    numbers, inside_probabilities = labels[inside], 1 / (1 + np.exp(-logits[inside]))
-    sizes = np.bincount(numbers, None, count + 1)
-    masses = np.bincount(numbers, inside_probabilities, count + 1)
-    heights = heights_of(
-        np.bincount(numbers, log_heights[inside], count + 1) / np.maximum(sizes, 1)
+    numbers, scores = labels[inside], 1 / (1 + np.exp(-logits[inside]))
+    sizes, masses, peaks, height_sums = (
+        np.bincount(numbers, weights, count + 1)
+        for weights in (None, scores, scores > _MIN_PEAK, log_heights[inside])
     )
-    peaks = np.bincount(numbers, inside_probabilities > _MIN_PEAK, count + 1)
+    heights = heights_of(height_sums / np.maximum(sizes, 1))
     probabilities = np.zeros_like(logits)
-    probabilities[inside], boxes = inside_probabilities, ndimage.find_objects(labels)
+    probabilities[inside], boxes = scores, ndimage.find_objects(labels)
     for number in np.flatnonzero((peaks > 0) & (masses * CELL**2 > 0.05 * heights**2)).tolist():
         box, height = boxes[number - 1], heights.item(number)
         band, corner = labels[box] == number, (left + box[1].start, top + box[0].start)
         # Where two lines touch, columns enter the band twice. A higher threshold separates them.
         forks = np.count_nonzero(band[1:] > band[:-1]) + np.count_nonzero(band[0]) - band.shape[1]
         if forks * CELL > 1.5 * height and threshold < 3:
-            yield from _lines(
-                np.where(band, logits[box], -9), log_heights[box], threshold + 0.8, *corner
-            )
+            alone = np.where(band, logits[box], -9)
+            yield from _lines(alone, log_heights[box], threshold + 0.8, *corner)
         else:
             yield _line(probabilities[box] * band, height, *corner)
 

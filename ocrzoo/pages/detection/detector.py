@@ -14,7 +14,7 @@ from PIL import Image
 from ocrzoo.backend.types import Context
 from ocrzoo.errors import DataError
 from ocrzoo.pages.detection.bands import THRESHOLD, heights_of, trace_bands
-from ocrzoo.pages.geometry import LineShape, axes, main_angle, quantile
+from ocrzoo.pages.geometry import LineShape, axes, main_angle, weighted_quantile
 from ocrzoo.pages.recognition.restoring import with_usual_contrast
 from ocrzoo.pages.spec import CELL, SIZE_STEP
 from ocrzoo.store.exported import runner
@@ -165,5 +165,5 @@ def _zoom(heights: np.ndarray) -> float:
     """By how much to enlarge a page, so that the network sees its smaller text well."""
     if not len(heights):
         return 1.0
-    small = quantile(heights, heights**-2, 0.15)
+    small = weighted_quantile(heights, heights**-2, 0.15)
     return 1.0 if _SMALLEST <= small <= _LARGEST else _BEST / small

@@ -12,7 +12,7 @@ from ocrzoo.pages.data.scans import TruePage
 from ocrzoo.pages.evaluation.drawing import draw_lines
 from ocrzoo.pages.evaluation.matching import match_lines
 from ocrzoo.pages.geometry import LineShape
-from ocrzoo.pages.layout.order import reading_order
+from ocrzoo.pages.layout.order import rows_in_order
 from ocrzoo.text.charset import normalise
 
 FindLines = Callable[[Image.Image], list[LineShape]]  # such as `LineDetector.find`
@@ -65,10 +65,7 @@ def score_detector(
     """The first `pictures` results have a picture."""
     for number, page in enumerate(pages):
         lines, drawn = find_lines(page.image), number < pictures
-        blocks = reading_order(lines) if drawn else [[list(range(len(lines)))]]
-        yield score_page(
-            page, [[lines[n] for n in row] for block in blocks for row in block], drawn
-        )
+        yield score_page(page, rows_in_order(lines) if drawn else [lines], drawn)
 
 
 def line_scores(pages: Sequence[Counter[str]]) -> dict[str, Any]:

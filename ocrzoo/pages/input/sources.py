@@ -119,9 +119,7 @@ def find_pages(
         try:
             with failures_of(path or "image"):
                 all_pages, missing = _pages_of(PageSource(path, content), on_skip)
-                selected = [
-                    page for page in all_pages if any(page.number in part for part in wanted)
-                ]
+                selected = [one for one in all_pages if any(one.number in part for part in wanted)]
                 count = len(all_pages)
                 if not selected:
                     raise DataError(f"it has {counted(count, 'page')}, and none is selected")
@@ -235,9 +233,7 @@ def _pages_of_a_pdf(file: PageSource, on_skip: OnSkip) -> tuple[list[PageSource]
         ids = [page.obj.objgen for page in document.pages]
         if attachments and "/Collection" in document.Root:
             on_skip(f"the files in {file.name}", "it is a portfolio; save them singly to read them")
-    pages = [
-        file._replace(number=n, pages=count, page_id=page_id) for n, page_id in enumerate(ids, 1)
-    ]
+    pages = [PageSource(file.path, file.content, n, count, ids[n - 1]) for n in range(1, count + 1)]
     return pages, max(0, stated - count)
 
 

@@ -9,7 +9,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ocrzoo.pages.layout.level import HEIGHT, LEFT, MIDDLE, RIGHT, lengths_of, quick_quantile
+from ocrzoo.pages.layout.level import (
+    HEIGHT,
+    LEFT,
+    MIDDLE,
+    RIGHT,
+    lengths_of,
+    median_height,
+    quantile,
+)
 
 _MAX_LINE_STEP = 2.8  # line heights, between the middles of a column's lines; a blank line fits in
 _MAX_INDENT = 3.0  # line heights
@@ -36,28 +44,23 @@ def find_insets(boxes: np.ndarray) -> list[Inset]:
         stack_of[stack] = number
     insets: dict[int, Inset] = {}
     columns = [stack for stack in stacks if len(stack) >= _MIN_COLUMN_LINES]
-    edge_beside: dict[int, float] = {}  # for a stack, the right edge of a column that runs past it
+    edges: dict[int, float] = {}  # for a stack, the right edge of a column that runs past it
     for column in sorted(columns, key=lambda stack: boxes[stack, LEFT].min()):
         inside = np.setdiff1d(_lines_within(boxes, boxes[column]), column, assume_unique=True)
         if not 0 < len(inside) < len(column):
             continue
         near = {number: stacks[number] for number in stack_of[inside].tolist()}
-        in_other_type = [
-            n for n, stack in near.items() if _is_in_other_type(boxes[stack], boxes[column])
-        ]
+        apart = [n for n, stack in near.items() if _is_in_other_type(boxes[stack], boxes[column])]
         # Two columns under a wide paragraph look alike, but there most type is the same.
         lengths = lengths_of(boxes[inside])
-        if lengths[np.isin(stack_of[inside], in_other_type)].sum() > lengths.sum() / 2:
+        if lengths[np.isin(stack_of[inside], apart)].sum() > lengths.sum() / 2:
             is_at_top = _introduces(boxes[inside[0]], boxes[columns[0]])
-            for number in in_other_type:
+            for number in apart:
                 insets.setdefault(number, Inset(near[number], column[0] if is_at_top else None))
         # What two columns both make room for is an inset, whatever its type.
         left, right = _edges(boxes[column])
         for number, stack in near.items():
-            if (
-                _runs_past(boxes[column], boxes[stack])
-                and edge_beside.setdefault(number, right) < left
-            ):
+            if _runs_past(boxes[column], boxes[stack]) and edges.setdefault(number, right) < left:
                 insets.setdefault(number, Inset(stack, None))
     taken = {line for inset in insets.values() for line in inset.lines}
     return sorted(
@@ -78,12 +81,8 @@ def _stacks(boxes: np.ndarray) -> list[list[int]]:
     misalignment = np.abs([left, right, (left + right) / 2]).min(axis=0)
     size_change = np.abs(np.log(heights[below] / heights[above]))
     overlap = np.minimum(rights[below], rights[above]) - np.maximum(lefts[below], lefts[above])
-    fits = (
-        (down > 0.6)
-        & (misalignment < _MAX_INDENT)
-        & (size_change < 0.25)
-        & (overlap > -heights[above])
-    )
+    is_alike = (misalignment < _MAX_INDENT) & (size_change < 0.25)
+    fits = is_alike & (down > 0.6) & (overlap > -heights[above])
     best_first = (down + misalignment / _MAX_INDENT + size_change)[fits].argsort(kind="stable")
     following: dict[int, int] = {}
     followers: set[int] = set()
@@ -100,13 +99,13 @@ def _stacks(boxes: np.ndarray) -> list[list[int]]:
 
 def _edges(column: np.ndarray) -> tuple[float, float]:
     """A column's left and right, a little inside it."""
-    height = quick_quantile(column[:, HEIGHT], 0.5)
+    height = median_height(column)
     return np.sort(column[:, LEFT])[1] + height, np.sort(column[:, RIGHT])[-2] - height
 
 
 def _lines_within(boxes: np.ndarray, column: np.ndarray) -> np.ndarray:
     """The lines that reach into the rectangle around a column."""
-    height, (left, right) = quick_quantile(column[:, HEIGHT], 0.5), _edges(column)
+    height, (left, right) = median_height(column), _edges(column)
     start, stop = boxes[:, MIDDLE].searchsorted(column[[0, -1], MIDDLE] + (-height, height))
     rows = boxes[start:stop]
     return np.asarray(start + np.flatnonzero((rows[:, RIGHT] > left) & (rows[:, LEFT] < right)))
@@ -114,44 +113,38 @@ def _lines_within(boxes: np.ndarray, column: np.ndarray) -> np.ndarray:
 
 def _runs_past(column: np.ndarray, stack: np.ndarray) -> bool:
     """Whether a column of running text has lines at the height of each of these."""
-    height = quick_quantile(column[:, HEIGHT], 0.5)
+    height = median_height(column)
     distances = np.abs(stack[:, MIDDLE, None] - column[:, MIDDLE]).min(axis=1)
-    return bool(
-        distances.max() < 0.9 * height and quick_quantile(lengths_of(column), 0.3) > _LONG * height
-    )
+    is_running_text = quantile(lengths_of(column), 0.3) > _LONG * height
+    return bool(distances.max() < 0.9 * height and is_running_text)
 
 
 def _is_in_other_type(stack: np.ndarray, column: np.ndarray) -> bool:
     """Whether these lines are in other type than the column, which runs on beside them."""
-    margin = 2 * _MAX_LINE_STEP * quick_quantile(column[:, HEIGHT], 0.5)
+    margin = 2 * _MAX_LINE_STEP * median_height(column)
     start, stop = column[:, MIDDLE].searchsorted(stack[[0, -1], MIDDLE] + (-margin, margin))
     rows = column[start:stop]
     beside = rows[(rows[:, RIGHT] < stack[:, LEFT].max()) | (rows[:, LEFT] > stack[:, RIGHT].min())]
     if len(beside) < max(3, len(stack) / 3):
         return False
-    height, lengths = quick_quantile(beside[:, HEIGHT], 0.5), lengths_of(beside)
-    is_full = quick_quantile(lengths, 0.3) > max(
-        _LONG * height, 0.75 * quick_quantile(lengths, 0.7)
-    )
+    height, lengths = median_height(beside), lengths_of(beside)
+    is_full = quantile(lengths, 0.3) > max(_LONG * height, 0.75 * quantile(lengths, 0.7))
     if not is_full or lengths_of(stack).max() < _LONG * height:
         return False
-    if _ratio(quick_quantile(stack[:, HEIGHT], 0.5), height) > _OTHER_SIZE:
+    if _ratio(median_height(stack), height) > _OTHER_SIZE:
         return True
-    steps = [
-        quick_quantile(np.diff(lines[:, MIDDLE]), 0.5)
-        for lines in (stack, beside)
-        if len(lines) > 2
-    ]
+    if min(len(stack), len(beside)) <= 2:
+        return False
+    steps = [quantile(np.diff(lines[:, MIDDLE]), 0.5) for lines in (stack, beside)]
     # A cell of a table may have one line for every two of its neighbour's.
-    return len(steps) == 2 and _OTHER_SPACING < _ratio(*steps) < 1.7
+    return _OTHER_SPACING < _ratio(*steps) < 1.7
 
 
 def _introduces(line: np.ndarray, highest: np.ndarray) -> bool:
     """Whether a line stands at the top of the page's highest column, in larger type."""
-    height = quick_quantile(highest[:, HEIGHT], 0.5)
-    return bool(
-        line[MIDDLE] < highest[0, MIDDLE] + _MAX_LINE_STEP * height and line[HEIGHT] > height
-    )
+    height = median_height(highest)
+    is_at_top = line[MIDDLE] < highest[0, MIDDLE] + _MAX_LINE_STEP * height
+    return bool(is_at_top and line[HEIGHT] > height)
 
 
 def _ratio(first: float, second: float) -> float:

@@ -28,6 +28,10 @@ def lengths_of(boxes: np.ndarray) -> np.ndarray:
     return np.asarray(boxes[:, RIGHT] - boxes[:, LEFT])
 
 
-def quick_quantile(values: np.ndarray, fraction: float) -> float:
+def median_height(boxes: np.ndarray) -> float:
+    return quantile(boxes[:, HEIGHT], 0.5)
+
+
+def quantile(values: np.ndarray, fraction: float) -> float:
     """The value of the nearest rank, at a tenth of the cost of `np.quantile`."""
     return float(np.sort(values)[round(fraction * (len(values) - 1))])

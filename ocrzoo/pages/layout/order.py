@@ -22,7 +22,8 @@ from ocrzoo.pages.layout.level import (
     RIGHT,
     lengths_of,
     level_boxes,
-    quick_quantile,
+    median_height,
+    quantile,
 )
 
 Row = list[int]
@@ -65,6 +66,11 @@ def reading_order(lines: Sequence[LineShape], right_to_left: bool = False) -> li
     return blocks
 
 
+def rows_in_order(lines: Sequence[LineShape]) -> list[list[LineShape]]:
+    """The rows of `reading_order`, with the lines themselves and without the blocks."""
+    return [[lines[number] for number in row] for block in reading_order(lines) for row in block]
+
+
 def _xy_cut(boxes: np.ndarray, numbers: np.ndarray) -> list[Block]:
     """The blocks of the lines with these numbers, which are sorted from top to bottom."""
     blocks, waiting = [], [numbers] if len(numbers) else []
@@ -83,15 +89,13 @@ def _cut_at_best_gutter(boxes: np.ndarray) -> list[np.ndarray]:
     for x, start, stop in _gaps(boxes):
         if stop - start <= best_score:  # no gutter scores more than its number of lines
             continue
-        start, stop = _without_headers_and_footers(boxes, x, start, stop)
+        start, stop = _trim_run(boxes, x, start, stop)
         places = np.arange(start, stop)
         left, right = places[boxes[places, RIGHT] <= x], places[boxes[places, RIGHT] > x]
         score = _gutter_score(boxes[left], boxes[right])
         if score > best_score:
-            best_parts, best_score = (
-                [np.arange(start), left, right, np.arange(stop, len(boxes))],
-                score,
-            )
+            best_score = score
+            best_parts = [np.arange(start), left, right, np.arange(stop, len(boxes))]
     return best_parts
 
 
@@ -109,27 +113,18 @@ def _gaps(boxes: np.ndarray) -> Iterator[tuple[float, int, int]]:
                 yield x, before + 1, stop
 
 
-def _without_headers_and_footers(
-    boxes: np.ndarray, x: float, start: int, stop: int
-) -> tuple[int, int]:
+def _trim_run(boxes: np.ndarray, x: float, start: int, stop: int) -> tuple[int, int]:
     """Leave out of a run what belongs to the whole page: a header, a footer, the next heading."""
     middles, heights = boxes[start:stop, MIDDLE], boxes[start:stop, HEIGHT]
     gaps = np.diff(middles) - (heights[1:] + heights[:-1]) / 2
-    usual_height, on_left = quick_quantile(heights, 0.5), boxes[start:stop, RIGHT] <= x
+    height, on_left = quantile(heights, 0.5), boxes[start:stop, RIGHT] <= x
     first, last = 0, stop - start
-    for cut in 1 + np.flatnonzero(gaps > 0.9 * usual_height):
-        is_clear = (
-            gaps[cut - 1]
-            > quick_quantile(gaps[gaps > -0.5 * usual_height], 0.4) + 0.7 * usual_height
-        )
+    for cut in 1 + np.flatnonzero(gaps > 0.9 * height):
+        is_clear = gaps[cut - 1] > quantile(gaps[gaps > -0.5 * height], 0.4) + 0.7 * height
         # Lines on the right are read last anyway, and those on the left first.
-        if (
-            is_clear
-            and middles[cut - 1] - middles[0] < 0.9 * usual_height
-            and cut < (stop - start) / 3
-        ):
+        if is_clear and middles[cut - 1] - middles[0] < 0.9 * height and cut < (stop - start) / 3:
             first = cut
-        one_row = middles[-1] - middles[cut] < 0.9 * usual_height and cut > 2 * (stop - start) / 3
+        one_row = middles[-1] - middles[cut] < 0.9 * height and cut > 2 * (stop - start) / 3
         begins_next_section = stop < len(boxes) and on_left[cut:].all() and last - cut < 4
         if is_clear and (one_row or begins_next_section):
             last = min(last, cut)
@@ -142,20 +137,18 @@ def _gutter_score(left: np.ndarray, right: np.ndarray) -> float:
         return 0.0
     sides = _next_to_the_gap(left, -left[:, RIGHT]), _next_to_the_gap(right, right[:, LEFT])
     few, many = sorted(sides, key=len)
-    beside = few[
-        (few[:, MIDDLE] > many[0, MIDDLE] - many[0, HEIGHT])
-        & (few[:, MIDDLE] < many[-1, MIDDLE] + many[-1, HEIGHT])
-    ]
+    top, bottom = many[0, MIDDLE] - many[0, HEIGHT], many[-1, MIDDLE] + many[-1, HEIGHT]
+    beside = few[(few[:, MIDDLE] > top) & (few[:, MIDDLE] < bottom)]
     if len(many) < 3 or not len(beside):
         return 0.0
     # The wide spaces of justified text may fall below each other for a few lines.
     width = right[:, LEFT].min() - left[:, RIGHT].max()
-    if len(many) <= _RIVER_LINES and width < _WIDEST_RIVER * quick_quantile(few[:, HEIGHT], 0.5):
+    if len(many) <= _RIVER_LINES and width < _WIDEST_RIVER * median_height(few):
         return 0.0
     prose = [_prose_share(side) for side in (few, many)]
     distances = np.abs(beside[:, MIDDLE, None] - many[:, MIDDLE]).min(axis=1)
     in_rows = (distances < 0.3 * beside[:, HEIGHT]).mean() > 0.7
-    lengths = [quick_quantile(lengths_of(side), 0.5) for side in (few, many)]
+    lengths = [quantile(lengths_of(side), 0.5) for side in (few, many)]
     # The cells of a table share their rows. Columns may too, but then both hold running text.
     is_text = min(prose) > 0.35 and (len(few) > 2 or lengths[0] > 0.7 * lengths[1])
     is_note = not in_rows and len(beside) > 2 and max(prose) > 0.5
@@ -165,17 +158,17 @@ def _gutter_score(left: np.ndarray, right: np.ndarray) -> float:
 def _next_to_the_gap(boxes: np.ndarray, distances: np.ndarray) -> np.ndarray:
     """Those of one side's lines that belong to the column next to the gap."""
     lengths = lengths_of(boxes)
-    nearest = distances <= quick_quantile(distances, 0.1) + boxes[:, HEIGHT]
+    nearest = distances <= quantile(distances, 0.1) + boxes[:, HEIGHT]
     return np.asarray(boxes[distances < (distances + lengths)[nearest].max()])
 
 
 def _prose_share(boxes: np.ndarray) -> float:
     """The fraction of a column's lines that are long, fill most of its width, and stand close."""
-    lengths, height = lengths_of(boxes), quick_quantile(boxes[:, HEIGHT], 0.5)
+    lengths, height = lengths_of(boxes), median_height(boxes)
     close = np.diff(boxes[:, MIDDLE]) < _DOUBLE_SPACED * height
     has_company = np.append(close, len(boxes) == 1) | np.append(False, close)
     # Beside a picture, a column is narrower than elsewhere.
-    widths = np.minimum(quick_quantile(lengths, 0.9), ndimage.grey_closing(lengths, _PARAGRAPH))
+    widths = np.minimum(quantile(lengths, 0.9), ndimage.grey_closing(lengths, _PARAGRAPH))
     is_full = lengths >= np.maximum(_MIN_PROSE_LENGTH * height, 0.75 * widths)
     return float((is_full & has_company).mean())
 

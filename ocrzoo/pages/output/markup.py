@@ -81,11 +81,8 @@ class MarkupFolder:
 
 def page_markup(page: Page, kind: str, image_name: str) -> str:
     """The page as "alto" or "hocr"."""
-    return (
-        _templates()
-        .get_template(f"{kind}.xml")
-        .render(page=page, image=image_name, version=__version__)
-    )
+    template = _templates().get_template(f"{kind}.xml")
+    return template.render(page=page, image=image_name, version=__version__)
 
 
 def _is_single_image(source: PageSource) -> bool:

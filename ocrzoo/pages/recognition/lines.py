@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from PIL import Image
 
-from ocrzoo.pages.geometry import Box, LineShape, quantile
+from ocrzoo.pages.geometry import Box, LineShape, weighted_quantile
 from ocrzoo.pages.page import Word
 from ocrzoo.pages.recognition.alignment import CtcAlignment, align
 from ocrzoo.pages.recognition.strips import Strip, StripCutter
@@ -60,9 +60,8 @@ def _with_bullet(alignment: CtcAlignment, trimmed: Trimmed) -> CtcAlignment:
     if not box or not 0.6 < box.width / box.height < 1.4:
         return alignment
     is_solid = box.of(ink).mean() > 0.66 and (ink[:, 1:] > ink[:, :-1]).sum(axis=1).max() <= 1
-    return (
-        CtcAlignment(_BULLET + text[1:], places, [0.0, *log_probs[1:]]) if is_solid else alignment
-    )
+    bullet = CtcAlignment(_BULLET + text[1:], places, [0.0, *log_probs[1:]])
+    return bullet if is_solid else alignment
 
 
 def is_upside_down(reader: PixelReader, lines: Sequence[ReadLine]) -> bool:
@@ -102,11 +101,8 @@ def split_off_facing_page(
         is_cut = is_short & (room < 0.5 * heights)
         text = "".join(lines[number].alignment.text for number in np.flatnonzero(is_cut))
         # The amounts of a tightly cropped receipt touch the edge too, but are not small letters.
-        if (
-            is_cut.sum() >= 5
-            and is_long.sum() >= 10
-            and sum(map(str.islower, text)) > len(text) / 2
-        ):
+        is_lower_case = sum(map(str.islower, text)) > len(text) / 2
+        if is_cut.sum() >= 5 and is_long.sum() >= 10 and is_lower_case:
             reach = (room + lengths + heights)[is_cut].max()
             is_fragment |= is_short & (room < reach) & (room[is_long].min() > reach)
     return list(compress(lines, ~is_fragment)), list(compress(lines, is_fragment))
@@ -117,18 +113,15 @@ def only_text(lines: Sequence[ReadLine]) -> list[ReadLine]:
     lines = list(filter(_is_text, lines))
     if not lines:
         return []
-    measures = [
-        (line.trimmed.contrast, line.alignment.letters, line.alignment.mean_nll) for line in lines
-    ]
-    contrasts, letters, mean_nlls = np.array(measures).T
+    contrasts = np.array([line.trimmed.contrast for line in lines])
+    letters, nlls = np.array([(one.alignment.letters, one.alignment.mean_nll) for one in lines]).T
     # On a title page, more letters may show through than are printed, but they read badly.
-    usual = quantile(contrasts, (letters + 1) * np.exp(-mean_nlls / _UNSURE_NLL), 0.75)
+    usual = weighted_quantile(contrasts, (letters + 1) * np.exp(-nlls / _UNSURE_NLL), 0.75)
+    is_dark = contrasts >= usual * np.where(nlls > _UNSURE_NLL, _PALE, _FAINT)
     return [
         line
-        for line in lines
-        if line.trimmed.contrast
-        >= usual * (_PALE if line.alignment.mean_nll > _UNSURE_NLL else _FAINT)
-        or (line.alignment.mean_nll < _SURE_NLL and _is_on_a_screen(line.strip))
+        for line, dark, nll in zip(lines, is_dark, nlls, strict=True)
+        if dark or (nll < _SURE_NLL and _is_on_a_screen(line.strip))
     ]
 
 
@@ -140,17 +133,15 @@ def _is_on_a_screen(strip: Strip) -> bool:
 
 def _is_text(line: ReadLine) -> bool:
     """Specks and parts of pictures give a few unsure characters, and a weak band."""
-    text, letters, mean_nll = line.alignment.text, line.alignment.letters, line.alignment.mean_nll
+    text, letters, nll = line.alignment.text, line.alignment.letters, line.alignment.mean_nll
     score = line.shape.score
     if not letters:
-        return 0 < len(text.strip(f" {_BULLET}.")) < 4 and score > 0.85 and mean_nll < 0.2
+        return 0 < len(text.strip(f" {_BULLET}.")) < 4 and score > 0.85 and nll < 0.2
     if letters == 1 and score < 0.6:
         return False
     if letters == 1 and text.islower():
-        return score > 0.85 and mean_nll < 0.2
-    return mean_nll < 0.25 or (
-        mean_nll < 0.85 and score - 0.4 * mean_nll + min(letters, 15) / 60 > 0.62
-    )
+        return score > 0.85 and nll < 0.2
+    return nll < 0.25 or (nll < 0.85 and score - 0.4 * nll + min(letters, 15) / 60 > 0.62)
 
 
 def place_words(reader: PixelReader, line: ReadLine, size: tuple[int, int]) -> list[Word]:

@@ -8,8 +8,8 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 from PIL import Image
 
-from ocrzoo.pages.geometry import LineShape, axes, main_angle, quantile
-from ocrzoo.pages.layout.order import reading_order
+from ocrzoo.pages.geometry import LineShape, axes, main_angle, weighted_quantile
+from ocrzoo.pages.layout.order import rows_in_order
 
 _LONG = 6  # a shorter line is not taken for one of a column
 _NEAR = 9  # above or below a line, other rows show the gutter within this distance
@@ -22,22 +22,19 @@ _HEADING_GAP = 1.4  # headings are often set with wider spaces
 
 def split_and_merge(page: Image.Image, lines: Sequence[LineShape]) -> list[LineShape]:
     """`page` is of mode L."""
-    return (
-        _merge_in_rows(_merge_headings(_split_at_gutters(page, lines)), _WORD_GAP) if lines else []
-    )
+    if not lines:
+        return []
+    return _merge_in_rows(_merge_headings(_split_at_gutters(page, lines)), _WORD_GAP)
 
 
 def _merge_in_rows(lines: list[LineShape], widest_gap: float) -> list[LineShape]:
-    rows = (row for block in reading_order(lines) for row in block)
-    return [
-        line for row in rows for line in _merge_row([lines[number] for number in row], widest_gap)
-    ]
+    return [line for row in rows_in_order(lines) for line in _merge_row(row, widest_gap)]
 
 
 def _merge_headings(lines: list[LineShape]) -> list[LineShape]:
     """A space in a heading may lie just over the gutter, which must not run on through it."""
     heights, lengths = np.array([(line.height, line.length) for line in lines]).T
-    least = _HEADING_SIZE * quantile(heights, lengths / heights, 0.5)
+    least = _HEADING_SIZE * weighted_quantile(heights, lengths / heights, 0.5)
     headings = _merge_in_rows([line for line in lines if line.height > least], _HEADING_GAP)
     return headings + [line for line in lines if line.height <= least]
 

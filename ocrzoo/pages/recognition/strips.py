@@ -62,11 +62,8 @@ class StripCutter:
         inside = (
             min(*xs, *ys) > 0 and max(xs) + 2 < page.width and max(ys) + size[1] + 1 < page.height
         )
-        if (
-            inside
-            and abs(angle) < 45
-            and max(ys) - min(ys) < (1.5 if height < _SMALL_HEIGHT else 1)
-        ):
+        is_level = abs(angle) < 45 and max(ys) - min(ys) < (1.5 if height < _SMALL_HEIGHT else 1)
+        if inside and is_level:
             left, top = round(xs[0]), round(sum(ys) / len(ys))
             image = page.crop((left, top, left + size[0], top + size[1]))
         elif inside and height >= _SMALL_HEIGHT and abs(angle) < _SLIGHT_TILT:

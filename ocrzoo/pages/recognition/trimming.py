@@ -56,10 +56,8 @@ def trim(strip: Strip, preprocess: Preprocess) -> Trimmed:
     top = middle - _reach(strokes[:middle][::-1][: round(_MAX_UP * height)], height)
     bottom = middle + _reach(strokes[middle:][: round(_MAX_DOWN * height)], height)
     inked = ink[top:bottom].any(axis=0)
-    left, right = (
-        _columns_to_trim(ink, inked, height),
-        len(inked) - _columns_to_trim(ink[:, ::-1], inked[::-1], height),
-    )
+    left = _columns_to_trim(ink, inked, height)
+    right = len(inked) - _columns_to_trim(ink[:, ::-1], inked[::-1], height)
     left, right = (left, right) if left < right else (0, len(inked))
     margin = _MARGIN * height
     box = left, max(0, top - margin), right, min(len(strokes), max(top + 1, bottom) + margin)

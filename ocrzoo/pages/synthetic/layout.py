@@ -31,9 +31,8 @@ class Layout:
     def __init__(self, sheet: Sheet, stock: Stock, rng: Random, page_kind: str) -> None:
         self._sheet, self._stock, self._rng, self._page_kind = sheet, stock, rng, page_kind
         loose = 2.2 if page_kind == "typescript" else 1.6
-        self._leading = rng.triangular(
-            0.95, loose, 1.15 if page_kind in ("book", "magazine") else 1.25
-        )
+        usual = 1.15 if page_kind in ("book", "magazine") else 1.25
+        self._leading = rng.triangular(0.95, loose, usual)
         if page_kind == "receipt" and rng.random() < 0.2:  # some tills leave no space between lines
             self._leading = rng.uniform(0.82, 0.95)
         self._justified = rng.random() < {"book": 0.9, "magazine": 0.6}.get(page_kind, 0.05)
@@ -60,9 +59,8 @@ class Layout:
         rng, room = self._rng, area.width * fill
         if not self._sheet.shows(area._replace(bottom=area.top + 1.3 * style.size)):
             return
-        rows = self._stock.glyphs(
-            rng, style, text_kind, int(3.4 * room / style.size / style.widening) + 3
-        )
+        enough = int(3.4 * room / style.size / style.widening) + 3
+        rows = self._stock.glyphs(rng, style, text_kind, enough)
         advances, spaces = style.advances(rows), rows == style.font.rows.get(" ", -1)
         count = int(advances.cumsum().searchsorted(room))
         breaks = spaces[: count + 1].nonzero()[0]
@@ -89,16 +87,14 @@ class Layout:
         count = min(count, int((area.bottom - area.top) / pitch))
         return [area.top + number * pitch for number in range(count + 1)]
 
-    def _maybe_other_font(self, style: TextStyle, chance: float) -> TextStyle:
-        return (
-            self._stock.text_style(self._rng, style.size) if self._rng.random() < chance else style
-        )
+    def _vary_font(self, style: TextStyle, chance: float) -> TextStyle:
+        is_varied = self._rng.random() < chance
+        return self._stock.text_style(self._rng, style.size) if is_varied else style
 
     def _paragraph(self, area: Area, style: TextStyle) -> float:
         rng = self._rng
-        style = self._maybe_other_font(style, 0.1).scaled(
-            rng.choices([1, rng.uniform(0.7, 1.2)], [6, 1])[0]
-        )
+        style = self._vary_font(style, 0.1)
+        style = style.scaled(rng.choices([1, rng.uniform(0.7, 1.2)], [6, 1])[0])
         *tops, end = self._rows(area, style, rng.choice([2, 3, 4, 6, 8, 12]))
         indent = style.size * rng.choice([0, 0, 1, 1, 2, -1])
         text_kind = rng.choices(["", "capitals", "field"], [90, 4, 6])[0]
@@ -113,9 +109,7 @@ class Layout:
         rng, plain = self._rng, self._page_kind in ("typescript", "receipt")
         factors = 1, rng.uniform(1, 2), 2 ** rng.uniform(1, 3)
         (factor,) = rng.choices(factors, [16, 4, 0.2] if plain else [6, 10, 4])
-        style = self._maybe_other_font(style, 0.1 if plain else 0.6).scaled(
-            min(factor, 110 / style.size)
-        )
+        style = self._vary_font(style, 0.1 if plain else 0.6).scaled(min(factor, 110 / style.size))
         if rng.random() < 0.12:
             style = style._replace(tracking=rng.uniform(0.05, 0.45), space=1.5)
         if factor > 1 and rng.random() < 0.4:  # display type, or a till's double width or height
@@ -152,9 +146,8 @@ class Layout:
     def _table(self, area: Area, style: TextStyle) -> float:
         rng, ruled = self._rng, self._page_kind != "receipt" and self._rng.random() < 0.5
         count = rng.randint(2, max(2, min(7, int(area.width / style.size / 5))))
-        shares = np.cumsum(
-            [0, rng.uniform(1, 4), *(rng.uniform(0.7, 1.5) for _ in range(count - 1))]
-        )
+        widths = [rng.uniform(1, 4), *(rng.uniform(0.7, 1.5) for _ in range(count - 1))]
+        shares = np.cumsum([0, *widths])
         edges, pad = area.left + area.width * shares / shares[-1], style.size * rng.uniform(0.6, 1)
         text_kinds = [rng.choice([self._text_kind, "", "capitals"])]
         text_kinds += rng.choices(["numbers", "numbers", "receipt", "field", ""], k=count - 1)
@@ -232,9 +225,7 @@ class Layout:
         rng, pad = self._rng, style.size * self._rng.uniform(0.2, 1.2)
         lines = rng.choice([1, 1, rng.uniform(3, 14)])
         if lines == 1 and self._page_kind == "magazine":  # a banner, which its text nearly fills
-            style = self._maybe_other_font(style, 0.7).scaled(
-                min(rng.uniform(1, 3.5), 110 / style.size)
-            )
+            style = self._vary_font(style, 0.7).scaled(min(rng.uniform(1, 3.5), 110 / style.size))
             style, pad = style._replace(weight=rng.uniform(0, 0.07)), pad * rng.random()
         bottom = area.top + 2 * pad + lines * style.size * 1.05
         right = area.left + area.width * rng.choice([1, 1, rng.uniform(0.2, 1)])
@@ -248,11 +239,10 @@ class Layout:
         else:
             self._sheet.frame(box, style.size * rng.uniform(0.03, 0.15))
         if lines == 1:
-            self._line(
-                box.inset(pad), style, self._text_kind, rng.uniform(0.3, 1), rng.choice([0, 0.5])
-            )
+            fill, align = rng.uniform(0.3, 1), rng.choice([0, 0.5])
+            self._line(box.inset(pad), style, self._text_kind, fill, align)
         else:
-            self.flow(box.inset(pad), self._maybe_other_font(style, 0.4))
+            self.flow(box.inset(pad), self._vary_font(style, 0.4))
         return bottom + 0.3 * style.size
 
     def _divider(self, area: Area, style: TextStyle) -> float:
@@ -266,12 +256,10 @@ class Layout:
             return box.bottom + 0.3 * style.size
         rows = style.glyphs[self._stock.classes(rng.choice("---==**._~"))]
         if len(rows) and rows[0] >= 0 and rng.random() < (0.3 if self._justified else 0.7):
-            xs = np.arange(
-                area.left, area.right, max(1, style.advances(rows)[0]) * rng.choice([1, 1, 2])
-            )
+            step = max(1, style.advances(rows)[0]) * rng.choice([1, 1, 2])
+            xs = np.arange(area.left, area.right, step)
             self._sheet.write(style, rows.repeat(len(xs)), xs, area.top + 0.7 * style.size, False)
         else:
-            self._sheet.rule(
-                area._replace(top=middle, bottom=middle), style.size * rng.random() ** 3 / 3 + 0.4
-            )
+            thickness = style.size * rng.random() ** 3 / 3 + 0.4
+            self._sheet.rule(area._replace(top=middle, bottom=middle), thickness)
         return area.top + style.size

@@ -60,9 +60,8 @@ def _draw_surroundings(sheet: Sheet, area: Area, rng: Random, text_size: float) 
     """The scanner's lid or a table, around the paper."""
     paper = sheet.slices(area.inset(-text_size * rng.uniform(0.5, 4)))
     kept, size = sheet.ground[paper].copy(), (sheet.width, sheet.height)
-    sheet.ground[:] = rng.uniform(0, 255) + rng.uniform(0, 40) * clouds(
-        rng, size, rng.uniform(2, 40)
-    )
+    grey, roughness = rng.uniform(0, 255), rng.uniform(0, 40)
+    sheet.ground[:] = grey + roughness * clouds(rng, size, rng.uniform(2, 40))
     sheet.ground[paper] = kept
 
 
@@ -86,11 +85,8 @@ def _aged(sheet: Sheet, rng: Random, text_size: float) -> Image.Image:
     if rng.random() < 0.1:
         pixels *= 1 - _dots(rng, size, text_size)
     if rng.random() < 0.6:
-        pixels += (
-            rng.choices([14, 45], [9, 1])[0]
-            * rng.random() ** 2
-            * clouds(rng, size, rng.uniform(1, 2.5))
-        )
+        noise = rng.choices([14, 45], [9, 1])[0] * rng.random() ** 2
+        pixels += noise * clouds(rng, size, rng.uniform(1, 2.5))
     image = _image(pixels)
     blur = rng.uniform(0, min(1.5, text_size / 20))
     return image.filter(ImageFilter.BoxBlur(blur)) if rng.random() < 0.25 else image

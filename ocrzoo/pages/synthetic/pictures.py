@@ -39,16 +39,7 @@ def ornament(rng: Random, size: tuple[int, int], side: float) -> np.ndarray:
 @functools.cache
 def _base_picture(number: int) -> Image.Image:
     rng, image = Random(number), Image.new("L", (_SIDE, _SIDE), 255)
-    kinds = [
-        _dead_leaves,
-        _dead_leaves,
-        _dead_leaves,
-        _landscape,
-        _landscape,
-        _engraving,
-        _drawing,
-        _bar_code,
-    ]
+    kinds = [_dead_leaves] * 3 + [_landscape] * 2 + [_engraving, _drawing, _bar_code]
     return kinds[number % len(kinds)](rng, image)
 
 

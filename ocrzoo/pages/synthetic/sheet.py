@@ -78,12 +78,10 @@ class Sheet:
     def rule(self, area: Area, thickness: float) -> None:
         """A line along the top of a flat area, or along the left of an upright one."""
         width = max(1.0, thickness)
-        flat = area.width > area.bottom - area.top
-        area = (
-            area._replace(bottom=area.top + width)
-            if flat
-            else area._replace(right=area.left + width)
-        )
+        if area.width > area.bottom - area.top:
+            area = area._replace(bottom=area.top + width)
+        else:
+            area = area._replace(right=area.left + width)
         self.cover[self.slices(area)] = min(1.0, thickness)
 
     def frame(self, area: Area, thickness: float) -> None:

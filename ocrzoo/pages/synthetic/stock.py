@@ -33,16 +33,14 @@ class Stock:
         monospaced = ([one for one in group if one.font.monospaced] for group in self._groups)
         self._monospaced = list(filter(None, monospaced)) or self._groups
         drawn = {
-            text_kind: " ".join(
-                sampler.line(rng, 300, text_kind).strip() for _ in range(_LENGTH // 300)
-            )
-            for text_kind in ("", "field", "receipt")
+            kind: " ".join(sampler.line(rng, 300, kind).strip() for _ in range(_LENGTH // 300))
+            for kind in ("", "field", "receipt")
         }
         numbers = (f"{10 ** rng.uniform(0, 3.2):.{rng.choice([0, 0, 2])}f}" for _ in range(5000))
         drawn |= {"capitals": drawn[""].upper(), "numbers": " ".join(numbers)}
         # French print, typists and tills leave a space before punctuation.
         drawn[""] = re.sub(r"(?<=[aelnt])([.,;:!?] )", r" \1", drawn[""])
-        self._texts = {text_kind: self.classes(text) for text_kind, text in drawn.items()}
+        self._texts = {kind: self.classes(text) for kind, text in drawn.items()}
 
     def classes(self, text: str) -> np.ndarray:
         return np.array([self._classes[char] for char in text if char in self._classes], int)
@@ -51,11 +49,9 @@ class Stock:
         groups = self._monospaced if monospaced else self._groups
         return rng.choice(rng.choice(groups))._replace(size=size)
 
-    def glyphs(self, rng: Random, style: TextStyle, text_kind: str, count: int) -> np.ndarray:
+    def glyphs(self, rng: Random, style: TextStyle, kind: str, count: int) -> np.ndarray:
         """Rows of the font for up to `count` characters, from the start of a word."""
-        text = (
-            self._texts[text_kind] if len(self._texts[text_kind]) > _LENGTH / 2 else self._texts[""]
-        )
+        text = self._texts[kind] if len(self._texts[kind]) > _LENGTH / 2 else self._texts[""]
         start = rng.randrange(max(1, len(text) - count - 20))
         spaces = text[start : start + 20] == self._classes.get(" ", -1)
         rows = style.glyphs[text[start + spaces.argmax() + 1 :][:count]]

@@ -55,10 +55,8 @@ class Batches:
             place = place * (2 * use + 1) % _WINDOW  # so that each use forms other batches
             image, maps = self._piece(window * _WINDOW + place)
             mirror = -1 if use == 1 else 1
-            images[row, 0], targets[row] = (
-                _GAMMA_CURVES[use][image[:, ::mirror]],
-                maps[:, :, ::mirror],
-            )
+            images[row, 0] = _GAMMA_CURVES[use][image[:, ::mirror]]
+            targets[row] = maps[:, :, ::mirror]
         return images, targets
 
     def _new_piece(self, number: int) -> tuple[np.ndarray, np.ndarray]:

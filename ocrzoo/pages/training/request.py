@@ -1,7 +1,5 @@
 """What a user can ask of a run that trains a line detector, and its defaults."""
 
-from __future__ import annotations
-
 import dataclasses
 from collections.abc import Iterator
 from dataclasses import dataclass

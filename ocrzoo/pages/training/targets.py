@@ -70,15 +70,9 @@ def loss_and_gradient(
     """The weighted sum of `detector_loss`, and its gradient. On a CPU this is far faster."""
     scale = (_SCALE / maps[0, 0].size * loss_weights).astype(np.float32)[:, None, None, None]
     logits, bands, weights = maps[:, :2], targets[:, :2], scale * targets[:, 3:]
-    height_errors, height_weights = (
-        maps[:, 2:] - targets[:, 2:3],
-        scale * bands.sum(axis=1, keepdims=True),
-    )
+    errors, in_bands = maps[:, 2:] - targets[:, 2:3], scale * bands.sum(axis=1, keepdims=True)
     softplus = np.maximum(logits, 0) + np.log(1 + np.exp(-np.minimum(np.abs(logits), 30)))
-    loss = ((softplus - logits * bands) * weights).sum() + (
-        np.abs(height_errors) * height_weights
-    ).sum()
+    loss = ((softplus - logits * bands) * weights).sum() + (np.abs(errors) * in_bands).sum()
     probabilities = np.exp(np.maximum(logits - softplus, -30))  # smaller numbers would be slow
-    return float(loss), np.concatenate(
-        [(probabilities - bands) * weights, np.sign(height_errors) * height_weights], 1
-    )
+    gradients = (probabilities - bands) * weights, np.sign(errors) * in_bands
+    return float(loss), np.concatenate(gradients, 1)

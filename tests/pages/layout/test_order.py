@@ -7,9 +7,9 @@ from hypothesis import strategies as st
 from PIL import Image, ImageDraw
 
 from ocrzoo import reading_order
-from ocrzoo.pages.geometry import axes
+from ocrzoo.pages.geometry import LineShape, axes
 from ocrzoo.pages.recognition.split_and_merge import split_and_merge
-from tests.pages.drawing import shape
+from tests.pages.drawing import FIRST, SECOND, column, draw, shape
 
 
 def prose(left, top, count, width=200, pitch=13):
@@ -119,6 +119,84 @@ def test_layouts_are_read_in_order_at_any_angle(name, angle):
     shuffled = random.Random(0).sample(range(len(lines)), len(lines))
     found = rows_of([lines[number].moved(3 * axes(angle), 500) for number in shuffled])
     assert [[shuffled[place] for place in row] for row in found] == expected
+
+
+def as_detected(line, rng, may_break=False):
+    """A line as a detector gives it: with ragged ends, a tilt and a height of its own."""
+    (left, y), (right, _) = line.points
+    height = line.height
+    xs = [left + rng.uniform(-0.2, 0.2) * height, right + rng.uniform(-0.4, 0.2) * height]
+    if may_break and right - left > 8 * height and rng.random() < 0.05:
+        space = rng.uniform(left + 2 * height, right - 2 * height)
+        xs[1:1] = space - 0.3 * height, space + 0.3 * height
+    return [
+        LineShape(
+            np.column_stack([ends, y + rng.uniform(-0.08, 0.08, 2) * height]),
+            height * rng.uniform(0.9, 1.1),
+        )
+        for ends in np.reshape(xs, (-1, 2))
+    ]
+
+
+def skewed_page(name, rng):
+    """A layout's lines in their true order, and a function that puts a line on a skewed scan."""
+    skew = 2 * axes(rng.uniform(-2, 2))
+    return [line for row in LAYOUTS[name] for line in row], lambda line: line.moved(skew, 200)
+
+
+def in_order(lines):
+    return [lines[number] for row in rows_of(lines) for number in row]
+
+
+@pytest.mark.parametrize("name", LAYOUTS)
+def test_the_order_does_not_depend_on_exact_boxes(name):
+    for seed in range(10):
+        rng = np.random.default_rng(seed)
+        true, on_scan = skewed_page(name, rng)
+        shuffled = rng.permutation(len(true))
+        found = [on_scan(*as_detected(true[number], rng)) for number in shuffled]
+        order = [shuffled[place] for row in rows_of(found) for place in row]
+        assert order == list(range(len(true))), seed
+
+
+def survives_broken_lines(name, seed):
+    rng = np.random.default_rng(seed)
+    true, on_scan = skewed_page(name, rng)
+    found = [on_scan(part) for line in true for part in as_detected(line, rng, may_break=True)]
+    ends = [on_scan(line).points for line in true]
+    scan = Image.new("L", (1500, 1100), 255)
+    strokes = np.concatenate([np.linspace(*line, int(np.ptp(line[:, 0]) / 3)) for line in ends])
+    ImageDraw.Draw(scan).point(strokes.ravel().tolist(), 0)
+    merged = [line.points[[0, -1]] for line in in_order(split_and_merge(scan, found))]
+    return len(merged) == len(ends) and np.allclose(merged, ends, atol=25)
+
+
+def test_broken_lines_are_merged_and_keep_their_places_on_most_pages():
+    """A break over a gutter, or beside an inset, can still look like the edge of a column."""
+    results = [survives_broken_lines(name, seed) for name in LAYOUTS for seed in range(8)]
+    assert np.mean(results) > 0.9
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_the_real_detectors_lines_come_in_order(seed, reader):
+    """A heading, two columns and a table, in type of a random size on a skewed and grainy scan."""
+    rng = np.random.default_rng(seed)
+    points, skew = int(rng.integers(13, 20)), rng.uniform(-1.8, 1.8)
+    items = column(["Herring", "Salt cod", "Mussels", "Plaice"], 2 * points, 19 * points, points)
+    prices = column(["12.50", "8.75", "14.20", "6.95"], 28 * points, 19 * points, points)
+    placed = [
+        (12 * points, points, "News from the coast", 2 * points),
+        *column(FIRST * 2, 2 * points, 5 * points, points),
+        *column(SECOND * 2, 24 * points, 5 * points, points),
+        *column([f"{FIRST[0]} {FIRST[1]}"], 2 * points, 17 * points, points),
+        *(cell for row in zip(items, prices, strict=True) for cell in row),
+    ]
+    page = draw(placed, (47 * points, 27 * points), paper=235)
+    page = page.rotate(-skew, Image.Resampling.BICUBIC, center=(0, 0), fillcolor=235)
+    scan = (page + rng.normal(0, 5, page.size[::-1])).clip(0, 255).astype("u1")
+    starts = [line.points[0] for line in in_order(reader.detector.detect(scan))]
+    expected = np.array([(x, y + 0.65 * size) for x, y, _, size in placed]) @ axes(skew)
+    np.testing.assert_allclose(starts, expected, atol=0.5 * points)
 
 
 def test_columns_can_run_from_the_right():

@@ -165,11 +165,7 @@ class Drawing:
         """Viewers look further out for a name that a form's own resources lack."""
         for owner in owners:
             resource = entry(_resources(owner, kind), name)
-            if (
-                isinstance(resource, Dictionary)
-                and "/CharProcs" in resource
-                and not resource.is_indirect
-            ):
+            if entry(resource, "/CharProcs") is not None and not resource.is_indirect:
                 resource = _resources(owner, kind)[name] = self._document.make_indirect(resource)
             if resource is not None:
                 self.used[owner.objgen].resources[kind][name] = resource
@@ -192,7 +188,7 @@ class Drawing:
                 names[code], code = item, code + 1
         drawn = [names[code] for code in codes & names.keys()]
         if codes - names.keys():  # the font's base encoding may name any of its other glyphs
-            drawn += set(_keys(font.CharProcs)) - {str(name) for name in names.values()}
+            drawn += set(font.CharProcs.keys()) - {str(name) for name in names.values()}
         for name in drawn:
             self._draw(font.CharProcs.get(name), (font, *owners), None)
 
@@ -203,24 +199,16 @@ def masks(picture: PdfObject) -> list[PdfObject]:
 
 
 def _resources(owner: PdfObject, kind: str) -> PdfObject:
-    resources = (
-        owner.get("/Resources") if isinstance(owner, Stream) else inherited(owner, "/Resources")
-    )
-    return entry(resources, kind)
-
-
-def _keys(holder: PdfObject) -> list[str]:
-    return list(holder.keys()) if isinstance(holder, Dictionary) else []
+    if isinstance(owner, Stream):
+        return entry(owner, "/Resources", kind)
+    return entry(inherited(owner, "/Resources"), kind)
 
 
 def _appearances(annotation: PdfObject) -> Iterator[PdfObject]:
     for key in ("/N", "/R", "/D"):
         appearance = entry(annotation, "/AP", key)
-        yield from (
-            (appearance[state] for state in _keys(appearance))
-            if isinstance(appearance, Dictionary)
-            else [appearance]
-        )
+        has_states = isinstance(appearance, Dictionary)  # as a check box has
+        yield from dict(appearance).values() if has_states else [appearance]
 
 
 def _codes(operands: list[PdfObject]) -> bytes:

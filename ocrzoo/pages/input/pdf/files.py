@@ -73,9 +73,10 @@ def open_page(content: str | bytes, number: int, pages: int) -> Iterator[pdfium.
             yield document[number - 1]
             return
     # PDFium believes the count that the file states, so it is given a copy with the right one.
+    copy = io.BytesIO()
     with open_objects(content) as objects:
         set_page_tree(objects, [objects.pages[number - 1]])
-        objects.save(copy := io.BytesIO(), compress_streams=False)
+        objects.save(copy, compress_streams=False)
     with open_pdf(copy.getvalue()) as document:
         document.init_forms()
         yield document[0]

@@ -71,7 +71,8 @@ def decode_bilevel(picture: PdfObject, data: bytes) -> Image.Image:
         copy.ColorSpace, copy.BitsPerComponent, copy.DecodeParms = Name.DeviceGray, 1, settings
         page = scratch.add_blank_page()
         page.Contents = scratch.make_stream(b"%s Do" % bytes(page.add_resource(copy, Name.XObject)))
-        scratch.save(file := io.BytesIO())
+        file = io.BytesIO()
+        scratch.save(file)
     with open_pdf(file.getvalue()) as document:
         shown = document[0]
         try:

@@ -52,12 +52,9 @@ def render(
     page: pdfium.PdfPage, scale: float, colour: bool, annotations: bool = True
 ) -> Image.Image:
     """`scale` is in pixels for each unit of the page. Annotations are comments and fields."""
-    # The library rounds sizes up, and one pixel too many would blur a scan.
+    scale *= 1 - 1e-5  # the library rounds sizes up, and one pixel too many would blur a scan
     bitmap = page.render(
-        scale * (1 - 1e-5),
-        grayscale=not colour,
-        draw_annots=annotations,
-        may_draw_forms=annotations,
+        scale, grayscale=not colour, draw_annots=annotations, may_draw_forms=annotations
     )
     image: Image.Image = bitmap.to_pil()
     return image.convert("RGB" if colour else "L")

@@ -160,14 +160,12 @@ def _joined_layers(per_file: Sequence[PdfObject]) -> PdfObject:
     layers: list[PdfObject] = []
     lists: dict[str, list[PdfObject]] = {key: [] for key in _LAYER_LISTS}
     for properties in per_file:
-        layers += dictionaries(properties.OCGs)
+        file_layers = dictionaries(properties.OCGs)
+        layers += file_layers
         for key in _LAYER_LISTS:
             lists[key] += as_list(entry(properties, "/D", key))
         if entry(properties, "/D", "/BaseState") == Name.OFF:
             shown = {layer.objgen for layer in dictionaries(entry(properties, "/D", "/ON"))}
-            lists["/OFF"] += [
-                one for one in dictionaries(properties.OCGs) if one.objgen not in shown
-            ]
-    return Dictionary(
-        OCGs=layers, D=Dictionary({key: items for key, items in lists.items() if items})
-    )
+            lists["/OFF"] += [layer for layer in file_layers if layer.objgen not in shown]
+    settings = Dictionary({key: items for key, items in lists.items() if items})
+    return Dictionary(OCGs=layers, D=settings)

@@ -60,7 +60,7 @@ def isolate(document: pikepdf.Pdf, pages: Sequence[PdfObject]) -> None:
     layers = document.Root.get("/OCProperties")
     # After files were merged, the settings may name layers that the list of all layers lacks.
     unlisted = [one for one in document.objects if entry(one, "/Type") == Name.OCG]
-    cutter.leave_behind(_ids(as_list(entry(layers, "/OCGs")) + unlisted) - cutter.reached)
+    cutter.omitted |= _ids(as_list(entry(layers, "/OCGs")) + unlisted) - cutter.reached
     cutter.search([layers])
     for settings in (entry(layers, "/D"), *as_list(entry(layers, "/Configs"))):
         if entry(settings, "/Order") is not None:
@@ -129,15 +129,8 @@ class _Cutter:
         self, drawing: Drawing, selected: set[ObjectId], omitted: set[ObjectId], fonts: set[str]
     ) -> None:
         self.reached: set[ObjectId] = set()
-        self._drawing, self._selected, self._omitted, self._fonts = (
-            drawing,
-            selected,
-            omitted,
-            fonts,
-        )
-
-    def leave_behind(self, more: set[ObjectId]) -> None:
-        self._omitted |= more
+        self.omitted = omitted
+        self._drawing, self._selected, self._fonts = drawing, selected, fonts
 
     def search(self, starts: Iterable[PdfObject]) -> None:
         waiting = list(starts)
@@ -181,7 +174,7 @@ class _Cutter:
         """What is not known to be on another page is judged by what it is."""
         if not _ids([item]) - self._selected:
             return False
-        if item.objgen in self._omitted:
+        if item.objgen in self.omitted:
             return True
         if isinstance(item, Stream):
             has_a_size = ("/BBox" in item or "/Width" in item) and "/ShadingType" not in item

@@ -7,6 +7,7 @@ is told.
 import logging
 import secrets
 from collections.abc import Iterator, Mapping
+from itertools import chain
 
 import pikepdf
 from pikepdf import Name, String
@@ -48,11 +49,7 @@ def check_signatures(name: str, document: pikepdf.Pdf, remove: bool) -> None:
 
 def _signed_fields(document: pikepdf.Pdf) -> Iterator[PdfObject]:
     widgets = (widget for page in document.pages for widget in dictionaries(page.get("/Annots")))
-    fields = [
-        *all_fields(document.Root),
-        *(field for widget in widgets for field in with_parents(widget)),
-    ]
-    for field in fields:
+    for field in chain(all_fields(document.Root), *map(with_parents, widgets)):
         if any(entry(field, "/V", key) is not None for key in ("/ByteRange", "/Contents")):
             yield field
 

@@ -53,14 +53,8 @@ def _written_areas(page: pikepdf.Page) -> list[pikepdf.Rectangle]:
         is_filled = isinstance(value, pikepdf.String) and bool(str(value).strip())
         return is_filled or annotation.get(Name.Subtype) == Name.FreeText
 
-    annotations = (
-        annotation
-        for annotation in dictionaries(page.get("/Annots"))
-        if len(as_list(annotation.get("/Rect"))) == 4
-    )
-    return [
-        pikepdf.Rectangle(annotation.Rect) for annotation in annotations if is_written(annotation)
-    ]
+    written = filter(is_written, dictionaries(page.get("/Annots")))
+    return [pikepdf.Rectangle(one.Rect) for one in written if len(as_list(one.get("/Rect"))) == 4]
 
 
 def _outside(areas: list[pikepdf.Rectangle], lines: list[Line], matrix: np.ndarray) -> list[Line]:

@@ -116,9 +116,8 @@ class SearchablePdf(ExitStack):
 
     def _open(self, file: _File, in_memory: bool) -> pikepdf.Pdf:
         first = file.sources[0]
-        original = self.enter_context(
-            open_objects(first.file_bytes() if in_memory else first.content)
-        )
+        content = first.file_bytes() if in_memory else first.content
+        original = self.enter_context(open_objects(content))
         guarantees.check_signatures(file.name, original, self._remove_signatures)
         return original
 
@@ -180,11 +179,8 @@ def _by_file(sources: Iterable[PageSource]) -> list[_File]:
     """A file that is given twice counts as two."""
     files: list[_File] = []
     for source in sources:
-        if (
-            not files
-            or files[-1].name != source.path
-            or files[-1].sources[-1].number >= source.number
-        ):
+        last = files[-1].sources[-1] if files else None
+        if not last or last.path != source.path or last.number >= source.number:
             files.append(_File([]))
         files[-1].sources.append(source)
     return files

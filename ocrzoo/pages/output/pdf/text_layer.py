@@ -10,7 +10,7 @@ from ocrzoo.pages.geometry import axes
 from ocrzoo.pages.page import Line
 from ocrzoo.text.decoding.direction import visual_order
 
-_CODES_PER_FONT = 100  # in one font: a list in a font's map to Unicode may have no more entries
+_MAX_CODES = 100  # in one font: a list in a font's map to Unicode may have no more entries
 _ADVANCE, _ASCENT, _DESCENT = 500, 780, -220  # thousandths of the font's size
 
 
@@ -40,14 +40,11 @@ class TextLayers:
         chars, stream = list(self._codes), self._document.make_stream
         glyph = stream(f"{_ADVANCE} 0 0 {_DESCENT} {_ADVANCE} {_ASCENT} d1".encode())
         for number, font in enumerate(self._fonts):
-            font_chars = chars[number * _CODES_PER_FONT :][:_CODES_PER_FONT]
+            font_chars = chars[number * _MAX_CODES :][:_MAX_CODES]
             font.FontMatrix = [0.001, 0, 0, 0.001, 0, 0]
             font.FontBBox = [0, _DESCENT, _ADVANCE, _ASCENT]
-            font.FirstChar, font.LastChar, font.Widths = (
-                1,
-                len(font_chars),
-                [_ADVANCE] * len(font_chars),
-            )
+            font.FirstChar, font.LastChar = 1, len(font_chars)
+            font.Widths = [_ADVANCE] * len(font_chars)
             font.CharProcs = Dictionary(empty=glyph)
             font.Encoding = Dictionary(Differences=Array([1, *[Name.empty] * len(font_chars)]))
             font.ToUnicode = stream(_unicode_map(font_chars).encode())
@@ -67,15 +64,13 @@ class TextLayers:
             width = max((stop - start) @ along, 0.1 * shape.height) / len(text) * 1000 / _ADVANCE
             placing = np.array([(*(along * width), 0), (*(-down * shape.height), 0), (*start, 1)])
             yield " ".join(f"{value:.3f}" for value in (placing @ matrix).ravel()) + " Tm"
-            for number, codes in groupby(
-                map(self._code, text), lambda code: code // _CODES_PER_FONT
-            ):
-                digits = bytes(1 + code % _CODES_PER_FONT for code in codes).hex()
+            for number, codes in groupby(map(self._code, text), lambda code: code // _MAX_CODES):
+                digits = bytes(1 + code % _MAX_CODES for code in codes).hex()
                 yield f"{self._name(number)} 1 Tf <{digits}> Tj"
 
     def _code(self, char: str) -> int:
         code = self._codes.setdefault(char, len(self._codes))
-        if code // _CODES_PER_FONT == len(self._fonts):
+        if code // _MAX_CODES == len(self._fonts):
             font = Dictionary(Type=Name.Font, Subtype=Name.Type3)
             self._fonts.append(self._document.make_indirect(font))
         return code
