@@ -126,7 +126,7 @@ def as_detected(line, rng, may_break=False):
     (left, y), (right, _) = line.points
     height = line.height
     xs = [left + rng.uniform(-0.2, 0.2) * height, right + rng.uniform(-0.4, 0.2) * height]
-    if may_break and right - left > 8 * height and rng.random() < 0.05:
+    if may_break and right - left > 8 * height and rng.random() < 0.1:
         space = rng.uniform(left + 2 * height, right - 2 * height)
         xs[1:1] = space - 0.3 * height, space + 0.3 * height
     return [
@@ -159,7 +159,12 @@ def test_the_order_does_not_depend_on_exact_boxes(name):
         assert order == list(range(len(true))), seed
 
 
-def survives_broken_lines(name, seed):
+# Beside an inset, or over a gutter, a break can still be taken for the edge of a column.
+@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize(
+    "name", ["one column", "two columns", "three columns", "a receipt", "a table in a column"]
+)
+def test_broken_lines_are_merged_and_keep_their_places(name, seed):
     rng = np.random.default_rng(seed)
     true, on_scan = skewed_page(name, rng)
     found = [on_scan(part) for line in true for part in as_detected(line, rng, may_break=True)]
@@ -168,13 +173,7 @@ def survives_broken_lines(name, seed):
     strokes = np.concatenate([np.linspace(*line, int(np.ptp(line[:, 0]) / 3)) for line in ends])
     ImageDraw.Draw(scan).point(strokes.ravel().tolist(), 0)
     merged = [line.points[[0, -1]] for line in in_order(split_and_merge(scan, found))]
-    return len(merged) == len(ends) and np.allclose(merged, ends, atol=25)
-
-
-def test_broken_lines_are_merged_and_keep_their_places_on_most_pages():
-    """A break over a gutter, or beside an inset, can still look like the edge of a column."""
-    results = [survives_broken_lines(name, seed) for name in LAYOUTS for seed in range(8)]
-    assert np.mean(results) > 0.9
+    np.testing.assert_allclose(merged, ends, atol=12)
 
 
 @pytest.mark.parametrize("seed", range(4))
