@@ -1,4 +1,4 @@
-"""Lists from clicks, orders and stars beside a tuned `implicit`, and their speed (25 minutes)."""
+"""Recommending from clicks, orders and stars, beside a tuned `implicit` (25 minutes)."""
 
 import json
 import sys
@@ -174,7 +174,7 @@ def update_and_anew(scratch, old, new, whole, test):
 
 
 def million(scratch, data):
-    """A million generated clicks, a tenth more, and the lists of all users."""
+    """A million generated clicks, a tenth more, and recommendations for all users."""
     events = clicks(1_200_000)
     spans = (0, 1_000_000), (1_000_000, 1_100_000), (0, 1_100_000), (1_100_000, None)
     files = [write_clicks(scratch / f"{n}.csv", events, *span) for n, span in enumerate(spans)]

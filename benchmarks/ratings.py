@@ -9,7 +9,7 @@ import numpy as np
 from common import main, measure, ocrzoo, peer, pick, train
 
 from ocrzoo.ratings.data.planted import planted_ratings
-from ocrzoo.ratings.data.tables.reading import read_ratings
+from ocrzoo.ratings.data.tables.reading import TableReader
 
 ONCE = "--model mf --val-every 1000000"
 RECOMMEND_ALL = """
@@ -50,7 +50,7 @@ def accuracy(scratch, data):
 
 
 def bayes_budget(scratch, data):
-    """Validation RMSE on a million generated ratings, by the default budget and by 100 sweeps."""
+    """Validation RMSE on a million generated ratings, by default and after 100 iterations."""
     flags = f"--model mf --solver bayes {generated(6040, 3706, 1_000_000)} --set planted_rank=30"
     runs = [train(scratch, f"{flags} --set noise=0.8 {more}").out for more in ("", "--epochs 100")]
     return [{**pick(run, "steps", "seconds"), "rmse": run["metrics"]["rmse"]} for run in runs]
@@ -99,7 +99,7 @@ def scaling(scratch, data):
 def ten_million(scratch, data):
     write_ratings(scratch / "ratings.dat", 70_000, 10_000, 10_000_000, b"::", header=False)
     started = time.perf_counter()
-    read_ratings(scratch / "ratings.dat")
+    TableReader(scratch / "ratings.dat").ratings()
     results = {"read_seconds": time.perf_counter() - started}
     for solver, budget in (("gluon", "--steps 500 --val-every 250"), ("sgd", "")):
         flags = f"--model mf --factor-size 128 --solver {solver} {budget} --checkpoint-steps 200"

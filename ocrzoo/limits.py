@@ -23,7 +23,7 @@ MAX_XML_BYTES = 1 << 26  # of one ALTO or PAGE file: a newspaper's page with eve
 MAX_RECIPE_BYTES = 1 << 20
 MAX_RATINGS = 300_000_000  # rows of a table: three times the Netflix Prize
 MAX_RATING = 1_000_000_000  # the size of one rating
-MAX_BAYES_RANK = 256  # factors: a sweep costs their number cubed for every row
+MAX_BAYES_RANK = 256  # factors: an iteration costs their number cubed for every row
 MAX_TABLE_NUMBERS = 2**31 - 1  # of one table of the gluon solver: MXNet indexes with 32 bits
 MAX_SERVED_BYTES = 2**31 - 1  # of one table on parameter servers: a push's size has 32 bits
 

@@ -12,12 +12,12 @@ from ocrzoo.errors import SettingsError
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_mutually_exclusive_group(required=True).add_argument
     many: dict[str, Any] = {"nargs": "+", "action": "extend"}
-    add("--user", metavar="ID", help="list the best items that these users do not have", **many)
+    add("--user", metavar="ID", help="give the best items that these users do not have", **many)
     add("--all", action="store_true", help="do so for every user")
-    add("--history", metavar="ITEM", help="list items for a new user who chose these", **many)
-    add("--rated", metavar="ITEM=RATING", help="list items for a new user who rated these", **many)
-    add("--similar", metavar="ITEM", help="list the items that are most similar to these", **many)
-    text = "with --all or --user, write the lists to this .csv or .parquet file"
+    add("--history", metavar="ITEM", help="give items for a new user who chose these", **many)
+    add("--rated", metavar="ITEM=RATING", help="give items for a new user who rated these", **many)
+    add("--similar", metavar="ITEM", help="give the items that are most similar to these", **many)
+    text = "with --all or --user, write the recommendations to this .csv or .parquet file"
     parser.add_argument("--out", metavar="FILE", help=text)
     parser.add_argument("--names", metavar="FILE", help="a table of item ids and their titles")
     add_model_arguments(parser, "recommend")
@@ -39,14 +39,14 @@ def run(args: argparse.Namespace) -> int:
     titles = {}
     if args.names:
         titles = dict(zip(model.items.names, read_titles(args.names, model.items), strict=True))
-    # Lists by the predicted rating give an unknown user the best rated items instead.
-    has_popular = not args.similar and model.ranker is not None and "popularity" not in options
-    for found in _lists(args, model, options):
-        (_print_as_json if args.json else _print)(found, titles, has_popular and not found.known)
+    # Ranking by the predicted rating gives an unknown user the best rated items instead.
+    has_popular = not args.similar and bool(model.spec.ranking) and "popularity" not in options
+    for result in _results(args, model, options):
+        (_print_as_json if args.json else _print)(result, titles, has_popular and not result.known)
     return 0
 
 
-def _lists(args: argparse.Namespace, model: Any, options: dict[str, Any]) -> Iterator[Any]:
+def _results(args: argparse.Namespace, model: Any, options: dict[str, Any]) -> Iterator[Any]:
     if args.similar:
         for key in options.keys() & {"popularity", "include_seen"}:
             raise SettingsError(f"--{key.replace('_', '-')} does not apply to --similar")
@@ -61,21 +61,22 @@ def _lists(args: argparse.Namespace, model: Any, options: dict[str, Any]) -> Ite
         yield from model.recommend_each(args.user or model.users.names, **options)
 
 
-def _print_as_json(found: Any, titles: dict[str, str], popular: bool) -> None:
+def _print_as_json(result: Any, titles: dict[str, str], popular: bool) -> None:
     items = [
-        {key: own for key, own in one._asdict().items() if own is not None} for one in found.items
+        {k: value for k, value in item._asdict().items() if value is not None}
+        for item in result.items
     ]
     if titles:
-        items = [{**one, "title": titles[one["item"]]} for one in items]
-    print_json({**found._asdict(), "items": items, **({"popular": True} if popular else {})})
+        items = [{**item, "title": titles[item["item"]]} for item in items]
+    print_json({**result._asdict(), "items": items, **({"popular": True} if popular else {})})
 
 
-def _print(found: Any, titles: dict[str, str], popular: bool) -> None:
-    heading = f"{found._fields[0]} {found[0]}" if found[0] is not None else "new user"
-    note = "" if found.known else " (unknown)" + ": the most popular items" * popular
-    own = titles.get(found[0]) if found._fields[0] == "item" else None
-    print_row(heading + note, *([own] if own else []))
-    for one in found.items:
-        rating = [] if one.rating is None else [f"predicted rating {one.rating:.2f}"]
-        title = [titles[one.item]] if titles else []
-        print_row(f"  {one.item}", f"score {one.score:.3f}", *rating, *title)
+def _print(result: Any, titles: dict[str, str], popular: bool) -> None:
+    heading = f"{result._fields[0]} {result[0]}" if result[0] is not None else "new user"
+    note = "" if result.known else " (unknown)" + ": the most popular items" * popular
+    name = titles.get(result[0]) if result._fields[0] == "item" else None
+    print_row(heading + note, *([name] if name else []))
+    for entry in result.items:
+        rating = [] if entry.rating is None else [f"predicted rating {entry.rating:.2f}"]
+        title = [titles[entry.item]] if titles else []
+        print_row(f"  {entry.item}", f"score {entry.score:.3f}", *rating, *title)

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from ocrzoo.ratings.data.tables.reading import read_pairs
+from ocrzoo.ratings.data.tables.reading import TableReader
 from ocrzoo.ratings.serving.recommender import Recommender
 
 _CHUNK = 100_000
@@ -13,14 +13,14 @@ def predict(
     model: Recommender, inputs: Sequence[str], on_error: object, **options: Any
 ) -> Iterator[tuple[dict[str, Any], tuple[str, ...]]]:
     """Rate the pairs of user and item in some tables. All are read before any result is given."""
-    for pairs in [read_pairs(name, **options, is_known=model.knows) for name in inputs]:
+    for pairs in [TableReader(name, **options, is_known=model.knows).pairs() for name in inputs]:
         for start in range(0, len(pairs), _CHUNK):
             part = pairs[start : start + _CHUNK]
             users = [pairs.user_ids.names[row] for row in part.users.tolist()]
             items = [pairs.item_ids.names[row] for row in part.items.tolist()]
-            for one in model.predict(users, items):
-                known = "known" if one.known else "unknown"
-                yield one._asdict(), (one.user, one.item, f"{one.rating:.4f}", known)
+            for pair in model.predict(users, items):
+                known = "known" if pair.known else "unknown"
+                yield pair._asdict(), (pair.user, pair.item, f"{pair.rating:.4f}", known)
 
 
 def summary(metrics: dict[str, Any], details: bool) -> list[str]:
@@ -31,7 +31,8 @@ def summary(metrics: dict[str, Any], details: bool) -> list[str]:
         lines.append(f"  {key.upper():14}{metrics[key]:.4f}  ({others})")
     popular, kind = baselines["popularity"], "rated" if is_rated else "popular"
     for name in ("precision", "recall", "NDCG", "coverage") if metrics["ranked_users"] else ():
-        if (key := name.lower()) in metrics:  # a run of version 1 has no coverage
+        key = name.lower()
+        if key in metrics:  # a run of version 1 has no coverage
             title = f"{name}@{metrics['top']}"
             lines.append(f"  {title:14}{metrics[key]:.4f}  (most {kind} items {popular[key]:.4f})")
     users, items = metrics["unknown_users"], metrics["unknown_items"]

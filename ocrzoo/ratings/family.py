@@ -9,7 +9,7 @@ _TABLE = (
     Flag("--skip-bad", "leave out faulty rows, and list them", action="store_true"),
 )
 _RANKING = (
-    Flag("--top", "number of items in each list (default: 10)", metavar="N", type=at_least(1)),
+    Flag("--top", "number of items to recommend (default: 10)", metavar="N", type=at_least(1)),
     Flag(
         "--popularity",
         "rank by the predicted rating, with this weight for popularity, such as 0.4",
@@ -22,15 +22,15 @@ _SCORING = (
     Flag("--time-column", "the column of times, so that it is not read as values", metavar="NAME"),
 )
 _CANDIDATES = (
-    Flag("--only", "list only the items in this file", metavar="FILE"),
-    Flag("--exclude", "never list the items in this file", metavar="FILE"),
-    Flag("--include-seen", "also list items that the user has already", action="store_true"),
+    Flag("--only", "recommend only the items in this file", metavar="FILE"),
+    Flag("--exclude", "never recommend the items in this file", metavar="FILE"),
+    Flag("--include-seen", "also recommend what the user has already", action="store_true"),
 )
 
 RATINGS = Family(
     name="ratings",
     spec=Lazy("ocrzoo.ratings.spec:RatingSpec"),
-    load=Lazy("ocrzoo.ratings.serving.recommender:Recommender.load"),
+    load=Lazy("ocrzoo.ratings.serving.recommender:Recommender"),
     predict=Lazy("ocrzoo.ratings.commands:predict"),
     summary=Lazy("ocrzoo.ratings.commands:summary"),
     request=Lazy("ocrzoo.ratings.request:RatingRequest"),
@@ -49,16 +49,4 @@ ARCHITECTURES = {
         RATINGS,
         "Matrix factorization on sparse embeddings: recommendations from ratings or clicks",
     ),
-}
-
-# The choices of --solver, for ratings and for implicit feedback.
-# Each is a subclass of `solvers.solver.Solver`.
-SOLVERS = {
-    "gluon": Lazy("ocrzoo.ratings.solvers.gluon:GluonSolver"),
-    "sgd": Lazy("ocrzoo.ratings.solvers.sgd:SgdSolver"),
-    "bayes": Lazy("ocrzoo.ratings.solvers.bayes:BayesSolver"),
-}
-IMPLICIT_SOLVERS = {
-    "als": Lazy("ocrzoo.ratings.solvers.als:AlsSolver"),
-    "gluon": Lazy("ocrzoo.ratings.solvers.negatives:NegativesSolver"),
 }

@@ -4,10 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
 
-from ocrzoo.errors import SettingsError
-from ocrzoo.ratings.family import IMPLICIT_SOLVERS, SOLVERS
 from ocrzoo.training.settings.request import Request, option
 
 
@@ -19,7 +16,7 @@ class RatingRequest(Request):
     )
     solver: str | None = option(
         "the algorithm that fits the factors; by default gluon, or als for implicit feedback",
-        choices=tuple(SOLVERS | IMPLICIT_SOLVERS),
+        choices=("gluon", "sgd", "bayes", "als"),
     )
     update: str | None = option("add --data to this model of implicit feedback", path=True)
     as_new: bool = option("let --update add all rows, even if few ids match or they repeat", False)
@@ -40,7 +37,9 @@ class RatingRequest(Request):
         choices=(1, 2),
         flag=None,
     )
-    ranking: bool = option("let a model of ratings also learn factors for lists", True, flag=None)
+    ranking: bool = option(
+        "let a model of ratings also learn factors to recommend by", True, flag=None
+    )
 
     confidence: float | None = option(
         "mean extra weight of a pair that occurred", above=0, most=10**6, flag=None
@@ -65,7 +64,7 @@ class RatingRequest(Request):
         return self.backend != "torch" and (self.use_dense or self.distributed)
 
     def unused(self) -> Iterator[tuple[str, str]]:
-        yield from (one for one in super().unused() if one[0] != "replicas")
+        yield from (entry for entry in super().unused() if entry[0] != "replicas")
         yield "replicas", "it applies only to networks of images"
         if not self.update:
             yield "as_new", "it applies only to --update"
@@ -73,28 +72,3 @@ class RatingRequest(Request):
             yield "users items planted_rank noise epoch_size", "it describes generated ratings"
         else:
             yield "skip_bad time_column", "it applies only to --data"
-        # Where the data decide the feedback or the solver, `complete` asks again.
-        solvers = IMPLICIT_SOLVERS if self.feedback == "implicit" else IMPLICIT_SOLVERS | SOLVERS
-        if solver := solvers.get(self.solver or ("gluon" if self.data is None else "")):
-            yield from solver(self).unused()
-        if self.feedback == "implicit":
-            yield "tune", "for implicit feedback, a search is the default"
-            yield "ranking", "it applies only to ratings"
-            if self.split == "random":
-                yield "time_column", "--split random reads no times"
-        elif self.feedback == "ratings":
-            yield "confidence count_power penalty_power recency", "it is for implicit feedback"
-            if self.split != "time" and self.data is not None:
-                yield "time_column", "ratings need it only for --split time"
-
-    def make_solver(self, *arguments: Any) -> Any:
-        """The `Solver`. Raises SettingsError if it is not one for this kind of feedback."""
-        solvers = IMPLICIT_SOLVERS if self.feedback == "implicit" else SOLVERS
-        if self.solver not in solvers:
-            if self.feedback == "implicit":
-                raise SettingsError(
-                    f"--solver {self.solver} needs ratings; for implicit feedback, "
-                    f"choose {' or '.join(solvers)}"
-                )
-            raise SettingsError(f"--solver {self.solver} is for --feedback implicit")
-        return solvers[self.solver](self, *arguments)

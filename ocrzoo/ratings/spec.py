@@ -9,6 +9,7 @@ from typing import Annotated, Any, ClassVar, Literal
 import numpy as np
 from msgspec import Meta, Struct, convert, structs
 
+from ocrzoo.backend.types import Array, Operators
 from ocrzoo.ratings.weighting import UserRule, Weighting
 from ocrzoo.store.spec import Count, Inputs, Number, Signature, Size, Spec
 
@@ -57,7 +58,7 @@ class RatingSpec(Spec):
     samples: int = 0  # the number of training ratings
     held_out: int = 0  # the number of ratings that history.npz marks as held out
     feedback: str = "ratings"  # or "implicit"
-    ranking: tuple[Weighting, UserRule] | None = None  # how the factors for lists were fitted
+    ranking: tuple[Weighting, UserRule] | None = None  # how its ranking factors were fitted
     # For implicit feedback, the run's --columns and --time-column, which later tables may share.
     columns: Sequence[str] = ()
     time_column: str | None = None
@@ -78,12 +79,12 @@ class RatingSpec(Spec):
         return cls(*top, ranking=ranking, **structs.asdict(stored.data))
 
     def to_json(self) -> dict[str, Any]:
-        top = {key: own for key, own in vars(self).items() if own is not None}
+        top = {key: value for key, value in vars(self).items() if value is not None}
         data = {
             key: top.pop(key) for key in ("kind", "samples", "held_out", "fingerprint", "feedback")
         }
         optional_data = {key: top.pop(key, None) for key in ("columns", "time_column", "updates")}
-        data |= {key: own for key, own in optional_data.items() if own}
+        data |= {key: value for key, value in optional_data.items() if value}
         if ranking := top.pop("ranking", None):
             top = {"weighting": ranking[0]._asdict(), "new_user": ranking[1]._asdict(), **top}
         return {"family": "ratings", "data": data, **top}
@@ -100,7 +101,7 @@ class RatingSpec(Spec):
         yield {"user": np.array([len(self.users) - 1]), "item": np.array([len(self.items) - 1])}
         yield from map(self.example_inputs, (3, 1000))
 
-    def graph_output(self, F: Any, output: Any) -> Any:
+    def graph_output(self, F: Operators, output: Array) -> Array:
         return F.identity(output, name="ratings")
 
     def output_scale(self) -> float:

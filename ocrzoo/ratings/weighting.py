@@ -1,5 +1,8 @@
 """How much each pair counts when factors are fitted to who chose what.
 
+This is the weighted matrix factorization of Hu, Koren and Volinsky ("Collaborative filtering for
+implicit feedback datasets", 2008), with targets and penalties that vary.
+
 The loss is a sum over all pairs of a user and an item. With the score s, a pair that did not occur
 adds s^2, and one that did adds (1 + confidence) (s - target)^2. Each row has an L2 penalty.
 """
@@ -65,14 +68,15 @@ def weigh(pairs: Ratings, weighting: Weighting, rated: bool = False) -> Weighted
         later = 1 - np.sort(pairs.times).searchsorted(pairs.times, "right") / len(pairs)
         fading = np.exp(-weighting.recency * later).astype(np.float32)
         weights, targets = weights * fading, targets * fading / fading.mean()
-    counts = [np.maximum(own, 1).astype(np.float32) for own in pairs.counts()]
+    counts = [np.maximum(side, 1).astype(np.float32) for side in pairs.counts()]
     weights *= (counts[0] ** _ACTIVITY_POWER / weights.mean())[pairs.users]
-    weights *= (unit := weighting.confidence / float(weights.mean()))
-    shares = [own**weighting.penalty_power for own in counts]
+    unit = weighting.confidence / float(weights.mean())
+    weights *= unit
+    shares = [side**weighting.penalty_power for side in counts]
     # The penalty is measured against the largest singular value that noise alone would have.
-    pulls = ((1 + weights) * targets) ** 2 / shares[0][pairs.users] / shares[1][pairs.items]
-    noise = (pulls.sum(dtype=float) * shares[0].mean() * shares[1].mean()) ** 0.5
-    strength = float((weighting.wd + 1e-3) * noise * sum(len(own) ** -0.5 for own in counts))
-    users, items = (strength * own / own.mean() for own in shares)
+    squares = ((1 + weights) * targets) ** 2 / shares[0][pairs.users] / shares[1][pairs.items]
+    noise = (squares.sum(dtype=float) * shares[0].mean() * shares[1].mean()) ** 0.5
+    strength = float((weighting.wd + 1e-3) * noise * sum(len(side) ** -0.5 for side in counts))
+    users, items = (strength * side / side.mean() for side in shares)
     rule = UserRule(unit, strength / float(shares[0].mean()))
     return Weighted(weights, targets, (users, items), rule)

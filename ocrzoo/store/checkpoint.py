@@ -29,7 +29,8 @@ def save_checkpoint(folder: Path, header: Mapping[str, Any], **groups: Weights) 
 
 
 def read_header(folder: Path) -> dict[str, Any]:
-    if not (path := current_path(folder, CHECKPOINT)).is_file():
+    path = current_path(folder, CHECKPOINT)
+    if not path.is_file():
         if (folder / DESCRIPTION).is_file():
             raise SettingsError(
                 f"the run in {folder} is finished; train it further with --init, "

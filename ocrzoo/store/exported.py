@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from ocrzoo.backend.onnx import Runner, onnx_runner
+from ocrzoo.backend.types import Context
 from ocrzoo.errors import SettingsError
 from ocrzoo.io.names import utf8_name
 from ocrzoo.store.folder import ModelFolder, Weights, read_params
@@ -18,7 +19,7 @@ ONNX, SYMBOL, SYMBOL_PARAMS = "model.onnx", "model-symbol.json", "model-0000.par
 _GRAPH, _INITIALIZER, _DIMS, _FLOAT_DATA, _NAME, _RAW_DATA = 7, 5, 1, 4, 8, 9
 
 
-def context_for(device: Any) -> Any:
+def context_for(device: Context | str) -> Context:
     """The context for a device that a Python caller gave. The CPU's is None, and needs no MXNet."""
     if device is None or device in ("cpu", "cpu:0"):
         return None
@@ -28,7 +29,7 @@ def context_for(device: Any) -> Any:
     return usable_context(device)
 
 
-def runner(folder: ModelFolder, context: Any) -> Runner:
+def runner(folder: ModelFolder, context: Context) -> Runner:
     """The exported graph as a function of its named inputs. Several threads may call it."""
     if folder.export == "onnx":
         if context is not None and context.device_type != "cpu":
@@ -50,18 +51,20 @@ def read_initializers(path: Path, names: Collection[str]) -> Weights:
     from google.protobuf import empty_pb2, unknown_fields
 
     def fields(message: bytes) -> list[tuple[int, Any]]:
-        found = unknown_fields.UnknownFieldSet(empty_pb2.Empty.FromString(message))
-        return [(field.field_number, field.data) for field in found]
+        unknown = unknown_fields.UnknownFieldSet(empty_pb2.Empty.FromString(message))
+        return [(field.field_number, field.data) for field in unknown]
 
     graph, arrays = fields(dict(fields(path.read_bytes()))[_GRAPH]), {}
     for tensor in (fields(content) for number, content in graph if number == _INITIALIZER):
-        if (name := (own := dict(tensor))[_NAME].decode()) in names:
-            values = np.frombuffer(own.get(_RAW_DATA) or own[_FLOAT_DATA], "<f4")
+        by_number = dict(tensor)
+        name = by_number[_NAME].decode()
+        if name in names:
+            values = np.frombuffer(by_number.get(_RAW_DATA) or by_number[_FLOAT_DATA], "<f4")
             arrays[name] = values.reshape([size for key, size in tensor if key == _DIMS]).copy()
     return arrays
 
 
-def _symbol_runner(folder: ModelFolder, context: Any) -> Runner:
+def _symbol_runner(folder: ModelFolder, context: Context) -> Runner:
     from ocrzoo.backend.mxnet import mx
     from ocrzoo.backend.mxnet.graph import Graph
     from ocrzoo.backend.mxnet.pool import load_graph
@@ -69,6 +72,7 @@ def _symbol_runner(folder: ModelFolder, context: Any) -> Runner:
     with utf8_name(folder.file(SYMBOL)) as name:
         symbol = mx.sym.load(name)
     arrays = {
-        key.partition(":")[2]: own for key, own in read_params(folder.file(SYMBOL_PARAMS)).items()
+        key.partition(":")[2]: array
+        for key, array in read_params(folder.file(SYMBOL_PARAMS)).items()
     }
     return load_graph(Graph(symbol, arrays), context, default_threads())

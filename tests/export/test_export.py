@@ -80,7 +80,7 @@ def test_a_ratings_export_answers_like_its_model(kind, trained, exported):
     # Those answers come from the export's tables. Other programs run its graph.
     users, items = np.arange(60, dtype=np.int32), np.arange(60, dtype=np.int32) % 40
     rated = runner(theirs.folder, None)({"user": users, "item": items})
-    np.testing.assert_allclose(rated, ours.rate(users, items), atol=1e-5)
+    np.testing.assert_allclose(rated, ours.factorization.predict(users, items), atol=1e-5)
     assert np.ptp(rated) > 0.5
 
 

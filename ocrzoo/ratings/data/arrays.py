@@ -12,7 +12,6 @@ import unicodedata
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from decimal import Decimal
-from typing import Any
 
 import numpy as np
 from scipy.sparse import csr_matrix
@@ -30,7 +29,7 @@ def number(text: str) -> float:
     return float(text.replace(",", ".")) if _NUMBER.fullmatch(text) else math.nan
 
 
-def id_text(value: Any) -> str:
+def id_text(value: object) -> str:
     """An id as a file would spell it: 7, 7.0 and " 7" are "7", and "007" stays as it is."""
     if isinstance(value, bytes):
         value = value.decode(errors="backslashreplace")
@@ -41,8 +40,8 @@ def id_text(value: Any) -> str:
 
 def plain_id(text: str) -> str:
     """The id "7" for "7.0", which is how pandas writes a column with a missing value."""
-    found = _AS_FLOAT.fullmatch(text)
-    return text if not found else found[1] or str(int(Decimal(text)))
+    match = _AS_FLOAT.fullmatch(text)
+    return text if not match else match[1] or str(int(Decimal(text)))
 
 
 @dataclass(frozen=True)
@@ -65,7 +64,7 @@ class Ids:
     def _plain_rows(self) -> dict[str, int]:
         return {plain_id(name): row for row, name in enumerate(self.names) if not name.isalnum()}
 
-    def rows(self, ids: Iterable[Any]) -> np.ndarray:
+    def rows(self, ids: Iterable[object]) -> np.ndarray:
         """int32 row numbers, with UNKNOWN for an id that has none."""
         return np.fromiter(map(self._row, map(id_text, ids)), np.int32)
 
@@ -106,6 +105,10 @@ class Ratings:
         users = self.user_ids.rows_in(user_ids)[self.users]
         items = self.item_ids.rows_in(item_ids)[self.items]
         return replace(self, user_ids=user_ids, item_ids=item_ids, users=users, items=items)
+
+    def known(self) -> Ratings:
+        """Only those whose user and item are not UNKNOWN."""
+        return self[(self.users != UNKNOWN) & (self.items != UNKNOWN)]
 
     def counts(self) -> tuple[np.ndarray, np.ndarray]:
         """The number of ratings of each user and of each item."""
@@ -155,10 +158,10 @@ class Ratings:
 
     def are_in(self, matrix: csr_matrix) -> np.ndarray:
         """For each rating, whether the matrix is True at its pair. It is not at UNKNOWN rows."""
-        found = (self.users != UNKNOWN) & (self.items != UNKNOWN)
-        if found.any():
-            found[found] = np.asarray(matrix[self.users[found], self.items[found]]).ravel()
-        return found
+        is_in = (self.users != UNKNOWN) & (self.items != UNKNOWN)
+        if is_in.any():
+            is_in[is_in] = np.asarray(matrix[self.users[is_in], self.items[is_in]]).ravel()
+        return is_in
 
     def digest(self) -> str:
         names = [self.user_ids.as_written(), self.item_ids.as_written()]

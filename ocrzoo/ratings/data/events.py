@@ -10,20 +10,20 @@ from ocrzoo.ratings.data.arrays import UNKNOWN, Ratings, hold_out
 from ocrzoo.ratings.data.matching import in_model_rows
 from ocrzoo.ratings.data.returns import cancel_returns
 from ocrzoo.ratings.data.split import Data, DataOptions
-from ocrzoo.ratings.data.tables.reading import read_events, read_events_and_returns
 from ocrzoo.ratings.data.updates import Earlier, joined, new_events, table_digest
 from ocrzoo.seeds import Stream, rng_for
 
 log = logging.getLogger(__name__)
 
-FLATTERING = "training pairs, so the score is too optimistic"
+SCORED_ON_TRAINING = "training pairs, so the score is too optimistic"
 _MOST_HELD = 100_000
 _ENOUGH_USERS = 100  # with fewer, a score is mostly chance
 
 
 def load_events(options: DataOptions) -> Data:
     """Each pair occurs once."""
-    events = options.read(read_events, _table(options), options.split != "random")
+    events = options.reader(options.data, options.split != "random").events()
+    options.check_times(events)
     everything = events.summed()
     if options.val is not None:
         return _with_val(options, everything)
@@ -36,7 +36,7 @@ def load_events(options: DataOptions) -> Data:
     )
     if not len(held):
         log.warning("Too few events to set some aside: scoring on the training events")
-        return Data(everything, everything, everything, FLATTERING, fingerprint)
+        return Data(everything, everything, everything, SCORED_ON_TRAINING, fingerprint)
     return Data(everything, train, held, title, fingerprint)
 
 
@@ -45,26 +45,22 @@ def load_update(options: DataOptions, earlier: Earlier) -> Data:
     timed = earlier.pairs.times is not None
     if options.time_column and not timed:
         log.warning("--time-column is not used: the model was trained without times")
-    table = options.read(read_events_and_returns, _table(options), timed)
+    table = options.reader(options.data, timed).events_and_returns()
     before, events = new_events(earlier, table, options.as_new)
     everything = cancel_returns(joined(before, events)).summed()
     updates = (*earlier.updates, table_digest(table))
     if options.val is not None:
         return _with_val(options, everything)._replace(updates=updates)
-    held = _new(everything.in_rows_of(before.user_ids, before.item_ids), before)
+    held = _recommendable(everything.in_rows_of(before.user_ids, before.item_ids), before)
     held = held.in_rows_of(everything.user_ids, everything.item_ids)
     return Data(everything, everything, held, "new pairs", everything.digest(), updates)
 
 
-def _table(options: DataOptions) -> object:
-    if options.data is None:
-        raise SettingsError("implicit feedback needs --data: a table of who chose what")
-    return options.data
-
-
 def _with_val(options: DataOptions, everything: Ratings) -> Data:
-    val = options.read(read_events, options.val).summed()
-    held = _new(in_model_rows(val, everything.user_ids, everything.item_ids, "--val"), everything)
+    val = options.reader(options.val).events().summed()
+    held = _recommendable(
+        in_model_rows(val, everything.user_ids, everything.item_ids, "--val"), everything
+    )
     if not len(held):
         raise DataError("--val holds no pair of a known user and an item that is new to them")
     title = "validation pairs, which also chose the settings and the weights"
@@ -84,29 +80,29 @@ def _by_time(events: Ratings, count: int | None) -> tuple[Ratings, Ratings, str]
     if events.times is None:
         return None
     pairs = replace(events, times=-events.times).summed()
-    firsts = -np.asarray(pairs.times)
+    first_times = -np.asarray(pairs.times)
     count = count or max(1, min(_MOST_HELD, len(pairs) // 10))
     totals = pairs.counts()[0]
-    ends, own = totals.cumsum(), firsts[np.lexsort((firsts, pairs.users))]
+    ends, by_user = totals.cumsum(), first_times[np.lexsort((first_times, pairs.users))]
     shares = np.ceil(totals * count / len(pairs)).astype(int)
     moments = {
-        "latest pairs": np.sort(firsts)[-count],
-        "pairs, the latest of each user": own[ends - shares][events.users],
+        "latest pairs": np.sort(first_times)[-count],
+        "pairs, the latest of each user": by_user[ends - shares][events.users],
     }
     for title, moment in moments.items():
         is_late = events.times >= moment
         if not is_late.all():
             # Users who came only after one moment stay unknown; those with one event keep it.
-            is_late &= np.ndim(moment) == 0 or (own[ends - totals][events.users] < moment)
+            is_late &= np.ndim(moment) == 0 or (by_user[ends - totals][events.users] < moment)
             train = events[~is_late].summed()
-            held = _new(events[is_late].summed(), train)
+            held = _recommendable(events[is_late].summed(), train)
             if len(np.unique(held.users)) >= min(_ENOUGH_USERS, len(totals) / 4):
                 return train, held, title
     log.warning("The times do not set enough events apart, so random ones are held out")
     return None
 
 
-def _new(pairs: Ratings, train: Ratings) -> Ratings:
+def _recommendable(pairs: Ratings, train: Ratings) -> Ratings:
     """Those pairs that could be recommended: the user is known, and did not have the item."""
     is_known = (pairs.users != UNKNOWN) & (train.counts()[0][pairs.users] > 0)
     return pairs[is_known & ~pairs.are_in(train.matrix())]

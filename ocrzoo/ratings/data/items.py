@@ -1,4 +1,4 @@
-"""Reading tables of items: those that lists may or may not hold, and their titles.
+"""Reading tables of items: those that may or may not be recommended, and their titles.
 
 The model knows the ids, so the column that has most of them is that of the ids.
 """
@@ -26,23 +26,21 @@ log = logging.getLogger(__name__)
 _TITLES = re.compile(r".*(title|name)"), re.compile(r"description|label|text")
 
 
-def mark_items(given: Any, items: Ids, flag: str) -> np.ndarray:
+def mark_items(given: Any, items: Ids, argument: str) -> np.ndarray:
     """For each item, whether it is among these ids or in this table."""
-    if given is None:
-        return np.zeros(len(items), bool)
-    is_table = _is_table(given)
+    is_table, source = _is_table(given), f"`{argument}` (--{argument})"
     if is_table:
         given = [name for name, _ in _ids_and_titles(given, items, False)]
     named = Ids(list(dict.fromkeys(map(id_text, [given] if np.isscalar(given) else given))))
     if is_table and not named:
-        log.warning("%s holds no items", flag)
+        log.warning("%s holds no items", source)
     # A program may well pass a few items that are newer than its model.
-    if is_table or len(named) >= FEW or flag == "--only":
-        require_match(named, items, "items", flag)
+    if is_table or len(named) >= FEW or argument == "only":
+        require_match(named, items, "items", source)
     rows = named.rows_in(items)
     unknown = list(itertools.compress(named.names, rows == UNKNOWN))
     if unknown:
-        log.warning(f"{flag} has {len(unknown):,} unknown items: {reprlib.repr(unknown)}")
+        log.warning(f"{source} has {len(unknown):,} unknown items: {reprlib.repr(unknown)}")
     marks = np.zeros(len(items), bool)
     marks[rows[rows != UNKNOWN]] = True
     return marks
@@ -55,13 +53,13 @@ def read_titles(given: Any, items: Ids) -> list[str]:
         if title:
             titles.setdefault(id_text(name), str(title))
     if not titles:
-        raise DataError("--names holds no titles")
+        raise DataError("`names` (--names) holds no titles")
     named, texts = Ids(list(titles)), [*titles.values(), ""]  # the last is that of UNKNOWN
-    require_match(named, items, "items", "--names")
-    found = [texts[row] for row in items.rows_in(named)]
-    if missing := found.count(""):
-        log.info(f"--names has no title for {missing:,} of the {len(items):,} items")
-    return found
+    require_match(named, items, "items", "`names` (--names)")
+    by_row = [texts[row] for row in items.rows_in(named)]
+    if missing := by_row.count(""):
+        log.info(f"`names` (--names) has no title for {missing:,} of the {len(items):,} items")
+    return by_row
 
 
 def _is_table(given: Any) -> bool:
@@ -104,7 +102,8 @@ def _named_ids(header: list[str]) -> list[int]:
 def _likely_ids(table: str, columns: list[tuple[str, ...]], known: np.ndarray) -> list[int]:
     """The column with the most known ids. Row numbers or prices may look like ids as well."""
     counts = [
-        len({*itertools.compress(column, own)}) for column, own in zip(columns, known, strict=False)
+        len({*itertools.compress(column, marks)})
+        for column, marks in zip(columns, known, strict=False)
     ]
     likely = [at for at, count in enumerate(counts) if count > 0.7 * max(counts)]
     if likely[1:]:

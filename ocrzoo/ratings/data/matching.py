@@ -9,26 +9,26 @@ FEW = 10  # fewer ids than this may well all be new
 _LEAST_SHARE = 0.05  # of the ids of the smaller side
 
 
-def mismatch(given: Ids, own: Ids, kind: str, source: str) -> str | None:
-    """A sentence with an example of each side, if hardly any of the ids are the model's `own`.
+def mismatch(given: Ids, model_ids: Ids, kind: str, source: str) -> str | None:
+    """A sentence with an example of each side, if hardly any of the ids are among `model_ids`.
 
     `kind` is "users" or "items", and `source` is where the given ids come from.
     """
-    rows = given.rows_in(own)
+    rows = given.rows_in(model_ids)
     known = np.count_nonzero(rows != UNKNOWN)
-    if known >= _LEAST_SHARE * min(len(given), len(own)):
+    if known >= _LEAST_SHARE * min(len(given), len(model_ids)):
         return None
-    strangers = np.flatnonzero(rows == UNKNOWN)
-    theirs = given.names[strangers[len(strangers) // 2]]  # the first may be a header
-    ours = own.names[np.setdiff1d(np.arange(len(own)), rows)[0]]
+    unknown = np.flatnonzero(rows == UNKNOWN)
+    theirs = given.names[unknown[len(unknown) // 2]]  # the first may be a header
+    ours = model_ids.names[np.setdiff1d(np.arange(len(model_ids)), rows)[0]]
     return (
         f"the model knows {f'only {known:,}' if known else 'none'} of the {len(given):,} {kind} "
         f"in {source}, which has ids like {theirs!r} where the model has ids like {ours!r}"
     )
 
 
-def require_match(given: Ids, own: Ids, kind: str, source: str) -> None:
-    sentence = mismatch(given, own, kind, source)
+def require_match(given: Ids, model_ids: Ids, kind: str, source: str) -> None:
+    sentence = mismatch(given, model_ids, kind, source)
     if sentence:
         raise DataError(f"{sentence}: check the columns, and how the ids are written")
 

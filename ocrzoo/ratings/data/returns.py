@@ -19,18 +19,18 @@ def cancel_returns(events: Ratings) -> Ratings:
     if not is_return.any():
         return events
     rows = np.flatnonzero(events.are_in(events[is_return].matrix()))  # of the pairs with a return
-    own = events[rows]
-    times = np.zeros(len(own)) if own.times is None else own.times
-    order = np.lexsort((own.values < 0, times, own.pair_keys()))
-    rows, own = rows[order], own[order]
-    _, firsts, pair = np.unique(own.pair_keys(), return_index=True, return_inverse=True)
+    affected = events[rows]
+    times = np.zeros(len(affected)) if affected.times is None else affected.times
+    order = np.lexsort((affected.values < 0, times, affected.pair_keys()))
+    rows, affected = rows[order], affected[order]
+    _, firsts, pair = np.unique(affected.pair_keys(), return_index=True, return_inverse=True)
 
     def running(amounts: np.ndarray) -> np.ndarray:
         """The sum so far within each pair."""
         sums = amounts.cumsum()
         return np.asarray(sums - (sums - amounts)[firsts][pair])
 
-    signed = own.values.astype(np.float64)
+    signed = affected.values.astype(np.float64)
     bought = signed.clip(min=0)
     excess = -np.minimum.reduceat(running(signed), firsts).clip(max=0)  # bought before the table
     cancelled = np.bincount(pair, bought - signed) - excess

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import logging
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -13,13 +13,13 @@ from ocrzoo.errors import SettingsError
 from ocrzoo.ratings.data.arrays import Ratings, hold_out
 from ocrzoo.ratings.data.matching import in_model_rows
 from ocrzoo.ratings.data.planted import planted_ratings
-from ocrzoo.ratings.data.tables.reading import read_ratings
+from ocrzoo.ratings.data.tables.reading import TableReader
 from ocrzoo.seeds import Stream, rng_for
 from ocrzoo.system.machine import available_memory
 
 log = logging.getLogger(__name__)
 
-_FLATTERING = "training ratings, so the score is too optimistic"
+_SCORED_ON_TRAINING = "training ratings, so the score is too optimistic"
 
 
 class DataOptions(NamedTuple):
@@ -46,13 +46,13 @@ class DataOptions(NamedTuple):
     def of(cls, settings: Mapping[str, Any]) -> DataOptions:
         return cls(**{key: settings[key] for key in cls._fields if key in settings})
 
-    def read(self, reader: Callable[..., Ratings], data: Any, timed: bool = False) -> Ratings:
-        """`reader` is `read_ratings`, or one of the readers of events."""
-        options = self.columns, self.sep, self.skip_bad, self.time_column, timed
-        found = reader(data, *options, old_rules=self.table_rules == 1)
-        if timed and self.split == "time" and found.times is None:
+    def reader(self, data: Any, timed: bool = False) -> TableReader:
+        options = self.columns, self.sep, self.skip_bad, self.time_column
+        return TableReader(data, *options, timed, old_rules=self.table_rules == 1)
+
+    def check_times(self, ratings: Ratings) -> None:
+        if self.split == "time" and ratings.times is None:
             raise SettingsError("--split time needs a column of times: name it with --time-column")
-        return found
 
 
 class Data(NamedTuple):
@@ -69,12 +69,14 @@ def load_data(options: DataOptions) -> Data:
     if options.data is None:
         ratings = _generate(options)
     else:
-        ratings = options.read(read_ratings, options.data, timed)
+        ratings = options.reader(options.data, timed).ratings()
+        if timed:
+            options.check_times(ratings)
         _suggest_implicit(ratings.values)
     fingerprint, rng = ratings.digest(), rng_for(options.seed, Stream.SPLIT)
     if options.val is not None:
         ratings, _ = hold_out(ratings, 0, rng)
-        val = options.read(read_ratings, options.val)
+        val = options.reader(options.val).ratings()
         held = in_model_rows(val, ratings.user_ids, ratings.item_ids, "--val")
         held, title = _without_training_pairs(held, ratings)
         return Data(ratings, ratings, held, title, fingerprint + val.digest())
@@ -83,11 +85,12 @@ def load_data(options: DataOptions) -> Data:
         raise SettingsError(f"val_size may be at most a third of the {len(ratings):,} ratings")
     ratings, cut = hold_out(ratings, 0 if timed else count, rng)
     if ratings.times is not None:  # the latest go to the end, and the others stay shuffled
-        is_late = ratings.times.argsort(kind="stable").argsort() >= (cut := cut - count)
+        cut -= count
+        is_late = ratings.times.argsort(kind="stable").argsort() >= cut
         ratings = replace(ratings[is_late.argsort(kind="stable")], times=None)
     if cut == len(ratings):
         log.warning("Too few ratings to set some aside: scoring on the training ratings")
-        return Data(ratings, ratings, ratings, _FLATTERING, fingerprint)
+        return Data(ratings, ratings, ratings, _SCORED_ON_TRAINING, fingerprint)
     title = f"{'latest' if timed else 'held-out'} ratings, which also chose the weights"
     return Data(ratings, ratings[:cut], ratings[cut:], title, fingerprint)
 
@@ -100,15 +103,16 @@ def _suggest_implicit(values: np.ndarray) -> None:
     mostly_once = low == middle == 1 and high > 2
     if low == high or ((is_skewed or mostly_once or low > 1e7) and (some == some.round()).all()):
         kind = "times" if low > 1e7 else "counts"
-        found = f"All values are {low:g}" if low == high else f"The values look like {kind}"
-        log.warning("%s. If the rows are clicks or orders, --feedback implicit is better", found)
+        reason = f"All values are {low:g}" if low == high else f"The values look like {kind}"
+        log.warning("%s. If the rows are clicks or orders, --feedback implicit is better", reason)
 
 
 def _without_training_pairs(held: Ratings, train: Ratings) -> tuple[Ratings, str]:
     """The ratings of --val whose pair is not also in --data, and what to call them."""
-    if (twice := held.are_in(train.matrix())).all():
+    twice = held.are_in(train.matrix())
+    if twice.all():
         log.warning("Every rating of --val is also in --data: scoring on training ratings")
-        return held, _FLATTERING
+        return held, _SCORED_ON_TRAINING
     if twice.any():
         log.warning("%d ratings of --val are also in --data, and are not scored", twice.sum())
     return held[~twice], "validation ratings, which also chose the weights"
@@ -120,7 +124,8 @@ def _generate(options: DataOptions) -> Ratings:
     if options.split == "time":
         raise SettingsError("--split time needs --data with a column of times")
     rows, count = options.users + options.items, options.epoch_size or 200_000
-    if (size := 60 * count + rows * (200 + 8 * options.planted_rank)) > available_memory():
+    size = 60 * count + rows * (200 + 8 * options.planted_rank)
+    if size > available_memory():
         raise SettingsError(
             f"generating these ratings would take {size / 1e9:,.0f} GB, more than is free"
         )

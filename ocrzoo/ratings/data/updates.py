@@ -69,10 +69,10 @@ def joined(pairs: Ratings, events: Ratings) -> Ratings:
     return replace(both, times=np.concatenate([pairs.times, times]))
 
 
-def _union(own: Ids, given: Ids) -> Ids:
+def _union(known: Ids, given: Ids) -> Ids:
     """An id that the model has keeps the model's spelling."""
-    new = (given.names[at] for at in np.flatnonzero(given.rows_in(own) == UNKNOWN))
-    return Ids(sorted([*own.names, *new]))
+    new = (given.names[at] for at in np.flatnonzero(given.rows_in(known) == UNKNOWN))
+    return Ids(sorted([*known.names, *new]))
 
 
 def _check_ids(pairs: Ratings, events: Ratings) -> None:
@@ -88,8 +88,8 @@ def _check_ids(pairs: Ratings, events: Ratings) -> None:
             log.warning("These ids are added as new: %s", sentence)
 
 
-def _check_unit(own: np.ndarray, given: np.ndarray) -> None:
-    last, new = own.max(), np.median(given)
+def _check_unit(stored: np.ndarray, given: np.ndarray) -> None:
+    last, new = stored.max(), np.median(given)
     if max(last, new) > LEAST_TIMESTAMP and not last / 50 < new < last * 50:
         raise DataError(
             f"the new events have times like {new:.0f}, and the model's end at {last:.0f}: "
@@ -112,9 +112,9 @@ def _without_counted(pairs: Ratings, events: Ratings) -> Ratings:
     """A model keeps each pair's last time. It has counted the pair's events up to that time."""
     last_times, times = np.asarray(pairs.times), np.asarray(events.times)
     is_known = events.are_in(pairs.matrix())
-    own_keys = pairs.pair_keys()
-    order = own_keys.argsort()
-    at = own_keys.searchsorted(events.pair_keys(), sorter=order).clip(max=len(pairs) - 1)
+    stored_keys = pairs.pair_keys()
+    order = stored_keys.argsort()
+    at = stored_keys.searchsorted(events.pair_keys(), sorter=order).clip(max=len(pairs) - 1)
     is_counted = is_known & (events.values > 0) & (times <= last_times[order[at]])
     if not is_counted.any():
         return events

@@ -1,11 +1,9 @@
-"""A trained factorization in terms of row numbers: rating pairs and ranking items."""
-
-from __future__ import annotations
+"""A trained factorization in terms of row numbers: predicting for pairs, and recommending."""
 
 import functools
 import math
+from abc import ABC, abstractmethod
 from collections.abc import Iterator
-from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -13,43 +11,39 @@ from scipy.sparse import csr_matrix
 
 from ocrzoo.errors import SettingsError
 from ocrzoo.ratings.data.arrays import UNKNOWN, Ids, Ratings
-from ocrzoo.ratings.serving.ranker import Ranker
+from ocrzoo.ratings.serving.history import History
+from ocrzoo.ratings.serving.ranking_factors import RankingFactors
 from ocrzoo.ratings.serving.top_k import best_columns, in_parts
 from ocrzoo.ratings.spec import RatingSpec
-from ocrzoo.store.folder import Weights, write_arrays
+from ocrzoo.store.folder import Weights
 from ocrzoo.system.machine import default_threads
+from ocrzoo.system.parallel import ordered_map
 
 USER, ITEM = "user.weight", "item.weight"  # the tables: each row holds factors, and then a bias
-HISTORY = "history.npz"
-POPULARITY = 0.4  # having e times as many ratings is worth this many standard deviations of rating
+_POPULARITY = 0.4  # having e times as many ratings is worth this many standard deviations of rating
+_NEGLIGIBLE = 1e-4  # ranking factors that are all smaller say nothing about a user
 _CACHED_NUMBERS = 1 << 16  # this many fit into a core's cache
 
 
-class History(NamedTuple):
-    """What a model keeps of its data: who rated what, and the bias-only baseline.
+class Selection(NamedTuple):
+    """How the items to recommend are selected: the options of `Recommender.recommend`."""
 
-    It lists held-out ratings only so that their items are not recommended again.
-    """
-
-    starts: np.ndarray
-    items: np.ndarray
-    user_bias: np.ndarray
-    item_bias: np.ndarray
-    trained: np.ndarray  # for each entry of `items`: False if it was held out
-    weights: np.ndarray | None = None  # for implicit feedback, the sum of each entry's values
-    times: np.ndarray | None = None  # and its last time, if the events had any
-
-    @classmethod
-    def read(cls, path: Path) -> History:
-        with np.load(path) as arrays:  # version 1 did not mark what was held out
-            return cls(**{"trained": np.ones(len(arrays["items"]), bool), **arrays})
-
-    def write(self, path: Path) -> None:
-        write_arrays(path, {key: own for key, own in self._asdict().items() if own is not None})
+    top: int = 10
+    popularity: float | None = None
+    barred: np.ndarray | None = None  # marks the items that are never recommended
+    include_seen: bool = False
+    item_counts: np.ndarray | None = None  # in place of the model's own
 
 
-class Factorization:
-    """The part of a `Recommender` that training and evaluation also use.
+class TopK(NamedTuple):
+    """Top-k recommendations. Each array has a row for each user, with the best item first."""
+
+    items: np.ndarray  # padded with -1
+    figures: list[np.ndarray]  # as named by `Factorization.figures`
+
+
+class Factorization(ABC):
+    """What models of ratings and of implicit feedback share.
 
     Attributes:
         users: The ids of the users; `users.names[i]` is that of row i of `user_table`.
@@ -57,39 +51,33 @@ class Factorization:
         mean: The mean of the training ratings. `scale` is their standard deviation.
         low: The lowest training rating. `high` is the highest.
         item_counts: The number of training ratings of each item.
-        ranker: The factors that lists are made from. Without them, ratings are ranked.
-        threads: How many threads make lists.
+        ranking: The ranking factors, if there are any.
+        threads: How many threads compute recommendations.
     """
+
+    figures: tuple[str, ...] = ("score",)  # what is given with each recommended item
 
     def __init__(
         self,
         spec: RatingSpec,
         tables: Weights,
         history: History,
-        ranker: Ranker | None = None,
+        ranking: RankingFactors | None = None,
         threads: int | None = None,
     ) -> None:
         self.spec, self.users, self.items = spec, Ids(spec.users), Ids(spec.items)
         self.mean, self.scale = float(spec.arguments["mean"]), float(spec.arguments["scale"])
         self.low, self.high = map(float, spec.arguments.get("bounds", (-math.inf, math.inf)))
         self.user_table, self.item_table, self.history = tables[USER], tables[ITEM], history
-        if (len(self.users), len(self.items)) != (len(self.user_table), len(self.item_table)):
+        self._shape = len(self.users), len(self.items)
+        if self._shape != (len(self.user_table), len(self.item_table)):
             raise ValueError("its ids do not match its tables")
         self.item_counts = np.bincount(history.items[history.trained], minlength=len(self.items))
-        if spec.feedback == "implicit" and spec.ranking:
-            ranker = Ranker(self.user_table[:, :-1], self.item_table[:, :-1], *spec.ranking)
-        if ranker and (len(ranker.users), len(ranker.items)) != (len(self.users), len(self.items)):
+        if ranking and (len(ranking.users), len(ranking.items)) != self._shape:
             raise ValueError("its ids do not match its ranking factors")
-        self.ranker, self.threads = ranker, threads or default_threads()
+        self.ranking, self.threads = ranking, threads or default_threads()
 
-    def pairs(self) -> Ratings:
-        """All that a model of implicit feedback knows: each pair with its weight and its time."""
-        history = self.history
-        users = np.repeat(np.arange(len(self.users), dtype=np.int32), np.diff(history.starts))
-        weights = np.asarray(history.weights, np.float32)
-        return Ratings(self.users, self.items, users, history.items, weights, history.times)
-
-    def rate(
+    def predict(
         self, user_rows: np.ndarray, item_rows: np.ndarray, user_table: np.ndarray | None = None
     ) -> np.ndarray:
         """Ratings for int32 row numbers, which may be UNKNOWN. `user_table` replaces its own."""
@@ -97,64 +85,158 @@ class Factorization:
         standard = scores(user_table, self.item_table, user_rows, item_rows)
         return np.clip(self.mean + self.scale * standard.astype(np.float64), self.low, self.high)
 
-    def seen(self, user_rows: np.ndarray) -> csr_matrix:
-        """What these users have rated: one row each, empty for an unknown user."""
-        return self._seen[user_rows]
-
     def trained_on(self, ratings: Ratings) -> csr_matrix:
         """Those of these ratings, in the model's rows, that it was trained on."""
-        history, shape = self.history, (len(self.users), len(self.items))
-        trained = csr_matrix((history.trained, history.items, history.starts), shape)
-        known = ratings[(ratings.users != UNKNOWN) & (ratings.items != UNKNOWN)]
-        return trained.multiply(known.matrix())
-
-    def user_vectors(self, rows: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-        """These rows in parts small enough to score at once, each with vectors for `rank`."""
-        for part in in_parts(rows, len(self.items)):
-            factors = self.user_table[part] * (part != UNKNOWN)[:, None]
-            yield part, np.pad(factors, ((0, 0), (0, 1)), constant_values=1)
-
-    def rank(
-        self,
-        vectors: np.ndarray,
-        seen: csr_matrix,
-        top: int,
-        popularity: float,
-        item_counts: np.ndarray | None = None,
-        barred: np.ndarray | None = None,
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """The best item rows for each vector, padded with -1, and their standardised scores.
-
-        `item_counts` stands in for the model's own numbers of ratings, and `barred` marks the
-        items that no list may hold.
-        """
-        if not math.isfinite(popularity):
-            raise SettingsError(f"--popularity must be a number, not {popularity}")
-        ranked = vectors @ self._item_vectors.T
-        ranked += popularity * (self._rarity if item_counts is None else _rarity(item_counts))
-        best = best_columns(ranked, seen, top, barred)
-        return best, np.take_along_axis(ranked, best, axis=1)
+        history = self.history
+        trained = csr_matrix((history.trained, history.items, history.starts), self._shape)
+        return trained.multiply(ratings.known().matrix())
 
     @functools.cached_property
-    def _seen(self) -> csr_matrix:
-        """It has one more row than there are users: an empty one, for UNKNOWN."""
+    def seen(self) -> csr_matrix:
+        """The items that each user has. An empty row at the end is that of UNKNOWN."""
         starts, items = np.append(self.history.starts, self.history.starts[-1]), self.history.items
         shape = len(self.users) + 1, len(self.items)
         return csr_matrix((np.ones(len(items), bool), items, starts), shape)
 
+    def top_k_in_parts(self, rows: np.ndarray, selection: Selection) -> Iterator[TopK]:
+        """For any number of users, in bounded memory. The rows may be UNKNOWN."""
+        parts = in_parts(rows, len(self.items))
+        return ordered_map(
+            lambda part: self.top_k(part, self.seen[part], selection),
+            parts,
+            min(self.threads, len(parts)),
+        )
+
+    def top_k(self, rows: np.ndarray, seen: csr_matrix, selection: Selection) -> TopK:
+        """For these users, who have the items that their rows of `seen` mark."""
+        known = (rows != UNKNOWN)[:, None]
+        factors = self.ranking.users[rows] * known if self.ranking else None
+        return self._top_k(self.user_table[rows] * known, factors, seen, selection)
+
+    def top_k_for_new_user(
+        self, item_rows: np.ndarray, ratings: np.ndarray | None, selection: Selection
+    ) -> TopK:
+        """For a user who chose these items, and perhaps rated them."""
+        standard = None if ratings is None else (ratings - self.mean) / self.scale
+        factors = self.ranking.fold_in(item_rows, standard)[None] if self.ranking else None
+        marks = np.ones(len(item_rows), bool), item_rows, [0, len(item_rows)]
+        seen = csr_matrix(marks, (1, len(self.items)))
+        return self._top_k(self._fold_in(item_rows, standard), factors, seen, selection)
+
+    @abstractmethod
+    def _fold_in(self, item_rows: np.ndarray, standard: np.ndarray | None) -> np.ndarray:
+        """A `user_table` with one row, for a new user with these standardised ratings."""
+
+    @abstractmethod
+    def _top_k(
+        self, table: np.ndarray, factors: np.ndarray | None, seen: csr_matrix, selection: Selection
+    ) -> TopK:
+        """`table` has the users' rows of `user_table`, and `factors` their ranking factors."""
+
+    def _by_ranking_factors(
+        self, factors: np.ndarray | None, seen: csr_matrix, selection: Selection
+    ) -> TopK:
+        """A user whose factors say nothing gets the most popular items."""
+        assert self.ranking is not None and factors is not None
+        item_scores = factors @ self.ranking.items.T
+        is_blank = np.abs(factors).max(axis=1) < _NEGLIGIBLE
+        item_scores[is_blank] = self._counts(selection) / len(self.users)
+        return _select(item_scores, seen, selection)
+
+    def _counts(self, selection: Selection) -> np.ndarray:
+        return self.item_counts if selection.item_counts is None else selection.item_counts
+
+
+class ImplicitModel(Factorization):
+    """A model of who chose what. Its tables are its ranking factors, and its biases are zero."""
+
+    ranking: RankingFactors
+
+    def __init__(
+        self, spec: RatingSpec, tables: Weights, history: History, threads: int | None = None
+    ) -> None:
+        assert spec.ranking is not None
+        ranking = RankingFactors(tables[USER][:, :-1], tables[ITEM][:, :-1], *spec.ranking)
+        super().__init__(spec, tables, history, ranking, threads)
+
+    def pairs(self) -> Ratings:
+        """Each pair that the model knows, with the sum of its values and its last time."""
+        history = self.history
+        users = np.repeat(np.arange(len(self.users), dtype=np.int32), np.diff(history.starts))
+        weights = np.asarray(history.weights, np.float32)
+        return Ratings(self.users, self.items, users, history.items, weights, history.times)
+
+    def _fold_in(self, item_rows: np.ndarray, standard: np.ndarray | None) -> np.ndarray:
+        if standard is not None:
+            raise SettingsError(
+                "this model knows no ratings: give the user's items as a list (--history)"
+            )
+        return np.zeros_like(self.user_table[:1])
+
+    def _top_k(
+        self, table: np.ndarray, factors: np.ndarray | None, seen: csr_matrix, selection: Selection
+    ) -> TopK:
+        if selection.popularity is not None:
+            raise SettingsError("`popularity` (--popularity) applies only to a model of ratings")
+        return self._by_ranking_factors(factors, seen, selection)
+
+
+class RatingModel(Factorization):
+    """A model of ratings. Without ranking factors, it recommends by the predicted rating."""
+
+    figures = ("score", "rating")
+
+    def _fold_in(self, item_rows: np.ndarray, standard: np.ndarray | None) -> np.ndarray:
+        """The posterior mean of the user's row, with the trained users as the prior."""
+        if standard is None:  # a user rather liked what they chose
+            rating = min(self.high, self.mean + self.scale / 2)
+            standard = np.full(len(item_rows), (rating - self.mean) / self.scale)
+        mean, covariance = self._user_prior
+        design = self._item_vectors[item_rows, :-1].astype(np.float64)
+        residuals = standard - self.item_table[item_rows, -1] - design @ mean
+        cross, noise = covariance @ design.T, max(0.1, (self.spec.rmse or 0) / self.scale) ** 2
+        shift = np.linalg.solve(cross @ design + noise * np.eye(len(mean)), cross @ residuals)
+        return np.asarray((mean + shift)[None], np.float32)
+
+    def _top_k(
+        self, table: np.ndarray, factors: np.ndarray | None, seen: csr_matrix, selection: Selection
+    ) -> TopK:
+        if self.ranking and selection.popularity is None:
+            items, figures = self._by_ranking_factors(factors, seen, selection)
+        else:
+            items, figures = self._by_rating(table, seen, selection)
+        users = np.repeat(np.arange(len(items)), items.shape[1])
+        ratings = self.predict(users, items.ravel(), table).reshape(items.shape)
+        return TopK(items, [*figures, ratings])
+
+    def _by_rating(self, table: np.ndarray, seen: csr_matrix, selection: Selection) -> TopK:
+        """The score is the predicted rating, less a discount for an item with few ratings."""
+        weight = _POPULARITY if selection.popularity is None else selection.popularity
+        if not math.isfinite(weight):
+            raise SettingsError(f"`popularity` (--popularity) must be a number, not {weight}")
+        counts = self._counts(selection)
+        item_scores = np.pad(table, ((0, 0), (0, 1)), constant_values=1) @ self._item_vectors.T
+        item_scores += weight * np.log((1 + counts) / (1 + counts.max())).astype(np.float32)
+        items, (standard,) = _select(item_scores, seen, selection)
+        return TopK(items, [self.mean + self.scale * standard.astype(np.float64)])
+
     @functools.cached_property
     def _item_vectors(self) -> np.ndarray:
-        """Rows of factors, 1 and bias, to meet a user's factors, bias and 1."""
+        """Rows of factors, 1 and bias, to multiply with a user's factors, bias and 1."""
         return np.insert(self.item_table, -1, 1, axis=1)
 
     @functools.cached_property
-    def _rarity(self) -> np.ndarray:
-        return _rarity(self.item_counts)
+    def _user_prior(self) -> tuple[np.ndarray, np.ndarray]:
+        """The mean and covariance of the users' rows, trusting those with many ratings more."""
+        counts = np.diff(np.append(0, np.cumsum(self.history.trained))[self.history.starts])
+        covariance = np.cov(self.user_table, rowvar=False, aweights=counts, bias=True)
+        return self.user_table.mean(axis=0, dtype=np.float64), covariance
 
 
-def _rarity(counts: np.ndarray) -> np.ndarray:
-    """Zero for the most rated item, and below zero for the others."""
-    return np.log((1 + counts) / (1 + counts.max())).astype(np.float32)
+def _select(item_scores: np.ndarray, seen: csr_matrix, selection: Selection) -> TopK:
+    excluded = csr_matrix(seen.shape) if selection.include_seen else seen
+    items = best_columns(item_scores, excluded, selection.top, selection.barred)
+    return TopK(items, [np.take_along_axis(item_scores, items, axis=1)])
 
 
 def scores(

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import itertools
 import logging
 import math
 import os
@@ -14,20 +15,28 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.sparse import csr_matrix
 
-from ocrzoo.errors import DataError, SettingsError
+from ocrzoo.backend.types import Context
+from ocrzoo.errors import DataError
 from ocrzoo.ratings.data.arrays import UNKNOWN, id_text
 from ocrzoo.ratings.data.items import mark_items, read_titles
-from ocrzoo.ratings.serving.factorization import HISTORY, ITEM, USER, Factorization, History
-from ocrzoo.ratings.serving.lists import ListMaker, Lists
-from ocrzoo.ratings.serving.ranker import RANKING, Ranker
+from ocrzoo.ratings.serving.factorization import (
+    ITEM,
+    USER,
+    Factorization,
+    ImplicitModel,
+    RatingModel,
+    Selection,
+    TopK,
+)
+from ocrzoo.ratings.serving.history import HISTORY, History
+from ocrzoo.ratings.serving.ranking_factors import RANKING, RankingFactors
 from ocrzoo.ratings.serving.top_k import best_columns
-from ocrzoo.ratings.spec import RatingSpec
 from ocrzoo.store.exported import exported_arrays
-from ocrzoo.store.folder import DESCRIPTION, ModelFolder, Weights, as_damage
+from ocrzoo.store.folder import DESCRIPTION, ModelFolder, as_damage
 
 log = logging.getLogger(__name__)
 
-_SIMILAR_TRUST = 20  # the similarity of an item with this many ratings counts half
+_SHRINKAGE = 20  # the similarity of an item with this many ratings counts half
 
 
 class Prediction(NamedTuple):
@@ -40,17 +49,17 @@ class Prediction(NamedTuple):
 
 
 class Suggestion(NamedTuple):
-    """One item of a list."""
+    """One recommended item."""
 
     item: str
-    score: float  # what the list is sorted by
+    score: float  # what the items are sorted by
     rating: float | None = None  # the predicted rating; None for implicit feedback
 
 
 class Recommendations(NamedTuple):
-    """The list for one user, best item first. `user` is None for a new user.
+    """The top-k recommendations for one user, best item first. `user` is None for a new user.
 
-    Where `known` is False, the list is not personal: it holds the most popular items.
+    Where `known` is False, they are not personal: they are the most popular items.
     """
 
     user: str | None
@@ -66,41 +75,26 @@ class Neighbours(NamedTuple):
     items: list[Suggestion]
 
 
-class Recommender(Factorization):
+class Recommender:
     """Predicts ratings and recommends items, by the ids of the file that it was trained on.
 
     Get one from `ocrzoo.load`. Ids may be given as text or as numbers, and come back as text.
     Several threads may share it.
 
-    Args:
-        description: The content of `model.json`.
-        tables: The weights of the `mf` block.
-        history: Who rated what.
-        folder: The folder that these came from, with any ranking factors.
+    Attributes:
+        users: The ids of the users that it knows, as `users.names`.
+        items: The same for the items.
     """
 
-    def __init__(
-        self,
-        description: Mapping[str, Any],
-        tables: Weights,
-        history: History,
-        folder: ModelFolder | None = None,
-    ) -> None:
-        spec, ranker = folder.spec if folder else RatingSpec.from_json(description), None
-        if folder and spec.ranking and spec.feedback == "ratings":
-            with np.load(folder.file(RANKING)) as arrays:
-                ranker = Ranker(arrays["users"], arrays["items"], *spec.ranking)
-        super().__init__(spec, tables, history, ranker)
-        self.folder = folder
-
-    @classmethod
-    def load(cls, folder: ModelFolder, ctx: Any = None) -> Recommender:
-        """The recommender of an open model folder or export. It always runs on the CPU."""
+    def __init__(self, folder: ModelFolder, ctx: Context = None) -> None:
         if ctx is not None:
             log.warning("The device %s is not used: an mf model answers on the CPU", ctx)
-        with as_damage(folder.path / DESCRIPTION):
-            tables = exported_arrays(folder, (USER, ITEM)) if folder.export else folder.weights()
-            return cls(folder.description, tables, History.read(folder.file(HISTORY)), folder)
+        self.folder, self.factorization = folder, load_factorization(folder)
+        self.spec, self.users, self.items = (
+            self.factorization.spec,
+            self.factorization.users,
+            self.factorization.items,
+        )
 
     def __repr__(self) -> str:
         return f"Recommender({len(self.users):,} users, {len(self.items):,} items)"
@@ -124,7 +118,7 @@ class Recommender(Factorization):
         items = items * len(users) if len(items) == 1 else items
         user_rows, item_rows = self.users.rows(users), self.items.rows(items)
         known = (user_rows != UNKNOWN) & (item_rows != UNKNOWN)
-        ratings = self.rate(user_rows, item_rows)
+        ratings = self.factorization.predict(user_rows, item_rows)
         return list(map(Prediction, users, items, ratings.tolist(), known.tolist()))
 
     def recommend(
@@ -134,13 +128,14 @@ class Recommender(Factorization):
         popularity: float | None = None,
         **candidates: Any,
     ) -> list[Recommendations]:
-        """For each user, list the best items that the user does not have yet.
+        """For each user, give the best items that the user does not have yet.
 
         Args:
             users: The ids of the users. An unknown one gets the most popular items.
-            top: The length of each list.
+            top: The number of items for each user.
             popularity: If given, items are ranked by their predicted rating, less a discount of
-                this weight for having few ratings. A model without ranking factors uses 0.4.
+                this weight for having few ratings. A model that was trained with
+                `ranking=False` always ranks so, by default with 0.4.
             **candidates: `only` and `exclude`, each some item ids or the path of a file with them,
                 and `include_seen`.
 
@@ -151,12 +146,12 @@ class Recommender(Factorization):
         return list(self.recommend_each(users, top=top, popularity=popularity, **candidates))
 
     def recommend_each(self, users: Iterable[Any], **options: Any) -> Iterator[Recommendations]:
-        """As `recommend`, but one list after the other, in bounded memory."""
+        """As `recommend`, but for one user after the other, in bounded memory."""
         users = _id_list(users)
         rows = self.users.rows(users)
-        lists = self.list_maker(**options).for_users(rows)
-        found = (own for part in lists for own in self._suggestions(part))
-        return map(Recommendations, users, (rows != UNKNOWN).tolist(), found)
+        parts = self.factorization.top_k_in_parts(rows, self._selection(**options))
+        suggestions = itertools.chain.from_iterable(map(self._suggestions, parts))
+        return map(Recommendations, users, (rows != UNKNOWN).tolist(), suggestions)
 
     def recommend_for(
         self,
@@ -165,12 +160,12 @@ class Recommender(Factorization):
         popularity: float | None = None,
         **candidates: Any,
     ) -> Recommendations:
-        """List the best items for a new user. The result's `known` says if any item was known.
+        """Give the best items for a new user. The result's `known` says if any item was known.
 
         Args:
             ratings: The items that the user chose or, for a model of ratings, a mapping from items
                 to the user's ratings.
-            top: The length of the list.
+            top: The number of items.
             popularity: As in `recommend`.
             **candidates: As in `recommend`.
 
@@ -178,28 +173,18 @@ class Recommender(Factorization):
             DataError: A rating is far outside the scale of the training ratings.
             SettingsError: Ratings are given to a model of implicit feedback.
         """
-        maker, is_rated = (
-            self.list_maker(top, popularity, **candidates),
-            isinstance(ratings, Mapping),
-        )
-        if is_rated and self.spec.feedback == "implicit":
-            raise SettingsError(
-                "this model knows no ratings: give the user's items, with --history"
-            )
-        rated: Any = ratings
-        if not is_rated:  # what a user chose, they rather liked
-            rated = dict.fromkeys(_id_list(ratings), min(self.high, self.mean + self.scale / 2))
-        values = _checked_values(rated := dict(rated), self.low, self.high)
-        rows = self.items.rows(rated)
-        if unknown := [item for item, row in zip(rated, rows, strict=True) if row == UNKNOWN]:
+        selection = self._selection(top, popularity, **candidates)
+        items = list(ratings if isinstance(ratings, Mapping) else dict.fromkeys(_id_list(ratings)))
+        rows, values = self.items.rows(items), None
+        is_known = rows != UNKNOWN
+        if isinstance(ratings, Mapping):
+            values = _checked_values(ratings, self.factorization.low, self.factorization.high)[
+                is_known
+            ]
+        if unknown := list(itertools.compress(items, ~is_known)):
             log.warning("These items are unknown, and are not used: %s", reprlib.repr(unknown))
-        rows, standard = rows[rows != UNKNOWN], (values[rows != UNKNOWN] - self.mean) / self.scale
-        taste = None
-        if self.ranker and not maker.by_ratings:
-            taste = self.ranker.new_user(rows, standard if is_rated else None)[None]
-        seen = csr_matrix((np.ones(len(rows), bool), rows, [0, len(rows)]), (1, len(self.items)))
-        lists = maker.for_factors(np.array([UNKNOWN]), self._new_row(rows, standard), taste, seen)
-        return Recommendations(None, len(rows) > 0, self._suggestions(lists)[0])
+        top_k = self.factorization.top_k_for_new_user(rows[is_known], values, selection)
+        return Recommendations(None, bool(is_known.any()), self._suggestions(top_k)[0])
 
     def write_lists(
         self,
@@ -208,69 +193,54 @@ class Recommender(Factorization):
         names: Any = None,
         **options: Any,
     ) -> int:
-        """Write the lists of all users, or of some, in bounded memory. Gives the number of rows.
+        """Write the recommendations for many users in bounded memory. Gives the number of rows.
 
         Args:
-            path: A `.csv` or `.parquet` file, with a row for each item of each list.
+            path: A `.csv` or `.parquet` file, with a row for each recommended item.
             users: The ids of the users; by default all that the model knows.
             names: The items' titles, as a mapping from their ids or as a table or its path.
             **options: The further arguments of `recommend`.
 
         Raises:
-            SettingsError: The suffix is neither of the two, or the file is not one of such lists,
+            SettingsError: The suffix is neither of the two, or the file holds something else,
                 or it is also given as an input.
             StoreError: Another run is writing the file.
-            DataError: All lists are empty, and they would replace earlier ones.
+            DataError: There is nothing to recommend, and an earlier file would be replaced.
         """
-        from ocrzoo.ratings.serving.list_files import write_lists
+        from ocrzoo.ratings.serving.top_k_files import write_top_k
 
         users = self.users.names if users is None else _id_list(users)
         titles = None if names is None else read_titles(names, self.items)
-        inputs = [one for one in (names, *options.values()) if isinstance(one, str | os.PathLike)]
-        return write_lists(Path(path), self.list_maker(**options), users, titles, inputs)
-
-    def list_maker(
-        self,
-        top: int = 10,
-        popularity: float | None = None,
-        only: Any = None,
-        exclude: Any = None,
-        include_seen: bool = False,
-    ) -> ListMaker:
-        """What makes the lists of `recommend`, in terms of row numbers."""
-        barred = None
-        if only is not None or exclude is not None:
-            barred = mark_items(exclude, self.items, "--exclude")
-            if only is not None:
-                if not (allowed := mark_items(only, self.items, "--only")).any():
-                    raise DataError("--only holds no items")
-                barred |= ~allowed
-        return ListMaker(self, top, popularity, barred, include_seen)
+        inputs = [arg for arg in (names, *options.values()) if isinstance(arg, str | os.PathLike)]
+        selection = self._selection(**options)
+        return write_top_k(Path(path), self.factorization, selection, users, titles, inputs)
 
     def similar_items(
         self, items: Iterable[Any], top: int = 10, only: Any = None, exclude: Any = None
     ) -> list[Neighbours]:
-        """For each item, list the `top` items whose factors have the highest cosine similarity.
+        """For each item, give the `top` items whose factors have the highest cosine similarity.
 
         Items that few users have are discounted. `only`, `exclude` and the errors are as in
         `recommend`.
         """
-        names, found = _id_list(items), []
-        barred, half = self.list_maker(only=only, exclude=exclude).barred, _SIMILAR_TRUST
-        if self.ranker:
-            half = min(half, int(np.median(self.item_counts)))
-        trust = (self.item_counts / (self.item_counts + max(1, half))).astype(np.float32)
+        names, results = _id_list(items), []
+        barred, counts = (
+            self._selection(only=only, exclude=exclude).barred,
+            self.factorization.item_counts,
+        )
+        shrinkage = (
+            min(_SHRINKAGE, int(np.median(counts))) if self.factorization.ranking else _SHRINKAGE
+        )
+        trust = (counts / (counts + max(1, shrinkage))).astype(np.float32)
         for name, row in zip(names, self.items.rows(names), strict=True):
             nearest = []
             if row != UNKNOWN:
-                likeness = (self._directions @ self._directions[row] * trust)[None]
-                itself = csr_matrix(([True], [row], [0, 1]), likeness.shape)
-                best = best_columns(likeness, itself, top, barred)[0]
-                nearest = [
-                    Suggestion(self.items.names[i], float(likeness[0, i])) for i in best if i >= 0
-                ]
-            found.append(Neighbours(name, bool(row != UNKNOWN), nearest))
-        return found
+                similarity = (self._unit_factors @ self._unit_factors[row] * trust)[None]
+                itself = csr_matrix(([True], [row], [0, 1]), similarity.shape)
+                best = best_columns(similarity, itself, top, barred)
+                nearest = self._suggestions(TopK(best, [similarity[0, best]]))[0]
+            results.append(Neighbours(name, bool(row != UNKNOWN), nearest))
+        return results
 
     def evaluate(self, data: Any = None, **options: Any) -> dict[str, Any]:
         """Score the model beside its baselines.
@@ -288,51 +258,63 @@ class Recommender(Factorization):
         """
         from ocrzoo.ratings.serving.evaluation import evaluate
 
-        return evaluate(self, self.folder, data, **options)
+        return evaluate(self.factorization, self.folder, data, **options)
 
     def knows(self, user: Any, item: Any) -> bool:
         """Whether the model has this user or this item."""
         return UNKNOWN not in self.users.rows([user]) or UNKNOWN not in self.items.rows([item])
 
-    def _suggestions(self, lists: Lists) -> list[list[Suggestion]]:
-        names, columns = self.items.names, (own.tolist() for own in lists[1:] if own is not None)
+    def _selection(
+        self,
+        top: int = 10,
+        popularity: float | None = None,
+        only: Any = None,
+        exclude: Any = None,
+        include_seen: bool = False,
+    ) -> Selection:
+        barred = None if exclude is None else mark_items(exclude, self.items, "exclude")
+        if only is not None:
+            allowed = mark_items(only, self.items, "only")
+            if not allowed.any():
+                raise DataError("`only` (--only) holds no items")
+            barred = ~allowed if barred is None else barred | ~allowed
+        return Selection(top, popularity, barred, include_seen)
+
+    def _suggestions(self, top_k: TopK) -> list[list[Suggestion]]:
+        names, arrays = self.items.names, (top_k.items, *top_k.figures)
         return [
-            [Suggestion(names[i], *rest) for i, *rest in zip(*row, strict=True) if i >= 0]
-            for row in zip(*columns, strict=True)
+            [Suggestion(names[i], *figures) for i, *figures in zip(*user, strict=True) if i >= 0]
+            for user in zip(*(array.tolist() for array in arrays), strict=True)
         ]
 
-    def _new_row(self, rows: np.ndarray, standard: np.ndarray) -> np.ndarray:
-        """A new user's row of the block: its posterior mean, with the trained users as prior."""
-        if self.spec.rmse is None:  # implicit feedback has no ratings to predict
-            return np.zeros_like(self.user_table[:1])
-        centre, spread = self._user_prior
-        design = self._item_vectors[rows, :-1].astype(np.float64)
-        surprise = standard - self.item_table[rows, -1] - design @ centre
-        pull, noise = spread @ design.T, max(0.1, self.spec.rmse / self.scale) ** 2
-        shift = np.linalg.solve(pull @ design + noise * np.eye(len(centre)), pull @ surprise)
-        return np.asarray((centre + shift)[None], np.float32)
-
     @functools.cached_property
-    def _directions(self) -> np.ndarray:
-        if self.ranker:
-            factors = self.ranker.items
+    def _unit_factors(self) -> np.ndarray:
+        """Each item's factors, scaled to a length of 1."""
+        if self.factorization.ranking:
+            factors = self.factorization.ranking.items
         else:  # around the mean, or all popular items would look alike
-            factors = self.item_table[:, :-1] - np.average(
-                self.item_table[:, :-1], 0, self.item_counts
-            )
+            factors = self.factorization.item_table[:, :-1]
+            factors = factors - np.average(factors, 0, self.factorization.item_counts)
         lengths = np.linalg.norm(factors, axis=1, keepdims=True)
         return (factors / np.maximum(lengths, 1e-12)).astype(np.float32)
 
-    @functools.cached_property
-    def _user_prior(self) -> tuple[np.ndarray, np.ndarray]:
-        """The mean and covariance of the users' rows, trusting those with many ratings more."""
-        counts = np.diff(np.append(0, np.cumsum(self.history.trained))[self.history.starts])
-        spread = np.cov(self.user_table, rowvar=False, aweights=counts, bias=True)
-        return self.user_table.mean(axis=0, dtype=np.float64), spread
+
+def load_factorization(folder: ModelFolder) -> Factorization:
+    """The model in a folder or an export, as the kind that its feedback calls for."""
+    with as_damage(folder.path / DESCRIPTION):
+        tables = exported_arrays(folder, (USER, ITEM)) if folder.export else folder.weights()
+        spec, history = folder.spec, History.read(folder.file(HISTORY))
+        if spec.feedback == "implicit":
+            return ImplicitModel(spec, tables, history)
+        if not spec.ranking:
+            return RatingModel(spec, tables, history)
+        with np.load(folder.file(RANKING)) as arrays:
+            ranking = RankingFactors(arrays["users"], arrays["items"], *spec.ranking)
+        return RatingModel(spec, tables, history, ranking)
 
 
 def _id_list(ids: Any) -> list[str]:
-    return [id_text(one) for one in ([ids] if np.isscalar(ids) else ids)]
+    return list(map(id_text, [ids] if np.isscalar(ids) else ids))
 
 
 def _checked_values(ratings: Mapping[Any, float], low: float, high: float) -> np.ndarray:

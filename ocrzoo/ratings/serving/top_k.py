@@ -1,4 +1,4 @@
-"""Finding the highest scores in each row of a matrix, and scoring such lists."""
+"""Finding the highest scores in each row of a matrix, and measuring such top-k selections."""
 
 import numpy as np
 from scipy.sparse import csr_matrix
@@ -25,7 +25,7 @@ def best_columns(
     Raises SettingsError if `top` is not 1 or more.
     """
     if not isinstance(top, int | np.integer) or top < 1:
-        raise SettingsError(f"--top must be a whole number from 1 up, not {top!r}")
+        raise SettingsError(f"`top` (--top) must be a whole number from 1 up, not {top!r}")
     (count, width), top = scores.shape, min(top, scores.shape[1])
     scores[np.repeat(np.arange(count), np.diff(excluded.indptr)), excluded.indices] = _EXCLUDED
     if barred is not None:
@@ -35,8 +35,8 @@ def best_columns(
     groups = min(width, max(256, 8 * top))
     highest = scores[:, : width // groups * groups].reshape(count, -1, groups).max(axis=1)
     least = np.partition(highest, groups - top, axis=1)[:, groups - top, None]
-    found = np.flatnonzero(scores >= np.maximum(least, np.nextafter(_EXCLUDED, np.float32(0))))
-    rows, columns = np.divmod(found, width)
+    candidates = np.flatnonzero(scores >= np.maximum(least, np.nextafter(_EXCLUDED, np.float32(0))))
+    rows, columns = np.divmod(candidates, width)
     columns = columns[np.lexsort((-scores[rows, columns], rows))]
     places = np.arange(len(rows)) - np.searchsorted(rows, rows)
     best, kept = np.full((count, top), -1), places < top
@@ -45,11 +45,11 @@ def best_columns(
 
 
 def ranking_scores(hits: np.ndarray, relevant: np.ndarray, top: int) -> np.ndarray:
-    """Precision, recall and NDCG, (users, 3), from which places of each list were liked."""
+    """Precision, recall and NDCG, (users, 3), from which of each user's top items were liked."""
     discounts = 1 / np.log2(np.arange(max(hits.shape[1], min(top, relevant.max()))) + 2)
     ideal = np.cumsum(discounts)[np.minimum(relevant, len(discounts)) - 1]
-    found = hits.sum(axis=1)
-    return np.stack([found / top, found / relevant, hits @ discounts[: hits.shape[1]] / ideal], 1)
+    count = hits.sum(axis=1)
+    return np.stack([count / top, count / relevant, hits @ discounts[: hits.shape[1]] / ideal], 1)
 
 
 class Hits:
@@ -57,12 +57,9 @@ class Hits:
 
     def __init__(self, liked: Ratings, most: int) -> None:
         liked = liked[liked.users != UNKNOWN]
-        # A liked item that is unknown can never be listed, and still counts against recall.
+        # A liked item that is unknown can never be recommended, and still counts against recall.
         self._wanted = np.bincount(liked.users, minlength=len(liked.user_ids))
-        self._likes, self.users = (
-            liked[liked.items != UNKNOWN].matrix(),
-            np.flatnonzero(self._wanted),
-        )
+        self._likes, self.users = liked.known().matrix(), np.flatnonzero(self._wanted)
         if len(self.users) > most:
             self.users = np.sort(np.random.default_rng(0).choice(self.users, most, replace=False))
 
@@ -70,6 +67,6 @@ class Hits:
         return in_parts(self.users, self._likes.shape[1])
 
     def scores(self, users: np.ndarray, best: np.ndarray, top: int) -> np.ndarray:
-        """As `ranking_scores`, for these users' lists."""
+        """As `ranking_scores`, for the top items of these users."""
         hits = np.take_along_axis(self._likes[users].toarray(), best, axis=1) & (best >= 0)
         return ranking_scores(hits, self._wanted[users], top)

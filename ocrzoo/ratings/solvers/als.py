@@ -1,4 +1,4 @@
-"""The `als` solver: weighted least squares for implicit feedback, on the CPU."""
+"""The `als` solver: alternating least squares for implicit feedback, on the CPU."""
 
 from collections.abc import Callable, Iterator
 from typing import Any
@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from ocrzoo.ratings.serving.factorization import ITEM, USER
-from ocrzoo.ratings.solvers.least_squares import SWEEPS, PairOrder, sweep
+from ocrzoo.ratings.solvers.least_squares import ITERATIONS, PairOrder, iterate
 from ocrzoo.ratings.solvers.problem import ImplicitProblem, as_weights
 from ocrzoo.ratings.solvers.settings import RatingSettings
 from ocrzoo.ratings.solvers.solver import Solver
@@ -15,7 +15,7 @@ from ocrzoo.store.folder import Weights
 from ocrzoo.training.settings.resolved import Hardware
 from ocrzoo.training.task import Batch, Learner
 
-_UPDATE_SWEEPS = 3
+_UPDATE_ITERATIONS = 3
 
 
 class AlsSolver(Solver):
@@ -27,14 +27,14 @@ class AlsSolver(Solver):
         yield "warmup decay", "--solver als has no learning rate"
 
     def defaults(self, problem: Any, hardware: Hardware) -> dict[str, Any]:
-        return {"epochs": _UPDATE_SWEEPS if self.request.update else SWEEPS}
+        return {"epochs": _UPDATE_ITERATIONS if self.request.update else ITERATIONS}
 
     def learner(self, problem: Any, start: Weights, settings: RatingSettings) -> Learner:
         return AlsLearner(problem, start, settings.threads)
 
 
 class AlsLearner:
-    """A step is one sweep. Its result is the same for any number of threads."""
+    """A step is one iteration. Its result is the same for any number of threads."""
 
     def __init__(self, problem: ImplicitProblem, start: Weights, threads: int) -> None:
         self._sides = PairOrder(problem.ratings).rows(problem.weighted)
@@ -42,7 +42,7 @@ class AlsLearner:
         self.restore(start, 0)
 
     def step(self, batch: Batch, lr_scale: float) -> Callable[[], float]:
-        loss = sweep(self._tables, self._sides, self._threads) / len(batch[0])
+        loss = iterate(self._tables, self._sides, self._threads) / len(batch[0])
         return lambda: loss
 
     def wait(self) -> None:

@@ -1,5 +1,6 @@
 """The `bayes` solver: Gibbs sampling, with the priors and the noise learned from the ratings.
 
+The method is Bayesian probabilistic matrix factorization (Salakhutdinov and Mnih, 2008).
 The model is the mean of the sampled rating matrices. That mean is kept as one factorization of
 twice as many factors as are sampled, so it fills the same block as the other solvers.
 """
@@ -23,7 +24,7 @@ from ocrzoo.store.folder import Weights
 from ocrzoo.training.settings.resolved import Hardware
 from ocrzoo.training.task import Batch, Learner
 
-_BURN_IN = 10  # sweeps that the mean leaves out
+_BURN_IN = 10  # iterations that the mean leaves out
 
 
 class BayesSolver(Solver):
@@ -42,10 +43,10 @@ class BayesSolver(Solver):
             raise SettingsError(f"--solver bayes takes a --factor-size up to {MAX_BAYES_RANK}")
 
     def defaults(self, problem: Problem, hardware: Hardware) -> dict[str, Any]:
-        # More ratings pin each sample more tightly to the last, so the chain needs more sweeps.
+        # More ratings pin each sample more tightly to the last, so the chain needs more iterations.
         count = len(problem.ratings)
-        sweeps = int(np.clip(320 * (count / 1e6) ** 0.25, 250, 400))
-        return {"factor_size": 16 if count < 500_000 else 32, "epochs": sweeps}
+        iterations = int(np.clip(320 * (count / 1e6) ** 0.25, 250, 400))
+        return {"factor_size": 16 if count < 500_000 else 32, "epochs": iterations}
 
     def learner(self, problem: Problem, start: Weights, settings: RatingSettings) -> Learner:
         return BayesLearner(problem, start, settings.seed, settings.threads)
@@ -60,7 +61,7 @@ class CompressedRows(NamedTuple):
 
 
 class BayesLearner:
-    """A step is one sweep. Its random numbers come from the seed and the step alone."""
+    """A step is one iteration. Its random numbers come from the seed and the step alone."""
 
     def __init__(self, problem: Problem, start: Weights, seed: int, threads: int) -> None:
         by_user = problem.ratings.matrix(problem.ratings.values)
@@ -69,30 +70,35 @@ class BayesLearner:
             for name, matrix in ((USER, by_user), (ITEM, by_user.tocsc()))
         }
         self._counts = {name: np.diff(rated.starts) for name, rated in self._rated.items()}
-        self._seed, self._threads, self._sweeps, self._precision = seed, Threads(threads), 0, 1.5
+        self._seed, self._threads, self._iterations, self._precision = (
+            seed,
+            Threads(threads),
+            0,
+            1.5,
+        )
         self._sample = dict(start)
         factors = start[USER].shape[1] - 1
         self._mean = {name: np.pad(table, ((0, 0), (factors, 0))) for name, table in start.items()}
 
     def step(self, batch: Batch, lr_scale: float) -> Callable[[], float]:
-        rng, count = rng_for(self._seed, Stream.SOLVER, self._sweeps), len(batch[0])
+        rng, count = rng_for(self._seed, Stream.SOLVER, self._iterations), len(batch[0])
         self._draw(USER, ITEM, rng)
         # Averaging the items' conditional means gives the same limit as their draws, sooner.
         expected, squares = self._draw(ITEM, USER, rng)
         self._precision = float(rng.gamma(1 + count / 2, 1 / (1 + squares / 2)))
-        self._sweeps += 1
-        # Later sweeps weigh a little more, since the chain is still settling.
-        share = 1.5 / (max(1, self._sweeps - _BURN_IN) + 0.5)
+        self._iterations += 1
+        # Later iterations weigh a little more, since the chain is still settling.
+        share = 1.5 / (max(1, self._iterations - _BURN_IN) + 0.5)
         self._mean = blend(
             self._mean, {USER: self._sample[USER], ITEM: expected}, share, self._counts
         )
         return lambda: squares / count
 
     def wait(self) -> None:
-        """A step is done when it returns."""
+        """A step is done when it rerotations."""
 
     def weights(self) -> Weights:
-        return dict(self._mean)  # a sweep makes new arrays, so these stay as they are
+        return dict(self._mean)  # an iteration makes new arrays, so these stay as they are
 
     def state(self) -> Weights:
         sample = {f"sample.{name}": table for name, table in self._sample.items()}
@@ -101,7 +107,7 @@ class BayesLearner:
     def restore(self, state: Weights, step: int) -> None:
         self._mean = {name: state[name] for name in self._mean}
         self._sample = {name: state[f"sample.{name}"] for name in self._sample}
-        self._precision, self._sweeps = float(state["precision"]), step
+        self._precision, self._iterations = float(state["precision"]), step
 
     def _draw(self, name: str, other: str, rng: np.random.Generator) -> tuple[np.ndarray, float]:
         """Sample one table given the other. Gives its conditional mean and the squared error."""
@@ -109,14 +115,13 @@ class BayesLearner:
         drawn = rng.standard_normal(centres.shape, np.float32)
         squares = np.zeros(len(centres))
 
-        def part(number: int) -> float:
+        def part(number: int) -> None:
             rows = np.arange(len(centres))
             rows = rows[rows // 16 % self._threads.count == number]
             rated, fixed = self._rated[name], self._sample[other]
             draw_rows(rows, rated, fixed, prior, self._precision, centres, drawn, squares)
-            return 0.0
 
-        self._threads.sum(part)
+        self._threads.map(part)
         self._sample[name] = drawn
         return centres, float(squares.sum())
 
@@ -137,8 +142,8 @@ def draw_prior(
     residuals = table - (design @ line).astype(np.float32)
     scatter = (residuals.T @ residuals).astype(np.float64) + 2 * line.T @ line + np.eye(size)
     precision = wishart.rvs(size + rows, np.linalg.inv(scatter), random_state=rng)
-    wobble = rng.standard_normal((2, size)) @ np.linalg.inv(np.linalg.cholesky(precision))
-    line += np.linalg.solve(np.linalg.cholesky(gram).T, wobble)
+    noise = rng.standard_normal((2, size)) @ np.linalg.inv(np.linalg.cholesky(precision))
+    line += np.linalg.solve(np.linalg.cholesky(gram).T, noise)
     return (design @ line).astype(np.float32), precision
 
 
@@ -161,14 +166,14 @@ def blend(mean: Weights, new: Weights, share: float, counts: dict[str, np.ndarra
         roots[name], inverses[name] = vectors * lengths, vectors / lengths
     left, singular, right = np.linalg.svd(roots[USER].T @ roots[ITEM])
     balance = (len(mean[USER]) / len(mean[ITEM])) ** 0.25  # so that all rows are alike in size
-    turns = {USER: left[:, :factors] * balance, ITEM: right[:factors].T / balance}
+    rotations = {USER: left[:, :factors] * balance, ITEM: right[:factors].T / balance}
     blended = {}
-    for name, turn in turns.items():
-        turned = joined[name] @ (inverses[name] @ turn * np.sqrt(singular[:factors])).astype(
+    for name, rotation in rotations.items():
+        rotated = joined[name] @ (inverses[name] @ rotation * np.sqrt(singular[:factors])).astype(
             np.float32
         )
         biases = (1 - share) * mean[name][:, -1:] + share * new[name][:, -1:]
-        blended[name] = np.concatenate([turned, biases], axis=1)
+        blended[name] = np.concatenate([rotated, biases], axis=1)
     return blended
 
 

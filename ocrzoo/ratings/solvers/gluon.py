@@ -9,6 +9,7 @@ import numpy as np
 
 from ocrzoo.backend.devices import backend_of, free_gpu_memory, sums_on_gpus
 from ocrzoo.backend.mxnet.contexts import single_threaded_contexts
+from ocrzoo.backend.types import Context
 from ocrzoo.errors import SettingsError
 from ocrzoo.limits import MAX_SERVED_BYTES, MAX_TABLE_NUMBERS
 from ocrzoo.models.mf import MatrixFactorization
@@ -120,7 +121,7 @@ class GluonSolver(Solver):
         problem: Problem,
         start: Weights,
         settings: RatingSettings,
-        contexts: Sequence[Any],
+        contexts: Sequence[Context],
         tuning: dict[str, Any],
     ) -> Learner:
         net, weights = _block(problem, settings), with_constants(start)

@@ -1,5 +1,6 @@
 """Alternating least squares for the loss of `weighting`, by conjugate gradients.
 
+The method is that of Takács, Pilászy and Tikk (2011), with a preconditioner of its own.
 Every row's equations hold the same Gram matrix of the other table. So both tables are first
 rotated until that matrix is diagonal, which changes no score. A step of conjugate gradients then
 costs only the row's own pairs, and the diagonal is so good a preconditioner that two steps suffice.
@@ -17,7 +18,7 @@ from ocrzoo.ratings.data.arrays import Ratings
 from ocrzoo.ratings.solvers.threads import Threads
 from ocrzoo.ratings.weighting import Weighted
 
-SWEEPS = 8  # of a whole fit
+ITERATIONS = 8  # of a whole fit
 _STEPS = 2
 _PART = 512  # rows; the parts do not depend on the number of threads, and so no result does
 
@@ -42,18 +43,18 @@ class PairOrder:
     def rows(self, weighted: Weighted) -> list[Rows]:
         confidence, targets = weighted.confidence, weighted.targets
         return [
-            Rows(own.indptr, own.indices, confidence[own.data], targets[own.data], penalties)
-            for own, penalties in zip(self._sides, weighted.penalties, strict=True)
+            Rows(side.indptr, side.indices, confidence[side.data], targets[side.data], penalties)
+            for side, penalties in zip(self._sides, weighted.penalties, strict=True)
         ]
 
 
-def sweep_cost(pairs: Ratings, factors: int) -> float:
-    """About the seconds that a sweep takes on one core. Unlike a clock, it is repeatable."""
+def iteration_cost(pairs: Ratings, factors: int) -> float:
+    """About the seconds that an iteration takes on one core. Unlike a clock, it is repeatable."""
     rows = len(pairs.user_ids) + len(pairs.item_ids)
     return 1e-10 * (rows + 20 * factors) * factors**2 + len(pairs) * (1.8e-9 * factors + 8e-8)
 
 
-def sweep(tables: list[np.ndarray], sides: list[Rows], threads: Threads) -> float:
+def iterate(tables: list[np.ndarray], sides: list[Rows], threads: Threads) -> float:
     """Improve the users' table and then the items', in place. Gives the loss."""
     users, items = tables
     _improve(users, items, sides[0], threads)
@@ -67,8 +68,8 @@ def _improve(table: np.ndarray, fixed: np.ndarray, rows: Rows, threads: Threads)
             work, [slice(at, min(at + size, count)) for at in range(0, count, size)]
         )
 
-    def rotate(own: np.ndarray, part: slice) -> None:
-        own[part] = own[part] @ rotation
+    def rotate(array: np.ndarray, part: slice) -> None:
+        array[part] = array[part] @ rotation
 
     def solve(part: slice) -> float:
         rotate(table, part)
@@ -100,15 +101,15 @@ def solve_rows(
     work = np.empty((5, size), np.float32)
     diagonal, inverse, residual, direction, product = work[0], work[1], work[2], work[3], work[4]
     for row in range(first, stop):
-        own, begin, end = table[row], rows.starts[row], rows.starts[row + 1]
-        crowding = float32(1) + rows.confidence[begin:end].sum() / float32(len(fixed))
+        factors, begin, end = table[row], rows.starts[row], rows.starts[row + 1]
+        mean_weight = float32(1) + rows.confidence[begin:end].sum() / float32(len(fixed))
         penalty, length, cost = rows.penalties[row], float32(0), float32(0)
         for k in range(size):
             diagonal[k] = penalty + gram[k]
-            inverse[k] = float32(1) / (penalty + crowding * gram[k])
-            residual[k] = diagonal[k] * own[k]
-            cost += residual[k] * own[k]
-        loss += cost + _add_pairs(residual, own, rows, begin, end, fixed, float32(1))
+            inverse[k] = float32(1) / (penalty + mean_weight * gram[k])
+            residual[k] = diagonal[k] * factors[k]
+            cost += residual[k] * factors[k]
+        loss += cost + _add_pairs(residual, factors, rows, begin, end, fixed, float32(1))
         for k in range(size):
             direction[k] = inverse[k] * residual[k]
             length += direction[k] * residual[k]
@@ -124,14 +125,14 @@ def solve_rows(
             step = before / curvature
             loss -= step * before
             for k in range(size):
-                own[k] -= step * direction[k]
+                factors[k] -= step * direction[k]
                 residual[k] -= step * product[k]
                 length += inverse[k] * residual[k] * residual[k]
             kept = length / before
             for k in range(size):
                 direction[k] = inverse[k] * residual[k] + kept * direction[k]
         for k in range(size):  # unused factors decay, and would become slow subnormal numbers
-            own[k] = own[k] if abs(own[k]) > float32(1e-12) else float32(0)
+            factors[k] = factors[k] if abs(factors[k]) > float32(1e-12) else float32(0)
     return loss
 
 

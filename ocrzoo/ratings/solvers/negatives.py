@@ -1,4 +1,4 @@
-"""The `gluon` solver for implicit feedback: the loss of `weighting`, with sampled negatives.
+"""The `gluon` solver for implicit feedback: the loss of `weighting`, with in-batch negatives.
 
 A batch is a random sample of the pairs that occurred. Its first items are the negatives of all its
 users, and its first users those of all its items. So a step touches only the rows of its pairs. A
@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from ocrzoo.backend.types import Array, Operators
 from ocrzoo.ratings.solvers.gluon import GluonSolver
 from ocrzoo.ratings.solvers.gradient import RowGradient
 from ocrzoo.ratings.solvers.problem import ImplicitProblem
@@ -50,7 +51,7 @@ class PairBatches(Batches):
     """The pairs are shuffled anew for every epoch, so that each meets other negatives."""
 
     def __init__(self, problem: ImplicitProblem, settings: RatingSettings) -> None:
-        shares = [1 / np.maximum(own, 1).astype(np.float32) for own in problem.ratings.counts()]
+        shares = [1 / np.maximum(side, 1).astype(np.float32) for side in problem.ratings.counts()]
         sides = zip(problem.weighted.penalties, shares, strict=True)
         super().__init__(problem, settings, [np.stack([p * share, share], 1) for p, share in sides])
         self._weighted = problem.weighted
@@ -59,8 +60,8 @@ class PairBatches(Batches):
         epoch, place = divmod(number, self.epoch_steps)
         chosen = self._order(epoch)[place :: self.epoch_steps]
         users, items = self._ratings.users[chosen], self._ratings.items[chosen]
-        own = self._weighted.confidence[chosen], self._weighted.targets[chosen]
-        return users, items, *own, self._by_row[0][users], self._by_row[1][items]
+        weights = self._weighted.confidence[chosen], self._weighted.targets[chosen]
+        return users, items, *weights, self._by_row[0][users], self._by_row[1][items]
 
     def _shuffle(self, epoch: int) -> np.ndarray:
         return rng_for(self._seed, Stream.ORDER, epoch).permutation(len(self._ratings))
@@ -79,18 +80,18 @@ class NegativesGradient(RowGradient):
 
     def hybrid_forward(
         self,
-        F: Any,
-        user: Any,
-        item: Any,
-        loss_weights: Any,
-        confidence: Any,
-        target: Any,
-        *shares: Any,
-    ) -> Any:
-        def column(values: Any) -> Any:
+        F: Operators,
+        user: Array,
+        item: Array,
+        loss_weights: Array,
+        confidence: Array,
+        target: Array,
+        *shares: Array,
+    ) -> Array:
+        def column(values: Array) -> Array:
             return F.reshape(values, (-1, 1))
 
-        def first(values: Any) -> Any:
+        def first(values: Array) -> Array:
             return F.slice(values, 0, NEGATIVES)
 
         error = (
@@ -103,21 +104,19 @@ class NegativesGradient(RowGradient):
             F.broadcast_not_equal(places, F.transpose(first(places))), F.reshape(counts, (1, -1))
         )
         others = F.broadcast_div(others * self._pairs, F.sum(others, 1, keepdims=True) + 1e-6)
-        amounts, sides = (
-            column(loss_weights) * (2 / self._mean_weight),
-            [F.split(own, 2) for own in shares],
-        )
+        amounts = column(loss_weights) * (2 / self._mean_weight)
+        sides = [F.split(side, 2) for side in shares]
         gradients = []
-        for own, other, (penalty, share), (_, other_share) in zip(
+        for rows, other, (penalty, share), (_, other_share) in zip(
             (user, item), (item, user), sides, sides[::-1], strict=True
         ):
             negatives = first(other)
-            scores = F.dot(own, negatives, transpose_b=True) * others
+            scores = F.dot(rows, negatives, transpose_b=True) * others
             scores = F.broadcast_mul(scores, share * amounts)
             push = F.dot(scores, F.broadcast_mul(negatives, first(other_share)))
             gradients.append(
                 push
                 + F.broadcast_mul(other, slope * amounts)
-                + F.broadcast_mul(own, penalty * amounts)
+                + F.broadcast_mul(rows, penalty * amounts)
             )
         return (1 + confidence) * F.square(error) * loss_weights / self._mean_weight, *gradients

@@ -10,6 +10,7 @@ from ocrzoo.backend.kernels import kernel, prefetch
 from ocrzoo.backend.mxnet.contexts import single_threaded_contexts
 from ocrzoo.backend.mxnet.engine import queue_operator
 from ocrzoo.backend.mxnet.transfer import HostView, host_matrix, to_device
+from ocrzoo.backend.types import Block, Context, NDArray
 from ocrzoo.ratings.solvers.gradient import TableObjective
 from ocrzoo.ratings.solvers.settings import RatingSettings
 from ocrzoo.store.folder import Weights
@@ -24,7 +25,7 @@ class TwoCoreLearner(GluonLearner):
 
     def __init__(
         self,
-        net: Any,
+        net: Block,
         weights: Weights,
         objective: TableObjective,
         settings: RatingSettings,
@@ -59,7 +60,7 @@ class GroupAdaGradLearner(GluonLearner):
         pairs = zip(self._arrays[0], self._updaters[0].states.values(), strict=True)
         self._views = [(HostView(table), HostView(history)) for table, history in pairs]
 
-    def _gradient(self, part: Batch, context: Any) -> Any:
+    def _gradient(self, part: Batch, context: Context) -> NDArray:
         inputs = (to_device(array, context) for array in part)
         errors, *self._row_gradients = self._objective.row_gradients(*inputs)
         self._ids = part[1:3]

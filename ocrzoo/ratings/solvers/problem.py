@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -40,10 +40,7 @@ class Problem:
         centred = ratings.values - np.float32(mean)
         scale = float(np.sqrt(np.mean(np.square(centred), dtype=np.float64))) or 1.0
         centred /= np.float32(scale)
-        standard = Ratings(
-            ratings.user_ids, ratings.item_ids, ratings.users, ratings.items, centred
-        )
-        return cls(standard, mean, scale)
+        return cls(replace(ratings, values=centred, times=None), mean, scale)
 
     def default_penalty(self) -> float:
         """Proportional to the largest singular value that noise alone would give these ratings."""
@@ -116,7 +113,7 @@ class ImplicitProblem(Problem):
 
 def start_factors(pairs: Ratings, factors: int, rng: np.random.Generator) -> list[np.ndarray]:
     """Small random factors of the users and of the items."""
-    tables = [rng.random((len(own), factors), np.float32) for own in pairs.counts()]
+    tables = [rng.random((len(side), factors), np.float32) for side in pairs.counts()]
     for table, counts in zip(tables, pairs.counts(), strict=True):
         table -= 0.5
         table *= (0.3 * factors**-0.5 * (counts > 0)).astype(np.float32)[:, None]
@@ -125,4 +122,6 @@ def start_factors(pairs: Ratings, factors: int, rng: np.random.Generator) -> lis
 
 def as_weights(factors: Sequence[np.ndarray]) -> Weights:
     """The block's tables, from the factors of the users and of the items."""
-    return dict(zip((USER, ITEM), (np.pad(own, ((0, 0), (0, 1))) for own in factors), strict=True))
+    return dict(
+        zip((USER, ITEM), (np.pad(side, ((0, 0), (0, 1))) for side in factors), strict=True)
+    )

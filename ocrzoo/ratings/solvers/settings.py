@@ -2,9 +2,7 @@
 
 from dataclasses import dataclass
 
-from ocrzoo.ratings.request import RatingRequest
-from ocrzoo.ratings.solvers.problem import Problem
-from ocrzoo.training.settings.resolved import Hardware, Settings
+from ocrzoo.training.settings.resolved import Settings
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -13,13 +11,3 @@ class RatingSettings(Settings):
 
     factor_size: int
     use_dense: bool
-
-
-def resolve(request: RatingRequest, problem: Problem, hardware: Hardware) -> RatingSettings:
-    """Make every choice that the request leaves open. Most defaults are the solver's."""
-    defaults = {"workers": 0, "threads": min(hardware.cores, 8), "momentum": 0.9, "decay": 0.7}
-    defaults["adapt_threads"] = request.threads is None
-    defaults |= request.make_solver().defaults(problem, hardware)
-    if request.has_budget:
-        del defaults["epochs"]
-    return RatingSettings.of(request, defaults)

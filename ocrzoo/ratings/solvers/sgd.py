@@ -1,16 +1,16 @@
-"""The `sgd` solver: one fused update for each rating, on the CPU."""
+"""The `sgd` solver: stochastic gradient descent on a biased factorization, on the CPU.
+
+Threads share the work as in DSGD (Gemulla, Nijkamp, Haas and Sismanis, 2011).
+"""
 
 from collections.abc import Callable
 from functools import partial
 from typing import Any
 
 import numpy as np
-from llvmlite import ir
-from numba import float32, types, uint32, uint64
-from numba.core import cgutils
-from numba.extending import intrinsic
+from numba import float32, uint32, uint64
 
-from ocrzoo.backend.kernels import kernel
+from ocrzoo.backend.kernels import kernel, prefetch
 from ocrzoo.ratings.serving.factorization import ITEM, USER
 from ocrzoo.ratings.solvers.problem import Penalties, Problem
 from ocrzoo.ratings.solvers.settings import RatingSettings
@@ -67,7 +67,7 @@ class SgdLearner:
                 errors += descend(*tables, self._factors, *part, self._lr * lr_scale)
             return errors
 
-        total = sum(self._threads.sum(partial(run, turn)) for turn in range(count))
+        total = sum(sum(self._threads.map(partial(run, turn))) for turn in range(count))
         return lambda: total / len(batch[0])
 
     def wait(self) -> None:
@@ -84,10 +84,8 @@ class SgdLearner:
 
     def restore(self, state: Weights, step: int) -> None:
         for name, table in self._tables.items():
-            table[:, : self._factors], table[:, _BIAS_COLUMN] = (
-                state[name][:, :-1],
-                state[name][:, -1],
-            )
+            table[:, : self._factors] = state[name][:, :-1]
+            table[:, _BIAS_COLUMN] = state[name][:, -1]
 
 
 def _aligned_rows(rows: int, columns: int) -> np.ndarray:
@@ -118,19 +116,6 @@ def into_blocks(
     return starts, ordered[0], ordered[1], ratings
 
 
-@intrinsic
-def _prefetch(typing_context: Any, address: Any) -> Any:
-    """Ask the CPU for a cache line that is about to be written."""
-
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        word, pointer = ir.IntType(32), ir.IntType(8).as_pointer()
-        kind = ir.FunctionType(ir.VoidType(), [pointer, word, word, word])
-        call = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
-        builder.call(call, [builder.inttoptr(arguments[0], pointer), word(1), word(3), word(1)])
-
-    return types.void(types.uint64), generate
-
-
 @kernel
 def descend(
     user_table: np.ndarray,
@@ -149,8 +134,8 @@ def descend(
     for n in range(len(values)):
         later = min(n + _AHEAD, len(values) - 1)
         for line in range(uint64(0), width, uint64(_LINE)):
-            _prefetch(p.ctypes.data + uint64(4) * (uint64(users[later]) * width + line))
-            _prefetch(q.ctypes.data + uint64(4) * (uint64(items[later]) * width + line))
+            prefetch(p.ctypes.data + uint64(4) * (uint64(users[later]) * width + line))
+            prefetch(q.ctypes.data + uint64(4) * (uint64(items[later]) * width + line))
         u, i = uint64(users[n]) * width, uint64(items[n]) * width
         product = float32(0)
         for k in range(uint64(factors)):

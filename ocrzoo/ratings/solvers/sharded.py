@@ -1,13 +1,13 @@
 """Tables that live on the servers. A worker pulls and pushes only the rows of its batch."""
 
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any
 
 import numpy as np
 
 from ocrzoo.backend.mxnet import autograd, nd
 from ocrzoo.backend.mxnet.contexts import replica_contexts
 from ocrzoo.backend.mxnet.transfer import to_device
+from ocrzoo.backend.types import Context, NDArray
 from ocrzoo.ratings.serving.factorization import ITEM, USER
 from ocrzoo.ratings.solvers.gradient import RowGradient
 from ocrzoo.store.folder import Weights
@@ -30,7 +30,7 @@ class ShardedLearner:
         start: Weights,
         shapes: Sequence[tuple[int, int]],
         settings: Settings,
-        contexts: Sequence[Any],
+        contexts: Sequence[Context],
         tuning: Mapping[str, float],
         gradient: RowGradient,
     ) -> None:
@@ -67,7 +67,7 @@ class ShardedLearner:
                 rows = list(map(nd.take, copies[-1], inputs[:2]))
             losses.append(self._gradient.backward(rows, *inputs[2:]))
         grads = [
-            [_sparse(own[key].grad, numbers[key], self._shapes[key]) for own in copies]
+            [_sparse(copy[key].grad, numbers[key], self._shapes[key]) for copy in copies]
             for key in _KEYS
         ]
         self._group.store.push(_KEYS, grads)
@@ -94,11 +94,11 @@ class ShardedLearner:
     def restore(self, state: Weights, step: int) -> None:
         self._start = {name: state[name] for name in _NAMES}
 
-    def _pull(self, keys: list[int], rows: list[Any]) -> list[Any]:
+    def _pull(self, keys: list[int], rows: list[NDArray]) -> list[NDArray]:
         arrays = [nd.sparse.zeros("row_sparse", self._shapes[key]) for key in keys]
         self._group.store.row_sparse_pull(keys, arrays, row_ids=rows)
         return arrays
 
 
-def _sparse(data: Any, rows: Any, shape: tuple[int, int]) -> Any:
+def _sparse(data: NDArray, rows: NDArray, shape: tuple[int, int]) -> NDArray:
     return nd.sparse.row_sparse_array((data, rows), shape, ctx=data.context)

@@ -11,6 +11,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
+from ocrzoo.backend.types import Context
 from ocrzoo.errors import SettingsError
 from ocrzoo.ratings.request import RatingRequest
 from ocrzoo.ratings.solvers.problem import Problem
@@ -18,17 +19,18 @@ from ocrzoo.ratings.solvers.settings import RatingSettings
 from ocrzoo.seeds import Stream, rng_for
 from ocrzoo.store.folder import Weights
 from ocrzoo.system.machine import available_memory
+from ocrzoo.training.distributed.workers import WorkerGroup
 from ocrzoo.training.settings.resolved import Hardware
 from ocrzoo.training.task import WHOLE, Batch, Learner, Shard
 
 
 @dataclass(frozen=True)
 class Solver(ABC):
-    """One way of fitting the tables. To add one, subclass this and list it in `family.SOLVERS`."""
+    """One way of fitting the tables. To add one, subclass this and list it in `choice.SOLVERS`."""
 
     request: RatingRequest
-    contexts: Sequence[Any] = ()
-    group: Any = None  # the WorkerGroup of a distributed run
+    contexts: Sequence[Context]
+    group: WorkerGroup | None = None
 
     refused: ClassVar[tuple[str, ...]] = ("use_dense", "optimizer")  # it is an error to set these
     copies = 4  # of the tables, which training holds in memory
@@ -56,6 +58,16 @@ class Solver(ABC):
         for name in filter(vars(self.request).get, self.refused):
             raise SettingsError(f"--{name.replace('_', '-')} does not apply to {flag}")
 
+    def settings(self, problem: Problem) -> RatingSettings:
+        """Make every choice that the request leaves open."""
+        hardware = Hardware.of(self.contexts)
+        defaults = {"workers": 0, "threads": min(hardware.cores, 8), "momentum": 0.9, "decay": 0.7}
+        defaults["adapt_threads"] = self.request.threads is None
+        defaults |= self.defaults(problem, hardware)
+        if self.request.has_budget:
+            del defaults["epochs"]
+        return RatingSettings.of(self.request, defaults)
+
     def check_memory(self, settings: RatingSettings, users: int, items: int) -> None:
         """Raise SettingsError if the tables would not fit. It runs before any is made."""
         refuse_large_tables(settings, users, items, self.copies, available_memory())
@@ -76,7 +88,8 @@ def refuse_large_tables(
     settings: RatingSettings, users: int, items: int, copies: int, free: int, place: str = ""
 ) -> None:
     """Raise SettingsError if so many copies of the tables take more than the `free` bytes."""
-    if (size := (users + items) * (settings.factor_size + 1) * 4) * copies > free:
+    size = (users + items) * (settings.factor_size + 1) * 4
+    if size * copies > free:
         raise SettingsError(
             f"the tables of {users:,} users and {items:,} items take {size / 1e9:,.1f} GB, "
             f"and training takes {size * copies / 1e9:,.1f} GB, "

@@ -18,9 +18,6 @@ class Threads:
         others = [self._pool.submit(part, number) for number in range(1, self.count)]
         return [part(0), *(other.result() for other in others)]
 
-    def sum(self, part: Callable[[int], float]) -> float:
-        return sum(self.map(part))
-
     def each(self, work: Callable[[Any], T], parts: Sequence[Any]) -> list[T]:
         """A thread takes the next part when it is free, so a busy core holds nobody up."""
         waiting = iter(list(enumerate(parts)))

@@ -12,6 +12,7 @@ from ocrzoo.backend.pytorch import TorchContext
 from ocrzoo.backend.pytorch.device import as_tensor
 from ocrzoo.backend.pytorch.graph import TorchGraph
 from ocrzoo.backend.pytorch.operators import Pass
+from ocrzoo.backend.types import Block
 from ocrzoo.ratings.solvers.gradient import RowGradient
 from ocrzoo.ratings.solvers.settings import RatingSettings
 from ocrzoo.store.folder import Weights
@@ -24,7 +25,7 @@ class TorchTableLearner(TorchLearner):
 
     def __init__(
         self,
-        net: Any,
+        net: Block,
         weights: Weights,
         gradient: RowGradient,
         settings: RatingSettings,
@@ -46,7 +47,7 @@ class TorchTableLearner(TorchLearner):
         graph = self._graph
         columns = [as_tensor(np.concatenate([part[side] for part in parts])) for side in (1, 2)]
         ids = [column.long() for column in self._devices[0].upload(columns)]
-        rows = [table.index_select(0, own) for table, own in zip(self._tables, ids, strict=True)]
+        rows = [table.index_select(0, side) for table, side in zip(self._tables, ids, strict=True)]
 
         def gradient(number: int) -> list[Tensor]:
             device, (loss_weights, _, _, *rest) = self._devices[number], parts[number]

@@ -1,49 +1,39 @@
-"""Filling in what a request leaves open (the feedback and the solver), and opening its parent."""
+"""Completing a request with its solver, and with what the model of --init or --update fixes."""
 
 import logging
+from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
+from ocrzoo.backend.types import Context
 from ocrzoo.errors import SettingsError
 from ocrzoo.ratings.data.split import Data
-from ocrzoo.ratings.data.tables.reading import Layout, find_feedback
 from ocrzoo.ratings.request import RatingRequest
-from ocrzoo.ratings.serving.recommender import Recommender
+from ocrzoo.ratings.serving.factorization import Factorization
+from ocrzoo.ratings.serving.recommender import load_factorization
+from ocrzoo.ratings.solvers.choice import make_solver
 from ocrzoo.store.folder import ModelFolder
 from ocrzoo.training.settings.options import unused_settings
-from ocrzoo.training.settings.resolved import Hardware
 
 log = logging.getLogger(__name__)
 
 _KINDS = {"ratings": "ratings", "implicit": "implicit feedback"}
 
 
-def complete(request: RatingRequest, contexts: list[Any]) -> tuple[RatingRequest, Any]:
-    """The request with its feedback and solver, and the `Recommender` that it starts from, if any.
-
-    Raises SettingsError for settings that do not go together.
-    """
-    parent, already_said = None, set(unused_settings(request))
-    if request.update or (request.init and not request.resume):
-        request, parent = _with_parent(request)
-    if not request.feedback:
-        table = request.data, request.columns, request.sep, request.time_column
-        feedback = "ratings" if request.data is None else find_feedback(*table)
-        request = replace(request, feedback=feedback)
-    if not request.solver:
-        for_gluon = request.distributed or request.use_dense or request.optimizer or request.lr
-        is_plain = Hardware.of(contexts).one_cpu and not (for_gluon or request.batch_size)
-        solver = "als" if request.feedback == "implicit" and is_plain else "gluon"
-        request = replace(request, solver=solver)
-    request.make_solver(contexts).check()
-    for sentence in () if request.resume else unused_settings(request):
-        if sentence not in already_said:
+def with_solver(
+    request: RatingRequest, contexts: list[Context], default: str, unused: Iterable[tuple[str, str]]
+) -> RatingRequest:
+    """Check the solver, and warn of what it ignores and of `unused`, as in `Request.unused`."""
+    request = replace(request, solver=request.solver or default)
+    solver = make_solver(request, contexts)
+    solver.check()
+    if not request.resume:  # a resumed run's defaults are filled in, and would look like choices
+        for sentence in unused_settings(request, [*solver.unused(), *unused]):
             log.warning("%s", sentence)
-    return request, parent
+    return request
 
 
-def noting_overlap(data: Data, parent: Recommender | None, name: str | None) -> Data:
+def noting_overlap(data: Data, parent: Factorization | None, name: str | None) -> Data:
     """The data, with a title that says if the model of --init has seen what is held out."""
     seen = parent and parent.trained_on(data.held.in_rows_of(parent.users, parent.items)).sum()
     if not seen:
@@ -52,25 +42,21 @@ def noting_overlap(data: Data, parent: Recommender | None, name: str | None) -> 
     return data._replace(title=f"{data.title}; {note}")
 
 
-def _with_parent(request: RatingRequest) -> tuple[RatingRequest, Recommender]:
+def with_parent(request: RatingRequest) -> tuple[RatingRequest, Factorization]:
+    """The request with the factor size and the feedback of its parent model, and that model."""
     name = request.update or request.init or ""
     flag, folder = f"--{'update' if request.update else 'init'} {name}", ModelFolder.open(name)
     if folder.spec.architecture != request.model:
         raise SettingsError(f"{flag} is not an {request.model} model")
     if request.update:
         _check_update(request, folder)
-    if request.feedback not in (None, feedback := folder.spec.feedback):
+    feedback = folder.spec.feedback
+    if request.feedback not in (None, feedback):
         raise SettingsError(f"{flag} is a model of {_KINDS[feedback]}, and cannot learn otherwise")
     factors = folder.spec.arguments["factors"]
     if request.tune or request.factor_size not in (None, factors):
         raise SettingsError(f"{flag} fixes the factors at {factors}: drop --factor-size and --tune")
-    if feedback == "implicit" and request.data is not None:
-        earlier = Layout(folder.spec.columns, folder.spec.time_column)
-        given = Layout(request.columns, request.time_column)
-        request = replace(
-            request, **given.filled_from(earlier, request.data, request.sep)._asdict()
-        )
-    return replace(request, factor_size=factors, feedback=feedback), Recommender.load(folder)
+    return replace(request, factor_size=factors, feedback=feedback), load_factorization(folder)
 
 
 def _check_update(request: RatingRequest, folder: ModelFolder) -> None:

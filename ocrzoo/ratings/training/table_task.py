@@ -4,16 +4,18 @@ from typing import Any
 
 import numpy as np
 
+from ocrzoo.backend.types import Context
 from ocrzoo.ratings.data.arrays import UNKNOWN
 from ocrzoo.ratings.data.split import Data
 from ocrzoo.ratings.request import RatingRequest
 from ocrzoo.ratings.serving.factorization import ITEM, USER, Factorization
+from ocrzoo.ratings.solvers.choice import make_solver
 from ocrzoo.ratings.solvers.problem import Problem
-from ocrzoo.ratings.solvers.settings import RatingSettings, resolve
-from ocrzoo.ratings.solvers.solver import Solver
+from ocrzoo.ratings.solvers.settings import RatingSettings
 from ocrzoo.seeds import Stream, rng_for
+from ocrzoo.store.folder import Weights
 from ocrzoo.training.distributed.workers import WorkerGroup
-from ocrzoo.training.settings.resolved import Hardware
+from ocrzoo.training.loop import Loop, Record
 from ocrzoo.training.task import Learner, Source, Task
 
 
@@ -25,7 +27,7 @@ class TableTask(Task):
     def __init__(
         self,
         request: RatingRequest,
-        contexts: list[Any],
+        contexts: list[Context],
         data: Data,
         problem: Problem,
         parent: Factorization | None,
@@ -35,10 +37,10 @@ class TableTask(Task):
         self._data, self._problem, self._parent = data, problem, parent
         self.tuning, self.fingerprint = tuning, data.fingerprint
         self.holds_weights = not group or group.leads or group.fills or request.use_dense
-        self.solver: Solver = request.make_solver(contexts, group)
+        self.solver = make_solver(request, contexts, group)
         if not request.use_dense:
             self.compute_advice = self.solver.compute_advice
-        self.settings = resolve(request, problem, Hardware.of(contexts))
+        self.settings = self.solver.settings(problem)
         if self.holds_weights:
             rows = len(data.train.user_ids), len(data.train.item_ids)
             self.solver.check_memory(self.settings, *rows)
@@ -48,7 +50,8 @@ class TableTask(Task):
     def learner(self) -> Learner:
         rng, pairs = rng_for(self.settings.seed, Stream.WEIGHTS), self._data.train
         start = self._problem.start(self.settings.factor_size, rng) if self.holds_weights else {}
-        if (parent := self._parent) and start:
+        parent = self._parent
+        if parent and start:
             for name, table, rows in (
                 (USER, parent.user_table, parent.users.rows(pairs.user_ids.names)),
                 (ITEM, parent.item_table, parent.items.rows(pairs.item_ids.names)),
@@ -56,6 +59,12 @@ class TableTask(Task):
                 start[name][rows != UNKNOWN] = self._inherited(table[rows[rows != UNKNOWN]], parent)
         self._parent = None  # its tables are no longer needed
         return self.solver.learner(self._problem, start, self.settings)
+
+    def fit_quietly(self) -> tuple[Weights, float | None]:
+        """Train without logs or checkpoints. Gives the best weights and their validation error."""
+        loop = Loop(self, self.learner(), Record(), {})
+        loop.run(lambda: None, lambda: False, quiet=True)
+        return loop.best, loop.record.best_error
 
     def _inherited(self, rows: np.ndarray, parent: Factorization) -> np.ndarray:
         """A copy of some of the parent's rows, as this task's tables should begin with them."""

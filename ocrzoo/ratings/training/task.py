@@ -1,180 +1,27 @@
-"""Matrix factorization as the training loop sees it."""
+"""From a request to the task for its kind of feedback."""
 
-from __future__ import annotations
+from dataclasses import replace
 
-import dataclasses
-import logging
-import math
-import time
-from collections.abc import Callable, Mapping
-from functools import partial
-from pathlib import Path
-from typing import Any
-
-import numpy as np
-
-from ocrzoo.io.atomic import Writer
-from ocrzoo.ratings.data.split import Data, DataOptions, load_data
+from ocrzoo.backend.types import Context
+from ocrzoo.ratings.data.split import DataOptions
 from ocrzoo.ratings.request import RatingRequest
-from ocrzoo.ratings.serving.evaluation import errors, measure
-from ocrzoo.ratings.serving.factorization import HISTORY, ITEM, USER, Factorization, History, scores
-from ocrzoo.ratings.serving.ranker import RANKING, Ranker
-from ocrzoo.ratings.serving.recommender import Recommender
-from ocrzoo.ratings.solvers.problem import Problem, fit_biases, with_constants
-from ocrzoo.ratings.spec import RatingSpec
-from ocrzoo.ratings.training.completion import complete, noting_overlap
-from ocrzoo.ratings.training.implicit.from_ratings import fit_ranker
+from ocrzoo.ratings.training.completion import with_parent
 from ocrzoo.ratings.training.implicit.planning import make_implicit_task
-from ocrzoo.ratings.training.implicit.task import ImplicitTask
+from ocrzoo.ratings.training.rating_task import make_rating_task
 from ocrzoo.ratings.training.table_task import TableTask
-from ocrzoo.ratings.training.tuning import Candidate, search, tuning_record, warn_of_short_search
-from ocrzoo.store.checkpoint import read_header
-from ocrzoo.store.folder import PARAMS, ModelFolder, Weights, write_params
 from ocrzoo.training.distributed.workers import WorkerGroup
-from ocrzoo.training.loop import Loop, Record
-
-log = logging.getLogger(__name__)
-
-# The fractions of a budget in seconds that one trial of --tune gets, and all of them together.
-_TRIAL_SHARE, _SEARCH_SHARE = 1 / 16, 3 / 4
 
 
 def make_task(
-    request: RatingRequest, contexts: list[Any], group: WorkerGroup | None = None
-) -> RatingTask | ImplicitTask:
+    request: RatingRequest, contexts: list[Context], group: WorkerGroup | None = None
+) -> TableTask:
     """Read the data and any earlier model, run any search for the settings, and give the task."""
-    request, parent = complete(request, contexts)
-    if request.feedback == "implicit":
-        return make_implicit_task(request, contexts, group, parent)
-    tuning = None
-    data = noting_overlap(load_data(DataOptions.of(vars(request))), parent, request.init)
-    if request.tune:
-        if request.resume:
-            tuning = read_header(Path(request.resume))["tuning"]
-        else:
-            request, tuning = _tune(request, contexts, data)
-        if request.val is None:
-            data = data._replace(train=data.everything)
-    return RatingTask(request, contexts, data, parent, group, tuning)
-
-
-class RatingTask(TableTask):
-    """The `training.task.Task` of every solver for ratings."""
-
-    unit = "ratings"
-
-    def __init__(
-        self,
-        request: RatingRequest,
-        contexts: list[Any],
-        data: Data,
-        parent: Recommender | None = None,
-        group: WorkerGroup | None = None,
-        tuning: dict[str, Any] | None = None,
-    ) -> None:
-        super().__init__(request, contexts, data, Problem.of(data.train), parent, group, tuning)
-        self._kind = "planted" if request.data is None else "table"
-        # The final fit of --tune has seen every rating, so the honest figures are the best trial's.
-        self._trial_metrics = tuning["metrics"] if tuning and request.val is None else {}
-        # Who rated what is random in generated ratings, so nothing can be learnt from it.
-        self._ranks = request.ranking and request.data is not None and not request.dummy_iter
-        self._ranker: Ranker | None = None
-        self.own_files: tuple[str, ...] = (HISTORY, RANKING) if self._ranks else (HISTORY,)
-        self._bounds = float(data.train.values.min()), float(data.train.values.max())
-
-    def validate(self, weights: Weights) -> dict[str, float]:
-        held, problem = self._data.held, self._problem
-        standard = scores(weights[USER], weights[ITEM], held.users, held.items)
-        predicted = np.clip(
-            problem.mean + problem.scale * standard.astype(np.float64), *self._bounds
-        )
-        return {"rmse": errors(predicted, held.values)["rmse"]}
-
-    def describe(self, weights: Weights) -> tuple[RatingSpec, Mapping[str, Writer]]:
-        params = partial(write_params, weights=with_constants(weights))
-        ranking = {RANKING: self._ranker.write} if self._ranker else {}
-        return self.spec(weights), {PARAMS: params, HISTORY: self.history().write, **ranking}
-
-    def finish(self, stop: Callable[[], bool]) -> bool:
-        """Learn the factors for lists."""
-        if self._ranks:
-            self._ranker = fit_ranker(self._problem.ratings, self.settings, stop)
-        return not (self._ranks and stop())
-
-    def score(self, folder: Path, quick: bool) -> tuple[dict[str, Any], Mapping[str, Writer]]:
-        if self._trial_metrics:
-            return self._trial_metrics, {}
-        recommender = Recommender.load(ModelFolder.open(folder))
-        return {"data": self._data.title, **measure(recommender, self._data.held)}, {}
-
-    def model(self, weights: Weights) -> Factorization:
-        """The finished model with these weights, without saving it."""
-        self.finish(lambda: False)
-        return Factorization(self.spec(weights), weights, self.history(), self._ranker)
-
-    def history(self) -> History:
-        seen, trained = self._data.everything, self._problem.ratings  # `seen` begins with these
-        matrix = seen.matrix(np.arange(len(seen)) < len(trained))
-        users, items = (own * np.float32(self._problem.scale) for own in fit_biases(trained, 0.0))
-        return History(matrix.indptr, matrix.indices, users, items, matrix.data)
-
-    def spec(self, weights: Weights) -> RatingSpec:
-        seen, trained = self._data.everything, len(self._data.train)
-        users, items, problem = seen.user_ids.names, seen.item_ids.names, self._problem
-        sizes = {"users": len(users), "items": len(items), "factors": weights[USER].shape[1] - 1}
-        arguments = {**sizes, "mean": problem.mean, "scale": problem.scale, "bounds": self._bounds}
-        rmse = (self._trial_metrics or self.validate(weights))["rmse"]
-        data = self._kind, self.fingerprint, trained, len(seen) - trained, "ratings"
-        ranking = (self._ranker.weighting, self._ranker.rule) if self._ranker else None
-        return RatingSpec(self.settings.model, arguments, users, items, rmse, *data, ranking)
-
-    def _inherited(self, rows: np.ndarray, parent: Factorization) -> np.ndarray:
-        """The rows on the scale of these ratings."""
-        ratio = parent.scale / self._problem.scale
-        shift = (parent.mean - self._problem.mean) / self._problem.scale
-        rows[:, :-1] *= ratio**0.5
-        rows[:, -1] = rows[:, -1] * ratio + shift / 2
-        return rows
-
-
-def _tune(
-    request: RatingRequest, contexts: list[Any], data: Data
-) -> tuple[RatingRequest, dict[str, Any]]:
-    """The request that does best on the held-out ratings, and the content of tuning.json."""
-    trials: list[dict[str, Any]] = []
-    left_out: list[Candidate] = []  # for lack of time
-    leader: list[Any] = []  # the best trial's task and weights
-    started, budget = time.perf_counter(), request.max_seconds
-    first = RatingTask(request, contexts, data)
-    # The final fit, on more ratings, keeps the defaults that the trials had.
-    filled = {key: first.settings.stored[key] for key, own in vars(request).items() if own is None}
-    base = dataclasses.replace(request, **filled)
-
-    def trial(candidate: Candidate) -> float:
-        if (
-            budget
-            and trials
-            and (time.perf_counter() - started) / budget + _TRIAL_SHARE > _SEARCH_SHARE
-        ):
-            left_out.append(candidate)
-            return math.inf
-        own = {**candidate._asdict(), "max_seconds": budget and budget * _TRIAL_SHARE}
-        task = RatingTask(dataclasses.replace(base, **own), contexts, data)
-        loop = Loop(task, task.learner(), Record(), {})
-        loop.run(lambda: None, lambda: False, quiet=True)
-        rmse = loop.record.best_error or 0.0
-        penalty = f", --wd {candidate.wd:g}" if candidate.wd is not None else ""
-        log.info("Tuning: --factor-size %d%s: RMSE %.4f", candidate.factor_size, penalty, rmse)
-        if all(rmse < earlier["rmse"] for earlier in trials):
-            leader[:] = task, loop.best
-        trials.append({**candidate._asdict(), "rmse": rmse})
-        return rmse
-
-    start, most = Candidate(first.settings.factor_size, base.wd), first.solver.most_tuned_factors
-    del first
-    best = dataclasses.replace(base, **search(start, filled, trial, most)._asdict())
-    if left_out:
-        warn_of_short_search(len(trials))
-    title = f"{data.title}; the best trial, before the fit on all ratings"
-    metrics = {"data": title, **measure(leader[0].model(leader[1]), data.held)}
-    return best, tuning_record(trials, metrics, time.perf_counter() - started)
+    parent = None
+    if request.update or (request.init and not request.resume):
+        request, parent = with_parent(request)
+    if not request.feedback:
+        options = DataOptions.of(vars(request))
+        feedback = "ratings" if request.data is None else options.reader(request.data).feedback()
+        request = replace(request, feedback=feedback)
+    make = make_implicit_task if request.feedback == "implicit" else make_rating_task
+    return make(request, contexts, group, parent)

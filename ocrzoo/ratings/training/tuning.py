@@ -1,11 +1,11 @@
-"""A search that changes the penalty and the number of factors in turn, while the error falls."""
+"""Coordinate search: the penalty and the factor size change in turn, while the error falls."""
 
 import functools
 import logging
 from collections.abc import Callable, Collection
 from typing import Any, NamedTuple
 
-from ocrzoo.errors import SettingsError
+from ocrzoo.errors import SettingsError, counted
 
 log = logging.getLogger(__name__)
 
@@ -47,7 +47,7 @@ def search(
 
 def warn_of_short_search(trials: int, settings: str = "the settings") -> None:
     log.warning(
-        f"--max-seconds ended the search for {settings} after {trials} trial{'s' * (trials > 1)}, "
+        f"--max-seconds ended the search for {settings} after {counted(trials, 'trial')}, "
         "so the model may be worse than it could be: allow more time, or give no limit"
     )
 

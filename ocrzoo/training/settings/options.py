@@ -7,7 +7,7 @@ import operator
 import os
 import reprlib
 import typing
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from types import NoneType, UnionType
 from typing import Any
@@ -99,10 +99,12 @@ def checked(kind: type[Request], values: Mapping[str, Any]) -> Request:
     return kind(**converted)
 
 
-def unused_settings(request: Request) -> Iterator[str]:
+def unused_settings(
+    request: Request, reasons: Iterable[tuple[str, str]] | None = None
+) -> Iterator[str]:
     """A sentence for each setting that the user gave, and that the run will not use."""
     fields = {field.name: field for field in dataclasses.fields(request)}
-    for keys, reason in request.unused():
+    for keys, reason in request.unused() if reasons is None else reasons:
         for key in keys.split():
             if getattr(request, key) != fields[key].default:
                 yield f"{flag_name(fields[key])} is not used: {reason}"

@@ -5,8 +5,8 @@ import pandas as pd
 import pytest
 
 from ocrzoo.errors import DataError
-from ocrzoo.ratings.data.tables.reading import find_feedback, read_events, read_ratings
 from tests.ratings.data.test_reading import file, triples
+from tests.ratings.readers import find_feedback, read_events, read_ratings
 
 
 def lines(pattern, numbers=range(6)):

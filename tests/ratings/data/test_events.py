@@ -14,10 +14,10 @@ from ocrzoo.ratings.data.arrays import Ids, Ratings
 from ocrzoo.ratings.data.events import load_events
 from ocrzoo.ratings.data.split import DataOptions, load_data
 from ocrzoo.ratings.data.tables import reading
-from ocrzoo.ratings.data.tables.reading import find_feedback, read_events, read_ratings
 from ocrzoo.ratings.request import RatingRequest
 from tests.ratings import clicks
 from tests.ratings.data.test_reading import FORMS, file, triples
+from tests.ratings.readers import find_feedback, read_events, read_ratings
 
 MOMENTS = [
     datetime(2020, *rest, tzinfo=timezone.utc) for rest in ((1, 25, 9), (2, 3, 0), (2, 3, 15))

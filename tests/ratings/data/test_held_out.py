@@ -21,8 +21,8 @@ def test_on_random_ratings_no_list_beats_the_baseline(tmp_path):
     report = ocrzoo.train("mf", data=data, val_size=5000, steps=20, out=tmp_path / "m")
     metrics, model = report["metrics"], ocrzoo.load(tmp_path / "m")
     assert metrics["ndcg"] == pytest.approx(metrics["baselines"]["popularity"]["ndcg"], rel=0.3)
-    assert model.item_counts.sum() == 600 * 30 - 5000
-    assert model.seen(np.arange(600)).sum() == 600 * 30
+    assert model.factorization.item_counts.sum() == 600 * 30 - 5000
+    assert model.factorization.seen.sum() == 600 * 30
 
 
 def test_ratings_in_both_files_are_not_scored(tmp_path, caplog):

@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 from ocrzoo.errors import DataError
 from ocrzoo.ratings.data.arrays import Ids, Ratings, hold_out
 from ocrzoo.ratings.data.tables import bulk, reading
-from ocrzoo.ratings.data.tables.reading import read_pairs, read_ratings
+from tests.ratings.readers import read_pairs, read_ratings
 
 ROWS = [("007", "NA", 4.5), ("7", "318", 1.0), ("16777216", "318", 3.0), ("16777217", "é", 0.5)]
 

@@ -14,8 +14,8 @@ from hypothesis import strategies as st
 from ocrzoo.errors import DataError
 from ocrzoo.ratings.data.arrays import UNKNOWN, Ids
 from ocrzoo.ratings.data.tables.bulk import database
-from ocrzoo.ratings.data.tables.reading import find_feedback, read_events, read_ratings
 from tests.ratings.data.test_reading import file, triples
+from tests.ratings.readers import find_feedback, read_events, read_ratings
 
 BERLIN = "Europe/Berlin"
 ID_TYPES = ["float64", "Float64", "Int64", "UInt64", "object", "category", "string[python]"]

@@ -50,7 +50,7 @@ def test_a_list_holds_the_best_scores_among_its_candidates(model):
         ids(model.recommend("u3", only=[*seen, *unseen[20:23]], exclude=unseen[21:22])[0])
         == unseen[20:23:2]
     )
-    with pytest.raises(DataError, match="none of the 1 items in --only"):
+    with pytest.raises(DataError, match="none of the 1 items in `only`"):
         model.recommend("u3", only=["nothing"])
 
 
@@ -155,7 +155,7 @@ def test_evaluation_counts_new_pairs_and_the_share_of_items_listed(model, tmp_pa
     ],
 )
 def test_a_file_of_items_may_have_any_form(content, tmp_path):
-    assert mark_items(file(tmp_path, content), ITEMS, "--only").tolist() == [
+    assert mark_items(file(tmp_path, content), ITEMS, "only").tolist() == [
         True,
         False,
         True,
@@ -183,8 +183,8 @@ def test_row_numbers_are_not_taken_for_ids(tmp_path):
         read_titles(file(tmp_path, rows), items)
     path = file(tmp_path, ",id,title\n" + rows)
     assert read_titles(path, items) == ["", "", "Two", "Three", "Four"]
-    assert np.flatnonzero(mark_items(path, items, "--only")).tolist() == [2, 3, 4]
-    assert np.flatnonzero(mark_items(file(tmp_path, "1,3,4"), items, "--only")).tolist() == [
+    assert np.flatnonzero(mark_items(path, items, "only")).tolist() == [2, 3, 4]
+    assert np.flatnonzero(mark_items(file(tmp_path, "1,3,4"), items, "only")).tolist() == [
         1,
         3,
         4,
@@ -195,7 +195,7 @@ def test_pandas_objects_and_single_ids_are_taken(model):
     frame = pd.DataFrame({"item": ["i1", "i7"], "name": ["a", "b"]})
     assert model.recommend_for(frame["item"]) == model.recommend_for(["i1", "i7"])
     assert "".join(read_titles(frame, model.items)) == "ab"
-    assert mark_items(7, ITEMS, "--only").tolist() == [False, True, False, False]
+    assert mark_items(7, ITEMS, "only").tolist() == [False, True, False, False]
 
 
 def test_titles_come_from_parquet_and_are_printed(folder, cli, tmp_path):

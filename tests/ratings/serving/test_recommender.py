@@ -49,13 +49,13 @@ def test_ids_are_text_however_they_are_asked_for(model):
 def test_unknown_ids_fall_back_to_the_biases(model):
     found = model.predict(["nobody", "7", "nobody"], ["i1", "nothing", "nothing"])
     biases = [
-        model.item_table[model.items.rows(["i1"])[0], -1],
-        model.user_table[model.users.rows([7])[0], -1],
+        model.factorization.item_table[model.items.rows(["i1"])[0], -1],
+        model.factorization.user_table[model.users.rows([7])[0], -1],
         0,
     ]
     assert [one.known for one in found] == [False] * 3
     assert [one.rating for one in found] == pytest.approx(
-        model.mean + model.scale * np.array(biases)
+        model.factorization.mean + model.factorization.scale * np.array(biases)
     )
 
 

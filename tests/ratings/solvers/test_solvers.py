@@ -4,15 +4,18 @@ import numpy as np
 import pytest
 
 import ocrzoo
+from ocrzoo.backend.devices import choose_contexts
 from ocrzoo.backend.mxnet import autograd, mx, nd
 from ocrzoo.errors import SettingsError
 from ocrzoo.ratings.data.planted import planted_ratings
-from ocrzoo.ratings.family import SOLVERS
+from ocrzoo.ratings.request import RatingRequest
 from ocrzoo.ratings.serving.factorization import ITEM, USER
 from ocrzoo.ratings.solvers import bayes
+from ocrzoo.ratings.solvers.choice import SOLVERS
 from ocrzoo.ratings.solvers.gradient import RowGradient
 from ocrzoo.ratings.solvers.problem import Penalties
 from ocrzoo.ratings.solvers.sgd import SgdLearner, into_blocks
+from ocrzoo.ratings.training.completion import with_solver
 from ocrzoo.ratings.training.task import make_task
 from ocrzoo.ratings.training.tuning import Candidate, search
 from ocrzoo.training.output.report import verdict
@@ -120,7 +123,7 @@ def test_the_verdict_advises_only_what_the_solver_can_use(solver, advice):
     assert verdict(task, 0.0, ["cpu:0"]) == f"Compute is the bottleneck: {advice} would help."
 
 
-@pytest.mark.parametrize("solver", SOLVERS)
+@pytest.mark.parametrize("solver", SOLVERS["ratings"])
 def test_each_solver_recovers_the_planted_answer(solver, tmp_path):
     metrics = ocrzoo.train("mf", solver=solver, out=tmp_path, **PLANTED)["metrics"]
     assert 0.28 < metrics["rmse"] < 0.36
@@ -273,3 +276,22 @@ def test_sgd_repeats_with_several_threads_and_learns_as_with_one(tmp_path):
     ]
     assert_same_weights(tmp_path / "a", tmp_path / "b")
     assert reports[0]["losses"][-1]["loss"] == pytest.approx(reports[2]["losses"][-1]["loss"], 0.02)
+
+
+@pytest.mark.parametrize(
+    ("values", "unused"),
+    [
+        ({"momentum": 0.5}, ["--momentum"]),
+        ({"momentum": 0.5, "optimizer": "adam"}, []),
+        ({"momentum": 0.5, "solver": "sgd"}, ["--momentum"]),
+        ({"hybridize": False, "decay": 0, "solver": "bayes"}, ["--no-hybridize", "decay"]),
+    ],
+)
+def test_a_solver_names_the_settings_that_it_ignores(values, unused, caplog):
+    with_solver(RatingRequest(feedback="ratings", **values), choose_contexts([], []), "gluon", ())
+    assert [line.split()[0] for line in caplog.messages] == unused
+
+
+def test_the_flag_offers_every_solver():
+    offered = RatingRequest.__dataclass_fields__["solver"].metadata["choices"]
+    assert set(offered) == set().union(*SOLVERS.values())

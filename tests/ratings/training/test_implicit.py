@@ -10,9 +10,9 @@ import ocrzoo
 from ocrzoo.backend.mxnet import mx, nd
 from ocrzoo.errors import DataError, SettingsError
 from ocrzoo.ratings.data.arrays import Ids, Ratings
-from ocrzoo.ratings.family import IMPLICIT_SOLVERS
 from ocrzoo.ratings.serving.factorization import ITEM, USER
-from ocrzoo.ratings.solvers.least_squares import PairOrder, sweep
+from ocrzoo.ratings.solvers.choice import SOLVERS
+from ocrzoo.ratings.solvers.least_squares import PairOrder, iterate
 from ocrzoo.ratings.solvers.negatives import NegativesGradient
 from ocrzoo.ratings.solvers.problem import start_factors
 from ocrzoo.ratings.solvers.threads import Threads
@@ -51,11 +51,11 @@ def dense(pairs, weighted):
 
 
 @given(st.integers(0, 999))
-def test_sweeps_lower_the_stated_loss_until_the_normal_equations_hold(seed):
+def test_iterations_lower_the_stated_loss_until_the_normal_equations_hold(seed):
     weighted = weigh(pairs := random_pairs(seed), WEIGHTING)
     (weight, target), sides = dense(pairs, weighted), PairOrder(pairs).rows(weighted)
     users, items = tables = start_factors(pairs, 3, np.random.default_rng(seed))
-    losses = [sweep(tables, sides, Threads(1)) for _ in range(30)]
+    losses = [iterate(tables, sides, Threads(1)) for _ in range(30)]
     penalty = sum(
         own @ (table**2).sum(axis=1) for own, table in zip(weighted.penalties, tables, strict=True)
     )
@@ -136,7 +136,7 @@ def test_the_command_finds_the_planted_topics_with_its_defaults(flags, solver, d
     assert (model.spec.samples, model.spec.held_out) == (len(clicks()), 0)
 
 
-@pytest.mark.parametrize("solver", IMPLICIT_SOLVERS)
+@pytest.mark.parametrize("solver", SOLVERS["implicit"])
 def test_a_resumed_run_ends_with_the_same_weights(solver, data, tmp_path, monkeypatch):
     settings = {"model": "mf", "data": data, "solver": solver, "steps": 9, "threads": 2}
     whole = ocrzoo.train(**settings, out=tmp_path / "whole")
@@ -162,7 +162,7 @@ def test_validation_pairs_are_not_trained_on(tmp_path):
     )
     report = ocrzoo.train("mf", data=data, val=val, out=tmp_path / "m")
     model = ocrzoo.load(tmp_path / "m")
-    assert (len(model.pairs()), report["metrics"]["samples"]) == (2000, 160)
+    assert (len(model.factorization.pairs()), report["metrics"]["samples"]) == (2000, 160)
     assert model.evaluate()["ndcg"] == model.evaluate(val)["ndcg"] == report["metrics"]["ndcg"]
     assert report["metrics"]["ndcg"] == pytest.approx(
         1 - min(v["1 - NDCG"] for v in report["validations"])
@@ -192,7 +192,7 @@ def test_an_update_adds_events_users_and_items_to_all_that_is_known(folder, tmp_
     )
     metrics = json.loads((tmp_path / "m/report.json").read_text())["metrics"]
     assert (metrics["unknown_users"], metrics["unknown_items"]) == (3, 19)
-    pairs = (model := ocrzoo.load(tmp_path / "m")).pairs()
+    pairs = (model := ocrzoo.load(tmp_path / "m")).factorization.pairs()
     assert (len(pairs), pairs.values.sum()) == (len(clicks()) + 22, len(clicks()) + 23)
     assert pairs.matrix(pairs.values)[model.users.rows(old[:1]), model.items.rows(old[1:])] == 2
     assert right_topic(model) > 0.95
@@ -209,7 +209,7 @@ def test_an_update_reads_its_table_as_the_model_read_its_own(tmp_path):
     ocrzoo.train("mf", data=old, columns="2,1", time_column="3", out=tmp_path / "first")
     assert ocrzoo.load(tmp_path / "first").evaluate(new)["unknown_users"] == 0
     ocrzoo.train(update=tmp_path / "first", data=new, out=tmp_path / "second")
-    pairs = ocrzoo.load(tmp_path / "second").pairs()
+    pairs = ocrzoo.load(tmp_path / "second").factorization.pairs()
     assert (len(pairs.user_ids), pairs.values.max(), pairs.times.max()) == (240, 1, 22)
 
 

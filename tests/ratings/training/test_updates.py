@@ -16,11 +16,11 @@ from ocrzoo.ratings.data.arrays import Ids, Ratings
 from ocrzoo.ratings.data.events import load_events, load_update
 from ocrzoo.ratings.data.items import read_titles
 from ocrzoo.ratings.data.returns import cancel_returns
-from ocrzoo.ratings.data.tables.reading import read_ratings
 from ocrzoo.ratings.data.updates import Earlier
 from tests.ratings.clicks import clicks, topics, write
 from tests.ratings.data.test_events import options
 from tests.ratings.data.test_reading import file, triples
+from tests.ratings.readers import read_ratings
 
 ORDERS = pd.DataFrame(
     [(float(user[1:]), int(item[1:]), 1, time) for user, item, time in clicks(60, 60, 6)],
@@ -44,7 +44,11 @@ def model(folder):
 
 def added(model, *tables, timed=True, **more):
     """The pairs after an update with each table."""
-    pairs = model.pairs() if timed else dataclasses.replace(model.pairs(), times=None)
+    pairs = (
+        model.factorization.pairs()
+        if timed
+        else dataclasses.replace(model.factorization.pairs(), times=None)
+    )
     earlier = Earlier(pairs, ())
     for table in tables:
         data = load_update(options(table, **more), earlier)
@@ -58,7 +62,7 @@ def test_a_day_written_by_pandas_has_the_same_customers_and_is_added_once(folder
     assert model.evaluate(day)["ndcg"] == model.evaluate(DAY)["ndcg"] > 0
     ocrzoo.train(update=folder, data=day, out=tmp_path / "next", threads=1)
     later = ocrzoo.load(tmp_path / "next")
-    assert (later.users.names, len(later.pairs())) == (model.users.names, len(ORDERS))
+    assert (later.users.names, len(later.factorization.pairs())) == (model.users.names, len(ORDERS))
     with pytest.raises(DataError, match="an earlier --update has added these events already"):
         ocrzoo.train(update=tmp_path / "next", data=DAY[::-1], out=tmp_path / "again")
 
@@ -109,7 +113,7 @@ def test_a_file_of_items_must_match(flag, folder, cli, tmp_path):
     path = file(tmp_path, "item,title\n003,Heat\n004,Alien\n")
     status, _, error = cli("recommend", folder, "--user", 1, flag, path)
     assert status == 2
-    assert f"items in {flag}, which has ids like '004' where the model has ids like '0'" in error
+    assert f"({flag}), which has ids like '004' where the model has ids like '0'" in error
     assert (
         cli("recommend", folder, "--user", 1, flag, file(tmp_path, "item,title\n3.0,Heat\n"))[0]
         == 0
@@ -119,8 +123,8 @@ def test_a_file_of_items_must_match(flag, folder, cli, tmp_path):
 @pytest.mark.parametrize("content", ["", "\n\n", "item\n", "item,reason\n"])
 def test_an_empty_file_of_items_is_told_of(content, model, tmp_path, caplog):
     assert model.recommend(1, exclude=file(tmp_path, content)) == model.recommend(1)
-    assert "--exclude holds no items" in caplog.text
-    with pytest.raises(DataError, match="--only holds no items"):
+    assert "(--exclude) holds no items" in caplog.text
+    with pytest.raises(DataError, match=r"`only`.* holds no items"):
         model.recommend(1, only=file(tmp_path, content))
 
 
@@ -143,7 +147,7 @@ def test_of_overlapping_tables_only_the_later_events_are_added(model, caplog):
 
 
 def test_dates_do_not_follow_the_day_numbers_of_a_spreadsheet(model):
-    pairs = dataclasses.replace(model.pairs(), times=np.full(len(OLD), 45_000.0))
+    pairs = dataclasses.replace(model.factorization.pairs(), times=np.full(len(OLD), 45_000.0))
     with pytest.raises(DataError, match="the same unit"):
         load_update(options(DAY), Earlier(pairs, ()))
 
@@ -152,7 +156,9 @@ def test_a_later_table_of_returns_cancels_what_the_model_has(folder, model, tmp_
     returns = OLD[OLD["user"] == 5].assign(quantity=-1, time=DAY["time"].max())
     ocrzoo.train(update=folder, data=returns, out=tmp_path / "m", threads=1)
     later = ocrzoo.load(tmp_path / "m")
-    assert triples(later.pairs()) == [row for row in triples(model.pairs()) if row[0] != "5"]
+    assert triples(later.factorization.pairs()) == [
+        row for row in triples(model.factorization.pairs()) if row[0] != "5"
+    ]
 
 
 def test_a_list_is_not_of_the_kind_that_was_returned(tmp_path):
@@ -185,7 +191,7 @@ def test_what_is_left_of_a_pair_is_what_its_user_still_has(rows, timed):
     [
         ({"feedback": "implicit"}, "the settings"),
         ({"solver": "sgd", "tune": True, "ranking": False}, "the settings"),
-        ({"solver": "sgd"}, "the settings of the lists"),
+        ({"solver": "sgd"}, "the settings of the ranking factors"),
     ],
 )
 def test_a_search_that_the_time_limit_ends_is_warned_of(more, settings, tmp_path, caplog):

@@ -78,13 +78,6 @@ def test_every_line_of_the_projects_recipes_takes_effect(recipe):
 @pytest.mark.parametrize(
     ("values", "unused"),
     [
-        ({"model": "mf", "momentum": 0.5}, ["--momentum"]),
-        ({"model": "mf", "momentum": 0.5, "optimizer": "adam"}, []),
-        ({"model": "mf", "momentum": 0.5, "solver": "sgd"}, ["--momentum"]),
-        (
-            {"model": "mf", "hybridize": False, "decay": 0, "solver": "bayes"},
-            ["--no-hybridize", "decay"],
-        ),
         (
             {"model": "mf", "data": "r.csv", "users": 5, "val": "v", "val_size": 3},
             ["val_size", "users"],

@@ -12,7 +12,7 @@ from ocrzoo.errors import DataError
 from ocrzoo.io.names import utf8_name
 from ocrzoo.limits import MAX_RATING, MAX_RATINGS
 from ocrzoo.ratings.data.tables.table_format import TableFormat
-from ocrzoo.ratings.data.tables.values import EITHER
+from ocrzoo.ratings.data.tables.values import AMBIGUOUS
 from ocrzoo.system.machine import available_memory, default_threads
 
 _BYTES_PER_ROW = 70  # at the peak of reading and shuffling
@@ -55,7 +55,8 @@ class RowLimit:
     def check(self, rows: int) -> None:
         if rows > MAX_RATINGS:
             raise DataError(f"{self._name} has more than the limit of {MAX_RATINGS:,} rows")
-        if rows > (most := self._free // _BYTES_PER_ROW):
+        most = self._free // _BYTES_PER_ROW
+        if rows > most:
             raise DataError(
                 f"{self._name} has more than {most:,} rows, which is the limit with "
                 f"{self._free / 1e9:.1f} GB of memory free"
@@ -97,12 +98,12 @@ def read_plain_text(form: TableFormat, rows: int) -> Columns | None:
             )
             users, items = fetch_texts(db, "user"), fetch_texts(db, "item")
             times = fetch_numbers(db.table("rows"), "rows.time") if time else None
-            found = Columns(users, items, fetch_numbers(db.table("rows"), "rating"), times)
+            read = Columns(users, items, fetch_numbers(db.table("rows"), "rating"), times)
     except duckdb.Error:
         return None
     quotes = table.quoted and any('"' in id_ for id_ in users.spellings + items.spellings)
-    sound = len(found.values) == rows and not found.faulty().any() and not quotes
-    return found if sound else None
+    sound = len(read.values) == rows and not read.faulty().any() and not quotes
+    return read if sound else None
 
 
 @contextmanager
@@ -140,7 +141,7 @@ def fetch_numbers(relation: duckdb.DuckDBPyRelation, expression: str) -> np.ndar
 
 def _value(text: str, firsts: list[str]) -> str:
     """An expression for a value, or NULL where `read_rows` must judge a mark between thousands."""
-    has_decimal_point = any("." in cell and not EITHER.fullmatch(cell) for cell in firsts)
+    has_decimal_point = any("." in cell and not AMBIGUOUS.fullmatch(cell) for cell in firsts)
     marks = "," if has_decimal_point else ",."
     # DuckDB would read 1_0 as 10.
     return rf"""CASE WHEN NOT regexp_matches({text}, '_|[{marks}]\d\d\d\s*$')

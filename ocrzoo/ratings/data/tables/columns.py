@@ -76,8 +76,8 @@ def role_of(name: str, names: Mapping[str, str] = _USUAL) -> str | None:
 def roles_of(header: Sequence[str]) -> list[str | None]:
     usual = list(map(role_of, header))
     rarer = {role: names for role, names in _RARER.items() if role not in usual}
-    found = [role or role_of(name, rarer) for role, name in zip(usual, header, strict=True)]
-    return found if found.count("user") == found.count("item") == 1 else usual
+    assigned = [role or role_of(name, rarer) for role, name in zip(usual, header, strict=True)]
+    return assigned if assigned.count("user") == assigned.count("item") == 1 else usual
 
 
 def choose_columns(
@@ -86,19 +86,19 @@ def choose_columns(
     """The positions of `roles` in a table with this header: as `given`, or by their names."""
     if given:
         return given_columns(file_name, header, len(header), given, roles)
-    found = roles_of(header)
-    unnamed = [i for i, role in enumerate(found) if role is None]
-    open_roles = [role for role in roles if role not in found]
+    assigned = roles_of(header)
+    unnamed = [i for i, role in enumerate(assigned) if role is None]
+    open_roles = [role for role in roles if role not in assigned]
     if len(unnamed) == len(open_roles):
         for position, role in zip(unnamed, open_roles, strict=True):
-            found[position] = role
+            assigned[position] = role
     for role in roles:
-        if found.count(role) != 1:
+        if assigned.count(role) != 1:
             raise DataError(
                 f"{file_name}: cannot tell which of the columns {_some(header)} is the {role}: "
                 f"pass {columns_flag(roles)}"
             )
-    return [found.index(role) for role in roles]
+    return [assigned.index(role) for role in roles]
 
 
 def columns_flag(roles: Sequence[str]) -> str:
@@ -118,7 +118,7 @@ def given_columns(
 
 def column_named(file_name: str, header: Sequence[str], count: int, name: str) -> int:
     """The position of the column with this name, or with this number from 1."""
-    names, name = [one.strip().lower() for one in header], str(name).strip().lower()
+    names, name = [cell.strip().lower() for cell in header], str(name).strip().lower()
     if names.count(name) > 1:
         raise DataError(f"{file_name} has several columns {name!r}: give --columns their numbers")
     if name in names:

@@ -37,12 +37,12 @@ def has_ratings(find: FindHead, columns: Sequence[str], time_column: str | None)
     if isinstance(pairs, DataError):
         raise rated if isinstance(rated, BadGuessError) else pairs
     time = time_of(pairs, time_column)
-    doubtful = [
+    possible_values = [
         column for column in _others(pairs) if column != time and _may_be_value(pairs, column)
     ]
-    if doubtful and isinstance(rated, DataError):
+    if possible_values and isinstance(rated, DataError):
         raise DataError(f"{rated}; or, for clicks or orders, --feedback implicit")
-    return bool(doubtful)  # if so, reading it as ratings names the faulty cell
+    return bool(possible_values)  # if so, reading it as ratings names the faulty cell
 
 
 def event_columns(find: FindHead, columns: Sequence[str], time_column: str | None) -> Head:

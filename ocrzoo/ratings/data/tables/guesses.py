@@ -29,9 +29,9 @@ class BadGuessError(DataError):
 def checked_guess(head: Head) -> Head:
     """The same head, whose columns were chosen without --columns."""
     for role, column in zip(ROLES[:2], head.chosen, strict=False):
-        doubt = None if role in roles_of(head.header) else _doubt(head, column)
-        if doubt:
-            raise _refusal(head, role, doubt)
+        objection = None if role in roles_of(head.header) else _objection(head, column)
+        if objection:
+            raise _refusal(head, role, objection)
     return head
 
 
@@ -43,10 +43,10 @@ def check_guessed_users(head: Head, users: Sequence[str], rows: int) -> None:
         raise _refusal(head, "user", _ROW_NUMBERS)
 
 
-def _refusal(head: Head, role: str, doubt: str) -> BadGuessError:
+def _refusal(head: Head, role: str, objection: str) -> BadGuessError:
     title, wanted = head.title(head.chosen[ROLES.index(role)]), ROLES[: len(head.chosen)]
     return BadGuessError(
-        f"{head.name}: {title} would be the {role}, but {doubt}: "
+        f"{head.name}: {title} would be the {role}, but {objection}: "
         f"pass {columns_flag(wanted)}, by name or by number from 1"
     )
 
@@ -57,7 +57,7 @@ def _leads_others(head: Head, column: int) -> bool:
     return len(filled) > 2 and column == filled[0]
 
 
-def _doubt(head: Head, column: int) -> str | None:
+def _objection(head: Head, column: int) -> str | None:
     name = plain_name(head.header[column]) if head.header else ""
     is_stamp = MAYBE_TIMES.fullmatch(name) and head.most(
         column, lambda cell: number(cell) >= LEAST_TIMESTAMP

@@ -6,7 +6,7 @@ from array import array
 
 import numpy as np
 
-from ocrzoo.errors import DataError
+from ocrzoo.errors import DataError, counted
 from ocrzoo.limits import MAX_RATING
 from ocrzoo.ratings.data.arrays import number
 from ocrzoo.ratings.data.tables.bulk import Columns, Texts
@@ -36,7 +36,7 @@ class Faults:
 
     def report(self) -> None:
         if self._count:
-            rows = f"{self._count:,} faulty row{'s' * (self._count > 1)}"
+            rows = counted(self._count, "faulty row")
             log.warning(
                 "Skipping %s of %s, beginning with:%s", rows, self._name, "".join(self._shown)
             )
@@ -66,7 +66,8 @@ def read_rows(form: TableFormat, faults: Faults) -> Columns:
             faults.add(f"line {row.line}", "the user or the item is empty")
             continue
         text = plain(cells[rating[0]]) if rating else "0"
-        if not math.fabs(value := number(text)) < MAX_RATING:
+        value = number(text)
+        if not math.fabs(value) < MAX_RATING:
             cause = f"the rating {text[:80]!r} is not a number below {MAX_RATING:,} in size"
             faults.add(f"line {row.line}", cause)
             continue
@@ -83,8 +84,10 @@ def read_rows(form: TableFormat, faults: Faults) -> Columns:
     sides = Texts(list(user_codes), np.asarray(users)), Texts(list(item_codes), np.asarray(items))
     if time is None:
         return Columns(*sides, np.asarray(values), None)
-    seconds = read_times(form.name, spellings := list(time_codes))[np.asarray(times)]
-    if len(bad := np.flatnonzero(~np.isfinite(seconds))):
+    spellings = list(time_codes)
+    seconds = read_times(form.name, spellings)[np.asarray(times)]
+    bad = np.flatnonzero(~np.isfinite(seconds))
+    if len(bad):
         cause = f"{spellings[times[bad[0]]][:80]!r} is not a time like the others"
         faults.add(f"line {time_lines[bad[0]]}", cause, len(bad))
     return Columns(*sides, np.asarray(values), seconds)

@@ -56,7 +56,9 @@ def read_times(name: str, spellings: Sequence[str]) -> np.ndarray:
 
 def _split(text: str) -> tuple[str, float]:
     """The date, and the seconds from its midnight in UTC."""
-    if not (clock := _CLOCK.search(text := text.strip())):
+    text = text.strip()
+    clock = _CLOCK.search(text)
+    if not clock:
         return text, 0.0
     hour, minute, second, half, zone, zone_minutes = clock.groups("")
     hours = int(hour) % 12 + 12 * (half.upper() == "PM") if half else int(hour)

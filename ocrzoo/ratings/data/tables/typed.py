@@ -45,10 +45,10 @@ class PandasTable:
     """DuckDB would guess the type of a column of objects from a sample, so pandas is asked."""
 
     def __init__(self, frame: Any) -> None:
-        own = [(str(name), column) for name, column in frame.items()]
+        columns = [(str(name), column) for name, column in frame.items()]
         index = _index_columns(frame)
         # A single index goes last, so that the columns keep their numbers.
-        named = index + own if frame.index.nlevels > 1 else own + index
+        named = index + columns if frame.index.nlevels > 1 else columns + index
         self.header, self._columns = [name for name, _ in named], [column for _, column in named]
         self.length = len(frame)
 
@@ -211,14 +211,14 @@ def _cell_text(cell: Any) -> str:
 
 def _index_columns(frame: Any) -> list[tuple[str, Any]]:
     """The levels of the index that hold data, as after `set_index`, and not labels of rows."""
-    found = []
+    levels = []
     for level, name in enumerate(frame.index.names):
         cells = frame.index.get_level_values(level)
         if name is None:
-            found += [("time", cells)] if cells.dtype.kind == "M" else []
+            levels += [("time", cells)] if cells.dtype.kind == "M" else []
         elif name not in frame.columns:
             has_role = role_of(str(name)) in ("user", "item") or len(frame.columns) < 2
             is_time = cells.dtype.kind == "M" or MAYBE_TIMES.fullmatch(plain_name(str(name)))
             if has_role or is_time or not cells.is_unique:
-                found.append((str(name), cells))
-    return found
+                levels.append((str(name), cells))
+    return levels

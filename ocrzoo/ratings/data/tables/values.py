@@ -4,7 +4,7 @@ import re
 
 from ocrzoo.errors import DataError
 
-EITHER = re.compile(r"[-+]?[1-9]\d?\d?[.,]\d\d\d")
+AMBIGUOUS = re.compile(r"[-+]?[1-9]\d?\d?[.,]\d\d\d")
 _GROUP_MARK = re.compile(r"(?<=\d)[ '\xa0\u2009\u202f\u2019](?=\d{3}\b)")
 _NEGATIVE = re.compile(r"\u2212(\d.*)|\((\d.*)\)|(\d.*)-")
 
@@ -23,7 +23,7 @@ class ThousandsCheck:
 
     def __init__(self, name: str, separator: str = ",") -> None:
         self._name, self._separator = name, separator
-        self._doubtful: dict[str, str] = {}  # for each mark, its first such value with its place
+        self._ambiguous: dict[str, str] = {}  # for each mark, its first such value with its place
         self._decimal: set[str] = set()  # the marks that some value shows to be decimal ones
         self._has_bare = self._has_padded = False
 
@@ -33,23 +33,23 @@ class ThousandsCheck:
             self._has_bare |= bool(text)
         elif mark in self._decimal:
             return
-        elif EITHER.fullmatch(text):
+        elif AMBIGUOUS.fullmatch(text):
             place = "" if line is None else f", line {line}"
-            self._doubtful.setdefault(mark, f"{place}: the value {text}")
+            self._ambiguous.setdefault(mark, f"{place}: the value {text}")
             self._has_padded |= text.endswith("0")
         else:
             self._decimal.add(mark)
 
     def finish(self) -> None:
-        for mark, example in self._doubtful.items():
-            if mark not in self._decimal and (mark == "," or self._point_is_doubtful()):
+        for mark, example in self._ambiguous.items():
+            if mark not in self._decimal and (mark == "," or self._point_is_ambiguous()):
                 kind = "comma" if mark == "," else "point"
                 raise DataError(
                     f"{self._name}{example} could hold a decimal {kind} or a thousands mark: "
                     "save the values without thousands marks, and not with exactly three decimals"
                 )
 
-    def _point_is_doubtful(self) -> bool:
+    def _point_is_ambiguous(self) -> bool:
         """Countries that write 1.200 for 1200 have decimal commas, and semicolons between cells.
 
         And a program that pads 1.2 to 1.200 does not write a bare 3 beside it.

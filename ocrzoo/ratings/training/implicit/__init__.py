@@ -1,1 +1,1 @@
-"""Training factors from who chose what: for implicit feedback, and for the lists of ratings."""
+"""Training factors from who chose what: for implicit feedback, and to recommend from ratings."""

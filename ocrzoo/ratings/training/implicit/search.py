@@ -1,4 +1,4 @@
-"""Choosing a `Weighting`: a first guess from the data's size, and a short search from there."""
+"""Choosing a `Weighting`: a first guess from the data's size, then a coordinate search."""
 
 import logging
 import math
@@ -9,9 +9,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ocrzoo.ratings.data.arrays import Ratings
-from ocrzoo.ratings.serving.ranker import Ranker
+from ocrzoo.ratings.serving.ranking_factors import RankingFactors
 from ocrzoo.ratings.serving.top_k import Hits, best_columns
-from ocrzoo.ratings.solvers.least_squares import PairOrder, sweep, sweep_cost
+from ocrzoo.ratings.solvers.least_squares import PairOrder, iterate, iteration_cost
 from ocrzoo.ratings.solvers.problem import start_factors
 from ocrzoo.ratings.solvers.threads import Threads
 from ocrzoo.ratings.weighting import Weighting, weigh
@@ -19,12 +19,12 @@ from ocrzoo.seeds import Stream, rng_for
 
 log = logging.getLogger(__name__)
 
-TOP = 20  # trials are judged by the NDCG of lists of this length, which varies less than at 10
-_TRIAL_SWEEPS = 6
+TOP = 20  # trials are judged by the NDCG of this many top items, which varies less than at 10
+_TRIAL_ITERATIONS = 6
 _QUICK_FACTORS = 128  # most trials have no more
 _JUDGED_USERS = 5000
 _TABLE_NUMBERS = 32_000_000  # by default the tables hold no more, or else 16 for each pair
-_LADDERS: dict[str, tuple[Any, ...]] = {  # a setting climbs up or down its ladder while that helps
+_GRIDS: dict[str, tuple[Any, ...]] = {  # a setting moves up or down its grid while that helps
     "recency": (0, 1, 2, 4, 6, 9),
     "confidence": (0.1, 0.3, 1, 3, 10, 30, 100, 300, 1000),
     "wd": (0.03, 0.06, 0.11, 0.17, 0.24, 0.33, 0.45, 0.6, 0.8, 1.05, 1.4),
@@ -40,10 +40,10 @@ def first_guess(pairs: Ratings, seconds: float | None = None) -> Weighting:
     most = max(_TABLE_NUMBERS, 16 * len(pairs)) / (users + items)
     wanted = min(512, max(128, 14 / math.sqrt(density)), most, min(users, items) / 2)
     factors = max(1, int(wanted)) if wanted < 32 else 32 * int(wanted / 32)
-    while factors > 32 and seconds and 30 * sweep_cost(pairs, factors) > seconds:
+    while factors > 32 and seconds and 30 * iteration_cost(pairs, factors) > seconds:
         factors -= 32
     confidence = min(
-        _LADDERS["confidence"][2:-2], key=lambda one: abs(math.log(one * density / 0.03))
+        _GRIDS["confidence"][2:-2], key=lambda value: abs(math.log(value * density / 0.03))
     )
     return Weighting(factors, 0.45, confidence, 0.5, 0.25, 0 if pairs.times is None else 2)
 
@@ -52,25 +52,25 @@ def fit(
     pairs: Ratings,
     weighting: Weighting,
     rated: bool,
-    sweeps: int,
+    iterations: int,
     threads: Threads,
     seed: int,
     stop: Callable[[], bool],
     order: PairOrder | None = None,
-) -> Ranker:
-    """After two sweeps, `stop` can cut it short."""
+) -> RankingFactors:
+    """After two iterations, `stop` can cut it short."""
     weighted = weigh(pairs, weighting, rated)
     sides = (order or PairOrder(pairs)).rows(weighted)
     tables = start_factors(pairs, weighting.factor_size, rng_for(seed, Stream.WEIGHTS))
-    for done in range(sweeps):
+    for done in range(iterations):
         if done > 1 and stop():
             break
-        sweep(tables, sides, threads)
-    return Ranker(tables[0], tables[1], weighting, weighted.rule)
+        iterate(tables, sides, threads)
+    return RankingFactors(tables[0], tables[1], weighting, weighted.rule)
 
 
 class Trial(NamedTuple):
-    ranker: Ranker
+    factors: RankingFactors
     scores: np.ndarray  # of each judged user
 
     def beats(self, other: "Trial") -> bool:
@@ -83,7 +83,7 @@ class Trial(NamedTuple):
 class Search:
     """Fits on `train`, and counts the pairs of `held` as hits.
 
-    It ends when `stop` says so, or when it has used `work`, in the seconds of `sweep_cost`.
+    It ends when `stop` says so, or when it has used `work`, in the seconds of `iteration_cost`.
     """
 
     train: Ratings
@@ -104,27 +104,29 @@ class Search:
     def cost(self, factors: int) -> float:
         """Of one trial."""
         scores = len(self._hits.users) * len(self.train.item_ids)
-        return _TRIAL_SWEEPS * sweep_cost(self.train, factors) + scores * (2e-11 * factors + 2e-9)
+        return _TRIAL_ITERATIONS * iteration_cost(self.train, factors) + scores * (
+            2e-11 * factors + 2e-9
+        )
 
-    def run(self, start: Weighting, keys: Collection[str]) -> Ranker:
+    def run(self, start: Weighting, keys: Collection[str]) -> RankingFactors:
         """The best trial. Only `keys` change, and there is always one trial."""
         varies = {"recency": self.train.times is not None}
         varies["count_power"] = not self.rated and np.ptp(self.train.values) > 0
-        free = [key for key in _LADDERS if key in keys and varies.get(key, True)]
+        free = [key for key in _GRIDS if key in keys and varies.get(key, True)]
         again: list[str] = [key for key in ("wd", "confidence") if key in free]
         size, quick = start.factor_size, min(start.factor_size, _QUICK_FACTORS)
         if size == quick or not free or self.work < self.cost(size) + 3 * self.cost(quick):
-            return self._climb(self._try(start), 3 * free, 0).ranker
+            return self._climb(self._try(start), 3 * free, 0).factors
         reserve = max(self.cost(size), min(3 * self.cost(size), self.work / 2))
         small = self._climb(self._try(start._replace(factor_size=quick)), 3 * free, reserve)
         if "factor_size" in keys and self._must_stop():
-            return small.ranker
-        large = self._climb(self._try(small.ranker.weighting._replace(factor_size=size)), again, 0)
-        return (small if "factor_size" in keys and not large.beats(small) else large).ranker
+            return small.factors
+        large = self._climb(self._try(small.factors.weighting._replace(factor_size=size)), again, 0)
+        return (small if "factor_size" in keys and not large.beats(small) else large).factors
 
     def _climb(self, best: Trial, keys: list[str], reserve: float) -> Trial:
         for key in keys:
-            for moves in _moves(best.ranker.weighting, key):
+            for moves in _moves(best.factors.weighting, key):
                 before = best
                 for moved in moves:
                     is_spent = self.work - self.cost(moved.factor_size) < reserve
@@ -143,11 +145,18 @@ class Search:
         return self.was_stopped
 
     def _try(self, weighting: Weighting) -> Trial:
-        arguments = self.rated, _TRIAL_SWEEPS, self.threads, self.seed, self._must_stop, self._order
-        ranker = fit(self.train, weighting, *arguments)
+        arguments = (
+            self.rated,
+            _TRIAL_ITERATIONS,
+            self.threads,
+            self.seed,
+            self._must_stop,
+            self._order,
+        )
+        factors = fit(self.train, weighting, *arguments)
 
         def judge(users: np.ndarray) -> np.ndarray:
-            best = best_columns(ranker.users[users] @ ranker.items.T, self._seen[users], TOP)
+            best = best_columns(factors.users[users] @ factors.items.T, self._seen[users], TOP)
             return self._hits.scores(users, best, TOP)[:, 2]
 
         scores = np.concatenate(self.threads.each(judge, self._hits.parts()))
@@ -155,18 +164,13 @@ class Search:
         self._tried.add(weighting)
         self.trials.append({**weighting._asdict(), "ndcg": float(scores.mean())})
         shown = ", ".join(f"{key} {value:g}" for key, value in weighting._asdict().items())
-        log.log(
-            logging.DEBUG if self.rated else logging.INFO,
-            "Trying %s: NDCG@%d %.4f",
-            shown,
-            TOP,
-            scores.mean(),
-        )
-        return Trial(ranker, scores)
+        level = logging.DEBUG if self.rated else logging.INFO
+        log.log(level, "Trying %s: NDCG@%d %.4f", shown, TOP, scores.mean())
+        return Trial(factors, scores)
 
 
 def _moves(weighting: Weighting, key: str) -> Iterator[list[Weighting]]:
-    """The way up the ladder of one setting, and then the way down."""
-    now, ladder = getattr(weighting, key), _LADDERS[key]
-    yield [weighting._replace(**{key: one}) for one in ladder if one > now]
-    yield [weighting._replace(**{key: one}) for one in ladder[::-1] if one < now]
+    """The way up the grid of one setting, and then the way down."""
+    now, grid = getattr(weighting, key), _GRIDS[key]
+    yield [weighting._replace(**{key: value}) for value in grid if value > now]
+    yield [weighting._replace(**{key: value}) for value in grid[::-1] if value < now]

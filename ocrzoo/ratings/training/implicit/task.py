@@ -10,13 +10,14 @@ from typing import Any
 
 import numpy as np
 
+from ocrzoo.backend.types import Context
 from ocrzoo.io.atomic import Writer
 from ocrzoo.limits import MAX_STEPS
-from ocrzoo.ratings.data.split import Data
-from ocrzoo.ratings.data.tables.reading import Layout
+from ocrzoo.ratings.data.split import Data, DataOptions
 from ocrzoo.ratings.request import RatingRequest
-from ocrzoo.ratings.serving.evaluation import measure
-from ocrzoo.ratings.serving.factorization import HISTORY, Factorization, History
+from ocrzoo.ratings.serving.evaluation import measure_top_k
+from ocrzoo.ratings.serving.factorization import Factorization, ImplicitModel
+from ocrzoo.ratings.serving.history import HISTORY, History
 from ocrzoo.ratings.solvers.problem import ImplicitProblem, with_constants
 from ocrzoo.ratings.spec import RatingSpec
 from ocrzoo.ratings.training.table_task import TableTask
@@ -40,7 +41,7 @@ class ImplicitTask(TableTask):
     def __init__(
         self,
         request: RatingRequest,
-        contexts: list[Any],
+        contexts: list[Context],
         data: Data,
         parent: Factorization | None = None,
         group: WorkerGroup | None = None,
@@ -49,8 +50,8 @@ class ImplicitTask(TableTask):
         self.weighting = Weighting(*(getattr(request, key) for key in Weighting._fields))
         problem = ImplicitProblem(data.train, 0.0, 1.0, weigh(data.train, self.weighting))
         super().__init__(request, contexts, data, problem, parent, group, tuning)
-        self._rule, layout = problem.weighted.rule, Layout(request.columns, request.time_column)
-        self._layout = layout.by_names(request.data, request.sep, request.table_rules == 1)
+        self._rule = problem.weighted.rule
+        self._columns = DataOptions.of(vars(request)).reader(request.data).column_names()
         self._earlier_metrics = (tuning or {}).get("metrics")
         if self._earlier_metrics:
             self.settings = replace(self.settings, val_every=MAX_STEPS)
@@ -72,13 +73,13 @@ class ImplicitTask(TableTask):
 
     def measure(self, weights: Weights, users: int = SCORED_USERS) -> dict[str, Any]:
         """The metrics of these weights on the held-out pairs."""
-        model = Factorization(self._spec(), weights, self._history(), threads=self.settings.threads)
-        return {"data": self._data.title, **measure(model, self._data.held, most_users=users)}
+        model = ImplicitModel(self._spec(), weights, self._history(), threads=self.settings.threads)
+        return {"data": self._data.title, **measure_top_k(model, self._data.held, most_users=users)}
 
     def _history(self) -> History:
         pairs = self._data.everything  # sorted by user and then item
         starts = np.append(0, pairs.counts()[0].cumsum())
-        biases = (np.zeros(len(own), np.float32) for own in pairs.counts())
+        biases = (np.zeros(len(counts), np.float32) for counts in pairs.counts())
         trained = pairs.are_in(self._data.train.matrix())
         return History(
             starts, pairs.items, next(biases), next(biases), trained, pairs.values, pairs.times
@@ -90,5 +91,5 @@ class ImplicitTask(TableTask):
         sizes = {"users": len(users), "items": len(items), "factors": self.settings.factor_size}
         arguments = {**sizes, "mean": 0.0, "scale": 1.0}
         data = "table", self.fingerprint, trained, len(pairs) - trained, "implicit"
-        rest = (self.weighting, self._rule), *self._layout, self._data.updates
+        rest = (self.weighting, self._rule), *self._columns, self._data.updates
         return RatingSpec(self.settings.model, arguments, users, items, None, *data, *rest)

@@ -1,4 +1,7 @@
-"""The factors that lists are made from: a score is a user's factors times an item's."""
+"""Ranking factors: those that are fitted to who chose what, and not to the size of a rating.
+
+Recommendations are sorted by their score, which is a user's factors times an item's.
+"""
 
 from __future__ import annotations
 
@@ -15,7 +18,7 @@ RANKING = "ranking.npz"
 
 
 @dataclass(frozen=True)
-class Ranker:
+class RankingFactors:
     """A row of factors for each user and for each item, and how they were fitted."""
 
     users: np.ndarray
@@ -26,8 +29,8 @@ class Ranker:
     def write(self, path: Path) -> None:
         write_arrays(path, {"users": self.users, "items": self.items})
 
-    def new_user(self, rows: np.ndarray, standard: np.ndarray | None = None) -> np.ndarray:
-        """The factors of a user who chose these items, perhaps with standardised ratings."""
+    def fold_in(self, rows: np.ndarray, standard: np.ndarray | None = None) -> np.ndarray:
+        """The factors of a new user who chose these items, perhaps with standardised ratings."""
         weights, targets = of_ratings(np.zeros(len(rows)) if standard is None else standard)
         confidence, penalty = self.rule.for_events(max(1, len(rows)), self.weighting)
         chosen, extra = self.items[rows].astype(float), confidence * weights

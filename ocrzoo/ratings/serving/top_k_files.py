@@ -1,4 +1,4 @@
-"""Writing lists as a table, with a row for each listed item."""
+"""Writing top-k recommendations as a table, with a row for each recommended item."""
 
 import csv
 import glob
@@ -7,7 +7,6 @@ import logging
 import re
 from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
-from typing import Any
 
 import duckdb
 
@@ -17,7 +16,7 @@ from ocrzoo.io.results import PathLike, claim
 from ocrzoo.ratings.data.arrays import UNKNOWN
 from ocrzoo.ratings.data.tables.bulk import database
 from ocrzoo.ratings.data.tables.columns import PARQUET
-from ocrzoo.ratings.serving.lists import ListMaker
+from ocrzoo.ratings.serving.factorization import Factorization, Selection
 
 log = logging.getLogger(__name__)
 
@@ -26,40 +25,42 @@ _CSV_MARK, _PARQUET_MARK = b"user,rank,item,score,", b"ocrzoo lists"
 _FORMULA = re.compile(r"\s*[-+=@]|[\t\r]")
 _SIGNED_NUMBER = re.compile(r"[-+]\d+([.,]\d+)?", re.ASCII)
 
-Row = tuple[Any, ...]
+Row = tuple[object, ...]
 
 
-def write_lists(
+def write_top_k(
     path: Path,
-    maker: ListMaker,
+    model: Factorization,
+    selection: Selection,
     users: Sequence[str],
     titles: Sequence[str] | None,
     inputs: Sequence[PathLike],
 ) -> int:
-    """Gives the number of rows. It replaces only a file of such lists, and none of `inputs`."""
+    """Gives the number of rows. It replaces only a file that it wrote, and none of `inputs`."""
     is_parquet = path.suffix.lower() in PARQUET
     if not is_parquet and path.suffix.lower() != ".csv":
-        raise SettingsError(f"--out takes a .csv or a .parquet file, not {path}")
-    is_rated, count = maker.model.spec.feedback == "ratings", 0
-    header = ["user", "rank", "item", "score", *["rating"] * is_rated, "known"]
+        raise SettingsError(f"`path` (--out) takes a .csv or a .parquet file, not {path}")
+    header, count = ["user", "rank", "item", *model.figures, "known"], 0
     header += ["title"] * (titles is not None)
 
-    texts = itertools.chain(users, maker.model.items.names, titles or ())
+    texts = itertools.chain(users, model.items.names, titles or ())
     formulas = set() if is_parquet else set(filter(_is_like_a_formula, texts))
     changed: set[str] = set()
 
     def write_csv(draft: Path) -> None:
         nonlocal count
         with draft.open("w", encoding="utf-8", newline="") as file:
-            (writer := csv.writer(file)).writerow(header)
-            for rows in _rows(maker, users, titles):
+            writer = csv.writer(file)
+            writer.writerow(header)
+            for rows in _rows(model, selection, users, titles):
                 writer.writerows(_as_text(rows, formulas, changed) if formulas else rows)
                 count += len(rows)
         if not count and path.exists() and path.stat().st_size:
             raise DataError(f"there is no item to list for any user, so {path} was left as it is")
 
     def write_parquet(draft: Path) -> None:
-        write_csv(text := claimed.scratch(path) / "lists.csv")
+        text = claimed.scratch(path) / "top_k.csv"
+        write_csv(text)
         _convert(text, header, draft)
 
     with claim([path], inputs, is_own=_is_own) as claimed:
@@ -79,25 +80,26 @@ def _is_like_a_formula(text: str) -> bool:
 
 def _as_text(rows: list[Row], formulas: Collection[str], changed: set[str]) -> list[Row]:
     """The rows with an apostrophe before each of the `formulas`, which is added to `changed`."""
-    changed.update(cell for row in rows for cell in row if cell in formulas)
+    changed.update(str(cell) for row in rows for cell in row if cell in formulas)
     return [tuple(f"'{cell}" if cell in formulas else cell for cell in row) for row in rows]
 
 
 def _rows(
-    maker: ListMaker, users: Sequence[str], titles: Sequence[str] | None
+    model: Factorization, selection: Selection, users: Sequence[str], titles: Sequence[str] | None
 ) -> Iterator[list[Row]]:
     """The rows of one user after the other."""
-    model, names = maker.model, iter(users)
-    items = model.items.names
+    items, user_rows = model.items.names, model.users.rows(users)
+    waiting = zip(users, user_rows, strict=True)
     endings = [()] * len(items) if titles is None else [(title,) for title in titles]
-    for lists in maker.for_users(model.users.rows(users)):
-        numbers = [own.astype(float).round(6) for own in lists[2:] if own is not None]
-        for at, row in enumerate(lists.users):
-            user, known = next(names), "false" if row == UNKNOWN else "true"
-            own = zip(lists.items[at].tolist(), *(one[at].tolist() for one in numbers), strict=True)
+    for top_k in model.top_k_in_parts(user_rows, selection):
+        rounded = (array.astype(float).round(6) for array in top_k.figures)
+        for arrays in zip(top_k.items, *rounded, strict=True):
+            user, row = next(waiting)
+            known = "false" if row == UNKNOWN else "true"
+            ranked = zip(*(array.tolist() for array in arrays), strict=True)
             yield [
                 (user, rank, items[item], *figures, known, *endings[item])
-                for rank, (item, *figures) in enumerate(own, 1)
+                for rank, (item, *figures) in enumerate(ranked, 1)
                 if item >= 0
             ]
 

@@ -1,0 +1,35 @@
+"""What a model keeps of its data."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from ocrzoo.store.folder import write_arrays
+
+HISTORY = "history.npz"
+
+
+class History(NamedTuple):
+    """Who rated what, as the rows of a CSR matrix, and the bias-only baseline.
+
+    It lists held-out ratings only so that their items are not recommended again.
+    """
+
+    starts: np.ndarray
+    items: np.ndarray
+    user_bias: np.ndarray
+    item_bias: np.ndarray
+    trained: np.ndarray  # for each entry of `items`: False if it was held out
+    weights: np.ndarray | None = None  # for implicit feedback, the sum of each entry's values
+    times: np.ndarray | None = None  # and its last time, if the events had any
+
+    @classmethod
+    def read(cls, path: Path) -> History:
+        with np.load(path) as arrays:  # version 1 did not mark what was held out
+            return cls(**{"trained": np.ones(len(arrays["items"]), bool), **arrays})
+
+    def write(self, path: Path) -> None:
+        write_arrays(path, {k: array for k, array in self._asdict().items() if array is not None})

@@ -1,0 +1,38 @@
+"""The choices of --solver for each kind of feedback."""
+
+from collections.abc import Sequence
+
+from ocrzoo.backend.types import Context
+from ocrzoo.errors import SettingsError
+from ocrzoo.ratings.request import RatingRequest
+from ocrzoo.ratings.solvers.solver import Solver
+from ocrzoo.registry.family import Lazy
+from ocrzoo.training.distributed.workers import WorkerGroup
+
+# `RatingRequest.solver` offers these names.
+SOLVERS = {
+    "ratings": {
+        "gluon": Lazy("ocrzoo.ratings.solvers.gluon:GluonSolver"),
+        "sgd": Lazy("ocrzoo.ratings.solvers.sgd:SgdSolver"),
+        "bayes": Lazy("ocrzoo.ratings.solvers.bayes:BayesSolver"),
+    },
+    "implicit": {
+        "als": Lazy("ocrzoo.ratings.solvers.als:AlsSolver"),
+        "gluon": Lazy("ocrzoo.ratings.solvers.negatives:NegativesSolver"),
+    },
+}
+
+
+def make_solver(
+    request: RatingRequest, contexts: Sequence[Context], group: WorkerGroup | None = None
+) -> Solver:
+    """Raises SettingsError if the request's solver is not one for its kind of feedback."""
+    solvers = SOLVERS[str(request.feedback)]
+    if request.solver not in solvers:
+        (other,) = SOLVERS.keys() - {request.feedback}
+        raise SettingsError(
+            f"--solver {request.solver} is for --feedback {other}; "
+            f"with --feedback {request.feedback}, choose {' or '.join(solvers)}"
+        )
+    solver: Solver = solvers[request.solver](request, contexts, group)
+    return solver
