@@ -11,26 +11,37 @@ import ocrzoo
 from ocrzoo.store.checkpoint import read_header
 from tests.helpers import ROOT, flags, quick, run_command, user_environment
 
-SHORT = ["--set", "val_size=50", "--set", "test_size=100", "--val-every", 100]
+SHORT = ["--set", "val_size=50", "--set", "test_size=200", "--val-every", 100]
+on_one_and_two_devices = pytest.mark.parametrize("devices", ["cpu:0", "cpu:0,cpu:1"])
 
 
-@pytest.mark.parametrize("devices", ["cpu:0", "cpu:0,cpu:1"])
-@pytest.mark.parametrize(
-    ("model", "words", "figure", "limit"),
-    [
-        ("lstm_ctc", ["--steps", 160, *SHORT], "cer", 0.05),
-        ("captcha_cnn", ["--steps", 150, "--length", "1-2", *SHORT], "cer", 0.5),
-        ("mf", ["--steps", 400], "rmse", 0.85),
-    ],
-)
-def test_training_finishes_and_learns(model, words, figure, limit, devices, tmp_path):
-    done = run_command(
-        "train", "--model", model, *words, "--devices", devices, "--json", cwd=tmp_path
-    )
+def metrics_of_a_run(words, devices, folder):
+    done = run_command("train", *words, "--devices", devices, "--json", cwd=folder)
     assert done.returncode == 0, done.stderr
     report = json.loads(done.stdout)
     assert (report["devices"], report["finished"]) == (devices.split(","), True)
-    assert report["metrics"][figure] < limit
+    return report["metrics"]
+
+
+@on_one_and_two_devices
+@pytest.mark.parametrize(
+    "words",
+    [["lstm_ctc", "--steps", 80], ["captcha_cnn", "--steps", 100, "--length", "1-2"]],
+    ids=lambda words: words[0],
+)
+def test_captchas_are_learnt_in_a_few_steps(words, devices, tmp_path):
+    """The CER is 0.01 to 0.02, and over 0.12 with a tenth of the learning rate.
+
+    Do not add steps: in a longer run even that rate catches up.
+    """
+    assert metrics_of_a_run(["--model", *words, *SHORT], devices, tmp_path)["cer"] < 0.06
+
+
+@on_one_and_two_devices
+def test_factors_clearly_beat_the_biases_alone(devices, tmp_path):
+    """The ratio is about 0.67, and 1 with a tenth of the learning rate."""
+    metrics = metrics_of_a_run(["--model", "mf", "--steps", 400], devices, tmp_path)
+    assert metrics["rmse"] / metrics["baselines"]["biases"]["rmse"] < 0.72
 
 
 def test_a_detector_trains_on_two_devices(tmp_path):
