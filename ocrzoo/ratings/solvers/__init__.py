@@ -1,1 +1,1 @@
-"""The ways of fitting the factors. `ratings.family.SOLVERS` lists them."""
+"""The ways of fitting the factors. `choice.SOLVERS` lists them."""
