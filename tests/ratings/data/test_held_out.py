@@ -32,7 +32,7 @@ def test_ratings_in_both_files_are_not_scored(tmp_path, caplog):
     report = ocrzoo.train("mf", data=data, val=tmp_path / "v.csv", steps=2, out=tmp_path / "m")
     assert report["metrics"]["samples"] == 2
     assert "5 ratings of --val are also in --data" in caplog.text
-    assert ocrzoo.load(tmp_path / "m").high == 5
+    assert ocrzoo.load(tmp_path / "m").factorization.high == 5
 
 
 def test_tuning_stores_a_held_out_error(tmp_path):
