@@ -6,6 +6,7 @@ This needs nothing but Python, so that it can also run before anything is instal
 import os
 import re
 import subprocess
+import sys
 from typing import NamedTuple
 
 from ocrzoo.backend.cards import Card
@@ -19,6 +20,7 @@ class TorchBuild(NamedTuple):
     oldest_card: float  # compute capabilities
     newest_card: float
     oldest_driver: int
+    newest_python: tuple[int, int] = (3, 99)
 
 
 # The newest first. They use CUDA 13, 12.8 and 12.6.
@@ -26,7 +28,7 @@ TORCH_BUILDS = (
     TorchBuild("torch>=2.11", 7.5, 99.0, 580),
     TorchBuild("torch>=2.8,<2.11", 10.0, 12.1, 570),
     TorchBuild("torch>=2.8,<2.11", 7.0, 9.0, 525),
-    TorchBuild("torch==2.7.1", 5.0, 9.0, 525),
+    TorchBuild("torch==2.7.1", 5.0, 9.0, 525, (3, 13)),
 )
 
 
@@ -60,10 +62,11 @@ def ask_nvidia() -> Nvidia:
 
 
 def torch_requirement(card: Card, driver: int) -> str | None:
-    """What to ask pip for, or None if no release of PyTorch runs on this card with this driver."""
+    """What to ask pip for, or None if no release of PyTorch suits this card, driver and Python."""
     for build in TORCH_BUILDS:
         has_code = build.oldest_card <= card.capability <= build.newest_card
-        if has_code and driver >= build.oldest_driver:
+        has_wheel = sys.version_info[:2] <= build.newest_python
+        if has_code and has_wheel and driver >= build.oldest_driver:
             return build.requirement
     return None
 
@@ -80,8 +83,12 @@ def obstacle(nvidia: Nvidia, failure: str | None = None, number: int = 0) -> Obs
     card = nvidia.cards[min(number, len(nvidia.cards) - 1)]
     wanted, installed = torch_requirement(card, nvidia.driver), package_version("torch")
     if not wanted:
-        if 0 < card.capability < min(build.oldest_card for build in TORCH_BUILDS):
+        oldest = TORCH_BUILDS[-1]
+        if 0 < card.capability < oldest.oldest_card:
             return Obstacle(f"the {card.name} is too old for PyTorch", "use a newer card")
+        if card.capability <= oldest.newest_card and nvidia.driver >= oldest.oldest_driver:
+            problem = f"no release of PyTorch serves both the {card.name} and this Python"
+            return Obstacle(problem, "install ocrzoo with Python 3.13")
         remedy = f"update NVIDIA's driver to version {TORCH_BUILDS[0].oldest_driver}"
         return Obstacle(f"driver {nvidia.driver} is too old for PyTorch on the {card.name}", remedy)
     if not installed:

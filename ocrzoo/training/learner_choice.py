@@ -5,10 +5,17 @@ from functools import partial
 from typing import Any
 
 from ocrzoo.backend.devices import backend_of
+from ocrzoo.backend.mxnet import mx
+from ocrzoo.backend.types import Block, Context
 from ocrzoo.store.folder import Weights
 from ocrzoo.training.distributed.dense import DenseWorker
 from ocrzoo.training.distributed.workers import WorkerGroup
-from ocrzoo.training.learners.agreement import check_agreement, comparable, needs_check
+from ocrzoo.training.learners.agreement import (
+    check_agreement,
+    check_kinks_and_optimizer,
+    comparable,
+    needs_check,
+)
 from ocrzoo.training.learners.mxnet_learner import GluonLearner, Loss
 from ocrzoo.training.learners.replicas import LossKernel, ReplicaLearner
 from ocrzoo.training.settings.resolved import Settings
@@ -16,12 +23,12 @@ from ocrzoo.training.task import Learner, Source
 
 
 def network_learner(
-    build: Callable[[], Any],
+    build: Callable[[], Block],
     weights: Weights,
     loss: Loss,
     source: Source,
     settings: Settings,
-    contexts: Sequence[Any],
+    contexts: Sequence[Context],
     group: WorkerGroup | None = None,
     loss_kernel: LossKernel | None = None,
     **graph: bool,
@@ -30,7 +37,13 @@ def network_learner(
 
     Raises TrainingError if the devices do not agree with MXNet on the CPU about the first batch.
     """
+    if backend_of(contexts) == "torch":
+        from ocrzoo.backend.pytorch.graph import TorchGraph
+
+        # This names any operator that is lacking, also one that the check below leaves out.
+        TorchGraph(loss(mx.sym, build(), mx.sym.var("images"), mx.sym.var("truth")).tojson())
     if needs_check(settings, contexts):
+        check_kinks_and_optimizer(plain_learner, settings, contexts)
         make, make_smooth = (
             partial(plain_learner, build, weights, comparable(loss, smooth), static_shape=False)
             for smooth in (False, True)
@@ -44,11 +57,11 @@ def network_learner(
 
 
 def plain_learner(
-    build: Callable[[], Any],
+    build: Callable[[], Block],
     weights: Weights,
     loss: Loss,
     settings: Settings,
-    contexts: Sequence[Any],
+    contexts: Sequence[Context],
     tuning: dict[str, Any],
     **graph: bool,
 ) -> Learner:

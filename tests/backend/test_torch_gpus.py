@@ -2,6 +2,7 @@
 
 import json
 import os
+import sys
 from concurrent.futures import Future
 from contextlib import nullcontext
 from unittest import mock
@@ -15,6 +16,7 @@ from torch.utils._pytree import tree_leaves
 import ocrzoo
 from ocrzoo import mx
 from ocrzoo.backend import devices, nvidia
+from ocrzoo.backend.cards import Card
 from ocrzoo.backend.pytorch import TorchContext, device
 from ocrzoo.errors import SettingsError
 from ocrzoo.registry.architectures import ARCHITECTURES
@@ -47,6 +49,7 @@ def cards(monkeypatch):
         (device.Gpu, "new_generator", lambda me: torch.Generator()),
         (torch.cuda, "Stream", lambda where: cuda.copying),
         (torch.cuda, "stream", cuda.stream),
+        (torch.cuda, "device", lambda where: nullcontext()),
         (torch.cuda, "current_stream", lambda where: cuda.computing),
         (torch.cuda, "synchronize", cuda.synchronize),
         (torch.Tensor, "pin_memory", lambda tensor: cuda.pin(tensor)),
@@ -96,6 +99,8 @@ def test_the_defaults_suit_the_card(cards, monkeypatch):
     )
     assert on_gpu.settings.batch_size >= 4 * on_cpu.settings.batch_size
     assert on_gpu.settings.workers >= 4 * on_cpu.settings.workers
+    ratings = ARCHITECTURES["mf"].family.make_task(make_request(quick("mf")), [GPU])
+    assert ratings.settings.workers > 1
 
 
 class OneDeviceEach(TorchDispatchMode):
@@ -167,9 +172,25 @@ def test_a_step_has_nothing_on_the_wrong_device_and_never_waits(
 
 
 def test_cudnn_computes_in_full_precision_and_is_then_as_it_was(cards):
+    cudnn = torch.backends.cudnn
     with device.open_device(GPU).full_precision():
-        assert (torch.backends.cudnn.enabled, torch.backends.cudnn.allow_tf32) == (True, False)
-    assert torch.backends.cudnn.allow_tf32
+        assert {cudnn.conv.fp32_precision, cudnn.rnn.fp32_precision} == {"ieee"}
+    assert cudnn.allow_tf32
+
+
+def test_the_probe_of_a_card_runs_real_kernels(monkeypatch):
+    ones, probe = torch.ones, device.why_unusable.__wrapped__
+    monkeypatch.setattr(torch, "ones", lambda shape, device: ones(shape))
+    assert probe(0) is None
+    monkeypatch.setattr(torch, "conv2d", mock.Mock(side_effect=RuntimeError("cuDNN is broken")))
+    assert probe(0) == "cuDNN is broken"
+
+
+def test_an_old_card_needs_an_older_python(monkeypatch):
+    monkeypatch.setattr(nvidia, "sys", mock.Mock(version_info=(3, 14, 0)))
+    machine = nvidia.Nvidia([Card("GTX 1080", 6.1)], 550)
+    assert nvidia.torch_requirement(machine.cards[0], 550) is None
+    assert "Python 3.13" in nvidia.obstacle(machine).remedy
 
 
 def test_only_mxnet_runs_eagerly_or_on_several_machines(cards, monkeypatch, caplog):
@@ -193,7 +214,12 @@ def test_only_mxnet_runs_eagerly_or_on_several_machines(cards, monkeypatch, capl
         ),
         ("NVIDIA A10, 535.183.01, 8.6", "2.14.1", None, "--force-reinstall 'torch>=2.8,<2.11'"),
         ("Tesla V100, 580.65.06, 7.0", None, None, "pip install 'torch>=2.8,<2.11'"),
-        ("GeForce GTX 1080, 550.1, 6.1", None, None, "pip install torch==2.7.1"),
+        (
+            "GeForce GTX 1080, 550.1, 6.1",
+            None,
+            None,
+            "torch==2.7.1" if sys.version_info < (3, 14) else "3.13",
+        ),
         ("Tesla T4, 470.2", None, None, "update NVIDIA's driver"),
         ("Tesla K80, 470.2, 3.7", None, None, "use a newer card"),
         ("NVIDIA L4, 580.1, 8.9", "2.14.1", "", "unset CUDA_VISIBLE_DEVICES"),

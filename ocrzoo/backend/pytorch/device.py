@@ -24,11 +24,12 @@ def gpu_count() -> int:
 
 @functools.cache
 def why_unusable(number: int) -> str | None:
-    """None if a kernel runs on this GPU. That also tests the driver and the card's free memory."""
+    """None if PyTorch's own kernels, cuDNN and cuBLAS all run on this GPU."""
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")  # about a card that this build has no code for
-            (torch.ones(1, device=f"cuda:{number}") + 1).item()
+            image = torch.ones((2, 2, 4, 4), device=f"cuda:{number}")
+            (torch.conv2d(image, image, padding=1).flatten(1) @ image.new_ones(18, 2)).sum().item()
     except RuntimeError as error:
         return first_line(error)
     return None
@@ -87,7 +88,8 @@ class Gpu(Device):
 
     def upload(self, tensors: Sequence[Tensor]) -> list[Tensor]:
         computing = torch.cuda.current_stream(self.torch_device)
-        with torch.cuda.stream(self._copying):
+        # Without the first, leaving the stream would open gpu:0, which may be someone else's.
+        with torch.cuda.device(self.torch_device), torch.cuda.stream(self._copying):
             # PyTorch keeps pinned buffers, and uses one again only when its copy is done.
             copies = [one.pin_memory().to(self.torch_device, non_blocking=True) for one in tensors]
         computing.wait_stream(self._copying)
@@ -111,8 +113,18 @@ class Gpu(Device):
     @contextmanager
     def full_precision(self) -> Iterator[None]:
         """Left alone, cuDNN would round the factors of a convolution to ten bits (TF32)."""
-        with _flags_lock, torch.backends.cudnn.flags(enabled=True, allow_tf32=False):
-            yield
+        cudnn = torch.backends.cudnn
+        if not hasattr(cudnn, "conv"):  # before PyTorch 2.9
+            with _flags_lock, cudnn.flags(enabled=True, allow_tf32=False):
+                yield
+            return
+        with _flags_lock:
+            before = cudnn.conv.fp32_precision, cudnn.rnn.fp32_precision
+            cudnn.conv.fp32_precision = cudnn.rnn.fp32_precision = "ieee"
+            try:
+                yield
+            finally:
+                cudnn.conv.fp32_precision, cudnn.rnn.fp32_precision = before
 
 
 def open_device(context: TorchContext) -> Device:

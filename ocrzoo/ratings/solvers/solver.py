@@ -61,7 +61,9 @@ class Solver(ABC):
     def settings(self, problem: Problem) -> RatingSettings:
         """Make every choice that the request leaves open."""
         hardware = Hardware.of(self.contexts)
-        defaults = {"workers": 0, "threads": min(hardware.cores, 8), "momentum": 0.9, "decay": 0.7}
+        defaults = {"threads": min(hardware.cores, 8), "momentum": 0.9, "decay": 0.7}
+        # Cutting a large batch takes longer than a GPU's step, but little of a CPU's.
+        defaults["workers"] = min(max(1, hardware.cores - 1), 6 * hardware.gpus)
         defaults["adapt_threads"] = self.request.threads is None
         defaults |= self.defaults(problem, hardware)
         if self.request.has_budget:

@@ -7,13 +7,15 @@ weights are their gradients. That covers the copy of the input, every device, an
 import dataclasses
 import json
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from ocrzoo.backend.devices import backend_of, context_name
-from ocrzoo.backend.mxnet import mx
+from ocrzoo.backend.mxnet import gluon, mx
 from ocrzoo.backend.mxnet.contexts import single_threaded_contexts
+from ocrzoo.backend.types import Array, Block, Context, Operators
 from ocrzoo.errors import TrainingError
 from ocrzoo.store.folder import Weights
 from ocrzoo.training.learners.mxnet_learner import Loss
@@ -21,6 +23,8 @@ from ocrzoo.training.settings.resolved import Settings
 from ocrzoo.training.task import Batch, Learner
 
 _LOSS_TOLERANCE, _GRADIENT_TOLERANCE = 1e-3, 1e-2
+_EXACT_TOLERANCE = 1e-4  # where both sides begin with the very same numbers
+_FOR_EACH_UNIT_OF_LOSS = 1e-5  # CTC's gradient loses digits as its loss grows, on very long lines
 # Rounding switches a few ReLUs whose input is almost zero, which moves the gradients of a deep
 # network by several percent. So much is accepted if the network agrees once it is made smooth.
 _TOLERANCE_WITH_KINKS = 0.3
@@ -38,12 +42,32 @@ class Difference(NamedTuple):
     loss: float
     gradient: float
     array: str
+    true_loss: float
 
-    def is_within(self, gradient_tolerance: float) -> bool:
-        return self.loss <= _LOSS_TOLERANCE and self.gradient <= gradient_tolerance
+    def is_within(self, tolerance: float) -> bool:
+        tolerance += _FOR_EACH_UNIT_OF_LOSS * abs(self.true_loss)
+        return self.loss <= _LOSS_TOLERANCE and self.gradient <= tolerance
 
 
-def needs_check(settings: Settings, contexts: Sequence[Any]) -> bool:
+class Kinks(gluon.HybridBlock):
+    """The functions that `comparable` smooths, on weights that rounding has not touched yet.
+
+    One array is large enough for Muon, and the other is left to AdamW.
+    """
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.large = self.params.get("large", shape=(32, 32))
+        self.small = self.params.get("small", shape=(8, 32))
+
+    def hybrid_forward(self, F: Operators, scales: Array, large: Array, small: Array) -> Array:
+        x = F.reshape(F.concat(large, small, dim=0), (1, 1, 40, 32))
+        results = F.Activation(x, "relu"), F.relu(x), F.LeakyReLU(x), F.clip(x, -0.1, 0.1)
+        pooled = F.Pooling(x, kernel=(2, 2), pool_type="max")
+        return F.broadcast_mul(scales, F.mean(F.sin(F.add_n(*results) + 1)) + F.mean(pooled))
+
+
+def needs_check(settings: Settings, contexts: Sequence[Context]) -> bool:
     on_gpu = any(context.device_type == "gpu" for context in contexts)
     return settings.check_devices and (on_gpu or backend_of(contexts) == "torch")
 
@@ -53,7 +77,7 @@ def check_agreement(
     start: Weights,
     batch: Batch,
     settings: Settings,
-    contexts: Sequence[Any],
+    contexts: Sequence[Context],
     make_smooth: MakeLearner | None = None,
 ) -> None:
     """Raise TrainingError if the devices give another loss or other gradients than the CPU."""
@@ -64,27 +88,56 @@ def check_agreement(
         smooth = difference(make_smooth, start, batch, settings, contexts)
         if smooth.is_within(_GRADIENT_TOLERANCE):
             return
-    raise TrainingError(
+    raise _disagreement(found, contexts)
+
+
+def check_kinks_and_optimizer(
+    make: Callable[..., Learner], settings: Settings, contexts: Sequence[Context]
+) -> None:
+    """Compare what a whole network cannot show exactly: its ReLUs, and the run's own optimizer.
+
+    `make` takes a block's class, its weights and its loss, and then what a `MakeLearner` takes.
+    """
+    rng = np.random.default_rng(0)
+    start = {name: rng.normal(0, 0.2, (rows, 32)) for name, rows in (("large", 32), ("small", 8))}
+    start = {name: array.astype(np.float32) for name, array in start.items()}
+    make = partial(make, Kinks, start, lambda F, net, scales: net(scales))
+    settings = dataclasses.replace(settings, lr=0.1)  # a tiny step would be lost in rounding
+    for own_optimizer in (False, True):
+        found = difference(make, start, (np.ones(4),), settings, contexts, own_optimizer)
+        if not found.is_within(_GRADIENT_TOLERANCE if own_optimizer else _EXACT_TOLERANCE):
+            tried = f"a step of {settings.optimizer}" if own_optimizer else "ReLU or max pooling"
+            raise _disagreement(found._replace(array=tried), contexts)
+
+
+def _disagreement(found: Difference, contexts: Sequence[Context]) -> TrainingError:
+    return TrainingError(
         f"the results of {', '.join(map(context_name, contexts))} with --backend "
         f"{backend_of(contexts)} are not those of MXNet on the CPU: the loss differs by "
         f"{found.loss:.2%}, and the gradient of {found.array} by {found.gradient:.2%}. Nothing was "
-        "trained; run ocrzoo doctor, or train on the CPU with MXNet"
+        "trained; run ocrzoo doctor, or train on the CPU with MXNet. If you are sure of the "
+        "devices, --set check_devices=false skips this check"
     )
 
 
 def difference(
-    make: MakeLearner, start: Weights, batch: Batch, settings: Settings, contexts: Sequence[Any]
+    make: MakeLearner,
+    start: Weights,
+    batch: Batch,
+    settings: Settings,
+    contexts: Sequence[Context],
+    own_optimizer: bool = False,
 ) -> Difference:
     """How far one step on `contexts` is from that on as many of MXNet's CPU contexts."""
     count = max(4 * len(contexts), _MOST_NUMBERS // batch[0][0].size)
     batch = tuple(array[:count] for array in batch)
     kvstore = "device" if settings.kvstore.startswith("dist") else settings.kvstore
-    plain = dataclasses.replace(
-        settings, optimizer="sgd", lr=_RATE, momentum=0.0, wd=0.0, hybridize=True, kvstore=kvstore
-    )
+    settings = dataclasses.replace(settings, hybridize=True, kvstore=kvstore)
+    if not own_optimizer:
+        settings = dataclasses.replace(settings, optimizer="sgd", lr=_RATE, momentum=0.0, wd=0.0)
 
-    def step(where: Sequence[Any]) -> tuple[float, Weights]:
-        learner = make(plain, where, {"clip_gradient": None})
+    def step(where: Sequence[Context]) -> tuple[float, Weights]:
+        learner = make(settings, where, {} if own_optimizer else {"clip_gradient": None})
         return learner.step(batch, 1.0)(), learner.weights()
 
     loss, found = step(contexts)
@@ -92,7 +145,7 @@ def difference(
     if not np.isfinite(true_loss):
         raise TrainingError(f"the loss of the first batch is {true_loss}, also on the CPU")
     sizes = {name: float(np.linalg.norm(expected[name] - start[name])) for name in expected}
-    least = _SMALL_GRADIENT * max(_RATE, *sizes.values())
+    least = _SMALL_GRADIENT * max(settings.lr, *sizes.values())
     errors = {
         name: float(np.linalg.norm(found[name] - expected[name])) / max(sizes[name], least)
         for name in expected
@@ -100,13 +153,15 @@ def difference(
         if sizes[name] or "running_" not in name
     }
     worst = max(errors, key=lambda name: np.nan_to_num(errors[name], nan=np.inf))
-    return Difference(abs(loss - true_loss) / max(abs(true_loss), 1.0), errors[worst], worst)
+    return Difference(
+        abs(loss - true_loss) / max(abs(true_loss), 1.0), errors[worst], worst, true_loss
+    )
 
 
 def comparable(loss: Loss, smooth: bool = False) -> Loss:
     """The loss without dropout or noise, and if `smooth` also without kinks. It takes symbols."""
 
-    def edited_loss(F: Any, net: Any, *batch: Any) -> Any:
+    def edited_loss(F: Operators, net: Block, *batch: Array) -> Array:
         graph = json.loads(loss(F, net, *batch).tojson())
         for node in graph["nodes"]:
             _remove_randomness(node)

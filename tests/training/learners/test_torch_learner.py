@@ -20,7 +20,13 @@ from ocrzoo.ratings.training.task import make_task
 from ocrzoo.registry.architectures import ARCHITECTURES
 from ocrzoo.text.training.losses import ctc_loss, position_loss
 from ocrzoo.training.learner_choice import plain_learner
-from ocrzoo.training.learners.agreement import check_agreement, comparable, difference
+from ocrzoo.training.learners import torch_optimizers
+from ocrzoo.training.learners.agreement import (
+    check_agreement,
+    check_kinks_and_optimizer,
+    comparable,
+    difference,
+)
 from ocrzoo.training.settings.options import make_request
 from ocrzoo.training.settings.request import OPTIMIZERS
 from ocrzoo.training.settings.resolved import Settings
@@ -191,8 +197,10 @@ def test_a_run_with_dropout_resumes_to_the_same_weights(tmp_path, monkeypatch):
 
 
 def test_an_operator_that_is_lacking_is_named_before_training(tmp_path):
-    with pytest.raises(SettingsError, match="no operator arctan"):
-        ocrzoo.train(**register(lambda F, x: F.arctan(x)), out=tmp_path / "run")
+    with pytest.raises(SettingsError, match="no operator _random_normal_like, arctan"):
+        ocrzoo.train(
+            **register(lambda F, x: F.arctan(x) + F.random.normal_like(x)), out=tmp_path / "run"
+        )
     assert not (tmp_path / "run").exists()
 
 
@@ -221,6 +229,26 @@ def test_a_wrong_kernel_stops_the_run(model, operator, fault, tmp_path, monkeypa
     with pytest.raises(TrainingError, match="not those of MXNet on the CPU"):
         ocrzoo.train(**quick(model), backend="torch", out=tmp_path / "run")
     assert not (tmp_path / "run").exists()
+
+
+def test_a_leaking_relu_or_a_wrong_optimizer_stops_the_run(tmp_path, monkeypatch):
+    def leaking(x, *, act_type):
+        return torch.relu(x) + 0.01 * torch.where(x < 0, x - x.detach(), 0)
+
+    with monkeypatch.context() as patch:
+        patch.setitem(OPERATORS, "Activation", leaking)
+        with pytest.raises(TrainingError, match="ReLU or max pooling"):
+            ocrzoo.train(**quick("lstm_ctc"), backend="torch", out=tmp_path)
+    monkeypatch.setattr(torch_optimizers, "DIRECTION_SIZE", 0.33)
+    with pytest.raises(TrainingError, match="a step of muon"):
+        ocrzoo.train(**quick("lstm_ctc"), backend="torch", out=tmp_path)
+
+
+@pytest.mark.parametrize("optimizer", OPTIMIZERS)
+@pytest.mark.parametrize("lr", [1e-5, 0.03])
+def test_right_kernels_raise_no_alarm(optimizer, lr):
+    settings = Settings(optimizer=optimizer, lr=lr, momentum=0.9, wd=0.1)
+    assert check_kinks_and_optimizer(plain_learner, settings, [CPU, TorchContext("cpu", 1)]) is None
 
 
 def test_switched_relus_are_no_reason_to_stop(monkeypatch):
