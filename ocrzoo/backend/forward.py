@@ -1,14 +1,13 @@
-"""Running a Gluon text network on batches of pixels."""
+"""Running a Gluon network on batches of images, on any device."""
 
-from collections.abc import Callable, Mapping
-from typing import Any
+from collections.abc import Mapping
 
 import numpy as np
 
 from ocrzoo.backend.devices import gpu_memory_errors
-from ocrzoo.backend.mxnet.contexts import single_threaded_contexts
-from ocrzoo.backend.mxnet.graph import Folding, Graph, trace
+from ocrzoo.backend.mxnet.graph import Folding, Graph, symbol_of
 from ocrzoo.backend.mxnet.pool import load_graph
+from ocrzoo.backend.types import Block, Context
 
 _INPUT = "input pixels"  # no parameter can have this name
 
@@ -16,19 +15,22 @@ _INPUT = "input pixels"  # no parameter can have this name
 class GluonForward:
     """Takes uint8 images (N, C, H, W), and gives probabilities (N, frames, classes + 1).
 
-    `make` gives the block with its weights on a context. Without `softmax`, the result is the
-    block's own output. `NetPool` explains the rest.
+    `net` gives only the graph, so it needs no weights of its own. Without `softmax`, the result is
+    the block's own output. On a CPU, up to `threads` callers are served at once.
     """
 
     def __init__(
-        self, make: Callable[[Any], Any], context: Any, threads: int, softmax: bool = True
+        self,
+        net: Block,
+        weights: Mapping[str, np.ndarray],
+        context: Context,
+        threads: int,
+        softmax: bool = True,
     ) -> None:
-        net = make(*single_threaded_contexts(1))  # only to be traced
-        graph = trace(net, [_INPUT], (lambda F, out: F.softmax(out, axis=2)) if softmax else None)
-        self._folding = folding = Folding(graph)
-        self.pool = load_graph(
-            Graph(folding.symbol, folding.arrays(graph.arrays)), context, threads
-        )
+        last_step = (lambda F, out: F.softmax(out, axis=2)) if softmax else None
+        self._folding = Folding(Graph(symbol_of(net, [_INPUT], last_step), dict(weights)))
+        graph = Graph(self._folding.symbol, self._folding.arrays(weights))
+        self.pool = load_graph(graph, context, threads)
 
     def set_weights(self, weights: Mapping[str, np.ndarray]) -> None:
         """Go on with other weights. A new instance each time would leak some of MXNet's memory."""

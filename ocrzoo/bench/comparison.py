@@ -50,8 +50,8 @@ def compare(
             change = paired_change(first["slices"], second["slices"], alpha / LOOKS)
         elif corrected:
             relative = (np.divide(one["seconds"], one["reference"]) for one in (first, second))
-            doubt = _UNCORRECTED * abs(machine[name])
-            change = unpaired_change(next(relative), next(relative), alpha, drift, doubt)
+            margin = _UNCORRECTED * abs(machine[name])
+            change = unpaired_change(next(relative), next(relative), alpha, drift, margin)
         else:
             change = unpaired_change(first["seconds"], second["seconds"], alpha, drift, shift)
         results.append(

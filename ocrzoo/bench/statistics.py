@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import stdtrit
+from scipy import stats
 
 ALPHA = 0.05  # the chance of any false alarm in one comparison, however many results it has
 DRIFT = 0.0075  # the least deviation between two runs at different times
@@ -38,8 +38,7 @@ class Change(NamedTuple):
 
 def middle(values: Timings) -> float:
     """The mean of the middle three fifths: nearly as precise as a mean, but ignores outliers."""
-    cut = len(values) // 5
-    return float(np.sort(values)[cut : len(values) - cut].mean())
+    return float(stats.trim_mean(values, 0.2))
 
 
 def unpaired_change(
@@ -55,8 +54,9 @@ def unpaired_change(
         return Change(math.expm1(difference))
     shares = [side.var(ddof=1) / len(side) for side in sides]
     variance = sum(shares) + drift**2
-    doubt = sum(share**2 / (len(side) - 1) for share, side in zip(shares, sides, strict=True))
-    freedom = min(1e6, variance**2 / doubt) if doubt else 1e6
+    # Welch and Satterthwaite's degrees of freedom. SciPy's own test cannot add the drift.
+    spread = sum(share**2 / (len(side) - 1) for share, side in zip(shares, sides, strict=True))
+    freedom = min(1e6, variance**2 / spread) if spread else 1e6
     return _with_interval(difference, variance, freedom, alpha, shift)
 
 
@@ -77,5 +77,5 @@ def paired_change(
 def _with_interval(
     mean: float, variance: float, freedom: float, alpha: float, shift: float = 0
 ) -> Change:
-    reach = float(stdtrit(freedom, 1 - alpha / 2)) * math.sqrt(variance) + shift
+    reach = float(stats.t.ppf(1 - alpha / 2, freedom)) * math.sqrt(variance) + shift
     return Change(*(math.expm1(min(end, 50.0)) for end in (mean, mean - reach, mean + reach)))

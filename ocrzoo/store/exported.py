@@ -1,6 +1,6 @@
 """Running an export. An ONNX export does not need MXNet."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from pathlib import Path
 from typing import Any
 
@@ -27,6 +27,20 @@ def context_for(device: Context | str) -> Context:
     from ocrzoo.backend.devices import usable_context
 
     return usable_context(device)
+
+
+def image_network(
+    folder: ModelFolder, context: Context, softmax: bool
+) -> Callable[[np.ndarray], np.ndarray]:
+    """A model or an export as a function of a batch of pixels. Several threads may call it."""
+    if folder.export:  # it holds any softmax already
+        run = runner(folder, context)
+        return lambda pixels: run({"data": pixels})
+    from ocrzoo.backend.forward import GluonForward
+    from ocrzoo.backend.mxnet.contexts import single_threaded_contexts
+
+    net = folder.net(single_threaded_contexts(1))  # this checks the shapes of the weights
+    return GluonForward(net, folder.weights(), context, default_threads(), softmax)
 
 
 def runner(folder: ModelFolder, context: Context) -> Runner:

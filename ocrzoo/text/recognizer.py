@@ -4,15 +4,14 @@ from __future__ import annotations
 
 import logging
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from typing import Any
 
-import numpy as np
 from PIL import Image
 
 from ocrzoo.backend.types import Context
 from ocrzoo.registry.architectures import ARCHITECTURES
-from ocrzoo.store.exported import runner
+from ocrzoo.store.exported import image_network
 from ocrzoo.store.folder import ModelFolder
 from ocrzoo.system.machine import default_threads
 from ocrzoo.text.preprocess.images import ImageLike
@@ -35,7 +34,7 @@ class Recognizer(PixelReader):
         spec: TextSpec = folder.spec
         architecture = ARCHITECTURES.get(spec.architecture)  # an export runs without its class
         return cls(
-            _forward(folder, ctx),
+            image_network(folder, ctx, softmax=True),
             spec.charset,
             spec.preprocess,
             spec.ctc,
@@ -112,12 +111,3 @@ class Recognizer(PixelReader):
         from ocrzoo.text.evaluation.evaluate import evaluate
 
         return evaluate(self, data, **options)
-
-
-def _forward(folder: ModelFolder, context: Context) -> Callable[[np.ndarray], np.ndarray]:
-    if folder.export:
-        run = runner(folder, context)
-        return lambda pixels: run({"data": pixels})
-    from ocrzoo.backend.forward import GluonForward
-
-    return GluonForward(lambda where: folder.net([where]), context, default_threads())

@@ -86,7 +86,7 @@ def with_weights(net, seed=0):
 @pytest.mark.parametrize("name", NETS)
 def test_the_output_is_the_blocks_own(name, capfd):
     net = with_weights(NETS[name]())
-    forward = GluonForward(lambda _: net, None, 1, softmax=False)
+    forward = GluonForward(net, get_weights(net), None, 1, softmax=False)
     for count in (3, 1, 3):
         pixels = np.random.default_rng(count).integers(256, size=(count, 1, 32, 160), dtype="u1")
         expected = net(nd.array(pixels)).asnumpy()
@@ -100,7 +100,7 @@ def test_the_output_is_the_blocks_own(name, capfd):
 @pytest.mark.parametrize("name", ["lstm_ctc", "captcha_cnn"])
 def test_new_weights_reach_every_copy(name):
     net = with_weights(NETS[name]())
-    forward = GluonForward(lambda _: net, None, 2, softmax=False)
+    forward = GluonForward(net, get_weights(net), None, 2, softmax=False)
     pixels = np.random.default_rng(0).integers(256, size=(8, 1, 32, 160), dtype="u1")
     for seed in (1, 2):
         forward.set_weights(get_weights(with_weights(net, seed)))

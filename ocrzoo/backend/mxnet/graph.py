@@ -3,21 +3,31 @@
 import json
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from ocrzoo.backend.mxnet import mx
 from ocrzoo.backend.mxnet.weights import get_weights, parameters
+from ocrzoo.backend.types import Block, Symbol
 
 
 class Graph(NamedTuple):
-    symbol: Any
+    symbol: Symbol
     arrays: dict[str, np.ndarray]
 
 
-def trace(net: Any, inputs: Iterable[str], last_step: Callable[..., Any] | None = None) -> Graph:
-    """The block's graph, with its arrays under the names that they have in model.params.
+def trace(
+    net: Block, inputs: Iterable[str], last_step: Callable[..., Symbol] | None = None
+) -> Graph:
+    """The block's `symbol_of`, with its weights."""
+    return Graph(symbol_of(net, inputs, last_step), get_weights(net))
+
+
+def symbol_of(
+    net: Block, inputs: Iterable[str], last_step: Callable[..., Symbol] | None = None
+) -> Symbol:
+    """The block's graph, whose parameters have the names that they have in model.params.
 
     `last_step(F, output)` is applied to the block's output.
     """
@@ -31,7 +41,7 @@ def trace(net: Any, inputs: Iterable[str], last_step: Callable[..., Any] | None 
     for node in graph["nodes"]:
         if node["op"] == "null":
             node["name"] = names.get(node["name"], node["name"])
-    return Graph(mx.sym.load_json(json.dumps(graph)), get_weights(net))
+    return mx.sym.load_json(json.dumps(graph))
 
 
 def fold_batch_norm(graph: Graph) -> Graph:

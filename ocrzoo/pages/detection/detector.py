@@ -17,9 +17,8 @@ from ocrzoo.pages.detection.bands import THRESHOLD, heights_of, trace_bands
 from ocrzoo.pages.geometry import LineShape, axes, main_angle, weighted_quantile
 from ocrzoo.pages.recognition.restoring import with_usual_contrast
 from ocrzoo.pages.spec import CELL, SIZE_STEP
-from ocrzoo.store.exported import runner
+from ocrzoo.store.exported import image_network
 from ocrzoo.store.folder import ModelFolder
-from ocrzoo.system.machine import default_threads
 from ocrzoo.text.preprocess.images import ImageLike, open_image
 
 # A detection pass is one run of the network over the page, at one scale and angle.
@@ -57,13 +56,7 @@ class LineDetector:
     @classmethod
     def load(cls, folder: ModelFolder, ctx: Context = None) -> LineDetector:
         """The detector of an open model folder or export, on the MXNet context `ctx`."""
-        if folder.export:
-            run = runner(folder, ctx)
-            return cls(lambda pixels: run({"data": pixels}), folder)
-        from ocrzoo.backend.forward import GluonForward
-
-        make = lambda where: folder.net([where])  # noqa: E731
-        return cls(GluonForward(make, ctx, default_threads(), softmax=False), folder)
+        return cls(image_network(folder, ctx, softmax=False), folder)
 
     def detect(self, image: ImageLike, angle: float | None = None) -> list[LineShape]:
         """Find the lines of one page.

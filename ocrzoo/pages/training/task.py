@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from ocrzoo.backend.forward import GluonForward
-from ocrzoo.backend.mxnet.weights import draw_weights, set_weights
+from ocrzoo.backend.mxnet.weights import draw_weights
 from ocrzoo.errors import SettingsError
 from ocrzoo.io.atomic import Writer
 from ocrzoo.pages.data.scans import HELD_OUT, Scans, TruePage
@@ -80,11 +80,8 @@ class DetectorTask(Task):
         return network_learner(*network, settings, self._contexts, self._group, loss_and_gradient)
 
     def validate(self, weights: Weights) -> dict[str, float]:
-        def make(context: Any) -> Any:
-            set_weights(net := self._build(), weights, [context])
-            return net
-
-        detector = LineDetector(GluonForward(make, self._contexts[0], 1, softmax=False))
+        forward = GluonForward(self._build(), weights, self._contexts[0], 1, softmax=False)
+        detector = LineDetector(forward)
         pages = self._pages(Stream.VALIDATION, self.settings.val_size)
         scores = line_scores([one.counts for one in score_detector(detector.find, pages)])
         # The loss chooses the weights. On a few pages, some specks would decide the other two.

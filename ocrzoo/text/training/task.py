@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from ocrzoo.backend.forward import GluonForward
-from ocrzoo.backend.mxnet.weights import draw_weights, set_weights
+from ocrzoo.backend.mxnet.weights import draw_weights
 from ocrzoo.io.atomic import Writer
 from ocrzoo.registry.architectures import architecture
 from ocrzoo.seeds import Stream, rng_for
@@ -124,15 +124,12 @@ class TextTask(Task):
 
     def _reader_of(self, weights: Weights) -> PixelReader:
         """Its confidence is the network's own likelihood."""
-
-        def make(context: Any) -> Any:
-            set_weights(net := self._plan.build(), weights, [context])
-            return net
-
         if self._forward:
             self._forward.set_weights(weights)
         else:
-            self._forward = GluonForward(make, self._contexts[0], self.settings.threads)
+            self._forward = GluonForward(
+                self._plan.build(), weights, self._contexts[0], self.settings.threads
+            )
         corpus, on_gpu = self.corpus, self._contexts[0].device_type == "gpu"
         options: dict[str, Any] = {"right_to_left": corpus.right_to_left, "on_gpu": on_gpu}
         options["threads"] = self._forward.pool.size
