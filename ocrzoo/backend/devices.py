@@ -10,10 +10,10 @@ from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import Any
 
-from ocrzoo.backend.cards import why_unusable
 from ocrzoo.backend.mxnet import mx
 from ocrzoo.backend.mxnet.gpu import describe_build, describe_card, prepare_gpu
 from ocrzoo.backend.mxnet.gpu import gpu_count as mxnet_gpu_count
+from ocrzoo.backend.mxnet_cards import why_unusable
 from ocrzoo.backend.nvidia import ask_nvidia, obstacle
 from ocrzoo.backend.pytorch import TorchContext
 from ocrzoo.errors import InstallError, SettingsError, TrainingError, first_line

@@ -9,7 +9,7 @@ import subprocess
 import sys
 from typing import NamedTuple
 
-from ocrzoo.backend.cards import Card
+from ocrzoo.backend.mxnet_cards import Card
 from ocrzoo.system.installation import package_version, pip_install
 
 

@@ -7,7 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from ocrzoo.bench.statistics import ALPHA, DRIFT, LOOKS, paired_change, unpaired_change
+from ocrzoo.bench.statistics import (
+    ALPHA,
+    DRIFT,
+    REPEATED_LOOK_DIVISOR,
+    paired_change,
+    unpaired_change,
+)
 from ocrzoo.errors import DataError
 from ocrzoo.system.machine import THREAD_VARIABLES
 
@@ -47,7 +53,7 @@ def compare(
     for name in names:
         first, second = before[name], after[name]
         if paired:
-            change = paired_change(first["slices"], second["slices"], alpha / LOOKS)
+            change = paired_change(first["slices"], second["slices"], alpha / REPEATED_LOOK_DIVISOR)
         elif corrected:
             relative = (np.divide(one["seconds"], one["reference"]) for one in (first, second))
             margin = _UNCORRECTED * abs(machine[name])

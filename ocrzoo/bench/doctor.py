@@ -12,8 +12,8 @@ from typing import Any, NamedTuple
 
 import psutil
 
-from ocrzoo.backend.cards import Build, Card, can_fuse, why_unusable
 from ocrzoo.backend.environment import environment
+from ocrzoo.backend.mxnet_cards import Build, Card, can_fuse, why_unusable
 from ocrzoo.backend.nvidia import Nvidia, ask_nvidia, obstacle
 from ocrzoo.errors import last_words
 from ocrzoo.system.installation import (
@@ -39,7 +39,7 @@ _SLOW_VALUES = {
 _PROBE = """
 import json
 from ocrzoo.backend.mxnet import mx
-from ocrzoo.backend.kernels import is_cached
+from ocrzoo.backend.numba_kernels import is_cached
 from ocrzoo.backend.mxnet.gpu import describe_build, describe_card, gpu_count
 (mx.nd.ones(2) * 2).asnumpy()
 features = sorted(name for name, one in mx.runtime.Features().items() if one.enabled)

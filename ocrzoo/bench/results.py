@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from ocrzoo.bench.job import Job
-from ocrzoo.bench.statistics import middle
+from ocrzoo.bench.statistics import trimmed_mean
 from ocrzoo.errors import DataError, first_line
 from ocrzoo.io.text_files import read_text
 from ocrzoo.training.bottleneck import bottleneck
@@ -56,7 +56,11 @@ class Measurement:
 
 def _result(name: str, repeats: list[list[dict[str, Any]]]) -> dict[str, Any]:
     slices = [[_short(one["seconds"]) for one in repeat] for repeat in repeats]
-    result = {"name": name, **repeats[0][0], "seconds": [_short(middle(one)) for one in slices]}
+    result = {
+        "name": name,
+        **repeats[0][0],
+        "seconds": [_short(trimmed_mean(one)) for one in slices],
+    }
     if "reference" in result:
         beside = [[_short(one["reference"]) for one in repeat] for repeat in repeats]
         result["reference"] = list(map(_reference, slices, beside))
@@ -78,7 +82,7 @@ def _result(name: str, repeats: list[list[dict[str, Any]]]) -> dict[str, Any]:
 
 def _reference(slices: list[float], beside: list[float]) -> float:
     """The time of the reference in a repeat. Each slice is matched with the one just after it."""
-    return _short(middle(slices) / math.exp(middle(np.log(slices) - np.log(beside))))
+    return _short(trimmed_mean(slices) / math.exp(trimmed_mean(np.log(slices) - np.log(beside))))
 
 
 def _short(seconds: float) -> float:

@@ -13,10 +13,10 @@ import numpy as np
 from scipy import stats
 
 ALPHA = 0.05  # the chance of any false alarm in one comparison, however many results it has
-DRIFT = 0.0075  # the least deviation between two runs at different times
+DRIFT = 0.0075  # the assumed standard deviation of log time between separate runs
 # A comparison that is looked at after every repeat has many chances to err. A fifth of ALPHA for
 # each look keeps the whole near ALPHA for the few dozen looks that a run has time for.
-LOOKS = 5
+REPEATED_LOOK_DIVISOR = 5
 
 Timings = Sequence[float] | np.ndarray
 
@@ -36,7 +36,7 @@ class Change(NamedTuple):
         return "same" if -threshold < self.low and self.high < threshold else "inconclusive"
 
 
-def middle(values: Timings) -> float:
+def trimmed_mean(values: Timings) -> float:
     """The mean of the middle three fifths: nearly as precise as a mean, but ignores outliers."""
     return float(stats.trim_mean(values, 0.2))
 
@@ -46,7 +46,8 @@ def unpaired_change(
 ) -> Change:
     """Welch's interval for two separate runs, widened for the machine.
 
-    `drift` is a standard deviation between any two runs; `shift` is a change that was seen.
+    `drift` is a standard deviation between any two runs. `shift` widens both ends of the interval,
+    to allow for a measured change in the machine's speed.
     """
     sides = np.log(old), np.log(new)
     difference = float(sides[1].mean() - sides[0].mean())
@@ -63,11 +64,11 @@ def unpaired_change(
 def paired_change(
     old: Sequence[Sequence[float]], new: Sequence[Sequence[float]], alpha: float
 ) -> Change:
-    """For repeats whose slices took turns. Each slice meets its neighbour, so drift cancels."""
+    """Old and new were timed in alternating short slices. Comparing neighbours cancels drift."""
     differences = []
     for before, after in zip(old, new, strict=True):
         count = min(len(before), len(after))
-        differences.append(middle(np.log(after[:count]) - np.log(before[:count])))
+        differences.append(trimmed_mean(np.log(after[:count]) - np.log(before[:count])))
     mean, count = float(np.mean(differences)), len(differences)
     if count < 2:
         return Change(math.expm1(mean))

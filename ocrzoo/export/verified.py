@@ -16,7 +16,13 @@ from ocrzoo.io.atomic import Writer, current_path, locked, write_files
 from ocrzoo.io.results import claim_folder
 from ocrzoo.store.exported import runner
 from ocrzoo.store.folder import DESCRIPTION, PARAMS, REPORT, ModelFolder, model_files
-from ocrzoo.store.ownership import CHECKPOINT, PICTURES, TUNING, own_files, refuse_foreign_files
+from ocrzoo.store.ownership import (
+    CHECKPOINT,
+    PICTURES,
+    TUNING,
+    files_written_by_ocrzoo,
+    refuse_foreign_files,
+)
 
 TOLERANCE = 1e-4  # of a probability, or of a rating in standard deviations
 
@@ -76,7 +82,7 @@ def _move(scratch: Path, names: list[str], out: Path, overwrite: bool) -> None:
 
 
 def _check_destination(out: Path, overwrite: bool) -> None:
-    own = own_files(out)
+    own = files_written_by_ocrzoo(out)
     if current_path(out, PARAMS).exists() or CHECKPOINT in own:
         raise SettingsError(f"{out} holds a trained model: give the export a folder of its own")
     if not overwrite and DESCRIPTION in own:

@@ -1,4 +1,4 @@
-"""The hidden folder in which a run drafts its results, beside the place where they will go.
+"""The hidden folder in which a command writes its results, before they are moved into place.
 
 The folder lists the names that its run has claimed, and holds a lock that the system releases
 however the process ends. So other runs can tell a live claim from what a killed run left.
@@ -25,7 +25,7 @@ _LOCK, _CLAIMS, _FILES = "lock", "claims.json", "files"
 _TRIES, _LONGEST_WAIT = 8, 0.05  # seconds
 _STOP_SIGNALS = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name)]
 
-_in_use: dict[Path, int] = {}  # each folder's process: a forked child must leave its parent's
+_in_use: dict[Path, int] = {}  # the process that made each folder, which alone may delete it
 
 
 @contextmanager
@@ -54,7 +54,7 @@ def draft_folder(parent: Path, names: Iterable[str]) -> Iterator[Path]:
 
 
 def _claim(own: Path, names: set[str]) -> None:
-    """Publish the names, and then look for others that have. Of two runs, at least one sees both.
+    """Publish our claim, then read the others'. Of two claimants, at least one sees the conflict.
 
     If both do, they withdraw and try again after random waits, so that one of them wins.
     """
@@ -87,7 +87,7 @@ def _live_claims(folder: Path) -> list[str]:
 
 
 def _remove(folder: Path) -> None:
-    """The claims go last, since only they let a later run finish a removal that was cut short."""
+    """Delete the drafts before the claims, which let a later run finish a removal cut short."""
     shutil.rmtree(folder / _FILES, ignore_errors=True)
     shutil.rmtree(folder, ignore_errors=True)
 

@@ -21,9 +21,9 @@ _KEYS = {
 }
 
 
-def own_files(folder: Path) -> set[str]:
+def files_written_by_ocrzoo(folder: Path) -> set[str]:
     """The names of the files in this folder that a run or an export wrote."""
-    found = {name: _json(folder / name) for name in _KEYS}
+    found = {name: _versioned_json(folder / name) for name in _KEYS}
     own = {name for name, keys in _KEYS.items() if keys <= found[name].keys()}
     if DESCRIPTION in own and isinstance(listed := found[DESCRIPTION]["files"], dict):
         present = listed.keys() & {path.name for path in folder.iterdir() if path.is_file()}
@@ -40,18 +40,18 @@ def is_own_picture(path: Path) -> bool:
     if b"tEXtSoftware\0ocrzoo" in _head(path):
         return True
     # A report without a list of pictures is from a release that did not mark them.
-    report = _json(path.with_name(REPORT))
+    report = _versioned_json(path.with_name(REPORT))
     drawn = PICTURES if report.get("unit") == "images" else [CURVES]
     return _KEYS[REPORT] <= report.keys() and "pictures" not in report and path.name in drawn
 
 
 def refuse_foreign_files(folder: Path, names: Iterable[str]) -> set[str]:
-    """Raise if one of these names is taken by a file that ocrzoo did not write; give its own."""
-    own = own_files(folder)
+    """Refuse these names if other files have them. Gives the names of the files ocrzoo wrote."""
+    own = files_written_by_ocrzoo(folder)
     for name in sorted(set(names) - own):
         if os.path.lexists(folder / name):
             raise SettingsError(
-                f"{folder / name} is in the way, and is not a file as ocrzoo wrote it: "
+                f"{folder / name} is in the way; ocrzoo did not write it, or it has changed:  "
                 "move it, or choose another --out"
             )
     return own
@@ -62,7 +62,7 @@ def _head(path: Path) -> bytes:
         return file.read(1024)
 
 
-def _json(path: Path) -> dict[str, Any]:
+def _versioned_json(path: Path) -> dict[str, Any]:
     try:
         # A user's file may be huge, and ocrzoo's begin with their version.
         own = path.is_file() and b'"format_version"' in _head(path)

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from PIL import Image
 
-from ocrzoo.backend.cards import batch_pixels
+from ocrzoo.backend.mxnet_cards import batch_pixels
 from ocrzoo.errors import DataError
 from ocrzoo.store.folder import ModelFolder
 from ocrzoo.system.parallel import ordered_map

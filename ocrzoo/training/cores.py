@@ -10,7 +10,8 @@ import psutil
 
 _LOOK_SECONDS = 0.2  # the system counts time in hundredths of a second, so less would be noise
 _SPARE = 0.35  # a core still counts as free while others use this fraction of it
-_CALM_LOOKS = 3  # before a core is taken back; every change makes MKL-DNN compile new kernels
+# A core is used again once it was free at so many looks. A change makes MKL-DNN compile kernels.
+_CALM_LOOKS = 3
 
 
 def free_cores(cores: int, taken: float) -> int:

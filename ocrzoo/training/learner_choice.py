@@ -62,12 +62,12 @@ def plain_learner(
     loss: Loss,
     settings: Settings,
     contexts: Sequence[Context],
-    tuning: dict[str, Any],
+    overrides: dict[str, Any],
     **graph: bool,
 ) -> Learner:
     """The learner of the contexts' back end, which gives each of them a part of a batch."""
     if backend_of(contexts) == "torch":
         from ocrzoo.training.learners.torch_learner import TorchNetLearner
 
-        return TorchNetLearner(build(), weights, loss, settings, contexts, tuning)
-    return GluonLearner(build(), weights, loss, settings, contexts, tuning=tuning, **graph)
+        return TorchNetLearner(build(), weights, loss, settings, contexts, overrides)
+    return GluonLearner(build(), weights, loss, settings, contexts, overrides=overrides, **graph)

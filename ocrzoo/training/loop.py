@@ -9,7 +9,7 @@ from functools import partial
 
 import numpy as np
 
-from ocrzoo.backend.kernels import working_clock
+from ocrzoo.backend.numba_kernels import working_clock
 from ocrzoo.errors import TrainingError
 from ocrzoo.store.folder import Weights
 from ocrzoo.training.budget import Budget

@@ -16,7 +16,7 @@ from ocrzoo.backend.devices import (
     gpu_memory_errors,
     sharing_threads,
 )
-from ocrzoo.backend.kernels import compile_seconds
+from ocrzoo.backend.numba_kernels import compile_seconds
 from ocrzoo.errors import DataError
 from ocrzoo.registry.architectures import architecture
 from ocrzoo.store.checkpoint import fingerprint_may_differ, read_group, read_header

@@ -86,7 +86,7 @@ class Task(ABC):
     epoch_steps: float
     fingerprint: str  # changes when the data do
     source: Source
-    own_files: tuple[str, ...] = ()  # what this kind of run writes, besides the files that all do
+    extra_files: tuple[str, ...] = ()  # what this kind of run writes, besides the files that all do
     holds_weights = True  # False for a worker that only borrows rows from the servers
     tuning: dict[str, Any] | None = None  # tuning.json, if a search chose the settings
     label_maker: LabelMaker | None = None  # of a task that self-trains

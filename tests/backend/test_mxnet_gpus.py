@@ -8,9 +8,9 @@ import pytest
 
 import ocrzoo
 from ocrzoo.backend import devices
-from ocrzoo.backend.cards import Build, Card
 from ocrzoo.backend.mxnet import gpu, mx
 from ocrzoo.backend.mxnet.transfer import Buffers
+from ocrzoo.backend.mxnet_cards import Build, Card
 from ocrzoo.errors import SettingsError, TrainingError
 from ocrzoo.ratings.solvers import gluon
 from ocrzoo.ratings.solvers.settings import RatingSettings

@@ -16,7 +16,7 @@ from torch.utils._pytree import tree_leaves
 import ocrzoo
 from ocrzoo import mx
 from ocrzoo.backend import devices, nvidia
-from ocrzoo.backend.cards import Card
+from ocrzoo.backend.mxnet_cards import Card
 from ocrzoo.backend.pytorch import TorchContext, device
 from ocrzoo.errors import SettingsError
 from ocrzoo.registry.architectures import ARCHITECTURES

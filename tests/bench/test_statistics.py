@@ -13,7 +13,7 @@ from ocrzoo.bench import runner
 from ocrzoo.bench.comparison import compare
 from ocrzoo.bench.job import Job
 from ocrzoo.bench.results import Measurement
-from ocrzoo.bench.statistics import Change, middle, unpaired_change
+from ocrzoo.bench.statistics import Change, trimmed_mean, unpaired_change
 
 
 def timings(rng, factor=1.0, results=1, repeats=10, noise=0.01, drift=0.0):
@@ -117,7 +117,7 @@ def test_swapping_the_sides_inverts_the_change_and_units_do_not_matter(old, new,
 
 
 def test_an_interruption_does_not_move_a_repeat():
-    assert middle([1.0] * 9 + [50.0]) == 1
+    assert trimmed_mean([1.0] * 9 + [50.0]) == 1
 
 
 def test_operators_are_ranked_by_the_time_they_added_and_trifles_raise_no_alarm():

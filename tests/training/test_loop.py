@@ -14,7 +14,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import ocrzoo
-from ocrzoo.backend import kernels
+from ocrzoo.backend import numba_kernels
 from ocrzoo.errors import TrainingError
 from ocrzoo.training import loop as loop_module
 from ocrzoo.training.budget import Budget
@@ -78,7 +78,9 @@ def test_compiling_uses_up_no_budget_and_is_named(monkeypatch, tmp_path):
                 late[0] += 3600
         return rate(budget, step, seconds)
 
-    monkeypatch.setattr(kernels, "time", SimpleNamespace(perf_counter=lambda: clock() + late[0]))
+    monkeypatch.setattr(
+        numba_kernels, "time", SimpleNamespace(perf_counter=lambda: clock() + late[0])
+    )
     monkeypatch.setattr(Budget, "lr_scale", compiling)
     report = ocrzoo.train(**quick("mf"), max_seconds=600, out=tmp_path)
     assert (report["steps"], report["compile_seconds"] // 3600) == (12, 1)

@@ -1,4 +1,4 @@
-"""Asking CUDA about a GPU, and applying the decisions of `ocrzoo.backend.cards`."""
+"""Asking CUDA about a GPU, and applying the decisions of `ocrzoo.backend.mxnet_cards`."""
 
 import ctypes
 import functools
@@ -9,8 +9,8 @@ from importlib import metadata
 from pathlib import Path
 from typing import Any
 
-from ocrzoo.backend.cards import Build, Card, can_fuse, why_unusable
 from ocrzoo.backend.mxnet import mx
+from ocrzoo.backend.mxnet_cards import Build, Card, can_fuse, why_unusable
 from ocrzoo.errors import SettingsError
 
 log = logging.getLogger(__name__)

@@ -1,4 +1,4 @@
-"""Running a trained graph on a device, or on all cores of the CPU."""
+"""Running a trained graph on a device, or on the CPU with one core for each calling thread."""
 
 import queue
 from collections.abc import Mapping
@@ -25,14 +25,13 @@ def load_graph(graph: Graph, context: Any, threads: int) -> Any:
 class NetPool:
     """Copies of a graph, which several threads may call. Each copy serves one caller at a time.
 
-    On the CPU there are up to `threads` copies with one thread each. Unlike one copy with all
-    threads, they lose nothing by waiting for each other when the machine is busy. A copy is added
-    only when all others are in use.
+    On the CPU there are up to `threads` copies with one thread each. They never wait for each
+    other, so a busy core slows only one of them. A copy is added only when all others are in use.
 
     Args:
         graph: A symbol with one output, and its arrays.
         context: The device, or None for the CPU.
-        threads: The number of the CPU's threads to use.
+        threads: On the CPU, the most calls that can run at once.
     """
 
     def __init__(self, graph: Graph, context: Any, threads: int) -> None:

@@ -1,6 +1,7 @@
 """Restoring print that has faded, or was dithered or faxed.
 
-Strips are of mode L, with dark ink. The functions for them give None where nothing is amiss.
+A strip is one cut-out line, of mode L and with dark ink. A function that takes one gives None if
+the strip needs no repair.
 """
 
 import numpy as np
@@ -15,7 +16,7 @@ _MAX_GAIN = 5  # more would make text of the grain of a blank page
 _LETTER_WIDTH, _DOT_PITCH = 0.5, 0.12  # line heights; the dots are those of a halftone
 # Fractions of a line's contrast: the least that is ink, what counts as faded, and what it becomes.
 _FAINTEST_INK, _FADED, _RESTORED = 0.15, 0.6, 0.9
-# The strokes that a row of pixels crosses, for each line height of its length, on a dotted ground.
+# A ground is dotted if a row of pixels crosses more strokes than this per line height of its width.
 _DOTTED = 0.8  # between two lines of text on plain paper there are almost none
 
 

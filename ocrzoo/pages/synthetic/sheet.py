@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ocrzoo.backend.kernels import kernel
+from ocrzoo.backend.numba_kernels import kernel
 from ocrzoo.pages.geometry import LineShape
 from ocrzoo.text.synthetic.lines.fonts import EM, FontGlyphs
 

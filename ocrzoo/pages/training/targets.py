@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from ocrzoo.backend.kernels import kernel
+from ocrzoo.backend.numba_kernels import kernel
 from ocrzoo.backend.types import Array, Block, Operators
 from ocrzoo.pages.geometry import BAND, LineShape
 from ocrzoo.pages.spec import CELL, UNIT_HEIGHT

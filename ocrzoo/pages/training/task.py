@@ -47,7 +47,7 @@ class DetectorTask(Task):
 
     unit = "pieces"
     settings: DetectorSettings
-    own_files = (SAMPLES,)
+    extra_files = (SAMPLES,)
 
     def __init__(
         self, request: DetectorRequest, contexts: list[Any], group: WorkerGroup | None = None

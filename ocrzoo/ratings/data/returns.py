@@ -14,7 +14,7 @@ _ROUNDING = 1e-6  # 0.1 and 0.2 are cancelled by 0.3, though float32 leaves this
 
 
 def cancel_returns(events: Ratings) -> Ratings:
-    """The purchases that remain. A return cancels its pair's oldest ones, but no later one."""
+    """A return cancels earlier purchases of its user and item, oldest first."""
     is_return = events.values < 0
     if not is_return.any():
         return events
@@ -32,7 +32,8 @@ def cancel_returns(events: Ratings) -> Ratings:
 
     signed = affected.values.astype(np.float64)
     bought = signed.clip(min=0)
-    excess = -np.minimum.reduceat(running(signed), firsts).clip(max=0)  # bought before the table
+    # Returns that have no earlier purchase in this table are ignored.
+    excess = -np.minimum.reduceat(running(signed), firsts).clip(max=0)
     cancelled = np.bincount(pair, bought - signed) - excess
     left = np.clip(running(bought) - cancelled[pair], 0, bought)
     values = events.values.copy()
@@ -41,7 +42,7 @@ def cancel_returns(events: Ratings) -> Ratings:
         raise DataError("no event is left: negative values count as returns, and cancel the others")
     returns = is_return.sum()
     log.warning(
-        f"{returns:,} rows with a negative value are taken as returns: they reduce the purchases "
-        f"of their pairs, and cancel {np.sum(values == 0) - returns:,} wholly"
+        f"{returns:,} rows with a negative value are taken as returns: each is subtracted from "
+        f"its user's purchases of its item, which cancels {np.sum(values == 0) - returns:,} of them"
     )
     return replace(events, values=values)[values > 0].without_unused_ids()

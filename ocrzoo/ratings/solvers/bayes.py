@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.stats import wishart
 
-from ocrzoo.backend.kernels import kernel
+from ocrzoo.backend.numba_kernels import kernel
 from ocrzoo.errors import SettingsError
 from ocrzoo.limits import MAX_BAYES_RANK
 from ocrzoo.ratings.serving.factorization import ITEM, USER

@@ -105,16 +105,18 @@ class GluonSolver(Solver):
         if start and needs_check(settings, self.contexts):
             batch = self.batches(problem, settings)(0)
             check_agreement(make, with_constants(start), batch, settings, self.contexts)
-        tuning = {"eps": self.damping} if settings.optimizer.endswith("adagrad") else {}
+        overrides = {"eps": self.damping} if settings.optimizer.endswith("adagrad") else {}
         if not self.group:
-            return make(settings, self.contexts, tuning)
-        gradient, tuning = self.gradient(problem, settings), _scaling(settings) | tuning
+            return make(settings, self.contexts, overrides)
+        gradient, overrides = self.gradient(problem, settings), _scaling(settings) | overrides
         if settings.use_dense:
             net = _block(problem, settings)
             arguments = net, with_constants(start), TableObjective(net, gradient), settings
-            return DenseWorker(self.group, *arguments, self.contexts, tuning=tuning)
+            return DenseWorker(self.group, *arguments, self.contexts, overrides=overrides)
         shapes = [(count, settings.factor_size + 1) for count in _rows(problem)]
-        return ShardedLearner(self.group, start, shapes, settings, self.contexts, tuning, gradient)
+        return ShardedLearner(
+            self.group, start, shapes, settings, self.contexts, overrides, gradient
+        )
 
     def learner_on_one_machine(
         self,
@@ -122,20 +124,22 @@ class GluonSolver(Solver):
         start: Weights,
         settings: RatingSettings,
         contexts: Sequence[Context],
-        tuning: dict[str, Any],
+        overrides: dict[str, Any],
     ) -> Learner:
         net, weights = _block(problem, settings), with_constants(start)
-        gradient, tuning = self.gradient(problem, settings), _scaling(settings) | tuning
+        gradient, overrides = self.gradient(problem, settings), _scaling(settings) | overrides
         if backend_of(contexts) == "torch":
             from ocrzoo.ratings.solvers.torch_tables import TorchTableLearner
 
-            return TorchTableLearner(net, weights, gradient, settings, contexts, tuning)
+            return TorchTableLearner(net, weights, gradient, settings, contexts, overrides)
         arguments = net, weights, TableObjective(net, gradient), settings
         if Hardware.of(contexts).one_cpu and not settings.use_dense:
             if settings.optimizer == "groupadagrad":
-                return GroupAdaGradLearner(*arguments, single_threaded_contexts(1), tuning=tuning)
-            return TwoCoreLearner(*arguments, tuning)
-        return GluonLearner(*arguments, contexts, tuning=tuning)
+                return GroupAdaGradLearner(
+                    *arguments, single_threaded_contexts(1), overrides=overrides
+                )
+            return TwoCoreLearner(*arguments, overrides)
+        return GluonLearner(*arguments, contexts, overrides=overrides)
 
 
 def _rows(problem: Problem) -> tuple[int, int]:

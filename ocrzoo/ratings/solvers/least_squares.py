@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numba import float32, uint32
 
-from ocrzoo.backend.kernels import kernel
+from ocrzoo.backend.numba_kernels import kernel
 from ocrzoo.ratings.data.arrays import Ratings
 from ocrzoo.ratings.solvers.threads import Threads
 from ocrzoo.ratings.weighting import Weighted

@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from ocrzoo.backend.kernels import kernel, prefetch
 from ocrzoo.backend.mxnet.contexts import single_threaded_contexts
 from ocrzoo.backend.mxnet.engine import queue_operator
 from ocrzoo.backend.mxnet.transfer import HostView, host_matrix, to_device
+from ocrzoo.backend.numba_kernels import kernel, prefetch
 from ocrzoo.backend.types import Block, Context, NDArray
 from ocrzoo.ratings.solvers.gradient import TableObjective
 from ocrzoo.ratings.solvers.settings import RatingSettings
@@ -29,11 +29,11 @@ class TwoCoreLearner(GluonLearner):
         weights: Weights,
         objective: TableObjective,
         settings: RatingSettings,
-        tuning: dict[str, float],
+        overrides: dict[str, float],
     ) -> None:
         self._homes = single_threaded_contexts(min(2, settings.threads))
         net.item.weight.initialize("zeros", self._homes[-1])
-        super().__init__(net, weights, objective, settings, self._homes[:1], tuning=tuning)
+        super().__init__(net, weights, objective, settings, self._homes[:1], overrides=overrides)
 
     def use_cores(self, count: int) -> None:
         """Move the items' table. Its place makes no difference to the results."""
@@ -67,16 +67,20 @@ class GroupAdaGradLearner(GluonLearner):
         return errors
 
     def _apply(self, lr_scale: float) -> None:
-        tuning = self.settings.lr * lr_scale, self._tuning["rescale_grad"], self._tuning["eps"]
+        overrides = (
+            self.settings.lr * lr_scale,
+            self._overrides["rescale_grad"],
+            self._overrides["eps"],
+        )
         orders = [np.argsort(ids, kind="stable") for ids in self._ids]
         sides = list(zip(self._views, self._ids, orders, self._row_gradients, strict=True))
         arrays = [view.array for views in self._views for view in views] + self._row_gradients
-        queue_operator(b"group_adagrad", partial(_update, sides, tuning), arrays)
+        queue_operator(b"group_adagrad", partial(_update, sides, overrides), arrays)
 
 
-def _update(sides: Sequence[Any], tuning: Sequence[float]) -> None:
+def _update(sides: Sequence[Any], overrides: Sequence[float]) -> None:
     for (table, history), ids, order, gradients in sides:
-        _group_adagrad(table.values, history.values, ids, order, host_matrix(gradients), *tuning)
+        _group_adagrad(table.values, history.values, ids, order, host_matrix(gradients), *overrides)
 
 
 @kernel

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ocrzoo.backend.kernels import kernel
+from ocrzoo.backend.numba_kernels import kernel
 from ocrzoo.ratings.data.arrays import Ratings
 from ocrzoo.ratings.serving.factorization import ITEM, USER
 from ocrzoo.ratings.weighting import Weighted

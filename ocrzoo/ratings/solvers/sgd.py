@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numba import float32, uint32, uint64
 
-from ocrzoo.backend.kernels import kernel, prefetch
+from ocrzoo.backend.numba_kernels import kernel, prefetch
 from ocrzoo.ratings.serving.factorization import ITEM, USER
 from ocrzoo.ratings.solvers.problem import Penalties, Problem
 from ocrzoo.ratings.solvers.settings import RatingSettings

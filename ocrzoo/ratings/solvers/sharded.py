@@ -31,12 +31,12 @@ class ShardedLearner:
         shapes: Sequence[tuple[int, int]],
         settings: Settings,
         contexts: Sequence[Context],
-        tuning: Mapping[str, float],
+        overrides: Mapping[str, float],
         gradient: RowGradient,
     ) -> None:
         contexts = replica_contexts(contexts)
         self._group, self._start, self._shapes, self._contexts = group, start, shapes, contexts
-        self._optimizer = make_optimizer(settings, _NAMES, 0, **tuning)
+        self._optimizer = make_optimizer(settings, _NAMES, 0, **overrides)
         self._gradient = gradient
         self._gradient.hybridize(settings.hybridize)
 

@@ -30,9 +30,9 @@ class TorchTableLearner(TorchLearner):
         gradient: RowGradient,
         settings: RatingSettings,
         contexts: Sequence[TorchContext],
-        tuning: Mapping[str, Any],
+        overrides: Mapping[str, Any],
     ) -> None:
-        super().__init__(net, weights, settings, contexts, tuning)
+        super().__init__(net, weights, settings, contexts, overrides)
         self._gradient, self._dense = gradient, settings.use_dense
         self._graph: TorchGraph | None = None
         self._tables = [self._arrays[name] for name in self._names]  # of the users, and the items

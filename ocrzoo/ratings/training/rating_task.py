@@ -84,7 +84,7 @@ class RatingTask(TableTask):
         # Who rated what is random in generated ratings, so nothing can be learnt from it.
         self._fits_ranking = request.ranking and request.data is not None and not request.dummy_iter
         self._ranking: RankingFactors | None = None
-        self.own_files: tuple[str, ...] = (HISTORY, RANKING) if self._fits_ranking else (HISTORY,)
+        self.extra_files: tuple[str, ...] = (HISTORY, RANKING) if self._fits_ranking else (HISTORY,)
         self._bounds = float(data.train.values.min()), float(data.train.values.max())
 
     def validate(self, weights: Weights) -> dict[str, float]:

@@ -18,7 +18,7 @@ _DEVIATIONS = 2.8  # standard deviations from the mean to the end of a range
 _DECAY = 0.03  # this far outside a range, a reading keeps 37% of its confidence
 _TRIED_UPSIDE_DOWN = 0.25  # at most this fraction of ordinary images is also tried upside down
 _CERTAIN = 0.9993  # an image whose reading is this likely is never tried upside down
-_MOST_STRETCH = 2.2
+_MOST_STRETCH = 2.2  # by which rounding up its width may widen an image
 _LOOSER_CROPS = 0.25  # more margin for the height of ink, if the images are lines of any width
 
 # How far each range reaches past the training images, below and above.
@@ -84,7 +84,7 @@ class OutlierCheck:
             high = max(most, values.mean() + deviations * values.std()) + above
             if name == "height of ink" and len(set(widths)) > 1:
                 low -= _LOOSER_CROPS
-            if name == "lightness of ink":  # little ink is no fault, but ink of the other kind is
+            if name == "lightness of ink":  # reject only light ink for dark, and dark for light
                 low, high = low if most > 0 else -math.inf, high if least < 0 else math.inf
             ranges[name] = round(float(low), 3), round(float(high), 3)
         if not fixed_width:  # then a margin at the side does not squeeze the text

@@ -10,8 +10,8 @@ from collections.abc import Iterable
 
 import numpy as np
 
+from ocrzoo.text.decoding.best_path import log_likelihoods
 from ocrzoo.text.decoding.constraint import Constraint, State
-from ocrzoo.text.decoding.paths import log_likelihoods
 
 _FEW_WORDS = 200  # a list this short is scored word by word if the beam finds nothing likely
 _LEAST_PROBABILITY = 1e-30  # so that a constraint can force what the network rules out

@@ -6,8 +6,8 @@ from ocrzoo.errors import SettingsError
 from ocrzoo.limits import MAX_BEAM
 from ocrzoo.text.charset import Charset
 from ocrzoo.text.decoding.beam import HALF, beam_search
+from ocrzoo.text.decoding.best_path import greedy
 from ocrzoo.text.decoding.constraint import Constraint
-from ocrzoo.text.decoding.paths import greedy
 from ocrzoo.text.decoding.words import Words
 
 _DEFAULT_BEAM = 8

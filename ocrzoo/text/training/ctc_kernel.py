@@ -8,7 +8,7 @@ import math
 
 import numpy as np
 
-from ocrzoo.backend.kernels import kernel
+from ocrzoo.backend.numba_kernels import kernel
 
 _FLOOR = 1e-290  # no mass is smaller, because arithmetic near zero is very slow
 _LEAST_OVERLAP = 1e-250  # of the forward and the backward masses; the floor cannot matter above it

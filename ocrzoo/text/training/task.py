@@ -45,7 +45,7 @@ class TextTask(Task):
 
     unit = "images"
     settings: TextSettings
-    own_files = (SAMPLES,)
+    extra_files = (SAMPLES,)
     label_maker: SelfTraining | None = None
 
     def __init__(

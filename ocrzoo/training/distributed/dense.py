@@ -22,11 +22,12 @@ class DenseWorker(GluonLearner):
         self._group, self._shard = group, group.shard
 
     def connect(self) -> str:
+        """Join the servers. Gives a hash of the starting weights, for the workers to compare."""
         group, first = self._group, self._arrays[0]
         if group.sync:
             group.connect()
         else:
-            optimizer = make_optimizer(self.settings, self._names, 0, **self._tuning)
+            optimizer = make_optimizer(self.settings, self._names, 0, **self._overrides)
             group.connect(optimizer, [key for key in self._keys if first[key].ndim > 1])
         group.store.init(self._keys, first)
         return hashlib.sha256(b"".join(array.asnumpy().tobytes() for array in first)).hexdigest()
@@ -48,7 +49,7 @@ class DenseWorker(GluonLearner):
             self._pull_weights()
 
     def _make_store(self) -> None:
-        """The worker group's store also sums over this worker's devices."""
+        """Make none: the worker group's store also sums over this worker's devices."""
 
     def _pull_weights(self) -> None:
         self._group.store.pull(self._keys, [value.list_data() for value in self._trained])

@@ -24,12 +24,13 @@ from ocrzoo.training.task import Batch, Learner
 
 _LOSS_TOLERANCE, _GRADIENT_TOLERANCE = 1e-3, 1e-2
 _EXACT_TOLERANCE = 1e-4  # where both sides begin with the very same numbers
-_FOR_EACH_UNIT_OF_LOSS = 1e-5  # CTC's gradient loses digits as its loss grows, on very long lines
-# Rounding switches a few ReLUs whose input is almost zero, which moves the gradients of a deep
-# network by several percent. So much is accepted if the network agrees once it is made smooth.
+_EXTRA_TOLERANCE_PER_LOSS = 1e-5  # CTC's gradient loses digits as its loss grows
+# Rounding turns a few ReLUs on or off, which moves the gradients of a deep network by several
+# percent. An error up to this size is accepted if the network agrees once it is made smooth.
 _TOLERANCE_WITH_KINKS = 0.3
-_SMALL_GRADIENT = 1e-3  # of the largest one, or of 1; below it, a gradient may be mere rounding
-_MOST_NUMBERS = 1 << 19  # of the input, so that the CPU needs little time and memory
+# A gradient may be mere rounding below this fraction of the largest one's norm, or of 1 if greater.
+_SMALL_GRADIENT = 1e-3
+_MAX_INPUT_VALUES = 1 << 19  # so that the CPU needs little time and memory
 _RATE = 16.0  # so large that a small gradient is not lost in the rounding of its weight
 
 # From settings, contexts and arguments of the optimizer, to a learner that draws nothing at random.
@@ -37,20 +38,22 @@ MakeLearner = Callable[[Any, Sequence[Any], dict[str, Any]], Learner]
 
 
 class Difference(NamedTuple):
-    """Relative errors. That of the gradient is the largest of any array, which is named."""
+    """Relative errors. `gradient` is the largest of any array, and `where` names that array."""
 
     loss: float
     gradient: float
-    array: str
-    true_loss: float
+    where: str
+    cpu_loss: float
 
     def is_within(self, tolerance: float) -> bool:
-        tolerance += _FOR_EACH_UNIT_OF_LOSS * abs(self.true_loss)
+        tolerance += _EXTRA_TOLERANCE_PER_LOSS * abs(self.cpu_loss)
         return self.loss <= _LOSS_TOLERANCE and self.gradient <= tolerance
 
 
 class Kinks(gluon.HybridBlock):
-    """The functions that `comparable` smooths, on weights that rounding has not touched yet.
+    """A tiny network of ReLU, clipping and max pooling, whose slopes jump: they have kinks.
+
+    It applies them directly to its weights, so that both sides get identical inputs.
 
     One array is large enough for Muon, and the other is left to AdamW.
     """
@@ -107,14 +110,14 @@ def check_kinks_and_optimizer(
         found = difference(make, start, (np.ones(4),), settings, contexts, own_optimizer)
         if not found.is_within(_GRADIENT_TOLERANCE if own_optimizer else _EXACT_TOLERANCE):
             tried = f"a step of {settings.optimizer}" if own_optimizer else "ReLU or max pooling"
-            raise _disagreement(found._replace(array=tried), contexts)
+            raise _disagreement(found._replace(where=tried), contexts)
 
 
 def _disagreement(found: Difference, contexts: Sequence[Context]) -> TrainingError:
     return TrainingError(
         f"the results of {', '.join(map(context_name, contexts))} with --backend "
         f"{backend_of(contexts)} are not those of MXNet on the CPU: the loss differs by "
-        f"{found.loss:.2%}, and the gradient of {found.array} by {found.gradient:.2%}. Nothing was "
+        f"{found.loss:.2%}, and the step by {found.gradient:.2%} (in {found.where}). Nothing was "
         "trained; run ocrzoo doctor, or train on the CPU with MXNet. If you are sure of the "
         "devices, --set check_devices=false skips this check"
     )
@@ -129,7 +132,7 @@ def difference(
     own_optimizer: bool = False,
 ) -> Difference:
     """How far one step on `contexts` is from that on as many of MXNet's CPU contexts."""
-    count = max(4 * len(contexts), _MOST_NUMBERS // batch[0][0].size)
+    count = max(4 * len(contexts), _MAX_INPUT_VALUES // batch[0][0].size)
     batch = tuple(array[:count] for array in batch)
     kvstore = "device" if settings.kvstore.startswith("dist") else settings.kvstore
     settings = dataclasses.replace(settings, hybridize=True, kvstore=kvstore)
@@ -141,9 +144,9 @@ def difference(
         return learner.step(batch, 1.0)(), learner.weights()
 
     loss, found = step(contexts)
-    true_loss, expected = step(single_threaded_contexts(len(contexts)))
-    if not np.isfinite(true_loss):
-        raise TrainingError(f"the loss of the first batch is {true_loss}, also on the CPU")
+    cpu_loss, expected = step(single_threaded_contexts(len(contexts)))
+    if not np.isfinite(cpu_loss):
+        raise TrainingError(f"the loss of the first batch is {cpu_loss}, also on the CPU")
     sizes = {name: float(np.linalg.norm(expected[name] - start[name])) for name in expected}
     least = _SMALL_GRADIENT * max(settings.lr, *sizes.values())
     errors = {
@@ -154,12 +157,12 @@ def difference(
     }
     worst = max(errors, key=lambda name: np.nan_to_num(errors[name], nan=np.inf))
     return Difference(
-        abs(loss - true_loss) / max(abs(true_loss), 1.0), errors[worst], worst, true_loss
+        abs(loss - cpu_loss) / max(abs(cpu_loss), 1.0), errors[worst], worst, cpu_loss
     )
 
 
 def comparable(loss: Loss, smooth: bool = False) -> Loss:
-    """The loss without dropout or noise, and if `smooth` also without kinks. It takes symbols."""
+    """The loss without dropout or noise, and if `smooth` without kinks, for a hybridized block."""
 
     def edited_loss(F: Operators, net: Block, *batch: Array) -> Array:
         graph = json.loads(loss(F, net, *batch).tojson())

@@ -80,11 +80,11 @@ class GluonLearner:
         settings: Settings,
         contexts: Sequence[Any],
         static_shape: bool = True,
-        tuning: Mapping[str, float] | None = None,
+        overrides: Mapping[str, float] | None = None,
         is_random: bool = False,
     ) -> None:
-        """`tuning` overrides arguments of the optimizer. `is_random`: the net uses Dropout."""
-        self._tuning, self._shard, self._is_random = tuning or {}, WHOLE, is_random
+        """`overrides` are arguments of the optimizer. `is_random`: the net uses Dropout."""
+        self._overrides, self._shard, self._is_random = overrides or {}, WHOLE, is_random
         self.net, self.settings, self.contexts = net, settings, replica_contexts(contexts)
         set_weights(net, weights, self.contexts)
         if not static_shape:  # cuDNN would time its algorithms anew for every shape of a batch
@@ -165,7 +165,7 @@ class GluonLearner:
         self._updaters = []
         for arrays in self._arrays:
             updater = mx.optimizer.get_updater(
-                make_optimizer(self.settings, self._names, step, **self._tuning)
+                make_optimizer(self.settings, self._names, step, **self._overrides)
             )
             for key, array in enumerate(arrays):
                 updater.states[key] = updater.optimizer.create_state(key, array)

@@ -9,7 +9,7 @@ import numpy as np
 from numba import float32
 from scipy.linalg import cython_blas  # noqa: F401  # Numba's products run in it
 
-from ocrzoo.backend.kernels import kernel
+from ocrzoo.backend.numba_kernels import kernel
 from ocrzoo.training.learners.optimizers import BETA2, DIRECTION_SIZE, NEWTON_SCHULZ, AdamW
 
 _before = set(os.environ)

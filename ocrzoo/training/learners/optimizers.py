@@ -120,17 +120,17 @@ def _interleave(first: Sequence[Any], second: Sequence[Any]) -> list[Any]:
     return [array for pair in zip(first, second, strict=True) for array in pair]
 
 
-def make_optimizer(settings: Settings, names: Sequence[str], step: int, **tuning: float) -> Any:
+def make_optimizer(settings: Settings, names: Sequence[str], step: int, **overrides: float) -> Any:
     """The optimizer for arrays with these names, counting its steps from `step`."""
     momentum = settings.momentum
     common = {"learning_rate": settings.lr, "wd": settings.wd, "begin_num_update": step}
     if settings.optimizer == "adamw":
-        return AdamW(momentum, **common | tuning)
+        return AdamW(momentum, **common | overrides)
     if settings.optimizer == "muon":
-        return Muon(momentum, names, **common | tuning)
+        return Muon(momentum, names, **common | overrides)
     if settings.optimizer == "adam":
         common |= {"beta1": momentum, "beta2": BETA2}
     elif settings.optimizer in ("sgd", "nag"):
         # CTC's first gradients are huge, and these two take them at face value.
         common |= {"momentum": momentum, "clip_gradient": 1.0}
-    return mx.optimizer.create(settings.optimizer, **common | tuning)
+    return mx.optimizer.create(settings.optimizer, **common | overrides)

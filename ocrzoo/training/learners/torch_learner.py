@@ -44,7 +44,7 @@ class TorchLearner(ABC):
         weights: Weights,
         settings: Settings,
         contexts: Sequence[TorchContext],
-        tuning: Mapping[str, Any] | None = None,
+        overrides: Mapping[str, Any] | None = None,
     ) -> None:
         self.net, self.settings = net, settings
         self._devices = [open_device(context) for context in contexts]
@@ -54,7 +54,7 @@ class TorchLearner(ABC):
         self._arrays = {
             name: as_tensor(weights[name]).to(self._home, copy=True) for name in parameters(net)
         }
-        self._optimizer = make_optimizer(settings, self._names, 0, **tuning or {})
+        self._optimizer = make_optimizer(settings, self._names, 0, **overrides or {})
         self._states = [self._new_state(key, name) for key, name in enumerate(self._names)]
         self._steps = self._updates = 0  # the second restarts if a checkpoint has no optimizer
 
@@ -123,9 +123,9 @@ class TorchNetLearner(TorchLearner):
         loss: Loss,
         settings: Settings,
         contexts: Sequence[TorchContext],
-        tuning: Mapping[str, Any] | None = None,
+        overrides: Mapping[str, Any] | None = None,
     ) -> None:
-        super().__init__(net, weights, settings, contexts, tuning)
+        super().__init__(net, weights, settings, contexts, overrides)
         self._objective = NetWithLoss(net, loss)
         self._graph: TorchGraph | None = None
         self._in_graph = {name: one.name for name, one in parameters(net).items()}

@@ -24,7 +24,7 @@ class Output:
 
     def __init__(self, folder: Path, task: Task) -> None:
         self.folder, self._task = folder, task
-        own = refuse_foreign_files(folder, [*task.own_files, *([TUNING] if task.tuning else [])])
+        own = refuse_foreign_files(folder, [*task.extra_files, *([TUNING] if task.tuning else [])])
         self._keeps_model = DESCRIPTION in own and (
             not task.settings.resume or read_header(folder)["keeps_model"]
         )

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from ocrzoo.backend.environment import environment
-from ocrzoo.backend.kernels import is_cached
+from ocrzoo.backend.numba_kernels import is_cached
 from ocrzoo.store.ownership import PICTURE_MARK
 from ocrzoo.training.bottleneck import bottleneck
 from ocrzoo.training.loop import Record

@@ -12,8 +12,8 @@ from hypothesis import strategies as st
 from ocrzoo.errors import SettingsError
 from ocrzoo.text.charset import Charset
 from ocrzoo.text.confidence.calibration import Calibration
+from ocrzoo.text.decoding.best_path import frames_needed, log_likelihoods
 from ocrzoo.text.decoding.decoder import Decoder
-from ocrzoo.text.decoding.paths import frames_needed, log_likelihoods
 from ocrzoo.text.evaluation import metrics
 
 CHARSET = Charset("ab ")

@@ -13,7 +13,7 @@ from scipy.ndimage import correlate1d
 import ocrzoo
 from ocrzoo.errors import DataError
 from ocrzoo.text.charset import Charset
-from ocrzoo.text.decoding.paths import frames_needed
+from ocrzoo.text.decoding.best_path import frames_needed
 from ocrzoo.text.synthetic.lines import degrade
 from ocrzoo.text.synthetic.lines.render import LineRenderer
 from ocrzoo.text.synthetic.lines.text_sampler import TextSampler

@@ -16,7 +16,7 @@ from PIL import Image, ImageDraw, ImageFont
 import ocrzoo
 from ocrzoo.errors import DataError, SettingsError
 from ocrzoo.text.data import listing
-from ocrzoo.text.decoding.paths import frames_needed
+from ocrzoo.text.decoding.best_path import frames_needed
 from tests.helpers import NET, TEXT_MODELS, draw_text, quick, resolved, weights
 
 

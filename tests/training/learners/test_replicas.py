@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 import ocrzoo
 from ocrzoo.backend.mxnet import autograd, gluon, mx, nd
 from ocrzoo.backend.mxnet.weights import draw_weights
-from ocrzoo.text.decoding.paths import frames_needed
+from ocrzoo.text.decoding.best_path import frames_needed
 from ocrzoo.text.training.ctc_kernel import ctc_gradient
 from ocrzoo.text.training.losses import ctc_loss, position_loss
 from ocrzoo.training.learners.mxnet_learner import GluonLearner

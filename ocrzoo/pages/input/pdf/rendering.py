@@ -8,10 +8,10 @@ from PIL import Image
 
 from ocrzoo.errors import DataError
 from ocrzoo.limits import MAX_PAGE_SIDE, MAX_PIXELS
-from ocrzoo.pages.input.pdf.drawing import Drawing, masks
 from ocrzoo.pages.input.pdf.files import open_objects, open_page
 from ocrzoo.pages.input.pdf.objects import ObjectId, PdfObject, as_list, entry
 from ocrzoo.pages.input.pdf.pictures import UNDECODABLE, check_picture, check_size, pixel_size
+from ocrzoo.pages.input.pdf.used_resources import Drawing, masks
 
 _POINTS = 72  # in an inch
 _ILLEGIBLE_DPI, _DRAWN_DPI, _MAX_DPI = 30, 200, 400

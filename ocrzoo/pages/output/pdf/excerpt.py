@@ -12,7 +12,6 @@ from collections.abc import Iterable, Iterator, Sequence
 import pikepdf
 from pikepdf import Array, Dictionary, Name, Stream
 
-from ocrzoo.pages.input.pdf.drawing import Drawing
 from ocrzoo.pages.input.pdf.objects import (
     ObjectId,
     PdfObject,
@@ -23,6 +22,7 @@ from ocrzoo.pages.input.pdf.objects import (
     with_parents,
 )
 from ocrzoo.pages.input.pdf.pictures import JBIG2, codec, coded_data, decode_bilevel
+from ocrzoo.pages.input.pdf.used_resources import Drawing
 
 # All that says how a page, a picture, a form or a pattern looks. Their other entries are dropped.
 _PAGE_KEYS = """Type Parent Resources Contents Annots MediaBox CropBox BleedBox TrimBox ArtBox

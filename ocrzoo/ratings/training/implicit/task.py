@@ -36,7 +36,7 @@ class ImplicitTask(TableTask):
     """
 
     unit = "pairs"
-    own_files: tuple[str, ...] = (HISTORY,)
+    extra_files: tuple[str, ...] = (HISTORY,)
 
     def __init__(
         self,

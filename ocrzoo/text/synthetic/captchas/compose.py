@@ -13,7 +13,7 @@ import numpy as np
 from numba import float32, uint64
 from PIL import Image
 
-from ocrzoo.backend.kernels import kernel
+from ocrzoo.backend.numba_kernels import kernel
 from ocrzoo.text.synthetic.captchas.bank import NOISE_LAYERS, ROWS, Bank
 from ocrzoo.text.synthetic.captchas.style import HEIGHT, WIDTH
 

@@ -9,7 +9,7 @@ import numpy as np
 from numba import float32
 from scipy.ndimage import gaussian_filter
 
-from ocrzoo.backend.kernels import kernel
+from ocrzoo.backend.numba_kernels import kernel
 
 _SIDE = 256
 

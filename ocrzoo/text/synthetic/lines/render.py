@@ -9,7 +9,7 @@ from PIL import Image
 from ocrzoo.errors import DataError
 from ocrzoo.seeds import Stream, random_for
 from ocrzoo.text.charset import Charset
-from ocrzoo.text.decoding.paths import frames_needed
+from ocrzoo.text.decoding.best_path import frames_needed
 from ocrzoo.text.preprocess.images import Sample
 from ocrzoo.text.synthetic.lines.degrade import stamp
 from ocrzoo.text.synthetic.lines.fonts import FontGlyphs, load_fonts

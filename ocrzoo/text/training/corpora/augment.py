@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from numba import float32, uint64
 
-from ocrzoo.backend.kernels import kernel
+from ocrzoo.backend.numba_kernels import kernel
 
 _NOISE = np.random.default_rng(0).standard_normal(1 << 16).astype(np.float32)
 _KNOT_ROWS = 3

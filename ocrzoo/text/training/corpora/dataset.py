@@ -17,8 +17,8 @@ from ocrzoo.text.data.held_out import choose_split
 from ocrzoo.text.data.listing import Listing, report_faults
 from ocrzoo.text.data.page_listing import PageListing
 from ocrzoo.text.data.statistics import DatasetStats, ImageStats, decode_sample
+from ocrzoo.text.decoding.best_path import frames_needed
 from ocrzoo.text.decoding.direction import has_right_to_left, visual_order
-from ocrzoo.text.decoding.paths import frames_needed
 from ocrzoo.text.preprocess.images import Sample, is_image_name
 from ocrzoo.text.preprocess.prepare import prepare_crop
 from ocrzoo.text.training.corpora.cache import PixelCache

@@ -12,7 +12,7 @@ from ocrzoo.models import STRIDE
 from ocrzoo.seeds import Stream, rng_for
 from ocrzoo.text.charset import Charset
 from ocrzoo.text.data.held_out import HELD_OUT
-from ocrzoo.text.decoding.paths import frames_needed
+from ocrzoo.text.decoding.best_path import frames_needed
 from ocrzoo.text.preprocess.images import WIDTH_STEP, Sample
 from ocrzoo.text.spec import Origin
 from ocrzoo.text.training.corpora.augment import CAPTCHAS, LINES, augment
