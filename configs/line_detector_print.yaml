@@ -1,45 +1,27 @@
-# The pretrained line_detector_print: the lines of printed and typed pages, receipts and screens.
+# The pretrained line_detector_print: the lines of printed and typed pages, tables, forms and screens.
 #
-# It needs the fonts and the word lists that lstm_ctc_print.yaml names.
-# Then gather the real pages: python scripts/link_pages.py PAGES runs/detector-pages
+# docs/pretrained.md says how to gather the fonts, the words and the real pages in runs/print.
 model: line_detector
-# Training goes on from earlier weights. Before this run, the shipped ones had 40,500 such steps.
-init: line_detector_print
-data: runs/detector-pages/train
-val: runs/detector-pages/val
-data_share: 0.25
-font:
-  - /usr/share/fonts/opentype/urw-base35
-  - /usr/share/fonts/opentype/urw-base35
-  - /usr/share/fonts/truetype/liberation
-  - /usr/share/fonts/truetype/liberation
-  - /usr/share/fonts/truetype/cmu
-  - /usr/share/fonts/truetype/dejavu
-  - /usr/share/fonts/opentype/ebgaramond
-  - /usr/share/fonts/opentype/linux-libertine
-  - /usr/share/fonts/truetype/fonts-oldstandard
-  - /usr/share/fonts/truetype/crosextra
-  - /usr/share/fonts/truetype/open-sans
-  - /usr/share/fonts/truetype/lato
-  - /usr/share/fonts/truetype/adf
-  - /usr/share/fonts/truetype/roboto
-  - /usr/share/fonts/opentype/comic-neue
-  - /usr/share/fonts/opentype/courier-prime
-  - /usr/share/fonts/opentype/ipafont-gothic
-  - /usr/share/fonts/opentype/league-spartan
-  - /usr/share/fonts/opentype/ocr-b
-  - /usr/share/fonts/opentype/tlwg
-  - /usr/share/fonts/opentype/unifont/unifont.otf
-  - /usr/share/fonts/truetype/dotgothic16/DotGothic16-Regular.ttf
-text:
-  - /usr/share/dict/american-english
-  - /usr/share/dict/french
+data: runs/print/detector/train
+val: runs/print/detector/val
+data_share: 0.22
+font: [
+  runs/print/fonts/office, runs/print/fonts/office, runs/print/fonts/office,
+  runs/print/fonts/serif, runs/print/fonts/serif, runs/print/fonts/sans, runs/print/fonts/sans,
+  runs/print/fonts/typewriter, runs/print/fonts/monospaced, runs/print/fonts/other_scripts,
+]
+text: [
+  runs/print/words/en.txt, runs/print/words/en.txt, runs/print/words/en.txt,
+  runs/print/words/en.txt, runs/print/words/fr.txt, runs/print/words/de.txt,
+  runs/print/words/cs.txt, runs/print/words/pl.txt, runs/print/words/ru.txt, runs/print/words/el.txt,
+  # The lines of other scripts are found too, so that the reader can report them.
+  runs/print/words/ar.txt, runs/print/words/he.txt, runs/print/words/hi.txt,
+  runs/print/words/ja.txt, runs/print/words/ko.txt, runs/print/words/th.txt, runs/print/words/zh.txt,
+]
 batch_size: 8
-steps: 12000
-seed: 1
-lr: 0.003
-decay: 0.95
-val_every: 2000
+max_seconds: 4500
+lr: 0.005
+decay: 0.8
 # With an explicit number of threads, the run is repeatable.
 threads: 1
 workers: 0

@@ -1,100 +1,59 @@
-# The pretrained lstm_ctc_print: one line of printed Latin script.
+# The pretrained lstm_ctc_print: one line of print in the Latin, Cyrillic or Greek alphabet.
 #
-# On Debian 12: apt install wamerican wbritish wfrench wngerman wspanish witalian wportuguese \
-#   fonts-{urw-base35,liberation,cmu,freefont-ttf,dejavu,ebgaramond,linuxlibertine,oldstandard} \
-#   fonts-{sil-charis,sil-gentium-basic,crosextra-caladea,crosextra-carlito,open-sans,lato} \
-#   fonts-adf-{baskervald,berenis,tribun,gillius,universalis} fonts-{lindenhill,sil-andika,wine} \
-#   fonts-{roboto-unhinted,noto-core,noto-mono,cantarell,manrope,oxygen,b612,comic-neue,cardo} \
-#   fonts-{league-spartan,routed-gothic,goudybookletter,vlgothic,ipafont-gothic,dotgothic16} \
-#   fonts-{courier-prime,tlwg-typewriter-otf,tlwg-typo-otf,ocr-a,ocr-b,3270,terminus,unifont} \
-#   fonts-{firacode,hack,inconsolata,jetbrains-mono,anonymous-pro,league-mono}
-# Then cut the real lines: python scripts/cut_print_lines.py PAGES runs/print-lines
-#
-# Inter, the PT family, Vollkorn, Cabin, Yrsa and Go are for tests: keep them out.
+# docs/pretrained.md says how to gather the fonts, the words and the real pages in runs/print.
 model: lstm_ctc
-# Training goes on from earlier weights. Before this run, the shipped ones had 22,000 steps on
-# generated lines alone, and 11,200 on such a mixture.
-init: lstm_ctc_print
-data: runs/print-lines/train
-val: runs/print-lines/val
+data: runs/print/reader/train
+val: runs/print/reader/val
 generator: lines
-data_share: 0.18
-skip_bad: true # two of the real lines have labels that do not fit
+data_share: 0.12
+skip_bad: true  # a few of the real lines have labels that do not fit
+# The last of the signs stands for text that cannot be read, such as that of other scripts.
 charset: |-
-  !"#$%&'()*+,-./0123456789:;<=>?@ ABCDEFGHIJKLMNOPQRSTUVWXYZ[\]^_`abcdefghijklmnopqrstuvwxyz{|}~¡£§©«°±»¿×€ÀÁÂÃÄÅÆÇÈÉÊËÌÍÎÏÑÒÓÔÕÖØÙÚÛÜßàáâãäåæçèéêëìíîïñòóôõöøùúûüÿŒœ
+  !"#$%&'()*+,-./0123456789:;<=>?@ ABCDEFGHIJKLMNOPQRSTUVWXYZ[\]^_`abcdefghijklmnopqrstuvwxyz{|}~‘’‚“”„«»‹›–—•·§¶©®™†°±×÷≤≥≠≈√∞→‰€£¥¢₽₴₺№¹²³¼½¾ªºµ¡¿�ÀÁÂÃÄÅÆÇÈÉÊËÌÍÎÏÐÑÒÓÔÕÖØÙÚÛÜÝÞßàáâãäåæçèéêëìíîïðñòóôõöøùúûüýþÿĀāĂăĄąĆćĊċČčĎďĐđĒēĖėĘęĚěĞğĠġĢģĦħĪīĮįĶķĹĺĻļĽľŁłŃńŅņŇňŐőŒœŔŕŘřŚśŞşŠšŤťŪūŮůŰűŲųŴŵŶŷŹźŻżŽžȘșȚțİıАБВГДЕЖЗИЙКЛМНОПРСТУФХЦЧШЩЪЫЬЭЮЯЁЂЃЄЅІЇЈЉЊЋЌЎЏҐабвгдежзийклмнопрстуфхцчшщъыьэюяёђѓєѕіїјљњћќўџґѝΑΒΓΔΕΖΗΘΙΚΛΜΝΞΟΠΡΣΤΥΦΧΨΩΆΈΉΊΌΎΏαβγδεζηθικλμνξοπρςστυφχψωάέήίόύώϊϋΐ
 # Every entry is drawn equally often, so a repeated one counts twice.
-font:
-  - /usr/share/fonts/opentype/urw-base35
-  - /usr/share/fonts/opentype/urw-base35
-  - /usr/share/fonts/opentype/urw-base35
-  - /usr/share/fonts/opentype/urw-base35/NimbusRoman-Regular.otf
-  - /usr/share/fonts/truetype/liberation
-  - /usr/share/fonts/truetype/cmu
-  - /usr/share/fonts/truetype/cmu/cmunrm.ttf
-  - /usr/share/fonts/truetype/freefont
-  - /usr/share/fonts/truetype/dejavu
-  - /usr/share/fonts/opentype/ebgaramond
-  - /usr/share/fonts/opentype/linux-libertine
-  - /usr/share/fonts/truetype/fonts-oldstandard
-  - /usr/share/fonts/truetype/charis
-  - /usr/share/fonts/truetype/gentium-basic
-  - /usr/share/fonts/truetype/crosextra
-  - /usr/share/fonts/truetype/open-sans
-  - /usr/share/fonts/truetype/lato
-  - /usr/share/fonts/truetype/adf
-  - /usr/share/fonts/truetype/adf
-  - /usr/share/fonts/truetype/lindenhill
-  - /usr/share/fonts/truetype/andika
-  - /usr/share/fonts/opentype/b612
-  - /usr/share/fonts/opentype/cantarell
-  - /usr/share/fonts/opentype/comic-neue
-  - /usr/share/fonts/opentype/courier-prime
-  - /usr/share/fonts/opentype/ipafont-gothic
-  - /usr/share/fonts/opentype/league-mono
-  - /usr/share/fonts/opentype/league-spartan
-  - /usr/share/fonts/opentype/ocr-b
-  - /usr/share/fonts/opentype/sortsmill
-  - /usr/share/fonts/opentype/tlwg
-  - /usr/share/fonts/opentype/unifont/unifont.otf
-  - /usr/share/fonts/truetype/3270
-  - /usr/share/fonts/truetype/anonymous-pro
-  - /usr/share/fonts/truetype/cardo
-  - /usr/share/fonts/truetype/dotgothic16/DotGothic16-Regular.ttf
-  - /usr/share/fonts/truetype/firacode
-  - /usr/share/fonts/truetype/hack
-  - /usr/share/fonts/truetype/inconsolata
-  - /usr/share/fonts/truetype/jetbrains-mono
-  - /usr/share/fonts/truetype/manrope
-  - /usr/share/fonts/truetype/ocr-a
-  - /usr/share/fonts/truetype/oxygen
-  - /usr/share/fonts/truetype/roboto
-  - /usr/share/fonts/truetype/roboto
-  - /usr/share/fonts/truetype/routed-gothic
-  - /usr/share/fonts/truetype/terminus
-  - /usr/share/fonts/truetype/vlgothic
-  - /usr/share/fonts/truetype/liberation
-  - /usr/share/fonts/truetype/liberation
-  - /usr/share/fonts/truetype/noto/NotoSans-Regular.ttf
-  - /usr/share/fonts/truetype/noto/NotoSerif-Regular.ttf
-  - /usr/share/fonts/truetype/noto/NotoSansMono-Regular.ttf
-  - /usr/share/wine/fonts/tahoma.ttf
-  - /usr/share/wine/fonts/tahomabd.ttf
-text:
-  - /usr/share/dict/american-english
-  - /usr/share/dict/american-english
-  - /usr/share/dict/american-english
-  - /usr/share/dict/american-english
-  - /usr/share/dict/american-english
-  - /usr/share/dict/british-english
-  - /usr/share/dict/british-english
-  - /usr/share/dict/french
-  - /usr/share/dict/ngerman
-  - /usr/share/dict/spanish
-  - /usr/share/dict/italian
-  - /usr/share/dict/portuguese
-steps: 26000
-lr: 0.0025
-decay: 0.9
+font: [
+  runs/print/fonts/office, runs/print/fonts/office, runs/print/fonts/office,
+  runs/print/fonts/serif, runs/print/fonts/serif, runs/print/fonts/serif,
+  runs/print/fonts/sans, runs/print/fonts/sans, runs/print/fonts/typewriter,
+  runs/print/fonts/monospaced, runs/print/fonts/other_scripts,
+]
+text: [
+  runs/print/words/be.txt, runs/print/words/bg.txt, runs/print/words/ca.txt,
+  runs/print/words/cs.txt, runs/print/words/cs.txt, runs/print/words/cy.txt,
+  runs/print/words/da.txt, runs/print/words/de.txt, runs/print/words/de.txt,
+  runs/print/words/de.txt, runs/print/words/el.txt, runs/print/words/el.txt,
+  runs/print/words/el.txt, runs/print/words/el.txt, runs/print/words/en.txt,
+  runs/print/words/en.txt, runs/print/words/en.txt, runs/print/words/en.txt,
+  runs/print/words/en.txt, runs/print/words/en.txt, runs/print/words/en.txt,
+  runs/print/words/en.txt, runs/print/words/en.txt, runs/print/words/en.txt,
+  runs/print/words/en.txt, runs/print/words/en.txt, runs/print/words/es.txt,
+  runs/print/words/es.txt, runs/print/words/et.txt, runs/print/words/eu.txt,
+  runs/print/words/fi.txt, runs/print/words/fo.txt, runs/print/words/fr.txt,
+  runs/print/words/fr.txt, runs/print/words/fr.txt, runs/print/words/ga.txt,
+  runs/print/words/gl.txt, runs/print/words/hu.txt, runs/print/words/is.txt,
+  runs/print/words/it.txt, runs/print/words/lb.txt, runs/print/words/lt.txt,
+  runs/print/words/lv.txt, runs/print/words/mk.txt, runs/print/words/mt.txt,
+  runs/print/words/nb.txt, runs/print/words/nl.txt, runs/print/words/pl.txt,
+  runs/print/words/pl.txt, runs/print/words/pt.txt, runs/print/words/ro.txt,
+  runs/print/words/ru.txt, runs/print/words/ru.txt, runs/print/words/ru.txt,
+  runs/print/words/ru.txt, runs/print/words/ru.txt, runs/print/words/sh.txt,
+  runs/print/words/sk.txt, runs/print/words/sk.txt, runs/print/words/sl.txt,
+  runs/print/words/sq.txt, runs/print/words/sr.txt, runs/print/words/sv.txt,
+  runs/print/words/tr.txt, runs/print/words/uk.txt, runs/print/words/uk.txt,
+  # The charset cannot write these, so their words are drawn as unknown text.
+  runs/print/words/am.txt, runs/print/words/ar.txt, runs/print/words/ar.txt,
+  runs/print/words/bn.txt, runs/print/words/fa.txt, runs/print/words/he.txt,
+  runs/print/words/he.txt, runs/print/words/hi.txt, runs/print/words/hi.txt,
+  runs/print/words/hy.txt, runs/print/words/ja.txt, runs/print/words/ka.txt,
+  runs/print/words/ko.txt, runs/print/words/ta.txt, runs/print/words/th.txt,
+  runs/print/words/zh.txt, runs/print/words/zh.txt,
+]
+widths: [16, 48, 64, 96]
+hidden: 80
+max_seconds: 6300
+lr: 0.005
+decay: 0.8
 val_size: 1000
 # With an explicit number of threads, the run is repeatable.
-threads: 2
+threads: 1
+workers: 0

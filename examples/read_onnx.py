@@ -44,6 +44,10 @@ def prepare(image, steps):
         x, y = round(0.3 * (bottom - top)), round(0.15 * (bottom - top))
         box = left - x, top - y, right + x, bottom + y
         image = image.crop(np.clip(box, 0, image.size * 2).tolist())
+    if "strip" in steps:  # the line's ink, with a margin of paper that goes by its height
+        image = image.crop(ink.getbbox())
+        margins = round(0.5 * image.height), round(0.17 * image.height)
+        image = ImageOps.expand(image, margins, (int(paper),) * len(image.getbands()))
     if "contrast" in steps:
         image = image.point(lambda level: round(np.interp(level, [darkest, paper], [0, 255])))
     return image

@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     StorePage = Callable[[PageSource, Page], None]
 
 FORMATS = ("text", "alto", "hocr", "pdf")
+_SHOWN_WARNINGS = 3  # of one page
 _MARKUP_ENDINGS = {".alto": "alto", ".xml": "alto", ".hocr": "hocr", ".html": "hocr"}
 
 
@@ -154,7 +155,12 @@ def _read(
             except DataError as error:
                 counts.fail_page(error)
                 continue
-            if not result.lines:
+            for warning in result.warnings[:_SHOWN_WARNINGS]:
+                place = "from ({}, {}) to ({}, {})".format(*warning.box)
+                print_message(f"warning: {source.name}: {warning.message} {place}")
+            if more := len(result.warnings[_SHOWN_WARNINGS:]):
+                print_message(f"warning: {source.name}: --json lists {more} more such places")
+            if not result.lines and not result.warnings:
                 print_message(f"{source.name}: no text was found")
             if as_json is not None:
                 tqdm.write(_as_text(result, as_json, first=not counts.pages), end="")

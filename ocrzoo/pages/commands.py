@@ -7,10 +7,10 @@ import numpy as np
 
 from ocrzoo.errors import DataError, failures_of
 from ocrzoo.pages.detection.detector import LineDetector
-from ocrzoo.pages.geometry import Box
 from ocrzoo.pages.input.sources import find_pages
 from ocrzoo.pages.layout.order import rows_in_order
 from ocrzoo.text.data.skipping import Counts
+from ocrzoo.text.preprocess.geometry import Box
 
 
 def predict(

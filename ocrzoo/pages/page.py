@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ocrzoo.pages.geometry import Box, LineShape, axes
+from ocrzoo.text.preprocess.geometry import Box, LineShape, axes
 
 
 @dataclass(frozen=True)
@@ -57,6 +57,25 @@ class Line:
 
 
 @dataclass(frozen=True)
+class PageWarning:
+    """Something on a page that is not in its text.
+
+    Attributes:
+        code: `unknown_script` for text in letters that the model does not know, or `left_out` for
+            whatever else looks like text and could not be read.
+        message: The same in a sentence.
+        box: Where it is, as for `Word`.
+    """
+
+    code: str
+    message: str
+    box: Box
+
+    def to_json(self) -> dict[str, Any]:
+        return {"code": self.code, "message": self.message, "box": list(self.box)}
+
+
+@dataclass(frozen=True)
 class Page:
     """One page.
 
@@ -67,6 +86,7 @@ class Page:
         height: Its height in pixels.
         lines: Its lines, in reading order.
         angle: The direction of its text in degrees, clockwise from level.
+        warnings: What was seen and not read. An ordinary page has none.
     """
 
     path: str
@@ -75,6 +95,7 @@ class Page:
     height: int
     lines: tuple[Line, ...] = field(repr=False)
     angle: float = 0.0
+    warnings: tuple[PageWarning, ...] = ()
 
     @property
     def text(self) -> str:
@@ -103,10 +124,13 @@ class Page:
             words, parts = tuple(map(new_word, line.words)), tuple(map(new_shape, line.parts))
             return replace(line, box=new_box(line.box), words=words, parts=parts)
 
-        return replace(self, width=size[0], height=size[1], lines=tuple(map(new_line, self.lines)))
+        lines = tuple(map(new_line, self.lines))
+        warnings = tuple(replace(one, box=new_box(one.box)) for one in self.warnings)
+        return replace(self, width=size[0], height=size[1], lines=lines, warnings=warnings)
 
     def to_json(self) -> dict[str, Any]:
         """What `ocrzoo read --json` prints for the page."""
         keys = "path", "page", "width", "height", "angle", "text"
         fields = {key: getattr(self, key) for key in keys}
-        return {**fields, "lines": [line.to_json() for line in self.lines]}
+        lines = [line.to_json() for line in self.lines]
+        return {**fields, "lines": lines, "warnings": [one.to_json() for one in self.warnings]}

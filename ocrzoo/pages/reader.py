@@ -15,31 +15,28 @@ from ocrzoo.backend.types import Context
 from ocrzoo.errors import DataError, SettingsError, failures_of
 from ocrzoo.limits import MAX_PAGE_LINES
 from ocrzoo.pages.detection.detector import LineDetector
-from ocrzoo.pages.geometry import Box, main_angle
+from ocrzoo.pages.input.fax import with_square_pixels
 from ocrzoo.pages.input.sources import OnError, PageSource, Selection, find_pages
 from ocrzoo.pages.layout.order import reading_order
 from ocrzoo.pages.page import Line, Page
-from ocrzoo.pages.recognition.lines import (
-    ReadLine,
-    is_upside_down,
-    legible_share,
-    only_text,
-    place_words,
-    read_lines,
-    split_off_facing_page,
-)
-from ocrzoo.pages.recognition.restoring import with_square_pixels
+from ocrzoo.pages.recognition.facing_page import split_off_facing_page
+from ocrzoo.pages.recognition.lines import ReadLine, place_words, read_lines
+from ocrzoo.pages.recognition.sifting import sift
 from ocrzoo.pages.recognition.split_and_merge import split_and_merge
+from ocrzoo.pages.recognition.turning import with_right_side_up
 from ocrzoo.store.exported import context_for
 from ocrzoo.store.folder import ModelFolder
 from ocrzoo.store.zoo import HOME, ONNX_HOME
 from ocrzoo.system.machine import default_threads
 from ocrzoo.system.parallel import ignore_ctrl_c, ordered_map
+from ocrzoo.text.decoding.alphabets import in_one_alphabet, main_alphabet
 from ocrzoo.text.decoding.direction import logical_order
+from ocrzoo.text.preprocess.geometry import Box, by_direction, main_angle
+from ocrzoo.text.preprocess.strips import StripCutter
+from ocrzoo.text.preprocess.tones import to_grey
 from ocrzoo.text.recognizer import Recognizer
 
 MODEL, DETECTOR = "lstm_ctc_print", "line_detector_print"
-_ILLEGIBLE, _LEGIBLE = 0.05, 0.3  # the shares of a page's letters in lines that read well
 _MIN_PAGES_PER_PROCESS = 6  # with fewer, starting it costs more than it gains over a thread
 
 Model = TypeVar("Model")
@@ -160,35 +157,34 @@ class PageReader:
         return self._page(reader, image)
 
     def _page(self, reader: Recognizer, image: Image.Image) -> Page:
-        lines = self._lines(reader, image)
-        # In a grid of digits, the detector may take the columns for lines.
-        if legible_share(lines) < _ILLEGIBLE:
-            sideways = self._lines(reader, image, _direction(lines) + 90)
-            lines = sideways if legible_share(sideways) > _LEGIBLE else lines
-        parts = split_off_facing_page(only_text(lines), image.size)
+        lines, warnings = sift(self._lines(reader, image), image.size)
+        if reader.reads_any_print:
+            alphabet = main_alphabet("".join(line.alignment.text for line in lines))
+            lines = [_respelt(line, alphabet) for line in lines]
+        parts = split_off_facing_page(lines, image.size)
         blocks = [
             [[part[number] for number in row] for row in block]
             for part in parts
             for block in reading_order([line.shape for line in part], reader.right_to_left)
         ]
         rows = [self._row(row, n, image.size) for n, block in enumerate(blocks) for row in block]
-        angle = main_angle([line.shape for line in parts[0]])
-        return Page("", 1, *image.size, tuple(rows), round((angle + 135) % 360 - 135, 1) + 0.0)
+        shapes = [line.shape for line in parts[0]]
+        angle = main_angle([shapes[n] for group in by_direction(shapes)[:1] for n in group])
+        angle = round((angle + 135) % 360 - 135, 1) + 0.0
+        return Page("", 1, *image.size, tuple(rows), angle, tuple(warnings))
 
-    def _lines(
-        self, reader: Recognizer, image: Image.Image, angle: float | None = None
-    ) -> list[ReadLine]:
-        """Find and read the lines that run at this angle, or against it if they read better so."""
-        grey = image if image.mode == "L" else image.convert("L")
-
-        def read(angle: float | None) -> list[ReadLine]:
-            shapes = self.detector.find(grey, angle)
-            if len(shapes) > MAX_PAGE_LINES:
-                raise DataError(f"it has more than the limit of {MAX_PAGE_LINES:,} lines")
-            return read_lines(reader, image, split_and_merge(grey, shapes))
-
-        lines = read(angle)
-        return read(_direction(lines) + 180) if lines and is_upside_down(reader, lines) else lines
+    def _lines(self, reader: Recognizer, image: Image.Image) -> list[ReadLine]:
+        """Find the lines, and read each the right way up."""
+        grey = to_grey(image)
+        shapes = self.detector.find(grey)
+        if len(shapes) > MAX_PAGE_LINES:
+            raise DataError(f"it has more than the limit of {MAX_PAGE_LINES:,} lines")
+        page = StripCutter(grey if reader.preprocess.channels == 1 else image)
+        read, lines = functools.partial(read_lines, reader, page), []
+        for group in by_direction(shapes):
+            mended = split_and_merge(grey, [shapes[number] for number in group])
+            lines += with_right_side_up(read(mended), read)
+        return lines
 
     def _row(self, cells: list[ReadLine], block: int, size: tuple[int, int]) -> Line:
         reader = self.recognizer
@@ -205,11 +201,9 @@ class PageReader:
         return Line(text, reader.calibration(likelihood), box, tuple(words), block, parts)
 
 
-def _direction(lines: Sequence[ReadLine]) -> float:
-    """The angle of the text, or the right angle that it is near."""
-    angle = main_angle([line.shape for line in lines])
-    square = 90.0 * round(angle / 90)
-    return square if abs(angle - square) < 5 else angle
+def _respelt(line: ReadLine, alphabet: str | None) -> ReadLine:
+    text = in_one_alphabet(line.alignment.text, alphabet)
+    return line._replace(alignment=line.alignment._replace(text=text))
 
 
 def _load(model: object, kind: type[Model], ctx: Context, role: str) -> Model:

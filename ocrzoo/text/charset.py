@@ -13,6 +13,7 @@ import numpy as np
 from ocrzoo.errors import DataError, SettingsError
 
 DIGITS = "0123456789"
+UNKNOWN = "\N{REPLACEMENT CHARACTER}"  # stands for text that a model sees and cannot read
 PADDING = -1  # fills a label on the right, as Gluon's CTCLoss expects
 
 

@@ -17,10 +17,12 @@ from ocrzoo.backend.mxnet_cards import batch_pixels
 from ocrzoo.errors import DataError
 from ocrzoo.store.folder import ModelFolder
 from ocrzoo.system.parallel import ordered_map
-from ocrzoo.text.charset import Charset
+from ocrzoo.text.charset import UNKNOWN, Charset
 from ocrzoo.text.confidence.calibration import Calibration
 from ocrzoo.text.confidence.orientation import TALL, Candidate, choose_turn
 from ocrzoo.text.confidence.outliers import UPSIDE_DOWN, OutlierCheck, OutlierScore
+from ocrzoo.text.decoding.alignment import CtcAlignment, best_paths
+from ocrzoo.text.decoding.alphabets import in_one_alphabet
 from ocrzoo.text.decoding.decoder import Decoder
 from ocrzoo.text.decoding.direction import logical_order
 from ocrzoo.text.preprocess.images import ImageLike, Preprocess, open_image
@@ -28,6 +30,8 @@ from ocrzoo.text.preprocess.images import ImageLike, Preprocess, open_image
 log = logging.getLogger(__name__)
 
 _CHUNK_PIXELS = 1 << 23  # this much is gathered before images of one width are batched
+_ALIGNED_AT_ONCE = 128  # lines
+_UNKNOWN_HINT = "it shows text that the model cannot read, such as that of another script"
 _LEAST_SIDEWAYS_TALLNESS = 0.6  # flatter ink is never tried turned by 90°
 
 
@@ -81,6 +85,7 @@ class PixelReader:
         on_gpu: Whether `forward` runs on a GPU, which takes larger batches.
         overflow: See `Architecture.overflow`.
         threads: How many batches `forward` is given at once.
+        word_calibration: As `calibration`, for a single word of a line.
     """
 
     forward: Callable[[np.ndarray], np.ndarray]
@@ -94,6 +99,12 @@ class PixelReader:
     on_gpu: bool = False
     overflow: float = 0.0
     threads: int = 1
+    word_calibration: Calibration = dataclasses.field(default_factory=Calibration)
+
+    @property
+    def reads_any_print(self) -> bool:
+        """Whether it is lstm_ctc_print or its like, which has a class for what it cannot read."""
+        return UNKNOWN in self.charset.classes
 
     def prepare(self, image: ImageLike, name: str = "image") -> np.ndarray:
         """Open, prepare and resize an image. The result is uint8, of shape (channels, height, W).
@@ -167,7 +178,11 @@ class PixelReader:
         for row, chance in self._chances_upright(confident, images, candidates, scores):
             confidences[row] *= chance
             hints[row] = UPSIDE_DOWN if chance < 0.5 else hints[row]
-        texts = (logical_order(c.text) if self.right_to_left else c.text for c in candidates)
+        texts = [logical_order(c.text) if self.right_to_left else c.text for c in candidates]
+        for row, text in enumerate(texts if self.reads_any_print else ()):
+            if UNKNOWN in text:
+                confidences[row], hints[row] = 0.0, _UNKNOWN_HINT
+            texts[row] = text if decoder.constraint else in_one_alphabet(text)
         return zip(map(Reading, texts, confidences), hints, strict=True)
 
     def _outlier_score(self, image: np.ndarray, candidate: Candidate) -> OutlierScore:
@@ -216,6 +231,21 @@ class PixelReader:
         pixels = (np.array([images[number] for number in batch]) for batch in batches)
         outputs = ordered_map(self.forward, pixels, min(self.threads, len(batches)))
         return zip(batches, outputs, strict=True)
+
+    def align(self, images: Sequence[np.ndarray]) -> list[CtcAlignment]:
+        """For a model with CTC: each image's likeliest path, with the place of each character."""
+        alignments: dict[int, CtcAlignment] = {}
+        by_width = sorted(range(len(images)), key=lambda number: images[number].shape[2])
+        for start in range(0, len(images), _ALIGNED_AT_ONCE):
+            numbers = by_width[start : start + _ALIGNED_AT_ONCE]
+            outputs = {
+                numbers[place]: output
+                for places, batch in self.outputs([images[number] for number in numbers])
+                for place, output in zip(places, batch, strict=True)
+            }
+            paths = best_paths(list(outputs.values()), self.charset.chars)
+            alignments |= zip(outputs, paths, strict=True)
+        return [alignments[number] for number in range(len(images))]
 
     def _decoded(self, images: Sequence[np.ndarray], decoder: Decoder) -> list[Candidate]:
         candidates = {}

@@ -45,6 +45,7 @@ class Recognizer(PixelReader):
             on_gpu=bool(ctx and ctx.device_type == "gpu"),
             overflow=architecture.overflow if architecture else 0.0,
             threads=default_threads(),
+            word_calibration=spec.word_calibration or spec.calibration,
         )
 
     def __repr__(self) -> str:

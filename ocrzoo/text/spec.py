@@ -64,6 +64,7 @@ class _Stored(Struct):
     prepare: tuple[str, ...] = ()
     ctc: bool | None = None
     right_to_left: bool = False
+    word_calibration: _Calibration | None = None
     usual: dict[str, tuple[Number | None, Number | None]] | None = None
 
 
@@ -78,6 +79,7 @@ class TextSpec(Spec):
     calibration: Calibration
     usual: OutlierCheck
     origin: Origin
+    word_calibration: Calibration | None = None  # only for a model that reads spaces
 
     @classmethod
     def from_json(cls, content: Mapping[str, Any]) -> TextSpec:
@@ -96,6 +98,7 @@ class TextSpec(Spec):
         )
         if origin.kind == "lines":  # a page that is shrunk to a line's height looks like a dash
             usual = OutlierCheck({"height": (0.0, math.log(_HIGHEST_LINE)), **usual.ranges})
+        words = stored.word_calibration
         return cls(
             content["architecture"],
             content["arguments"],
@@ -106,6 +109,7 @@ class TextSpec(Spec):
             Calibration(stored.calibration.slope, stored.calibration.intercept),
             usual,
             origin,
+            Calibration(words.slope, words.intercept) if words else None,
         )
 
     def to_json(self) -> dict[str, Any]:
@@ -119,6 +123,7 @@ class TextSpec(Spec):
             "ctc": self.ctc,
             "right_to_left": self.right_to_left,
             "calibration": vars(self.calibration),
+            **({"word_calibration": vars(self.word_calibration)} if self.word_calibration else {}),
             "usual": self.usual.to_json(),
             "data": {key: value for key, value in vars(self.origin).items() if value is not None},
         }

@@ -162,7 +162,7 @@ class Loop:
         values = self.task.validate(weights)
         error = next(iter(values.values()), 0.0)
         record.best_error = error if record.best_error is None else min(error, record.best_error)
-        if error <= record.best_error + (self._label_maker.tolerance if self._label_maker else 0):
+        if error <= record.best_error + self.task.tolerance:
             record.best_step, self.best = record.step, weights
         record.validation_seconds += self._lap()
         record.validations.append({"step": record.step, "seconds": record.seconds, **values})

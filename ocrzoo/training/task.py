@@ -69,8 +69,6 @@ class Adaptive(Protocol):
 class LabelMaker(Protocol):
     """Labels a task's unlabelled samples with the model's own sure answers."""
 
-    tolerance: float  # later weights are kept if their validation error is at most this much higher
-
     def choose(self, weights: Weights, most: int) -> dict[str, str]:
         """New labels, from a look at no more than `most` samples. Checkpoints hold them."""
 
@@ -96,6 +94,11 @@ class Task(ABC):
     def tuning_seconds(self) -> float:
         """The time that the search for the settings took. It counts against the budget."""
         return float((self.tuning or {}).get("seconds", 0.0))
+
+    @property
+    def tolerance(self) -> float:
+        """Later weights are kept if their validation error is at most this much higher."""
+        return 0.0
 
     @abstractmethod
     def learner(self) -> Learner: ...

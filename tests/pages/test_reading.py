@@ -8,8 +8,8 @@ from rapidfuzz.distance import Levenshtein
 
 import ocrzoo
 from ocrzoo.errors import DataError, SettingsError
-from ocrzoo.pages.geometry import LineShape
 from ocrzoo.pages.input import sources as inputs
+from ocrzoo.text.preprocess.geometry import LineShape
 from tests.helpers import json_lines, run_command
 from tests.pages.drawing import FIRST, SECOND, column, draw, font, letter
 

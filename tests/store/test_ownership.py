@@ -87,7 +87,8 @@ def test_a_run_among_its_own_data_resumes(pictures, monkeypatch):
     assert ocrzoo.train(resume=pictures)["finished"]
 
 
-def test_a_path_that_is_not_utf_8(pictures, tmp_path):
+def test_a_path_that_is_not_utf_8(pictures, tmp_path, caplog):
+    caplog.set_level("CRITICAL", "ocrzoo")  # pytest-xdist cannot pass on a log with such a path
     home = Path(os.fsdecode(os.fsencode(tmp_path) + b"/caf\xe9"))
     data = pictures.rename(home)
     report = ocrzoo.train("lstm_ctc", data=data, steps=2, out=home / ".run", **NET)

@@ -9,14 +9,14 @@ import numpy as np
 from PIL import Image
 
 from ocrzoo.errors import DataError
-from ocrzoo.pages.data.measure import measure_line
-from ocrzoo.pages.geometry import LineShape
 from ocrzoo.store.folder import file_hash
 from ocrzoo.text.data.discovery import name_unused, users_files
 from ocrzoo.text.data.listing import stop_or_skip
 from ocrzoo.text.data.page_listing import find_pages
+from ocrzoo.text.data.transcriptions.measure import measure_line
 from ocrzoo.text.data.transcriptions.placing import place_page
 from ocrzoo.text.data.transcriptions.transcription import Transcription, is_transcription
+from ocrzoo.text.preprocess.geometry import LineShape
 from ocrzoo.text.preprocess.images import is_image_name
 
 HELD_OUT = "validation pages, which also chose the weights"

@@ -10,13 +10,15 @@ from collections.abc import Iterator
 import numpy as np
 from scipy import ndimage
 
-from ocrzoo.pages.geometry import LineShape, main_angle
 from ocrzoo.pages.spec import CELL, UNIT_HEIGHT
+from ocrzoo.text.preprocess.geometry import BAND, LineShape, axes, main_angle
 
 THRESHOLD = -0.4  # the logit from which a cell belongs to a band
 _MIN_PEAK = 0.6  # a band has at least one cell with this probability
 _PIECE_LENGTH = 6  # line heights: a band is followed in straight pieces of about this length
 _SHORT = 4  # line heights: a shorter band does not show its own direction
+_ONE_CHARACTER = 1.5  # line heights: a band that is no longer may run either way
+_NEGLIGIBLE = -4.0  # a logit
 _NEIGHBOURS = np.ones((3, 3))
 
 
@@ -26,8 +28,45 @@ def heights_of(log_heights: np.ndarray) -> np.ndarray:
 
 
 def trace_bands(maps: np.ndarray) -> list[LineShape]:
-    """The lines in the maps (3, rows, columns) of one image, in the pixels of that image."""
-    lines = list(_lines(maps[0], maps[2], THRESHOLD, 0, 0))
+    """The lines in the maps (3, rows, columns) of one image, in the pixels of that image.
+
+    They run to the right or, if they stand sideways, upwards.
+    """
+    either = maps[:2].max(axis=0)
+    # A single character may get half of each direction.
+    unsure = maps[:2].min(axis=0) > _NEGLIGIBLE
+    either[unsure] = np.logaddexp(*maps[:2, unsure])
+    is_sideways = _sideways_bands(either, maps)
+    lines = _level_lines(np.where(is_sideways, _NEGLIGIBLE, either), maps[2])
+    if is_sideways.any():
+        turned = np.rot90([np.where(is_sideways, either, _NEGLIGIBLE), maps[2]], -1, (1, 2))
+        corner = np.array([0, CELL * len(either)])
+        lines += [line.moved(axes(-90), corner) for line in _level_lines(*turned)]
+    return lines
+
+
+def _sideways_bands(either: np.ndarray, maps: np.ndarray) -> np.ndarray:
+    """The cells of the bands that run up or down. A short band runs as the nearest long one."""
+    inside = either > THRESHOLD
+    votes = maps[1][inside] > maps[0][inside]
+    if not votes.any():
+        return np.zeros_like(inside)
+    labels, _ = ndimage.label(inside, _NEIGHBOURS)
+    (rows, columns), numbers = inside.nonzero(), labels[inside] - 1
+    sizes = np.bincount(numbers)
+    share, log_height, *middles = (
+        np.bincount(numbers, values) / sizes for values in (votes, maps[2][inside], rows, columns)
+    )
+    is_long = sizes * CELL**2 > _ONE_CHARACTER * BAND * heights_of(log_height) ** 2
+    is_sideways, places = share > 0.5, np.column_stack(middles)
+    for band in np.flatnonzero(~is_long) if is_long.any() else ():
+        nearest = np.abs(places[is_long] - places[band]).sum(axis=1).argmin()
+        is_sideways[band] = is_sideways[is_long][nearest]
+    return np.asarray(np.append(False, is_sideways)[labels])
+
+
+def _level_lines(logits: np.ndarray, log_heights: np.ndarray) -> list[LineShape]:
+    lines = list(_lines(logits, log_heights, THRESHOLD, 0, 0))
     short = [line.length < _SHORT * line.height for line in lines]
     long = [line for line, is_short in zip(lines, short, strict=True) if not is_short]
     slope = math.tan(math.radians(main_angle(long)))

@@ -14,12 +14,12 @@ from PIL import Image
 from ocrzoo.backend.types import Context
 from ocrzoo.errors import DataError
 from ocrzoo.pages.detection.bands import THRESHOLD, heights_of, trace_bands
-from ocrzoo.pages.geometry import LineShape, axes, main_angle, weighted_quantile
-from ocrzoo.pages.recognition.restoring import with_usual_contrast
 from ocrzoo.pages.spec import CELL, SIZE_STEP
 from ocrzoo.store.exported import image_network
 from ocrzoo.store.folder import ModelFolder
+from ocrzoo.text.preprocess.geometry import LineShape, axes, main_angle, weighted_quantile
 from ocrzoo.text.preprocess.images import ImageLike, open_image
+from ocrzoo.text.preprocess.tones import Tones
 
 # A detection pass is one run of the network over the page, at one scale and angle.
 _FIRST_PASS_PIXELS = 700_000  # on A4, type of 10 points is then 11 pixels high
@@ -28,6 +28,8 @@ _MAX_PASSES = 4
 _SMALLEST, _BEST, _LARGEST = 7.5, 12.0, 30.0  # heights in pixels that the network sees well
 _MAX_SKEW = 2.0  # degrees: a page with more is deskewed, and gets another pass
 _TILE_PIXELS, _OVERLAP = 1_500_000, 128  # the network sees about as many rows around each cell
+_USUAL_RANGE, _WHITE = 180, 240  # grey levels of an ordinary page
+_MAX_GAIN = 5  # more would make text of the grain of a blank page
 
 
 class _Pass(NamedTuple):
@@ -67,7 +69,8 @@ class LineDetector:
                 found, but only a reader can tell whether the text is then upside down.
 
         Returns:
-            The lines in the image's pixels, in no particular order.
+            The lines in the image's pixels, in no particular order. Those that stand at a right
+            angle to the text are among them.
 
         Raises:
             DataError: The image cannot be opened, or is past a limit.
@@ -86,15 +89,16 @@ class LineDetector:
         for passes_left in range(_MAX_PASSES, 0, -1):
             result = self._run_pass(page, scale, angle)
             heights, sideways = result.heights(sideways=False), result.heights(sideways=True)
-            if may_turn and _character_count(sideways) > max(4, 1.5 * _character_count(heights)):
-                may_turn, angle = False, angle + 90
-                continue
-            better_scale = min(scale * _zoom(heights), max_scale)
+            better_scale = min(scale * _zoom(np.append(heights, sideways)), max_scale)
             if passes_left > 1 and not 0.8 < better_scale / scale < 1.15:
                 scale = better_scale
                 continue
+            if may_turn and _character_count(sideways) > max(4, 1.5 * _character_count(heights)):
+                may_turn, angle = False, angle - 90
+                continue
             lines = trace_bands(result.maps)
-            skew = main_angle([line for line in lines if line.length > 6 * line.height])
+            level = [line for line in lines if abs(line.angle) < 45]
+            skew = main_angle([line for line in level if line.length > 6 * line.height])
             if passes_left == 1 or abs(skew) < _MAX_SKEW:
                 return [line.moved(*result.to_page) for line in lines]
             angle += skew
@@ -123,7 +127,7 @@ class LineDetector:
 
     def _run_pass(self, page: Image.Image, scale: float, angle: float) -> _Pass:
         size = max(1, round(page.width * scale)), max(1, round(page.height * scale))
-        small = with_usual_contrast(page.resize(size, Image.Resampling.BILINEAR, reducing_gap=1.0))
+        small = _with_usual_contrast(page.resize(size, Image.Resampling.BILINEAR, reducing_gap=1.0))
         paper = int(np.median(np.asarray(small)[::7, ::7]))
         level = small.rotate(angle, Image.Resampling.BICUBIC, expand=True, fillcolor=paper)
         padded = Image.new("L", [-(-side // SIZE_STEP) * SIZE_STEP for side in level.size], paper)
@@ -147,6 +151,16 @@ class LineDetector:
             start, row, rows = (top - first) // CELL, top // CELL, step // CELL
             maps[:, row : row + rows] = tile[:, start : start + rows]
         return maps
+
+
+def _with_usual_contrast(page: Image.Image) -> Image.Image:
+    """A pale or an underexposed page gets the range of levels of an ordinary one."""
+    tones = Tones.of(page)
+    gain = min(_MAX_GAIN, _USUAL_RANGE / max(1, tones.brightest - tones.ink))
+    if gain <= 1:
+        return page
+    levels = _WHITE + gain * (np.arange(256) - tones.brightest)
+    return page.point(levels.clip(0, 255).astype(int).tolist())
 
 
 def _character_count(heights: np.ndarray) -> float:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ocrzoo.pages.geometry import LineShape, axes
+from ocrzoo.text.preprocess.geometry import LineShape, axes
 
 _MIN_IOU = 0.7  # intersection over union, along the line
 _MAX_OFFSET = 0.5  # across the line, over its height

@@ -11,9 +11,9 @@ from rapidfuzz.distance import Levenshtein
 from ocrzoo.pages.data.scans import TruePage
 from ocrzoo.pages.evaluation.drawing import draw_lines
 from ocrzoo.pages.evaluation.matching import match_lines
-from ocrzoo.pages.geometry import LineShape
 from ocrzoo.pages.layout.order import rows_in_order
 from ocrzoo.text.charset import normalise
+from ocrzoo.text.preprocess.geometry import LineShape
 
 FindLines = Callable[[Image.Image], list[LineShape]]  # such as `LineDetector.find`
 

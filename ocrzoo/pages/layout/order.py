@@ -13,7 +13,6 @@ from itertools import pairwise
 import numpy as np
 from scipy import ndimage
 
-from ocrzoo.pages.geometry import LineShape
 from ocrzoo.pages.layout.insets import find_insets
 from ocrzoo.pages.layout.level import (
     HEIGHT,
@@ -25,6 +24,7 @@ from ocrzoo.pages.layout.level import (
     median_height,
     quantile,
 )
+from ocrzoo.text.preprocess.geometry import LineShape, by_direction
 
 Row = list[int]
 Block = list[Row]
@@ -42,15 +42,22 @@ def reading_order(lines: Sequence[LineShape], right_to_left: bool = False) -> li
     """Group the lines of one page into blocks, in the order in which they are read.
 
     Args:
-        lines: The lines, as from `LineDetector.detect`. The page may lie at any angle.
+        lines: The lines, as from `LineDetector.detect`. The page may lie at any angle. Text that
+            runs in another direction than most comes last.
         right_to_left: Whether columns and cells follow each other from the right.
 
     Returns:
         The blocks. Each is a list of rows, and a row has the indices of the lines that stand side
         by side in it, as the cells of a table do.
     """
-    if not lines:
-        return []
+    return [
+        [[group[number] for number in row] for row in block]
+        for group in by_direction(lines)
+        for block in _in_one_direction([lines[number] for number in group], right_to_left)
+    ]
+
+
+def _in_one_direction(lines: Sequence[LineShape], right_to_left: bool) -> list[Block]:
     boxes = level_boxes(lines, right_to_left)
     numbers = boxes[:, MIDDLE].argsort(kind="stable")
     insets = find_insets(boxes[numbers])

@@ -13,10 +13,10 @@ import numpy as np
 from ocrzoo._version import __version__
 from ocrzoo.errors import DataError, SettingsError, failures_of
 from ocrzoo.io.results import Claim
-from ocrzoo.pages.geometry import Box
 from ocrzoo.pages.input.jpeg import strip_jpeg, with_resolution
 from ocrzoo.pages.input.sources import JPEG_FORMATS, PageSource
 from ocrzoo.pages.page import Line, Page
+from ocrzoo.text.preprocess.geometry import Box
 from ocrzoo.text.preprocess.pixels import orientation, upright_resolution
 
 SUFFIXES = {"alto": ".xml", "hocr": ".hocr"}

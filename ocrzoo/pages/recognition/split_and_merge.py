@@ -8,8 +8,8 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 from PIL import Image
 
-from ocrzoo.pages.geometry import LineShape, axes, main_angle, weighted_quantile
 from ocrzoo.pages.layout.order import rows_in_order
+from ocrzoo.text.preprocess.geometry import LineShape, axes, main_angle, weighted_quantile
 
 _LONG = 6  # a shorter line is not taken for one of a column
 _NEAR = 9  # above or below a line, other rows show the gutter within this distance

@@ -6,30 +6,36 @@ area, and gives the y at which it ends.
 
 from itertools import pairwise
 from random import Random
+from string import ascii_uppercase
 
 import numpy as np
 
 from ocrzoo.pages.synthetic.pictures import ornament, picture
 from ocrzoo.pages.synthetic.sheet import Area, Sheet, TextStyle
 from ocrzoo.pages.synthetic.stock import Stock
+from ocrzoo.pages.synthetic.tables import form, table
+from ocrzoo.pages.synthetic.writer import Writer
 
 # How often each kind of page has each element.
 ELEMENTS = (
-    "paragraph", "heading", "columns", "table", "entries", "picture", "panel", "divider", "grid"
+    "paragraph", "heading", "columns", "table", "entries", "picture", "panel", "divider", "grid",
+    "form", "sideways",
 )  # fmt: skip
 PAGE_KINDS = {
-    "book": (48, 12, 22, 2, 3, 7, 0, 7, 0.5),
-    "magazine": (26, 14, 36, 2, 2, 14, 7, 2, 0.5),
-    "typescript": (50, 12, 3, 14, 12, 1, 1, 7, 5),
-    "form": (12, 12, 8, 36, 16, 2, 9, 5, 5),
-    "receipt": (3, 22, 0, 38, 18, 3, 0, 16, 9),
-    "screen": (14, 14, 14, 12, 16, 8, 20, 2, 1),
+    "book": (48, 14, 22, 3, 3, 7, 0, 7, 0.5, 2, 1),
+    "magazine": (26, 14, 36, 3, 2, 14, 7, 2, 0.5, 1, 2),
+    "typescript": (50, 14, 3, 12, 12, 1, 1, 7, 4, 5, 1),
+    "report": (16, 12, 4, 45, 10, 4, 2, 1, 2, 2, 5),
+    "form": (10, 12, 5, 22, 10, 2, 6, 4, 3, 35, 3),
+    "receipt": (3, 22, 0, 38, 18, 3, 0, 16, 9, 2, 0),
+    "screen": (14, 14, 14, 12, 16, 8, 20, 2, 1, 2, 0),
 }
 
 
 class Layout:
     def __init__(self, sheet: Sheet, stock: Stock, rng: Random, page_kind: str) -> None:
         self._sheet, self._stock, self._rng, self._page_kind = sheet, stock, rng, page_kind
+        self._writer = Writer(sheet, stock, rng)
         loose = 2.2 if page_kind == "typescript" else 1.6
         usual = 1.15 if page_kind in ("book", "magazine") else 1.25
         self._leading = rng.triangular(0.95, loose, usual)
@@ -46,40 +52,6 @@ class Layout:
             y = max(y + 1, getattr(self, f"_{name}")(area._replace(top=y), style))
             y += style.size * rng.choices([0, rng.random(), rng.uniform(1, 5)], [4, 5, 1])[0]
         return y
-
-    def _line(
-        self,
-        area: Area,
-        style: TextStyle,
-        text_kind: str,
-        fill: float = 1.0,
-        align: float | None = 0.0,
-    ) -> None:
-        """Words in `fill` of the width. `align` is 0 for left and 1 for right; None justifies."""
-        rng, room = self._rng, area.width * fill
-        if not self._sheet.shows(area._replace(bottom=area.top + 1.3 * style.size)):
-            return
-        enough = int(3.4 * room / style.size / style.widening) + 3
-        rows = self._stock.glyphs(rng, style, text_kind, enough)
-        advances, spaces = style.advances(rows), rows == style.font.rows.get(" ", -1)
-        count = int(advances.cumsum().searchsorted(room))
-        breaks = spaces[: count + 1].nonzero()[0]
-        if len(breaks) and (align is not None or rng.random() < 0.9):
-            count = breaks[-1] if align is not None or count - breaks[-1] < 6 else count
-        while count and spaces[count - 1]:
-            count -= 1
-        if not count or spaces[0]:
-            return
-        rows, advances, spaces = rows[:count], advances[:count], spaces[:count]
-        if align is None:
-            spare = (room - advances.sum()) / max(1, spaces.sum())
-            advances = advances + spaces * min(spare, 1.1 * style.size)
-        left = area.left + (align or 0) * (area.width - advances.sum())
-        baseline = area.top + 0.8 * style.size
-        self._sheet.write(style, rows, left + advances.cumsum() - advances, baseline)
-        if rng.random() < (0.01 if self._justified else 0.05):
-            under = baseline + 0.15 * style.size
-            self._sheet.rule(Area(left, under, left + advances.sum(), under), style.size / 16)
 
     def _rows(self, area: Area, style: TextStyle, count: int, leading: float = 0.0) -> list[float]:
         """The tops of up to `count` rows that fit, followed by the end of the last."""
@@ -98,12 +70,23 @@ class Layout:
         *tops, end = self._rows(area, style, rng.choice([2, 3, 4, 6, 8, 12]))
         indent = style.size * rng.choice([0, 0, 1, 1, 2, -1])
         text_kind = rng.choices(["", "capitals", "field"], [90, 4, 6])[0]
-        for top in tops:
-            left = area.left + max(0, indent if top == tops[0] else -indent)
+        lefts = [area.left + max(0, indent if top == tops[0] else -indent) for top in tops]
+        if len(tops) > 2 and self._page_kind in ("book", "magazine") and rng.random() < 0.15:
+            count = rng.randint(2, min(4, len(tops)))
+            lefts[:count] = [self._drop_cap(area, style, tops[count - 1])] * count
+        for top, left in zip(tops, lefts, strict=True):
             fill = rng.uniform(0.08, 1) if top == tops[-1] else 1.0
             align = None if self._justified and fill == 1 else 0.0
-            self._line(area._replace(left=left, top=top), style, text_kind, fill, align)
+            self._writer.line(area._replace(left=left, top=top), style, text_kind, fill, align)
         return end
+
+    def _drop_cap(self, area: Area, style: TextStyle, last_top: float) -> float:
+        """A capital that stands on the baseline of a later row. Gives the x at which it ends."""
+        baseline = last_top + 0.8 * style.size
+        large = style._replace(size=(baseline - area.top - 0.1 * style.size) / 0.68)
+        place = area._replace(top=baseline - 0.8 * large.size)
+        end = self._writer.text(place, large, self._rng.choice(ascii_uppercase))
+        return end + style.size * self._rng.uniform(0, 0.3)
 
     def _heading(self, area: Area, style: TextStyle) -> float:
         rng, plain = self._rng, self._page_kind in ("typescript", "receipt")
@@ -115,13 +98,15 @@ class Layout:
         if factor > 1 and rng.random() < 0.4:  # display type, or a till's double width or height
             style = style._replace(widening=2 ** rng.uniform(-0.9, 0.9 if plain else 0.3))
             style = style._replace(weight=rng.choice([0, rng.uniform(0.02, 0.1)]))
-        text_kind = rng.choices([self._text_kind, "capitals", "numbers"], [5, 4, 1.5])[0]
+        text_kind = rng.choices([self._text_kind, "capitals", "number"], [5, 4, 2.5])[0]
         count, align = rng.choice([1, 1, 1, 2, 3]), rng.choice([0, 0, 0.5, 0.5, 0.5, 1])
         *tops, end = self._rows(area, style, count, rng.uniform(0.8 if factor > 2 else 1.0, 1.4))
         for top in tops:
-            fill = rng.uniform(0.6, 3) * style.size / area.width  # as a page's number is
-            fill = min(1, fill) if text_kind == "numbers" else rng.uniform(0.25, 1)
-            self._line(area._replace(top=top), style, text_kind, fill, align)
+            row = area._replace(top=top)
+            if text_kind == "number":  # as of a page
+                self._writer.cell(row, style, rng.uniform(0, 0.35), align)
+            else:
+                self._writer.line(row, style, text_kind, rng.uniform(0.25, 1), align)
         return end + 0.2 * style.size
 
     def _columns(self, area: Area, style: TextStyle) -> float:
@@ -144,31 +129,29 @@ class Layout:
         return max(ends) if len(ends) > 1 else bottom
 
     def _table(self, area: Area, style: TextStyle) -> float:
-        rng, ruled = self._rng, self._page_kind != "receipt" and self._rng.random() < 0.5
-        count = rng.randint(2, max(2, min(7, int(area.width / style.size / 5))))
-        widths = [rng.uniform(1, 4), *(rng.uniform(0.7, 1.5) for _ in range(count - 1))]
-        shares = np.cumsum([0, *widths])
-        edges, pad = area.left + area.width * shares / shares[-1], style.size * rng.uniform(0.6, 1)
-        text_kinds = [rng.choice([self._text_kind, "", "capitals"])]
-        text_kinds += rng.choices(["numbers", "numbers", "receipt", "field", ""], k=count - 1)
-        aligns = [0, *rng.choices([0, 0.5, 1, 1], k=count - 1)]
-        leading = rng.uniform(1.3, 2.2) if ruled else self._leading
-        tops, upright = self._rows(area, style, rng.randint(1, 10), leading), rng.random() < 0.6
-        for top in tops[:-1]:
-            for (left, right), text_kind, align in zip(
-                pairwise(edges), text_kinds, aligns, strict=True
-            ):
-                cell = Area(left + pad, top + (leading - 1) * style.size / 2, right - pad, 0)
-                fill = rng.uniform(0.6, 3.5) * style.size / max(1, cell.width)
-                fill = min(1, fill) if text_kind == "numbers" else rng.uniform(0.3, 1)
-                if rng.random() < 0.88 and cell.width > style.size:
-                    self._line(cell, style, text_kind, fill, align)
-        weight = style.size * rng.uniform(0.03, 0.1)
-        for top in tops if ruled else ():
-            self._sheet.rule(Area(area.left, top, area.right, top), weight)
-        for x in edges if ruled and upright and tops[1:] else ():
-            self._sheet.rule(Area(x, tops[0], x, tops[-1]), weight)
-        return tops[-1]
+        rng = self._rng
+        plain = self._page_kind == "receipt" or rng.random() < 0.25
+        text_kind = rng.choice([self._text_kind, self._text_kind, "", "capitals"])
+        return table(self._writer, area, style.scaled(rng.uniform(0.8, 1)), text_kind, plain)
+
+    def _form(self, area: Area, style: TextStyle) -> float:
+        typed = self._stock.text_style(self._rng, style.size, self._rng.random() < 0.6)
+        return form(self._writer, area, style, typed)
+
+    def _sideways(self, area: Area, style: TextStyle) -> float:
+        """A table or some text that runs up or down, beside a paragraph."""
+        rng = self._rng
+        height = int(min(area.bottom - area.top, style.size * rng.uniform(3, 18)))
+        width = int(min(area.width, style.size * rng.choice([1.6, rng.uniform(3, 20)])))
+        if min(width, height) < 1.5 * style.size or area.top + height < 0:
+            return area.top
+        turned = Sheet((height, width), 255, 0, rng, flat=True)
+        Layout(turned, self._stock, rng, "report").flow(Area(1, 1, height - 1, width - 1), style)
+        self._sheet.add_turned(turned, round(area.left), round(area.top), rng.random() < 0.3)
+        beside = Area(area.left + width + style.size, area.top, area.right, area.top + height)
+        if beside.width > 4 * style.size:
+            self._paragraph(beside, style)
+        return beside.bottom + 0.3 * style.size
 
     def _grid(self, area: Area, style: TextStyle) -> float:
         """Close rows of numbers, whose columns are as straight as their rows."""
@@ -196,8 +179,14 @@ class Layout:
         *tops, end = self._rows(area, style, rng.randint(1, 8))
         text_kind = rng.choice([self._text_kind, self._text_kind, "field", "capitals"])
         align = rng.choice([0, 0, 0, 0.5, 1])
-        for top in tops:
-            self._line(area._replace(top=top), style, text_kind, rng.uniform(0.15, 1), align)
+        marks = rng.choice(["•", "-", "123456789"]) * 9 if rng.random() < 0.35 and not align else ""
+        suffix, indent = rng.choice([".", ")", ""]), style.size * rng.uniform(2, 3.5)
+        for number, top in enumerate(tops):
+            row = area._replace(top=top)
+            if marks:
+                self._writer.text(row, style, marks[number] + suffix * marks.isdigit())
+                row = row._replace(left=row.left + indent)
+            self._writer.line(row, style, text_kind, rng.uniform(0.15, 1), align)
         return end
 
     def _picture(self, area: Area, style: TextStyle) -> float:
@@ -240,7 +229,7 @@ class Layout:
             self._sheet.frame(box, style.size * rng.uniform(0.03, 0.15))
         if lines == 1:
             fill, align = rng.uniform(0.3, 1), rng.choice([0, 0.5])
-            self._line(box.inset(pad), style, self._text_kind, fill, align)
+            self._writer.line(box.inset(pad), style, self._text_kind, fill, align)
         else:
             self.flow(box.inset(pad), self._vary_font(style, 0.4))
         return bottom + 0.3 * style.size
@@ -254,11 +243,9 @@ class Layout:
             cover = self._sheet.cover[self._sheet.slices(box)]
             cover[:] = ornament(rng, (cover.shape[1], cover.shape[0]), side)
             return box.bottom + 0.3 * style.size
-        rows = style.glyphs[self._stock.classes(rng.choice("---==**._~"))]
-        if len(rows) and rows[0] >= 0 and rng.random() < (0.3 if self._justified else 0.7):
-            step = max(1, style.advances(rows)[0]) * rng.choice([1, 1, 2])
-            xs = np.arange(area.left, area.right, step)
-            self._sheet.write(style, rows.repeat(len(xs)), xs, area.top + 0.7 * style.size, False)
+        if rng.random() < (0.3 if self._justified else 0.7):
+            mark = rng.choice("---==**._~") + rng.choice(["", "", " "])
+            self._writer.text(area, style, mark * 300, is_text=False)
         else:
             thickness = style.size * rng.random() ** 3 / 3 + 0.4
             self._sheet.rule(area._replace(top=middle, bottom=middle), thickness)

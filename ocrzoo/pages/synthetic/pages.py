@@ -28,12 +28,13 @@ def draw_page(
     stock: Stock, rng: Random, size: tuple[int, int], text_size: float, whole: bool = False
 ) -> TruePage:
     """Unless it is `whole`, the image shows any part of a page. `text_size` is in pixels."""
-    (kind,) = rng.choices(list(PAGE_KINDS), [24, 26, 9, 11, 16, 14])
+    (kind,) = rng.choices(list(PAGE_KINDS), [17, 17, 7, 23, 14, 12, 10])
     paper, ink = min(255, rng.uniform(150, 330)), rng.triangular(0, 150, 10)
     ink = min(ink, paper - 55)
     if rng.random() < (0.3 if kind == "screen" else 0.04):
         paper, ink = 255 - paper, 255 - ink
-    sheet, is_typed = Sheet(size, paper, ink, rng), kind in ("typescript", "receipt")
+    is_clean = kind == "screen" or (kind == "report" and rng.random() < 0.65)
+    sheet, is_typed = Sheet(size, paper, ink, rng, is_clean), kind in ("typescript", "receipt")
     body = stock.text_style(rng, text_size, is_typed and rng.random() < 0.75)._replace(
         widening=rng.triangular(0.55, 1.5, 0.9) if kind == "receipt" else rng.uniform(0.9, 1.1),
         tracking=rng.triangular(-0.03, 0.06, 0),
@@ -52,7 +53,9 @@ def draw_page(
         _draw_surroundings(sheet, area, rng, text_size)
     if whole or rng.random() > 0.02:
         Layout(sheet, stock, rng, kind).flow(area, body)
-    image = _aged(sheet, rng, text_size) if kind != "screen" else _image(_mixed(sheet, sheet.cover))
+    if text_size > 8 and rng.random() < {"form": 0.4, "typescript": 0.15}.get(kind, 0.02):
+        sheet.cover = _faxed(sheet.cover, rng)
+    image = _image(_mixed(sheet, sheet.cover)) if is_clean else _aged(sheet, rng, text_size)
     return TruePage("", image, sheet.lines)
 
 
@@ -63,6 +66,15 @@ def _draw_surroundings(sheet: Sheet, area: Area, rng: Random, text_size: float) 
     grey, roughness = rng.uniform(0, 255), rng.uniform(0, 40)
     sheet.ground[:] = grey + roughness * clouds(rng, size, rng.uniform(2, 40))
     sheet.ground[paper] = kept
+
+
+def _faxed(cover: np.ndarray, rng: Random) -> np.ndarray:
+    """Ragged black dots, twice as fine as the pixels, in which thin strokes break up."""
+    size = cover.shape[1], cover.shape[0]
+    fine = Image.fromarray(cover).resize((2 * size[0], 2 * size[1]), Image.Resampling.BILINEAR)
+    rough = np.asarray(fine) * (1 + rng.uniform(0.1, 0.5) * clouds(rng, fine.size, 1.5))
+    dots = Image.fromarray((rough > rng.uniform(0.15, 0.5)).astype(np.float32))
+    return np.asarray(dots.reduce(2))
 
 
 def _aged(sheet: Sheet, rng: Random, text_size: float) -> Image.Image:

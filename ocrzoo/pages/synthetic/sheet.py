@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ocrzoo.backend.numba_kernels import kernel
-from ocrzoo.pages.geometry import LineShape
+from ocrzoo.text.preprocess.geometry import LEAST_HEIGHT, LineShape, axes
 from ocrzoo.text.synthetic.lines.fonts import EM, FontGlyphs
 
 
@@ -37,6 +37,7 @@ class TextStyle(NamedTuple):
     space: float = 1.0  # the width of a space, as a multiple of the font's own
     bounce: float = 0.0  # how far single letters leave the baseline, in ems
     weight: float = 0.0  # how much wider its stems are drawn, in ems
+    whole_words: bool = False  # whether each glyph is a word, as for scripts that join letters
 
     def scaled(self, factor: float) -> "TextStyle":
         return self._replace(size=self.size * factor)
@@ -46,13 +47,16 @@ class TextStyle(NamedTuple):
         space = self.font.rows.get(" ", -1)
         advances = self.font.advances[rows] / EM
         advances = np.where(rows == space, np.maximum(advances, 0.22) * self.space, advances)
+        advances = advances + self.whole_words * 0.6 * (self.space - 0.8)
         return (advances + self.tracking + self.weight) * (self.size * self.widening)
 
 
 class Sheet:
     """Three layers: the grey of the ground, the grey of the ink, and how much ink covers it."""
 
-    def __init__(self, size: tuple[int, int], paper: float, ink: float, rng: Random) -> None:
+    def __init__(
+        self, size: tuple[int, int], paper: float, ink: float, rng: Random, flat: bool = False
+    ) -> None:
         self.width, self.height = size
         self.ground = np.full(size[::-1], paper, np.float32)
         self.ink = np.full(size[::-1], ink, np.float32)
@@ -60,8 +64,8 @@ class Sheet:
         self.lines: list[LineShape] = []
         # Lines bend towards the spine of a book.
         self._spine = rng.uniform(0, self.width)
-        self._bend = rng.gauss(0, 0.1) / self.width * (rng.random() < 0.15)
-        self._slope = rng.gauss(0, 0.012) * (rng.random() < 0.6)
+        self._bend = rng.gauss(0, 0.1) / self.width * (not flat and rng.random() < 0.15)
+        self._slope = rng.gauss(0, 0.012) * (not flat and rng.random() < 0.6)
         self._rng = rng
 
     def slices(self, area: Area) -> tuple[slice, slice]:
@@ -111,9 +115,18 @@ class Sheet:
         _, left, top, width, height = boxes.T
         ends = xs[[0, -1]] + np.array([left[0], left[-1] + width[-1]]) * across
         along = np.linspace(ends[0], ends[1], 6) if self._bend else ends
-        middle = baseline + scale * (np.sort(top)[len(top) // 2] / 2) + self._sag(along)
-        extent = max(0.62 * EM, (top + height).max() - top.min()) * scale
+        usual_top = min(np.sort(top)[len(top) // 2], -0.5 * EM)  # a dash stands as high as a letter
+        middle = baseline + scale * usual_top / 2 + self._sag(along)
+        extent = max(LEAST_HEIGHT * EM, (top + height).max() - top.min()) * scale
         self.lines.append(LineShape(np.column_stack([along, middle]), float(extent)))
+
+    def add_turned(self, other: "Sheet", left: int, top: int, clockwise: bool) -> None:
+        """Lay another sheet's ink and lines on this one, turned by 90°."""
+        turned = np.rot90(other.cover, -1 if clockwise else 1)[max(0, -top) :, max(0, -left) :]
+        place = self.cover[max(0, top) :, max(0, left) :][: len(turned), : turned.shape[1]]
+        place += turned[: len(place), : place.shape[1]]
+        corner = np.add((left, top), (other.height, 0) if clockwise else (0, other.width))
+        self.lines += [line.moved(axes(90 if clockwise else -90), corner) for line in other.lines]
 
     def _sag(self, xs: np.ndarray) -> np.ndarray:
         bent = self._bend and self._bend * np.minimum(np.abs(xs - self._spine), self.width) ** 2

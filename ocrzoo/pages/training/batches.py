@@ -9,13 +9,13 @@ import numpy as np
 from PIL import Image
 
 from ocrzoo.pages.data.scans import TruePage
-from ocrzoo.pages.geometry import axes
 from ocrzoo.pages.spec import CELL, EXAMPLE_SHAPE
 from ocrzoo.pages.synthetic.pages import draw_page
 from ocrzoo.pages.synthetic.stock import Stock
 from ocrzoo.pages.training.stored_scans import StoredScan
 from ocrzoo.pages.training.targets import draw_targets
 from ocrzoo.seeds import Stream, random_for
+from ocrzoo.text.preprocess.geometry import axes
 from ocrzoo.training.task import WHOLE, Batch, Shard
 
 _SIZE = EXAMPLE_SHAPE[2], EXAMPLE_SHAPE[1]

@@ -8,7 +8,7 @@ import numpy as np
 from PIL import Image
 
 from ocrzoo.pages.data.scans import TruePage, digest
-from ocrzoo.pages.geometry import LineShape
+from ocrzoo.text.preprocess.geometry import LineShape
 
 _HEIGHT = 22.0  # pixels: pages are reduced until most of their lines are about this high
 

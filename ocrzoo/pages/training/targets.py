@@ -7,8 +7,8 @@ import numpy as np
 
 from ocrzoo.backend.numba_kernels import kernel
 from ocrzoo.backend.types import Array, Block, Operators
-from ocrzoo.pages.geometry import BAND, LineShape
 from ocrzoo.pages.spec import CELL, UNIT_HEIGHT
+from ocrzoo.text.preprocess.geometry import BAND, LineShape
 
 _SCALE = 10.0  # brings the gradients to a size that suits SGD
 _END_WEIGHT = 5.0  # around the ends of lines, where gutters and single characters are

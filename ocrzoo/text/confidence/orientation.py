@@ -5,12 +5,15 @@ from collections.abc import Sequence
 from itertools import compress
 from typing import NamedTuple
 
+from ocrzoo.text.charset import UNKNOWN
+
 _UNSURE_NLL = 0.06  # above this negative log-likelihood for each character, a reading is unsure
 _UNCOUNTED_CHARS = 8  # left out of that count, because a short text is quick to read again
 _UPRIGHT = 2.5  # the log-odds that an image is upright, if it reads as well when turned
 _MOST_LOG_ODDS = 3.0  # no reading counts for more, since a 6 is as good a text as a 9
 _UPRIGHT_PENALTY = 0.6  # scales low log-odds of the upright reading: its text may just be hard
 _FOR_EACH_LETTER = 0.15  # turned text is mostly read as a few stray marks, which are likely enough
+_UNKNOWN_SCORE = -2.0  # unknown text loses to a turn that reads well, but not to gibberish
 TALL = 1.3  # ink this much higher than wide is one character, or a line that lies on its side
 
 
@@ -24,7 +27,7 @@ class Candidate(NamedTuple):
     @property
     def is_unsure(self) -> bool:
         counted = max(1, len(self.text) - _UNCOUNTED_CHARS)
-        return not self.text or self.log_likelihood < -_UNSURE_NLL * counted
+        return not self.text or UNKNOWN in self.text or self.log_likelihood < -_UNSURE_NLL * counted
 
     @property
     def log_odds(self) -> float:
@@ -48,6 +51,9 @@ def choose_turn(candidates: Sequence[Candidate], tallness: float) -> tuple[int, 
         odds[n] + _FOR_EACH_LETTER * letters[n] + priors[n] if candidate.text else -2e3
         for n, candidate in enumerate(candidates)
     ]
+    for n, candidate in enumerate(candidates):
+        if UNKNOWN in candidate.text and letters[n] < 4:
+            scores[n] = _UNKNOWN_SCORE
     best = scores.index(max(scores))
     weights = [math.exp(score - scores[best]) for score in scores]
     agrees = [candidate.text == candidates[best].text for candidate in candidates]

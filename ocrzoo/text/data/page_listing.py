@@ -14,10 +14,14 @@ from ocrzoo.errors import DataError, counted
 from ocrzoo.store.folder import file_hash
 from ocrzoo.text.data.listing import DIGEST_LENGTH, Listing
 from ocrzoo.text.data.skipping import name_skipped
-from ocrzoo.text.data.transcriptions.cutting import cut_line
-from ocrzoo.text.data.transcriptions.placing import PlacedPage, place_page
+from ocrzoo.text.data.transcriptions.cutting import LineCutter
+from ocrzoo.text.data.transcriptions.placing import place_page
 from ocrzoo.text.data.transcriptions.scans import find_scans
-from ocrzoo.text.data.transcriptions.transcription import Transcription, read_transcription
+from ocrzoo.text.data.transcriptions.transcription import (
+    TextLine,
+    Transcription,
+    read_transcription,
+)
 from ocrzoo.text.preprocess.images import Sample
 
 log = logging.getLogger(__name__)
@@ -34,7 +38,7 @@ class PageListing(Listing):
     """A line's name is its file's path, a # and its id. Lines open fastest in their order."""
 
     places: dict[str, _Place] = field(default_factory=dict)
-    _open_page: tuple[str, PlacedPage] | None = None
+    _open_page: tuple[str, LineCutter, list[TextLine]] | None = None
     _hashes: dict[str, str] = field(default_factory=dict)
 
     def add_pages(self, pages: dict[str, Transcription]) -> None:
@@ -54,9 +58,10 @@ class PageListing(Listing):
     def open(self, image: str) -> Image.Image:
         scan, page, number = self.places[image]
         if not self._open_page or self._open_page[0] != page.path:
-            self._open_page = page.path, place_page(scan, page)
-        pixels, lines = self._open_page[1]
-        return cut_line(pixels, lines[number].outline, lines[number].baseline)
+            placed = place_page(scan, page)
+            self._open_page = page.path, LineCutter(placed.image), placed.lines
+        _, cutter, lines = self._open_page
+        return cutter.cut(lines[number].outline, lines[number].baseline)
 
     def samples(self, images: Sequence[str] | None = None) -> Iterator[Sample]:
         for name in list(self.labels) if images is None else images:

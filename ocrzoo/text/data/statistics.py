@@ -28,12 +28,12 @@ class ImageStats:
     length: float  # of a typical label
     long: float  # 99% of all labels are no longer than this
     colour: bool  # whether grey would lose information
+    pages: bool = False  # whether the images were cut from transcribed pages
 
     @classmethod
     def of(
         cls, images: Mapping[str, Image.Image], labels: Mapping[str, str], pages: bool = False
     ) -> ImageStats:
-        """`pages`: whether the images were cut from transcribed pages."""
         sizes = [image.size for image in images.values()]
         short = not pages and max(len(labels[name]) for name in images) <= 20
         captchas = short and _are_alike(sizes)
@@ -50,6 +50,7 @@ class ImageStats:
             max(1.0, float(np.median([len(labels[name]) for name in images]))),
             float(np.percentile([len(label) for label in labels.values()], 99)),
             float(np.mean([needs_colour(image) for image in images.values()])) > 0.05,
+            pages,
         )
 
 

@@ -4,37 +4,14 @@ Rows are compared by the number of strokes that they cross, which a rule or a bl
 """
 
 import re
-from typing import NamedTuple
 
 import numpy as np
+
+from ocrzoo.text.preprocess.geometry import Box
 
 _SOLID = 0.9  # a row or a column with this fraction of ink may be a rule
 _STROKES_OF_TEXT = 4  # in the busiest row; a single mark has fewer
 _VALLEY = 0.2  # between two lines, a row has at most this fraction of the strokes of either
-
-
-class Box(NamedTuple):
-    left: int
-    top: int
-    right: int
-    bottom: int
-
-    @property
-    def width(self) -> int:
-        return self.right - self.left
-
-    @property
-    def height(self) -> int:
-        return self.bottom - self.top
-
-    def of(self, pixels: np.ndarray) -> np.ndarray:
-        return pixels[self.top : self.bottom, self.left : self.right]
-
-    def grown(self, across: float, down: float, size: tuple[int, int]) -> "Box":
-        """With a margin, as far as an image of this width and height has one."""
-        x, y = round(across), round(down)
-        ends = min(size[0], self.right + x), min(size[1], self.bottom + y)
-        return Box(max(0, self.left - x), max(0, self.top - y), *ends)
 
 
 def ink_box(ink: np.ndarray) -> Box | None:

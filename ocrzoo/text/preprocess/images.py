@@ -14,7 +14,8 @@ from PIL import Image, UnidentifiedImageError
 from ocrzoo.errors import DataError, first_line
 from ocrzoo.limits import MAX_PIXELS, MAX_WIDTH
 from ocrzoo.text.preprocess.pixels import eight_bits, plain_image
-from ocrzoo.text.preprocess.prepare import Crop, prepare_crop
+from ocrzoo.text.preprocess.prepare import Crop, prepare_crop, with_dark_ink
+from ocrzoo.text.preprocess.tones import to_grey
 
 RESAMPLE = Image.Resampling.BILINEAR
 WIDTH_STEP = 16
@@ -58,7 +59,7 @@ class Preprocess:
         return self.width or self.step * max(1, int(self.natural_width(size) / self.step + 0.5))
 
     def __call__(self, image: Image.Image) -> np.ndarray:
-        """uint8 (channels, height, W) from what `open_image` gives."""
+        """uint8 (channels, height, W) from what `open_image` gives, or from a strip."""
         return self.resize(self.crop(image).image)
 
     def crop(self, image: Image.Image) -> Crop:
@@ -71,9 +72,12 @@ class Preprocess:
                 f"{image.width}x{image.height} is {width} pixels wide at the model's height, "
                 f"and the limit is {MAX_WIDTH}: cut it into shorter lines"
             )
-        mode = "L" if self.channels == 1 else "RGB"
-        image = image if image.mode == mode else image.convert(mode)
-        pixels = np.frombuffer(image.resize((width, self.height), RESAMPLE).tobytes(), np.uint8)
+        mode, is_strip = "L" if self.channels == 1 else "RGB", "strip" in self.prepare
+        if image.mode != mode:
+            image = to_grey(image) if is_strip and mode == "L" else image.convert(mode)
+        image = image.resize((width, self.height), RESAMPLE)
+        image = with_dark_ink(image, self.prepare) if is_strip else image
+        pixels = np.frombuffer(image.tobytes(), np.uint8)
         return pixels.reshape(self.height, width, -1).transpose(2, 0, 1).copy()
 
 

@@ -6,6 +6,7 @@ import numpy as np
 from PIL import ExifTags, Image, TiffImagePlugin
 
 from ocrzoo.errors import DataError
+from ocrzoo.text.preprocess.strips import IS_STRIP
 
 _TURNS = {
     2: Image.Transpose.FLIP_LEFT_RIGHT,
@@ -34,7 +35,7 @@ def plain_image(image: Image.Image) -> Image.Image:
     tags = getattr(image, "tag_v2", {})
     upright = _upright(image)
     plain = _plain_pixels(upright, tags.get(ExifTags.Base.PhotometricInterpretation) == 0)
-    plain.info = {"dpi": upright.info["dpi"]} if "dpi" in upright.info else {}
+    plain.info = {key: upright.info[key] for key in ("dpi", IS_STRIP) if key in upright.info}
     return plain
 
 

@@ -1,4 +1,4 @@
-"""From a crop as a person makes it to a level line of dark ink that fills its image."""
+"""From a crop as a person makes it to a level line of dark ink."""
 
 from collections.abc import Collection
 from typing import NamedTuple
@@ -7,13 +7,14 @@ import numpy as np
 from PIL import Image, ImageOps
 
 from ocrzoo.text.preprocess.bounds import (
-    Box,
     find_line,
     find_rules,
     ink_box,
     is_filled_box,
     is_punctuation,
 )
+from ocrzoo.text.preprocess.geometry import Box, LineShape
+from ocrzoo.text.preprocess.strips import ABOVE, BELOW, IS_STRIP, StripCutter
 from ocrzoo.text.preprocess.tilt import find_tilt
 from ocrzoo.text.preprocess.tones import (
     Tones,
@@ -24,7 +25,8 @@ from ocrzoo.text.preprocess.tones import (
     without_shadows,
 )
 
-STEPS = ("polarity", "contrast", "tilt", "margins", "turn")  # the reader does the last
+# A model has `margins` or `strip`, which are two ways to frame a line. The reader does `turn`.
+STEPS = ("polarity", "contrast", "tilt", "margins", "strip", "turn")
 _INK, _FAINT_INK = 0.35, 0.2  # of the way from the paper's level to the darkest ink's
 _MARGIN, _SIDE_MARGIN = 0.15, 0.3  # the most that is left, over the height of the line
 _SMALL = 40  # pixels: lower text is enlarged before it is rotated, or it would blur
@@ -35,10 +37,15 @@ class Crop(NamedTuple):
     image: Image.Image
     lines: int = 1  # how many lines the original seems to hold; `image` shows one of them
     tallness: float = 0.0  # the height of all its ink over the width
+    columns: tuple[int, int] | None = None  # of a strip that `image` shows, if not all
 
 
 def prepare_crop(image: Image.Image, steps: Collection[str], colour: bool = False) -> Crop:
     """Apply these `STEPS` to an image of mode L or RGB. One without ink stays as it is."""
+    if IS_STRIP in image.info:
+        if "strip" in steps:
+            return Crop(image)
+        steps = {*steps, "margins"} - {"tilt"}  # any other model has seen only lines that fill it
     if not steps:
         return Crop(image)
     excess = image.width * image.height / _MOST_PIXELS
@@ -50,19 +57,30 @@ def prepare_crop(image: Image.Image, steps: Collection[str], colour: bool = Fals
     tallness = inked.box.height / inked.box.width
     if "tilt" in steps and (angle := find_tilt(inked.box.of(inked.ink))):
         inked = _InkImage(inked.rotated(inked.box, angle), {*steps} - {"polarity"})
-    if "margins" in steps and inked.box and is_filled_box(inked.box.of(inked.ink)):
+    if {"margins", "strip"} & {*steps} and inked.box and is_filled_box(inked.box.of(inked.ink)):
         inset = -inked.box.height / 12 - 1
         inner = _InkImage(inked.image.crop(inked.box.grown(inset, inset, inked.image.size)), steps)
         inked = inner if inner.box else inked
-    box, lines = inked.line(inked.box) if inked.box else (None, 1)
-    image = inked.image.crop(box) if box and "margins" in steps else inked.image
+    line, lines = inked.line(inked.box) if inked.box else (None, 1)
+    if "strip" in steps:
+        return Crop(inked.strip(line) if line else inked.image, lines, tallness)
+    box = inked.with_margins(line) if line and "margins" in steps else None
+    image = inked.image.crop(box) if box else inked.image
     if "contrast" in steps:
         tones = inked.tones
-        is_line = box and "margins" in steps and image.mode == "L"
-        if is_line and (even := with_even_ground(image, tones, 0.8 * image.height)):
+        if box and image.mode == "L" and (even := with_even_ground(image, tones)):
             image, tones = even, Tones.of(even)
         image = with_full_contrast(image, tones)
-    return Crop(image, lines, tallness)
+    return Crop(image, lines, tallness, box and (box.left, box.right))
+
+
+def with_dark_ink(strip: Image.Image, steps: Collection[str]) -> Image.Image:
+    """The steps `polarity` and `contrast`, for a strip at the size that a network takes."""
+    grey = strip if strip.mode == "L" else strip.convert("L")
+    tones = Tones.of(grey)
+    if "polarity" in steps and has_light_ink(grey, tones):
+        strip, tones = ImageOps.invert(strip), Tones.of(ImageOps.invert(grey))
+    return with_full_contrast(strip, tones) if "contrast" in steps else strip
 
 
 class _InkImage:
@@ -90,8 +108,19 @@ class _InkImage:
         paper = (self.tones.paper,) * len(image.getbands())
         return image.rotate(angle, Image.Resampling.BICUBIC, expand=True, fillcolor=paper)
 
-    def line(self, box: Box) -> tuple[Box, int]:
-        """The main line with its margins, and the number of lines. `box` holds all the ink."""
+    def with_margins(self, line: Box) -> Box:
+        return line.grown(_SIDE_MARGIN * line.height, _MARGIN * line.height, self.image.size)
+
+    def strip(self, line: Box) -> Image.Image:
+        """The strip of the line whose ink has this box. Beyond its margins there is only paper."""
+        kept = self.with_margins(line)
+        middle = (line.top + line.bottom + (ABOVE - BELOW) * line.height) / 2
+        ends = np.array([(line.left, middle), (line.right, middle)]) - kept[:2]
+        cutter = StripCutter(self.image.crop(kept), (self.tones.paper,) * len(self.image.mode))
+        return cutter.cut(LineShape(ends, line.height)).image
+
+    def line(self, box: Box) -> tuple[Box | None, int]:
+        """The ink of the main line, and the number of lines. `box` holds all the ink."""
         faint, size = self._pixels < self.tones.threshold(_FAINT_INK), self.image.size
         ink, (rows, columns) = self.ink, find_rules(box.of(self.ink))
         if rows.any() or columns.any():
@@ -108,6 +137,5 @@ class _InkImage:
             bottom = min(bottom + reach, len(has_ink) - len(has_ink[bottom:].lstrip(b"\1")))
         across = ink_box(faint[top:bottom]) or box
         line = Box(across.left, top, across.right, bottom)
-        if is_punctuation(line.of(ink)):  # which only the space around it tells apart
-            return Box(0, 0, *size), lines
-        return line.grown(_SIDE_MARGIN * line.height, _MARGIN * line.height, size), lines
+        # Only the space around dots and dashes tells them apart.
+        return None if is_punctuation(line.of(ink)) else line, lines

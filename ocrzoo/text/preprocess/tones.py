@@ -13,7 +13,7 @@ from PIL import Image, ImageFilter
 
 _LEAST_CONTRAST = 10  # grey levels
 LEAST_SIGNAL = 5  # the contrast over the paper's noise; noise alone reaches about 4
-_WIDEST_STROKE = 0.7  # over the height of its line
+_WIDEST_STROKE = 0.56  # over the height of its image
 _UNEVEN = 0.27  # of a line's contrast, between the lightest and the darkest part of its ground
 
 
@@ -90,12 +90,13 @@ def without_shadows(grey: Image.Image) -> Image.Image:
     return Image.fromarray(np.minimum(even, 255).astype(np.uint8))
 
 
-def with_even_ground(line: Image.Image, tones: Tones, height: float) -> Image.Image | None:
+def with_even_ground(line: Image.Image, tones: Tones) -> Image.Image | None:
     """Without a shadow that falls across a line, or the colour that marks some of its words.
 
-    The image has little margin around text of this height. If its ground is even, this gives None.
+    The image has little margin around its text. If its ground is even, this gives None.
     """
-    pixels, step, rim = np.asarray(line), max(3, round(_WIDEST_STROKE * height)), line.height // 4
+    pixels, rim = np.asarray(line), line.height // 4
+    step = max(3, round(_WIDEST_STROKE * line.height))
     lightest = pixels[rim : line.height - rim].max(axis=0)
     levels = np.maximum.reduceat(lightest, range(0, max(1, line.width - step), 2 * step)).tolist()
     if max(levels) - min(levels) <= _UNEVEN * tones.contrast:

@@ -10,6 +10,7 @@ import numpy as np
 from ocrzoo.errors import SettingsError
 from ocrzoo.limits import MAX_GENERATED_VALIDATION, MAX_STAGES
 from ocrzoo.registry.architectures import architecture
+from ocrzoo.store.folder import ModelFolder
 from ocrzoo.text.charset import DIGITS, Charset, parse_length
 from ocrzoo.text.data.statistics import DatasetStats, ImageStats
 from ocrzoo.text.preprocess.images import WIDTH_STEP, Preprocess
@@ -36,7 +37,7 @@ _LR = {"sgd": 0.02, "nag": 0.02, "rmsprop": 3e-3, "adagrad": 0.03}  # the others
 # The width of a character of print over the height of its line, after stretching. In fine-tuning,
 # more detail helps more than further steps.
 _CHAR_ASPECT, _FINE_TUNING_CHAR_ASPECT = 0.33, 0.46
-LINE_SIZE = {"channels": 1, "height": 32, "stretch": 0.85}  # of generated lines
+LINE_SIZE = {"channels": 1, "height": 32, "stretch": 0.95}  # of generated lines
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -60,6 +61,7 @@ class TextSettings(Settings):
     augment: float
     prepare: tuple[str, ...]
     data_share: float
+    rehearse: bool = False
 
 
 def resolve(
@@ -86,9 +88,13 @@ def resolve(
         request, optimizer=optimizer, charset=charset.chars, kept_chars=kept
     )
     captchas = isinstance(data, Style) or (isinstance(data, DatasetStats) and data.images.captchas)
-    may_be_captchas = data.images.may_be_captchas if isinstance(data, DatasetStats) else captchas
-    request = dataclasses.replace(request, prepare=preparation(request, may_be_captchas))
+    if isinstance(data, DatasetStats):
+        steps = preparation(request, data.images.may_be_captchas, data.images.pages)
+    else:
+        steps = preparation(request, captchas)
+    request = dataclasses.replace(request, prepare=steps)
     defaults: Defaults = {"lr": _LR.get(optimizer, 6e-3), "momentum": 0.9, "decay": 0.7, "stem": 2}
+    defaults |= {"data_share": 0.5, "rehearse": False}
     if isinstance(data, Style):
         defaults |= _for_captchas(request, data, hardware)
     elif isinstance(data, DatasetStats):
@@ -119,12 +125,23 @@ def captcha_style(request: TextRequest) -> Style:
     return Style(charset, *lengths, request.font)
 
 
-def preparation(request: TextRequest, captchas: bool) -> tuple[str, ...]:
-    """The steps that prepare each image. A captcha's colours, margins and tilt are its style."""
+def preparation(request: TextRequest, captchas: bool, pages: bool = False) -> tuple[str, ...]:
+    """The steps that prepare each image. A captcha's colours, margins and tilt are its style.
+
+    Lines are framed as strips if they come from `pages`, or are generated, or the model of `--init`
+    knows them so. Images of single lines fill the network's input instead.
+    """
     if request.prepare is None:
-        return () if captchas or not architecture(request.model).ctc else STEPS
+        if captchas or not architecture(request.model).ctc:
+            return ()
+        parent = ModelFolder.open(request.init).spec.preprocess.prepare if request.init else ()
+        strips = "strip" in parent or pages or request.generator == "lines"
+        unused = "margins" if strips and "margins" not in parent else "strip"
+        return tuple(step for step in STEPS if step != unused)
     if request.data is None and captchas and set(request.prepare) - {"none"}:
         raise SettingsError("--prepare does not apply to generated captchas")
+    if {"margins", "strip"} <= set(request.prepare):
+        raise SettingsError("--prepare takes margins or strip, which are two ways to frame a line")
     return tuple(step for step in STEPS if step in request.prepare)
 
 
@@ -139,7 +156,7 @@ def image_size(request: TextRequest, images: ImageStats) -> Defaults:
         stretch = round(min(4.0, max(0.75, wanted / images.char_aspect)), 2)
     channels = request.channels or (3 if images.colour else 1)
     size = {"channels": channels, "height": height, "stretch": request.stretch or stretch}
-    return {**size, "prepare": preparation(request, images.may_be_captchas)}
+    return {**size, "prepare": preparation(request, images.may_be_captchas, images.pages)}
 
 
 def preprocess_for(
@@ -204,7 +221,7 @@ def _for_files(request: TextRequest, data: DatasetStats, hardware: Hardware) -> 
     characters = 400 if fine_tuning else 800  # in a batch, however long the labels are
     batch_size = 2 ** int(np.clip(round(math.log2(characters / data.images.length)), 3, 5))
     batch_size = request.batch_size or batch_size * (4 * hardware.gpus or 1)
-    return {
+    defaults = {
         **image_size(request, data.images),
         "batch_size": batch_size,
         "workers": _workers(hardware, 4 * hardware.gpus),
@@ -213,6 +230,12 @@ def _for_files(request: TextRequest, data: DatasetStats, hardware: Hardware) -> 
         **({"lr": 3e-3} if fine_tuning and request.optimizer in ("adamw", "muon") else {}),
         **(_MEDIUM if data.images.captchas else _LARGE),
     }
+    if request.rehearse:  # a third of the batch size is the number of real lines in a batch
+        batch_size = request.batch_size or 96 * hardware.gpus or 24
+        steps = int(np.clip(60 * data.samples / batch_size, 600, 60_000))
+        defaults |= {"batch_size": batch_size, "steps": steps, "data_share": 0.8, "wd": 0.05}
+        defaults |= {"lr": 1e-3} if request.optimizer in ("adamw", "muon") else {}
+    return defaults
 
 
 def _for_cores(request: TextRequest, defaults: Defaults, captchas: bool) -> Defaults:

@@ -9,16 +9,65 @@ import numpy as np
 
 from ocrzoo.errors import SettingsError
 from ocrzoo.store.folder import ModelFolder, Weights
-from ocrzoo.text.charset import Charset
+from ocrzoo.text.charset import UNKNOWN, Charset
+from ocrzoo.text.data.listing import Listing
+from ocrzoo.text.data.page_listing import PageListing
+from ocrzoo.text.decoding.direction import has_right_to_left
 from ocrzoo.text.spec import TextSpec
 from ocrzoo.text.training.request import NETWORK_KEYS, TextRequest
 
 log = logging.getLogger(__name__)
 
 _SHOWN_CHARS = 300
+_PRETRAINED = "lstm_ctc_print"
+_FEW_LABELS = 300  # with no more than these, a run starts from the pretrained weights
 
 
-def inherit_settings(request: TextRequest, parent: ModelFolder) -> TextRequest:
+def with_parent(
+    request: TextRequest, listings: list[Listing]
+) -> tuple[TextRequest, ModelFolder | None]:
+    """The model that the run starts from, if any, and the request with what it takes from it."""
+    if request.resume:
+        return request, None
+    if request.init is None and request.pretrained and _has_few_labels(request, listings):
+        log.info(f"There are few labels, so {_PRETRAINED} is fine-tuned; --no-pretrained avoids it")
+        request = dataclasses.replace(request, init=_PRETRAINED, rehearse=bool(request.rehearse))
+    if request.init is None:
+        if request.rehearse:
+            raise SettingsError(f"rehearse needs --init {_PRETRAINED}, or a model made from it")
+        return request, None
+    parent = ModelFolder.open(request.init)
+    return _with_rehearsal(_inherit_settings(request, parent), parent, listings), parent
+
+
+def _has_few_labels(request: TextRequest, listings: list[Listing]) -> bool:
+    """A run that asks for a network or a generator of its own gets just that."""
+    is_own = any(getattr(request, key) for key in NETWORK_KEYS) or request.generator == "lines"
+    is_usual = request.model == "lstm_ctc" and request.height in (None, 32) and not is_own
+    return is_usual and bool(listings) and len(listings[0].labels) <= _FEW_LABELS
+
+
+def _with_rehearsal(
+    request: TextRequest, parent: ModelFolder, listings: list[Listing]
+) -> TextRequest:
+    """On pages, the print reader keeps its characters, and rehearses them on generated lines."""
+    known = parent.spec.charset
+    chars = Charset.of(listings[0].labels.values() if listings else []).chars
+    rehearse = request.rehearse
+    if rehearse is None:
+        is_plain = not (request.charset or request.unlabelled or request.generator == "lines")
+        has_pages = bool(listings) and isinstance(listings[0], PageListing)
+        is_print = UNKNOWN in known.classes and not has_right_to_left(chars)
+        rehearse = is_plain and has_pages and is_print
+    if not rehearse:
+        return dataclasses.replace(request, rehearse=False)
+    log.info("Generated lines keep the model's other languages; --set rehearse=false drops them")
+    charset = request.charset or known.chars + known.lacks(chars)
+    stretch = request.stretch or parent.spec.preprocess.stretch
+    return dataclasses.replace(request, rehearse=True, charset=charset, stretch=stretch)
+
+
+def _inherit_settings(request: TextRequest, parent: ModelFolder) -> TextRequest:
     """The request with the parent's network and, for generated data, its kind of captcha."""
     spec: TextSpec = parent.spec
     if spec.architecture != request.model:
@@ -50,7 +99,7 @@ def inherit_weights(
     log.info(
         "Starting from %s, which knows %d of %d characters", parent.path, len(ours), len(charset)
     )
-    if lost := charset.lacks(parent.spec.charset.chars):
+    if lost := charset.lacks(parent.spec.charset.chars.replace(UNKNOWN, "")):
         shown = lost[:_SHOWN_CHARS] + (" ..." if lost[_SHOWN_CHARS:] else "")
         log.warning(
             f"The new model cannot read {len(lost)} characters that {parent.path.name} reads, "

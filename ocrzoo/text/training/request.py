@@ -29,9 +29,8 @@ class TextRequest(Request):
     hard: float | None = option("its bias towards hard captchas", least=0, most=4, flag=None)
     test_size: int = option("generated images to score on", 2000, least=1, most=10**6, flag=None)
 
-    data_share: float = option(
-        "with --data and --generator lines: the fraction of batches that hold some of the data",
-        0.5,
+    data_share: float | None = option(
+        "where --data is mixed with generated lines: the fraction of batches that hold some of it",
         above=0,
         most=1,
         flag=None,
@@ -47,14 +46,22 @@ class TextRequest(Request):
         "logical",
         choices=("logical", "visual"),
     )
+    pretrained: bool = option(
+        "start from random weights, even if --data has few labels", True, flag="no-pretrained"
+    )
     keep_charset: bool = option("with --init, keep the characters that the new data lack", False)
+    rehearse: bool | None = option(
+        "mix in generated lines, so that a fine-tune of lstm_ctc_print keeps its other languages; "
+        "by default for transcribed pages",
+        flag=None,
+    )
     kept_chars: str | None = option("characters of the model that its data lack", flag=None)
     augment: float = option("strength of the distortion of --data; 0 is none", 1.0, least=0, most=3)
     cache_mb: int = option("MB of images in memory; the rest go to disk", 512, least=0, flag=None)
 
     prepare: tuple[str, ...] | None = option(
-        "how images are prepared, as in polarity,margins; by default all for lines, and none for "
-        "captchas",
+        "how images are prepared, as in polarity,margins; by default fully for lines, and not at "
+        "all for captchas",
         choices=(*STEPS, "none"),
     )
     channels: int | None = option("1 trains on grey images, and 3 on colour", choices=(1, 3))
@@ -71,7 +78,7 @@ class TextRequest(Request):
     def unused(self) -> Iterator[tuple[str, str]]:
         mixed = self.data is not None and self.generator == "lines"
         yield from (entry for entry in super().unused() if not (mixed and entry[0] == "val_size"))
-        if not mixed:
+        if not mixed and (self.data is None or self.rehearse is False or not self.init):
             yield "data_share", "it applies only to --data with --generator lines"
         if self.data is not None:
             yield "glyphs hard test_size epoch_size", "it applies only without --data"

@@ -11,7 +11,6 @@ from ocrzoo.text.reader import PixelReader
 from ocrzoo.text.training.corpora.files import FileCorpus
 
 _LEAST_LIKELIHOOD = 0.9  # of a reading that is taken as a label
-_BY_CHANCE = 2.5  # validation errors of so many characters apart count as equal
 _TO_LABEL = 50  # this many images are listed as the ones to label next
 
 
@@ -23,8 +22,6 @@ class SelfTraining:
     ) -> None:
         self._data, self._corpus, self._reader_of, self._used = corpus.data, corpus, reader_of, 0
         self._order = rng_for(seed, Stream.SPLIT, 1).permutation(corpus.data.unlabelled).tolist()
-        # On a handful of validation images, early and poor weights can be lucky.
-        self.tolerance = _BY_CHANCE / max(1, sum(map(len, corpus.validation[1])))
 
     def choose(self, weights: Weights, most: int) -> dict[str, str]:
         numbers, (shortest, longest) = self._order[:most], self._corpus.lengths

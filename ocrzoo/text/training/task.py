@@ -1,8 +1,10 @@
 """The text models as the training loop sees them."""
 
 import dataclasses
+import math
 from collections.abc import Mapping
 from functools import partial
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -18,17 +20,19 @@ from ocrzoo.store.ownership import SAMPLES
 from ocrzoo.text.charset import Charset
 from ocrzoo.text.confidence.calibration import Calibration
 from ocrzoo.text.confidence.outliers import OutlierCheck
+from ocrzoo.text.confidence.words import fit_words
 from ocrzoo.text.evaluation.metrics import error_rate
 from ocrzoo.text.evaluation.scoring import read_samples
 from ocrzoo.text.reader import PixelReader
 from ocrzoo.text.recognizer import Recognizer
 from ocrzoo.text.spec import TextSpec
 from ocrzoo.text.training.contact_sheet import draw_contact_sheet
+from ocrzoo.text.training.corpora.dataset import find_listings
 from ocrzoo.text.training.corpora.files import FileCorpus
 from ocrzoo.text.training.corpora.opening import open_corpus
 from ocrzoo.text.training.ctc_kernel import ctc_gradient
 from ocrzoo.text.training.defaults import TextSettings
-from ocrzoo.text.training.finetune import inherit_settings, inherit_weights
+from ocrzoo.text.training.finetune import inherit_weights, with_parent
 from ocrzoo.text.training.losses import ctc_loss, position_loss
 from ocrzoo.text.training.network_plan import NetworkPlan, is_random
 from ocrzoo.text.training.request import TextRequest
@@ -38,6 +42,9 @@ from ocrzoo.training.learner_choice import network_learner
 from ocrzoo.training.memory import check_memory
 from ocrzoo.training.settings.resolved import Hardware
 from ocrzoo.training.task import Learner, Task
+
+_FEW_CHARACTERS = 300  # with fewer to validate on, early and poor weights can be lucky
+_BY_CHANCE = 2.5  # in self-training, validation errors of so many characters apart count as equal
 
 
 class TextTask(Task):
@@ -52,12 +59,10 @@ class TextTask(Task):
         self, request: TextRequest, contexts: list[Any], group: WorkerGroup | None = None
     ) -> None:
         self._contexts, self._group, self._ctc = contexts, group, architecture(request.model).ctc
-        self._parent = (
-            ModelFolder.open(request.init) if request.init and not request.resume else None
-        )
-        if self._parent:
-            request = inherit_settings(request, self._parent)
-        self.settings, self.corpus = settings, corpus = open_corpus(request, Hardware.of(contexts))
+        listings = find_listings(request)
+        request, self._parent = with_parent(request, listings)
+        self.settings, self.corpus = open_corpus(request, listings, Hardware.of(contexts))
+        settings, corpus = self.settings, self.corpus
         self.source, self.epoch_steps = corpus.source, corpus.epoch_steps
         self.fingerprint, self._plan = corpus.fingerprint, NetworkPlan.of(settings, corpus)
         self._charset = Charset(settings.charset + settings.kept_chars)
@@ -97,8 +102,22 @@ class TextTask(Task):
         texts, labels, right, _ = self._read_validation(weights)
         return {"cer": error_rate(labels, texts), "accuracy": float(right.mean())}
 
+    @property
+    def tolerance(self) -> float:
+        """A handful of a user's images do not choose the weights: the last ones are kept."""
+        count = max(1, sum(map(len, self.corpus.validation[1])))
+        if self.corpus.origin.kind == "files" and count < _FEW_CHARACTERS:
+            return math.inf
+        return _BY_CHANCE / count if self.label_maker else 0.0
+
     def describe(self, weights: Weights) -> tuple[TextSpec, Mapping[str, Writer]]:
         corpus, (_, _, right, likelihoods) = self.corpus, self._read_validation(weights)
+        # Generated lines are easier than scans, and would make a model too sure of itself.
+        real, (images, labels) = corpus.calibrated_on, corpus.validation
+        likelihoods, right, words = likelihoods[:real], right[:real], None
+        if self._ctc and " " in corpus.charset.classes and not corpus.right_to_left:
+            alignments = self._reader_of(weights).align(list(islice(images, real)))
+            words = fit_words(alignments, labels[:real])
         data_charset = corpus.charset.chars if self.settings.kept_chars else None
         spec = TextSpec(
             self.settings.model,
@@ -110,6 +129,7 @@ class TextTask(Task):
             Calibration.fit(likelihoods, right),
             OutlierCheck.fit(corpus.examples(), corpus.lengths, likelihoods, not self._ctc),
             dataclasses.replace(corpus.origin, charset=data_charset),
+            words,
         )
         return spec, {PARAMS: partial(write_params, weights=weights)}
 

@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 from PIL import Image, ImageDraw
 
 from ocrzoo import reading_order
-from ocrzoo.pages.geometry import LineShape, axes
 from ocrzoo.pages.recognition.split_and_merge import split_and_merge
+from ocrzoo.text.preprocess.geometry import LineShape, axes
 from tests.pages.drawing import FIRST, SECOND, column, draw, shape
 
 

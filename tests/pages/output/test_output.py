@@ -9,12 +9,12 @@ from matplotlib.figure import Figure
 from pikepdf import Name
 from PIL import Image
 
-from ocrzoo.pages.geometry import Box
 from ocrzoo.pages.input.sources import PageSource
 from ocrzoo.pages.output.markup import page_markup
 from ocrzoo.pages.output.pdf.searchable import SearchablePdf
 from ocrzoo.pages.page import Line, Page, Word
 from ocrzoo.text.data.transcriptions.transcription import read_transcription
+from ocrzoo.text.preprocess.geometry import Box
 from tests.helpers import json_lines
 from tests.pages.drawing import FIRST, SECOND, letter, shape
 from tests.pages.pdfs import pdf_texts, rendered

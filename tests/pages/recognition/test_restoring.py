@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from PIL import Image, ImageFilter
 
-from ocrzoo.pages.geometry import axes
+from ocrzoo.text.preprocess.geometry import axes
 from tests.pages.drawing import FIRST, column, draw, letter, shape
 
 TEXT = "\n".join(FIRST)

@@ -8,17 +8,17 @@ from PIL import ImageOps
 import ocrzoo
 from ocrzoo.backend.mxnet import autograd, nd
 from ocrzoo.errors import DataError
-from ocrzoo.pages.data.measure import measure_line
 from ocrzoo.pages.data.scans import Scans
 from ocrzoo.pages.detection.bands import trace_bands
 from ocrzoo.pages.evaluation.matching import match_lines
 from ocrzoo.pages.evaluation.scoring import plain_text
-from ocrzoo.pages.geometry import axes
 from ocrzoo.pages.synthetic.pages import draw_page
 from ocrzoo.pages.synthetic.stock import Stock
 from ocrzoo.pages.training.batches import Batches
 from ocrzoo.pages.training.stored_scans import store_scans
 from ocrzoo.pages.training.targets import detector_loss, draw_targets, loss_and_gradient
+from ocrzoo.text.data.transcriptions.measure import measure_line
+from ocrzoo.text.preprocess.geometry import axes
 from tests.helpers import DETECTOR
 from tests.pages.drawing import FIRST, column, draw, shape
 

@@ -6,9 +6,9 @@ from itertools import groupby, pairwise
 import numpy as np
 from pikepdf import Array, Dictionary, Name, Page, Pdf
 
-from ocrzoo.pages.geometry import axes
 from ocrzoo.pages.page import Line
 from ocrzoo.text.decoding.direction import visual_order
+from ocrzoo.text.preprocess.geometry import axes
 
 _MAX_CODES = 100  # in one font: a list in a font's map to Unicode may have no more entries
 _ADVANCE, _ASCENT, _DESCENT = 500, 780, -220  # thousandths of the font's size

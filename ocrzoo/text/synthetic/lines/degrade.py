@@ -23,6 +23,12 @@ def _texture(seed: int, grain: float) -> np.ndarray:
 _FINE, _COARSE = _texture(0, 0.7), _texture(1, 3.0)
 
 
+def texture(rng: Random, shape: tuple[int, ...], coarse: bool) -> np.ndarray:
+    """Noise with a deviation of 1, whose grain is about one pixel or, if `coarse`, about six."""
+    rows, columns = (np.arange(side) + rng.randrange(_SIDE) for side in shape)
+    return (_COARSE if coarse else _FINE).take(rows, 0, mode="wrap").take(columns, 1, mode="wrap")
+
+
 class Degradation(NamedTuple):
     """How one line is degraded."""
 
@@ -39,11 +45,11 @@ class Degradation(NamedTuple):
     def draw(cls, rng: Random, scale: float) -> Degradation:
         """A random degradation for text that is `scale` times as large as the stored glyphs."""
         uniform, kind = rng.uniform, rng.random()
-        if kind < 0.08:  # a PDF
+        if kind < 0.16:  # a PDF
             return cls(uniform(0.2, 0.6), 0.5, 1.0, 0.0, 0.0, uniform(0, 70), 255.0, 0.0)
         strokes = (scale * uniform(0.5, 1.5), rng.triangular(0.15, 0.64, 0.4))
         flaws = (uniform(0, 0.12), 0.2 * rng.random() ** 2)
-        if kind < 0.6:
+        if kind < 0.5:
             return cls(*strokes, 1000.0, *flaws, 0.0, 255.0, 0.0)
         tones = (uniform(0, 100), uniform(170, 255), uniform(0, 10))
         return cls(*strokes, uniform(1, 3), *flaws, *tones)

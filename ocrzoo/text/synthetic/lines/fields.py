@@ -1,4 +1,4 @@
-"""Text that no dictionary has: addresses, URLs, codes, dates, amounts and the rows of receipts."""
+"""Text that no dictionary has: addresses, codes, amounts, cells, and the rows of receipts."""
 
 import re
 from collections.abc import Callable
@@ -14,6 +14,30 @@ _SHAPES = {
     "receipt": "{amount}|{amount}|{amount}|{price}|{total} {price}|{total}: {amount}|{WORD} {WORD}|"
     "{WORD} {WORD} {amount}|1 x {amount}|1 {Word} {amount}|1 @ {amount}|{date} {time}|{date}|"
     "{WORD}: {code}|{code}|{STREET}|TEL: {phone}|{total} 1% {amount}|{Word} {word} {price}",
+    "cell": "9|9|9|9|1|1|19|19|19|199|199|{number}|{number}|{number}|{number}|{number}|{number}|"
+    "{number}|{number}|{sign}|{sign}|{roman}|{ROMAN}|<A>|<A>|<a>|<AA>|<AAA>|{word}|{Word}|{Word}|"
+    "{item}|{item}|{price}|{measure}|{year}|{date}|{Word} {word}|{code}",
+    "number": "9|19|199|1999|9.9|9,9|9.99|9,99|19.9|19,9|0.999|0,999|199.9|199,9|1,999|1.999|1 999|"
+    "19,999|19.999|19 999|199,999|199 999|1,999,999|1.999.999|1 999 999|{whole}%|{whole}.9%|"
+    "{whole},9%|{whole} %|-{whole}|-9.9|-9,99|–{whole}.9|+{whole}|({whole})|({whole}.9)|"
+    "{amount}|{year}|{year}|19-199|19–19|1/1|19999|.99|{whole}*|{compare}{whole}",
+    "sign": "-|-|-|–|–|—|x|X|X|%|€|$|£|*|+|=|#|&|§|•|n/a|N/A|n.a.|:|?",
+    "compare": "<|>|≤|≥|±|≈|~|< |> |≤ |≥ |± |= ",
+    "roman": "i|ii|iii|iv|v|vi|vii|viii|ix|x|xi|xii|xiv|xv|xix|xx",
+    "item": "1.|1.|19.|1)|(1)|<a>)|(<a>)|<A>.|1.1|1.1.|1.1.1|{ROMAN}.|({roman})|[1]|- 19 -|•|•|•",
+    "measure": "{number} {unit}|{number}{unit}|19°|19 °C|1½|¼|¾|19‰|1×19",
+    "unit": "kg|g|mg|t|m|km|cm|mm|µm|m²|m³|km²|l|ml|h|min|kW|kWh|MB|km/h|µg/m³|bn|pcs",
+    "formula": "<a> {operator} 19|<A> {operator} {number}|<a>{operator}<a>|19 {operator} 19 = 199|"
+    "<a>² + <a>²|√<a>|√1|∞|<A>(<a>)|<a>(<a>)|<A> → <A>|<a>_<a>|<a>^1",
+    "operator": "=|=|+|-|×|÷|±|<|>|≤|≥|≠|≈|·",
+    # What stands among the words of running text.
+    "inline": "{number}|{number}|{number}|{number}|9|19|19|{year}|{year}|{year}|({year})|{date}|"
+    "{year}-{year}|{year}–99|{item}|{price}|{measure}|{measure}|{formula}|{formula}|"
+    "§ 19|§1|№ 19|n° 19|1º|1ª|¶ 1|© {year}|[19]|[1,19]|9:99|{ROMAN}|<A>1|<A>-19|<AA>999|<A>.|"
+    "<A>.<A>.|<a>.<a>.,|#19|1st|19th|{code}|{name} 1, {year}",
+    "form": "{Word}:|{WORD}:|{WORD} {WORD}:|{Word} {word}:|{WORD}|{WORD} {WORD}|{Word} {Word}|"
+    "<A>. <A>. {Word}|{date}|{name} 1, {year}|{phone}|{phone}|{street}|{STREET}|{code}|{number}|"
+    "${amount}|{WORD}: {Word}|({Word})|{item} {Word}|{Word}/{Word}|{WORD} #|{WORD} NO.|{time}",
     "email": "{user}@{host}",
     "user": "{word}|{word}.{word}|<a>.{word}|{word}_{word}|{word}99|{word}-{word}|{word}.{word}9|"
     "{word}+{word}|<a>{word}|{Word}.{Word}|info|support|{word}_999",
@@ -45,8 +69,10 @@ _SHAPES = {
     "whole": "0|1|1|1|19|19|19|19|199|199",
     "cents": "99|99|99|00|00|90|90|95",
     "price": "{amount}|${amount}|${amount}|$ {amount}|€{amount}|{amount} €|£{amount}|"
-    "{currency} {amount}|{currency}{amount}|{amount} {currency}|{amount} <A>|*{amount}",
+    "{currency} {amount}|{currency}{amount}|{amount} {coin}|{coin}{whole}|"
+    "{amount} {currency}|{amount} <A>|*{amount}",
     "currency": "USD|EUR|RM|RM|CHF|GBP|Rs|kr|<AAA>",
+    "coin": "€|£|¥|¢|₽|₴|₺|zł|Kč|Ft|руб.",
     "total": "TOTAL|Total|SUBTOTAL|Sub Total|CASH|Cash|CHANGE|Change|TAX|VAT|GST|Amount|QTY|"
     "Discount|Rounding|VISA|Balance due|Summe|MwSt",
     "phone": "+19 999 999999|(199) 999-9999|099-999 9999|+1-999-999-9999|09 99 99 99 99|"
@@ -67,7 +93,7 @@ _LETTERS = {
 
 
 def draw_field(rng: Random, name: str, word: Callable[[], str]) -> str:
-    """A text of the shape "field" or "receipt". `word` gives a random word."""
+    """A text of one of the named shapes, such as "field" or "cell". `word` gives a random word."""
 
     def filled(part: re.Match[str]) -> str:
         inner, letters, digit = part.groups()

@@ -2,8 +2,9 @@
 
 import functools
 import logging
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
+from random import Random
 from typing import NamedTuple
 
 import numpy as np
@@ -11,7 +12,7 @@ from PIL import Image, ImageFont
 
 from ocrzoo.errors import DataError
 from ocrzoo.limits import MAX_GLYPHS
-from ocrzoo.text.charset import Charset
+from ocrzoo.text.charset import UNKNOWN, Charset
 from ocrzoo.text.data.listing import walk
 from ocrzoo.text.synthetic.fonts import open_font
 
@@ -19,6 +20,7 @@ log = logging.getLogger(__name__)
 
 SYSTEM_FONTS = "/usr/share/fonts"
 EM = 40  # pixels: ten points at 300 dpi
+_WORDS_OF_A_FONT = 150
 _SUFFIXES = (".ttf", ".otf", ".ttc")
 # What print shows for characters that labels spell plainly. A charset that has the typographic
 # character itself tells the two apart.
@@ -45,15 +47,24 @@ class FontGlyphs(NamedTuple):
 
     @property
     def monospaced(self) -> bool:
-        return len({self.advances[self.rows[char]] for char in "im.W" if char in self.rows}) == 1
+        widths = [self.advances[self.rows[char]] for char in "im.W" if char in self.rows]
+        return len(widths) > 1 and len(set(widths)) == 1
 
-    def at_size(self, em: int, smooth: bool) -> "FontGlyphs":
-        """The glyphs fitted to a few pixels: `smooth` as on a screen, or else without greys."""
-        return _small_glyphs(self.path, "".join(self.rows), em, smooth) or self
+    def at_size(self, em: int, smooth: bool, chars: set[str]) -> "FontGlyphs":
+        """Some glyphs, fitted to a few pixels: `smooth` as on a screen, or else without greys."""
+        mode, wanted = "L" if smooth else "1", sorted(self.rows.keys() & {*chars, *"im.W -"})
+        glyphs = {char: _small_glyph(self.path, em, char, mode) for char in wanted}
+        return _packed(_small_font(self.path, em), self.path, glyphs) or self
+
+
+class _Glyph(NamedTuple):
+    box: tuple[int, ...]  # left, top, width, height
+    advance: float
+    ink: np.ndarray
 
 
 def load_fonts(locations: Sequence[str], charset: Charset) -> list[list[FontGlyphs]]:
-    """The usable fonts of each file or folder."""
+    """The usable fonts of each file or folder. Those of other scripts are for `draw_words`."""
     locations = locations or [SYSTEM_FONTS]
     files = {location: _font_files(Path(location)) for location in locations}
     count = sum(map(len, files.values())) * len(charset)
@@ -63,19 +74,47 @@ def load_fonts(locations: Sequence[str], charset: Charset) -> list[list[FontGlyp
             f"{MAX_GLYPHS:,}: give fewer fonts with --font"
         )
     extras = "".join([*LOOKALIKES.values(), *LIGATURES.values(), LONG_S])
-    chars, groups = charset.chars + charset.lacks(extras), {}
-    visible = set(charset.chars.strip())
+    chars, groups = charset.chars.replace(UNKNOWN, "") + charset.lacks(extras), {}
+    letters = set(filter(str.isalpha, charset.chars))
+    visible = letters if UNKNOWN in charset.classes and letters else set(charset.chars.strip())
     for location, paths in files.items():
         # A font that the user names is taken as it is; a folder also holds fonts of symbols.
         drawn = [_draw_glyphs(path, chars, Path(location).is_dir()) for path in paths]
         groups[location] = [font for font in drawn if font and font.rows.keys() & visible]
-        if not groups[location]:
+    for location, group in groups.items():
+        if not group and not (UNKNOWN in charset.classes and any(groups.values())):
             raise DataError(f"{location} has no font for this text: give another --font")
     used = {glyphs.path for group in groups.values() for glyphs in group}
     unused = len(set().union(*files.values()) - used)
-    note = f"; {unused} more are unreadable, or of symbols or small capitals" if unused else ""
+    note = (
+        f"; {unused} more are unreadable, or of symbols, small capitals or other scripts"
+        if unused
+        else ""
+    )
     log.info("Drawing %d characters in %d fonts%s", len(charset), len(used), note)
-    return [groups[location] for location in locations]
+    return [groups[location] for location in locations if groups[location]]
+
+
+def draw_words(locations: Sequence[str], texts: Sequence[Sequence[str]]) -> list[list[FontGlyphs]]:
+    """For each list of words, fonts in which a whole word is one glyph.
+
+    Scripts such as Arabic and Devanagari join and reorder their letters, which Pillow does for a
+    word. A list that no font can write is left out.
+    """
+    paths = {path for place in locations or [SYSTEM_FONTS] for path in _font_files(Path(place))}
+    groups: list[list[FontGlyphs]] = [[] for _ in texts]
+    for path in sorted(paths) if texts else []:
+        try:
+            _, covered = open_font(path, EM)
+        except DataError:
+            continue
+        for words, group in zip(texts, groups, strict=True):
+            writable = list(filter(covered.issuperset, words))
+            if 2 * len(writable) > len(words):
+                chosen = Random(path).sample(writable, min(len(writable), _WORDS_OF_A_FONT))
+                glyphs = _glyphs_of(ImageFont.truetype(path, EM), path, chosen)
+                group += [glyphs] if glyphs else []
+    return list(filter(None, groups))
 
 
 def _font_files(location: Path) -> list[str]:
@@ -100,27 +139,39 @@ def _draw_glyphs(path: str, chars: str, in_folder: bool) -> FontGlyphs | None:
         raise
     if in_folder and {*"hpx"} <= covered and not _has_small_letters(font):
         return None
-    return _glyphs_of(font, path, "".join(filter(covered.__contains__, chars)), "L")
+    return _glyphs_of(font, path, filter(covered.__contains__, chars))
 
 
-@functools.lru_cache(8192)
-def _small_glyphs(path: str, chars: str, em: int, smooth: bool) -> FontGlyphs | None:
-    font = ImageFont.truetype(path, em, layout_engine=ImageFont.Layout.BASIC)
-    return _glyphs_of(font, path, chars, "L" if smooth else "1")
+@functools.lru_cache(256)
+def _small_font(path: str, em: int) -> ImageFont.FreeTypeFont:
+    return ImageFont.truetype(path, em, layout_engine=ImageFont.Layout.BASIC)
 
 
-def _glyphs_of(font: ImageFont.FreeTypeFont, path: str, chars: str, mode: str) -> FontGlyphs | None:
+@functools.lru_cache(300_000)
+def _small_glyph(path: str, em: int, char: str, mode: str) -> _Glyph:
+    return _glyph(_small_font(path, em), char, mode)
+
+
+def _glyph(font: ImageFont.FreeTypeFont, text: str, mode: str) -> _Glyph:
+    mask, (left, top) = font.getmask2(text, mode, anchor="ls")
+    ink = np.frombuffer(Image.Image()._new(mask).tobytes(), np.uint8)
+    return _Glyph((left, top, *mask.size), font.getlength(text, mode), ink)
+
+
+def _glyphs_of(font: ImageFont.FreeTypeFont, path: str, texts: Iterable[str]) -> FontGlyphs | None:
+    return _packed(font, path, {text: _glyph(font, text, "L") for text in texts})
+
+
+def _packed(font: ImageFont.FreeTypeFont, path: str, drawn: dict[str, _Glyph]) -> FontGlyphs | None:
     index: dict[str, int] = {}
     boxes, advances, inks, start = [], [], [], 0
-    for char in chars:
-        mask, (left, top) = font.getmask2(char, mode, anchor="ls")
-        ink = np.asarray(Image.Image()._new(mask), np.uint8).ravel()
-        if ink.any() or char == " ":
+    for char, glyph in drawn.items():
+        if char == " " or glyph.ink.any():
             index[char] = len(index)
-            boxes.append((start, left, top, *mask.size))
-            advances.append(font.getlength(char, mode))
-            inks.append(ink)
-            start += ink.size
+            boxes.append((start, *glyph.box))
+            advances.append(glyph.advance)
+            inks.append(glyph.ink)
+            start += glyph.ink.size
     if not boxes:
         return None
     family, style = (name or "" for name in font.getname())

@@ -1,4 +1,4 @@
-"""What made a line: a press, a screen, a typewriter, or a thermal or dot-matrix printer."""
+"""What made a line: a press, a screen, a typewriter, a fax, or a thermal or dot-matrix printer."""
 
 from __future__ import annotations
 
@@ -12,6 +12,7 @@ from PIL import Image
 
 from ocrzoo.text.synthetic.lines.degrade import Degradation, scan
 from ocrzoo.text.synthetic.lines.fonts import EM
+from ocrzoo.text.synthetic.lines.grounds import on_a_ground
 
 _BILINEAR = Image.Resampling.BILINEAR
 _SCREEN_SIZES = (10, 11, 12, 13, 14, 15, 16, 18)
@@ -30,14 +31,15 @@ class Medium(NamedTuple):
     bounce: float = 0.0  # how far single letters leave the baseline, over the font's size
     faintest: float = 1.0  # the strength of the weakest letter
     long_s: bool = False
+    letters_for_digits: dict[int, int] | None = None  # many typewriters have no 1, and some no 0
 
     @classmethod
     def draw(cls, rng: Random) -> Medium:
-        kinds = _press, _screen, _typewriter, _thermal, _dot_matrix
-        return rng.choices(kinds, [54, 23, 6, 13, 4])[0](rng)
+        kinds = _press, _screen, _typewriter, _fax, _thermal, _dot_matrix
+        return rng.choices(kinds, [45, 17, 13, 14, 9, 2])[0](rng)
 
     def image(self, rng: Random, ink: np.ndarray) -> Image.Image:
-        image = Image.fromarray(self.finish(rng, ink, self))
+        image = Image.fromarray(on_a_ground(rng, self.finish(rng, ink, self)))
         if rng.random() < (0.1 if self.finish is _printed else 0.3):
             file = io.BytesIO()
             image.save(file, "jpeg", quality=rng.randint(30 if image.height < 20 else 15, 85))
@@ -46,18 +48,28 @@ class Medium(NamedTuple):
 
 
 def _press(rng: Random) -> Medium:
-    return Medium(_printed, "field" * (rng.random() < 0.08), long_s=rng.random() < 0.08)
+    shape = rng.choices(["", "field", "form", "cell"], [90, 4, 3, 3])[0]
+    return Medium(_printed, shape, long_s=rng.random() < 0.08)
 
 
 def _screen(rng: Random) -> Medium:
-    pixels = rng.choice(_SCREEN_SIZES) if rng.random() < 0.5 else 0
-    shape = rng.choices(["", "field", "receipt"], [45, 50, 5])[0]
+    pixels = rng.choice(_SCREEN_SIZES) if rng.random() < 0.35 else 0
+    shape = rng.choices(["", "field", "receipt", "cell"], [58, 32, 4, 6])[0]
     return Medium(_on_screen, shape, pixels=pixels, spacing=0.3)
 
 
 def _typewriter(rng: Random) -> Medium:
     bounce, faintest = rng.uniform(0, 0.04), rng.uniform(0.45, 1)
-    return Medium(_typed, "", rng.random() < 0.9, spacing=0.4, bounce=bounce, faintest=faintest)
+    shape = "form" * (rng.random() < 0.12)
+    medium = Medium(_typed, shape, rng.random() < 0.92, spacing=0.4, bounce=bounce)
+    letters = rng.choice([None, None, str.maketrans("1", "l"), str.maketrans("10", "lO")])
+    return medium._replace(faintest=faintest, letters_for_digits=letters)
+
+
+def _fax(rng: Random) -> Medium:
+    shape = rng.choices(["", "form", "field"], [52, 40, 8])[0]
+    medium = _typewriter(rng) if rng.random() < 0.3 else Medium(_faxed, spacing=0.6)
+    return medium._replace(finish=_faxed, shape=shape, faintest=max(0.7, medium.faintest))
 
 
 def _thermal(rng: Random) -> Medium:
@@ -98,6 +110,17 @@ def _typed(rng: Random, ink: np.ndarray, medium: Medium) -> np.ndarray:
     strokes = scale * uniform(0.7, 2.0), uniform(0.15, 0.5), uniform(1, 3)
     flaws, tones = (uniform(0, 0.2), uniform(0, 0.2)), (uniform(0, 80), uniform(180, 255))
     return scan(_resized(ink, scale), Degradation(*strokes, *flaws, *tones, uniform(0, 10)), rng)
+
+
+def _faxed(rng: Random, ink: np.ndarray, medium: Medium) -> np.ndarray:
+    """Black or white dots, often in coarse rows. Most faxes are then stored at about 90 dpi."""
+    uniform, scale, rows = rng.uniform, rng.uniform(0.5, 0.95), rng.choice([1, 1, 0.6])
+    flaws = uniform(0.02, 0.16), uniform(0, 0.2)
+    damage = Degradation(scale * uniform(0.5, 1.5), uniform(0.15, 0.58), 1000, *flaws, 0, 255, 0)
+    dots = scan(_resized(ink, scale * rows, 1 / rows), damage, rng)
+    stored = uniform(10.5, 17) / EM if rng.random() < 0.75 else scale
+    resample = rng.choice([_BILINEAR, Image.Resampling.BOX, Image.Resampling.BICUBIC])
+    return _resized(dots, stored / scale / rows, rows, resample)
 
 
 def _thermal_print(rng: Random, ink: np.ndarray, medium: Medium) -> np.ndarray:

@@ -5,60 +5,68 @@ from __future__ import annotations
 import logging
 import re
 import unicodedata
-from collections import defaultdict
-from collections.abc import Sequence
-from itertools import starmap
+from collections.abc import Callable, Sequence
+from itertools import accumulate
 from pathlib import Path
 from random import Random
-from string import ascii_lowercase, ascii_uppercase, digits
+from string import ascii_lowercase
 
 from ocrzoo.errors import DataError
-from ocrzoo.io.text_files import read_text
-from ocrzoo.text.charset import Charset, normalise
+from ocrzoo.text.charset import UNKNOWN, Charset
 from ocrzoo.text.decoding.direction import has_right_to_left
 from ocrzoo.text.synthetic.lines.fields import draw_field
+from ocrzoo.text.synthetic.lines.text_files import Words, read_words
 
 log = logging.getLogger(__name__)
 
 SYSTEM_WORDS = "/usr/share/dict/words"
 ASCII = "".join(map(chr, range(32, 127)))
-_LONGEST_WORD = 40
-# How often a word of each length, from 1, comes up in running text. A list has mostly long ones.
-_LENGTH_WEIGHTS = (2, 8, 10, 11, 11, 11, 11, 10, 9, 7, 5, 3, 2, 1)
-_COMMON = (
-    "the the the the the of of of of and and and to to in in a a is is for that with as by be "
-    "on are this it from at or an was which we can not have has were if all will I its than one"
-)
-# Shapes of numbers and references: 9 is any digit, 1 any but zero, A a capital, a a small letter.
-_NUMBERS = (
-    "1 1 19 19 199 1999 1999 2099 9.9 9.99 0.999 19.9 1,999 19,999 19% 9.9% $19 $1.99 £19 €199 "
-    "19° ±9.9 §1 1×1 -9.9 +19 19-199 1999-1999 1/1 9:99 99/99/99 1.1.1 [1] [19] [1,19] (1) (19) "
-    "(a) (1999) 1a A1 A-19 AA999 a=1 a<1 a>9 A(a) a(a) A. A.A. a.a., #19 1st 19th aa@aaa.aa a_a"
-)
-_FILLERS = {"9": digits, "1": digits[1:], "A": ascii_uppercase, "a": ascii_lowercase}
-_AFTER = {",": 60, ".": 55, ";": 7, ":": 9, "?": 3, "!": 3, "'s": 5, "...": 1, "*": 1}
-_AROUND = {"()": 10, '""': 6, "''": 3, "[]": 2, "{}": 1, "<>": 1, "«»": 1}
+_FROM_LABELS = 0.08  # the share of lines that repeat the text of real ones
+_RARE_LETTER = 0.09  # the share of words that are chosen for a letter, and not by their frequency
+_AFTER = {",": 120, ".": 110, ";": 12, ":": 18, "?": 6, "!": 6, "...": 2, "*": 2}
+_AFTER |= {" :": 2, " ;": 2, " ?": 1, " !": 1, "¹": 1, "²": 1, "³": 1, "®": 1, "™": 1, "†": 1}
+_AROUND = {"(|)": 30, '"|"': 10, "“|”": 10, "„|“": 5, "„|”": 2, "«|»": 7, "« | »": 3, "»|«": 2}
+_AROUND |= {"'|'": 3, "‘|’": 5, "‚|‘": 1, "‹|›": 1, "[|]": 5, "{|}": 1, "<|>": 1, "/|/": 1}
+_AROUND |= {"¿|?": 1, "¡|!": 1}
+_JOINTS = {"-": 24, "/": 4, " - ": 4, " – ": 6, " — ": 4, "—": 2, " & ": 2, " · ": 1, " | ": 1}
+_JOINTS |= {"'": 3, ",": 1, ".": 1}  # typists often leave out the space
+_UNSTRESSED = str.maketrans("ΆΈΉΊΌΎΏ", "ΑΕΗΙΟΥΩ")
 # The scripts of India and Sri Lanka, Tibetan, Burmese, Khmer and Mongolian.
 _SHAPED = re.compile("[\u0900-\u0dff\u0f00-\u109f\u1780-\u18af]")
-_JOINTS = {"-": 12, "/": 2, " - ": 2, " & ": 1, " = ": 1, " + ": 1}
+# All letters but the Latin, the Greek and the Cyrillic.
+_OTHER_SCRIPT = re.compile("[\u0530-\u1cff\u2d00-\ud7ff]")
 
 
 class TextSampler:
-    """Each line comes from one of the files. A file of one word a line is a word list.
+    """Each line comes from one of the files, or now and then from the `labels` of real lines.
 
-    The `labels` of real lines are one more running text, from which a fifth of the lines come.
+    Attributes:
+        other_scripts: If the charset has the character for unknown text, or `learns_unknown` is
+            set: some words of each file in a script that the charset lacks.
     """
 
     def __init__(
-        self, files: Sequence[str], charset: Charset | None, labels: Sequence[str] = ()
+        self,
+        files: Sequence[str],
+        charset: Charset | None,
+        labels: Sequence[str] = (),
+        learns_unknown: bool = False,
     ) -> None:
         if not files and not Path(SYSTEM_WORDS).exists():
             raise DataError("there is no word list: give --text FILE, or apt install wamerican")
         self.files = list(files or [SYSTEM_WORDS])
-        read = {name: _read(Path(name)) for name in set(self.files)}
-        self.charset = charset or Charset.of([*starmap(_chars, read.values()), *labels])
-        samplers = {name: self._sampler(name, *entry) for name, entry in read.items()}
-        self._samplers = [samplers[name] for name in self.files]
+        read = {name: read_words(Path(name)) for name in dict.fromkeys(self.files)}
+        others = {}
+        if learns_unknown or (charset and UNKNOWN in charset.classes):
+            others = {name: _in_another_script(text, charset) for name, text in read.items()}
+        own = {name: text for name, text in read.items() if not others.get(name)}
+        if not own:
+            own, others = read, {}
+        self.other_scripts = [others[name] for name in self.files if name not in own]
+        unknown = UNKNOWN * bool(self.other_scripts)
+        self.charset = charset or Charset.of([*map(_chars, own.values()), *labels, unknown])
+        samplers = {name: self._sampler(name, text) for name, text in own.items()}
+        self._samplers = [samplers[name] for name in self.files if name in own]
         words = " ".join(labels).split()
         self._labels = _RunningText(words, self.charset) if words else None
 
@@ -67,48 +75,49 @@ class TextSampler:
 
         With a `shape` of `fields.draw_field`, a word list gives such fields instead of prose.
         """
-        if self._labels and not shape and rng.random() < 0.2:
+        if self._labels and not shape and rng.random() < _FROM_LABELS:
             return self._labels.line(rng, length)
         sampler = rng.choice(self._samplers)
         if shape and isinstance(sampler, _WordList):
             return sampler.fields(rng, length, shape)
         return sampler.line(rng, length)
 
-    def _sampler(self, name: str, words: list[str], listed: bool) -> _RunningText | _WordList:
-        allowed = set(self.charset.chars)
-        words = list(filter(allowed.issuperset, words))
-        if not words:
+    def _sampler(self, name: str, text: Words) -> _RunningText | _WordList:
+        text = text.only(list(map(set(self.charset.chars).issuperset, text.words)))
+        if not text.words:
             raise DataError(f"no word of {name} can be written with --charset")
-        return (_WordList if listed else _RunningText)(_drawable(name, words), self.charset)
+        words, weights = _drawable(name, text)
+        if weights is None:
+            return _RunningText(words, self.charset)
+        return _WordList(words, weights, self.charset)
 
 
-def _drawable(name: str, words: list[str]) -> list[str]:
+def _in_another_script(text: Words, charset: Charset | None) -> list[str]:
+    """The first words of a file that is mostly in a script which the charset lacks; else none."""
+    first = text.words[:3000]
+    words = [word for word in first if _OTHER_SCRIPT.match(word)]
+    words = [word for word in words if not charset or charset.lacks(word[0])]
+    return words if 2 * len(words) > len(first) else []
+
+
+def _drawable(name: str, text: Words) -> Words:
     """Glyphs are set one by one from left to right, which would draw some scripts wrongly."""
-    wrong = {word for word in set(words) if has_right_to_left(word) or _SHAPED.search(word)}
-    kept = [word for word in words if word not in wrong]
-    if wrong:
-        cause = f"of a script that joins or reorders its letters, such as {min(wrong)}"
-        if 2 * len(kept) <= len(words):
-            raise DataError(f"{name} has words {cause}: train on real lines, with --data")
-        log.warning(f"Skipping the words of {name} that are {cause}")
+    chars = set("".join(text.words))
+    joining = {char for char in chars if has_right_to_left(char) or _SHAPED.match(char)}
+    if not joining:
+        return text
+    kept = text.only(list(map(joining.isdisjoint, text.words)))
+    example = min(set(text.words) - set(kept.words))
+    cause = f"of a script that joins or reorders its letters, such as {example}"
+    if 2 * len(kept.words) <= len(text.words):
+        raise DataError(f"{name} has words {cause}: train on real lines, with --data")
+    log.warning(f"Skipping the words of {name} that are {cause}")
     return kept
 
 
-def _read(path: Path) -> tuple[list[str], bool]:
-    """The words of a file, and whether it is a list of words rather than running text."""
-    text = normalise(read_text(path))
-    words = [word for word in text.split() if len(word) <= _LONGEST_WORD and word.isprintable()]
-    if not words:
-        raise DataError(f"{path} holds no words")
-    lines = sum(bool(line.strip()) for line in text.splitlines())
-    # A list of part numbers is drawn as it is. Only a dictionary gets capitals and punctuation.
-    lettered = sum(word.replace("'", "").isalpha() for word in words)
-    return words, lines >= 0.9 * len(words) and lettered >= 0.9 * len(words)
-
-
-def _chars(words: list[str], listed: bool) -> str:
-    chars = "".join(set("".join(words)))
-    return chars + (ASCII + chars.upper() if listed else " ")
+def _chars(text: Words) -> str:
+    chars = "".join(set("".join(text.words)))
+    return chars + (" " if text.weights is None else ASCII + chars.upper())
 
 
 class _RunningText:
@@ -124,69 +133,82 @@ class _RunningText:
 
 
 class _WordList:
-    def __init__(self, words: list[str], charset: Charset) -> None:
-        by_length = defaultdict(list)
-        for word in [word for word in words if not word.endswith("'s")] or words:
-            by_length[min(len(word), len(_LENGTH_WEIGHTS))].append(word)
-        self._groups = [
-            group for size, group in by_length.items() for _ in range(_LENGTH_WEIGHTS[size - 1])
-        ]
-        short = {word for size in range(1, 6) for word in by_length.get(size, ())}
-        self._common = [word for word in _COMMON.split() if word in short]
-        self._numbers = _NUMBERS.split()
-        self._allowed, self._marks = set(charset.chars), charset.chars.replace(" ", "")
+    def __init__(self, words: list[str], weights: list[float], charset: Charset) -> None:
+        self._words, self._sums = words, list(accumulate(weights))
+        by_letter: dict[str, list[str]] = {}
+        for word in words:
+            for letter in dict.fromkeys(word.lower()):
+                by_letter.setdefault(letter, []).append(word)
+        # A letter that hardly any word has is a fault of the list.
+        self._by_letter = [some for some in by_letter.values() if len(some) > len(words) / 3000]
+        self._letter_sums = list(accumulate(len(some) ** -0.5 for some in self._by_letter))
+        self._allowed = set(charset.chars)
+        self._signs = [char for char in charset.chars if not char.isalpha() and char not in UNKNOWN]
         self._space = " " if " " in self._allowed else ""
 
     def line(self, rng: Random, length: int) -> str:
-        case = rng.choices([str, str.upper, _capital], [86, 7, 7])[0]
-        numbers = rng.choices([0.06, 0.6], [92, 8])[0]  # prose, or a table or reference
-        text = ""
+        cases: list[Callable[[str], str]] = [str, _capitals, _capital]
+        case = rng.choices(cases, [83, 10, 7])[0]
+        numbers = rng.choices([0.05, 0.5], [93, 7])[0]  # prose, or a reference
+        text = self._allowed_field(rng, "item") if rng.random() < 0.05 else ""
+        apostrophe = "’" if "’" in self._allowed and rng.random() < 0.6 else "'"
         while len(text) <= length:
             word = self._word(rng)
-            token = self._number(rng) if rng.random() < numbers else case(word)
-            if text.endswith((". ", "? ", "! ")) or rng.random() < 0.06:
+            token = self._field(rng, "inline") if rng.random() < numbers else case(word)
+            if text.endswith((". ", "? ", "! ")) or rng.random() < (0.08 if text else 0.3):
                 token = _capital(token)
-            token = self._punctuated(rng, token)
+            token = self._punctuated(rng, token, case(self._word(rng)), apostrophe)
             text += (token if self._allowed.issuperset(token) else word) + self._space
         return text
 
     def fields(self, rng: Random, length: int, shape: str) -> str:
-        def word() -> str:
-            plain = unicodedata.normalize("NFD", rng.choice(rng.choice(self._groups)).lower())
-            return "".join(filter(ascii_lowercase.__contains__, plain))[:10] or "a"
-
         text = ""
         while len(text) <= length:
-            field = draw_field(rng, shape, word)
+            field = self._allowed_field(rng, shape)
             if not text and len(field) > 0.6 * length > 5 and rng.random() < 0.4:
-                field = field[rng.randrange(len(field) // 2) :].strip()  # or its end is never seen
-            text += field + self._space if self._allowed.issuperset(field) else self.line(rng, 0)
+                field = field[rng.randrange(len(field) // 2) :].lstrip()  # or its end is never seen
+            text += field or self.line(rng, 0)
         return text
+
+    def _allowed_field(self, rng: Random, shape: str) -> str:
+        field = self._field(rng, shape)
+        return field + self._space if self._allowed.issuperset(field) else ""
+
+    def _field(self, rng: Random, shape: str) -> str:
+        def in_ascii() -> str:
+            plain = unicodedata.normalize("NFD", self._word(rng).lower())
+            letters = "".join(filter(ascii_lowercase.__contains__, plain))[:10]
+            return letters or "".join(rng.choices(ascii_lowercase, k=rng.randint(2, 7)))
+
+        return draw_field(rng, shape, in_ascii if shape == "field" else lambda: self._word(rng))
 
     def _word(self, rng: Random) -> str:
         chance = rng.random()
-        if chance < 0.04:  # so that the rarest characters are seen too
-            return "".join(rng.choices(self._marks, k=rng.randint(1, 4)))
-        if rng.random() < len(self._common) / 200:
-            return rng.choice(self._common)
-        word = rng.choice(rng.choice(self._groups))
-        short = word[:4].upper()
-        return short if chance < 0.06 and self._allowed.issuperset(short) else word
+        if chance < 0.012 and self._signs:  # so that the rarest signs are seen too
+            return rng.choice(self._signs).strip() or self._words[0]
+        if chance < _RARE_LETTER:
+            word = rng.choice(rng.choices(self._by_letter, cum_weights=self._letter_sums)[0])
+            capitals = _capitals(word)
+            return capitals if rng.random() < 0.2 and self._allowed.issuperset(capitals) else word
+        return rng.choices(self._words, cum_weights=self._sums)[0]
 
-    def _number(self, rng: Random) -> str:
-        return "".join(rng.choice(_FILLERS.get(char, char)) for char in rng.choice(self._numbers))
-
-    def _punctuated(self, rng: Random, token: str) -> str:
+    def _punctuated(self, rng: Random, token: str, following: str, apostrophe: str) -> str:
         if rng.random() < 0.04:
-            token += _weighted(rng, _JOINTS) + self._word(rng)
-        if rng.random() < 0.04:  # a bracket often opens and closes on different words
-            left, right = list(_weighted(rng, _AROUND))
+            token += _weighted(rng, _JOINTS) + following
+        token = token.replace("'", apostrophe)
+        if rng.random() < 0.045:  # a bracket often opens and closes on different words
+            left, right = _weighted(rng, _AROUND).split("|")
             token = rng.choice([left + token + right, left + token, token + right])
-        return token + _weighted(rng, _AFTER) if rng.random() < 0.16 else token
+        return token + _weighted(rng, _AFTER) if rng.random() < 0.15 else token
 
 
 def _capital(word: str) -> str:
     return word[:1].upper() + word[1:]
+
+
+def _capitals(word: str) -> str:
+    """Greek in capitals has no stress marks."""
+    return word.upper().translate(_UNSTRESSED)
 
 
 def _weighted(rng: Random, weights: dict[str, int]) -> str:

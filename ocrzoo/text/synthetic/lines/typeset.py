@@ -6,15 +6,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ocrzoo.text.charset import Charset
+from ocrzoo.text.charset import UNKNOWN, Charset
 from ocrzoo.text.synthetic.lines.fonts import LIGATURES, LONG_S, LOOKALIKES, FontGlyphs
 from ocrzoo.text.synthetic.lines.media import Medium
 
-Fonts = tuple[FontGlyphs, FontGlyphs]  # the second is for single words, such as those in italics
+Fonts = tuple[FontGlyphs, FontGlyphs]  # the second is for single words: in italics, or unknown
 
 _TYPOGRAPHIC = re.compile("|".join([*LIGATURES, *LOOKALIKES]))
 # The first character of the pairs that most fonts set closer together.
 _KERNED = re.compile(r"[rvwyFPTVWY7](?=[.,])|[TVWY](?=[acegmnorsuyA])|[AL](?=[TVWY])|/(?=/)")
+_NUMBER = re.compile(r"[\W\d]+")
 _JOINED = re.compile("|".join([*LIGATURES, "."]))
 
 
@@ -34,12 +35,20 @@ def typeset(rng: Random, fonts: Fonts, words: list[str], medium: Medium, charset
     ligatures, curly = not fixed and rng.random() < 0.6 * uneven, rng.random() < 0.8 * uneven
     mixed = rng.choices([0.0, 0.3], [85, 15])[0] * (uneven == 1)
     long_s = medium.long_s and not fixed
+    mixed *= UNKNOWN not in words
     pieces: list[str] = []
     rows, second = [], []
     for word in words:
-        other = rng.random() < mixed
+        if word == UNKNOWN:
+            pieces += [UNKNOWN, " "]
+            rows += [rng.randrange(len(fonts[1].boxes)), 0]
+            second += [True, True]
+            continue
+        other = rng.random() < mixed and all(map(fonts[1].rows.__contains__, word))
         index, labels, shown = fonts[other].rows, list(word), word
-        if _TYPOGRAPHIC.search(word):
+        if medium.letters_for_digits and "l" in index and "O" in index:
+            shown = word.translate(medium.letters_for_digits) if _NUMBER.fullmatch(word) else word
+        elif _TYPOGRAPHIC.search(word):
             labels, shown = _glyphs(rng, index, word, ligatures, curly, charset)
         if long_s and LONG_S in index and LONG_S not in charset.classes:
             shown = re.sub(r"s(?=[a-z])", LONG_S, shown)
@@ -53,11 +62,16 @@ def typeset(rng: Random, fonts: Fonts, words: list[str], medium: Medium, charset
     tracking = em * uneven * rng.triangular(-0.045, 0.08, 0.0)
     if not medium.smooth:  # a receipt printer spaces its letters by whole dots
         tracking = em * rng.choices([0, rng.uniform(0, 0.16)], [6, 4])[0]
+    if rng.random() < 0.025:  # a heading with spaced letters
+        tracking = em * rng.uniform(0.08, 0.3) * (not fixed)
     if medium.pixels:
         tracking = round(tracking)
     space = max(0.2 * em, fonts[0].advances[fonts[0].rows.get(" ", 0)] * rng.uniform(0.85, 1.05))
     space = space * (1 + uneven * rng.triangular(-0.15, 1.0, 0.0) * (not fixed)) + abs(tracking)
-    wide = 4 if medium.shape == "receipt" else 30  # one space in so many is that of a table
+    space *= set(words) != {UNKNOWN} or rng.random() < 0.6  # as Chinese and Thai have none
+    wide = (
+        4 if medium.shape in ("receipt", "form") else 30
+    )  # one space in so many is that of a table
     advances[gap] = [space * (1 + 3 * max(0, wide * (rng.random() - 1) + 1)) for _ in words]
     advances += tracking
     if not fixed and medium.smooth and rng.random() < 0.7:

@@ -23,6 +23,7 @@ from ocrzoo.training.task import WHOLE, Batch, Shard, Source
 
 
 class CaptchaCorpus:
+    calibrated_on: int | None = None
     one_shape, right_to_left = True, False
     scored_on = "genuine captchas that the run never saw"
 

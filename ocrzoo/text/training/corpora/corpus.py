@@ -28,6 +28,7 @@ class Corpus(Protocol):
     source: Source
     origin: Origin
     scored_on: str  # the test samples, in words
+    calibrated_on: int | None  # the confidence is fitted on the first so many validation images
 
     @property
     def validation(self) -> tuple[Iterable[np.ndarray], Sequence[str]]:

@@ -28,6 +28,12 @@ from ocrzoo.text.training.request import TextRequest
 log = logging.getLogger(__name__)
 
 
+def find_listings(request: TextRequest) -> list[Listing]:
+    """The labels of --data and of --val, as far as those are given."""
+    paths = [path for path in (request.data, request.val) if None not in (path, request.data)]
+    return [find_labels(path, request.name_labels, request.unlabelled) for path in paths]
+
+
 class Dataset:
     """The images of --data, --val and --unlabelled. Raises DataError with a list of all faults.
 
@@ -38,11 +44,9 @@ class Dataset:
         stats: What the defaults are chosen from.
     """
 
-    def __init__(self, request: TextRequest, on_gpu: bool) -> None:
+    def __init__(self, request: TextRequest, listings: list[Listing], on_gpu: bool) -> None:
         self._on_gpu, self._reorders = on_gpu, request.label_order == "logical"
         self._charset = None if request.charset is None else Charset.parse(request.charset)
-        paths = [path for path in (request.data, request.val) if path is not None]
-        listings = [find_labels(path, request.name_labels, request.unlabelled) for path in paths]
         unlabelled = [_unlabelled(request.unlabelled, listings)] if request.unlabelled else []
         image_stats = self._load([*listings, *unlabelled], request)
         report_faults([*listings, *unlabelled], request.skip_bad)
@@ -90,7 +94,7 @@ class Dataset:
         if not sample:
             report_faults(listings, request.skip_bad)
         stats = ImageStats.of(sample, listings[0].labels, isinstance(listings[0], PageListing))
-        if steps := preparation(request, stats.may_be_captchas):
+        if steps := preparation(request, stats.may_be_captchas, stats.pages):
             crops = {name: prepare_crop(image, steps).image for name, image in sample.items()}
             stats = replace(stats, char_aspect=ImageStats.of(crops, listings[0].labels).char_aspect)
         self.preprocess = preprocess_for(request.model, stats.size, **image_size(request, stats))

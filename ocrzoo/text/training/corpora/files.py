@@ -26,6 +26,7 @@ _LEAST_TRUE = 0.25  # true labels for each reading that is taken as one
 
 class FileCorpus:
     one_shape = False
+    calibrated_on: int | None = None
 
     def __init__(self, data: Dataset, settings: TextSettings) -> None:
         self.data, self._settings, self.charset = data, settings, Charset(settings.charset)

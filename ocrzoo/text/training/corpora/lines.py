@@ -3,7 +3,7 @@
 import dataclasses
 import functools
 import hashlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
 from random import Random
 
@@ -15,7 +15,6 @@ from ocrzoo.seeds import Stream, random_for
 from ocrzoo.store.folder import file_hash
 from ocrzoo.text.charset import Charset
 from ocrzoo.text.preprocess.images import WIDTH_STEP, Preprocess, Sample
-from ocrzoo.text.preprocess.tones import Tones, with_full_contrast
 from ocrzoo.text.spec import Origin
 from ocrzoo.text.synthetic.lines.render import LineRenderer
 from ocrzoo.text.training.corpora.corpus import EXAMPLES
@@ -23,12 +22,18 @@ from ocrzoo.text.training.defaults import TextSettings
 from ocrzoo.training.task import WHOLE, Batch, Shard, Source
 
 # Widths of batches, over the height. Short lines teach as much for each pixel as long ones.
-_ASPECTS = (1, 2, 3, 4, 6, 6, 8, 8, 8, 10, 10, 10, 16)
+_ASPECTS = (1, 1.5, 2, 3, 4, 6, 6, 8, 8, 8, 10, 10, 10, 10, 16)
+
+
+def share_of_strips(steps: Collection[str]) -> float:
+    """A model of strips also sees tight crops, as it gets them from code that only resizes."""
+    return 0.92 if "strip" in steps else 0.0
 
 
 class LineCorpus:
     one_shape, right_to_left, positions = False, False, 0
-    lengths = 1, MAX_LABEL  # a longer line is only more of the same
+    calibrated_on: int | None = None
+    lengths: tuple[int, int] = (1, MAX_LABEL)  # a longer line is only more of the same
     scored_on = "new lines from the run's own generator, in the fonts that it trained on"
 
     def __init__(self, renderer: LineRenderer, settings: TextSettings) -> None:
@@ -71,17 +76,15 @@ class LineCorpus:
     def draw(self, rng: Random, count: int, width: int, rows: Iterable[int]) -> Batch:
         """A batch of `count` lines of this width, in which only `rows` are filled."""
         preprocess = dataclasses.replace(self.preprocess, width=width)
+        only_resizing = dataclasses.replace(preprocess, prepare=())
         seeds = [rng.getrandbits(64) for _ in range(count)]
         images, labels = np.zeros((count, *preprocess.shape(width)), np.uint8), [""] * count
         for row in rows:
             rng.seed(seeds[row])
             aspect = width / preprocess.height / preprocess.stretch * rng.uniform(0.82, 1.22)
-            image, labels[row] = self._renderer.draw(rng, aspect, width // STRIDE)
-            # The lines are drawn about as prepared crops are. Half keep their grey levels, so that
-            # the network also reads images that were only resized.
-            if "contrast" in preprocess.prepare and rng.random() < 0.5:
-                image = with_full_contrast(image, Tones.of(image))
-            images[row] = preprocess.resize(image)
+            image, labels[row] = self._renderer.draw_anything(rng, aspect, width // STRIDE)
+            # Some keep their grey levels, so that the network also reads what was only resized.
+            images[row] = (preprocess if rng.random() < 0.85 else only_resizing).resize(image)
         return images, self.charset.encode(labels, width // STRIDE)
 
 
@@ -91,5 +94,6 @@ def _batch_in_a_worker(settings: TextSettings, number: int, shard: Shard = WHOLE
 
 @functools.lru_cache(1)
 def _corpus_of_a_worker(settings: TextSettings) -> LineCorpus:
-    renderer = LineRenderer(settings.font, settings.text, Charset(settings.charset))
+    charset, strips = Charset(settings.charset), share_of_strips(settings.prepare)
+    renderer = LineRenderer(settings.font, settings.text, charset, False, strips=strips)
     return LineCorpus(renderer, settings)

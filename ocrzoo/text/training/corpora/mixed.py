@@ -17,6 +17,9 @@ from ocrzoo.text.training.corpora.lines import LineCorpus
 from ocrzoo.text.training.defaults import TextSettings
 from ocrzoo.training.task import WHOLE, Batch, Shard, Source
 
+_DRAWN_TO_VALIDATE = 60  # beside the real lines of a fine-tune
+_ENOUGH_TO_CALIBRATE = 30  # real validation lines
+
 
 class MixedCorpus:
     """Some batches are generated. The others are half real and half generated, at one width.
@@ -29,7 +32,8 @@ class MixedCorpus:
     def __init__(self, data: Dataset, renderer: LineRenderer, settings: TextSettings) -> None:
         self._settings, real_lines = settings, math.ceil(settings.batch_size / 3)  # they are longer
         self._files = files = FileCorpus(data, dataclasses.replace(settings, batch_size=real_lines))
-        self._lines = lines = LineCorpus(renderer, settings)
+        drawn = dataclasses.replace(settings, val_size=settings.val_size or _DRAWN_TO_VALIDATE)
+        self._lines = lines = LineCorpus(renderer, drawn)
         self.charset, self.preprocess = lines.charset, lines.preprocess
         self.scored_on = files.scored_on
         mixed = 2 * files.largest_batch[0], files.largest_batch[1]
@@ -37,6 +41,10 @@ class MixedCorpus:
         self.epoch_steps = files.epoch_steps / settings.data_share
         self.fingerprint = files.fingerprint + lines.fingerprint
         self.origin = dataclasses.replace(lines.origin, samples=files.origin.samples)
+        if settings.rehearse:  # the model is one of the user's files, and is scored on those
+            self.origin = files.origin
+        real = len(files.validation[1])
+        self.calibrated_on = real if real >= _ENOUGH_TO_CALIBRATE else None
         advice = "a larger share of your own data (--set data_share)"
         self.source = Source(self._batch, advice=advice)
 

@@ -6,6 +6,7 @@ from typing import Any
 from ocrzoo.errors import SettingsError
 from ocrzoo.registry.architectures import architecture
 from ocrzoo.text.charset import Charset
+from ocrzoo.text.data.listing import Listing
 from ocrzoo.text.training.corpora.captchas import CaptchaCorpus
 from ocrzoo.text.training.corpora.corpus import Corpus
 from ocrzoo.text.training.corpora.dataset import Dataset
@@ -21,13 +22,15 @@ from ocrzoo.text.training.request import TextRequest
 from ocrzoo.training.settings.resolved import Hardware
 
 
-def open_corpus(request: TextRequest, hardware: Hardware) -> tuple[TextSettings, Corpus]:
-    """Open the data, and resolve the request's settings for them."""
+def open_corpus(
+    request: TextRequest, listings: list[Listing], hardware: Hardware
+) -> tuple[TextSettings, Corpus]:
+    """Open the data of `find_listings`, and resolve the request's settings for them."""
     _refuse_contradictions(request)
-    if request.generator == "lines":
-        return _open_lines(request, hardware)
+    if request.generator == "lines" or request.rehearse:
+        return _open_lines(request, listings, hardware)
     if request.data is not None:
-        dataset = Dataset(request, on_gpu=hardware.gpus > 0 and not hardware.torch)
+        dataset = Dataset(request, listings, on_gpu=hardware.gpus > 0 and not hardware.torch)
         settings = resolve(request, dataset.stats, hardware)
         return settings, FileCorpus(dataset, settings)
     style = captcha_style(request)
@@ -36,24 +39,32 @@ def open_corpus(request: TextRequest, hardware: Hardware) -> tuple[TextSettings,
     return settings, CaptchaCorpus(style, settings)
 
 
-def _open_lines(request: TextRequest, hardware: Hardware) -> tuple[TextSettings, Corpus]:
+def _open_lines(
+    request: TextRequest, listings: list[Listing], hardware: Hardware
+) -> tuple[TextSettings, Corpus]:
+    from ocrzoo.text.synthetic.lines.rehearsal import rehearsal_sources
     from ocrzoo.text.synthetic.lines.render import LineRenderer  # SciPy takes a while to load
-    from ocrzoo.text.training.corpora.lines import LineCorpus
+    from ocrzoo.text.training.corpora.lines import LineCorpus, share_of_strips
     from ocrzoo.text.training.corpora.mixed import MixedCorpus
 
     charset = None if request.charset is None else Charset.parse(request.charset)
+    strips = share_of_strips(preparation(request, captchas=False))
     if request.data is None:
-        lines = LineRenderer(request.font, request.text, charset)
+        lines = LineRenderer(request.font, request.text, charset, strips=strips)
         settings = resolve(request, lines.charset, hardware)
         return settings, LineCorpus(lines, settings)
     size: dict[str, Any] = {key: getattr(request, key) or usual for key, usual in LINE_SIZE.items()}
     request = dataclasses.replace(request, **size, prepare=preparation(request, captchas=False))
-    dataset = Dataset(request, on_gpu=hardware.gpus > 0 and not hardware.torch)
+    dataset = Dataset(request, listings, on_gpu=hardware.gpus > 0 and not hardware.torch)
     if dataset.right_to_left:
         raise SettingsError("--generator lines cannot draw text that runs from right to left")
     labels = [dataset.labels[number] for number in dataset.split.train]
-    lines = LineRenderer(request.font, request.text, charset, all_drawn=False, labels=labels)
-    settings = resolve(request, lines.charset, hardware)
+    if request.rehearse:
+        lines = LineRenderer(*rehearsal_sources(), charset, False, strips=strips)
+        settings = resolve(request, dataset.stats, hardware)
+    else:
+        lines = LineRenderer(request.font, request.text, charset, False, labels, strips)
+        settings = resolve(request, lines.charset, hardware)
     return settings, MixedCorpus(dataset, lines, settings)
 
 
@@ -72,6 +83,8 @@ def _refuse_contradictions(request: TextRequest) -> None:
                 )
     if request.unlabelled and (lines or request.distributed):
         raise SettingsError("--unlabelled works on one machine, and without --generator lines")
+    if request.rehearse and (lines or request.unlabelled or request.data is None):
+        raise SettingsError("rehearse needs --data, without --unlabelled and --generator lines")
     if request.text and not lines:
         raise SettingsError("--text needs --generator lines")
     if lines and not architecture(request.model).ctc:

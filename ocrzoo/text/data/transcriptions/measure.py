@@ -9,7 +9,7 @@ import numpy as np
 from PIL import Image, ImageDraw
 from scipy import ndimage
 
-from ocrzoo.pages.geometry import LineShape, axes, weighted_quantile
+from ocrzoo.text.preprocess.geometry import LineShape, axes, weighted_quantile
 
 _ROWS = 32  # an outline is resampled to a level strip, in which it is about so many rows thick
 _PIECE_COLUMNS = 4 * _ROWS  # columns that are searched together for the middle of the line
@@ -43,7 +43,11 @@ def measure_line(page: np.ndarray, outline: np.ndarray, baseline: np.ndarray) ->
 
 def _direction(outline: np.ndarray, baseline: np.ndarray) -> float:
     if len(baseline) > 1 and np.ptp(baseline, axis=0).max() > np.ptp(outline, axis=0).max() / 3:
-        return LineShape(baseline, 1).angle
+        angle = LineShape(baseline, 1).angle
+        # Some tools draw a baseline from right to left. The text is then still on its upper side.
+        along, down = axes(angle)
+        middle = ((outline @ down).min() + (outline @ down).max()) / 2
+        return angle + 180 * (along[0] < 0.5 and middle > (baseline @ down).mean())
     width, height = np.ptp(outline, axis=0)
     if len(outline) == 4 and height > 3 * width:
         return 90.0

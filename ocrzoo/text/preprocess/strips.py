@@ -1,4 +1,8 @@
-"""Cutting a line out of its page along its own direction, as a level strip."""
+"""Cutting a line out of its image along its own direction, as a level strip.
+
+Training, `predict` and `read` all cut their lines here. They differ only in where a line's shape
+comes from: a transcription, the ink of a crop, or a detector.
+"""
 
 from itertools import pairwise
 from typing import NamedTuple
@@ -6,9 +10,10 @@ from typing import NamedTuple
 import numpy as np
 from PIL import Image
 
-from ocrzoo.pages.geometry import LineShape, axes
+from ocrzoo.text.preprocess.geometry import LineShape, axes
 
-ABOVE, BELOW, BESIDE = 0.8, 0.7, 0.85  # line heights, around the middle of a line
+ABOVE, BELOW, BESIDE = 0.72, 0.62, 0.5  # line heights, around the middle of a line
+IS_STRIP = "ocrzoo.strip"  # the key of `Image.info` that marks a strip, whose line is known
 _ENOUGH_HEIGHT = 28  # pixels: the page is reduced for a line that is at least twice as high
 _SMALL_HEIGHT = 16  # pixels: in a lower line, a step of one pixel would distort the letters
 _SLIGHT_TILT = 1.2  # degrees: below this, shifting columns by whole pixels is good enough
@@ -22,27 +27,23 @@ class Strip(NamedTuple):
     columns: np.ndarray
 
     @property
-    def line_height(self) -> float:
-        return self.image.height / (ABOVE + BELOW)
+    def margin(self) -> float:
+        """The columns before the line begins, and after it ends."""
+        return self.image.height * BESIDE / (ABOVE + BELOW)
 
     def on_page(self, columns: np.ndarray) -> np.ndarray:
         """The points of the page at these columns of the strip."""
         return np.array([np.interp(columns, self.columns, axis) for axis in self.path.T]).T
 
 
-def middle_rows(pixels: np.ndarray, height: float, reach: float) -> np.ndarray:
-    """The rows of a strip that are within `reach` heights of its line's middle."""
-    return pixels[round((ABOVE - reach) * height) : round((ABOVE + reach) * height) + 1]
-
-
 class StripCutter:
-    """Cuts the lines of one page. Where the page ends, a strip has the colour of its paper."""
+    """Cuts the lines of one page. Where it ends, a strip has the colour `paper`, or its median."""
 
-    def __init__(self, page: Image.Image) -> None:
+    def __init__(self, page: Image.Image, paper: tuple[int, ...] = ()) -> None:
         self._page = page
         self._reduced: dict[int, tuple[Image.Image, np.ndarray]] = {}
         sample = np.asarray(page.resize((32, 32), Image.Resampling.NEAREST)).reshape(32 * 32, -1)
-        self._paper = tuple(np.sort(sample, axis=0)[len(sample) // 2].tolist())
+        self._paper = paper or tuple(np.sort(sample, axis=0)[len(sample) // 2].tolist())
 
     def cut(self, line: LineShape) -> Strip:
         factor = max(1, int(line.height / _ENOUGH_HEIGHT))
@@ -63,13 +64,14 @@ class StripCutter:
             min(*xs, *ys) > 0 and max(xs) + 2 < page.width and max(ys) + size[1] + 1 < page.height
         )
         is_level = abs(angle) < 45 and max(ys) - min(ys) < (1.5 if height < _SMALL_HEIGHT else 1)
-        if inside and is_level:
-            left, top = round(xs[0]), round(sum(ys) / len(ys))
-            image = page.crop((left, top, left + size[0], top + size[1]))
+        if is_level:
+            image = Image.new(page.mode, size, self._paper)
+            image.paste(page, (-round(xs[0]), -round(sum(ys) / len(ys))))
         elif inside and height >= _SMALL_HEIGHT and abs(angle) < _SLIGHT_TILT:
             image = Image.fromarray(_shifted(pixels, xs, ys, size))
         else:
             image = _resampled(page, tops, tops + down * size[1], columns, size, self._paper)
+        image.info = {IS_STRIP: True}
         return Strip(image, path * factor, columns)
 
 

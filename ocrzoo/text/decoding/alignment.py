@@ -1,14 +1,13 @@
 """Best-path CTC decoding that also gives each character's place and probability."""
 
-from collections.abc import Sequence
+import math
+import re
 from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
-from ocrzoo.text.reader import PixelReader
-
-_LINES_AT_ONCE = 128
+_WORD = re.compile(r"\S+")
 
 
 class CtcAlignment(NamedTuple):
@@ -16,9 +15,7 @@ class CtcAlignment(NamedTuple):
 
     text: str
     places: list[float]  # as a fraction of the image's width
-    log_probs: list[
-        float
-    ]  # the log-probability that it is right, and that none is missing after it
+    log_probs: list[float]  # that it is right, and that none is missing after it
 
     @property
     def letters(self) -> int:
@@ -29,23 +26,13 @@ class CtcAlignment(NamedTuple):
         """The characters' mean negative log-likelihood: near 0 for a line that reads well."""
         return -sum(self.log_probs) / max(1, len(self.text))
 
-
-def align(reader: PixelReader, images: Sequence[np.ndarray]) -> list[CtcAlignment]:
-    alignments: dict[int, CtcAlignment] = {}
-    by_width = sorted(range(len(images)), key=lambda number: images[number].shape[2])
-    for start in range(0, len(images), _LINES_AT_ONCE):
-        numbers = by_width[start : start + _LINES_AT_ONCE]
-        outputs = {
-            numbers[place]: output
-            for places, batch in reader.outputs([images[number] for number in numbers])
-            for place, output in zip(places, batch, strict=True)
-        }
-        paths = _best_paths(list(outputs.values()), reader.charset.chars)
-        alignments |= zip(outputs, paths, strict=True)
-    return [alignments[number] for number in range(len(images))]
+    def words(self) -> list[tuple[int, int, float]]:
+        """The start and the end of each word in `text`, and its likelihood."""
+        spans = (word.span() for word in _WORD.finditer(self.text))
+        return [(a, b, math.exp(sum(self.log_probs[max(0, a - 1) : b]))) for a, b in spans]
 
 
-def _best_paths(outputs: list[np.ndarray], chars: str) -> list[CtcAlignment]:
+def best_paths(outputs: list[np.ndarray], chars: str) -> list[CtcAlignment]:
     """Each output has the shape (frames, classes + 1), with the blank last.
 
     They are decoded as one long sequence, which is far faster than a loop over them.

@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 BAND = 0.4  # the thickness of the band that a detector draws along a line, over the line's height
+LEAST_HEIGHT = 0.62  # of a line, over the size of its font, even if it is only a dash
 _BASELINE = 0.27  # how far below the middle it lies, over the height
 
 
@@ -19,6 +20,23 @@ class Box(NamedTuple):
     top: int
     right: int
     bottom: int
+
+    @property
+    def width(self) -> int:
+        return self.right - self.left
+
+    @property
+    def height(self) -> int:
+        return self.bottom - self.top
+
+    def of(self, pixels: np.ndarray) -> np.ndarray:
+        return pixels[self.top : self.bottom, self.left : self.right]
+
+    def grown(self, across: float, down: float, size: tuple[int, int]) -> Box:
+        """With a margin, as far as an image of this width and height has one."""
+        x, y = round(across), round(down)
+        ends = min(size[0], self.right + x), min(size[1], self.bottom + y)
+        return Box(max(0, self.left - x), max(0, self.top - y), *ends)
 
     @classmethod
     def within(cls, edges: np.ndarray, size: tuple[int, int]) -> list[Box]:
@@ -68,6 +86,10 @@ class LineShape(NamedTuple):
         points[-1] += 0.25 * along
         return np.concatenate([points - 0.7 * down, points[::-1] + 0.62 * down])
 
+    def reversed(self) -> LineShape:
+        """The same line, for text that is upside down."""
+        return self._replace(points=self.points[::-1].copy())
+
     def moved(self, matrix: np.ndarray, shift: np.ndarray | float = 0.0) -> LineShape:
         """Each point becomes `point @ matrix + shift`."""
         (a, b), (c, d) = matrix.tolist()
@@ -88,6 +110,21 @@ def main_angle(lines: Sequence[LineShape]) -> float:
     angles, weights = np.array([(line.angle, (line.length / line.height) ** 2) for line in lines]).T
     longest = angles[weights.argmax()]
     return float(longest + weighted_quantile((angles - longest + 180) % 360 - 180, weights, 0.5))
+
+
+def by_direction(lines: Sequence[LineShape]) -> list[list[int]]:
+    """The indices of the lines that run in each of up to four directions; the main one first."""
+    main = main_angle(lines)
+    groups: dict[int, list[int]] = {}
+    for number, line in enumerate(lines):
+        groups.setdefault(round((line.angle - main) / 90) % 4, []).append(number)
+
+    def weight(turns: int) -> float:
+        """Of two directions with about as much text, the upright one comes first."""
+        is_upright = math.cos(math.radians(main + 90 * turns)) > 0.7
+        return sum(lines[n].length / lines[n].height for n in groups[turns]) * (1 + 2 * is_upright)
+
+    return [groups[turns] for turns in sorted(groups, key=weight, reverse=True)]
 
 
 def weighted_quantile(values: np.ndarray, weights: np.ndarray, fraction: float) -> float:

@@ -1,0 +1,75 @@
+"""Finding the lines that are upside down, which a detector cannot tell."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from ocrzoo.pages.recognition.lines import ReadLine
+from ocrzoo.text.charset import UNKNOWN
+from ocrzoo.text.decoding.alignment import CtcAlignment
+from ocrzoo.text.preprocess.geometry import LineShape
+
+Read = Callable[[Sequence[LineShape]], list[ReadLine]]
+
+_GOOD_NLL = 0.12  # a line whose letters have a higher mean NLL may be upside down
+_TELLING_LETTERS = 4  # fewer read as well both ways, as 6 and 9 do
+_MOST_TRIED = 12  # of the lines that read badly, if the page has others that read well
+_LETTER_BONUS = 0.25  # turned text is mostly read as a few stray marks, which are likely enough
+_UPRIGHT_LOG_ODDS = 3.0  # the prior that a line is upright, if it reads as well both ways
+
+
+def with_right_side_up(lines: list[ReadLine], read: Read) -> list[ReadLine]:
+    """Turn those lines over that need it. `lines` all run in one direction.
+
+    A line that reads well only one way decides for itself. Any other follows the nearest such
+    line or, if there is none, the sum of the evidence.
+    """
+    verdicts = {n: False for n, line in enumerate(lines) if _reads_well(line.alignment)}
+    doubtful = [n for n, line in enumerate(lines) if _is_doubtful(line)]
+    doubtful.sort(key=lambda n: (UNKNOWN not in lines[n].alignment.text, -lines[n].shape.length))
+    turned: dict[int, ReadLine] = {}
+
+    def try_turned(numbers: list[int]) -> None:
+        new = [n for n in numbers if n not in turned]
+        turned.update(zip(new, read([lines[n].shape.reversed() for n in new]), strict=True))
+
+    def gain(number: int) -> float:
+        return _evidence(turned[number].alignment) - _evidence(lines[number].alignment)
+
+    for numbers in doubtful[:_MOST_TRIED], doubtful:
+        try_turned(numbers)
+        better = [n for n in turned if _reads_well(turned[n].alignment)]
+        verdicts |= {n: True for n in better if gain(n) > _UPRIGHT_LOG_ODDS}
+        if not any(verdicts.values()):
+            break
+    if verdicts:
+        over = [n for n in range(len(lines)) if any(verdicts.values())]
+        telling = np.array([lines[n].shape.points.mean(axis=0) for n in verdicts])
+        choices = list(verdicts.values())
+        over = [n for n in over if choices[_nearest(telling, lines[n].shape)]]
+    else:
+        over = list(range(len(lines))) if sum(map(gain, turned)) > _UPRIGHT_LOG_ODDS else []
+    try_turned(over)
+    chosen = set(over)
+    return [turned[n] if n in chosen else line for n, line in enumerate(lines)]
+
+
+def _reads_well(line: CtcAlignment) -> bool:
+    letters = sum(map(str.isalpha, line.text))
+    return letters >= _TELLING_LETTERS and line.mean_nll < _GOOD_NLL and UNKNOWN not in line.text
+
+
+def _is_doubtful(line: ReadLine) -> bool:
+    text = line.alignment.text
+    is_bad = UNKNOWN in text or not text or line.alignment.mean_nll >= _GOOD_NLL
+    return is_bad and line.shape.length > 1.5 * line.shape.height
+
+
+def _evidence(line: CtcAlignment) -> float:
+    if UNKNOWN in line.text or not line.text:
+        return -_UPRIGHT_LOG_ODDS
+    return sum(line.log_probs) + _LETTER_BONUS * line.letters
+
+
+def _nearest(places: np.ndarray, line: LineShape) -> int:
+    return int(np.abs(places - line.points.mean(axis=0)).sum(axis=1).argmin())
