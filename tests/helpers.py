@@ -77,6 +77,13 @@ def json_lines(text):
     return [json.loads(line) for line in text.splitlines()]
 
 
+def likeness(first, second):
+    """The correlation of two images of dark text, once each is cropped to its ink."""
+    greys = (image.convert("L") for image in (first, second))
+    inks = (grey.crop(grey.point(lambda level: level < 128).getbbox()) for grey in greys)
+    return np.corrcoef([np.ravel(ink.resize((96, 12))) for ink in inks])[0, 1]
+
+
 def draw_text(text, size=None, ink="black", paper="white", mode="RGB"):
     image = Image.new(mode, size or (20 + 17 * len(text), 36), paper)
     ImageDraw.Draw(image).text((8, 0), text, ink, ImageFont.truetype(DEFAULT_FONTS[0], 28))
@@ -102,4 +109,4 @@ def interrupt(monkeypatch, settings, out, step=6):
 def resolved(gpus=0, cores=2, **values):
     """The settings and the corpus of a text model's run on such a machine."""
     hardware = Hardware(gpus, cores, min(cores, 8), one_cpu=not gpus)
-    return open_corpus(make_request({"model": "lstm_ctc", **values}), hardware)
+    return open_corpus(make_request({"model": "lstm_ctc", **values}), hardware)[:2]

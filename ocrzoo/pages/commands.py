@@ -7,6 +7,7 @@ import numpy as np
 
 from ocrzoo.errors import DataError, failures_of
 from ocrzoo.pages.detection.detector import LineDetector
+from ocrzoo.pages.input.grey import grey_page
 from ocrzoo.pages.input.sources import find_pages
 from ocrzoo.pages.layout.order import rows_in_order
 from ocrzoo.text.data.skipping import Counts
@@ -21,7 +22,7 @@ def predict(
     for source in find_pages(inputs, None, counts.fail, counts.skip):
         try:
             with failures_of(source.name):
-                image = source.open()
+                image = grey_page(source.open())
                 lines = detector.find(image)
         except DataError as error:
             counts.fail(error)

@@ -16,9 +16,11 @@ from ocrzoo.errors import DataError, SettingsError, failures_of
 from ocrzoo.limits import MAX_PAGE_LINES
 from ocrzoo.pages.detection.detector import LineDetector
 from ocrzoo.pages.input.fax import with_square_pixels
+from ocrzoo.pages.input.grey import grey_page
 from ocrzoo.pages.input.sources import OnError, PageSource, Selection, find_pages
 from ocrzoo.pages.layout.order import reading_order
 from ocrzoo.pages.page import Line, Page
+from ocrzoo.pages.recognition.drop_caps import with_drop_caps
 from ocrzoo.pages.recognition.facing_page import split_off_facing_page
 from ocrzoo.pages.recognition.lines import ReadLine, place_words, read_lines
 from ocrzoo.pages.recognition.sifting import sift
@@ -33,7 +35,6 @@ from ocrzoo.text.decoding.alphabets import in_one_alphabet, main_alphabet
 from ocrzoo.text.decoding.direction import logical_order
 from ocrzoo.text.preprocess.geometry import Box, by_direction, main_angle
 from ocrzoo.text.preprocess.strips import StripCutter
-from ocrzoo.text.preprocess.tones import to_grey
 from ocrzoo.text.recognizer import Recognizer
 
 MODEL, DETECTOR = "lstm_ctc_print", "line_detector_print"
@@ -142,7 +143,7 @@ class PageReader:
 
     def read_source(self, source: PageSource, threads: int = 1) -> Page | DataError:
         try:
-            image = source.open(colour=self.recognizer.preprocess.channels == 3)
+            image = source.open()
             with failures_of(source.name):
                 page = self.read_image(image, threads)
         except DataError as error:
@@ -158,6 +159,7 @@ class PageReader:
 
     def _page(self, reader: Recognizer, image: Image.Image) -> Page:
         lines, warnings = sift(self._lines(reader, image), image.size)
+        lines = with_drop_caps(lines)
         if reader.reads_any_print:
             alphabet = main_alphabet("".join(line.alignment.text for line in lines))
             lines = [_respelt(line, alphabet) for line in lines]
@@ -175,7 +177,7 @@ class PageReader:
 
     def _lines(self, reader: Recognizer, image: Image.Image) -> list[ReadLine]:
         """Find the lines, and read each the right way up."""
-        grey = to_grey(image)
+        grey = grey_page(image)
         shapes = self.detector.find(grey)
         if len(shapes) > MAX_PAGE_LINES:
             raise DataError(f"it has more than the limit of {MAX_PAGE_LINES:,} lines")

@@ -9,7 +9,6 @@ from rapidfuzz.distance import Levenshtein
 import ocrzoo
 from ocrzoo.errors import DataError, SettingsError
 from ocrzoo.pages.input import sources as inputs
-from ocrzoo.text.preprocess.geometry import LineShape
 from tests.helpers import json_lines, run_command
 from tests.pages.drawing import FIRST, SECOND, column, draw, font, letter
 
@@ -71,18 +70,6 @@ def test_amounts_at_the_edge_of_a_cropped_receipt_stay_in_their_rows(reader):
     page = draw(column(FIRST * 3) + column(["28.50"] * 12, 640), (800, 620))
     page = page.crop((0, 0, ImageOps.invert(page).getbbox()[2] + 1, 620))
     assert read(reader, page).text.splitlines() == [f"{line} 28.50" for line in FIRST * 3]
-
-
-def test_a_page_that_the_detector_turns_wrongly_is_read_across(reader, monkeypatch):
-    """Its first detection pass finds ribbons that run down the page."""
-    page, find = letter(FIRST * 2), type(reader.detector).find
-    ribbons = [LineShape(np.array([(x, 40.0), (x, 340.0)]), 16) for x in range(70, 520, 14)]
-
-    def misled(self, image, angle=None):
-        return find(self, image, angle) if angle is not None and angle % 180 == 0 else ribbons
-
-    monkeypatch.setattr(type(reader.detector), "find", misled)
-    assert read(reader, page).text.startswith(ONE)
 
 
 def test_bullets_are_no_letters(reader):

@@ -14,6 +14,7 @@ from PIL import Image
 from ocrzoo.backend.types import Context
 from ocrzoo.errors import DataError
 from ocrzoo.pages.detection.bands import THRESHOLD, heights_of, trace_bands
+from ocrzoo.pages.input.grey import grey_page
 from ocrzoo.pages.spec import CELL, SIZE_STEP
 from ocrzoo.store.exported import image_network
 from ocrzoo.store.folder import ModelFolder
@@ -76,7 +77,7 @@ class LineDetector:
             DataError: The image cannot be opened, or is past a limit.
         """
         try:
-            return self.find(open_image(image).convert("L"), angle)
+            return self.find(grey_page(open_image(image)), angle)
         except DataError as error:
             name = os.fspath(image) if isinstance(image, str | os.PathLike) else "image"
             raise DataError(f"{name}: {error}") from error

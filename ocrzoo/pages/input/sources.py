@@ -64,16 +64,16 @@ class PageSource(NamedTuple):
     def is_pdf(self) -> bool:
         return self.page_id is not None
 
-    def open(self, colour: bool = False) -> Image.Image:
-        """The page in mode L or, with `colour`, in L or RGB. Raises DataError with its name."""
+    def open(self) -> Image.Image:
+        """The page in mode L or RGB. Raises DataError with its name."""
         with failures_of(self.name), image_errors():
             if self.page_id:
-                return render_page(self.content, self.number, self.pages, self.page_id, colour)
+                return render_page(self.content, self.number, self.pages, self.page_id)
             is_file = isinstance(self.content, str | bytes)
-            image = self._decode(colour) if is_file else open_image(self.content)
+            image = self._decode() if is_file else open_image(self.content)
             if max(image.size) > MAX_PAGE_SIDE:
                 raise DataError(f"it is longer than the limit of {MAX_PAGE_SIDE:,} pixels")
-            return image if colour or image.mode == "L" else image.convert("L")
+            return image
 
     @contextmanager
     def frame(self) -> Iterator[Image.Image]:
@@ -87,9 +87,8 @@ class PageSource(NamedTuple):
         with open_binary(self.content) as file:
             return file.read()
 
-    def _decode(self, colour: bool) -> Image.Image:
+    def _decode(self) -> Image.Image:
         with self.frame() as frame:
-            frame.draft(None if colour else "L", None)  # a JPEG then decodes faster
             image = open_image(frame)
             if frame.format in JPEG_FORMATS and _is_cut(frame, self.file_bytes()):
                 raise DataError("its picture is cut short")

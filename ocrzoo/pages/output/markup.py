@@ -110,7 +110,7 @@ def _page_image(source: PageSource, kind: str) -> bytes:
             if is_jpeg and kind == "jpeg" and orientation(stored) == 1:
                 stripped, dpi = strip_jpeg(source.file_bytes()), upright_resolution(stored)
                 return with_resolution(stripped, dpi) if dpi else stripped
-    image, file = source.open(colour=True), io.BytesIO()
+    image, file = source.open(), io.BytesIO()
     dpi = upright_resolution(image)
     image = image.convert("1") if is_bilevel else image
     image.save(file, kind, **_COMPRESSION[kind], **({"dpi": dpi} if dpi else {}))

@@ -10,7 +10,7 @@ import numpy as np
 
 BAND = 0.4  # the thickness of the band that a detector draws along a line, over the line's height
 LEAST_HEIGHT = 0.62  # of a line, over the size of its font, even if it is only a dash
-_BASELINE = 0.27  # how far below the middle it lies, over the height
+BASELINE = 0.27  # how far below the middle of a line it lies, over the height
 
 
 class Box(NamedTuple):
@@ -76,7 +76,7 @@ class LineShape(NamedTuple):
         return math.degrees(math.atan2(bottom - top, right - left))
 
     def baseline(self) -> np.ndarray:
-        return self.points + axes(self.angle)[1] * self.height * _BASELINE
+        return self.points + axes(self.angle)[1] * self.height * BASELINE
 
     def outline(self) -> np.ndarray:
         """A polygon around the line, with a small margin."""

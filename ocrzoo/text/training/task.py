@@ -27,12 +27,11 @@ from ocrzoo.text.reader import PixelReader
 from ocrzoo.text.recognizer import Recognizer
 from ocrzoo.text.spec import TextSpec
 from ocrzoo.text.training.contact_sheet import draw_contact_sheet
-from ocrzoo.text.training.corpora.dataset import find_listings
 from ocrzoo.text.training.corpora.files import FileCorpus
 from ocrzoo.text.training.corpora.opening import open_corpus
 from ocrzoo.text.training.ctc_kernel import ctc_gradient
 from ocrzoo.text.training.defaults import TextSettings
-from ocrzoo.text.training.finetune import inherit_weights, with_parent
+from ocrzoo.text.training.finetune import inherit_weights
 from ocrzoo.text.training.losses import ctc_loss, position_loss
 from ocrzoo.text.training.network_plan import NetworkPlan, is_random
 from ocrzoo.text.training.request import TextRequest
@@ -59,10 +58,8 @@ class TextTask(Task):
         self, request: TextRequest, contexts: list[Any], group: WorkerGroup | None = None
     ) -> None:
         self._contexts, self._group, self._ctc = contexts, group, architecture(request.model).ctc
-        listings = find_listings(request)
-        request, self._parent = with_parent(request, listings)
-        self.settings, self.corpus = open_corpus(request, listings, Hardware.of(contexts))
-        settings, corpus = self.settings, self.corpus
+        settings, corpus, self._parent = open_corpus(request, Hardware.of(contexts))
+        self.settings, self.corpus = settings, corpus
         self.source, self.epoch_steps = corpus.source, corpus.epoch_steps
         self.fingerprint, self._plan = corpus.fingerprint, NetworkPlan.of(settings, corpus)
         self._charset = Charset(settings.charset + settings.kept_chars)

@@ -41,7 +41,7 @@ BLACK = Image.new("L", (70, 36))
 
 def opened(pdf, tmp_path):
     pdf.save(tmp_path / "in.pdf")
-    return find_pages(tmp_path / "in.pdf", 1, pytest.fail)[0].open()
+    return find_pages(tmp_path / "in.pdf", 1, pytest.fail)[0].open().convert("L")
 
 
 def in_a_stencil_mask(pdf):

@@ -11,7 +11,7 @@ from PIL import Image
 import ocrzoo
 from ocrzoo.errors import DataError
 from ocrzoo.text.data.discovery import find_labels
-from tests.helpers import draw_text
+from tests.helpers import draw_text, likeness
 
 TEXTS = ['Say "yes", or', "14 roofs", "2024"]
 
@@ -85,8 +85,9 @@ def test_a_box_is_cut_level_whichever_corner_it_begins_at(degrees, tmp_path):
     (tmp_path / "Label.txt").write_text(
         f"a.png\t{json.dumps(boxes[: 1 if abs(degrees) == 90 else 8])}"
     )
-    cut = [sample.image.resize(line.size) for sample in find_labels(tmp_path).samples()]
-    assert min(np.corrcoef(np.ravel(one), np.ravel(line.convert("L")))[0, 1] for one in cut) > 0.7
+    cut = [sample.image for sample in find_labels(tmp_path).samples()]
+    assert {one.text for one in ocrzoo.load("lstm_ctc_print").read(cut)} == {"harbour"}
+    assert min(likeness(one, line) for one in cut) > 0.6
 
 
 @pytest.mark.parametrize(

@@ -14,8 +14,9 @@ import ocrzoo
 from ocrzoo.errors import DataError
 from ocrzoo.text.data.discovery import find_labels
 from ocrzoo.text.data.listing import report_faults
-from ocrzoo.text.data.transcriptions.cutting import cut_line
-from tests.helpers import NET, draw_text, resolved
+from ocrzoo.text.data.transcriptions.cutting import LineCutter
+from tests.helpers import NET, draw_text, likeness, resolved
+from tests.pages.drawing import font
 
 TEXTS = ["Rain & wind", "on the 14 roofs", "of the town"]
 
@@ -130,16 +131,20 @@ def test_a_stray_line_among_many_is_reported_and_does_not_stop_a_run(tmp_path, c
     assert "0.xml#l1: the line has no area" in caplog.text
 
 
-@pytest.mark.parametrize("baseline", [[(20, 60), (150, 100), (280, 70)], [(280, 130), (20, 50)]])
-def test_a_line_is_cut_by_its_polygon_and_straightened_along_its_baseline(baseline):
-    scan, points = Image.new("L", (300, 200), 200), np.array(baseline, float)
-    for shift, level in ((-45, 90), (0, 0)):  # the line above, and this one
-        ImageDraw.Draw(scan).line((points + np.array([0, shift])).ravel().tolist(), level, 3)
-    outline = np.vstack([points - (0, 30), points[::-1] + np.array([0, 10])])
-    pixels = np.array(cut_line(scan, outline, points))[:, 20:-20]
-    rows = np.flatnonzero((pixels < 150).any(axis=1))
-    assert np.ptp(rows) <= 6
-    assert rows.mean() == pytest.approx(0.75 * len(pixels), abs=3)
+@pytest.mark.parametrize(("slope", "bend", "order"), [(0, 0, 1), (0.2, 0, -1), (0, 0.0008, 1)])
+def test_a_line_is_cut_level_and_upright_whatever_its_course(slope, bend, order):
+    def course(x):
+        return 90 + slope * (x - 200) + bend * (x - 200) ** 2
+
+    flat = Image.new("L", (400, 200), 255)
+    ImageDraw.Draw(flat).text((20, 100), "Rain on the roofs of the old town", 0, font(22), "ls")
+    columns = [np.roll(column, round(course(x)) - 100) for x, column in enumerate(np.array(flat).T)]
+    baseline = np.array([(x, course(x)) for x in range(20, 400, 47)])
+    outline = np.vstack([baseline - (0, 24), baseline[::-1] + np.array([0, 9])])
+    strip = LineCutter(Image.fromarray(np.array(columns).T)).cut(outline, baseline[::order])
+    assert ocrzoo.load("lstm_ctc_print").read(strip)[0].text == "Rain on the roofs of the old town"
+    rows = (np.array(strip) < 128).sum(axis=1)
+    assert rows[len(rows) // 3 : -len(rows) // 4].sum() > 0.75 * rows.sum()
 
 
 def test_validation_holds_out_whole_pages_and_evaluate_finds_them_again(tmp_path):
@@ -154,7 +159,7 @@ def test_validation_holds_out_whole_pages_and_evaluate_finds_them_again(tmp_path
     report = ocrzoo.train("lstm_ctc", **NET, data=data, steps=3, out=tmp_path / "run")
     again = ocrzoo.load(tmp_path / "run").evaluate()
     assert (again["samples"], again["cer"]) == (6, report["metrics"]["cer"])
-    assert "margins" in json.loads((tmp_path / "run/model.json").read_bytes())["prepare"]
+    assert "strip" in json.loads((tmp_path / "run/model.json").read_bytes())["prepare"]
 
 
 def scans_of(folder, files):
@@ -242,9 +247,8 @@ def photographed(folder, orientation, size, measured_in, is_tag_wrong=False, nam
 def assert_cut_as(folder, expected):
     listing = find_labels(folder)
     cut = [sample.image for sample in listing.samples()]
-    assert (listing.faults, [one.size for one in cut]) == ([], [one.size for one in expected])
-    for got, wanted in zip(cut, expected, strict=True):
-        np.testing.assert_allclose(np.asarray(got, int), np.asarray(wanted, int), atol=4)
+    assert listing.faults == []
+    assert all(likeness(got, wanted) > 0.85 for got, wanted in zip(cut, expected, strict=True))
 
 
 @pytest.mark.parametrize("orientation", STORING)

@@ -19,6 +19,7 @@ from ocrzoo.text.preprocess.tilt import find_tilt
 from tests.helpers import ROOT, json_lines, resolved
 
 TEXTS = "Total due on Friday: 48.20", "jane.doe@example.org", "The quick brown fox"
+FILLING, AS_STRIPS = (tuple(s for s in STEPS if s != other) for other in ("strip", "margins"))
 load = functools.cache(ocrzoo.load)
 
 
@@ -75,9 +76,11 @@ def test_the_print_model_reads_a_crop_as_people_make_it(change):
 )
 def test_no_part_of_a_short_text_is_taken_for_a_rule_or_another_line(text):
     image = drawn(text, margin=30)
-    crop = prepare_crop(image, STEPS)
-    assert crop.lines == 1
-    assert (np.array(crop.image) < 128).sum() == pytest.approx((np.array(image) < 128).sum(), 0.05)
+    ink = (np.array(image) < 128).sum()
+    for steps in FILLING, AS_STRIPS:
+        crop = prepare_crop(image, steps)
+        assert crop.lines == 1
+        assert (np.array(crop.image) < 128).sum() == pytest.approx(ink, 0.05)
 
 
 @pytest.mark.parametrize("text", ["6", "9", "96", "606", "no", "up"])
@@ -98,7 +101,8 @@ def test_any_pixels_give_an_image(width, height, seed, colour):
     rng = np.random.default_rng(seed)
     pixels = (rng.random((height, width, 3)) < rng.random() ** 2) * rng.integers(256)
     image = Image.fromarray(pixels.astype(np.uint8)).convert(rng.choice(["L", "RGB"]))
-    assert min(prepare_crop(image, STEPS, colour).image.size) > 0
+    for steps in FILLING, AS_STRIPS:
+        assert min(prepare_crop(image, steps, colour).image.size) > 0
 
 
 @pytest.mark.parametrize(
@@ -109,6 +113,14 @@ def test_several_lines_get_a_hint_and_no_confidence(text, cli, tmp_path):
     (found,) = json_lines(cli("predict", "lstm_ctc_print", tmp_path, "--json")[1])
     assert "several lines" in found["hint"]
     assert found["confidence"] < 0.01
+
+
+@pytest.mark.parametrize("text", ["שלום עולם ומלואו", "მადლობა ყველაფრისთვის"])
+def test_another_script_is_marked_as_unknown_with_a_hint_and_no_confidence(text, cli, tmp_path):
+    drawn(text).save(tmp_path / "a.png")
+    (found,) = json_lines(cli("predict", "lstm_ctc_print", tmp_path, "--json")[1])
+    assert (found["text"], found["confidence"]) == ("\N{REPLACEMENT CHARACTER}", 0)
+    assert "another script" in found["hint"]
 
 
 def test_the_confidence_allows_for_the_choice_of_a_turn():
@@ -127,7 +139,9 @@ def test_captchas_and_stored_models_are_only_resized(pictures):
     assert resolved(glyphs=60)[1].preprocess.prepare == ()
     assert resolved(data=pictures)[1].preprocess.prepare == ()
     drawn("a b").save(pictures / "a b_99.png")
-    assert resolved(data=pictures, name_labels=True)[1].preprocess.prepare == STEPS
+    lines = {"data": pictures, "name_labels": True}
+    assert resolved(**lines, pretrained=False)[1].preprocess.prepare == FILLING
+    assert resolved(**lines, init="lstm_ctc_print")[1].preprocess.prepare == AS_STRIPS
     assert resolved(data=pictures, prepare="none")[1].preprocess.prepare == ()
     assert resolved(data=pictures, prepare="tilt,polarity")[0].prepare == ("polarity", "tilt")
 
@@ -135,7 +149,7 @@ def test_captchas_and_stored_models_are_only_resized(pictures):
 @pytest.mark.parametrize("kind", ["onnx", "mxnet"])
 def test_the_example_scripts_prepare_crops_too(kind, tmp_path):
     ocrzoo.export_model("lstm_ctc_print", tmp_path / "export", format=kind)
-    assert json.loads((tmp_path / "export/model.json").read_bytes())["prepare"] == list(STEPS)
+    assert json.loads((tmp_path / "export/model.json").read_bytes())["prepare"] == list(AS_STRIPS)
     paths = [tmp_path / f"{name}.png" for name in SIMPLE]
     for path in paths:
         SIMPLE[path.stem](drawn(TEXTS[0])).save(path)

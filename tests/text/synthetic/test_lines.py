@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from collections import Counter
 from pathlib import Path
 from random import Random
 
@@ -12,11 +13,11 @@ from scipy.ndimage import correlate1d
 
 import ocrzoo
 from ocrzoo.errors import DataError
-from ocrzoo.text.charset import Charset
+from ocrzoo.text.charset import UNKNOWN, Charset
 from ocrzoo.text.decoding.best_path import frames_needed
 from ocrzoo.text.synthetic.lines import degrade
 from ocrzoo.text.synthetic.lines.render import LineRenderer
-from ocrzoo.text.synthetic.lines.text_sampler import TextSampler
+from ocrzoo.text.synthetic.lines.text_sampler import ASCII, TextSampler
 from ocrzoo.text.training.task import TextTask
 from ocrzoo.training.settings.options import make_request
 from ocrzoo.training.task import Shard
@@ -92,6 +93,25 @@ def test_a_word_list_is_dressed_up_within_the_charset(given):
 
     assert all(map(text(None).__contains__, [", ", ". ", "(", "7", "The", "café", "É"]))
     assert set(text(Charset("theofandrivs 0123"))) <= set("theofandrivs 0123")
+
+
+@pytest.mark.parametrize("separator", [" ", "\t", ",", ";"])
+def test_words_are_drawn_as_often_as_their_counts_say(separator, tmp_path):
+    rows = [f"{word}{separator}{count}" for word, count in (("rain", 900), ("snow", 100))]
+    (tmp_path / "counts").write_text("\r\n".join(rows))
+    text = TextSampler([str(tmp_path / "counts")], Charset("rainsow ")).line(Random(0), 9000)
+    assert 4 < text.count("rain") / text.count("snow") < 12
+
+
+def test_a_charset_with_the_unknown_class_also_gets_what_cannot_be_read(given, tmp_path):
+    (tmp_path / "hebrew").write_text("שלום\nעולם\nספר\n", encoding="utf-8")
+    texts, charset = [given["text"], str(tmp_path / "hebrew")], Charset(ASCII + UNKNOWN)
+    renderer, rng = LineRenderer([given["font"]], texts, charset, strips=1), Random(0)
+    labels = Counter(renderer.draw_anything(rng, 6, 48)[1] for _ in range(400))
+    assert 8 < labels[UNKNOWN] < 50
+    assert 2 < labels[""] < 30
+    assert not charset.lacks("".join(labels))
+    assert not any(UNKNOWN in text or not text for _, text in renderer.lines(rng, 60))
 
 
 def test_fonts_of_symbols_in_a_folder_are_left_out(given):

@@ -136,9 +136,9 @@ def test_a_run_shows_three_labels_and_the_pages_that_it_leaves_out(pictures, cap
 def test_a_label_too_long_for_a_gpu_is_refused_by_name(tmp_path):
     Image.new("L", (7000, 32), 255).save(tmp_path / "long.png")
     (tmp_path / "long.txt").write_text("ab" * 320)
-    assert corpus(tmp_path).positions == 640
+    assert corpus(tmp_path, pretrained=False).positions == 640
     with pytest.raises(DataError, match=r"long\.png: the label is over the limit of 639"):
-        corpus(tmp_path, gpus=1)
+        corpus(tmp_path, gpus=1, pretrained=False)
 
 
 def test_hebrew_is_learnt_and_read_in_the_order_of_typing(tmp_path):

@@ -84,8 +84,11 @@ def test_what_cannot_self_train_is_refused(few, tmp_path):
             resolved(**values)
 
 
-@pytest.mark.parametrize(("wrong", "kept"), [((0, 1, 2), 3), ((0, 2, 3), 2)])
-def test_lucky_early_weights_are_not_kept(wrong, kept, few, monkeypatch, tmp_path):
+@pytest.mark.parametrize(
+    ("wrong", "handful", "kept"), [((0, 1, 2), 0, 3), ((0, 2, 3), 0, 2), ((0, 5, 9), 300, 3)]
+)
+def test_lucky_early_weights_are_not_kept(wrong, handful, kept, few, monkeypatch, tmp_path):
+    monkeypatch.setattr("ocrzoo.text.training.task._FEW_CHARACTERS", handful)
     errors = iter(wrong)
     monkeypatch.setattr(TextTask, "validate", lambda *_: {"cer": next(errors) / 12})
     report = ocrzoo.train(**few[0] | {"steps": 3}, val_every=1, out=tmp_path)

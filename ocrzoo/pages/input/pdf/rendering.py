@@ -24,9 +24,7 @@ _XFA = "it is an XFA form, which only Adobe's programs show: print it to a PDF t
 Size = tuple[int, int]
 
 
-def render_page(
-    content: str | bytes, number: int, pages: int, page_id: ObjectId, colour: bool
-) -> Image.Image:
+def render_page(content: str | bytes, number: int, pages: int, page_id: ObjectId) -> Image.Image:
     """Page `number` of so many `pages`, as a viewer shows it. `info` has its resolution."""
     with open_objects(content, all_pages=False) as document:
         page_object = document.get_object(page_id)
@@ -43,21 +41,17 @@ def render_page(
         is_annotated, unit = bool(as_list(page_object.get("/Annots"))), _unit(page_object)
     with open_page(content, number, pages) as page:
         scale = _scale(page, finest, is_annotated, unit)
-        image = render(page, scale, colour)
+        image = render(page, scale)
     image.info["dpi"] = (scale * _POINTS / unit,) * 2
     return image
 
 
-def render(
-    page: pdfium.PdfPage, scale: float, colour: bool, annotations: bool = True
-) -> Image.Image:
+def render(page: pdfium.PdfPage, scale: float, annotations: bool = True) -> Image.Image:
     """`scale` is in pixels for each unit of the page. Annotations are comments and fields."""
     scale *= 1 - 1e-5  # the library rounds sizes up, and one pixel too many would blur a scan
-    bitmap = page.render(
-        scale, grayscale=not colour, draw_annots=annotations, may_draw_forms=annotations
-    )
+    bitmap = page.render(scale, draw_annots=annotations, may_draw_forms=annotations)
     image: Image.Image = bitmap.to_pil()
-    return image.convert("RGB" if colour else "L")
+    return image.convert("RGB")
 
 
 def placed_parts(page: pdfium.PdfPage) -> Iterator[tuple[pdfium.PdfObject, pdfium.PdfMatrix]]:

@@ -98,7 +98,7 @@ def _as_stored(source: PageSource, stored: Image.Image) -> Picture | None:
 
 def _recompressed(source: PageSource, stored: Image.Image) -> Picture:
     """A lossless image stays lossless. Any other gets the best coding that is about as small."""
-    image = _in_fewest_channels(source.open(colour=True))
+    image = _in_fewest_channels(source.open())
     size = _lossy_size(source, stored)
     for picture in _lossy_pictures(image, _MAX_GROWTH * size) if size else ():
         with Image.open(io.BytesIO(picture.data)) as decoded:

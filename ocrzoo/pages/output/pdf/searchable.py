@@ -201,7 +201,7 @@ def _replace_by_its_picture(original: pikepdf.Pdf, source: PageSource) -> None:
     )
     size = source.open().size
     with open_page(source.content, source.number, source.pages) as shown:
-        image = render(shown, size[0] / shown.get_width(), colour=True, annotations=False)
+        image = render(shown, size[0] / shown.get_width(), annotations=False)
         across, down, corner = to_the_page(shown, (1, 1))
     target = original.pages[source.number - 1].obj
     lossless_picture(image).draw(original, target, [*across, *-down, *(corner + down)])

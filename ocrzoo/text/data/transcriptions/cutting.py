@@ -5,8 +5,10 @@ from PIL import Image
 
 from ocrzoo.errors import DataError
 from ocrzoo.text.data.transcriptions.measure import measure_line
-from ocrzoo.text.preprocess.geometry import LineShape
+from ocrzoo.text.preprocess.geometry import BASELINE, LineShape, axes
 from ocrzoo.text.preprocess.strips import StripCutter
+
+_STRONG_CURVE = 0.9  # line heights, between the highest and the lowest point of a baseline
 
 
 class LineCutter:
@@ -25,4 +27,14 @@ class LineCutter:
         if not parts:
             raise DataError("the line has no area, or lies outside its image")
         points = np.concatenate([part.points for part in parts])
-        return self._strips.cut(LineShape(points, parts[0].height)).image
+        shape = LineShape(points, parts[0].height)
+        return self._strips.cut(_along_a_curve(shape, baseline) or shape).image
+
+
+def _along_a_curve(measured: LineShape, baseline: np.ndarray) -> LineShape | None:
+    """A strong curve is followed by its baseline, since the measure of the ink smooths it."""
+    along, down = axes(measured.angle)
+    if len(baseline) < 3 or np.ptp(baseline @ down) < _STRONG_CURVE * measured.height:
+        return None
+    points = baseline[(baseline @ along).argsort()] - down * BASELINE * measured.height
+    return measured._replace(points=points)

@@ -5,11 +5,12 @@ from typing import Any
 
 from ocrzoo.errors import SettingsError
 from ocrzoo.registry.architectures import architecture
+from ocrzoo.store.folder import ModelFolder
 from ocrzoo.text.charset import Charset
 from ocrzoo.text.data.listing import Listing
 from ocrzoo.text.training.corpora.captchas import CaptchaCorpus
 from ocrzoo.text.training.corpora.corpus import Corpus
-from ocrzoo.text.training.corpora.dataset import Dataset
+from ocrzoo.text.training.corpora.dataset import Dataset, find_listings
 from ocrzoo.text.training.corpora.files import FileCorpus
 from ocrzoo.text.training.defaults import (
     LINE_SIZE,
@@ -18,15 +19,24 @@ from ocrzoo.text.training.defaults import (
     preparation,
     resolve,
 )
+from ocrzoo.text.training.finetune import with_parent
 from ocrzoo.text.training.request import TextRequest
 from ocrzoo.training.settings.resolved import Hardware
 
 
 def open_corpus(
+    request: TextRequest, hardware: Hardware
+) -> tuple[TextSettings, Corpus, ModelFolder | None]:
+    """The request's resolved settings, its data, and the model that it starts from, if any."""
+    _refuse_contradictions(request)
+    listings = find_listings(request)
+    request, parent = with_parent(request, listings)
+    return *_open(request, listings, hardware), parent
+
+
+def _open(
     request: TextRequest, listings: list[Listing], hardware: Hardware
 ) -> tuple[TextSettings, Corpus]:
-    """Open the data of `find_listings`, and resolve the request's settings for them."""
-    _refuse_contradictions(request)
     if request.generator == "lines" or request.rehearse:
         return _open_lines(request, listings, hardware)
     if request.data is not None:

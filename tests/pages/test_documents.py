@@ -1,0 +1,123 @@
+"""Text that is easy to lose: other alphabets, single digits, other directions, other scripts."""
+
+import pytest
+from PIL import Image, ImageDraw, ImageFilter, ImageOps
+
+from tests.helpers import json_lines
+from tests.pages.drawing import FIRST, SECOND, column, draw, font, letter
+
+ONE, TWO = "\n".join(FIRST), "\n".join(SECOND)
+HEBREW = ["הנמל היה שקט כאשר הסירות", "הראשונות נכנסו והאנשים החלו", "לשאת את הסלים אל השוק"]
+INVOICE = [
+    ("No", "Article", "Qty", "Price"),
+    *((str(n), "Anchor chain", str(n * 7 % 10), f"{n * 9}.50") for n in range(1, 11)),
+]
+
+
+def read(reader, image):
+    (page,) = reader.read(image)
+    return page
+
+
+def table(rows, ruled=False, size=(900, 520)):
+    """The first two columns begin at their rules, and the others end at theirs."""
+    image, edges = Image.new("L", size, 255), (40, 130, 480, 640, 860)
+    pen, sans = ImageDraw.Draw(image), font(26, "DejaVuSans")
+    for row, cells in enumerate(rows):
+        for number, cell in enumerate(cells):
+            x, anchor = (edges[number] + 6, "ls") if number < 2 else (edges[number + 1] - 6, "rs")
+            pen.text((x, 68 + 38 * row), cell, 0, sans, anchor)
+            if ruled:
+                box = edges[number], 40 + 38 * row, edges[number + 1], 78 + 38 * row
+                pen.rectangle(box, outline=0)
+    return image
+
+
+@pytest.mark.parametrize(
+    "lines",
+    [
+        ["Proszę zapłacić należność w terminie.", "Příští loď odjíždí ve čtvrtek večer."],
+        ["Bugün limanda ağır bir yük taşındı.", "Az őrség délután érkezik a kikötőbe."],
+        ["В гавани было тихо, когда пришли", "первые лодки с утренним уловом."],
+        ["Το λιμάνι ήταν ήσυχο όταν ήρθαν", "οι πρώτες βάρκες με τα ψάρια."],
+        ["“It’s 20 € or £17,” she said — twice.", "Die Kiste wiegt 12 ± 2 kg, also ≤ 15."],
+    ],
+)
+def test_europes_print_is_read_as_it_stands_without_a_flag(reader, lines):
+    page = read(reader, letter(lines))
+    assert (page.text.splitlines(), page.warnings) == (lines, ())
+
+
+@pytest.mark.parametrize("ruled", [False, True])
+def test_every_cell_of_an_invoice_is_read_and_no_rule_is(reader, ruled):
+    assert read(reader, table(INVOICE, ruled)).text.splitlines() == list(map(" ".join, INVOICE))
+
+
+@pytest.mark.parametrize("number", ["1", "7", "iv", "12"])
+def test_the_number_of_a_page_is_read(reader, number):
+    page = draw([*column(FIRST), (340, 420, number, 26)], (700, 500))
+    assert read(reader, page).text == f"{ONE}\n{number}"
+
+
+@pytest.mark.parametrize("angle", [90, 180, 270])
+def test_text_in_another_direction_is_read_after_the_rest(reader, angle):
+    page = draw(column(FIRST * 2), (700, 1100))
+    page.paste(letter(SECOND).rotate(angle, expand=True), (0, 390))
+    found = read(reader, page)
+    assert (found.text, found.angle) == (f"{ONE}\n{ONE}\n{TWO}", pytest.approx(0, abs=0.5))
+
+
+def test_a_sideways_table_keeps_its_rows(reader):
+    page = draw(column(FIRST * 3), (700, 1500))
+    page.paste(table(INVOICE[:6]).rotate(90, expand=True), (0, 560))
+    assert read(reader, page).text.splitlines()[12:] == list(map(" ".join, INVOICE[:6]))
+
+
+def test_another_script_is_reported_with_its_place_and_is_not_invented(cli, tmp_path):
+    page = draw(column(FIRST), (700, 520))
+    for row, line in enumerate(HEBREW):
+        ImageDraw.Draw(page).text((60, 320 + 36 * row), line, 0, font(26, "DejaVuSans"))
+    page.save(tmp_path / "a.png")
+    status, out, err = cli("read", tmp_path / "a.png", "--json")
+    (found,) = json_lines(out)
+    (warning,) = found["warnings"]
+    assert (status, found["text"], warning["code"]) == (0, ONE, "unknown_script")
+    assert warning["box"][1::2] == pytest.approx([322, 424], abs=12)
+    assert f"a.png: {warning['message']}" in err
+
+
+def test_a_line_that_cannot_be_read_is_reported(reader, monkeypatch):
+    """The detector finds the lines, and then one is blotted out."""
+    shapes, page = reader.detector.detect(letter()), letter()
+    monkeypatch.setattr(type(reader.detector), "find", lambda *_: shapes)
+    blot = ImageOps.flip(page.crop((50, 131, 620, 168)).filter(ImageFilter.MinFilter(7)))
+    page.paste(blot, (50, 131))
+    found = read(reader, page)
+    assert found.text.splitlines() == [*FIRST[:2], FIRST[3]]
+    assert [one.box.top < 150 < one.box.bottom for one in found.warnings] == [True]
+
+
+def test_a_blank_page_through_which_the_other_side_shows_has_no_text(reader):
+    behind = ImageOps.mirror(draw(column(FIRST * 3), (700, 560), ink=205, paper=235))
+    page = read(reader, behind.filter(ImageFilter.GaussianBlur(1)))
+    assert (page.text, page.warnings) == ("", ())
+
+
+def test_red_on_green_of_equal_brightness_is_read_beside_black_text(reader):
+    page = draw(column(FIRST), (700, 620)).convert("RGB")
+    panel = ImageOps.colorize(letter(SECOND), "#f00", "#008200")
+    assert len(set(panel.convert("L").getextrema())) <= 2
+    page.paste(panel, (0, 260))
+    assert read(reader, page).text == f"{ONE}\n{TWO}"
+
+
+def test_a_drop_cap_begins_its_word(reader):
+    placed = [(60, 48, "T", 92), (126, 60, FIRST[0][1:], 26), (126, 96, FIRST[1], 26)]
+    assert read(reader, draw([*placed, *column(FIRST[2:], y=132)])).text == ONE
+
+
+def test_the_letter_that_a_typewriter_has_for_one_is_read_as_the_digit(reader):
+    page = Image.new("L", (700, 200), 255)
+    for row, line in enumerate(["The ship left the harbour", "on May 1, l985 at noon."]):
+        ImageDraw.Draw(page).text((60, 60 + 40 * row), line, 0, font(26, "cmtt10"))
+    assert "May 1, 1985" in read(reader, page).text
