@@ -23,6 +23,7 @@ from ocrzoo.errors import StoreError
 PREFIX = ".ocrzoo-draft-"
 _LOCK, _CLAIMS, _FILES = "lock", "claims.json", "files"
 _TRIES, _LONGEST_WAIT = 8, 0.05  # seconds
+_TIME_TO_LOCK = 0.2  # seconds, between making a folder and locking it
 _STOP_SIGNALS = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name)]
 
 _in_use: dict[Path, int] = {}  # the process that made each folder, which alone may delete it
@@ -84,6 +85,16 @@ def _live_claims(folder: Path) -> list[str]:
             return names
         _remove(folder)
     return []
+
+
+def remove_leftovers(parent: Path) -> None:
+    """Remove the drafts of killed runs, also of one that had not yet claimed anything."""
+    for folder in parent.glob(PREFIX + "*"):
+        with suppress(OSError, NotImplementedError):  # another run holds it, or it cannot be asked
+            if not folder.is_symlink() and time.time() - folder.stat().st_mtime > _TIME_TO_LOCK:
+                with FileLock(folder / _LOCK, timeout=0):
+                    pass
+                _remove(folder)
 
 
 def _remove(folder: Path) -> None:

@@ -58,12 +58,12 @@ def claim(
         SettingsError: A target is an input, or another file that must stay.
         StoreError: Another run has claimed a target, or its folder cannot be written to.
     """
-    protected = set(map(_identity, inputs)) - {None}
+    protected = set(map(identity, inputs)) - {None}
 
     def check(path: Path) -> None:
         if not os.path.lexists(path):
             return
-        if _identity(path) in protected:
+        if identity(path) in protected:
             raise SettingsError(f"{path} is one of the files to read: choose another {flag}")
         if not path.is_file():
             raise SettingsError(f"{path} is in the way, and is not a file: choose another {flag}")
@@ -110,7 +110,7 @@ def has_mark(mark: bytes, path: Path) -> bool:
         return mark in file.read(1024)
 
 
-def _identity(path: PathLike) -> tuple[int, int] | None:
+def identity(path: PathLike) -> tuple[int, int] | None:
     """The same for all names of a file and links to it; None if there is no such file."""
     try:
         status = os.stat(path)

@@ -1,12 +1,18 @@
-"""What is read from a page: its lines in reading order, and their words."""
+"""What is read from a page: its blocks and lines in reading order, and their words."""
 
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from itertools import groupby
-from typing import Any
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
+from ocrzoo.pages import markdown as md
 from ocrzoo.text.preprocess.geometry import Box, LineShape, axes
+
+TRUSTED = 0.9  # a page with less confidence needs a look, and so does a word
 
 
 @dataclass(frozen=True)
@@ -35,25 +41,151 @@ class Line:
 
     Attributes:
         words: Its words, in reading order.
-        block: The number of its paragraph, heading or table on the page, from 0.
-        parts: The lines that the detector found for it, from left to right: one for each cell.
+        parts: The place of each run of words that it was put together from, such as cells.
+        source: "pdf" for text that a PDF has, and "ocr" for text that was read from the picture.
+        boldness: How heavy its type is. Only the ratio to other lines of its page has a meaning.
     """
 
     text: str
     confidence: float
     box: Box
     words: tuple[Word, ...]
-    block: int
     parts: tuple[LineShape, ...] = field(repr=False, compare=False)
+    source: Literal["ocr", "pdf"] = "ocr"
+    boldness: float = field(default=1.0, repr=False, compare=False)
+
+    @classmethod
+    def joined(cls, lines: Sequence[Line]) -> Line:
+        """These lines as one, in this order."""
+        if len(lines) == 1:
+            return lines[0]
+        return cls(
+            " ".join(line.text for line in lines),
+            math.prod(line.confidence for line in lines),
+            Box.around(line.box for line in lines),
+            tuple(word for line in lines for word in line.words),
+            tuple(part for line in lines for part in line.parts),
+            "pdf" if all(line.source == "pdf" for line in lines) else "ocr",
+            max(lines, key=lambda line: len(line.text)).boldness,
+        )
+
+    def with_only(self, words: Sequence[Word]) -> Line:
+        """The line of some of its words, which stand next to each other."""
+        shape = _through([word.shape for word in words])
+        return replace(
+            self,
+            text=" ".join(word.text for word in words),
+            confidence=max(self.confidence, math.prod(word.confidence for word in words)),
+            box=Box.around(word.box for word in words),
+            words=tuple(words),
+            parts=(shape._replace(points=shape.points[[0, -1]]),),
+        )
 
     @property
     def shape(self) -> LineShape:
-        height = max(self.parts, key=lambda part: part.length).height
-        return LineShape(np.concatenate([part.points for part in self.parts]), height)
+        return self.parts[0] if len(self.parts) == 1 else _through(self.parts)
 
     def to_json(self) -> dict[str, Any]:
         fields = {"text": self.text, "confidence": round(self.confidence, 6), "box": list(self.box)}
-        return {**fields, "words": [word.to_json() for word in self.words]}
+        return {**fields, "source": self.source, "words": [word.to_json() for word in self.words]}
+
+    def moved(self, move: Move) -> Line:
+        words = (replace(w, box=move.box(w.box), shape=move.shape(w.shape)) for w in self.words)
+        parts = tuple(map(move.shape, self.parts))
+        return replace(self, box=move.box(self.box), words=tuple(words), parts=parts)
+
+
+def _through(shapes: Sequence[LineShape]) -> LineShape:
+    longest = max(shapes, key=lambda shape: shape.length)
+    along = axes(longest.angle)[0]
+    in_order = sorted(shapes, key=lambda shape: shape.points[0] @ along)
+    return longest._replace(points=np.concatenate([shape.points for shape in in_order]))
+
+
+class Move(NamedTuple):
+    """From one image's pixels to those of another, of the width and height `size`."""
+
+    size: tuple[int, int]
+    scale: tuple[float, float] = (1.0, 1.0)
+    shift: tuple[float, float] = (0.0, 0.0)
+
+    def box(self, box: Box) -> Box:
+        return Box.within((np.tile(self.scale, 2) * box + np.tile(self.shift, 2))[None], self.size)[
+            0
+        ]
+
+    def shape(self, shape: LineShape) -> LineShape:
+        height = shape.height * float(np.hypot(*axes(shape.angle)[1] * self.scale))
+        return shape._replace(points=shape.points * self.scale + self.shift, height=height)
+
+
+@dataclass(frozen=True)
+class Cell:
+    """One cell of a table. An empty one has no text.
+
+    Attributes:
+        row: Its first row, from 0.
+        column: Its first column, from 0.
+        rows: The number of rows that it spans.
+        columns: The number of columns that it spans.
+    """
+
+    row: int
+    column: int
+    rows: int
+    columns: int
+    text: str
+    box: Box
+
+    def to_json(self) -> dict[str, Any]:
+        return {**vars(self), "box": list(self.box)}
+
+
+@dataclass(frozen=True)
+class Block:
+    """A paragraph, a heading or a table.
+
+    Attributes:
+        kind: "text", "heading" or "table".
+        lines: Its lines in reading order. A table has one for each row.
+        cells: Those of a table, row by row.
+        printed_lines: Its lines as they stand on the page. Those of a table lie within its cells.
+    """
+
+    kind: Literal["text", "heading", "table"]
+    lines: tuple[Line, ...] = field(repr=False)
+    printed_lines: tuple[Line, ...] = field(repr=False, compare=False)
+    cells: tuple[Cell, ...] = field(default=(), repr=False)
+
+    @property
+    def box(self) -> Box:
+        return Box.around([*(line.box for line in self.lines), *(cell.box for cell in self.cells)])
+
+    @property
+    def text(self) -> str:
+        """The lines, joined by line breaks."""
+        return "\n".join(line.text for line in self.lines)
+
+    @property
+    def rows(self) -> list[list[str]]:
+        """The text of a table's cells. One that spans several has its text in the first."""
+        width = max((cell.column + cell.columns for cell in self.cells), default=0)
+        height = max((cell.row + cell.rows for cell in self.cells), default=0)
+        rows = [[""] * width for _ in range(height)]
+        for cell in self.cells:
+            rows[cell.row][cell.column] = cell.text
+        return rows
+
+    def to_json(self) -> dict[str, Any]:
+        cells = {"cells": [cell.to_json() for cell in self.cells]} if self.cells else {}
+        return {"kind": self.kind, "box": list(self.box), "text": self.text, **cells}
+
+    def moved(self, move: Move) -> Block:
+        lines, printed = (
+            tuple(line.moved(move) for line in some) for some in (self.lines, self.printed_lines)
+        )
+        cells = tuple(replace(cell, box=move.box(cell.box)) for cell in self.cells)
+        return Block(self.kind, lines, printed, cells)
 
 
 @dataclass(frozen=True)
@@ -65,14 +197,28 @@ class PageWarning:
             whatever else looks like text and could not be read.
         message: The same in a sentence.
         box: Where it is, as for `Word`.
+        words: About how many words it holds.
     """
 
     code: str
     message: str
     box: Box
+    words: float = field(default=0.0, repr=False)
 
     def to_json(self) -> dict[str, Any]:
         return {"code": self.code, "message": self.message, "box": list(self.box)}
+
+    def moved(self, move: Move) -> PageWarning:
+        return replace(self, box=move.box(self.box))
+
+
+class OwnText(NamedTuple):
+    """What a PDF's page has as text of its own, as far as a searchable copy must know."""
+
+    shown: tuple[LineShape, ...] = ()  # the lines that can be seen, and say what they show
+    hidden: tuple[LineShape, ...] = ()  # as are those of an earlier OCR
+    is_covered: bool = False  # whether hidden text is drawn as if it were visible
+    is_garbled: bool = False  # whether some visible text does not say what it shows
 
 
 @dataclass(frozen=True)
@@ -84,7 +230,7 @@ class Page:
         page: Its number in that file, from 1.
         width: Its width in pixels. For a PDF, these are the pixels that it was rendered at.
         height: Its height in pixels.
-        lines: Its lines, in reading order.
+        blocks: Its headings, paragraphs and tables, in reading order.
         angle: The direction of its text in degrees, clockwise from level.
         warnings: What was seen and not read. An ordinary page has none.
     """
@@ -93,9 +239,19 @@ class Page:
     page: int
     width: int
     height: int
-    lines: tuple[Line, ...] = field(repr=False)
+    blocks: tuple[Block, ...] = field(repr=False)
     angle: float = 0.0
     warnings: tuple[PageWarning, ...] = ()
+    own_text: OwnText = field(default_factory=OwnText, repr=False, compare=False)
+
+    @property
+    def lines(self) -> tuple[Line, ...]:
+        """The lines of all blocks."""
+        return tuple(line for block in self.blocks for line in block.lines)
+
+    @property
+    def tables(self) -> tuple[Block, ...]:
+        return tuple(block for block in self.blocks if block.kind == "table")
 
     @property
     def text(self) -> str:
@@ -103,34 +259,45 @@ class Page:
         return "\n".join(line.text for line in self.lines)
 
     @property
-    def blocks(self) -> list[list[Line]]:
-        return [list(lines) for _, lines in groupby(self.lines, lambda line: line.block)]
+    def markdown(self) -> str:
+        """Its blocks in Markdown. Words that are broken at the ends of lines are joined."""
+        compounds = md.compounds_in(self.text)
 
-    def resized(self, size: tuple[int, int]) -> "Page":
+        def as_markdown(block: Block) -> str:
+            if block.kind == "table":
+                return md.table(block.rows)
+            text = md.joined([line.text for line in block.lines], compounds)
+            return md.heading(text) if block.kind == "heading" else md.paragraph(text)
+
+        return "\n".join(as_markdown(block) + "\n" for block in self.blocks)
+
+    @property
+    def confidence(self) -> float:
+        """The estimated share of its words that are right. Those that were not read are wrong."""
+        confidences = [word.confidence for line in self.lines for word in line.words]
+        count = len(confidences) + sum(warning.words for warning in self.warnings)
+        return sum(confidences) / count if count else 1.0
+
+    @property
+    def needs_a_look(self) -> bool:
+        """Whether it has a warning, or a confidence below 0.9."""
+        return bool(self.warnings) or self.confidence < TRUSTED
+
+    def resized(self, size: tuple[int, int]) -> Page:
         """The same text, with its places on an image of another width and height."""
-        scale = np.divide(size, (self.width, self.height))
-
-        def new_box(box: Box) -> Box:
-            return Box.within(np.tile(scale, 2)[None] * box, size)[0]
-
-        def new_shape(shape: LineShape) -> LineShape:
-            height = shape.height * float(np.hypot(*axes(shape.angle)[1] * scale))
-            return shape._replace(points=shape.points * scale, height=height)
-
-        def new_word(word: Word) -> Word:
-            return replace(word, box=new_box(word.box), shape=new_shape(word.shape))
-
-        def new_line(line: Line) -> Line:
-            words, parts = tuple(map(new_word, line.words)), tuple(map(new_shape, line.parts))
-            return replace(line, box=new_box(line.box), words=words, parts=parts)
-
-        lines = tuple(map(new_line, self.lines))
-        warnings = tuple(replace(one, box=new_box(one.box)) for one in self.warnings)
-        return replace(self, width=size[0], height=size[1], lines=lines, warnings=warnings)
+        move = Move(size, (size[0] / self.width, size[1] / self.height))
+        blocks = tuple(block.moved(move) for block in self.blocks)
+        warnings = tuple(warning.moved(move) for warning in self.warnings)
+        return replace(self, width=size[0], height=size[1], blocks=blocks, warnings=warnings)
 
     def to_json(self) -> dict[str, Any]:
         """What `ocrzoo read --json` prints for the page."""
         keys = "path", "page", "width", "height", "angle", "text"
         fields = {key: getattr(self, key) for key in keys}
-        lines = [line.to_json() for line in self.lines]
-        return {**fields, "lines": lines, "warnings": [one.to_json() for one in self.warnings]}
+        lists: dict[str, Sequence[Any]] = {
+            "warnings": self.warnings,
+            "lines": self.lines,
+            "blocks": self.blocks,
+        }
+        fields["confidence"] = round(self.confidence, 6)
+        return fields | {key: [one.to_json() for one in some] for key, some in lists.items()}

@@ -5,36 +5,31 @@ import functools
 import importlib.util
 import math
 import os
-from collections.abc import Iterator, Sequence
-from concurrent.futures import BrokenExecutor
+from collections.abc import Generator, Iterable, Iterator
+from itertools import chain, islice
 from typing import Any, TypeVar
 
 from PIL import Image
 
 from ocrzoo.backend.types import Context
 from ocrzoo.errors import DataError, SettingsError, failures_of
-from ocrzoo.limits import MAX_PAGE_LINES
 from ocrzoo.pages.detection.detector import LineDetector
 from ocrzoo.pages.input.fax import with_square_pixels
 from ocrzoo.pages.input.grey import grey_page
 from ocrzoo.pages.input.sources import OnError, PageSource, Selection, find_pages
-from ocrzoo.pages.layout.order import reading_order
-from ocrzoo.pages.page import Line, Page
-from ocrzoo.pages.recognition.drop_caps import with_drop_caps
-from ocrzoo.pages.recognition.facing_page import split_off_facing_page
-from ocrzoo.pages.recognition.lines import ReadLine, place_words, read_lines
-from ocrzoo.pages.recognition.sifting import sift
-from ocrzoo.pages.recognition.split_and_merge import split_and_merge
-from ocrzoo.pages.recognition.turning import with_right_side_up
+from ocrzoo.pages.layout.blocks import Sheet, find_blocks
+from ocrzoo.pages.layout.facing_page import split_off_facing_page
+from ocrzoo.pages.page import Line, Move, Page, PageWarning
+from ocrzoo.pages.processes import read_in_processes
+from ocrzoo.pages.recognition.pdf_pages import take_apart
+from ocrzoo.pages.recognition.picture import read_picture
 from ocrzoo.store.exported import context_for
-from ocrzoo.store.folder import ModelFolder
+from ocrzoo.store.folder import DESCRIPTION, ModelFolder
 from ocrzoo.store.zoo import HOME, ONNX_HOME
 from ocrzoo.system.machine import default_threads
-from ocrzoo.system.parallel import ignore_ctrl_c, ordered_map
-from ocrzoo.text.decoding.alphabets import in_one_alphabet, main_alphabet
-from ocrzoo.text.decoding.direction import logical_order
-from ocrzoo.text.preprocess.geometry import Box, by_direction, main_angle
-from ocrzoo.text.preprocess.strips import StripCutter
+from ocrzoo.system.parallel import ordered_map
+from ocrzoo.text.preprocess.geometry import by_direction, main_angle
+from ocrzoo.text.preprocess.images import image_errors
 from ocrzoo.text.recognizer import Recognizer
 
 MODEL, DETECTOR = "lstm_ctc_print", "line_detector_print"
@@ -46,6 +41,8 @@ Model = TypeVar("Model")
 class PageReader:
     """Reads images of pages, TIFFs and PDFs. Several threads may share it.
 
+    It can be pickled. Another machine then needs models of your own at the same paths.
+
     Args:
         model: The recogniser of lines: a pretrained name, a model folder, an export, or what
             `ocrzoo.load` gave for one.
@@ -53,6 +50,7 @@ class PageReader:
         ctx: The device to run on, as for `ocrzoo.load`. By default the pretrained models run on
             ONNX Runtime, if it is installed.
         threads: How many pages are read at once; by default one for each core, up to 8.
+        redo: Whether to read the picture of a PDF's page even where it has text of its own.
 
     Raises:
         SettingsError: A model is of the wrong kind.
@@ -65,13 +63,21 @@ class PageReader:
         detector: str | os.PathLike[str] | LineDetector = DETECTOR,
         ctx: Context = None,
         threads: int | None = None,
+        redo: bool = False,
     ) -> None:
+        self._given, self.redo = (ctx, threads), redo
         ctx = context_for(ctx)
         self.recognizer = _load(model, Recognizer, ctx, "a reader of lines")
         self.detector = _load(detector, LineDetector, ctx, "a line detector")
         if not self.recognizer.ctc:
             raise SettingsError("pages need a model with CTC, which reads lines of any length")
         self.threads = threads or default_threads()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """The networks stay behind, and are loaded again from their folders."""
+        if len(self.folders) < 2:
+            raise SettingsError("a PageReader can be pickled only if its models come from folders")
+        return _unpickled, (*map(_name, self.folders), *self._given, self.redo)
 
     def read(
         self, files: Any, pages: Selection = None, on_error: OnError | None = None
@@ -122,30 +128,25 @@ class PageReader:
         """Those that the recogniser and the detector came from."""
         return [model.folder for model in (self.recognizer, self.detector) if model.folder]
 
-    def read_sources(self, sources: Sequence[PageSource]) -> Iterator[Page | DataError]:
+    def read_sources(
+        self, sources: Iterable[PageSource]
+    ) -> Generator[Page | DataError, None, None]:
         """For each of these pages, what was read from it or why it failed."""
-        workers = min(self.threads, len(sources))
-        paths = [str(folder.path.absolute()) for folder in self.folders if folder.export == "onnx"]
-        if len(paths) < 2 or workers < 2 or len(sources) < _MIN_PAGES_PER_PROCESS * min(workers, 3):
+        rest = iter(sources)
+        first = list(islice(rest, _MIN_PAGES_PER_PROCESS * self.threads))
+        workers, rest = min(self.threads, len(first)), chain(first, rest)
+        is_exported = [folder.export for folder in self.folders] == ["onnx", "onnx"]
+        if is_exported and workers > 1 and len(first) >= _MIN_PAGES_PER_PROCESS * min(workers, 3):
+            yield from read_in_processes(self.read_source, rest, workers)
+        else:
             read = functools.partial(self.read_source, threads=self.threads // max(1, workers))
-            yield from ordered_map(read, sources, workers)
-            return
-        done = 0
-        while done < len(sources):
-            try:
-                for result in _read_in_processes(paths, sources[done:], workers):
-                    done += 1
-                    yield result
-            except BrokenExecutor:  # any of the pages that were being read may have caused it
-                for source in sources[done : done + workers]:
-                    done += 1
-                    yield _read_alone(paths, source)
+            yield from ordered_map(read, rest, workers)
 
     def read_source(self, source: PageSource, threads: int = 1) -> Page | DataError:
         try:
-            image = source.open()
+            image = None if source.is_pdf else source.open()
             with failures_of(source.name):
-                page = self.read_image(image, threads)
+                page = self.read_image(image, threads) if image else self._pdf_page(source, threads)
         except DataError as error:
             return DataError(str(error))  # without the traceback, which would hold the pixels
         return dataclasses.replace(page, path=source.path, page=source.number)
@@ -153,59 +154,56 @@ class PageReader:
     def read_image(self, image: Image.Image, threads: int = 1) -> Page:
         """Read an image of mode L or RGB."""
         reader = dataclasses.replace(self.recognizer, threads=threads)
-        if square := with_square_pixels(image):
-            return self._page(reader, square).resized(image.size)
-        return self._page(reader, image)
+        square = with_square_pixels(image) or image
+        grey = grey_page(square)
+        lines, warnings = read_picture(self.detector, reader, square, grey)
+        page = self._page(lines, warnings, Sheet(square.size, grey))
+        return page if square is image else page.resized(image.size)
 
-    def _page(self, reader: Recognizer, image: Image.Image) -> Page:
-        lines, warnings = sift(self._lines(reader, image), image.size)
-        lines = with_drop_caps(lines)
-        if reader.reads_any_print:
-            alphabet = main_alphabet("".join(line.alignment.text for line in lines))
-            lines = [_respelt(line, alphabet) for line in lines]
-        parts = split_off_facing_page(lines, image.size)
-        blocks = [
-            [[part[number] for number in row] for row in block]
-            for part in parts
-            for block in reading_order([line.shape for line in part], reader.right_to_left)
-        ]
-        rows = [self._row(row, n, image.size) for n, block in enumerate(blocks) for row in block]
+    def _pdf_page(self, source: PageSource, threads: int) -> Page:
+        reader = dataclasses.replace(self.recognizer, threads=threads)
+        with image_errors(), source.shown() as shown:
+            pdf = take_apart(shown, reader, self.redo)
+        lines, warnings, rules = list(pdf.lines), list[PageWarning](), pdf.rules
+        for picture, corner in pdf.pictures:
+            grey, move = grey_page(picture), Move(pdf.size, shift=corner)
+            found, lost = read_picture(self.detector, reader, picture, grey, math.prod(pdf.size))
+            if pdf.lines:  # the weight of type is measured differently in a picture
+                found = [dataclasses.replace(line.moved(move), boldness=1.0) for line in found]
+            lines += found
+            warnings += [warning.moved(move) for warning in lost]
+            rules = rules or grey
+        assert rules
+        page = self._page(lines, warnings, Sheet(pdf.size, rules))
+        return dataclasses.replace(page, own_text=pdf.own_text)
+
+    def _page(self, lines: list[Line], warnings: list[PageWarning], sheet: Sheet) -> Page:
+        parts = split_off_facing_page(lines, sheet.size)
+        from_right = self.recognizer.right_to_left
+        blocks = tuple(block for part in parts for block in find_blocks(part, sheet, from_right))
         shapes = [line.shape for line in parts[0]]
         angle = main_angle([shapes[n] for group in by_direction(shapes)[:1] for n in group])
         angle = round((angle + 135) % 360 - 135, 1) + 0.0
-        return Page("", 1, *image.size, tuple(rows), angle, tuple(warnings))
-
-    def _lines(self, reader: Recognizer, image: Image.Image) -> list[ReadLine]:
-        """Find the lines, and read each the right way up."""
-        grey = grey_page(image)
-        shapes = self.detector.find(grey)
-        if len(shapes) > MAX_PAGE_LINES:
-            raise DataError(f"it has more than the limit of {MAX_PAGE_LINES:,} lines")
-        page = StripCutter(grey if reader.preprocess.channels == 1 else image)
-        read, lines = functools.partial(read_lines, reader, page), []
-        for group in by_direction(shapes):
-            mended = split_and_merge(grey, [shapes[number] for number in group])
-            lines += with_right_side_up(read(mended), read)
-        return lines
-
-    def _row(self, cells: list[ReadLine], block: int, size: tuple[int, int]) -> Line:
-        reader = self.recognizer
-        cells = cells[::-1] if reader.right_to_left else cells
-        words = [word for cell in cells for word in place_words(reader, cell, size)]
-        text = " ".join(word for cell in cells for word in cell.alignment.text.split())
-        if reader.right_to_left:
-            text = logical_order(text)
-            places = {word: at for at, word in enumerate(text.split())}
-            words.sort(key=lambda word: places.get(word.text, 0))
-        likelihood = math.exp(sum(sum(cell.alignment.log_probs) for cell in cells))
-        box = Box.around(word.box for word in words)
-        parts = tuple(cell.shape for cell in cells)
-        return Line(text, reader.calibration(likelihood), box, tuple(words), block, parts)
+        return Page("", 1, *sheet.size, blocks, angle, tuple(warnings))
 
 
-def _respelt(line: ReadLine, alphabet: str | None) -> ReadLine:
-    text = in_one_alphabet(line.alignment.text, alphabet)
-    return line._replace(alignment=line.alignment._replace(text=text))
+def _name(folder: ModelFolder) -> str:
+    """A pretrained model lies wherever another machine has installed it."""
+    is_pretrained = folder.path.parent in (HOME, ONNX_HOME)
+    return folder.path.name if is_pretrained else str(folder.path.absolute())
+
+
+def _unpickled(model: str, detector: str, *options: Any) -> PageReader:
+    """A worker gets the same reader with each of its tasks, and loads the networks once."""
+    folders = (ModelFolder.open(name) for name in (model, detector))
+    saved = tuple((folder.path / DESCRIPTION).stat().st_mtime_ns for folder in folders)
+    return _cached_reader(saved, model, detector, *options)
+
+
+@functools.lru_cache(2)
+def _cached_reader(saved: tuple[int, ...], *arguments: Any) -> PageReader:
+    """With `saved`, the times of their folders, models that were trained anew are loaded anew."""
+    return PageReader(*arguments)
 
 
 def _load(model: object, kind: type[Model], ctx: Context, role: str) -> Model:
@@ -224,30 +222,3 @@ def _load(model: object, kind: type[Model], ctx: Context, role: str) -> Model:
 
 def _raise(error: DataError) -> None:
     raise error
-
-
-def _read_in_processes(
-    paths: list[str], sources: Sequence[PageSource], workers: int
-) -> Iterator[Page | DataError]:
-    """Much of a page's time goes to Python, which threads would share."""
-    # loky's processes start without running the user's script again.
-    from loky import ProcessPoolExecutor
-
-    single = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
-    pool = ProcessPoolExecutor(workers, timeout=30, initializer=ignore_ctrl_c, env=single)
-    return ordered_map(functools.partial(_read_in_a_worker, paths), sources, max(2, workers), pool)
-
-
-def _read_alone(paths: list[str], source: PageSource) -> Page | DataError:
-    try:
-        (result,) = _read_in_processes(paths, [source], workers=1)
-    except BrokenExecutor:
-        return DataError(f"{source.name}: the process that read it died; memory may have run out")
-    return result
-
-
-def _read_in_a_worker(paths: list[str], source: PageSource) -> Page | DataError:
-    return _reader_of_a_worker(*paths).read_source(source)
-
-
-_reader_of_a_worker = functools.lru_cache(1)(PageReader)

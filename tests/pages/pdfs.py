@@ -65,6 +65,28 @@ def scanned(pages=1):
     return pdf
 
 
+def shows(lines, x=30, y=140, size=11, mode=0, font="Helvetica"):
+    """The commands that draw these lines downwards, in one of the fonts of `standard_fonts`."""
+    texts = " T* ".join(f"<{line.encode('latin-1').hex()}> Tj" for line in lines)
+    return f"q BT {mode} Tr /{font} {size} Tf {1.4 * size} TL {x} {y} Td {texts} ET Q\n"
+
+
+def standard_fonts(**entries):
+    usual = {"Type": Name.Font, "Subtype": Name.Type1, **entries}
+    names = {"Helvetica": Name.Helvetica, "Bold": Name("/Helvetica-Bold")}
+    return Dictionary(**{key: Dictionary(**usual, BaseFont=name) for key, name in names.items()})
+
+
+def typed(commands, size=(WIDTH, HEIGHT), **font_entries):
+    """The bytes of a PDF whose one page has these commands, with the fonts and a scanned letter."""
+    pdf = pikepdf.new()
+    resources = xobjects(Scan=picture(pdf))
+    resources.Font = standard_fonts(**font_entries)
+    add_page(pdf, commands, resources, MediaBox=[0, 0, *size])
+    pdf.save(file := io.BytesIO())
+    return file.getvalue()
+
+
 def pdf_texts(path):
     return [page.get_textpage().get_text_range().splitlines() for page in pdfium.PdfDocument(path)]
 

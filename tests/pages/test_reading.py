@@ -49,7 +49,11 @@ def test_columns_follow_each_other_under_their_heading(reader):
     ]
     page = read(reader, draw(placed, (1150, 320)))
     assert page.text == f"News from the coast\n{ONE}\n{TWO}"
-    assert list(map(len, page.blocks)) == [1, 4, 4]
+    assert [(block.kind, len(block.lines)) for block in page.blocks] == [
+        ("heading", 1),
+        ("text", 4),
+        ("text", 4),
+    ]
 
 
 def test_the_rows_of_a_receipt_stay_together(reader):
@@ -61,9 +65,9 @@ def test_the_rows_of_a_receipt_stay_together(reader):
 @pytest.mark.parametrize("angle", [0, 90])
 def test_bits_of_the_facing_page_come_last(reader, angle):
     page = draw(column(FIRST * 3) + column(SECOND * 3, 640), (700, 620))
-    first, *_, last = read(reader, page.rotate(angle, expand=True)).blocks
-    assert [line.text for line in first] == FIRST * 3
-    assert len(last) > 5
+    lines = read(reader, page.rotate(angle, expand=True)).text.splitlines()
+    assert lines[:12] == FIRST * 3
+    assert len(lines) > 17
 
 
 def test_amounts_at_the_edge_of_a_cropped_receipt_stay_in_their_rows(reader):
@@ -147,7 +151,7 @@ def test_the_command_reads_folders_tiffs_and_pdfs_in_order(scans, cli):
         ("c.pdf", 2, TWO),
     ]
     assert {(one["width"], one["height"]) for one in pages} == {(700, 360)}
-    assert pages[0]["lines"][0].keys() == {"text", "confidence", "box", "words"}
+    assert pages[0]["lines"][0].keys() == {"text", "confidence", "box", "source", "words"}
     assert pages[0]["lines"][0]["words"][0].keys() == {"text", "confidence", "box"}
     assert cli("read", scans / "b.tif")[1] == f"{ONE}\n\f\n{TWO}\n"
     assert cli("read", scans / "c.pdf", "--pages", "2-")[1] == f"{TWO}\n"
@@ -160,7 +164,10 @@ def test_worker_processes_keep_the_order(tmp_path):
         )
     done = run_command("read", tmp_path, "--json", "--threads", 2)
     assert done.returncode == 0
-    assert done.stderr == "Read 12 pages of 12 files; 0 files and 0 pages failed; 0 skipped.\n"
+    assert (
+        done.stderr
+        == "Read 12 pages of 12 files; 0 files and 0 pages failed; 0 skipped; 0 pages to check.\n"
+    )
     assert [one["text"].split()[4] for one in json_lines(done.stdout)] == list(
         map(str, range(1, 13))
     )
@@ -172,7 +179,9 @@ def test_a_page_that_fails_is_reported_and_the_rest_are_read(scans, cli, reader)
     status, out, err = cli("read", scans, scans / "gone.jpg", "--json")
     assert (status, [one["text"] for one in json_lines(out)]) == (1, [ONE, ONE, TWO])
     *errors, counts = err.splitlines()
-    assert counts == "Read 3 pages of 2 files; 1 file and 2 pages failed; 0 skipped."
+    assert (
+        counts == "Read 3 pages of 2 files; 1 file and 2 pages failed; 0 skipped; 0 pages to check."
+    )
     assert [line.split(": ")[1].rpartition("/")[2] for line in errors] == [
         "gone.jpg",
         "a.png",

@@ -82,10 +82,12 @@ class LineDetector:
             name = os.fspath(image) if isinstance(image, str | os.PathLike) else "image"
             raise DataError(f"{name}: {error}") from error
 
-    def find(self, page: Image.Image, angle: float | None = None) -> list[LineShape]:
-        """As `detect`, for an image of mode L."""
+    def find(
+        self, page: Image.Image, angle: float | None = None, whole: int = 0
+    ) -> list[LineShape]:
+        """As `detect`, for an image of mode L. It may be cut from a page of `whole` pixels."""
         area, may_turn, angle = page.width * page.height, angle is None, angle or 0.0
-        scale = min(1.0, math.sqrt(_FIRST_PASS_PIXELS / area))
+        scale = min(1.0, math.sqrt(_FIRST_PASS_PIXELS / (whole or area)))
         max_scale = min(2.0, math.sqrt(_MAX_PASS_PIXELS / area))
         for passes_left in range(_MAX_PASSES, 0, -1):
             result = self._run_pass(page, scale, angle)
@@ -103,7 +105,7 @@ class LineDetector:
             if passes_left == 1 or abs(skew) < _MAX_SKEW:
                 return [line.moved(*result.to_page) for line in lines]
             angle += skew
-        return self.find(page, angle)
+        return self.find(page, angle, whole)
 
     def evaluate(
         self, data: str | os.PathLike[str] | None = None, **options: Any

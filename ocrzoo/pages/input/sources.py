@@ -5,7 +5,7 @@ import logging
 import os
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -13,12 +13,13 @@ import numpy as np
 from PIL import Image
 
 from ocrzoo.errors import DataError, SettingsError, counted, failures_of
+from ocrzoo.io.drafts import PREFIX
 from ocrzoo.limits import MAX_PAGE_SIDE, MAX_PAGES
 from ocrzoo.pages.input.frames import count_frames, thumbnails
 from ocrzoo.pages.input.jpeg import is_cut_jpeg
 from ocrzoo.pages.input.pdf.files import open_binary, open_objects, open_pdf
 from ocrzoo.pages.input.pdf.objects import ObjectId
-from ocrzoo.pages.input.pdf.rendering import render_page
+from ocrzoo.pages.input.pdf.rendering import ShownPage, shown_page
 from ocrzoo.text.data.listing import walk
 from ocrzoo.text.preprocess.images import image_errors, is_image_name, open_image
 
@@ -68,12 +69,18 @@ class PageSource(NamedTuple):
         """The page in mode L or RGB. Raises DataError with its name."""
         with failures_of(self.name), image_errors():
             if self.page_id:
-                return render_page(self.content, self.number, self.pages, self.page_id)
+                with self.shown() as page:
+                    return page.picture()
             is_file = isinstance(self.content, str | bytes)
             image = self._decode() if is_file else open_image(self.content)
             if max(image.size) > MAX_PAGE_SIDE:
                 raise DataError(f"it is longer than the limit of {MAX_PAGE_SIDE:,} pixels")
             return image
+
+    def shown(self) -> AbstractContextManager[ShownPage]:
+        """The open page of a PDF."""
+        assert self.page_id
+        return shown_page(self.content, self.number, self.pages, self.page_id)
 
     @contextmanager
     def frame(self) -> Iterator[Image.Image]:
@@ -144,8 +151,13 @@ def _parse_selection(pages: Selection) -> Sequence[range]:
     return ranges
 
 
-def find_files(inputs: Any, on_error: OnError, on_skip: OnSkip) -> Iterator[tuple[str, Any]]:
-    """The path and the content, as in `PageSource`, of each input and of each file of a folder."""
+def find_files(
+    inputs: Any, on_error: OnError, on_skip: OnSkip, results: Sequence[Path] = ()
+) -> Iterator[tuple[str, Any]]:
+    """The path and the content, as in `PageSource`, of each input and of each file of a folder.
+
+    The files and folders `results` are passed over where they lie below an input.
+    """
     shape: Any = getattr(inputs, "shape", ())
     is_array = len(shape) == 2 or (len(shape) == 3 and shape[2] <= 4)
     is_one = isinstance(inputs, str | bytes | os.PathLike | Image.Image) or hasattr(inputs, "read")
@@ -154,16 +166,24 @@ def find_files(inputs: Any, on_error: OnError, on_skip: OnSkip) -> Iterator[tupl
             yield "", given.read() if hasattr(given, "read") else given
         else:
             path = os.fspath(given)
-            names = _files_in(path, on_error, on_skip) if os.path.isdir(path) else [path]
+            names = _files_in(path, on_error, on_skip, results) if os.path.isdir(path) else [path]
             yield from ((name, name) for name in names)
 
 
-def _files_in(folder: str, on_error: OnError, on_skip: OnSkip) -> list[str]:
-    names = walk(
-        Path(folder),
-        lambda message: on_error(DataError(message)),
-        lambda name: on_skip(name, "it is hidden, or belongs to the system"),
-    )
+def _files_in(
+    folder: str, on_error: OnError, on_skip: OnSkip, results: Sequence[Path]
+) -> list[str]:
+    top = Path(folder).resolve()
+    below = [path.resolve() for path in results if not top.is_relative_to(path.resolve())]
+
+    def is_input(name: str) -> bool:
+        return not any(Path(name).resolve().is_relative_to(path) for path in below)
+
+    def on_hidden(name: str) -> None:
+        if is_input(name) and not os.path.basename(name).startswith(PREFIX):
+            on_skip(name, "it is hidden, or belongs to the system")
+
+    names = filter(is_input, walk(Path(folder), lambda text: on_error(DataError(text)), on_hidden))
     readable = []
     for name in sorted(names, key=_natural_order):
         if is_image_name(name) or name.lower().endswith(".pdf") or _begins_as_a_document(name):

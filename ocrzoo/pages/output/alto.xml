@@ -19,8 +19,8 @@
       <PrintSpace HPOS="0" VPOS="0" WIDTH="{{ page.width }}" HEIGHT="{{ page.height }}">
         {% for block in page.blocks %}
         {% set number = loop.index %}
-        <TextBlock ID="block_{{ number }}" {{ at(block|around) }}>
-          {% for line in block %}
+        <TextBlock ID="block_{{ number }}" {{ at(block.box) }}>
+          {% for line in block.printed_lines %}
           <TextLine ID="line_{{ number }}_{{ loop.index }}" {{ at(line.box) }} BASELINE="{{ line.shape.baseline()|points(page) }}">
             <Shape><Polygon POINTS="{{ line.shape.outline()|points(page) }}"/></Shape>
             {% for word in line.words %}

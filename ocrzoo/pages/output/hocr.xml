@@ -10,10 +10,10 @@
 <body>
   <div class="ocr_page" id="page" title="image &quot;{{ image|replace('"', '%22')|replace(';', '%3B') }}&quot;; bbox 0 0 {{ page.width }} {{ page.height }}; ppageno {{ page.page - 1 }}">
     {% for block in page.blocks %}
-    {% set number, box = loop.index, block|around|join(" ") %}
+    {% set number, box = loop.index, block.box|join(" ") %}
     <div class="ocr_carea" id="block_{{ number }}" title="bbox {{ box }}">
       <p class="ocr_par" title="bbox {{ box }}">
-        {% for line in block %}
+        {% for line in block.printed_lines %}
         <span class="ocr_line" id="line_{{ number }}_{{ loop.index }}" title="bbox {{ line.box|join(" ") }}; {{ line|hocr_baseline }}">
           {% for word in line.words %}
           <span class="ocrx_word" title="bbox {{ word.box|join(" ") }}; x_wconf {{ (100 * word.confidence)|round|int }}">{{ word.text }}</span>

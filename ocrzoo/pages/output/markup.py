@@ -1,26 +1,23 @@
-"""A folder with an ALTO or hOCR file for each page, beside the page's image."""
+"""An ALTO or hOCR file for each page, beside the page's image."""
 
 import functools
 import io
-import itertools
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping
 from pathlib import Path
 
 import jinja2
 import numpy as np
 
 from ocrzoo._version import __version__
-from ocrzoo.errors import DataError, SettingsError, failures_of
-from ocrzoo.io.results import Claim
+from ocrzoo.errors import DataError, failures_of
 from ocrzoo.pages.input.jpeg import strip_jpeg, with_resolution
 from ocrzoo.pages.input.sources import JPEG_FORMATS, PageSource
+from ocrzoo.pages.output.tree import with_ending
 from ocrzoo.pages.page import Line, Page
-from ocrzoo.text.preprocess.geometry import Box
 from ocrzoo.text.preprocess.pixels import orientation, upright_resolution
 
 SUFFIXES = {"alto": ".xml", "hocr": ".hocr"}
-_LONGEST_STEM = 200  # bytes
 # The endings that a copied image keeps, with their formats. Any other image becomes a PNG.
 _FORMATS = {".png": "png", ".jpg": "jpeg", ".jpeg": "jpeg", ".tif": "tiff", ".tiff": "tiff"}
 _COMPRESSION: dict[str, dict[str, object]] = {
@@ -30,53 +27,30 @@ _COMPRESSION: dict[str, dict[str, object]] = {
 }
 
 
-class MarkupFolder:
-    """Images are copied into the folder, so that it can be corrected and trained on as it is.
+def markup_file(source: PageSource, stem: Path, kind: str) -> Path:
+    """`stem` is as `result_stems` gives it. The pages of one file sort in their order."""
+    number = "" if _is_single_image(source) else f"-{source.number:04}"
+    return with_ending(stem, number + SUFFIXES[kind])
 
-    A copy is upright, as the coordinates are, and holds only the picture and its resolution.
+
+def markup_contents(source: PageSource, page: Page, files: Mapping[str, Path]) -> dict[Path, bytes]:
+    """The page's image, and then its file of each kind. Raises DataError with the page's name.
+
+    With the image beside them, the files can be corrected and trained on as they are. It is
+    upright, as the coordinates are, and holds only the picture and its resolution.
     """
-
-    def __init__(self, out: Path, kind: str, sources: Sequence[PageSource]) -> None:
-        if out.exists() and not out.is_dir():
-            raise SettingsError(f"{out} is a file: --format {kind} needs a folder as --out")
-        self._out, self._kind = out, kind
-        self._files: dict[PageSource, tuple[Path, Path | None]] = {}  # the markup, and any copy
-        taken: set[str] = set()
-
-        def unused_name(stem: str) -> str:
-            stems = itertools.chain([stem], (f"{stem}-{number}" for number in itertools.count(2)))
-            stem = next(one for one in stems if one.lower() not in taken)
-            taken.add(stem.lower())
-            return stem
-
-        # An image that is in the folder already keeps its name.
-        for source in sorted(dict.fromkeys(sources), key=lambda one: not self._is_in_folder(one)):
-            stem = unused_name(_stem(source))
-            copy = None if self._is_in_folder(source) else out / (stem + _image_suffix(source))
-            self._files[source] = out / (stem + SUFFIXES[kind]), copy
-        for source, (markup, copy) in self._files.items():
-            if copy is None and _is_turned(source):
-                name = unused_name(f"{markup.stem}-upright") + _image_suffix(source)
-                self._files[source] = markup, out / name
-
-    def targets(self) -> list[Path]:
-        """The files that `write` may write."""
-        return [path for paths in self._files.values() for path in paths if path]
-
-    def write(self, claimed: Claim, source: PageSource, page: Page) -> None:
-        """Raises DataError with the page's name, if the fault is the page's."""
-        markup, copy = self._files[source]
-        with failures_of(source.name):
-            contents = {copy: _page_image(source, _FORMATS[copy.suffix.lower()])} if copy else {}
-            name = (copy or Path(source.path)).name
-            contents[markup] = page_markup(page, self._kind, name).encode()
-        for path, content in contents.items():
-            claimed.write(path, functools.partial(Path.write_bytes, data=content))
-
-    def _is_in_folder(self, source: PageSource) -> bool:
-        home = Path(source.path).absolute().parent
-        is_home = self._out.exists() and os.path.samefile(home, self._out)
-        return is_home and _is_single_image(source) and _stem(source) == Path(source.path).stem
+    stem, contents = next(iter(files.values())).with_suffix(""), {}
+    with failures_of(source.name):
+        image = Path(source.path)
+        is_there = stem.parent.is_dir() and os.path.samefile(image.absolute().parent, stem.parent)
+        if not (is_there and _is_single_image(source) and image.name.isprintable()):
+            image = with_ending(stem, _image_suffix(source))
+        elif _is_turned(source):
+            image = with_ending(stem, f"-upright{_image_suffix(source)}")
+        if image != Path(source.path):
+            contents[image] = _page_image(source, _FORMATS[image.suffix.lower()])
+        texts = {path: page_markup(page, kind, image.name) for kind, path in files.items()}
+    return contents | {path: text.encode() for path, text in texts.items()}
 
 
 def page_markup(page: Page, kind: str, image_name: str) -> str:
@@ -117,13 +91,6 @@ def _page_image(source: PageSource, kind: str) -> bytes:
     return file.getvalue()
 
 
-def _stem(source: PageSource) -> str:
-    """A name that XML can hold, and whose pages sort in their order."""
-    stem = "".join(char if char.isprintable() else "_" for char in Path(source.path).stem)
-    stem = stem.encode()[:_LONGEST_STEM].decode(errors="ignore")
-    return stem if _is_single_image(source) else f"{stem}-{source.number:04}"
-
-
 @functools.cache
 def _templates() -> jinja2.Environment:
     loader = jinja2.PackageLoader(__package__, ".")
@@ -134,17 +101,13 @@ def _templates() -> jinja2.Environment:
         lstrip_blocks=True,
         keep_trailing_newline=True,
     )
-    templates.filters |= {"points": _points, "around": _around, "hocr_baseline": _hocr_baseline}
+    templates.filters |= {"points": _points, "hocr_baseline": _hocr_baseline}
     return templates
 
 
 def _points(points: np.ndarray, page: Page) -> str:
     inside = np.rint(points).clip(0, (page.width, page.height)).astype(int)
     return " ".join(map(str, inside.ravel().tolist()))
-
-
-def _around(lines: Sequence[Line]) -> Box:
-    return Box.around(line.box for line in lines)
 
 
 def _hocr_baseline(line: Line) -> str:

@@ -83,4 +83,5 @@ def _warnings(lost: list[ReadLine], size: tuple[int, int]) -> Iterator[PageWarni
         code = "unknown_script" if 2 * unknown >= len(lines) else "left_out"
         points = np.concatenate([line.shape.outline() for line in lines])
         (box,) = Box.within(np.hstack([points.min(axis=0), points.max(axis=0)])[None], size)
-        yield PageWarning(code, _MESSAGES[code].format(counted(len(block), "line")), box)
+        words = sum(line.shape.length / line.shape.height for line in lines) / _WORD_LENGTH
+        yield PageWarning(code, _MESSAGES[code].format(counted(len(block), "line")), box, words)

@@ -254,7 +254,9 @@ def test_a_bad_page_fails_with_its_cause_and_the_next_is_read(kind, cause, cli, 
     error, counts = err.splitlines()
     assert "in.pdf, page 1: " in error
     assert cause in error
-    assert counts == "Read 1 page of 1 file; 0 files and 1 page failed; 0 skipped."
+    assert (
+        counts == "Read 1 page of 1 file; 0 files and 1 page failed; 0 skipped; 0 pages to check."
+    )
 
 
 def test_an_image_that_is_too_long_or_cut_short_is_refused(reader):
@@ -315,7 +317,10 @@ def test_every_file_of_a_folder_is_read_or_named(cli, tmp_path):
     *skips, counts = err.splitlines()
     names = ["._1.png", ".hidden", "notes.txt", "photo.heic", "pipe", "7-views", "tif, page 2"]
     assert all(name in line for name, line in zip(names, skips, strict=True))
-    assert counts == "Read 10 pages of 8 files; 0 files and 0 pages failed; 7 skipped."
+    assert (
+        counts
+        == "Read 10 pages of 8 files; 0 files and 0 pages failed; 7 skipped; 0 pages to check."
+    )
 
 
 @pytest.mark.parametrize("kind", ["tiff", "gif", "png", "webp"])
@@ -369,7 +374,7 @@ def test_python_is_warned_of_what_is_left_out(reader, tmp_path, caplog):
         (ocrzoo.PageReader, "read_image", "text"),
         (markup, "page_markup", "alto"),
         (searchable, "image_page", "pdf"),
-        (searchable, "new_lines", "pdf"),
+        (searchable, "printed_lines", "pdf"),
         (pikepdf.Pdf, "add_pages_from", "pdf"),
     ],
 )

@@ -12,7 +12,7 @@ from PIL import Image
 from ocrzoo.pages.input.sources import PageSource
 from ocrzoo.pages.output.markup import page_markup
 from ocrzoo.pages.output.pdf.searchable import SearchablePdf
-from ocrzoo.pages.page import Line, Page, Word
+from ocrzoo.pages.page import Block, Line, Page, Word
 from ocrzoo.text.data.transcriptions.transcription import read_transcription
 from ocrzoo.text.preprocess.geometry import Box
 from tests.helpers import json_lines
@@ -32,8 +32,8 @@ def page_of(*texts):
         )
         for n, text in enumerate(texts)
     )
-    line = Line(" ".join(texts), 0.5, Box(9, 40, 690, 60), words, 0, (shape(9, 690, 50, 20),))
-    return Page("", 1, 700, 360, (line,))
+    line = Line(" ".join(texts), 0.5, Box(9, 40, 690, 60), words, (shape(9, 690, 50, 20),))
+    return Page("", 1, 700, 360, (Block("text", (line,), (line,)),))
 
 
 def test_alto_has_the_lines_and_lies_beside_its_images(scans, cli, tmp_path):
@@ -129,7 +129,7 @@ def test_nothing_is_overwritten_unasked_and_no_input_ever(scans, cli, tmp_path):
     assert before == {path: path.read_bytes() for path in scans.iterdir()}
     words = "read", scans / "a.png", "--format", "alto", "--out", tmp_path
     (tmp_path / "a.xml").write_text("corrected by hand")
-    assert "--overwrite" in cli(*words)[2]
+    assert "1 of them as already read" in cli(*words)[2]
     assert (tmp_path / "a.xml").read_text() == "corrected by hand"
     assert cli(*words, "--overwrite")[0] == 0
     assert cli("read", scans / "a.png", "--out", tmp_path / "a.txt")[:2] == (0, "")

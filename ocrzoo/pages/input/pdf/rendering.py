@@ -2,9 +2,13 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import NamedTuple
 
+import numpy as np
 import pypdfium2 as pdfium
 from PIL import Image
+from pypdfium2 import PdfPage
 
 from ocrzoo.errors import DataError
 from ocrzoo.limits import MAX_PAGE_SIDE, MAX_PIXELS
@@ -19,13 +23,37 @@ _ILLEGIBLE_DPI, _DRAWN_DPI, _MAX_DPI = 30, 200, 400
 # longer side, and a scan keeps up to so many pixels.
 _DRAWN_SIDE, _SCAN_PIXELS = 1000, 4_000_000
 _SCAN_SHARE = 0.2  # of the page, that pictures must cover to set its resolution
+_LESS = 1 - 1e-5  # PDFium rounds sizes up, and one pixel too many would blur a scan
 _XFA = "it is an XFA form, which only Adobe's programs show: print it to a PDF there, and read that"
 
 Size = tuple[int, int]
 
 
-def render_page(content: str | bytes, number: int, pages: int, page_id: ObjectId) -> Image.Image:
-    """Page `number` of so many `pages`, as a viewer shows it. `info` has its resolution."""
+class ShownPage(NamedTuple):
+    """An open page. `scale` is in pixels for each of its units, and suits any scan on it."""
+
+    pdfium: PdfPage
+    scale: float
+    dpi: float
+    has_scan: bool
+
+    @property
+    def size(self) -> Size:
+        width, height = (math.ceil(side * self.scale * _LESS) for side in self.pdfium.get_size())
+        return width, height
+
+    def picture(self) -> Image.Image:
+        """As a viewer shows it. `info` has its resolution."""
+        image = render(self.pdfium, self.scale)
+        image.info["dpi"] = self.dpi, self.dpi
+        return image
+
+
+@contextmanager
+def shown_page(
+    content: str | bytes, number: int, pages: int, page_id: ObjectId
+) -> Iterator[ShownPage]:
+    """Page `number` of so many `pages`. Raises DataError if it cannot be shown whole."""
     with open_objects(content, all_pages=False) as document:
         page_object = document.get_object(page_id)
         if page_object is None:  # pikepdf has made this object, for a page that is listed twice
@@ -38,20 +66,29 @@ def render_page(content: str | bytes, number: int, pages: int, page_id: ObjectId
         for picture in drawing.pictures + drawing.inline_pictures:
             check_picture(picture)
         finest = _finest_sizes(drawing.pictures)
+        has_pictures = bool(drawing.pictures or drawing.inline_pictures)
         is_annotated, unit = bool(as_list(page_object.get("/Annots"))), _unit(page_object)
     with open_page(content, number, pages) as page:
-        scale = _scale(page, finest, is_annotated, unit)
-        image = render(page, scale)
-    image.info["dpi"] = (scale * _POINTS / unit,) * 2
-    return image
+        scan_scale, is_only_scan = _scan_scale(page, finest) if has_pictures else (0.0, False)
+        scale = _scale(page, scan_scale, is_only_scan and not is_annotated, unit)
+        yield ShownPage(page, scale, scale * _POINTS / unit, scan_scale > 0.5 * scale)
 
 
-def render(page: pdfium.PdfPage, scale: float, annotations: bool = True) -> Image.Image:
+def render(
+    page: pdfium.PdfPage, scale: float, annotations: bool = True, grey: bool = False
+) -> Image.Image:
     """`scale` is in pixels for each unit of the page. Annotations are comments and fields."""
-    scale *= 1 - 1e-5  # the library rounds sizes up, and one pixel too many would blur a scan
-    bitmap = page.render(scale, draw_annots=annotations, may_draw_forms=annotations)
-    image: Image.Image = bitmap.to_pil()
-    return image.convert("RGB")
+    options = {"draw_annots": annotations, "may_draw_forms": annotations, "grayscale": grey}
+    image: Image.Image = page.render(scale * _LESS, **options).to_pil()
+    return image.convert("L" if grey else "RGB")
+
+
+def to_the_page(shown: pdfium.PdfPage, size: Size) -> np.ndarray:
+    """The matrix, of shape (3, 2), from (x, y, 1) in a rendering of this size to the page."""
+    left, bottom, right, top = shown.get_bbox()
+    corners = [(left, top), (right, top), (right, bottom), (left, bottom)]
+    origin, across, _, down = np.roll(corners, shown.get_rotation() // 90, axis=0)
+    return np.array([(across - origin) / size[0], (down - origin) / size[1], origin])
 
 
 def placed_parts(page: pdfium.PdfPage) -> Iterator[tuple[pdfium.PdfObject, pdfium.PdfMatrix]]:
@@ -93,16 +130,15 @@ def _finest_sizes(pictures: Sequence[PdfObject]) -> dict[Size, int]:
     return finest
 
 
-def _scale(page: pdfium.PdfPage, finest: dict[Size, int], is_annotated: bool, unit: float) -> float:
+def _scale(page: pdfium.PdfPage, scan_scale: float, is_only_scan: bool, unit: float) -> float:
     """Pixels for each unit of the page.
 
     Only a page that is known to show nothing but its scan goes below the usual resolution.
     """
     width, height = page.get_size()
     area, per_dpi = width * height, unit / _POINTS
-    scan_scale, is_only_scan = _scan_scale(page, finest)
     scale = min(scan_scale, max(_MAX_DPI * per_dpi, math.sqrt(_SCAN_PIXELS / area)))
-    if is_annotated or not is_only_scan:
+    if not is_only_scan:
         scale = max(scale, _DRAWN_DPI * per_dpi, _DRAWN_SIDE / max(width, height))
     max_scale = 0.99 * min(math.sqrt(MAX_PIXELS / area), MAX_PAGE_SIDE / max(width, height))
     if max_scale < min(scan_scale or math.inf, _ILLEGIBLE_DPI * per_dpi):

@@ -1,52 +1,52 @@
 """Which of the lines that were read a PDF's page still lacks as text, and where they go."""
 
-from dataclasses import replace
+from collections.abc import Callable, Iterator, Sequence
+from itertools import groupby
 
 import numpy as np
 import pikepdf
-import pypdfium2 as pdfium
 from pikepdf import Name
 
-from ocrzoo.pages.input.pdf.files import open_page
 from ocrzoo.pages.input.pdf.objects import PdfObject, as_list, dictionaries, inherited
-from ocrzoo.pages.input.sources import PageSource
 from ocrzoo.pages.page import Line, Page, Word
+from ocrzoo.text.preprocess.geometry import LineShape, axes
+
+_OTHER_SIZE = 2.2  # text that is so much larger or smaller is not the same, as a watermark is not
 
 
-def new_lines(
-    source: PageSource, page: Page, target: pikepdf.Page, is_picture: bool
-) -> tuple[list[Line], np.ndarray]:
-    """The lines, and the matrix from pixels to the page. A page that `is_picture` lost its text."""
-    with open_page(source.content, source.number, source.pages) as shown:
-        matrix = to_the_page(shown, (page.width, page.height))
-        lines = list(page.lines) if is_picture else _lines_without_text(shown, page, matrix)
-    return _outside(_written_areas(target), lines, matrix), matrix
+def printed_lines(page: Page) -> list[Line]:
+    return [line for block in page.blocks for line in block.printed_lines]
 
 
-def to_the_page(shown: pdfium.PdfPage, size: tuple[int, int]) -> np.ndarray:
-    """The matrix, of shape (3, 2), from (x, y, 1) in a rendering of this size to the page."""
-    left, bottom, right, top = shown.get_bbox()
-    corners = [(left, top), (right, top), (right, bottom), (left, bottom)]
-    origin, across, _, down = np.roll(corners, shown.get_rotation() // 90, axis=0)
-    return np.array([(across - origin) / size[0], (down - origin) / size[1], origin])
+def without(lines: list[Line], is_there: Callable[[Word], bool]) -> list[Line]:
+    """The lines, without those of their words that the page has already."""
+
+    def parts(line: Line) -> Iterator[Line]:
+        for has_text, group in groupby(line.words, is_there):
+            words = list(group)
+            if not has_text:
+                yield line if len(words) == len(line.words) else line.with_only(words)
+
+    return [part for line in lines for part in parts(line)]
 
 
-def _lines_without_text(shown: pdfium.PdfPage, page: Page, matrix: np.ndarray) -> list[Line]:
-    text = shown.get_textpage()
-    if 2 * len(text.get_text_range().split()) > len(page.text.split()):
-        return []
+def lies_on(shapes: Sequence[LineShape]) -> Callable[[Word], bool]:
+    """Gives a test of whether a word lies on one of these lines."""
+    starts = np.reshape([shape.points[0] for shape in shapes], (-1, 2))
+    frames = np.reshape([axes(shape.angle) for shape in shapes], (-1, 2, 2))
+    lengths, heights = np.reshape([(shape.length, shape.height) for shape in shapes], (-1, 2)).T
 
-    def has_text(line: Line) -> bool:
-        """A scan may carry a little text, such as a library's stamp."""
-        middle = line.shape._replace(height=line.shape.height / 4)
-        points = middle.outline() @ matrix[:2] + matrix[2]
-        return bool(text.get_text_bounded(*points.min(axis=0), *points.max(axis=0)).strip())
+    def test(word: Word) -> bool:
+        along, down = np.einsum("nij,nj->in", frames, word.shape.points.mean(axis=0) - starts)
+        is_alike = np.abs(np.log(heights / word.shape.height)) < np.log(_OTHER_SIZE)
+        is_within = np.abs(along - lengths / 2) < (lengths + heights) / 2
+        return bool((is_alike & is_within & (np.abs(down) < 0.6 * heights)).any())
 
-    return [line for line in page.lines if not has_text(line)]
+    return test
 
 
-def _written_areas(page: pikepdf.Page) -> list[pikepdf.Rectangle]:
-    """The filled fields and the comments, which a viewer shows as text on top of the page."""
+def lies_in_an_annotation(page: pikepdf.Page, matrix: np.ndarray) -> Callable[[Word], bool]:
+    """Gives a test for the filled fields and the comments, which a viewer shows as text."""
 
     def is_written(annotation: PdfObject) -> bool:
         value = inherited(annotation, "/V")
@@ -54,17 +54,10 @@ def _written_areas(page: pikepdf.Page) -> list[pikepdf.Rectangle]:
         return is_filled or annotation.get(Name.Subtype) == Name.FreeText
 
     written = filter(is_written, dictionaries(page.get("/Annots")))
-    return [pikepdf.Rectangle(one.Rect) for one in written if len(as_list(one.get("/Rect"))) == 4]
+    areas = [pikepdf.Rectangle(one.Rect) for one in written if len(as_list(one.get("/Rect"))) == 4]
 
-
-def _outside(areas: list[pikepdf.Rectangle], lines: list[Line], matrix: np.ndarray) -> list[Line]:
-    """The lines without their words in these areas of the PDF's page."""
-
-    def is_free(word: Word) -> bool:
+    def test(word: Word) -> bool:
         x, y = word.shape.points.mean(axis=0) @ matrix[:2] + matrix[2]
-        return not any(area.llx < x < area.urx and area.lly < y < area.ury for area in areas)
+        return any(area.llx < x < area.urx and area.lly < y < area.ury for area in areas)
 
-    if not areas:
-        return lines
-    trimmed = (replace(line, words=tuple(filter(is_free, line.words))) for line in lines)
-    return [line for line in trimmed if line.words]
+    return test

@@ -1,6 +1,7 @@
 """One PDF whose pages look as they did, and whose text can be searched and selected."""
 
 import logging
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
@@ -9,18 +10,19 @@ from pathlib import Path
 import numpy as np
 import pikepdf
 
-from ocrzoo.errors import DataError, failures_of
+from ocrzoo.errors import DataError, counted, failures_of
 from ocrzoo.pages.input.pdf.files import open_objects, open_page, set_page_tree
 from ocrzoo.pages.input.pdf.pictures import remove_camera_data
-from ocrzoo.pages.input.pdf.rendering import render
+from ocrzoo.pages.input.pdf.rendering import render, to_the_page
 from ocrzoo.pages.input.sources import OnError, PageSource
 from ocrzoo.pages.output.pdf import guarantees
 from ocrzoo.pages.output.pdf.copying import Copier, left_behind
 from ocrzoo.pages.output.pdf.cropped import pages_that_hide_others
 from ocrzoo.pages.output.pdf.image_pages import image_page, lossless_picture
-from ocrzoo.pages.output.pdf.placing import new_lines, to_the_page
+from ocrzoo.pages.output.pdf.old_text import TextRemover
+from ocrzoo.pages.output.pdf.placing import lies_in_an_annotation, lies_on, printed_lines, without
 from ocrzoo.pages.output.pdf.text_layer import TextLayers
-from ocrzoo.pages.page import Page
+from ocrzoo.pages.page import Line, Page
 
 log = logging.getLogger(__name__)
 
@@ -54,13 +56,17 @@ class SearchablePdf(ExitStack):
     Args:
         dpi: The resolution of images, in place of the one that they state.
         remove_signatures: Whether a signed PDF is copied without its signatures, or is refused.
+        redo: Whether a page's hidden text, as of an earlier OCR, is replaced, or is kept.
     """
 
-    def __init__(self, dpi: float | None = None, remove_signatures: bool = False) -> None:
+    def __init__(
+        self, dpi: float | None = None, remove_signatures: bool = False, redo: bool = False
+    ) -> None:
         super().__init__()
-        self._dpi, self._remove_signatures = dpi, remove_signatures
+        self._dpi, self._remove_signatures, self._redo = dpi, remove_signatures, redo
         self._document = self.enter_context(pikepdf.new())
-        self._layers = TextLayers(self._document)
+        self._layers, self._remover = TextLayers(self._document), TextRemover(self._document)
+        self._kept_layers: Counter[str] = Counter()  # pages that keep hidden text, by their file
         self._encryption: pikepdf.Encryption | bool | None = None
         self._version = ""
         self._is_in_place = False  # whether the result is a changed copy of one whole PDF
@@ -100,6 +106,9 @@ class SearchablePdf(ExitStack):
 
     def save(self, path: Path) -> None:
         self._layers.finish()
+        for name, count in self._kept_layers.items():
+            pages = counted(count, "page")
+            log.warning(f"{name}: the hidden text of {pages} is kept as it is; --redo replaces it")
         cleaned = remove_camera_data(self._document)
         if cleaned:
             log.info("Camera data and comments were taken out of %d of the pictures.", cleaned)
@@ -112,6 +121,7 @@ class SearchablePdf(ExitStack):
                 stream_decode_level=level,
                 min_version=self._version,
                 fix_metadata_version=False,
+                deterministic_id=not self._encryption,
             )
 
     def _open(self, file: _File, in_memory: bool) -> pikepdf.Pdf:
@@ -123,6 +133,7 @@ class SearchablePdf(ExitStack):
 
     def _edit_in_place(self, file: _File, original: pikepdf.Pdf) -> None:
         self._document, self._layers, self._is_in_place = original, TextLayers(original), True
+        self._remover = TextRemover(original)
         guarantees.check_claims(file.name, original, has_untagged_text=False)
         # An encrypted PDF that opens without a password has restrictions, which stay.
         self._encryption = original.is_encrypted
@@ -164,15 +175,35 @@ class SearchablePdf(ExitStack):
         source = file.sources[index]
         if source.is_pdf:
             target = file.targets[index]
-            lines, matrix = new_lines(source, page, target, source.number in file.as_pictures)
-            self._layers.add(target, lines, matrix)
+            with open_page(source.content, source.number, source.pages) as shown:
+                matrix = to_the_page(shown, (page.width, page.height))
+            is_picture = source.number in file.as_pictures  # which has lost its text
+            lines = printed_lines(page) if is_picture else self._new_lines(file, page, target)
+            self._layers.add(target, without(lines, lies_in_an_annotation(target, matrix)), matrix)
             return
         target = image_page(self._document, source, (page.width, page.height), self._dpi)
         width, height = map(float, list(target.MediaBox)[2:])
         matrix = np.array([(width / page.width, 0), (0, -height / page.height), (0, height)])
-        self._layers.add(target, page.lines, matrix)
+        self._layers.add(target, printed_lines(page), matrix)
         self._document.pages.insert(self._position, target)
         self._position += 1
+
+    def _new_lines(self, file: _File, page: Page, target: pikepdf.Page) -> list[Line]:
+        """What a PDF's page lacks, once any text that is to go has been taken from it."""
+        own, lines = page.own_text, printed_lines(page)
+        replaces = self._redo and bool(own.hidden)
+        if own.is_garbled or (replaces and own.is_covered):
+            self._remover.remove(target, all_text=True)
+            return lines
+        lines = without([line for line in lines if line.source == "ocr"], lies_on(own.shown))
+        if replaces:
+            self._remover.remove(target, all_text=False)
+            return lines
+        rest = without(lines, lies_on(own.hidden))
+        words, lacking = (sum(len(line.words) for line in some) for some in (lines, rest))
+        self._kept_layers.update([file.name] * (lacking < words))
+        # The boxes of another program's text are rough, so the words beside them may be its own.
+        return rest if 2 * lacking > words else []
 
 
 def _by_file(sources: Iterable[PageSource]) -> list[_File]:

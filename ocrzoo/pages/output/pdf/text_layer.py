@@ -1,16 +1,17 @@
 """Invisible text on a page of a PDF, in fonts whose glyphs are empty and so suit every script."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from itertools import groupby, pairwise
 
 import numpy as np
 from pikepdf import Array, Dictionary, Name, Page, Pdf
 
-from ocrzoo.pages.page import Line
+from ocrzoo.pages.page import Line, Word
 from ocrzoo.text.decoding.direction import visual_order
-from ocrzoo.text.preprocess.geometry import axes
+from ocrzoo.text.preprocess.geometry import Box, LineShape, axes, main_angle
 
 _MAX_CODES = 100  # in one font: a list in a font's map to Unicode may have no more entries
+_MOST_SKEW = 10  # degrees
 _ADVANCE, _ASCENT, _DESCENT = 500, 780, -220  # thousandths of the font's size
 
 
@@ -26,11 +27,14 @@ class TextLayers:
     def has_text(self) -> bool:
         return bool(self._codes)
 
-    def add(self, page: Page, lines: Iterable[Line], matrix: np.ndarray) -> None:
+    def add(self, page: Page, lines: Sequence[Line], matrix: np.ndarray) -> None:
         """`matrix`, of shape (3, 2), leads from (x, y, 1) in pixels to the page's coordinates."""
-        commands = [command for line in lines for command in self._line(line, matrix)]
-        if not commands:
+        if not lines:
             return
+        centre = np.reshape(Box.around(line.box for line in lines), (2, 2)).mean(axis=0)
+        skew = (main_angle([line.shape for line in lines]) + 45) % 90 - 45
+        placed = (_baseline(line, centre, skew) for line in lines)
+        commands = [command for line in placed for command in self._line(*line, matrix)]
         for number, font in enumerate(self._fonts):
             page.add_resource(font, Name.Font, Name(self._name(number)))
         # It comes first, as the page's own commands may end in any state.
@@ -47,19 +51,18 @@ class TextLayers:
             font.Widths = [_ADVANCE] * len(font_chars)
             font.CharProcs = Dictionary(empty=glyph)
             font.Encoding = Dictionary(Differences=Array([1, *[Name.empty] * len(font_chars)]))
-            font.ToUnicode = stream(_unicode_map(font_chars).encode())
+            font.ToUnicode = stream(unicode_map(font_chars).encode())
 
     def _name(self, number: int) -> str:
         """The object's number keeps it apart from the fonts of an earlier run."""
         return f"/Ocrzoo{self._fonts[number].objgen[0]}"
 
-    def _line(self, line: Line, matrix: np.ndarray) -> Iterable[str]:
+    def _line(
+        self, words: list[Word], ends: np.ndarray, shape: LineShape, matrix: np.ndarray
+    ) -> Iterable[str]:
         """Each word is stretched to its place, and a space to the gap after it."""
-        shape = line.shape
         along, down = axes(shape.angle)
-        words = sorted(line.words, key=lambda word: word.shape.points[0] @ along)
         pieces = [piece for word in words for piece in (visual_order(word.text), " ")][:-1]
-        ends = np.concatenate([word.shape.points for word in words]) + down * 0.28 * shape.height
         for text, (start, stop) in zip(pieces, pairwise(ends), strict=True):
             width = max((stop - start) @ along, 0.1 * shape.height) / len(text) * 1000 / _ADVANCE
             placing = np.array([(*(along * width), 0), (*(-down * shape.height), 0), (*start, 1)])
@@ -76,18 +79,42 @@ class TextLayers:
         return code
 
 
-def _unicode_map(chars: list[str]) -> str:
-    pairs = (
-        f"<{code:02x}> <{char.encode('utf-16-be').hex()}>" for code, char in enumerate(chars, 1)
-    )
+def _baseline(
+    line: Line, centre: np.ndarray, skew: float
+) -> tuple[list[Word], np.ndarray, LineShape]:
+    """The words from left to right, where they begin and end, and the line that they stand on.
+
+    Programs that copy text break a line which is a little askew into pieces. So such a line is set
+    level, at the height that it would have at the `centre` of its page's text.
+    """
+    shape = line.shape
+    along, down = axes(shape.angle)
+    words = sorted(line.words, key=lambda word: word.shape.points[0] @ along)
+    ends = np.concatenate([word.shape.points for word in words]) + down * 0.28 * shape.height
+    square = 90 * round(shape.angle / 90)
+    if max(abs(shape.angle - square), abs(skew)) > _MOST_SKEW:
+        return words, ends, shape
+    frame = axes(square)
+    xs, ys = (ends @ frame.T).T
+    y = ys.mean() + np.tan(np.radians(skew)) * (centre @ frame[0] - xs.mean())
+    ends = np.column_stack([xs, np.full_like(xs, y)]) @ frame
+    return words, ends, shape._replace(points=np.array([ends[0], ends[0] + frame[0]]))
+
+
+def unicode_map(chars: list[str], first: int = 1, size: int = 1) -> str:
+    """A font's map to Unicode, for consecutive codes of `size` bytes."""
+    pairs = [
+        f"<{code:0{2 * size}x}> <{char.encode('utf-16-be').hex()}>"
+        for code, char in enumerate(chars, first)
+    ]
+    lists = (pairs[start : start + _MAX_CODES] for start in range(0, len(pairs), _MAX_CODES))
     return "\n".join(
         [
             "/CIDInit /ProcSet findresource begin 12 dict begin begincmap",
             "/CIDSystemInfo << /Registry (Adobe) /Ordering (UCS) /Supplement 0 >> def",
             "/CMapName /Adobe-Identity-UCS def /CMapType 2 def",
-            "1 begincodespacerange <00> <ff> endcodespacerange",
-            f"{len(chars)} beginbfchar",
-            *pairs,
-            "endbfchar endcmap CMapName currentdict /CMap defineresource pop end end",
+            f"1 begincodespacerange <{'00' * size}> <{'ff' * size}> endcodespacerange",
+            *(row for some in lists for row in (f"{len(some)} beginbfchar", *some, "endbfchar")),
+            "endcmap CMapName currentdict /CMap defineresource pop end end",
         ]
     )

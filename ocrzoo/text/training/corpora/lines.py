@@ -33,14 +33,14 @@ def share_of_strips(steps: Collection[str]) -> float:
 class LineCorpus:
     one_shape, right_to_left, positions = False, False, 0
     calibrated_on: int | None = None
-    lengths: tuple[int, int] = (1, MAX_LABEL)  # a longer line is only more of the same
+    lengths = 1, MAX_LABEL  # a longer line is only more of the same
     scored_on = "new lines from the run's own generator, in the fonts that it trained on"
 
     def __init__(self, renderer: LineRenderer, settings: TextSettings) -> None:
         self._renderer, self._settings, self.charset = renderer, settings, renderer.charset
         size = settings.channels, settings.height, None, settings.stretch
         self.preprocess = Preprocess(*size, prepare=settings.prepare)
-        self.largest_batch = settings.batch_size, max(_ASPECTS) * settings.height
+        self.largest_batch = settings.batch_size, int(max(_ASPECTS) * settings.height)
         self.epoch_steps = settings.epoch_size / settings.batch_size
         files = [*(font.path for font in renderer.fonts), *renderer.sampler.files]
         hashes = "".join(file_hash(Path(name)) for name in files)

@@ -5,14 +5,14 @@ from itertools import compress
 
 import numpy as np
 
-from ocrzoo.pages.recognition.lines import ReadLine
+from ocrzoo.pages.page import Line
 
 _LONGEST_FRAGMENT = 5  # line heights, of what shows of a line on the facing page
 
 
 def split_off_facing_page(
-    lines: Sequence[ReadLine], size: tuple[int, int]
-) -> tuple[list[ReadLine], list[ReadLine]]:
+    lines: Sequence[Line], size: tuple[int, int]
+) -> tuple[list[Line], list[Line]]:
     """The page's own lines, and the bits of words that the image's edge has cut off another's."""
     if not lines:
         return [], []
@@ -22,7 +22,7 @@ def split_off_facing_page(
     for room in np.hstack([ends.min(axis=1), size - ends.max(axis=1)]).T:  # to each edge
         is_short = room + lengths < _LONGEST_FRAGMENT * heights
         is_cut = is_short & (room < 0.5 * heights)
-        text = "".join(lines[number].alignment.text for number in np.flatnonzero(is_cut))
+        text = "".join(lines[number].text for number in np.flatnonzero(is_cut))
         # The amounts of a tightly cropped receipt touch the edge too, but are not small letters.
         is_lower_case = sum(map(str.islower, text)) > len(text) / 2
         if is_cut.sum() >= 5 and is_long.sum() >= 10 and is_lower_case:

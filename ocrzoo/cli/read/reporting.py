@@ -1,0 +1,137 @@
+"""What a run of `ocrzoo read` tells its user: what goes wrong, the counts, and the report."""
+
+import argparse
+import os
+import sys
+from collections.abc import Callable
+from contextlib import ExitStack
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from tqdm import tqdm
+
+from ocrzoo.cli.output import print_message
+from ocrzoo.errors import DataError, OcrzooError, counted
+from ocrzoo.io.results import claim, has_mark
+from ocrzoo.pages.input.sources import PageSource, find_files
+from ocrzoo.pages.output.results import PdfOptions, formatted
+from ocrzoo.pages.output.review import MARK, Review
+from ocrzoo.pages.page import Page
+from ocrzoo.pages.reader import PageReader
+
+_SHOWN_WARNINGS = 3  # of one page
+
+
+class Run(ExitStack):
+    """It ends with the counts and, if nothing was raised, writes the report.
+
+    Attributes:
+        files: The inputs. Those in the folder `out` are results, unless that is an input too.
+        inputs: Every file that the run reads, and so must not write.
+        finished: How many inputs were skipped because they have their results.
+    """
+
+    def __init__(self, args: argparse.Namespace, reader: PageReader, out: Path | None) -> None:
+        super().__init__()
+        self.args, self.reader = args, reader
+        self.pdf_options = PdfOptions(args.dpi, args.remove_signatures, args.redo)
+        self.review = Review() if args.report else None
+        self.pages = self.failed_pages = self.failed_files = self.skipped = self.finished = 0
+        self._read_files = self._to_check = 0
+        self._last: PageSource | None = None
+        ignored = [path for path in (out, args.report) if path]
+        self.files = [
+            path for path, _ in find_files(args.files, self.fail_file, self.skip, ignored)
+        ]
+        models = (path for folder in reader.folders for path in folder.paths())
+        self.inputs = [*self.files, *args.imports, *models]
+
+    def __enter__(self) -> "Run":
+        if self.review:
+            targets, is_own = [self.args.report], partial(has_mark, MARK)
+            claiming = claim(targets, self.inputs, self.args.overwrite, is_own, "--report")
+            self._report = self.enter_context(claiming)
+        return self
+
+    def __exit__(self, *error: Any) -> Any:
+        try:
+            if not error[0]:
+                self._finish()
+        finally:
+            super().__exit__(*error)
+
+    @property
+    def status(self) -> int:
+        if not (self.pages or self.failed_pages or self.finished):
+            return 2
+        return 1 if self.failed_files or self.failed_pages else 0
+
+    def progress(self, total: int, unit: str) -> tqdm:
+        return tqdm(
+            total=total, unit=unit, disable=total < 2 or not sys.stderr.isatty(), leave=False
+        )
+
+    def take(
+        self,
+        source: PageSource,
+        result: Page | DataError,
+        store: Callable[[PageSource, Page], None],
+        printed_as: str | None,
+    ) -> bool:
+        """Store a page, print it in a format if one is given, and count it. False if it failed."""
+        try:
+            if isinstance(result, DataError):
+                raise result
+            store(source, result)
+        except DataError as error:
+            self.failed_pages += 1
+            self._fail(error)
+            return False
+        self._warn(source.name, result)
+        if printed_as:
+            tqdm.write(formatted(result, printed_as, not self.pages), end="")
+            sys.stdout.flush()
+        if self.review:
+            self.review.add(result.to_json())
+        self._read_files += not self._last or self._last.path != source.path
+        self._to_check += result.needs_a_look
+        self.pages, self._last = self.pages + 1, source
+        return True
+
+    def fail_file(self, error: OcrzooError) -> None:
+        self.failed_files += 1
+        self._fail(error)
+
+    def skip(self, name: str, reason: str) -> None:
+        self.skipped += 1
+        print_message(f"warning: Skipped {name}: {reason}")
+
+    def _fail(self, error: OcrzooError) -> None:
+        print_message(f"error: {error}")
+        if self.review:
+            self.review.failures.append(str(error))
+
+    def _warn(self, name: str, page: Page) -> None:
+        for warning in page.warnings[:_SHOWN_WARNINGS]:
+            place = "from ({}, {}) to ({}, {})".format(*warning.box)
+            print_message(f"warning: {name}: {warning.message} {place}")
+        if more := len(page.warnings[_SHOWN_WARNINGS:]):
+            print_message(f"warning: {name}: --json and --report show {more} more such places")
+        if not page.blocks and not page.warnings:
+            print_message(f"{name}: no text was found")
+
+    def _finish(self) -> None:
+        if self.review and self.status != 2:
+            content = self.review.html().encode(errors="replace")  # a name need not be Unicode
+            self._report.write(self.args.report, partial(Path.write_bytes, data=content))
+        if self.status == 2 and self.failed_files + self.skipped < 2:  # one refusal stays one line
+            return
+        finished = f", {self.finished:,} of them as already read" if self.finished else ""
+        report = f" (see {os.fspath(self.args.report)})" if self.review and self.status != 2 else ""
+        print_message(
+            f"Read {counted(self.pages, 'page')} of {counted(self._read_files, 'file')}; "
+            f"{counted(self.failed_files, 'file')} and {counted(self.failed_pages, 'page')} "
+            f"failed; {self.skipped + self.finished:,} skipped{finished}; "
+            f"{counted(self._to_check, 'page')} to check{report}."
+        )

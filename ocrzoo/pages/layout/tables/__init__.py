@@ -1,0 +1,1 @@
+"""Finding tables, and their rows, columns and cells."""

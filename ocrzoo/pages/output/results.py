@@ -1,0 +1,81 @@
+"""The text, JSON, Markdown and PDF of some pages, written page by page and put in place whole."""
+
+import functools
+import json
+import shutil
+from collections.abc import Mapping, Sequence
+from contextlib import ExitStack
+from pathlib import Path
+from typing import NamedTuple
+
+from ocrzoo.io.atomic import writing
+from ocrzoo.io.controls import escaped
+from ocrzoo.io.results import Claim
+from ocrzoo.pages.input.sources import OnError, PageSource
+from ocrzoo.pages.output.pdf.searchable import SearchablePdf
+from ocrzoo.pages.page import Page
+
+SUFFIXES = {"text": ".txt", "json": ".json", "markdown": ".md", "pdf": ".pdf"}
+
+
+class PdfOptions(NamedTuple):
+    """The arguments of `SearchablePdf`."""
+
+    dpi: float | None = None
+    remove_signatures: bool = False
+    redo: bool = False
+
+
+def formatted(page: Page, kind: str, is_first: bool) -> str:
+    """Pages are parted by a form feed in text, by a rule in Markdown, and by a line in JSON."""
+    if kind == "json":
+        return json.dumps(page.to_json()) + "\n"
+    if kind == "markdown":
+        lines = page.markdown.split("\n")
+        return "\n---\n\n" * (not is_first) + "\n".join(map(escaped, lines))
+    return "\f\n" * (not is_first) + "".join(escaped(line.text) + "\n" for line in page.lines)
+
+
+class Results(ExitStack):
+    """Call `prepare`, then `add` for each page that was read, and then `finish`.
+
+    `targets` has the file of each format. Without `finish`, none of them changes.
+    """
+
+    def __init__(self, claimed: Claim, targets: Mapping[str, Path], options: PdfOptions) -> None:
+        super().__init__()
+        self._claimed, self._targets, self._count = claimed, dict(targets), 0
+        self._pdf = self.enter_context(SearchablePdf(*options)) if "pdf" in targets else None
+        self._drafts = {
+            kind: claimed.scratch(target) / kind
+            for kind, target in targets.items()
+            if kind != "pdf"
+        }
+
+    def prepare(self, sources: Sequence[PageSource], on_error: OnError) -> Sequence[PageSource]:
+        """Gives the pages that are to be read. A PDF that is refused goes to `on_error`."""
+        if self._pdf:
+            accepted = self._pdf.prepare(sources, on_error)
+            if accepted or not self._drafts:
+                return accepted
+            self._pdf = None  # the other formats change nothing in it
+        return sources
+
+    def add(self, source: PageSource, page: Page) -> None:
+        """Raises DataError with the page's name."""
+        if self._pdf:
+            self._pdf.add(source, page)
+        for kind, draft in self._drafts.items():
+            with writing(self._targets[kind]), draft.open("a", encoding="utf-8") as file:
+                file.write(formatted(page, kind, not self._count))
+        self._count += 1
+
+    def finish(self) -> bool:
+        """False if there was no page, and so no result."""
+        if not self._count:
+            return False
+        for kind, draft in self._drafts.items():
+            self._claimed.write(self._targets[kind], functools.partial(shutil.copyfile, draft))
+        if self._pdf:
+            self._claimed.write(self._targets["pdf"], self._pdf.save)
+        return True
