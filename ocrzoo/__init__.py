@@ -15,7 +15,15 @@ from ocrzoo.registry.architectures import register as _register
 from ocrzoo.text import family as _text
 
 if TYPE_CHECKING:
-    from ocrzoo.api import export_model, get_model, list_models, load, train
+    from ocrzoo.api import (
+        export_model,
+        get_model,
+        list_models,
+        load,
+        make_batches,
+        save_model,
+        train,
+    )
     from ocrzoo.backend.mxnet import mx as mx
     from ocrzoo.errors import OcrzooError
     from ocrzoo.pages.detection.detector import LineDetector
@@ -25,9 +33,11 @@ if TYPE_CHECKING:
     from ocrzoo.ratings.serving.recommender import Recommender
     from ocrzoo.text.reader import Reading
     from ocrzoo.text.recognizer import Recognizer
+    from ocrzoo.training.watching import Event
     from ocrzoo.user_models import register_model
 
 __all__ = [
+    "Event",
     "LineDetector",
     "OcrzooError",
     "Page",
@@ -39,12 +49,15 @@ __all__ = [
     "get_model",
     "list_models",
     "load",
+    "make_batches",
     "reading_order",
     "register_model",
+    "save_model",
     "train",
 ]
 
 _HOMES = {
+    "Event": "ocrzoo.training.watching",
     "LineDetector": "ocrzoo.pages.detection.detector",
     "OcrzooError": "ocrzoo.errors",
     "Page": "ocrzoo.pages.page",

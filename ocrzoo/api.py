@@ -1,7 +1,7 @@
 """The functions that `import ocrzoo` offers. Each imports what it needs when it is called."""
 
-import logging
 import os
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -10,10 +10,13 @@ from ocrzoo.errors import SettingsError, suggest
 from ocrzoo.registry.architectures import ARCHITECTURES
 from ocrzoo.store.zoo import HOME, pretrained_names
 from ocrzoo.system.installation import GET_FULL, need_full
+from ocrzoo.training.watching import Callback
+from ocrzoo.wording import logger
 
-log = logging.getLogger(__name__)
+log = logger(__name__)
 
 PathLike = str | os.PathLike[str]
+_NOT_SETTINGS = ("config", "progress", "callback", "settings")
 
 
 def list_models() -> list[str]:
@@ -21,7 +24,13 @@ def list_models() -> list[str]:
     return [*ARCHITECTURES, *pretrained_names()]
 
 
-def get_model(name: str, pretrained: bool = False, ctx: Context = None, **arguments: Any) -> Any:
+def get_model(
+    name: str,
+    pretrained: bool = False,
+    ctx: Context = None,
+    charset: str | None = None,
+    **arguments: Any,
+) -> Any:
     """Make a network as a plain Gluon HybridBlock.
 
     Args:
@@ -29,6 +38,8 @@ def get_model(name: str, pretrained: bool = False, ctx: Context = None, **argume
         pretrained: Whether to load a pretrained model's weights. A text model's `charset` then
             names its classes. Otherwise the block is not initialized yet, as in GluonCV.
         ctx: The MXNet context, or a list of them, for the pretrained weights.
+        charset: For a text model, the characters that it is to read. A pretrained one gets a new
+            last layer, in which the characters that it knew keep their weights.
         **arguments: Those of the block's class, which also documents its shapes: see `LstmCtc`,
             `CaptchaCnn`, `LineDetectorNet` and `MatrixFactorization` in `ocrzoo.models`.
 
@@ -40,27 +51,119 @@ def get_model(name: str, pretrained: bool = False, ctx: Context = None, **argume
     from ocrzoo.backend.mxnet import mx
     from ocrzoo.backend.mxnet.contexts import prepare_context
     from ocrzoo.store.folder import ModelFolder
+    from ocrzoo.text.charset import Charset
 
     if name not in list_models():
         raise SettingsError(f"unknown model {name!r}; {suggest(name, list_models())}")
-    if name in ARCHITECTURES:
-        if pretrained:
-            names = ", ".join(pretrained_names())
-            raise SettingsError(f"{name} has no weights; the pretrained models are {names}")
-        return ARCHITECTURES[name].build(**arguments)
-    folder = ModelFolder.open(HOME / name)
-    if not pretrained:
-        return folder.architecture.build(**folder.spec.arguments | arguments)
-    for key in arguments.keys() - {"prefix"}:
-        if arguments[key] != folder.spec.arguments.get(key):
-            raise SettingsError(
-                f"the weights of {name} fix {key}; to change it, train with init={name!r}"
-            )
-    contexts = list(ctx) if isinstance(ctx, list | tuple) else [ctx or mx.current_context()]
-    net = folder.net([prepare_context(context) for context in contexts], **arguments)
-    if charset := getattr(folder.spec, "charset", None):
-        net.charset = charset.chars
+    if pretrained and name in ARCHITECTURES:
+        names = ", ".join(pretrained_names())
+        raise SettingsError(f"{name} has no weights; the pretrained models are {names}")
+    folder = None if name in ARCHITECTURES else ModelFolder.open(HOME / name)
+    entry = folder.architecture if folder else ARCHITECTURES[name]
+    chars = None if charset is None else Charset.parse(charset)
+    if chars and (entry.family.name != "text" or "classes" in arguments):
+        raise SettingsError(
+            "`charset` applies only to a text model, and takes the place of `classes`"
+        )
+    stored = dict(folder.spec.arguments) if folder else {}
+    if not (folder and pretrained):
+        net = entry.build(**stored | arguments | ({"classes": len(chars)} if chars else {}))
+    else:
+        for key in arguments.keys() - {"prefix"}:
+            if arguments[key] != stored.get(key):
+                way = "give `charset`" if key == "classes" else f"train with init={name!r}"
+                raise SettingsError(f"the weights of {name} fix {key}; to change it, {way}")
+        contexts = list(ctx) if isinstance(ctx, list | tuple) else [ctx or mx.current_context()]
+        contexts = list(map(prepare_context, contexts))
+        if chars:
+            from ocrzoo.text.training.own_loop import with_charset
+
+            net = with_charset(folder, chars, contexts, **arguments)
+        else:
+            net, chars = folder.net(contexts, **arguments), getattr(folder.spec, "charset", None)
+    if chars:
+        net.charset = chars.chars
     return net
+
+
+def make_batches(
+    data: Any,
+    like: PathLike,
+    charset: str | None = None,
+    batch_size: int = 32,
+    augment: float = 0.0,
+    seed: int = 0,
+    skip_bad: bool = False,
+) -> Iterable[tuple[Any, Any]]:
+    """Batch labelled images of different widths, for a training loop of your own.
+
+    The images are prepared as `like` prepares them. Those of about one width share a batch, and
+    are stretched to it, so nothing is padded and a CTC loss needs no lengths.
+
+    Args:
+        data: Labelled images, in any form that `train` takes as its `data`.
+        like: A text model's folder or pretrained name, such as the one that the block came from.
+        charset: The characters in the order of their classes; by default those of `like`.
+        batch_size: The number of images in a batch. One batch of an epoch may have fewer.
+        augment: The strength of the distortion. `train` takes 1.
+        seed: The random seed for the order and the distortion.
+        skip_bad: Whether to leave out faulty samples, with a warning, instead of stopping.
+
+    Returns:
+        An object with `len()`. Each loop over it is an epoch in a new order, and gives pairs of
+        float32 NDArrays: pixels (N, channels, height, W), and classes (N, L) that are padded with
+        -1, as `gluon.loss.CTCLoss` expects.
+
+    Raises:
+        DataError: An image or a label is faulty.
+        SettingsError: `like` is no text model, or a number is out of range.
+    """
+    need_full("make_batches")
+    from ocrzoo.store.folder import ModelFolder
+    from ocrzoo.text.charset import Charset
+    from ocrzoo.text.training.own_loop import Batches, text_spec
+    from ocrzoo.text.training.request import TextRequest
+    from ocrzoo.training.settings.options import checked
+
+    given: Any = checked(TextRequest, {"batch_size": batch_size, "augment": augment, "seed": seed})
+    spec = text_spec(ModelFolder.open(like))
+    chars = spec.charset if charset is None else Charset.parse(charset)
+    return Batches(data, spec, chars, given.batch_size, given.augment, given.seed, skip_bad)
+
+
+def save_model(
+    net: Any,
+    out: PathLike,
+    like: PathLike,
+    charset: str | None = None,
+    arguments: Mapping[str, Any] | None = None,
+    val: Any = None,
+    overwrite: bool = False,
+) -> None:
+    """Write a text block that you trained yourself as a model folder, which `load` opens.
+
+    Without `val`, the model's confidence is the network's own probability of its reading. That
+    ranks readings, but is not the chance of being right, and does not notice unusual images.
+
+    Args:
+        net: A block from `get_model`, or one of a class that has `register_model`.
+        out: The folder to write.
+        like: The model whose way of preparing images the block was trained with.
+        charset: The characters of its classes; by default `net.charset`, or else those of `like`.
+        arguments: Those of its constructor, if you did not get the block from `get_model`.
+        val: Labelled images that it was not trained on, to calibrate the confidence with.
+        overwrite: Whether to replace a model that is already in `out`.
+
+    Raises:
+        SettingsError: `out` is in use, or the folder would not give the block's results.
+        DataError: An image or a label of `val` is faulty.
+    """
+    need_full("save_model")
+    from ocrzoo.store.folder import ModelFolder
+    from ocrzoo.text.training import own_loop
+
+    spec, out = own_loop.text_spec(ModelFolder.open(like)), os.path.expanduser(out)
+    own_loop.save_model(net, out, spec, charset, arguments or {}, val, overwrite)
 
 
 def load(model: PathLike, ctx: Context = None) -> Any:
@@ -112,15 +215,55 @@ def export_model(
 
 
 def train(
-    model: str | None = None, config: PathLike | None = None, progress: bool = False, **values: Any
+    model: str | None = None,
+    config: PathLike | None = None,
+    progress: bool = False,
+    *,
+    data: Any = None,
+    val: Any = None,
+    generator: str | Callable[[Any], tuple[Any, str]] | None = None,
+    out: PathLike | None = None,
+    overwrite: bool | None = None,
+    init: PathLike | None = None,
+    resume: PathLike | None = None,
+    steps: int | None = None,
+    epochs: float | None = None,
+    max_seconds: float | None = None,
+    batch_size: int | None = None,
+    lr: float | None = None,
+    seed: int | None = None,
+    gpus: int | Sequence[int] | None = None,
+    arguments: Mapping[str, Any] | None = None,
+    callback: Callback | None = None,
+    **settings: Any,
 ) -> dict[str, Any]:
-    """Train a model and write its folder.
+    """Train a model and write its folder. What is left at None is chosen from the data.
 
     Args:
         model: The name of an architecture. With `init` or `resume` it may be left out.
-        config: A YAML recipe, which `values` override.
-        progress: Whether to show a progress bar.
-        **values: Any setting of `ocrzoo train --help`, as in `data="images", max_seconds=60`.
+        config: A YAML recipe, which the other arguments override.
+        progress: Whether to show a progress bar, on a terminal or in a notebook.
+        data: A path or, for a text model, anything with `len()` whose items are (image, label), or
+            a DataFrame of images or paths with their labels. For `mf`, a path, a DataFrame or a
+            SciPy sparse matrix of users by items. Without it, data are generated.
+        val: The validation data, in the same forms; by default a part of the training data.
+        generator: "fast", "library" or "lines", or your own `draw(rng)`, which gives an image and
+            its label from a NumPy Generator.
+        out: The folder to write; by default a new one under `runs/`.
+        overwrite: Whether to replace a model that is already in `out`.
+        init: A model folder or a pretrained model to fine-tune.
+        resume: The folder of an unfinished run. Data that were in memory must be given again.
+        steps: Stop after this many steps.
+        epochs: Stop after this many epochs.
+        max_seconds: Stop after this many seconds of training.
+        batch_size: The number of samples in a step, over all devices.
+        lr: The peak learning rate.
+        seed: The random seed for the data and the starting weights; by default 0.
+        gpus: The ids of the GPUs to train on.
+        arguments: Further arguments for the constructor of a registered block.
+        callback: Is given an `ocrzoo.Event` after each validation. If it returns True, the run
+            ends, and is saved and scored as usual. If it raises, a checkpoint is left.
+        **settings: Any other setting of `ocrzoo train --help`, as in `charset="0123456789"`.
 
     Returns:
         The content of `report.json`. Its `out` is the folder, and `metrics` has the scores.
@@ -131,6 +274,7 @@ def train(
         TrainingError: Training diverged, or a data-loading worker died.
         KeyboardInterrupt: The run was stopped and has saved a checkpoint, which `resume` takes.
     """
+    named = {key: value for key, value in locals().items() if key not in _NOT_SETTINGS}
     need_full("train")
     from ocrzoo.training.distributed.cluster import serve, serves
     from ocrzoo.training.settings.options import make_request
@@ -138,10 +282,12 @@ def train(
     if serves():
         serve()
         raise SystemExit  # as MXNet's own servers do, so that the rest of a script is the workers'
-    request = make_request({"model": model, **values}, config)
+    if not (callback is None or callable(callback)):
+        raise SettingsError(f"`callback` takes a function, not {type(callback).__name__}")
+    request = make_request({**named, **settings}, config)
     differs = str(request.threads) not in ("None", os.environ.get("OMP_NUM_THREADS"))
     if differs and request.uses_openmp and not request.resume:
         log.warning("threads is not used: in Python, set OMP_NUM_THREADS before MXNet loads")
     from ocrzoo.training.run import run
 
-    return run(request, progress)
+    return run(request, progress, callback)

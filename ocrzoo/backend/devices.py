@@ -4,7 +4,6 @@ A context is MXNet's own, or a `TorchContext`. All contexts of a run are of one 
 """
 
 import importlib.util
-import logging
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
@@ -18,8 +17,9 @@ from ocrzoo.backend.nvidia import ask_nvidia, obstacle
 from ocrzoo.backend.pytorch import TorchContext
 from ocrzoo.errors import InstallError, SettingsError, TrainingError, first_line
 from ocrzoo.system.installation import pip_install
+from ocrzoo.wording import logger
 
-log = logging.getLogger(__name__)
+log = logger(__name__)
 
 _NAMES = {"mxnet": "MXNet", "torch": "PyTorch"}
 

@@ -1,7 +1,6 @@
 """Running a job: repeats in fresh processes, in one environment or in two that take turns."""
 
 import itertools
-import logging
 import time
 from collections.abc import Sequence
 from contextlib import ExitStack
@@ -13,8 +12,9 @@ from ocrzoo.bench.job import Case, Job
 from ocrzoo.bench.results import Measurement
 from ocrzoo.errors import DataError
 from ocrzoo.system.machine import usable_cores
+from ocrzoo.wording import logger
 
-log = logging.getLogger(__name__)
+log = logger(__name__)
 
 FIRST_LOOK = 4  # fewer repeats can agree by luck
 

@@ -12,6 +12,7 @@ from ocrzoo.cli.output import discard, print_message
 from ocrzoo.cli.parsing import parse
 from ocrzoo.errors import ExportError, OcrzooError, SettingsError, suggest
 from ocrzoo.system.installation import need_full
+from ocrzoo.wording import naming_flags
 
 COMMANDS = {
     "read": "read whole pages: images, TIFFs and PDFs",
@@ -36,6 +37,7 @@ class _AboveTheBar(logging.Handler):
         print_message(prefix + record.getMessage())
 
 
+@naming_flags()
 def main(argv: Sequence[str] | None = None) -> int:
     logger, handler = logging.getLogger("ocrzoo"), _AboveTheBar()
     level = logger.level

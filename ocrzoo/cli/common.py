@@ -1,7 +1,6 @@
 """What several commands share: threads, the flags that choose a model, and families' own flags."""
 
 import argparse
-import logging
 import os
 from collections.abc import Sequence
 from typing import Any
@@ -12,8 +11,9 @@ from ocrzoo.registry.family import Family
 from ocrzoo.registry.flags import at_least, key_of, list_of
 from ocrzoo.system.machine import default_threads
 from ocrzoo.user_models import import_models
+from ocrzoo.wording import logger
 
-log = logging.getLogger(__name__)
+log = logger(__name__)
 
 
 def set_threads(threads: int | None) -> int:

@@ -10,13 +10,15 @@ from ocrzoo.errors import SettingsError
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    add = parser.add_mutually_exclusive_group(required=True).add_argument
+    add = parser.add_mutually_exclusive_group().add_argument
     many: dict[str, Any] = {"nargs": "+", "action": "extend"}
     add("--user", metavar="ID", help="give the best items that these users do not have", **many)
     add("--all", action="store_true", help="do so for every user")
-    add("--history", metavar="ITEM", help="give items for a new user who chose these", **many)
-    add("--rated", metavar="ITEM=RATING", help="give items for a new user who rated these", **many)
     add("--similar", metavar="ITEM", help="give the items that are most similar to these", **many)
+    add = parser.add_mutually_exclusive_group().add_argument
+    text = "give items for a new user, or for one --user, who has just chosen these"
+    add("--history", metavar="ITEM", help=text, **many)
+    add("--rated", metavar="ITEM=VALUE", help="the same, with ratings or quantities", **many)
     text = "with --all or --user, write the recommendations to this .csv or .parquet file"
     parser.add_argument("--out", metavar="FILE", help=text)
     parser.add_argument("--names", metavar="FILE", help="a table of item ids and their titles")
@@ -24,8 +26,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    if args.out and not (args.all or args.user):
-        raise SettingsError("--out needs --all or --user")
+    has_basket = args.history or args.rated
+    if not (has_basket or args.user or args.all or args.similar):
+        raise SettingsError("give --user, --all, --history, --rated or --similar")
+    if has_basket and (args.all or args.similar):
+        raise SettingsError("--history and --rated stand alone, or beside one --user")
+    if args.out and (has_basket or args.similar):
+        raise SettingsError("--out needs --all or --user, without --history and --rated")
     _, model, options = open_model(args, "recommend")
     if args.out:
         rows = model.write_lists(args.out, args.user, args.names, **options)
@@ -51,12 +58,14 @@ def _results(args: argparse.Namespace, model: Any, options: dict[str, Any]) -> I
         for key in options.keys() & {"popularity", "include_seen"}:
             raise SettingsError(f"--{key.replace('_', '-')} does not apply to --similar")
         yield from model.similar_items(args.similar, **options)
-    elif args.rated:
-        if plain := [pair for pair in args.rated if "=" not in pair]:
-            raise SettingsError(f"--rated takes ITEM=RATING, not {plain[0]!r}")
-        yield model.recommend_for(dict(pair.rsplit("=", 1) for pair in args.rated), **options)
-    elif args.history:
-        yield model.recommend_for(args.history, **options)
+    elif basket := args.history or args.rated:
+        if plain := [pair for pair in args.rated or () if "=" not in pair]:
+            raise SettingsError(f"--rated takes ITEM=VALUE, not {plain[0]!r}")
+        basket = args.history or dict(pair.rsplit("=", 1) for pair in basket)
+        if args.user:
+            yield from model.recommend(args.user, history=basket, **options)
+        else:
+            yield model.recommend_for(basket, **options)
     else:
         yield from model.recommend_each(args.user or model.users.names, **options)
 

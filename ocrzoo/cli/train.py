@@ -18,7 +18,7 @@ from ocrzoo.training.signals import Interrupted
 from ocrzoo.user_models import import_models
 
 _OWN = ("json", "config", "set", "imports")
-_METAVARS = {"int": "N", "float": "X", "tuple": "LIST"}
+_METAVARS = {"int": "N", "float": "X", "tuple": "LIST", "dict": "KEY=VALUE"}
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -83,7 +83,7 @@ def _flag(field: dataclasses.Field[Any]) -> dict[str, Any]:
     flag = {"help": rules["help"] + shown, "metavar": "PATH" if rules.get("path") else kind}
     if "choices" in rules:
         flag["metavar"] = "{" + ",".join(map(str, rules["choices"])) + "}"
-    if rules.get("path") and default == ():
+    if (rules.get("path") and default == ()) or kind == "KEY=VALUE":
         flag["action"] = "append"
     return flag
 

@@ -9,7 +9,6 @@ from __future__ import annotations
 
 import functools
 import itertools
-import logging
 import re
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -20,8 +19,9 @@ from typing import NamedTuple
 from ocrzoo.errors import SettingsError
 from ocrzoo.io.text_files import lines_of, read_blocks, read_lines
 from ocrzoo.limits import MAX_LINE
+from ocrzoo.wording import logger
 
-log = logging.getLogger(__name__)
+log = logger(__name__)
 
 HEAD_ROWS = 300  # the rows that a table's layout is judged by
 _SEPARATORS = ("::", "\t", ";", ",", "|", " ")  # the least likely by chance comes first

@@ -9,6 +9,7 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
+from ocrzoo.io.frames import frame
 from ocrzoo.pages import markdown as md
 from ocrzoo.text.preprocess.geometry import Box, LineShape, axes
 
@@ -289,6 +290,16 @@ class Page:
         blocks = tuple(block.moved(move) for block in self.blocks)
         warnings = tuple(warning.moved(move) for warning in self.warnings)
         return replace(self, width=size[0], height=size[1], blocks=blocks, warnings=warnings)
+
+    def to_frame(self) -> Any:
+        """Its words as a pandas DataFrame. `block` and `line` count from 0, as the lists do."""
+        lines = ((at, line) for at, block in enumerate(self.blocks) for line in block.lines)
+        rows = (
+            (self.path, self.page, block, number, word.text, word.confidence, *word.box)
+            for number, (block, line) in enumerate(lines)
+            for word in line.words
+        )
+        return frame(rows, ("path", "page", "block", "line", "text", "confidence", *Box._fields))
 
     def to_json(self) -> dict[str, Any]:
         """What `ocrzoo read --json` prints for the page."""

@@ -24,15 +24,20 @@ from ocrzoo.pages.processes import read_in_processes
 from ocrzoo.pages.recognition.pdf_pages import take_apart
 from ocrzoo.pages.recognition.picture import read_picture
 from ocrzoo.store.exported import context_for
-from ocrzoo.store.folder import DESCRIPTION, ModelFolder
+from ocrzoo.store.folder import ModelFolder
+from ocrzoo.store.parcel import Parcel
 from ocrzoo.store.zoo import HOME, ONNX_HOME
 from ocrzoo.system.machine import default_threads
 from ocrzoo.system.parallel import ordered_map
 from ocrzoo.text.preprocess.geometry import by_direction, main_angle
 from ocrzoo.text.preprocess.images import image_errors
 from ocrzoo.text.recognizer import Recognizer
+from ocrzoo.wording import logger
+
+log = logger(__name__)
 
 MODEL, DETECTOR = "lstm_ctc_print", "line_detector_print"
+_SHOWN_WARNINGS = 3  # of one page
 _MIN_PAGES_PER_PROCESS = 6  # with fewer, starting it costs more than it gains over a thread
 
 Model = TypeVar("Model")
@@ -41,7 +46,7 @@ Model = TypeVar("Model")
 class PageReader:
     """Reads images of pages, TIFFs and PDFs. Several threads may share it.
 
-    It can be pickled. Another machine then needs models of your own at the same paths.
+    It can be pickled, and takes models of your own with it.
 
     Args:
         model: The recogniser of lines: a pretrained name, a model folder, an export, or what
@@ -74,17 +79,18 @@ class PageReader:
         self.threads = threads or default_threads()
 
     def __reduce__(self) -> tuple[Any, ...]:
-        """The networks stay behind, and are loaded again from their folders."""
-        if len(self.folders) < 2:
-            raise SettingsError("a PageReader can be pickled only if its models come from folders")
-        return _unpickled, (*map(_name, self.folders), *self._given, self.redo)
+        return _unpickled, (*self._parcels, *self._given, self.redo)
+
+    @functools.cached_property
+    def _parcels(self) -> list[Parcel]:
+        return [Parcel.of(model.folder) for model in (self.recognizer, self.detector)]
 
     def read(
         self, files: Any, pages: Selection = None, on_error: OnError | None = None
     ) -> Iterator[Page]:
         """Read page after page, in bounded memory.
 
-        What is not a page, such as another kind of file in a folder, is named in a logged warning.
+        A page's `warnings` are logged too, as is what is not a page, such as another kind of file.
 
         Args:
             files: One input or several. Each is the path of an image, a TIFF, a PDF or a folder
@@ -104,8 +110,9 @@ class PageReader:
         sources = find_pages(files, pages, report)
 
         def successes() -> Iterator[Page]:
-            for result in self.read_sources(sources):
+            for source, result in zip(sources, self.read_sources(sources), strict=True):
                 if isinstance(result, Page):
+                    warn_about(source.name, result)
                     yield result
                 else:
                     report(result)
@@ -187,23 +194,28 @@ class PageReader:
         return Page("", 1, *sheet.size, blocks, angle, tuple(warnings))
 
 
-def _name(folder: ModelFolder) -> str:
-    """A pretrained model lies wherever another machine has installed it."""
-    is_pretrained = folder.path.parent in (HOME, ONNX_HOME)
-    return folder.path.name if is_pretrained else str(folder.path.absolute())
-
-
-def _unpickled(model: str, detector: str, *options: Any) -> PageReader:
-    """A worker gets the same reader with each of its tasks, and loads the networks once."""
-    folders = (ModelFolder.open(name) for name in (model, detector))
-    saved = tuple((folder.path / DESCRIPTION).stat().st_mtime_ns for folder in folders)
-    return _cached_reader(saved, model, detector, *options)
+def warn_about(name: str, page: Page) -> None:
+    """Log what is missing from a page's text."""
+    for warning in page.warnings[:_SHOWN_WARNINGS]:
+        place = "from ({}, {}) to ({}, {})".format(*warning.box)
+        log.warning("%s: %s %s", name, warning.message, place)
+    if more := len(page.warnings[_SHOWN_WARNINGS:]):
+        log.warning("%s: the page's warnings, as in its JSON, list %d more such places", name, more)
+    if not page.blocks and not page.warnings:
+        log.warning("%s: no text was found", name)
 
 
 @functools.lru_cache(2)
-def _cached_reader(saved: tuple[int, ...], *arguments: Any) -> PageReader:
-    """With `saved`, the times of their folders, models that were trained anew are loaded anew."""
-    return PageReader(*arguments)
+def _unpickled(model: Parcel, detector: Parcel, ctx: Context, *options: Any) -> PageReader:
+    """A worker gets the same reader with each of its tasks, and loads the networks once."""
+
+    def opened(parcel: Parcel) -> Any:
+        if not parcel.files:
+            return parcel.name
+        folder = parcel.open()
+        return folder.family.load(folder, context_for(ctx))
+
+    return PageReader(opened(model), opened(detector), ctx, *options)
 
 
 def _load(model: object, kind: type[Model], ctx: Context, role: str) -> Model:

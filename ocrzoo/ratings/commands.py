@@ -34,7 +34,12 @@ def summary(metrics: dict[str, Any], details: bool) -> list[str]:
         key = name.lower()
         if key in metrics:  # a run of version 1 has no coverage
             title = f"{name}@{metrics['top']}"
-            lines.append(f"  {title:14}{metrics[key]:.4f}  (most {kind} items {popular[key]:.4f})")
+            others = f"most {kind} items {popular[key]:.4f}"
+            if before := baselines.get("bought_before"):
+                others += f", what they bought before {before[key]:.4f}"
+            lines.append(f"  {title:14}{metrics[key]:.4f}  ({others})")
+    if "repeats" in metrics:
+        lines.append(f"  {'repeats':14}{metrics['repeats']:,} of {metrics['samples']:,} pairs")
     users, items = metrics["unknown_users"], metrics["unknown_items"]
     unknown = f"{users:,} {'ratings' if is_rated else 'pairs'} by new users, {items:,} of new items"
     return [*lines, f"  {'unknown':14}{unknown}"]

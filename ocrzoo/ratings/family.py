@@ -37,7 +37,7 @@ RATINGS = Family(
     make_task=Lazy("ocrzoo.ratings.training.task:make_task"),
     flags={
         "predict": _TABLE,
-        "evaluate": (*_TABLE, *_RANKING, *_SCORING),
+        "evaluate": (*_TABLE, *_RANKING, *_SCORING, *_CANDIDATES),
         "recommend": (*_RANKING, *_CANDIDATES),
     },
     predicts_on_gpu=False,

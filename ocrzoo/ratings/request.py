@@ -18,7 +18,7 @@ class RatingRequest(Request):
         "the algorithm that fits the factors; by default gluon, or als for implicit feedback",
         choices=("gluon", "sgd", "bayes", "als"),
     )
-    update: str | None = option("add --data to this model of implicit feedback", path=True)
+    update: str | None = option("add the ratings or events of --data to this model", path=True)
     as_new: bool = option("let --update add all rows, even if few ids match or they repeat", False)
     factor_size: int | None = option("number of latent factors", least=1, most=4096)
     use_dense: bool = option("use dense gradients, as a baseline for the gluon solver", False)

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from ocrzoo.errors import SettingsError, suggest
 from ocrzoo.registry.family import Architecture, Family
 
-HOW_TO_REGISTER = "import the file that registers it first, or pass --import FILE"
+HOW_TO_REGISTER = "import the file that registers it first (a command takes it as --import FILE)"
 
 # The package's `__init__` fills these with the built-in ones, and `register_model` adds users' own.
 ARCHITECTURES: dict[str, Architecture] = {}

@@ -90,8 +90,13 @@ class Architecture:
         }
 
     def build(self, **arguments: Any) -> Any:
-        """A new block without weights. Raises SettingsError for an argument that it lacks."""
+        """A new block without weights, which notes its arguments for `save_model`.
+
+        Raises SettingsError for an argument that it lacks.
+        """
         block, known = self.block_class, {*self.defaults(), "prefix", "params"}
         for name in arguments.keys() - known:
             raise SettingsError(f"{block.__name__} takes no {name!r}; {suggest(name, known)}")
-        return block(**arguments)
+        net = block(**arguments)
+        net.built_from = {k: v for k, v in arguments.items() if k not in ("prefix", "params")}
+        return net

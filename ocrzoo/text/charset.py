@@ -32,7 +32,7 @@ class Charset:
     def parse(cls, chars: str) -> Charset:
         """The charset as a user typed it, in that order and without repeats."""
         if not chars:
-            raise SettingsError("charset (--charset) is empty")
+            raise SettingsError("--charset is empty")
         return cls("".join(dict.fromkeys(normalise(chars))))
 
     @classmethod
@@ -69,5 +69,5 @@ def parse_length(text: str | int) -> tuple[int, int]:
     """The shortest and the longest length of a label, from `4-10` or `4`."""
     match = re.fullmatch(r"\s*(\d{1,4})\s*(?:[-\N{EN DASH}]\s*(\d{1,4})\s*)?", str(text))
     if not match or int(match[2] or match[1]) < int(match[1]):
-        raise SettingsError(f"length (--length) takes a number or a range like 4-10, not {text!r}")
+        raise SettingsError(f"--length takes a number or a range like 4-10, not {text!r}")
     return int(match[1]), int(match[2] or match[1])

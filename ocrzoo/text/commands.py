@@ -1,6 +1,5 @@
 """What the commands print for a text model."""
 
-import logging
 import os
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
@@ -16,8 +15,9 @@ from ocrzoo.text.data.listing import walk
 from ocrzoo.text.data.skipping import Counts, some_of
 from ocrzoo.text.preprocess.images import is_image_name
 from ocrzoo.text.reader import PixelReader
+from ocrzoo.wording import logger
 
-log = logging.getLogger(__name__)
+log = logger(__name__)
 
 _HINTS_SHOWN = 10
 

@@ -1,7 +1,6 @@
 """From prepared pixels to readings: batching, the network, decoding and confidence."""
 
 import dataclasses
-import logging
 import math
 import os
 from collections import defaultdict
@@ -26,8 +25,9 @@ from ocrzoo.text.decoding.alphabets import in_one_alphabet
 from ocrzoo.text.decoding.decoder import Decoder
 from ocrzoo.text.decoding.direction import logical_order
 from ocrzoo.text.preprocess.images import ImageLike, Preprocess, open_image
+from ocrzoo.wording import logger
 
-log = logging.getLogger(__name__)
+log = logger(__name__)
 
 _CHUNK_PIXELS = 1 << 23  # this much is gathered before images of one width are batched
 _ALIGNED_AT_ONCE = 128  # lines
@@ -105,6 +105,11 @@ class PixelReader:
     def reads_any_print(self) -> bool:
         """Whether it is lstm_ctc_print or its like, which has a class for what it cannot read."""
         return UNKNOWN in self.charset.classes
+
+    @property
+    def reads_words(self) -> bool:
+        """Whether the words of a line can have confidences of their own."""
+        return self.ctc and " " in self.charset.classes and not self.right_to_left
 
     def prepare(self, image: ImageLike, name: str = "image") -> np.ndarray:
         """Open, prepare and resize an image. The result is uint8, of shape (channels, height, W).

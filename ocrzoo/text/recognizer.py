@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import logging
 import os
 from collections.abc import Iterable
 from typing import Any
@@ -10,15 +9,18 @@ from typing import Any
 from PIL import Image
 
 from ocrzoo.backend.types import Context
+from ocrzoo.io.frames import Results
 from ocrzoo.registry.architectures import ARCHITECTURES
 from ocrzoo.store.exported import image_network
 from ocrzoo.store.folder import ModelFolder
+from ocrzoo.store.parcel import Parcel, open_parcel
 from ocrzoo.system.machine import default_threads
 from ocrzoo.text.preprocess.images import ImageLike
 from ocrzoo.text.reader import PixelReader, Reading
 from ocrzoo.text.spec import TextSpec
+from ocrzoo.wording import logger
 
-log = logging.getLogger(__name__)
+log = logger(__name__)
 
 
 class Recognizer(PixelReader):
@@ -48,6 +50,9 @@ class Recognizer(PixelReader):
             word_calibration=spec.word_calibration or spec.calibration,
         )
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return open_parcel, (Parcel.of(self.folder),)
+
     def __repr__(self) -> str:
         return f"Recognizer({self.charset.chars!r}, {self.preprocess})"
 
@@ -60,7 +65,7 @@ class Recognizer(PixelReader):
         words: Iterable[str] | None = None,
         beam: int | None = None,
         pattern: str | None = None,
-    ) -> list[Reading]:
+    ) -> Results[Reading]:
         """Read images. One that is unlike the training data gets a low confidence and a warning.
 
         Args:
@@ -74,7 +79,7 @@ class Recognizer(PixelReader):
             pattern: A regular expression that the whole text matches.
 
         Returns:
-            A `Reading` for each image, in the same order.
+            A `Reading` for each image, in the same order. The list has `to_frame()`.
 
         Raises:
             DataError: An image cannot be opened, or is past a limit.
@@ -90,16 +95,14 @@ class Recognizer(PixelReader):
         results = list(self.read_with_hints(pixels, decoder))
         if hints := [f"image {n}: {hint}" for n, (_, hint) in enumerate(results) if hint]:
             log.warning("%s%s", hints[0], f" ({len(hints):,} such images)" if hints[1:] else "")
-        return [reading for reading, _ in results]
+        return Results((reading for reading, _ in results), Reading._fields)
 
-    def evaluate(
-        self, data: str | os.PathLike[str] | None = None, **options: Any
-    ) -> dict[str, Any]:
+    def evaluate(self, data: Any = None, **options: Any) -> dict[str, Any]:
         """Score the model.
 
         Args:
-            data: A folder or a list of labelled images. By default, a model of generated data is
-                scored on new images, and any other on its run's validation images.
+            data: Labelled images, in any form that `ocrzoo.train` takes. By default, a model of
+                generated data is scored on new images, and any other on its validation images.
             **options: The flags of `ocrzoo evaluate`, as in `count=500` or `report="page.html"`.
 
         Returns:

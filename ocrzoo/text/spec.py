@@ -94,7 +94,7 @@ class TextSpec(Spec):
             if repr(content["arguments"].get(name, value)) != repr(value):
                 raise ValueError(f"it gives two values for {name}")
         usual = (
-            OutlierCheck.from_json(content["usual"]) if "usual" in content else _ranges_of(origin)
+            OutlierCheck.from_json(content["usual"]) if "usual" in content else ranges_of(origin)
         )
         if origin.kind == "lines":  # a page that is shrunk to a line's height looks like a dash
             usual = OutlierCheck({"height": (0.0, math.log(_HIGHEST_LINE)), **usual.ranges})
@@ -154,8 +154,8 @@ class TextSpec(Spec):
         return {"generator": "lines"} if self.origin.kind == "lines" else {}
 
 
-def _ranges_of(origin: Origin) -> OutlierCheck:
-    """A folder of version 1 stores no ranges, but some follow from its kind of data."""
+def ranges_of(origin: Origin) -> OutlierCheck:
+    """Those ranges that follow from the kind of data, for a model whose images are unknown."""
     length = parse_length(origin.length) if origin.length else (1, MAX_LABEL)
     dark_ink = {} if origin.kind == "files" else {"lightness of ink": (-math.inf, 0.0)}
     return OutlierCheck({"contrast": (math.log(4), math.inf), "length": length, **dark_ink})

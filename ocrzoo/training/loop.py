@@ -25,6 +25,7 @@ from ocrzoo.training.task import (
     Shard,
     Task,
 )
+from ocrzoo.training.watching import Callback, Event
 
 WARM_UP_STEPS = 5  # they build the graph and fill the queues, so throughput leaves them out
 _VALIDATIONS = 10
@@ -49,6 +50,7 @@ class Record:
     adapted: bool = False  # whether the run then used fewer
     labelling_rounds: int = 0  # of self-training
     own_labels: dict[str, str] = field(default_factory=dict)  # from the last of them
+    stopped_by_callback: bool = False
     best_step: int = 0
     best_error: float | None = None
     losses: list[dict[str, float]] = field(default_factory=list)
@@ -102,7 +104,8 @@ class Loop:
 
     @property
     def spent(self) -> float:
-        return self.budget.spent(self.record.step, self.record.seconds)
+        record = self.record
+        return 1.0 if record.stopped_by_callback else self.budget.spent(record.step, record.seconds)
 
     def run(
         self,
@@ -110,11 +113,13 @@ class Loop:
         stop: Callable[[], bool],
         bar: bool = False,
         quiet: bool = False,
+        callback: Callback | None = None,
     ) -> bool:
-        """Train until the budget is spent (True) or `stop` says so (False, after `save`)."""
+        """Train until the budget or `callback` ends it (True), or `stop` (False, after `save`)."""
         settings, record = self.task.settings, self.record
         progress = Progress(self.task.unit, bar, settings.log_every, self.spent, quiet)
         first, saved = record.step, record.seconds
+        validate = partial(self._validate_and_tell, progress, callback, save)
         self._tick = working_clock()
         try:
             with ExitStack() as workers:
@@ -128,7 +133,7 @@ class Loop:
                             record.timed_samples = 0
                             record.timed_seconds = record.input_seconds = 0.0
                     if self._validation_due(before):
-                        progress.validated(record.step, self.validate())
+                        validate()
                     if self._label_maker and self._rounds_due > record.labelling_rounds:
                         workers.close()  # their batches have the old labels
                         self._relabel(self._label_maker)
@@ -151,7 +156,7 @@ class Loop:
         if not finished:
             self._save(save)
         if not record.validations or record.validations[-1]["step"] != record.step:
-            progress.validated(record.step, self.validate())
+            validate()
         return finished
 
     def validate(self) -> dict[str, float]:
@@ -167,6 +172,24 @@ class Loop:
         record.validation_seconds += self._lap()
         record.validations.append({"step": record.step, "seconds": record.seconds, **values})
         return values
+
+    def _validate_and_tell(
+        self, progress: Progress, callback: Callback | None, save: Callable[[], None]
+    ) -> None:
+        record, values = self.record, self.validate()
+        progress.validated(record.step, values)
+        if callback is None:
+            return
+        event = Event(record.step, record.seconds, self._loss, record.samples_per_second, values)
+        try:
+            answer = callback(event)
+        except BaseException:
+            save()
+            raise
+        self._tick = working_clock()  # its time is not charged to the budget
+        # Only a truth value counts: `file.write(...)` in a lambda gives a number.
+        if isinstance(answer, bool | np.bool_) and answer and self.spent < 1:
+            record.stopped_by_callback = True
 
     @property
     def _rounds_due(self) -> int:

@@ -1,12 +1,14 @@
-"""Showing a run: a bar on a terminal, plain lines in a log."""
+"""Showing a run: a bar on a terminal or in a notebook, plain lines in a log."""
 
 import logging
 import time
+import warnings
 from collections.abc import Mapping
+from typing import Any
 
-from tqdm import tqdm
+from ocrzoo.wording import logger
 
-log = logging.getLogger(__name__)
+log = logger(__name__)
 
 _LINE_SECONDS = 10.0
 _BAR_SECONDS = 0.25
@@ -19,14 +21,22 @@ def figures(values: Mapping[str, float]) -> str:
     )
 
 
+def _new_bar(spent: float) -> Any:
+    """In a notebook it is a widget if ipywidgets is installed, and otherwise a line of text."""
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "IProgress not found")
+        from tqdm.auto import tqdm
+    bar_format = "{percentage:3.0f}%|{bar}| {elapsed}<{remaining}  {desc}"
+    return tqdm(total=1.0, initial=spent, bar_format=bar_format)
+
+
 class Progress:
     def __init__(
         self, unit: str, bar: bool, log_every: int | None, spent: float, quiet: bool
     ) -> None:
         self._unit, self._log_every = unit, log_every
         self._level = logging.DEBUG if quiet else logging.INFO
-        bar_format = "{percentage:3.0f}%|{bar}| {elapsed}<{remaining}  {desc}"
-        self._bar = tqdm(total=1.0, initial=spent, bar_format=bar_format) if bar else None
+        self._bar = _new_bar(spent) if bar else None
         self._shown = time.monotonic()
         self._validation = ""
 

@@ -1,7 +1,6 @@
 """A whole run: from a request to a folder with a model, a report and pictures."""
 
 import dataclasses
-import logging
 import os
 import signal
 from contextlib import ExitStack
@@ -35,11 +34,13 @@ from ocrzoo.training.settings.options import unused_settings
 from ocrzoo.training.settings.request import MAY_CHANGE, Request
 from ocrzoo.training.signals import Interrupted, deferred_signals, stop_deadline
 from ocrzoo.training.task import WHOLE, Learner, Task
+from ocrzoo.training.watching import Callback
+from ocrzoo.wording import logger
 
-log = logging.getLogger(__name__)
+log = logger(__name__)
 
 
-def run(request: Request, bar: bool = False) -> dict[str, Any]:
+def run(request: Request, bar: bool = False, callback: Callback | None = None) -> dict[str, Any]:
     """Train, save and score a model, and give its report.
 
     Of several workers only rank 0 does all that. The others give their `rank` and their `steps`.
@@ -63,7 +64,7 @@ def run(request: Request, bar: bool = False) -> dict[str, Any]:
         with workspace(request) as folder:
             task = make_task(dataclasses.replace(request, out=str(folder)), contexts, group)
             output = Output(folder, task)
-            report, signals = _train(task, group, output, request, contexts, cores, bar)
+            report, signals = _train(task, group, output, request, contexts, cores, bar, callback)
             job.close()
             note_compiling(report, compile_seconds() - compiled_before)
             return _finish(output, report, signals)
@@ -95,6 +96,7 @@ def _train(
     contexts: list[Any],
     cores: CoreWatch,
     bar: bool,
+    callback: Callback | None,
 ) -> tuple[dict[str, Any], list[int]]:
     """Run the loop and save the model. Gives the report, still without metrics, and the signals."""
     learner, record, best = _start(task, group)
@@ -107,7 +109,7 @@ def _train(
         if not task.settings.resume:
             output.save_checkpoint(loop)
         stop = partial(_stopping, signals, leader)
-        finished = loop.run(partial(output.save_checkpoint, loop), stop, bar)
+        finished = loop.run(partial(output.save_checkpoint, loop), stop, bar, callback=callback)
         waits = leader.dismiss() if leader else []
         if finished and not task.finish(lambda: bool(signals)):
             output.save_checkpoint(loop)
@@ -139,6 +141,11 @@ def _start(task: Task, group: WorkerGroup | None) -> tuple[Learner, Record, Weig
         header = read_header(folder)
         if header["fingerprint"] != task.fingerprint:
             data = header["settings"]["data"] or "the generator's fonts or text"
+            if in_memory := header.get("in_memory"):
+                raise DataError(
+                    f"a resumed run keeps its data, but `{'` or `'.join(in_memory)}` has changed"
+                    + "; a generator must draw from its `rng` alone" * ("generator" in in_memory)
+                )
             if not fingerprint_may_differ(header):
                 raise DataError(
                     f"a resumed run keeps its data, but {data} changed since the checkpoint"

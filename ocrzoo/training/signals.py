@@ -10,6 +10,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
 
+from ocrzoo.wording import worded
+
 STOP_SECONDS = 25.0  # Kubernetes and Slurm allow 30 before they kill
 _REPEAT_SECONDS = 3.0  # after a second Ctrl-C
 
@@ -18,7 +20,7 @@ class Interrupted(KeyboardInterrupt):
     """Raised after a stopped run has saved its checkpoint."""
 
     def __init__(self, signal_number: int, report: dict[str, Any]) -> None:
-        super().__init__(f"stopped; continue with --resume {report['out']}")
+        super().__init__(worded(f"stopped; continue with --resume {report['out']}"))
         self.signal_number, self.report = signal_number, report
 
 

@@ -3,7 +3,6 @@
 import ctypes
 import functools
 import json
-import logging
 import os
 from importlib import metadata
 from pathlib import Path
@@ -12,8 +11,9 @@ from typing import Any
 from ocrzoo.backend.mxnet import mx
 from ocrzoo.backend.mxnet_cards import Build, Card, can_fuse, why_unusable
 from ocrzoo.errors import SettingsError
+from ocrzoo.wording import logger
 
-log = logging.getLogger(__name__)
+log = logger(__name__)
 
 _MAJOR, _MINOR = 75, 76  # cudaDevAttrComputeCapabilityMajor and Minor
 _PROPERTIES_BYTES = 4096  # more than any cudaDeviceProp, which begins with the name

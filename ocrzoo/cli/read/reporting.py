@@ -18,9 +18,7 @@ from ocrzoo.pages.input.sources import PageSource, find_files
 from ocrzoo.pages.output.results import PdfOptions, formatted
 from ocrzoo.pages.output.review import MARK, Review
 from ocrzoo.pages.page import Page
-from ocrzoo.pages.reader import PageReader
-
-_SHOWN_WARNINGS = 3  # of one page
+from ocrzoo.pages.reader import PageReader, warn_about
 
 
 class Run(ExitStack):
@@ -88,7 +86,7 @@ class Run(ExitStack):
             self.failed_pages += 1
             self._fail(error)
             return False
-        self._warn(source.name, result)
+        warn_about(source.name, result)
         if printed_as:
             tqdm.write(formatted(result, printed_as, not self.pages), end="")
             sys.stdout.flush()
@@ -111,15 +109,6 @@ class Run(ExitStack):
         print_message(f"error: {error}")
         if self.review:
             self.review.failures.append(str(error))
-
-    def _warn(self, name: str, page: Page) -> None:
-        for warning in page.warnings[:_SHOWN_WARNINGS]:
-            place = "from ({}, {}) to ({}, {})".format(*warning.box)
-            print_message(f"warning: {name}: {warning.message} {place}")
-        if more := len(page.warnings[_SHOWN_WARNINGS:]):
-            print_message(f"warning: {name}: --json and --report show {more} more such places")
-        if not page.blocks and not page.warnings:
-            print_message(f"{name}: no text was found")
 
     def _finish(self) -> None:
         if self.review and self.status != 2:

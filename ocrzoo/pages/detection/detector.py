@@ -18,6 +18,7 @@ from ocrzoo.pages.input.grey import grey_page
 from ocrzoo.pages.spec import CELL, SIZE_STEP
 from ocrzoo.store.exported import image_network
 from ocrzoo.store.folder import ModelFolder
+from ocrzoo.store.parcel import Parcel, open_parcel
 from ocrzoo.text.preprocess.geometry import LineShape, axes, main_angle, weighted_quantile
 from ocrzoo.text.preprocess.images import ImageLike, open_image
 from ocrzoo.text.preprocess.tones import Tones
@@ -60,6 +61,9 @@ class LineDetector:
     def load(cls, folder: ModelFolder, ctx: Context = None) -> LineDetector:
         """The detector of an open model folder or export, on the MXNet context `ctx`."""
         return cls(image_network(folder, ctx, softmax=False), folder)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return open_parcel, (Parcel.of(self.folder),)
 
     def detect(self, image: ImageLike, angle: float | None = None) -> list[LineShape]:
         """Find the lines of one page.

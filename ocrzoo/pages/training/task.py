@@ -3,7 +3,6 @@
 import dataclasses
 import functools
 import hashlib
-import logging
 from collections.abc import Iterable, Mapping
 from functools import partial
 from pathlib import Path
@@ -35,8 +34,9 @@ from ocrzoo.training.learner_choice import network_learner
 from ocrzoo.training.memory import check_memory
 from ocrzoo.training.settings.resolved import Hardware
 from ocrzoo.training.task import WHOLE, Batch, Learner, Shard, Source, Task
+from ocrzoo.wording import logger
 
-log = logging.getLogger(__name__)
+log = logger(__name__)
 
 _PIECES_OF_A_PAGE = 16  # about as many cover it, and count as one pass over it
 _MOST_HELD_OUT = 30

@@ -8,8 +8,9 @@ import itertools
 import json
 import math
 import re
+import reprlib
 import unicodedata
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from decimal import Decimal
 
@@ -46,7 +47,7 @@ def plain_id(text: str) -> str:
 
 @dataclass(frozen=True)
 class Ids:
-    """Row i of a table belongs to `names[i]`."""
+    """The ids of a table's rows, as text. It is a sequence, and `rows` goes the other way."""
 
     names: list[str]
     # How the file spells those names that `plain_id` has changed.
@@ -55,6 +56,18 @@ class Ids:
 
     def __len__(self) -> int:
         return len(self.names)
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.names)
+
+    def __getitem__(self, row: int) -> str:
+        return self.names[row]
+
+    def __contains__(self, name: object) -> bool:
+        return self._row(id_text(name)) != UNKNOWN
+
+    def __repr__(self) -> str:
+        return f"Ids({reprlib.repr(self.names)})"
 
     @functools.cached_property
     def _rows(self) -> dict[str, int]:

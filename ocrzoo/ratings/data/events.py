@@ -1,6 +1,5 @@
 """The events of a run: added up for each pair of a user and an item, and split."""
 
-import logging
 from dataclasses import replace
 
 import numpy as np
@@ -12,8 +11,9 @@ from ocrzoo.ratings.data.returns import cancel_returns
 from ocrzoo.ratings.data.split import Data, DataOptions
 from ocrzoo.ratings.data.updates import Earlier, joined, new_events, table_digest
 from ocrzoo.seeds import Stream, rng_for
+from ocrzoo.wording import logger
 
-log = logging.getLogger(__name__)
+log = logger(__name__)
 
 SCORED_ON_TRAINING = "training pairs, so the score is too optimistic"
 _MOST_HELD = 100_000

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import logging
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
@@ -14,10 +13,12 @@ from ocrzoo.ratings.data.arrays import Ratings, hold_out
 from ocrzoo.ratings.data.matching import in_model_rows
 from ocrzoo.ratings.data.planted import planted_ratings
 from ocrzoo.ratings.data.tables.reading import TableReader
+from ocrzoo.ratings.data.updates import joined, new_ratings
 from ocrzoo.seeds import Stream, rng_for
 from ocrzoo.system.machine import available_memory
+from ocrzoo.wording import logger
 
-log = logging.getLogger(__name__)
+log = logger(__name__)
 
 _SCORED_ON_TRAINING = "training ratings, so the score is too optimistic"
 
@@ -75,11 +76,7 @@ def load_data(options: DataOptions) -> Data:
         _suggest_implicit(ratings.values)
     fingerprint, rng = ratings.digest(), rng_for(options.seed, Stream.SPLIT)
     if options.val is not None:
-        ratings, _ = hold_out(ratings, 0, rng)
-        val = options.reader(options.val).ratings()
-        held = in_model_rows(val, ratings.user_ids, ratings.item_ids, "--val")
-        held, title = _without_training_pairs(held, ratings)
-        return Data(ratings, ratings, held, title, fingerprint + val.digest())
+        return _with_val(options, hold_out(ratings, 0, rng)[0], fingerprint)
     count = options.val_size or min(100_000, max(len(ratings) // 40, min(1500, len(ratings) // 10)))
     if count > len(ratings) // 3:
         raise SettingsError(f"val_size may be at most a third of the {len(ratings):,} ratings")
@@ -93,6 +90,32 @@ def load_data(options: DataOptions) -> Data:
         return Data(ratings, ratings, ratings, _SCORED_ON_TRAINING, fingerprint)
     title = f"{'latest' if timed else 'held-out'} ratings, which also chose the weights"
     return Data(ratings, ratings[:cut], ratings[cut:], title, fingerprint)
+
+
+def load_updated(options: DataOptions, earlier: Ratings, trained: np.ndarray) -> Data:
+    """A model's ratings with those of a table. Those that it was not `trained` on stay held out."""
+    earlier, new = new_ratings(earlier, options.reader(options.data).ratings(), options.as_new)
+    stays = ~earlier.are_in(new.matrix())
+    if not stays.all():
+        log.info(f"{np.sum(~stays):,} new ratings replace those that the model has for their pairs")
+    is_held = stays & ~trained & (options.val is None)
+    train, held = joined(earlier[stays & ~is_held], new), earlier[is_held]
+    fingerprint = joined(train, held).digest()
+    train, _ = hold_out(train, 0, rng_for(options.seed, Stream.SPLIT))
+    if options.val is not None:
+        return _with_val(options, train, fingerprint)
+    if not len(held):
+        return Data(train, train, new, _SCORED_ON_TRAINING, fingerprint)
+    return Data(
+        joined(train, held), train, held, "ratings that the first run held out", fingerprint
+    )
+
+
+def _with_val(options: DataOptions, ratings: Ratings, fingerprint: str) -> Data:
+    val = options.reader(options.val).ratings()
+    held = in_model_rows(val, ratings.user_ids, ratings.item_ids, "--val")
+    held, title = _without_training_pairs(held, ratings)
+    return Data(ratings, ratings, held, title, fingerprint + val.digest())
 
 
 def _suggest_implicit(values: np.ndarray) -> None:

@@ -1,6 +1,5 @@
-"""Adding a table of events to the pairs that a model has, so that no event counts twice."""
+"""Adding a table of events or ratings to the pairs that a model has, so that none counts twice."""
 
-import logging
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -10,8 +9,9 @@ from ocrzoo.errors import DataError
 from ocrzoo.ratings.data.arrays import UNKNOWN, Ids, Ratings
 from ocrzoo.ratings.data.matching import FEW, mismatch
 from ocrzoo.ratings.data.tables.columns import LEAST_TIMESTAMP
+from ocrzoo.wording import logger
 
-log = logging.getLogger(__name__)
+log = logger(__name__)
 
 _OVERRIDE = "--as-new adds them all the same"
 _MOST = 0.9  # events without times that share more than this with a model are not new
@@ -54,6 +54,20 @@ def new_events(earlier: Earlier, events: Ratings, as_new: bool) -> tuple[Ratings
     if np.median(np.asarray(events.times)) < np.median(pairs.times):
         log.warning("The new events are older than most that the model has, and so count less")
     return pairs, events
+
+
+def new_ratings(pairs: Ratings, ratings: Ratings, as_new: bool) -> tuple[Ratings, Ratings]:
+    """The model's ratings and the new ones, under the same row numbers."""
+    low, high = float(pairs.values.min()), float(pairs.values.max())
+    if not as_new:
+        _check_ids(pairs, ratings)
+        if np.abs(ratings.values - (low + high) / 2).max() > high - low:
+            raise DataError(
+                f"the new ratings run from {ratings.values.min():g} to {ratings.values.max():g}, "
+                f"and the model's from {low:g} to {high:g}: check the columns, or {_OVERRIDE}"
+            )
+    ids = _union(pairs.user_ids, ratings.user_ids), _union(pairs.item_ids, ratings.item_ids)
+    return pairs.in_rows_of(*ids), ratings.in_rows_of(*ids)
 
 
 def joined(pairs: Ratings, events: Ratings) -> Ratings:

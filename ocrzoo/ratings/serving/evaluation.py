@@ -1,6 +1,5 @@
 """Scoring a recommender beside the baselines that it has to beat."""
 
-import logging
 import math
 import time
 from collections.abc import Callable, Sequence
@@ -15,47 +14,55 @@ from ocrzoo.ratings.data.events import load_events
 from ocrzoo.ratings.data.matching import in_model_rows
 from ocrzoo.ratings.data.split import Data, DataOptions, load_data
 from ocrzoo.ratings.data.tables.reading import TableReader
+from ocrzoo.ratings.serving.baselines import Baselines
 from ocrzoo.ratings.serving.factorization import Factorization, ImplicitModel, Selection
-from ocrzoo.ratings.serving.top_k import Hits, best_columns
+from ocrzoo.ratings.serving.top_k import Hits
 from ocrzoo.store.folder import ModelFolder
 from ocrzoo.system.parallel import ordered_map
+from ocrzoo.wording import logger
 
-log = logging.getLogger(__name__)
+log = logger(__name__)
 
 _RANKED_USERS = 20_000
+_USUAL = Selection()
 _METRICS = ("precision", "recall", "ndcg", "coverage")
 
 
 def evaluate(
     model: Factorization,
     folder: ModelFolder,
+    selection: Selection,
     data: Any = None,
     columns: Sequence[str] = (),
     sep: str | None = None,
     skip_bad: bool = False,
     time_column: str | None = None,
-    **options: Any,
+    liked: float | None = None,
 ) -> dict[str, Any]:
-    """See `Recommender.evaluate`. `options` are `top`, `popularity` and `liked`."""
+    """See `Recommender.evaluate`."""
     if data is None and (columns or sep or skip_bad or time_column):
         log.warning("--columns, --sep and the like are not used without --data")
     reader = None if data is None else TableReader(data, columns, sep, skip_bad, time_column)
     evaluate_kind = _evaluate_events if isinstance(model, ImplicitModel) else _evaluate_ratings
-    return evaluate_kind(model, folder.training_settings(), reader, **options)
+    return evaluate_kind(model, folder.training_settings(), reader, selection, liked)
 
 
 def _evaluate_ratings(
-    model: Factorization, settings: dict[str, Any], reader: TableReader | None, **options: Any
+    model: Factorization,
+    settings: dict[str, Any],
+    reader: TableReader | None,
+    selection: Selection,
+    liked: float | None,
 ) -> dict[str, Any]:
     if not reader:
         data = _data_of_the_run(model, settings, load_data, bool(settings.get("tune")), "ratings")
-        return {"data": data.title, **measure_ratings(model, data.held, **options)}
+        return {"data": data.title, **measure_ratings(model, data.held, selection, liked)}
     if reader.time_column:
         log.warning("--time-column is not used: it is for implicit feedback")
     ratings = in_model_rows(reader.ratings(), model.users, model.items, "--data")
     if trained := model.trained_on(ratings).sum():
         log.warning(f"The model was trained on {trained:,} of these, so the score is too good")
-    metrics = measure_ratings(model, ratings, **options)
+    metrics = measure_ratings(model, ratings, selection, liked)
     if not metrics["ranked_users"]:
         log.warning(
             f"The recommendations are not scored: no known user gave {metrics['liked']:g} or more"
@@ -64,25 +71,37 @@ def _evaluate_ratings(
 
 
 def _evaluate_events(
-    model: Factorization, settings: dict[str, Any], reader: TableReader | None, **options: Any
+    model: Factorization,
+    settings: dict[str, Any],
+    reader: TableReader | None,
+    selection: Selection,
+    liked: float | None,
 ) -> dict[str, Any]:
-    if options.pop("liked", None) is not None:
-        raise SettingsError("`liked` (--liked) applies only to a model of ratings")
+    if liked is not None:
+        raise SettingsError("--liked applies only to a model of ratings")
     if not reader:
+        if selection.include_seen:
+            raise SettingsError("--include-seen needs --data: the run held out no repeats")
         data = _data_of_the_run(model, settings, load_events, True, "events")
-        return {"data": data.title, **measure_top_k(model, data.held, **options)}
+        return {"data": data.title, **measure_top_k(model, data.held, selection)}
     events = reader.with_columns_of(model.spec.columns, model.spec.time_column).events()
     pairs = in_model_rows(events.summed(), model.users, model.items, "--data")
     repeated = pairs.are_in(model.trained_on(pairs))
+    if selection.include_seen:
+        metrics = {**measure_top_k(model, pairs, selection), "repeats": int(repeated.sum())}
+        return {"data": _title("pairs", reader), **metrics}
     if repeated.any():
-        log.info(f"{repeated.sum():,} pairs are not scored, since their users had those items")
+        log.info(
+            f"{repeated.sum():,} pairs are not scored, since their users had those items; "
+            "--include-seen scores them too"
+        )
         pairs = pairs[~repeated]
         if (pairs.users == UNKNOWN).all():
             raise DataError(
                 "the model was trained on all of these pairs whose users it knows: "
                 "give --data later events"
             )
-    return {"data": _title("new pairs", reader), **measure_top_k(model, pairs, **options)}
+    return {"data": _title("new pairs", reader), **measure_top_k(model, pairs, selection)}
 
 
 def _title(unit: str, reader: TableReader) -> str:
@@ -90,11 +109,14 @@ def _title(unit: str, reader: TableReader) -> str:
 
 
 def measure_ratings(
-    model: Factorization, ratings: Ratings, liked: float | None = None, **options: Any
+    model: Factorization,
+    ratings: Ratings,
+    selection: Selection = _USUAL,
+    liked: float | None = None,
 ) -> dict[str, Any]:
     """The errors, and the metrics of `measure_top_k`. By default, the mean rating is liked."""
     accuracy, liked = _accuracy(model, ratings), model.mean if liked is None else liked
-    metrics = measure_top_k(model, ratings, liked=liked, **options)
+    metrics = measure_top_k(model, ratings, selection, liked)
     baselines = accuracy["baselines"] | metrics["baselines"]
     return {**metrics, **accuracy, "liked": liked, "baselines": baselines}
 
@@ -102,16 +124,18 @@ def measure_ratings(
 def measure_top_k(
     model: Factorization,
     ratings: Ratings,
-    top: int = 10,
-    popularity: float | None = None,
+    selection: Selection = _USUAL,
     liked: float = 0,
     most_users: int = _RANKED_USERS,
 ) -> dict[str, Any]:
     """`ratings` use the model's row numbers. Those from `liked` up count as hits."""
-    hits = Hits(ratings[ratings.values >= liked], most_users)
-    metrics, baseline = _ranking_metrics(model, Selection(top, popularity), ratings, hits)
-    counts = {"samples": len(ratings), **count_unknown(ratings), "top": top}
-    baselines = {"popularity": baseline}
+    is_hit = ratings.values >= liked
+    if selection.barred is not None:  # what may not be recommended cannot be missed
+        is_hit &= ~np.append(selection.barred, selection.bars_unknown)[ratings.items]
+    hits = Hits(ratings[is_hit], most_users)
+    baselines = _ranking_metrics(model, selection, ratings, hits)
+    metrics = baselines.pop("model")
+    counts = {"samples": len(ratings), **count_unknown(ratings), "top": selection.top}
     return {**counts, "baselines": baselines, "ranked_users": len(hits.users), **metrics}
 
 
@@ -149,32 +173,33 @@ def errors(predicted: np.ndarray, values: np.ndarray) -> dict[str, float]:
 
 def _ranking_metrics(
     model: Factorization, selection: Selection, ratings: Ratings, hits: Hits
-) -> list[dict[str, Any]]:
-    """The metrics of the model's recommendations, and of recommending the most popular items."""
+) -> dict[str, dict[str, Any]]:
+    """The metrics of the model's recommendations, and of each baseline's."""
+    has_repeats = selection.include_seen and isinstance(model, ImplicitModel)
+    names = ["model", "popularity", *["bought_before"] * has_repeats]
     if not len(hits.users):
-        return [dict.fromkeys(_METRICS) for _ in range(2)]
-    top, tested = selection.top, ratings.known().matrix()
-    # No rating that is tested may count towards an item's popularity, in either ranking. Models of
+        return {name: dict.fromkeys(_METRICS) for name in names}
+    counts, tested = model.item_counts.astype(np.float32), ratings.known().matrix()
+    # No rating that is tested may count towards an item's popularity, in any ranking. Models of
     # version 1 count their held-out ratings, and a test file may overlap the training file.
-    again = np.asarray(model.trained_on(ratings).sum(axis=0)).ravel()
-    counts = (model.item_counts - again).astype(np.float32)
-    selection, by_count = selection._replace(item_counts=counts), np.argsort(-counts, kind="stable")
-    totals, covered = np.zeros((2, 3)), np.zeros((2, len(counts)), bool)
+    if not has_repeats:
+        counts -= np.asarray(model.trained_on(ratings).sum(axis=0)).ravel()
+    selection = selection._replace(item_counts=counts)
+    baselines = Baselines(model, selection, counts)
+    totals, covered = np.zeros((len(names), 3)), np.zeros((len(names), len(counts)), bool)
 
-    def both_rankings(users: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        seen = model.seen[users] > tested[users]
-        personal = model.top_k(users, seen, selection).items
-        enough = by_count[: top + np.diff(seen.indptr).max()]
-        popular = best_columns(np.tile(counts[enough], (len(users), 1)), seen[:, enough], top)
-        return personal, np.where(popular < 0, -1, enough[popular])
+    def rankings(users: np.ndarray) -> list[np.ndarray]:
+        seen = model.seen[users] > (model.seen if selection.include_seen else tested)[users]
+        others = (getattr(baselines, name)(users, seen) for name in names[1:])
+        return [model.top_k(users, seen, selection).items, *others]
 
     parts = hits.parts()
-    for users, both in zip(parts, ordered_map(both_rankings, parts, model.threads), strict=True):
-        for total, marks, best in zip(totals, covered, both, strict=True):
-            total += hits.scores(users, best, top).sum(axis=0)
+    for users, ranked in zip(parts, ordered_map(rankings, parts, model.threads), strict=True):
+        for total, marks, best in zip(totals, covered, ranked, strict=True):
+            total += hits.scores(users, best, selection.top).sum(axis=0)
             marks[best[best >= 0]] = True
-    means = np.column_stack([totals / len(hits.users), covered.mean(axis=1)])
-    return [dict(zip(_METRICS, row, strict=True)) for row in means.tolist()]
+    means = np.column_stack([totals / len(hits.users), covered.mean(axis=1)]).tolist()
+    return {n: dict(zip(_METRICS, row, strict=True)) for n, row in zip(names, means, strict=True)}
 
 
 def _data_of_the_run(
@@ -188,8 +213,8 @@ def _data_of_the_run(
     files = [Path(settings[key]) for key in ("data", "val") if settings.get(key)]
     has_unseen = not refits or settings.get("val") or model.spec.held_out
     available = (files or model.spec.kind == "planted") and all(map(Path.is_file, files))
-    if settings and available and has_unseen:
+    if settings and available and has_unseen and not (settings.get("update") and unit == "ratings"):
         data = load(DataOptions.of(settings))
         if data.fingerprint == model.spec.fingerprint:
             return data
-    raise SettingsError(f"say which {unit} to score this model on, with `data` (--data FILE)")
+    raise SettingsError(f"say which {unit} to score this model on, with --data FILE")

@@ -4,7 +4,7 @@ import functools
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.sparse import csr_matrix
@@ -12,9 +12,10 @@ from scipy.sparse import csr_matrix
 from ocrzoo.errors import SettingsError
 from ocrzoo.ratings.data.arrays import UNKNOWN, Ids, Ratings
 from ocrzoo.ratings.serving.history import History
-from ocrzoo.ratings.serving.ranking_factors import RankingFactors
+from ocrzoo.ratings.serving.ranking_factors import Basket, RankingFactors
 from ocrzoo.ratings.serving.top_k import best_columns, in_parts
 from ocrzoo.ratings.spec import RatingSpec
+from ocrzoo.ratings.weighting import of_ratings
 from ocrzoo.store.folder import Weights
 from ocrzoo.system.machine import default_threads
 from ocrzoo.system.parallel import ordered_map
@@ -32,6 +33,7 @@ class Selection(NamedTuple):
     popularity: float | None = None
     barred: np.ndarray | None = None  # marks the items that are never recommended
     include_seen: bool = False
+    bars_unknown: bool = False  # whether items that the model does not know are barred as well
     item_counts: np.ndarray | None = None  # in place of the model's own
 
 
@@ -113,19 +115,39 @@ class Factorization(ABC):
         factors = self.ranking.users[rows] * known if self.ranking else None
         return self._top_k(self.user_table[rows] * known, factors, seen, selection)
 
-    def top_k_for_new_user(
-        self, item_rows: np.ndarray, ratings: np.ndarray | None, selection: Selection
+    def top_k_with_basket(
+        self, user: int, item_rows: np.ndarray, values: np.ndarray | None, selection: Selection
     ) -> TopK:
-        """For a user who chose these items, and perhaps rated them."""
-        standard = None if ratings is None else (ratings - self.mean) / self.scale
-        factors = self.ranking.fold_in(item_rows, standard)[None] if self.ranking else None
-        marks = np.ones(len(item_rows), bool), item_rows, [0, len(item_rows)]
-        seen = csr_matrix(marks, (1, len(self.items)))
-        return self._top_k(self._fold_in(item_rows, standard), factors, seen, selection)
+        """For a user, who may be UNKNOWN, and has just chosen these items.
+
+        `values` are their ratings or, for implicit feedback, their quantities.
+        """
+        had = self.seen[user].indices
+        basket = Basket(item_rows, *self._weigh(user, len(item_rows), values))
+        factors = self.ranking.fold_in(basket, user, had)[None] if self.ranking else None
+        owned = np.union1d(item_rows, had)
+        seen = csr_matrix((np.ones(len(owned), bool), owned, [0, len(owned)]), (1, len(self.items)))
+        return self._top_k(self._fold_in(user, item_rows, values), factors, seen, selection)
+
+    def pairs(self) -> Ratings:
+        """Each pair that the model knows, with its rating or summed value, and its last time."""
+        history = self.history
+        users = np.repeat(np.arange(len(self.users), dtype=np.int32), np.diff(history.starts))
+        weights = np.asarray(history.weights, np.float32)
+        return Ratings(self.users, self.items, users, history.items, weights, history.times)
+
+    def factors(self) -> tuple[np.ndarray, np.ndarray]:
+        """Those of the users and of the items whose products are the recommendations' scores."""
+        assert self.ranking is not None
+        return self.ranking.users, self.ranking.items
 
     @abstractmethod
-    def _fold_in(self, item_rows: np.ndarray, standard: np.ndarray | None) -> np.ndarray:
-        """A `user_table` with one row, for a new user with these standardised ratings."""
+    def _weigh(self, user: int, count: int, values: np.ndarray | None) -> tuple[Any, Any]:
+        """The weights and the targets of a `Basket` with so many items."""
+
+    @abstractmethod
+    def _fold_in(self, user: int, item_rows: np.ndarray, values: np.ndarray | None) -> np.ndarray:
+        """A `user_table` with one row, for the user with the basket."""
 
     @abstractmethod
     def _top_k(
@@ -159,25 +181,27 @@ class ImplicitModel(Factorization):
         ranking = RankingFactors(tables[USER][:, :-1], tables[ITEM][:, :-1], *spec.ranking)
         super().__init__(spec, tables, history, ranking, threads)
 
-    def pairs(self) -> Ratings:
-        """Each pair that the model knows, with the sum of its values and its last time."""
-        history = self.history
-        users = np.repeat(np.arange(len(self.users), dtype=np.int32), np.diff(history.starts))
-        weights = np.asarray(history.weights, np.float32)
-        return Ratings(self.users, self.items, users, history.items, weights, history.times)
+    def _weigh(self, user: int, count: int, values: np.ndarray | None) -> tuple[Any, Any]:
+        weighting, weights = self.ranking.weighting, np.ones(count)
+        if values is not None:
+            weights = np.log2(1 + values / self._typical_value) ** weighting.count_power
+        fades = user != UNKNOWN and self.history.times is not None and weighting.recency
+        # Training let the newest pair count so many times as much as the mean one.
+        newest = weighting.recency / -math.expm1(-weighting.recency) if fades else 1.0
+        return weights * newest, np.full(count, newest)
 
-    def _fold_in(self, item_rows: np.ndarray, standard: np.ndarray | None) -> np.ndarray:
-        if standard is not None:
-            raise SettingsError(
-                "this model knows no ratings: give the user's items as a list (--history)"
-            )
+    @functools.cached_property
+    def _typical_value(self) -> float:
+        return float(np.median(np.asarray(self.history.weights)))
+
+    def _fold_in(self, user: int, item_rows: np.ndarray, values: np.ndarray | None) -> np.ndarray:
         return np.zeros_like(self.user_table[:1])
 
     def _top_k(
         self, table: np.ndarray, factors: np.ndarray | None, seen: csr_matrix, selection: Selection
     ) -> TopK:
         if selection.popularity is not None:
-            raise SettingsError("`popularity` (--popularity) applies only to a model of ratings")
+            raise SettingsError("--popularity applies only to a model of ratings")
         return self._by_ranking_factors(factors, seen, selection)
 
 
@@ -186,16 +210,34 @@ class RatingModel(Factorization):
 
     figures = ("score", "rating")
 
-    def _fold_in(self, item_rows: np.ndarray, standard: np.ndarray | None) -> np.ndarray:
+    def factors(self) -> tuple[np.ndarray, np.ndarray]:
+        if self.ranking:
+            return super().factors()
+        items = self.scale * self._item_vectors
+        items[:, -1] += self.mean + self.scale * _POPULARITY * _rarity(self.item_counts)
+        return np.pad(self.user_table, ((0, 0), (0, 1)), constant_values=1), items
+
+    def _weigh(self, user: int, count: int, values: np.ndarray | None) -> tuple[Any, Any]:
+        return of_ratings(np.zeros(count) if values is None else (values - self.mean) / self.scale)
+
+    def _fold_in(self, user: int, item_rows: np.ndarray, values: np.ndarray | None) -> np.ndarray:
         """The posterior mean of the user's row, with the trained users as the prior."""
-        if standard is None:  # a user rather liked what they chose
-            rating = min(self.high, self.mean + self.scale / 2)
-            standard = np.full(len(item_rows), (rating - self.mean) / self.scale)
+        if values is None:  # a user rather liked what they chose
+            values = np.full(len(item_rows), min(self.high, self.mean + self.scale / 2))
         mean, covariance = self._user_prior
-        design = self._item_vectors[item_rows, :-1].astype(np.float64)
-        residuals = standard - self.item_table[item_rows, -1] - design @ mean
-        cross, noise = covariance @ design.T, max(0.1, (self.spec.rmse or 0) / self.scale) ** 2
-        shift = np.linalg.solve(cross @ design + noise * np.eye(len(mean)), cross @ residuals)
+        noise = max(0.1, (self.spec.rmse or 0) / self.scale) ** 2
+
+        def posterior(rows: np.ndarray, target: np.ndarray) -> np.ndarray:
+            design = self._item_vectors[rows, :-1].astype(np.float64)
+            matrix = covariance @ design.T @ design + noise * np.eye(len(mean))
+            return np.asarray(np.linalg.solve(matrix, target))
+
+        if user != UNKNOWN:  # the row and the earlier ratings make a narrower prior
+            mean = self.user_table[user]
+            covariance = posterior(self.seen[user].indices, noise * covariance)
+        vectors = self._item_vectors[item_rows].astype(np.float64)
+        residuals = (values - self.mean) / self.scale - vectors[:, -1] - vectors[:, :-1] @ mean
+        shift = posterior(item_rows, covariance @ vectors[:, :-1].T @ residuals)
         return np.asarray((mean + shift)[None], np.float32)
 
     def _top_k(
@@ -213,10 +255,9 @@ class RatingModel(Factorization):
         """The score is the predicted rating, less a discount for an item with few ratings."""
         weight = _POPULARITY if selection.popularity is None else selection.popularity
         if not math.isfinite(weight):
-            raise SettingsError(f"`popularity` (--popularity) must be a number, not {weight}")
-        counts = self._counts(selection)
+            raise SettingsError(f"--popularity must be a number, not {weight}")
         item_scores = np.pad(table, ((0, 0), (0, 1)), constant_values=1) @ self._item_vectors.T
-        item_scores += weight * np.log((1 + counts) / (1 + counts.max())).astype(np.float32)
+        item_scores += weight * _rarity(self._counts(selection))
         items, (standard,) = _select(item_scores, seen, selection)
         return TopK(items, [self.mean + self.scale * standard.astype(np.float64)])
 
@@ -231,6 +272,11 @@ class RatingModel(Factorization):
         counts = np.diff(np.append(0, np.cumsum(self.history.trained))[self.history.starts])
         covariance = np.cov(self.user_table, rowvar=False, aweights=counts, bias=True)
         return self.user_table.mean(axis=0, dtype=np.float64), covariance
+
+
+def _rarity(counts: np.ndarray) -> np.ndarray:
+    """It is 0 for the item with the most ratings, and below that for the others."""
+    return np.asarray(np.log((1 + counts) / (1 + counts.max())), np.float32)
 
 
 def _select(item_scores: np.ndarray, seen: csr_matrix, selection: Selection) -> TopK:

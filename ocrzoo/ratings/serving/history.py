@@ -23,8 +23,8 @@ class History(NamedTuple):
     user_bias: np.ndarray
     item_bias: np.ndarray
     trained: np.ndarray  # for each entry of `items`: False if it was held out
-    weights: np.ndarray | None = None  # for implicit feedback, the sum of each entry's values
-    times: np.ndarray | None = None  # and its last time, if the events had any
+    weights: np.ndarray | None = None  # each entry's rating, or the sum of its events' values
+    times: np.ndarray | None = None  # its last time, if the events had any
 
     @classmethod
     def read(cls, path: Path) -> History:

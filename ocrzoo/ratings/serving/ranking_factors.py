@@ -8,13 +8,24 @@ from __future__ import annotations
 import functools
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
-from ocrzoo.ratings.weighting import UserRule, Weighting, of_ratings
+from ocrzoo.ratings.data.arrays import UNKNOWN
+from ocrzoo.ratings.weighting import UserRule, Weighting
 from ocrzoo.store.folder import write_arrays
 
 RANKING = "ranking.npz"
+_NONE = np.zeros(0, int)
+
+
+class Basket(NamedTuple):
+    """Items as row numbers, each with a weight and a target. Both are 1 for a typical event."""
+
+    rows: np.ndarray
+    weights: np.ndarray
+    targets: np.ndarray
 
 
 @dataclass(frozen=True)
@@ -29,13 +40,21 @@ class RankingFactors:
     def write(self, path: Path) -> None:
         write_arrays(path, {"users": self.users, "items": self.items})
 
-    def fold_in(self, rows: np.ndarray, standard: np.ndarray | None = None) -> np.ndarray:
-        """The factors of a new user who chose these items, perhaps with standardised ratings."""
-        weights, targets = of_ratings(np.zeros(len(rows)) if standard is None else standard)
-        confidence, penalty = self.rule.for_events(max(1, len(rows)), self.weighting)
-        chosen, extra = self.items[rows].astype(float), confidence * weights
-        matrix = self._gram + (chosen.T * extra) @ chosen + penalty * np.eye(len(self._gram))
-        return np.linalg.solve(matrix, (1 + extra) * targets @ chosen).astype(np.float32)
+    def fold_in(self, basket: Basket, user: int = UNKNOWN, had: np.ndarray = _NONE) -> np.ndarray:
+        """The factors of a user who now chose these items. A known one `had` others before.
+
+        The stored factors stand for the earlier choices, so an empty basket changes nothing.
+        """
+        rows, weights, targets = basket
+        count = max(1, len(np.union1d(rows, had)))
+        confidence, penalty = self.rule.for_events(count, self.weighting)
+        earlier, chosen = self.items[had].astype(float), self.items[rows].astype(float)
+        matrix = self._gram + confidence * earlier.T @ earlier + penalty * np.eye(len(self._gram))
+        wanted = 0 if user == UNKNOWN else matrix @ self.users[user]
+        extra, is_new = confidence * weights, ~np.isin(rows, had)
+        matrix += (chosen.T * extra) @ chosen
+        wanted = wanted + (is_new + extra) * targets @ chosen
+        return np.linalg.solve(matrix, wanted).astype(np.float32)
 
     @functools.cached_property
     def _gram(self) -> np.ndarray:

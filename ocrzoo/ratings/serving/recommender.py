@@ -4,19 +4,19 @@ from __future__ import annotations
 
 import functools
 import itertools
-import logging
 import math
 import os
 import reprlib
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from scipy.sparse import csr_matrix
 
 from ocrzoo.backend.types import Context
-from ocrzoo.errors import DataError
+from ocrzoo.errors import DataError, SettingsError
+from ocrzoo.io.frames import Results
 from ocrzoo.ratings.data.arrays import UNKNOWN, id_text
 from ocrzoo.ratings.data.items import mark_items, read_titles
 from ocrzoo.ratings.serving.factorization import (
@@ -30,59 +30,36 @@ from ocrzoo.ratings.serving.factorization import (
 )
 from ocrzoo.ratings.serving.history import HISTORY, History
 from ocrzoo.ratings.serving.ranking_factors import RANKING, RankingFactors
+from ocrzoo.ratings.serving.results import (
+    NEIGHBOUR_COLUMNS,
+    Neighbours,
+    Prediction,
+    Recommendations,
+    Suggestion,
+    list_columns,
+    ranked_rows,
+)
 from ocrzoo.ratings.serving.top_k import best_columns
 from ocrzoo.store.exported import exported_arrays
 from ocrzoo.store.folder import DESCRIPTION, ModelFolder, as_damage
+from ocrzoo.store.parcel import Parcel, open_parcel
+from ocrzoo.wording import logger
 
-log = logging.getLogger(__name__)
+log = logger(__name__)
 
+_SELECTING = {"top", "popularity", "only", "exclude", "include_seen"}
 _SHRINKAGE = 20  # the similarity of an item with this many ratings counts half
-
-
-class Prediction(NamedTuple):
-    """The predicted rating of one pair."""
-
-    user: str
-    item: str
-    rating: float
-    known: bool  # False: the user or the item is new, and the rating comes from the biases
-
-
-class Suggestion(NamedTuple):
-    """One recommended item."""
-
-    item: str
-    score: float  # what the items are sorted by
-    rating: float | None = None  # the predicted rating; None for implicit feedback
-
-
-class Recommendations(NamedTuple):
-    """The top-k recommendations for one user, best item first. `user` is None for a new user.
-
-    Where `known` is False, they are not personal: they are the most popular items.
-    """
-
-    user: str | None
-    known: bool
-    items: list[Suggestion]
-
-
-class Neighbours(NamedTuple):
-    """The items that are most similar to one item. The list is empty if that is unknown."""
-
-    item: str
-    known: bool
-    items: list[Suggestion]
 
 
 class Recommender:
     """Predicts ratings and recommends items, by the ids of the file that it was trained on.
 
     Get one from `ocrzoo.load`. Ids may be given as text or as numbers, and come back as text.
-    Several threads may share it.
+    Several threads may share it, and it can be pickled. Its lists of results have `to_frame()`.
 
     Attributes:
-        users: The ids of the users that it knows, as `users.names`.
+        users: The ids of the users that it knows, as a sequence. `users.rows(ids)` gives their
+            places in it, and -1 for an unknown one.
         items: The same for the items.
     """
 
@@ -90,16 +67,26 @@ class Recommender:
         if ctx is not None:
             log.warning("The device %s is not used: an mf model answers on the CPU", ctx)
         self.folder, self.factorization = folder, load_factorization(folder)
-        self.spec, self.users, self.items = (
-            self.factorization.spec,
-            self.factorization.users,
-            self.factorization.items,
-        )
+        self.spec = self.factorization.spec
+        self.users, self.items = self.factorization.users, self.factorization.items
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return open_parcel, (Parcel.of(self.folder),)
+
+    @functools.cached_property
+    def user_factors(self) -> np.ndarray:
+        """A float32 row for each of `users`. `user_factors @ item_factors.T` are the scores."""
+        return self.factorization.factors()[0].copy()
+
+    @functools.cached_property
+    def item_factors(self) -> np.ndarray:
+        """A float32 row for each of `items`. Changing it does not change the model."""
+        return self.factorization.factors()[1].copy()
 
     def __repr__(self) -> str:
         return f"Recommender({len(self.users):,} users, {len(self.items):,} items)"
 
-    def predict(self, users: Iterable[Any], items: Iterable[Any]) -> list[Prediction]:
+    def predict(self, users: Iterable[Any], items: Iterable[Any]) -> Results[Prediction]:
         """Predict the rating of each pair of a user and an item.
 
         For implicit feedback it is the pair's score: the higher, the likelier the user's choice.
@@ -119,15 +106,17 @@ class Recommender:
         user_rows, item_rows = self.users.rows(users), self.items.rows(items)
         known = (user_rows != UNKNOWN) & (item_rows != UNKNOWN)
         ratings = self.factorization.predict(user_rows, item_rows)
-        return list(map(Prediction, users, items, ratings.tolist(), known.tolist()))
+        pairs = map(Prediction, users, items, ratings.tolist(), known.tolist())
+        return Results(pairs, Prediction._fields)
 
     def recommend(
         self,
         users: Iterable[Any],
         top: int = 10,
         popularity: float | None = None,
+        history: Mapping[Any, float] | Iterable[Any] | None = None,
         **candidates: Any,
-    ) -> list[Recommendations]:
+    ) -> Results[Recommendations]:
         """For each user, give the best items that the user does not have yet.
 
         Args:
@@ -136,14 +125,24 @@ class Recommender:
             popularity: If given, items are ranked by their predicted rating, less a discount of
                 this weight for having few ratings. A model that was trained with
                 `ranking=False` always ranks so, by default with 0.4.
+            history: For a single user, what they have chosen since the model was trained, such as
+                their basket. It is given as for `recommend_for`.
             **candidates: `only` and `exclude`, each some item ids or the path of a file with them,
                 and `include_seen`.
 
         Raises:
-            SettingsError: `top` is below 1, or `popularity` is not a finite number.
+            SettingsError: `top` is below 1, `popularity` is not a finite number, or `history` is
+                given with several users.
             DataError: `only` is empty, or the model knows hardly any of `only` or `exclude`.
         """
-        return list(self.recommend_each(users, top=top, popularity=popularity, **candidates))
+        if history is None:
+            results = self.recommend_each(users, top=top, popularity=popularity, **candidates)
+        elif len(names := _id_list(users)) == 1:
+            selection = self._selection(top, popularity, **candidates)
+            results = iter([self._with_basket(names[0], history, selection)])
+        else:
+            raise SettingsError(f"--history belongs to one user, and {len(names)} are given")
+        return Results(results, list_columns(self.factorization.figures), ranked_rows)
 
     def recommend_each(self, users: Iterable[Any], **options: Any) -> Iterator[Recommendations]:
         """As `recommend`, but for one user after the other, in bounded memory."""
@@ -163,28 +162,17 @@ class Recommender:
         """Give the best items for a new user. The result's `known` says if any item was known.
 
         Args:
-            ratings: The items that the user chose or, for a model of ratings, a mapping from items
-                to the user's ratings.
+            ratings: The items that the user chose, or a mapping from items to the user's ratings.
+                For implicit feedback, it maps them to their quantities.
             top: The number of items.
             popularity: As in `recommend`.
             **candidates: As in `recommend`.
 
         Raises:
-            DataError: A rating is far outside the scale of the training ratings.
-            SettingsError: Ratings are given to a model of implicit feedback.
+            DataError: A rating is far outside the scale of the training ratings, or a quantity is
+                not above 0.
         """
-        selection = self._selection(top, popularity, **candidates)
-        items = list(ratings if isinstance(ratings, Mapping) else dict.fromkeys(_id_list(ratings)))
-        rows, values = self.items.rows(items), None
-        is_known = rows != UNKNOWN
-        if isinstance(ratings, Mapping):
-            values = _checked_values(ratings, self.factorization.low, self.factorization.high)[
-                is_known
-            ]
-        if unknown := list(itertools.compress(items, ~is_known)):
-            log.warning("These items are unknown, and are not used: %s", reprlib.repr(unknown))
-        top_k = self.factorization.top_k_for_new_user(rows[is_known], values, selection)
-        return Recommendations(None, bool(is_known.any()), self._suggestions(top_k)[0])
+        return self._with_basket(None, ratings, self._selection(top, popularity, **candidates))
 
     def write_lists(
         self,
@@ -217,20 +205,16 @@ class Recommender:
 
     def similar_items(
         self, items: Iterable[Any], top: int = 10, only: Any = None, exclude: Any = None
-    ) -> list[Neighbours]:
+    ) -> Results[Neighbours]:
         """For each item, give the `top` items whose factors have the highest cosine similarity.
 
         Items that few users have are discounted. `only`, `exclude` and the errors are as in
         `recommend`.
         """
         names, results = _id_list(items), []
-        barred, counts = (
-            self._selection(only=only, exclude=exclude).barred,
-            self.factorization.item_counts,
-        )
-        shrinkage = (
-            min(_SHRINKAGE, int(np.median(counts))) if self.factorization.ranking else _SHRINKAGE
-        )
+        barred, model = self._selection(only=only, exclude=exclude).barred, self.factorization
+        counts = model.item_counts
+        shrinkage = min(_SHRINKAGE, int(np.median(counts))) if model.ranking else _SHRINKAGE
         trust = (counts / (counts + max(1, shrinkage))).astype(np.float32)
         for name, row in zip(names, self.items.rows(names), strict=True):
             nearest = []
@@ -240,14 +224,15 @@ class Recommender:
                 best = best_columns(similarity, itself, top, barred)
                 nearest = self._suggestions(TopK(best, [similarity[0, best]]))[0]
             results.append(Neighbours(name, bool(row != UNKNOWN), nearest))
-        return results
+        return Results(results, NEIGHBOUR_COLUMNS, ranked_rows)
 
     def evaluate(self, data: Any = None, **options: Any) -> dict[str, Any]:
         """Score the model beside its baselines.
 
         Args:
-            data: A file or a DataFrame of ratings or events; by default the held-out ones.
-            **options: The flags of `ocrzoo evaluate`, as in `top=20` or `liked=4`.
+            data: Ratings or events, as `train` takes them; by default the held-out ones.
+            **options: The flags of `ocrzoo evaluate`, as in `top=20` or `liked=4`. With
+                `include_seen`, repeat purchases count. `only` and `exclude` are as in `recommend`.
 
         Returns:
             What `ocrzoo evaluate --json` prints: `rmse`, `ndcg`, `coverage`, `baselines` and more.
@@ -258,11 +243,30 @@ class Recommender:
         """
         from ocrzoo.ratings.serving.evaluation import evaluate
 
-        return evaluate(self.factorization, self.folder, data, **options)
+        selection = self._selection(
+            **{key: options.pop(key) for key in options.keys() & _SELECTING}
+        )
+        return evaluate(self.factorization, self.folder, selection, data, **options)
 
     def knows(self, user: Any, item: Any) -> bool:
         """Whether the model has this user or this item."""
         return UNKNOWN not in self.users.rows([user]) or UNKNOWN not in self.items.rows([item])
+
+    def _with_basket(self, user: str | None, basket: Any, selection: Selection) -> Recommendations:
+        model, row = self.factorization, UNKNOWN if user is None else self.users.rows([user])[0]
+        # A pandas Series is a mapping if its index has a name, as after groupby or value_counts.
+        is_mapping = isinstance(basket, Mapping) or (hasattr(basket, "iloc") and basket.index.name)
+        pairs = list(basket.items()) if is_mapping else []
+        items = _id_list([item for item, _ in pairs]) if is_mapping else _id_list(basket)
+        items = items if is_mapping else list(dict.fromkeys(items))
+        rows = self.items.rows(items)
+        is_known = rows != UNKNOWN
+        values = _checked_values(pairs, model)[is_known] if is_mapping else None
+        if unknown := list(itertools.compress(items, ~is_known)):
+            log.warning("These items are unknown, and are not used: %s", reprlib.repr(unknown))
+        top_k = model.top_k_with_basket(row, rows[is_known], values, selection)
+        is_personal = bool(row != UNKNOWN or is_known.any())
+        return Recommendations(user, is_personal, self._suggestions(top_k)[0])
 
     def _selection(
         self,
@@ -276,9 +280,9 @@ class Recommender:
         if only is not None:
             allowed = mark_items(only, self.items, "only")
             if not allowed.any():
-                raise DataError("`only` (--only) holds no items")
+                raise DataError("--only holds no items")
             barred = ~allowed if barred is None else barred | ~allowed
-        return Selection(top, popularity, barred, include_seen)
+        return Selection(top, popularity, barred, include_seen, only is not None)
 
     def _suggestions(self, top_k: TopK) -> list[list[Suggestion]]:
         names, arrays = self.items.names, (top_k.items, *top_k.figures)
@@ -317,15 +321,17 @@ def _id_list(ids: Any) -> list[str]:
     return list(map(id_text, [ids] if np.isscalar(ids) else ids))
 
 
-def _checked_values(ratings: Mapping[Any, float], low: float, high: float) -> np.ndarray:
-    values = []
-    for item, rating in ratings.items():
+def _checked_values(pairs: list[tuple[Any, Any]], model: Factorization) -> np.ndarray:
+    values, margin = [], (model.high - model.low) / 2
+    for item, given in pairs:
         try:
-            values.append(float(rating))
+            values.append(float(given))
         except (TypeError, ValueError):
             values.append(math.nan)
-        if not low - (high - low) / 2 <= values[-1] <= high + (high - low) / 2:
-            raise DataError(
-                f"the rating {rating!r} of {item} is not on the scale of {low:g} to {high:g}"
-            )
+        if isinstance(model, ImplicitModel):
+            if not 0 < values[-1] < math.inf:
+                raise DataError(f"the quantity {given!r} of {item} is not a number above 0")
+        elif not model.low - margin <= values[-1] <= model.high + margin:
+            scale = f"{model.low:g} to {model.high:g}"
+            raise DataError(f"the rating {given!r} of {item} is not on the scale of {scale}")
     return np.array(values)

@@ -1,6 +1,5 @@
 """Completing a request with its solver, and with what the model of --init or --update fixes."""
 
-import logging
 from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
@@ -14,8 +13,9 @@ from ocrzoo.ratings.serving.recommender import load_factorization
 from ocrzoo.ratings.solvers.choice import make_solver
 from ocrzoo.store.folder import ModelFolder
 from ocrzoo.training.settings.options import unused_settings
+from ocrzoo.wording import logger
 
-log = logging.getLogger(__name__)
+log = logger(__name__)
 
 _KINDS = {"ratings": "ratings", "implicit": "implicit feedback"}
 
@@ -56,18 +56,24 @@ def with_parent(request: RatingRequest) -> tuple[RatingRequest, Factorization]:
     factors = folder.spec.arguments["factors"]
     if request.tune or request.factor_size not in (None, factors):
         raise SettingsError(f"{flag} fixes the factors at {factors}: drop --factor-size and --tune")
-    return replace(request, factor_size=factors, feedback=feedback), load_factorization(folder)
+    parent, earlier = load_factorization(folder), folder.training_settings()
+    if request.update and parent.history.weights is None:
+        raise SettingsError(
+            f"{name} is from a release that did not keep the ratings: train once on all of them, "
+            "with --init to start from it"
+        )
+    if request.update and feedback == "ratings" and not request.solver:
+        wd = earlier.get("wd") if request.wd is None else request.wd
+        request = replace(request, solver=earlier.get("solver"), wd=wd)
+    return replace(request, factor_size=factors, feedback=feedback), parent
 
 
 def _check_update(request: RatingRequest, folder: ModelFolder) -> None:
-    if folder.spec.feedback != "implicit":
-        raise SettingsError(
-            f"--update takes a model of implicit feedback, and {request.update} is one of ratings: "
-            "train on all the ratings, with --init to start from it"
-        )
+    if request.data is None:
+        raise SettingsError("--update needs --data: a table of what is new")
     if request.init or request.split or request.val_size:
         raise SettingsError(
-            "--update holds nothing out and has its own start: drop --init, --split and val_size"
+            "--update has its own start and its own split: drop --init, --split and val_size"
         )
     if request.out and folder.path.resolve() == Path(request.out).resolve():
         raise SettingsError("--update writes a new folder: give --out another one")

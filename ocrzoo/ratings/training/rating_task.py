@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import dataclasses
-import logging
 import math
 import time
 from collections.abc import Callable, Iterator, Mapping
@@ -15,7 +14,7 @@ import numpy as np
 
 from ocrzoo.backend.types import Context
 from ocrzoo.io.atomic import Writer
-from ocrzoo.ratings.data.split import Data, DataOptions, load_data
+from ocrzoo.ratings.data.split import Data, DataOptions, load_data, load_updated
 from ocrzoo.ratings.request import RatingRequest
 from ocrzoo.ratings.serving.evaluation import errors, measure_ratings
 from ocrzoo.ratings.serving.factorization import ITEM, USER, Factorization, RatingModel, scores
@@ -31,8 +30,9 @@ from ocrzoo.ratings.training.tuning import Candidate, search, tuning_record, war
 from ocrzoo.store.checkpoint import read_header
 from ocrzoo.store.folder import PARAMS, ModelFolder, Weights, write_params
 from ocrzoo.training.distributed.workers import WorkerGroup
+from ocrzoo.wording import logger
 
-log = logging.getLogger(__name__)
+log = logger(__name__)
 
 # The fractions of a budget in seconds that one trial of --tune gets, and all of them together.
 _TRIAL_SHARE, _SEARCH_SHARE = 1 / 16, 3 / 4
@@ -45,8 +45,11 @@ def make_rating_task(
     parent: Factorization | None,
 ) -> RatingTask:
     request = with_solver(request, contexts, "gluon", _unused(request))
-    tuning = None
-    data = noting_overlap(load_data(DataOptions.of(vars(request))), parent, request.init)
+    tuning, options = None, DataOptions.of(vars(request))
+    if parent and request.update:
+        data = load_updated(options, parent.pairs(), parent.history.trained)
+    else:
+        data = noting_overlap(load_data(options), parent, request.init)
     if request.tune:
         if request.resume:
             tuning = read_header(Path(request.resume))["tuning"]
@@ -85,7 +88,13 @@ class RatingTask(TableTask):
         self._fits_ranking = request.ranking and request.data is not None and not request.dummy_iter
         self._ranking: RankingFactors | None = None
         self.extra_files: tuple[str, ...] = (HISTORY, RANKING) if self._fits_ranking else (HISTORY,)
+        # The ratings that were held out earlier say nothing of how well the new ones are learnt.
+        self._keeps_last = bool(request.update) and request.val is None
         self._bounds = float(data.train.values.min()), float(data.train.values.max())
+
+    @property
+    def tolerance(self) -> float:
+        return math.inf if self._keeps_last else 0.0
 
     def validate(self, weights: Weights) -> dict[str, float]:
         held, problem = self._data.held, self._problem
@@ -121,7 +130,8 @@ class RatingTask(TableTask):
         seen, trained = self._data.everything, self._problem.ratings  # `seen` begins with these
         matrix = seen.matrix(np.arange(len(seen)) < len(trained))
         users, items = (bias * np.float32(self._problem.scale) for bias in fit_biases(trained, 0.0))
-        return History(matrix.indptr, matrix.indices, users, items, matrix.data)
+        values = seen.matrix(seen.values).data
+        return History(matrix.indptr, matrix.indices, users, items, matrix.data, values)
 
     def spec(self, weights: Weights) -> RatingSpec:
         seen, trained = self._data.everything, len(self._data.train)

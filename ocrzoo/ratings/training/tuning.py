@@ -1,13 +1,13 @@
 """Coordinate search: the penalty and the factor size change in turn, while the error falls."""
 
 import functools
-import logging
 from collections.abc import Callable, Collection
 from typing import Any, NamedTuple
 
 from ocrzoo.errors import SettingsError, counted
+from ocrzoo.wording import logger
 
-log = logging.getLogger(__name__)
+log = logger(__name__)
 
 FORMAT_VERSION = 1
 _STRIDES = (("wd", 1.6), ("factor_size", 2.0), ("wd", 1.25))

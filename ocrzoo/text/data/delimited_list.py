@@ -9,7 +9,7 @@ from ocrzoo.errors import DataError
 from ocrzoo.io.delimited import Row, Table
 from ocrzoo.text.preprocess.images import is_image_name
 
-_LABEL_HEADS = {"words", "word", "label", "labels", "text", "transcription", "gt", "groundtruth"}
+LABEL_HEADS = {"words", "word", "label", "labels", "text", "transcription", "gt", "groundtruth"}
 
 
 class Entry(NamedTuple):
@@ -82,7 +82,7 @@ def _is_like_data(row: Row, name: int) -> bool:
     """Whether a row above the first good one is a faulty sample, and not a title or a header."""
     cell = row.cells[name].strip() if name < len(row.cells) else ""
     filled = sum(map(bool, _stripped(row.cells)))
-    if any(_plain(other) in _LABEL_HEADS for other in row.cells[1:]) and not re.search(r"\d", cell):
+    if any(_plain(other) in LABEL_HEADS for other in row.cells[1:]) and not re.search(r"\d", cell):
         return is_image_name(cell)
     like_a_file = re.search(r"\.[A-Za-z]\w{1,4}$", cell) or re.fullmatch(r"\S*[\d/\\]\S*", cell)
     pandas_header = _stripped(row.cells)[-2:] == [str(filled - 2), str(filled - 1)]
@@ -94,7 +94,7 @@ def _plain(head: str) -> str:
 
 
 def _find_columns(table: Table, header: list[str], body: list[Row], name: int) -> _Columns:
-    named = [i for i, head in enumerate(header) if _plain(head) in _LABEL_HEADS and i != name]
+    named = [i for i, head in enumerate(header) if _plain(head) in LABEL_HEADS and i != name]
     if len(named) == 1 and len(header) > name:
         return _Columns(len(header), name, named[0])
     if table.separator == " ":

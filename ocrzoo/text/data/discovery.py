@@ -1,15 +1,16 @@
 """Finding out from a path how its images are labelled."""
 
-import logging
 import os
 import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
+from typing import Any
 
 from ocrzoo.errors import DataError
 from ocrzoo.io.text_files import read_text
 from ocrzoo.limits import MAX_LABEL_BYTES
 from ocrzoo.store.ownership import PICTURES, is_own_picture
+from ocrzoo.text.data.in_memory import is_path, list_in_memory
 from ocrzoo.text.data.listing import Listing, walk
 from ocrzoo.text.data.lists import LIST_SUFFIXES, looks_like_list, read_list, without_copies
 from ocrzoo.text.data.names import labels_from_names, likely_labels
@@ -17,21 +18,25 @@ from ocrzoo.text.data.page_listing import read_pages
 from ocrzoo.text.data.skipping import name_skipped
 from ocrzoo.text.data.transcriptions.transcription import is_transcription
 from ocrzoo.text.preprocess.images import is_image_name
+from ocrzoo.wording import logger
 
-log = logging.getLogger(__name__)
+log = logger(__name__)
 
 _VERSION = re.compile(r"\.[A-Za-z]+$")  # OCR tools keep X.bin.png, X.nrm.png and X.dew.png
 
 
 def find_labels(
-    data: str | os.PathLike[str], name_labels: bool = False, unlabelled: str | None = None
+    data: Any, name_labels: bool = False, unlabelled: Any = None, argument: str = "data"
 ) -> Listing:
-    """The labelled images of a folder, a list of labels, or an ALTO or PAGE file.
+    """The labelled images of a folder, a list of labels, an ALTO or PAGE file, or an object.
 
     Images in the folder `unlabelled` need no label, whether it is `data` or lies inside it.
     """
-    if not isinstance(data, str | os.PathLike):
-        raise DataError(f"labelled images are given as a path, not as {type(data).__name__}")
+    if not is_path(data):
+        if name_labels:
+            log.warning(f"--name-labels is not used, because `{argument}` brings its own labels")
+        return list_in_memory(data, argument)
+    unlabelled = unlabelled if is_path(unlabelled) else None
     path = Path(data)
     if not path.exists():
         raise DataError(f"{path}: there is no such file or folder")
@@ -39,7 +44,7 @@ def find_labels(
         if is_image_name(path.name):
             raise DataError(f"{path} is one image: give its folder, or a list of labels")
         if name_labels:
-            log.warning("name_labels (--name-labels) is not used, because %s is a list", path)
+            log.warning("--name-labels is not used, because %s is a list", path)
         is_xml = path.suffix.lower() == ".xml"
         return read_pages(path, [str(path)], []) if is_xml else read_list(path)
     files = users_files(path)

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import logging
 import os
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+import numpy as np
 from PIL import Image
 
 from ocrzoo.errors import DataError, counted
@@ -17,8 +17,9 @@ from ocrzoo.store.folder import file_hash
 from ocrzoo.text.charset import normalise
 from ocrzoo.text.data.skipping import some_of
 from ocrzoo.text.preprocess.images import Sample, open_image
+from ocrzoo.wording import logger
 
-log = logging.getLogger(__name__)
+log = logger(__name__)
 
 DIGEST_LENGTH = 14
 _FAULTS_SHOWN = 50
@@ -39,10 +40,15 @@ class Listing:
     skipped: list[str] = field(default_factory=list)  # faults of single lines; see _TOLERATED
     _with_two_labels: set[str] = field(default_factory=set)
 
-    def add(self, image: str, label: str) -> None:
+    @staticmethod
+    def cleaned(label: str) -> str:
         label = label.strip()
-        if len(label) <= 4 * MAX_LABEL:  # normalising a longer one is slow, and cannot save it
-            label = normalise(label).replace("\N{NO-BREAK SPACE}", " ")
+        if len(label) > 4 * MAX_LABEL:  # normalising it would be slow, and could not save it
+            return label
+        return normalise(label).replace("\N{NO-BREAK SPACE}", " ")
+
+    def add(self, image: str, label: str) -> None:
+        label = self.cleaned(label)
         if image in self._with_two_labels:
             return
         if len(label) > MAX_LABEL:
@@ -59,6 +65,28 @@ class Listing:
 
     def open(self, image: str) -> Image.Image:
         return open_image(image, lambda frames: self.many_pages.append(image))
+
+    def prepared(
+        self,
+        prepare: Callable[[Image.Image], np.ndarray],
+        check: Callable[[str, np.ndarray], None] | None = None,
+        opened: dict[str, Image.Image] | None = None,
+    ) -> Iterator[np.ndarray]:
+        """The pixels of each image. One that fails, or whose label fails `check`, is dropped.
+
+        Images that are `opened` already are taken out of it.
+        """
+        for name, label in list(self.labels.items()):
+            if name not in self.labels:  # its page is broken
+                continue
+            try:
+                pixels = prepare(opened.pop(name) if opened and name in opened else self.open(name))
+                if check:
+                    check(label, pixels)
+            except DataError as error:
+                self.drop(name, error)
+            else:
+                yield pixels
 
     def samples(self, images: Sequence[str] | None = None) -> Iterable[Sample]:
         """These images, or all, with their labels."""
@@ -111,7 +139,7 @@ def report_faults(listings: list[Listing], skip_bad: bool) -> None:
 
 def stop_or_skip(faults: Sequence[str], skip_bad: bool) -> None:
     """Raise a DataError that lists the faults, or with `skip_bad` give them as a warning."""
-    remedy = "--skip-bad, or in Python skip_bad=True, goes on without"
+    remedy = "--skip-bad goes on without"
     shown = "".join(f"\n  {fault}" for fault in faults[:_FAULTS_SHOWN])
     if len(faults) > _FAULTS_SHOWN:
         shown += f"\n  and {len(faults) - _FAULTS_SHOWN} more"

@@ -1,7 +1,6 @@
 """The lines of transcribed pages, as a listing of labelled images."""
 
 import hashlib
-import logging
 import os
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
@@ -23,8 +22,9 @@ from ocrzoo.text.data.transcriptions.transcription import (
     read_transcription,
 )
 from ocrzoo.text.preprocess.images import Sample
+from ocrzoo.wording import logger
 
-log = logging.getLogger(__name__)
+log = logger(__name__)
 
 
 class _Place(NamedTuple):

@@ -1,6 +1,5 @@
 """Choosing the images that a model is scored on, and reporting the result."""
 
-import logging
 import os
 from collections.abc import Iterable
 from pathlib import Path
@@ -18,16 +17,17 @@ from ocrzoo.text.evaluation.scoring import read_samples
 from ocrzoo.text.preprocess.images import Sample
 from ocrzoo.text.reader import PixelReader
 from ocrzoo.text.spec import TextSpec
+from ocrzoo.wording import logger
 
-log = logging.getLogger(__name__)
+log = logger(__name__)
 
 _GENERATED_COUNT = 2000
-_GIVE_DATA = "give labelled images with --data PATH, or in Python as data"
+_GIVE_DATA = "give labelled images with --data PATH"
 
 
 def evaluate(
     reader: PixelReader,
-    data: str | os.PathLike[str] | None = None,
+    data: Any = None,
     report: str | os.PathLike[str] | None = None,
     skip_bad: bool = False,
     name_labels: bool = False,
@@ -38,7 +38,7 @@ def evaluate(
     assert folder is not None
     with report_file(report, data, options.get("words")) as write_report:
         if data is None and (skip_bad or name_labels):
-            log.warning("skip_bad (--skip-bad) and name_labels (--name-labels) apply only to data")
+            log.warning("--skip-bad and --name-labels apply only to data")
         kind = folder.spec.origin.kind if data is None else "files"
         # For generated captchas, `length` sets their length instead of constraining the decoder.
         keys = ["count", "seed", "font", *(["length"] if kind == "captchas" else [])]
@@ -51,7 +51,7 @@ def evaluate(
             raise SettingsError("count, font and seed describe generated data, not files")
         else:
             listing = _held_out(reader, folder) if data is None else find_labels(data, name_labels)
-            title = HELD_OUT if data is None else f"images in {data}, with {listing.layout}"
+            title = HELD_OUT if data is None else f"images in {listing.path}, with {listing.layout}"
             results = read_samples(reader, listing.samples(), reader.decoder(**options), listing)
             report_faults([listing], skip_bad)
         if unknown := reader.charset.lacks("".join(results.labels)):
@@ -90,6 +90,8 @@ def _held_out(reader: PixelReader, folder: ModelFolder) -> Listing:
     """The images that the model's run validated on, if they can still be identified."""
     settings, held_out = folder.training_settings(), folder.spec.origin.held_out
     path, validation, cause = settings.get("val") or settings.get("data"), None, ""
+    if {"data", "val", "generator"} & set(folder.report().get("in_memory", ())):
+        raise SettingsError(f"the run had its images in memory, so {_GIVE_DATA}")
     if path and Path(path).exists() and held_out != []:
         listing = find_labels(path, settings["name_labels"], settings.get("unlabelled"))
         if held_out:

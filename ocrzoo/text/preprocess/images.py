@@ -146,6 +146,8 @@ def _first_frame(image: Image.Image, on_more_frames: Callable[[int], None] | Non
 
 def _from_array(given: ImageLike) -> Image.Image:
     array = np.asarray(given.asnumpy() if hasattr(given, "asnumpy") else given)
+    if array.ndim == 3 and array.shape[0] in (1, 3) and array.shape[2] > 4:  # as PyTorch has it
+        array = array.transpose(1, 2, 0)
     if array.ndim == 3 and array.shape[2] == 1:
         array = array[:, :, 0]
     shaped = array.ndim == 2 or (array.ndim == 3 and array.shape[2] in (2, 3, 4))

@@ -1,7 +1,6 @@
 """A contact sheet: small test images, each above what was read from it."""
 
 import itertools
-import logging
 from pathlib import Path
 
 from PIL import Image, ImageDraw, PngImagePlugin
@@ -11,8 +10,9 @@ from ocrzoo.text.decoding.direction import visual_order
 from ocrzoo.text.evaluation.scoring import Result, Results
 from ocrzoo.text.preprocess.images import open_image
 from ocrzoo.text.synthetic.fonts import font_for
+from ocrzoo.wording import logger
 
-log = logging.getLogger(__name__)
+log = logger(__name__)
 
 _WIDTH, _IMAGE_HEIGHT, _LINE, _GAP = 1080, 56, 19, 12
 _RIGHT, _WRONG = "#14632d", "#b3261e"
@@ -27,7 +27,7 @@ def draw_contact_sheet(path: Path, results: Results) -> None:
     draw, top = ImageDraw.Draw(sheet), _GAP
     if lacking:
         note = f"No installed font has {len(lacking)} of these characters, so they show as boxes"
-        log.warning("%s in samples.png; evaluate --report writes a page that shows them", note)
+        log.warning("%s in samples.png; ocrzoo evaluate --report shows them", note)
         draw.text((_GAP, top), note, _WRONG, font)
         top += _LINE + _GAP
     for title, (shown, rows) in parts.items():

@@ -49,7 +49,7 @@ class TextSettings(Settings):
     channels: int
     height: int
     stretch: float
-    generator: str
+    generator: Any
     font: tuple[str, ...]
     text: tuple[str, ...]
     length: str = ""
@@ -138,7 +138,7 @@ def preparation(request: TextRequest, captchas: bool, pages: bool = False) -> tu
         strips = "strip" in parent or pages or request.generator == "lines"
         unused = "margins" if strips and "margins" not in parent else "strip"
         return tuple(step for step in STEPS if step != unused)
-    if request.data is None and captchas and set(request.prepare) - {"none"}:
+    if not request.has_own_samples and captchas and set(request.prepare) - {"none"}:
         raise SettingsError("--prepare does not apply to generated captchas")
     if {"margins", "strip"} <= set(request.prepare):
         raise SettingsError("--prepare takes margins or strip, which are two ways to frame a line")

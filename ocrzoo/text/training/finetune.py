@@ -1,7 +1,6 @@
 """Starting from another model's weights."""
 
 import dataclasses
-import logging
 from collections.abc import Collection
 from typing import Any
 
@@ -14,9 +13,10 @@ from ocrzoo.text.data.listing import Listing
 from ocrzoo.text.data.page_listing import PageListing
 from ocrzoo.text.decoding.direction import has_right_to_left
 from ocrzoo.text.spec import TextSpec
-from ocrzoo.text.training.request import NETWORK_KEYS, TextRequest
+from ocrzoo.text.training.request import NETWORK_KEYS, OFFERED_KEYS, TextRequest
+from ocrzoo.wording import logger
 
-log = logging.getLogger(__name__)
+log = logger(__name__)
 
 _SHOWN_CHARS = 300
 _PRETRAINED = "lstm_ctc_print"
@@ -55,7 +55,8 @@ def _with_rehearsal(
     chars = Charset.of(listings[0].labels.values() if listings else []).chars
     rehearse = request.rehearse
     if rehearse is None:
-        is_plain = not (request.charset or request.unlabelled or request.generator == "lines")
+        is_plain = not (request.charset or request.generator == "lines")
+        is_plain &= request.unlabelled is None
         has_pages = bool(listings) and isinstance(listings[0], PageListing)
         is_print = UNKNOWN in known.classes and not has_right_to_left(chars)
         rehearse = is_plain and has_pages and is_print
@@ -80,13 +81,25 @@ def _inherit_settings(request: TextRequest, parent: ModelFolder) -> TextRequest:
         ours = getattr(request, key)
         if ours not in (None, theirs):
             raise SettingsError(f"--init {request.init} has {key} {theirs}, not {ours}")
-    if request.data is None and request.generator != "lines" and spec.origin.kind == "captchas":
+    draws_captchas = not request.has_own_samples and request.generator != "lines"
+    if draws_captchas and spec.origin.kind == "captchas":
         values["charset"] = spec.origin.charset or spec.charset.chars
         values |= {"length": spec.origin.length, "channels": spec.preprocess.channels}
     if request.keep_charset:
         values["kept_chars"] = spec.charset.chars
     unset = {key: value for key, value in values.items() if getattr(request, key) is None}
-    return dataclasses.replace(request, **unset)
+    further = {key: own for key, own in spec.arguments.items() if key not in OFFERED_KEYS}
+    arguments = {**further, **(request.arguments or {})} or None
+    return dataclasses.replace(request, **unset, arguments=arguments)
+
+
+def warn_of_lost_characters(charset: Charset, parent: ModelFolder) -> None:
+    if lost := charset.lacks(parent.spec.charset.chars.replace(UNKNOWN, "")):
+        shown = lost[:_SHOWN_CHARS] + (" ..." if lost[_SHOWN_CHARS:] else "")
+        log.warning(
+            f"The new model cannot read {len(lost)} characters that {parent.path.name} reads, "
+            f"because the new data lack them; --keep-charset keeps them: {shown}"
+        )
 
 
 def inherit_weights(
@@ -99,12 +112,6 @@ def inherit_weights(
     log.info(
         "Starting from %s, which knows %d of %d characters", parent.path, len(ours), len(charset)
     )
-    if lost := charset.lacks(parent.spec.charset.chars.replace(UNKNOWN, "")):
-        shown = lost[:_SHOWN_CHARS] + (" ..." if lost[_SHOWN_CHARS:] else "")
-        log.warning(
-            f"The new model cannot read {len(lost)} characters that {parent.path.name} reads, "
-            f"because the new data lack them; --keep-charset keeps them: {shown}"
-        )
     if unmatched := old.keys() ^ fresh.keys():
         raise SettingsError(f"{parent.path} and its block's code disagree about {min(unmatched)}")
     weights = dict(fresh)  # constants that follow from the width and the positions stay fresh

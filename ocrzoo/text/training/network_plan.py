@@ -28,11 +28,13 @@ class NetworkPlan:
         model: The name of the architecture.
         offered: All arguments of the text family. The block gets those that it names.
         shape: The shape of one training image.
+        own: The further arguments that the user gave the block.
     """
 
     model: str
     offered: Mapping[str, Any]
     shape: tuple[int, int, int]
+    own: Mapping[str, Any]
 
     @classmethod
     def of(cls, settings: TextSettings, corpus: Corpus) -> NetworkPlan:
@@ -43,12 +45,13 @@ class NetworkPlan:
             del offered["widths"], offered["stem"]
         offered = {"classes": len(settings.charset + settings.kept_chars), **offered}
         shape = corpus.preprocess.shape(corpus.largest_batch[1] // 16 * 16)
-        return cls(settings.model, offered, shape)
+        return cls(settings.model, offered, shape, settings.stored["arguments"] or {})
 
     @property
     def arguments(self) -> dict[str, Any]:
         named = architecture(self.model).defaults()
-        return {k: value for k, value in self.offered.items() if k in named and value is not None}
+        taken = {k: value for k, value in self.offered.items() if k in named and value is not None}
+        return {**taken, **self.own}
 
     def build(self) -> Block:
         """A new block, in which the shapes of all parameters are known.

@@ -4,12 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Any
 
 from ocrzoo.registry.architectures import architecture
 from ocrzoo.text.preprocess.prepare import STEPS
 from ocrzoo.training.settings.request import Request, option
 
 NETWORK_KEYS = ("widths", "stem", "hidden", "layers", "backbone")  # these go to the block
+OFFERED_KEYS = ("classes", "width", "positions", "channels", "height", *NETWORK_KEYS)
 
 
 @dataclass(frozen=True)
@@ -22,6 +24,7 @@ class TextRequest(Request):
         "what to generate: captchas, drawn fast or by their library; or lines, also beside --data",
         "fast",
         choices=("fast", "library", "lines"),
+        or_function=True,
     )
     glyphs: int | None = option(
         "distorted glyphs that the fast generator stores", least=1, most=10**6, flag=None
@@ -36,8 +39,8 @@ class TextRequest(Request):
         flag=None,
     )
 
-    unlabelled: str | None = option(
-        "a folder of images without labels, to self-train on", path=True
+    unlabelled: Any = option(
+        "a folder of images without labels, to self-train on", path=True, or_paths=True
     )
     skip_bad: bool = option("leave out faulty samples instead of stopping", False)
     name_labels: bool = option("take each label from its file's name, up to the first _", False)
@@ -74,13 +77,22 @@ class TextRequest(Request):
     stem: int | None = option("vertical stride of the first stage", choices=(2, 4), flag=None)
     hidden: int | None = option("LSTM units in each direction", least=1, most=2048, flag=None)
     layers: int | None = option("number of layers after the CNN", least=1, most=8, flag=None)
+    arguments: dict[str, Any] | None = option(
+        "an argument of a registered block, as in dropout=0.3; repeatable", flag="arg"
+    )
+
+    @property
+    def has_own_samples(self) -> bool:
+        return self.data is not None or callable(self.generator)
 
     def unused(self) -> Iterator[tuple[str, str]]:
         mixed = self.data is not None and self.generator == "lines"
         yield from (entry for entry in super().unused() if not (mixed and entry[0] == "val_size"))
         if not mixed and (self.data is None or self.rehearse is False or not self.init):
             yield "data_share", "it applies only to --data with --generator lines"
-        if self.data is not None:
+        if callable(self.generator):
+            yield "glyphs hard test_size", "it applies only to ocrzoo's own generators"
+        elif self.data is not None:
             yield "glyphs hard test_size epoch_size", "it applies only without --data"
         else:
             yield "skip_bad name_labels label_order augment cache_mb", "it applies only to --data"

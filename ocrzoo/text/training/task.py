@@ -25,16 +25,18 @@ from ocrzoo.text.evaluation.metrics import error_rate
 from ocrzoo.text.evaluation.scoring import read_samples
 from ocrzoo.text.reader import PixelReader
 from ocrzoo.text.recognizer import Recognizer
-from ocrzoo.text.spec import TextSpec
+from ocrzoo.text.spec import TextSpec, ranges_of
 from ocrzoo.text.training.contact_sheet import draw_contact_sheet
+from ocrzoo.text.training.corpora.drawn import DrawnCorpus
 from ocrzoo.text.training.corpora.files import FileCorpus
 from ocrzoo.text.training.corpora.opening import open_corpus
 from ocrzoo.text.training.ctc_kernel import ctc_gradient
 from ocrzoo.text.training.defaults import TextSettings
-from ocrzoo.text.training.finetune import inherit_weights
+from ocrzoo.text.training.finetune import inherit_weights, warn_of_lost_characters
 from ocrzoo.text.training.losses import ctc_loss, position_loss
 from ocrzoo.text.training.network_plan import NetworkPlan, is_random
 from ocrzoo.text.training.request import TextRequest
+from ocrzoo.text.training.saving import warn_if_not_exportable
 from ocrzoo.text.training.self_training import SelfTraining
 from ocrzoo.training.distributed.workers import WorkerGroup
 from ocrzoo.training.learner_choice import network_learner
@@ -67,8 +69,11 @@ class TextTask(Task):
         count, width = corpus.largest_batch
         largest = count, *corpus.preprocess.shape(width)
         check_memory(net, largest, contexts, group.shard.workers if group else 1, settings.workers)
+        if not (architecture(request.model).built_in or request.resume):
+            spec = self._spec(Calibration(), ranges_of(corpus.origin))
+            warn_if_not_exportable(spec, draw_weights(net, rng_for(0, Stream.WEIGHTS)))
         self._forward: GluonForward | None = None
-        if request.unlabelled and isinstance(corpus, FileCorpus):
+        if request.unlabelled is not None and isinstance(corpus, FileCorpus):
             self.label_maker = SelfTraining(corpus, settings.seed, self._reader_of)
         if not self.source.holds_gil:
             self.source.make(0)  # compile the kernels now, before any clock runs
@@ -79,6 +84,7 @@ class TextTask(Task):
         if self._parent:
             by_class = self._plan.class_parameters(net)
             weights = inherit_weights(weights, by_class, self._charset, self._parent)
+            warn_of_lost_characters(self._charset, self._parent)
         taught = len(self.corpus.charset) if self.settings.kept_chars else None
         loss = partial(ctc_loss if self._ctc else position_loss, taught=taught)
         kernel = partial(ctc_gradient, taught=taught) if self._ctc else None
@@ -112,22 +118,10 @@ class TextTask(Task):
         # Generated lines are easier than scans, and would make a model too sure of itself.
         real, (images, labels) = corpus.calibrated_on, corpus.validation
         likelihoods, right, words = likelihoods[:real], right[:real], None
-        if self._ctc and " " in corpus.charset.classes and not corpus.right_to_left:
-            alignments = self._reader_of(weights).align(list(islice(images, real)))
-            words = fit_words(alignments, labels[:real])
-        data_charset = corpus.charset.chars if self.settings.kept_chars else None
-        spec = TextSpec(
-            self.settings.model,
-            self._plan.arguments,
-            self._charset,
-            corpus.preprocess,
-            self._ctc,
-            corpus.right_to_left,
-            Calibration.fit(likelihoods, right),
-            OutlierCheck.fit(corpus.examples(), corpus.lengths, likelihoods, not self._ctc),
-            dataclasses.replace(corpus.origin, charset=data_charset),
-            words,
-        )
+        if (reader := self._reader_of(weights)).reads_words:
+            words = fit_words(reader.align(list(islice(images, real))), labels[:real])
+        usual = OutlierCheck.fit(corpus.examples(), corpus.lengths, likelihoods, not self._ctc)
+        spec = self._spec(Calibration.fit(likelihoods, right), usual, words)
         return spec, {PARAMS: partial(write_params, weights=weights)}
 
     def score(self, folder: Path, quick: bool) -> tuple[dict[str, Any], Mapping[str, Writer]]:
@@ -137,7 +131,27 @@ class TextTask(Task):
         metrics = {"data": self.corpus.scored_on, **results.metrics()}
         if self.label_maker:
             metrics["unlabelled"] = self.label_maker.report(recognizer, quick)
+        if isinstance(self.corpus, DrawnCorpus):
+            metrics["left_out"] = self.corpus.faults.total()
         return metrics, {SAMPLES: partial(draw_contact_sheet, results=results)}
+
+    def _spec(
+        self, calibration: Calibration, usual: OutlierCheck, words: Calibration | None = None
+    ) -> TextSpec:
+        corpus = self.corpus
+        data_charset = corpus.charset.chars if self.settings.kept_chars else None
+        return TextSpec(
+            self.settings.model,
+            self._plan.arguments,
+            self._charset,
+            corpus.preprocess,
+            self._ctc,
+            corpus.right_to_left,
+            calibration,
+            usual,
+            dataclasses.replace(corpus.origin, charset=data_charset),
+            words,
+        )
 
     def _reader_of(self, weights: Weights) -> PixelReader:
         """Its confidence is the network's own likelihood."""

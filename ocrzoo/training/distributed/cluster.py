@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import atexit
 import ctypes
-import logging
 import os
 import signal
 import sys
@@ -16,8 +15,9 @@ from typing import Any, NamedTuple, NoReturn
 
 from ocrzoo.errors import SettingsError
 from ocrzoo.training.distributed.addresses import NODE, listening_warning, node_environment
+from ocrzoo.wording import logger
 
-log = logging.getLogger(__name__)
+log = logger(__name__)
 
 ROLE, RANK = "DMLC_ROLE", "OCRZOO_RANK"
 JOIN, SILENCE = "OCRZOO_JOIN_SECONDS", "OCRZOO_SILENCE_SECONDS"

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import ctypes
-import logging
 import os
 import re
 import signal
@@ -24,8 +23,9 @@ from ocrzoo.system.machine import shared_free_memory
 from ocrzoo.training.distributed.addresses import EXPOSING, LOOPBACK, is_loopback, listening_warning
 from ocrzoo.training.distributed.cluster import RANK
 from ocrzoo.training.signals import deferred_signals
+from ocrzoo.wording import logger
 
-log = logging.getLogger(__name__)
+log = logger(__name__)
 
 _PR_SET_PDEATHSIG = 1
 _GRACE_SECONDS = 2.0  # for rank 0 to report an error that all workers have

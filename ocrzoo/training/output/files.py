@@ -1,7 +1,6 @@
 """What a run writes into its folder, and when it may replace what is there."""
 
 import dataclasses
-import logging
 from collections.abc import Mapping
 from functools import partial
 from pathlib import Path
@@ -15,8 +14,9 @@ from ocrzoo.store.ownership import CHECKPOINT, CURVES, TUNING, refuse_foreign_fi
 from ocrzoo.training.loop import Loop
 from ocrzoo.training.output.report import draw_curves
 from ocrzoo.training.task import Task
+from ocrzoo.wording import logger
 
-log = logging.getLogger(__name__)
+log = logger(__name__)
 
 
 class Output:
@@ -34,6 +34,7 @@ class Output:
         task = self._task
         header = {
             "settings": task.settings.stored,
+            "in_memory": task.settings.in_memory,
             "fingerprint": task.fingerprint,
             "record": dataclasses.asdict(loop.record),
             "keeps_model": self._keeps_model,

@@ -12,6 +12,7 @@ from ocrzoo.training.bottleneck import bottleneck
 from ocrzoo.training.loop import Record
 from ocrzoo.training.settings.request import Request
 from ocrzoo.training.task import Task
+from ocrzoo.wording import worded
 
 FORMAT_VERSION = 1
 _NOTABLE = 0.2  # the verdict mentions what takes this fraction of a run
@@ -36,6 +37,7 @@ def make_report(
         "model": task.settings.model,
         "out": task.settings.out,
         "finished": finished,
+        "stopped_by_callback": record.stopped_by_callback,
         "devices": devices,
         "backend": backend,
         "ranks": 1 + len(other_waits),
@@ -51,10 +53,11 @@ def make_report(
         "input_wait": input_wait,
         "bottleneck": bottleneck(input_wait),
         "cores_taken": record.taken_core_seconds / (record.seconds or 1),
-        "verdict": without_given_flags(sentence, request),
+        "verdict": worded(without_given_flags(sentence, request)),
         "metrics": {},
         "pictures": [],
         "settings": task.settings.stored,
+        "in_memory": list(task.settings.in_memory),
         "environment": environment(),
         "validations": record.validations,
         "losses": record.losses,

@@ -1,7 +1,8 @@
 """Turning flags, keyword arguments, a recipe and a checkpoint into one checked `Request`."""
 
+import ast
 import dataclasses
-import logging
+import json
 import math
 import operator
 import os
@@ -16,8 +17,9 @@ from ocrzoo.errors import SettingsError, suggest
 from ocrzoo.registry.architectures import ARCHITECTURES, architecture
 from ocrzoo.training.settings.recipes import read_recipe
 from ocrzoo.training.settings.request import CORES, MAY_CHANGE, Request
+from ocrzoo.wording import logger
 
-log = logging.getLogger(__name__)
+log = logger(__name__)
 
 _BOUNDS = {
     "least": (operator.ge, "at least"),
@@ -33,11 +35,18 @@ def make_request(values: Mapping[str, Any], config: str | os.PathLike[str] | Non
     """The `Request` of the model's family. Raises SettingsError for a bad key or value."""
     given = merge_values(values, config)
     if given.get("resume"):
-        saved = _saved_settings(given["resume"])
+        header = _header(given["resume"])
+        saved, in_memory = header["settings"], header.get("in_memory", [])
+        for key in in_memory:
+            if given.get(key) is None:
+                raise SettingsError(
+                    f"the run had its `{key}` in memory: resume it in Python, with the same `{key}`"
+                )
         kind = architecture(saved["model"]).family.request.get()
         request = checked(kind, given)
         before, after = vars(checked(kind, saved)), vars(request)
-        changed = [key for key in before if key not in MAY_CHANGE and before[key] != after[key]]
+        fixed = [key for key in before if key not in (*MAY_CHANGE, *in_memory)]
+        changed = [key for key in fixed if before[key] != after[key]]
         if changes := "; ".join(f"{key} was {before[key]}, not {after[key]}" for key in changed):
             raise SettingsError(f"a resumed run keeps its settings: {changes}")
         return request
@@ -69,7 +78,7 @@ def merge_values(
     for key in sorted(given.keys() & {"init", "overwrite"}):
         log.warning("--%s is not used: a resumed run goes on from its checkpoint", key)
         del given[key]
-    return _override(_saved_settings(given["resume"]), given, set(CORES))
+    return _override(_header(given["resume"])["settings"], given, set(CORES))
 
 
 def _override(
@@ -80,10 +89,10 @@ def _override(
     return {**{key: value for key, value in base.items() if key not in gone}, **given}
 
 
-def _saved_settings(folder: str) -> dict[str, Any]:
+def _header(folder: str) -> dict[str, Any]:
     from ocrzoo.store.checkpoint import read_header
 
-    return dict(read_header(Path(folder))["settings"])
+    return read_header(Path(folder))
 
 
 def checked(kind: type[Request], values: Mapping[str, Any]) -> Request:
@@ -119,12 +128,38 @@ def flag_name(field: dataclasses.Field[Any]) -> str:
 def _convert(field: dataclasses.Field[Any], hint: Any, value: Any) -> Any:
     if isinstance(hint, UnionType):
         (hint,) = set(typing.get_args(hint)) - {NoneType}
+    if typing.get_origin(hint) is dict:
+        return _convert_mapping(flag_name(field), value)
+    if callable(value) and field.metadata.get("or_function"):
+        return value
     if typing.get_origin(hint) is not tuple:
         return _convert_one(field, hint, value)
     if isinstance(value, str) and not field.metadata.get("path"):
         value = [part.strip() for part in value.split(",")] if value else []
     items = value if isinstance(value, list | tuple) else [value]
     return tuple(_convert_one(field, typing.get_args(hint)[0], item) for item in items)
+
+
+def _convert_mapping(name: str, value: Any) -> dict[str, Any]:
+    """From a mapping, or from words like `dropout=0.3`. It must be fit to be stored as JSON."""
+    try:
+        if not isinstance(value, Mapping):
+            pairs = (word.split("=", 1) for word in ([value] if isinstance(value, str) else value))
+            value = {key.strip(): _literal(text.strip()) for key, text in pairs}
+        return dict(json.loads(json.dumps(dict(value), allow_nan=False)))
+    except (TypeError, ValueError, AttributeError):
+        raise SettingsError(
+            f"{name} takes names with numbers, text, truth values or lists of them, "
+            f"as in dropout=0.3; not {reprlib.repr(value)}"
+        ) from None
+
+
+def _literal(text: str) -> Any:
+    """The value that Python would read, and otherwise the text itself."""
+    try:
+        return ast.literal_eval(text.capitalize() if text.lower() in ("true", "false") else text)
+    except (ValueError, SyntaxError):
+        return text
 
 
 def _convert_one(field: dataclasses.Field[Any], kind: Any, value: Any) -> Any:
@@ -135,8 +170,9 @@ def _convert_one(field: dataclasses.Field[Any], kind: Any, value: Any) -> Any:
         if not value or "\0" in value:
             raise SettingsError(f"{name} is empty" if not value else f"{name} is not a path")
         return os.path.abspath(os.path.expanduser(value))
-    if kind is Any:  # a DataFrame
-        if isinstance(value, list | tuple | dict):
+    if kind is Any:  # data in memory
+        has_paths = isinstance(value, list | tuple) and any(isinstance(v, str) for v in value[:1])
+        if has_paths and not rules.get("or_paths"):
             raise SettingsError(f"{name} takes one path, not {reprlib.repr(value)}")
         return value
     try:

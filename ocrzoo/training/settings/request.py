@@ -26,6 +26,7 @@ def option(help: str, default: Any = None, **rules: Any) -> Any:
         least, above, most, below: Bounds on a number.
         choices: The allowed values.
         path: The value names a file or a folder.
+        or_paths, or_function: From Python, it may also be a list of paths, or a function.
         flag: The flag, if it is not the field's name. With None, only `--set` reaches the field.
     """
     return field(default=default, metadata={"help": help, **rules})

@@ -65,6 +65,7 @@ class Settings:
     checkpoint_seconds: float = math.inf
     # The request with its defaults filled in, as reports and checkpoints store it.
     stored: Mapping[str, Any] = field(default_factory=dict, compare=False)
+    in_memory: tuple[str, ...] = ()  # the settings that were given as objects, and are not stored
 
     @classmethod
     def of(cls: type[S], request: Request, defaults: Mapping[str, Any]) -> S:
@@ -74,11 +75,15 @@ class Settings:
         }
         names = {one.name for one in dataclasses.fields(cls)}
         chosen = {key: own for key, own in values.items() if key in names and own is not None}
-        return cls(**chosen, stored={key: _as_json(value) for key, value in values.items()})
+        stored = {key: _as_json(key, value) for key, value in values.items()}
+        objects = tuple(key for key in values if stored[key] is None and values[key] is not None)
+        return cls(**chosen, stored=stored, in_memory=objects)
 
 
-def _as_json(value: Any) -> Any:
+def _as_json(key: str, value: Any) -> Any:
     """Data that were given as an object, such as a DataFrame, are not stored."""
+    if key in ("data", "val", "unlabelled"):
+        return value if isinstance(value, str) else None
     if isinstance(value, tuple):
         return list(value)
-    return value if isinstance(value, str | int | float) else None
+    return value if isinstance(value, str | int | float | dict) else None

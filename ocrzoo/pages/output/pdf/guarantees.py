@@ -4,7 +4,6 @@ Each is kept if it can be. Otherwise it is taken out, so that nothing false rema
 is told.
 """
 
-import logging
 import secrets
 from collections.abc import Iterator, Mapping
 from itertools import chain
@@ -14,8 +13,9 @@ from pikepdf import Name, String
 
 from ocrzoo.errors import DataError
 from ocrzoo.pages.input.pdf.objects import PdfObject, all_fields, dictionaries, entry, with_parents
+from ocrzoo.wording import logger
 
-log = logging.getLogger(__name__)
+log = logger(__name__)
 
 _PDF_A = "{http://www.aiim.org/pdfa/ns/id/}"
 _PDF_UA = "{http://www.aiim.org/pdfua/ns/id/}"

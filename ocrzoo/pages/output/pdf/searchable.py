@@ -1,6 +1,5 @@
 """One PDF whose pages look as they did, and whose text can be searched and selected."""
 
-import logging
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
@@ -23,8 +22,9 @@ from ocrzoo.pages.output.pdf.old_text import TextRemover
 from ocrzoo.pages.output.pdf.placing import lies_in_an_annotation, lies_on, printed_lines, without
 from ocrzoo.pages.output.pdf.text_layer import TextLayers
 from ocrzoo.pages.page import Line, Page
+from ocrzoo.wording import logger
 
-log = logging.getLogger(__name__)
+log = logger(__name__)
 
 _OPEN_FILES = 100  # further PDFs are held in memory, as a process may open only so many files
 _MIN_VERSION = "1.5"  # for pictures in JPEG 2000

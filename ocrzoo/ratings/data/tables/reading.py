@@ -1,10 +1,9 @@
-"""Reading ratings or events from delimited text, gzip, Parquet or a DataFrame."""
+"""Reading ratings or events from delimited text, gzip, Parquet, a DataFrame or a sparse matrix."""
 
 from __future__ import annotations
 
 import functools
 import itertools
-import logging
 import os
 import re
 from collections.abc import Sequence
@@ -31,8 +30,9 @@ from ocrzoo.ratings.data.tables.guesses import check_guessed_users, checked_gues
 from ocrzoo.ratings.data.tables.rows import Faults, read_rows
 from ocrzoo.ratings.data.tables.table_format import IsKnown, TableFormat, find_format
 from ocrzoo.ratings.data.tables.typed import read_typed, typed_head
+from ocrzoo.wording import logger
 
-log = logging.getLogger(__name__)
+log = logger(__name__)
 
 _USUAL_FILES = ("ratings.csv", "ratings.dat", "u.data")
 _MISSING = ("NA", "NaN", "nan", "NULL", "null", "None", "\\N", "<NA>", "#N/A")  # an empty cell
@@ -137,7 +137,8 @@ class TableReader:
         if isinstance(source, Path) and source.suffix.lower() not in PARQUET:
             head: Head = find_format(source, self.sep, columns, roles, self.is_known, old_rules)
         else:
-            name = str(source) if isinstance(source, Path) else "the DataFrame"
+            kind = "DataFrame" if hasattr(source, "columns") else "matrix"
+            name = str(source) if isinstance(source, Path) else f"the {kind}"
             head = typed_head(source, name, columns, roles, old_rules)
         return head if columns or old_rules else checked_guess(head)
 

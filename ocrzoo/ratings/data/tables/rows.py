@@ -1,6 +1,5 @@
 """Reading a text file row by row, so that each fault can be named with its line."""
 
-import logging
 import math
 from array import array
 
@@ -13,8 +12,9 @@ from ocrzoo.ratings.data.tables.bulk import Columns, Texts
 from ocrzoo.ratings.data.tables.table_format import TableFormat
 from ocrzoo.ratings.data.tables.times import read_times
 from ocrzoo.ratings.data.tables.values import ThousandsCheck, plain_value
+from ocrzoo.wording import logger
 
-log = logging.getLogger(__name__)
+log = logger(__name__)
 
 _SHOWN = 3
 

@@ -1,4 +1,4 @@
-"""Tables whose columns have types: Parquet files and DataFrames.
+"""Tables whose columns have types: Parquet files, DataFrames and sparse matrices.
 
 Each cell is given the meaning that it would have in a CSV file of the same table.
 """
@@ -13,6 +13,7 @@ from typing import Any
 
 import duckdb
 import numpy as np
+from scipy.sparse import issparse
 
 from ocrzoo.errors import DataError, first_line
 from ocrzoo.io.delimited import HEAD_ROWS
@@ -128,13 +129,44 @@ class OldDuckTable(DuckTable):
             THEN {column}::HUGEINT::VARCHAR ELSE {column}::VARCHAR END"""
 
 
-TypedTable = PandasTable | DuckTable
+class SparseTable:
+    """The entries of a SciPy matrix that are not zero. The ids are its row and column numbers."""
+
+    def __init__(self, matrix: Any) -> None:
+        if matrix.ndim != 2 or matrix.dtype.kind not in "biuf":
+            raise DataError("a sparse matrix must have real numbers, for users by items")
+        entries = matrix.tocsr(copy=True)
+        entries.sum_duplicates()
+        entries.eliminate_zeros()
+        entries = entries.tocoo()
+        has_values = not (entries.data == 1).all()
+        self._columns, self.length = [entries.row, entries.col, entries.data], entries.nnz
+        self.header = ["user", "item", "rating"][: 2 + has_values]
+
+    def texts(self, at: int, limit: int | None = None) -> Texts:
+        distinct, codes = np.unique(self._columns[at][:limit], return_inverse=True)
+        return Texts(list(map(id_text, distinct.tolist())), codes)
+
+    def numbers(self, at: int) -> np.ndarray:
+        return np.asarray(self._columns[at], float)
+
+    def seconds(self, at: int) -> None:
+        return None
+
+
+TypedTable = PandasTable | DuckTable | SparseTable
 
 
 @contextmanager
 def typed_table(data: Any, name: str, old_rules: bool = False) -> Iterator[TypedTable]:
+    if issparse(data):
+        yield SparseTable(data)
+        return
     if not (isinstance(data, Path) or hasattr(data, "columns")):
-        raise DataError(f"ratings come as a path or a DataFrame, not as {type(data).__name__}")
+        raise DataError(
+            "ratings come as a path, a DataFrame or a SciPy sparse matrix, "
+            f"not as {type(data).__name__}"
+        )
     if hasattr(data, "iloc") and not old_rules:
         yield PandasTable(data)
         return

@@ -3,7 +3,6 @@
 That says more about a user's next item than a predicted rating does.
 """
 
-import logging
 import math
 import time
 from collections.abc import Callable
@@ -18,8 +17,9 @@ from ocrzoo.ratings.training.tuning import warn_of_short_search
 from ocrzoo.ratings.weighting import Weighting
 from ocrzoo.seeds import Stream, rng_for
 from ocrzoo.training.settings.resolved import Settings
+from ocrzoo.wording import logger
 
-log = logging.getLogger(__name__)
+log = logger(__name__)
 
 _WORK = 30.0  # of the search, in the seconds of `iteration_cost`
 _EXTRA_TIME = 0.25  # of a budget in seconds

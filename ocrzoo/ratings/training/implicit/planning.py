@@ -3,7 +3,6 @@
 The final fit sees every event. So its score is that of an earlier fit, with a part held out.
 """
 
-import logging
 import time
 from collections.abc import Iterator
 from dataclasses import replace
@@ -31,8 +30,9 @@ from ocrzoo.store.checkpoint import read_header
 from ocrzoo.store.folder import Weights
 from ocrzoo.training.distributed.workers import WorkerGroup
 from ocrzoo.training.settings.resolved import Hardware
+from ocrzoo.wording import logger
 
-log = logging.getLogger(__name__)
+log = logger(__name__)
 
 _WORK = 90.0  # of the search, in the seconds of `iteration_cost`
 _SEARCH_SHARE, _CHECK_SHARE = 0.4, 0.25  # of a budget in seconds

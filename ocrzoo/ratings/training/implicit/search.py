@@ -16,8 +16,9 @@ from ocrzoo.ratings.solvers.problem import start_factors
 from ocrzoo.ratings.solvers.threads import Threads
 from ocrzoo.ratings.weighting import Weighting, weigh
 from ocrzoo.seeds import Stream, rng_for
+from ocrzoo.wording import logger
 
-log = logging.getLogger(__name__)
+log = logger(__name__)
 
 TOP = 20  # trials are judged by the NDCG of this many top items, which varies less than at 10
 _TRIAL_ITERATIONS = 6

@@ -28,7 +28,7 @@ class Style:
         """Refuse a style whose images would not show their labels."""
         if not 1 <= self.shortest <= self.longest <= MAX_CAPTCHA_LENGTH:
             raise SettingsError(
-                f"length (--length): generated captchas hold 1 to {MAX_CAPTCHA_LENGTH} characters"
+                f"--length: generated captchas hold 1 to {MAX_CAPTCHA_LENGTH} characters"
             )
         for path in self.font_files:
             _check_font(path, self.charset.chars)

@@ -1,7 +1,6 @@
 """Finding fonts, and drawing each of their glyphs once."""
 
 import functools
-import logging
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from random import Random
@@ -15,8 +14,9 @@ from ocrzoo.limits import MAX_GLYPHS
 from ocrzoo.text.charset import UNKNOWN, Charset
 from ocrzoo.text.data.listing import walk
 from ocrzoo.text.synthetic.fonts import open_font
+from ocrzoo.wording import logger
 
-log = logging.getLogger(__name__)
+log = logger(__name__)
 
 SYSTEM_FONTS = "/usr/share/fonts"
 EM = 40  # pixels: ten points at 300 dpi

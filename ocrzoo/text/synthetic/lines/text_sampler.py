@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import logging
 import re
 import unicodedata
 from collections.abc import Callable, Sequence
@@ -16,8 +15,9 @@ from ocrzoo.text.charset import UNKNOWN, Charset
 from ocrzoo.text.decoding.direction import has_right_to_left
 from ocrzoo.text.synthetic.lines.fields import draw_field
 from ocrzoo.text.synthetic.lines.text_files import Words, read_words
+from ocrzoo.wording import logger
 
-log = logging.getLogger(__name__)
+log = logger(__name__)
 
 SYSTEM_WORDS = "/usr/share/dict/words"
 ASCII = "".join(map(chr, range(32, 127)))

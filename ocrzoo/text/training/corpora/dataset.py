@@ -1,10 +1,11 @@
 """Loading a user's labelled images: finding, checking, decoding and splitting them."""
 
-import logging
+import itertools
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -12,8 +13,9 @@ from ocrzoo.errors import DataError
 from ocrzoo.limits import MAX_GPU_LABEL, MAX_POSITIONS
 from ocrzoo.models import STRIDE
 from ocrzoo.text.charset import Charset
-from ocrzoo.text.data.discovery import find_labels, name_unused, users_files
+from ocrzoo.text.data.discovery import name_unused, users_files
 from ocrzoo.text.data.held_out import choose_split
+from ocrzoo.text.data.in_memory import is_path, list_in_memory
 from ocrzoo.text.data.listing import Listing, report_faults
 from ocrzoo.text.data.page_listing import PageListing
 from ocrzoo.text.data.statistics import DatasetStats, ImageStats, decode_sample
@@ -24,14 +26,9 @@ from ocrzoo.text.preprocess.prepare import prepare_crop
 from ocrzoo.text.training.corpora.cache import PixelCache
 from ocrzoo.text.training.defaults import image_size, preparation, preprocess_for
 from ocrzoo.text.training.request import TextRequest
+from ocrzoo.wording import logger
 
-log = logging.getLogger(__name__)
-
-
-def find_listings(request: TextRequest) -> list[Listing]:
-    """The labels of --data and of --val, as far as those are given."""
-    paths = [path for path in (request.data, request.val) if None not in (path, request.data)]
-    return [find_labels(path, request.name_labels, request.unlabelled) for path in paths]
+log = logger(__name__)
 
 
 class Dataset:
@@ -47,7 +44,8 @@ class Dataset:
     def __init__(self, request: TextRequest, listings: list[Listing], on_gpu: bool) -> None:
         self._on_gpu, self._reorders = on_gpu, request.label_order == "logical"
         self._charset = None if request.charset is None else Charset.parse(request.charset)
-        unlabelled = [_unlabelled(request.unlabelled, listings)] if request.unlabelled else []
+        given = request.unlabelled
+        unlabelled = [] if given is None else [_unlabelled(given, listings)]
         image_stats = self._load([*listings, *unlabelled], request)
         report_faults([*listings, *unlabelled], request.skip_bad)
         self._validation_listing = listings[-1]
@@ -61,10 +59,10 @@ class Dataset:
         first = len(labelled)
         self.unlabelled = first + np.flatnonzero(~np.isin(hashes[first:], labelled))
         if unlabelled and not len(self.unlabelled):
-            raise DataError(f"every image in {request.unlabelled} has a label already")
+            raise DataError(f"every image in {unlabelled[0].path} has a label already")
         charset = self._charset or Charset.of(labels)
         if not charset:
-            raise DataError(f"every label in {request.data} is empty")
+            raise DataError(f"every label in {listings[0].path} is empty")
         self.right_to_left = self._reorders and has_right_to_left(charset.chars)
         self.longest = max(map(len, labels))
         samples = len(self.split.train) + len(self.unlabelled)
@@ -98,26 +96,19 @@ class Dataset:
             crops = {name: prepare_crop(image, steps).image for name, image in sample.items()}
             stats = replace(stats, char_aspect=ImageStats.of(crops, listings[0].labels).char_aspect)
         self.preprocess = preprocess_for(request.model, stats.size, **image_size(request, stats))
-
-        def prepared() -> Iterator[np.ndarray]:
-            for listing in listings:
-                for name, label in list(listing.labels.items()):
-                    if name not in listing.labels:  # its page is broken
-                        continue
-                    try:
-                        image = sample.pop(name) if name in sample else listing.open(name)
-                        pixels = self.preprocess(image)
-                        if listing is listings[0]:
-                            self._check(self.as_shown(label), pixels.shape[2] // STRIDE)
-                    except DataError as error:
-                        listing.drop(name, error)
-                    else:
-                        yield pixels
-
-        self.images = PixelCache(prepared(), request.cache_mb << 20, request.out)
+        pixels = itertools.chain(
+            listings[0].prepared(self.preprocess, self._check_typed, sample),
+            *(listing.prepared(self.preprocess) for listing in listings[1:]),
+        )
+        self.images = PixelCache(pixels, request.cache_mb << 20, request.out)
         return stats
 
-    def _check(self, label: str, frames: int) -> None:
+    def _check_typed(self, label: str, pixels: np.ndarray) -> None:
+        self.check(self.as_shown(label), pixels)
+
+    def check(self, label: str, pixels: np.ndarray) -> None:
+        """Raises DataError if the label, as it is shown, cannot be learnt from these pixels."""
+        frames = pixels.shape[2] // STRIDE
         unknown = self._charset.lacks(label) if self._charset else ""
         if unknown:
             raise DataError(f"the label {label!r} has {unknown!r}, which --charset lacks")
@@ -137,8 +128,10 @@ class Dataset:
             )
 
 
-def _unlabelled(folder: str, labelled: list[Listing]) -> Listing:
+def _unlabelled(folder: Any, labelled: list[Listing]) -> Listing:
     """The folder's images that have no label yet, each with an empty one."""
+    if not is_path(folder):
+        return list_in_memory(folder, "unlabelled", labelled=False)
     if not os.path.isdir(folder):
         raise DataError(f"--unlabelled takes a folder of images, and {folder} is none")
     known = {os.path.realpath(part.group(name)) for part in labelled for name in part.labels}
@@ -146,7 +139,7 @@ def _unlabelled(folder: str, labelled: list[Listing]) -> Listing:
     images = list(filter(is_image_name, files))
     if not images:
         raise DataError(f"{folder} holds no images")
-    if not any(os.path.samefile(part.path, folder) for part in labelled):  # else they were named
+    if Path(folder).resolve() not in [part.path.resolve() for part in labelled]:  # or it was done
         name_unused(files, images)
     images = [name for name in images if os.path.realpath(name) not in known]
     if not images:

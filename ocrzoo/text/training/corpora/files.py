@@ -8,14 +8,12 @@ from collections.abc import Iterator, Mapping
 
 import numpy as np
 
-from ocrzoo.models import STRIDE
 from ocrzoo.seeds import Stream, rng_for
 from ocrzoo.text.charset import Charset
 from ocrzoo.text.data.held_out import HELD_OUT
-from ocrzoo.text.decoding.best_path import frames_needed
-from ocrzoo.text.preprocess.images import WIDTH_STEP, Sample
+from ocrzoo.text.preprocess.images import Sample
 from ocrzoo.text.spec import Origin
-from ocrzoo.text.training.corpora.augment import CAPTCHAS, LINES, augment
+from ocrzoo.text.training.corpora.batching import Batcher, by_width
 from ocrzoo.text.training.corpora.corpus import EXAMPLES
 from ocrzoo.text.training.corpora.dataset import Dataset
 from ocrzoo.text.training.defaults import TextSettings
@@ -38,8 +36,8 @@ class FileCorpus:
         self._batch_size = size = min(settings.batch_size, data.stats.samples)
         self.largest_batch = size, int(np.sort(self._widths[self._train])[-size:].mean())
         self.epoch_steps: float = math.ceil(data.stats.samples / size)
-        strength = CAPTCHAS if data.stats.images.captchas else LINES
-        self._strength = strength.scaled(settings.augment)
+        distortion = settings.augment, data.stats.images.captchas
+        self._batcher = Batcher(self.preprocess, self.charset, self.positions, *distortion)
         self.source = Source(self.batch)
         self.add_labels({})
         everything = json.dumps([data.images.digest, data.labels])
@@ -69,25 +67,12 @@ class FileCorpus:
     def _order(self, epoch: int) -> list[np.ndarray]:
         """An epoch's batches: every sample once, among others of about its width."""
         rng = rng_for(self._settings.seed, Stream.ORDER, epoch)
-        jittered = self._widths[self._in_epoch] * rng.uniform(0.9, 1.1, len(self._in_epoch))
-        ordered, size = self._in_epoch[np.argsort(jittered, kind="stable")], self._batch_size
-        return [ordered[i * size : (i + 1) * size] for i in rng.permutation(self._batches)]
+        batches = by_width(self._widths[self._in_epoch], self._batch_size, rng)
+        return [self._in_epoch[rows] for rows in batches]
 
     def batch(self, number: int, shard: Shard = WHOLE) -> Batch:
         epoch, place = divmod(number, self._batches)
         chosen, rng = self._epoch(epoch)[place], rng_for(self._settings.seed, Stream.BATCH, number)
         labels = [self.data.as_shown(self._labels[i]) for i in chosen]
-        width, columns = self.preprocess.width, self.positions
-        if width is None:
-            # The batch is stretched to one width, never padded. Few widths keep MKL-DNN's
-            # store of kernels small.
-            jitter = 1 + 0.1 * self._settings.augment * rng.uniform(-1, 1)
-            wanted = self._widths[chosen].mean() * jitter
-            step = WIDTH_STEP * 2 ** max(0, int(math.log2(wanted / 160)))
-            least = STRIDE * max(map(frames_needed, labels))
-            width = step * max(1, round(wanted / step), math.ceil(least / step))
-            columns = max(1, min(width // STRIDE, columns))
-        originals = {row: self.data.images[chosen[row]] for row in shard.rows(len(chosen))}
-        shape = len(chosen), *self.preprocess.shape(width)
-        images = augment(originals, shape, self._strength, rng)
-        return images, self.charset.encode(labels, columns)
+        images = {row: self.data.images[chosen[row]] for row in shard.rows(len(chosen))}
+        return self._batcher(images, labels, self._widths[chosen].mean(), rng)

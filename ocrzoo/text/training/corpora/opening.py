@@ -7,10 +7,13 @@ from ocrzoo.errors import SettingsError
 from ocrzoo.registry.architectures import architecture
 from ocrzoo.store.folder import ModelFolder
 from ocrzoo.text.charset import Charset
+from ocrzoo.text.data.discovery import find_labels
 from ocrzoo.text.data.listing import Listing
+from ocrzoo.text.training.block_arguments import with_block_arguments
 from ocrzoo.text.training.corpora.captchas import CaptchaCorpus
 from ocrzoo.text.training.corpora.corpus import Corpus
-from ocrzoo.text.training.corpora.dataset import Dataset, find_listings
+from ocrzoo.text.training.corpora.dataset import Dataset
+from ocrzoo.text.training.corpora.drawn import DrawnCorpus, first_samples
 from ocrzoo.text.training.corpora.files import FileCorpus
 from ocrzoo.text.training.defaults import (
     LINE_SIZE,
@@ -23,15 +26,33 @@ from ocrzoo.text.training.finetune import with_parent
 from ocrzoo.text.training.request import TextRequest
 from ocrzoo.training.settings.resolved import Hardware
 
+_DRAWN_TO_VALIDATE = 500
+
 
 def open_corpus(
     request: TextRequest, hardware: Hardware
 ) -> tuple[TextSettings, Corpus, ModelFolder | None]:
     """The request's resolved settings, its data, and the model that it starts from, if any."""
     _refuse_contradictions(request)
-    listings = find_listings(request)
+    request = with_block_arguments(request)
+    if callable(request.generator) and request.val is None:
+        request = dataclasses.replace(request, val_size=request.val_size or _DRAWN_TO_VALIDATE)
+    listings = _find_listings(request)
     request, parent = with_parent(request, listings)
     return *_open(request, listings, hardware), parent
+
+
+def _find_listings(request: TextRequest) -> list[Listing]:
+    """The labels to train on and those of --val, as far as there are any."""
+    listings = [
+        find_labels(data, request.name_labels, request.unlabelled, name)
+        for name, data in (("data", request.data), ("val", request.val))
+        if data is not None
+    ]
+    if callable(request.generator):
+        to_validate = 0 if listings else request.val_size or 0
+        listings.insert(0, first_samples(request.generator, request.seed, to_validate))
+    return listings
 
 
 def _open(
@@ -39,9 +60,11 @@ def _open(
 ) -> tuple[TextSettings, Corpus]:
     if request.generator == "lines" or request.rehearse:
         return _open_lines(request, listings, hardware)
-    if request.data is not None:
+    if request.has_own_samples:
         dataset = Dataset(request, listings, on_gpu=hardware.gpus > 0 and not hardware.torch)
         settings = resolve(request, dataset.stats, hardware)
+        if callable(request.generator):
+            return settings, DrawnCorpus(dataset, settings, request.generator)
         return settings, FileCorpus(dataset, settings)
     style = captcha_style(request)
     style.check()
@@ -80,7 +103,11 @@ def _open_lines(
 
 def _refuse_contradictions(request: TextRequest) -> None:
     lines = request.generator == "lines"
-    if request.data is None:
+    if callable(request.generator):
+        for name in ("data", "unlabelled", "font", "length", "text"):
+            if getattr(request, name) is not getattr(TextRequest, name):
+                raise SettingsError(f"a `generator` of your own draws every image: drop --{name}")
+    elif request.data is None:
         for name in ("val", "unlabelled"):
             if getattr(request, name) is not None:
                 raise SettingsError(f"--{name} needs --data: generated data bring their own labels")
@@ -91,9 +118,9 @@ def _refuse_contradictions(request: TextRequest) -> None:
                     f"--{name} describes generated data: leave it out with --data, "
                     "or add generated lines with --generator lines"
                 )
-    if request.unlabelled and (lines or request.distributed):
+    if request.unlabelled is not None and (lines or request.distributed):
         raise SettingsError("--unlabelled works on one machine, and without --generator lines")
-    if request.rehearse and (lines or request.unlabelled or request.data is None):
+    if request.rehearse and (lines or request.unlabelled is not None or request.data is None):
         raise SettingsError("rehearse needs --data, without --unlabelled and --generator lines")
     if request.text and not lines:
         raise SettingsError("--text needs --generator lines")
