@@ -12,13 +12,14 @@ from contextlib import contextmanager
 _SWITCHES = "as-new keep-charset name-labels overwrite redo skip-bad tune use-dense include-seen"
 _CHOICES = (
     r"lines|fast|als|sgd|gluon|bayes|implicit|ratings|time|random|torch|mxnet|nccl|device|dist_\w+"
+    r"|USER,ITEM(?:,RATING|,VALUE|\[,VALUE])?|1,2,4"
 )
 # What stays as it is: users' text in quotes, a command to type, and what only a command has.
 _KEPT = r"(?<!\w)'[^'\n]*'(?!\w)|(?:ocrzoo [a-z]+|pip install) [^;\n]*|--gpus all|--import"
 _MENTION = re.compile(
     rf"{_KEPT}|(?P<repeated>(?<=`) \(--[a-z-]+\))|--set (?P<key>[\w=]+)"
     rf"|(?<![^\s(])--(?P<flag>[a-z][a-z-]*)(?![\w/-]|\.\w)"
-    rf"(?: (?P<choice>{_CHOICES})\b| (?P<number>0)\b| (?:FILE|PATH|DIR)\b)?"
+    rf"(?: (?P<choice>{_CHOICES})(?!\w)| (?P<number>0)\b| (?:FILE|PATH|DIR)\b)?"
 )
 
 _on_the_command_line = False

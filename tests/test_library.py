@@ -39,7 +39,7 @@ def test_messages_name_arguments_in_python(message, in_python):
 
 
 def test_errors_warnings_and_verdicts_name_what_their_reader_can_give(tmp_path, cli, caplog):
-    with pytest.raises(SettingsError, match="^`batch_size` must be at least 1, not 0$"):
+    with pytest.raises(SettingsError, match=r"^`batch_size` must be at least 1, not 0$"):
         ocrzoo.train("lstm_ctc", batch_size=0)
     assert "--batch-size must" in cli("train", "--model", "lstm_ctc", "--batch-size", 0)[2]
     report = ocrzoo.train(**quick("mf"), skip_bad=True, out=tmp_path)

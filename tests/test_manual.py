@@ -53,7 +53,8 @@ def users_files(tmp_path, monkeypatch, cli):
     for name in ("scans", "my_fonts"):
         Path(name).mkdir()
     shutil.copy(DEFAULT_FONTS[0], "my_fonts")
-    for name in ("scan.pdf", "page.png", "scans/letter.png"):
+    Path("in").mkdir()
+    for name in ("scan.pdf", "report.pdf", "page.png", "scans/letter.png", "in/letter.png"):
         letter().save(name)
     items = (1, 2, 3, 5, 8, 260, 318, 356)
     pairs = [(user, item) for user in range(50) for item in items]

@@ -1,10 +1,11 @@
 """Writing a graph as MXNet's symbol and params, or as ONNX."""
 
+import io
 import json
 import logging
 import tempfile
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, redirect_stdout
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
@@ -71,6 +72,7 @@ def _convert(graph: Graph, signature: Signature, onnx: Any) -> Any:
         tempfile.TemporaryDirectory() as scratch,
         lending(onnx, {"mapping": _type_mapping(onnx)}),
         _root_logger_untouched(),
+        redirect_stdout(io.StringIO()),  # some converters print the names of their nodes
         _as_unsupported(),
     ):
         path = str(Path(scratch, ONNX))

@@ -95,7 +95,7 @@ def edit(**changes):
         (lambda folder: os.truncate(folder / "model.json", 99), "model.json is damaged"),
         (lambda folder: (folder / "model.json").write_text("[]"), "model.json is damaged"),
         (edit(format_version=99), "newer ocrzoo"),
-        (edit(charset="gone"), "'charset' is missing"),
+        (edit(charset="gone"), "missing required field `charset`"),
         (edit(charset="012"), "two values for classes"),
         (edit(arguments={"hidden": 3}), "damaged"),
         (edit(stretch="wide"), "at `$.stretch"),

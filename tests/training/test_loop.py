@@ -24,6 +24,7 @@ from ocrzoo.training.prefetch import prefetch
 from ocrzoo.training.settings.options import make_request
 from ocrzoo.training.settings.resolved import Settings
 from ocrzoo.training.task import Source, Task
+from ocrzoo.wording import worded
 from tests.helpers import quick
 
 
@@ -90,16 +91,16 @@ def test_compiling_uses_up_no_budget_and_is_named(monkeypatch, tmp_path):
 @pytest.mark.parametrize(
     ("given", "advice"),
     [
-        ({}, "more cores (--threads) or a GPU (--gpus 0)"),
-        ({"gpus": 0}, "more cores (--threads) or a GPU"),
+        ({}, "more cores (`threads`) or a GPU (`gpus=0`)"),
+        ({"gpus": 0}, "more cores (`threads`) or a GPU"),
         ({"threads": 2, "gpus": 0}, "more cores or a GPU"),
-        ({"threads": 2, "adapt_threads": True}, "more cores (--threads) or a GPU (--gpus 0)"),
+        ({"threads": 2, "adapt_threads": True}, "more cores (`threads`) or a GPU (`gpus=0`)"),
     ],
 )
 def test_the_advice_names_no_flag_that_was_given(given, advice, monkeypatch):
     sentence = verdict(Counter(monkeypatch), 0.0, ["cpu:0"])
     found = without_given_flags(sentence, make_request({"model": "lstm_ctc", **given}))
-    assert found == f"Compute is the bottleneck: {advice} would help."
+    assert worded(found) == f"Compute is the bottleneck: {advice} would help."
 
 
 def test_throughput_leaves_out_warm_up_and_validation(monkeypatch):
@@ -153,7 +154,7 @@ def test_dummy_iter_repeats_one_batch(monkeypatch):
 
 @pytest.mark.parametrize("step", [3, 9])
 def test_a_loss_that_is_not_finite_stops_the_run(monkeypatch, step):
-    with pytest.raises(TrainingError, match=f"nan at step {step}: lower --lr"):
+    with pytest.raises(TrainingError, match=f"nan at step {step}: lower `lr`"):
         Counter(monkeypatch, loss=lambda n: math.nan if n == step else 1.0, steps=9).run()
 
 

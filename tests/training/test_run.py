@@ -147,7 +147,7 @@ def test_resuming_refuses_changes_by_name(pictures, tmp_path, monkeypatch):
     interrupt(monkeypatch, settings, out)
     with pytest.raises(SettingsError, match=r"lr was 0\.006, not 0\.1"):
         ocrzoo.train(resume=out, lr=0.1)
-    with pytest.raises(SettingsError, match="unfinished run: continue it with --resume"):
+    with pytest.raises(SettingsError, match="unfinished run: continue it with `resume`"):
         ocrzoo.train(**settings, out=out)
     draw_text("77").save(next(pictures.iterdir()))
     with pytest.raises(DataError, match="pictures changed"):
@@ -192,6 +192,6 @@ def test_a_folder_is_neither_shared_nor_overwritten(tmp_path):
     "settings", [quick("lstm_ctc", lr=1e30), quick("mf", solver="sgd", lr=100)]
 )
 def test_a_diverging_run_stops_and_leaves_no_model(settings, tmp_path):
-    with pytest.raises(TrainingError, match="lower --lr"):
+    with pytest.raises(TrainingError, match="lower `lr`"):
         ocrzoo.train(**settings, out=tmp_path)
     assert not (tmp_path / "model.json").exists()

@@ -37,7 +37,7 @@ def read(source):
     ids=range(12),
 )
 def test_a_table_without_users_or_items_is_refused(content, tmp_path):
-    with pytest.raises(DataError, match=r"(is|would be) the (item|user).*--columns"):
+    with pytest.raises(DataError, match=r"(is|would be) the (item|user).*`columns"):
         read(file(tmp_path, content) if isinstance(content, str) else content)
 
 
@@ -74,7 +74,7 @@ def test_an_event_with_a_word_of_a_header_is_kept(content, tmp_path):
 )
 def test_numbers_of_rows_are_not_taken_for_users(content, tmp_path):
     source = file(tmp_path, content) if isinstance(content, str) else content
-    with pytest.raises(DataError, match="only counts the rows: pass --columns"):
+    with pytest.raises(DataError, match="only counts the rows: pass `columns"):
         read(source)
     assert len(read_events(source, "2,3" if isinstance(content, str) else "1,2").user_ids) <= 3
 

@@ -88,7 +88,7 @@ def test_a_table_of_ratings_keeps_its_meaning(form, tmp_path):
     ],
 )
 def test_what_may_be_ratings_is_never_taken_for_clicks(content, tmp_path):
-    with pytest.raises(DataError, match=r"is not a number|--feedback implicit"):
+    with pytest.raises(DataError, match=r'is not a number|feedback="implicit"'):
         ocrzoo.train("mf", data=file(tmp_path, content), out=tmp_path / "model")
 
 
@@ -148,7 +148,7 @@ C3,C,-1,9.5,6.0,2020-01-04
 
 
 def test_orders_add_up_and_every_other_row_is_accounted_for(tmp_path, caplog):
-    with pytest.raises(DataError, match=r"line 3: the user or the item is empty \(--skip-bad"):
+    with pytest.raises(DataError, match=r"line 3: the user or the item is empty \(`skip_bad=True`"):
         read_events(path := file(tmp_path, ORDERS))
     pairs = read_events(path, skip_bad=True, timed=True).summed()
     assert triples(pairs) == [("5", "A", 5), ("8", "B", 4)]
@@ -186,7 +186,7 @@ def test_faulty_rows_of_ratings_and_of_a_dataframe_can_be_skipped(tmp_path):
 def test_values_like_counts_get_a_suggestion(values, suggested, tmp_path, caplog):
     caplog.set_level(logging.WARNING)
     load_data(options(file(tmp_path, "".join(f"a,{n},{v}\n" for n, v in enumerate(values * 3)))))
-    assert ("--feedback implicit" in caplog.text) == suggested
+    assert ('feedback="implicit"' in caplog.text) == suggested
 
 
 @given(
@@ -223,5 +223,5 @@ def test_ratings_are_split_by_time_only_on_request(tmp_path):
     path = clicks.write(tmp_path / "r.csv", rows, "user,item,rating,timestamp")
     assert load_data(options(path)).held.values.min() < 100
     assert sorted(load_data(options(path, split="time")).held.values) == list(range(1944, 2160))
-    with pytest.raises(SettingsError, match="--time-column"):
+    with pytest.raises(SettingsError, match="`time_column`"):
         load_data(options(file(tmp_path, FORMS["clean"]), split="time"))

@@ -31,7 +31,7 @@ def test_ratings_in_both_files_are_not_scored(tmp_path, caplog):
     (tmp_path / "v.csv").write_text("\n".join([*shared, "0,new,9", "1,new,3"]))
     report = ocrzoo.train("mf", data=data, val=tmp_path / "v.csv", steps=2, out=tmp_path / "m")
     assert report["metrics"]["samples"] == 2
-    assert "5 ratings of --val are also in --data" in caplog.text
+    assert "5 ratings of `val` are also in `data`" in caplog.text
     assert ocrzoo.load(tmp_path / "m").factorization.high == 5
 
 

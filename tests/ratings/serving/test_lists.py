@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 import ocrzoo
-from ocrzoo.errors import DataError, SettingsError
+from ocrzoo.errors import DataError
 from ocrzoo.ratings.data.arrays import Ids
 from ocrzoo.ratings.data.items import mark_items, read_titles
 from tests.helpers import json_lines
@@ -59,8 +59,6 @@ def test_a_new_user_is_fitted_as_the_trained_ones_are(model):
     new, old = model.recommend_for(history), model.recommend("u4")[0]
     assert (topics(new), new.known) == ({4}, True)
     assert len({*ids(new)} & {*ids(old)}) >= 8
-    with pytest.raises(SettingsError, match="--history"):
-        model.recommend_for({"i4": 5})
 
 
 def test_similar_items_share_the_topic(model):

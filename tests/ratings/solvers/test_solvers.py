@@ -20,6 +20,7 @@ from ocrzoo.ratings.training.task import make_task
 from ocrzoo.ratings.training.tuning import Candidate, search
 from ocrzoo.training.output.report import verdict
 from ocrzoo.training.settings.options import make_request
+from ocrzoo.wording import worded
 from tests.helpers import assert_same_weights, quick, weights
 
 PLANTED = {"users": 300, "items": 200, "epoch_size": 25_000, "planted_rank": 3, "noise": 0.3}
@@ -112,15 +113,16 @@ def test_the_tables_take_the_same_steps_on_one_core_or_two(optimizer):
 @pytest.mark.parametrize(
     ("solver", "advice"),
     [
-        ("gluon", "the sgd solver (--solver sgd) or a GPU (--gpus 0)"),
-        ("sgd", "more cores (--threads)"),
+        ("gluon", 'the sgd solver (`solver="sgd"`) or a GPU (`gpus=0`)'),
+        ("sgd", "more cores (`threads`)"),
     ],
 )
 def test_the_verdict_advises_only_what_the_solver_can_use(solver, advice):
     task = make_task(
         make_request({"model": "mf", "solver": solver, "epoch_size": 2000}), [mx.cpu()]
     )
-    assert verdict(task, 0.0, ["cpu:0"]) == f"Compute is the bottleneck: {advice} would help."
+    found = worded(verdict(task, 0.0, ["cpu:0"]))
+    assert found == f"Compute is the bottleneck: {advice} would help."
 
 
 @pytest.mark.parametrize("solver", SOLVERS["ratings"])
@@ -248,8 +250,8 @@ def test_init_keeps_the_rows_of_known_ids(trained, tmp_path):
     ("settings", "message"),
     [
         ({"solver": "sgd", "devices": "cpu:0,cpu:1"}, "runs on the CPU alone"),
-        ({"solver": "bayes", "lr": 0.1}, "--lr does not apply"),
-        ({"optimizer": "muon"}, "mf takes --optimizer"),
+        ({"solver": "bayes", "lr": 0.1}, "`lr` does not apply"),
+        ({"optimizer": "muon"}, "mf takes `optimizer`"),
         ({"users": 10**6, "factor_size": 4096}, r"take 16\.4 GB"),
     ],
 )
@@ -281,10 +283,10 @@ def test_sgd_repeats_with_several_threads_and_learns_as_with_one(tmp_path):
 @pytest.mark.parametrize(
     ("values", "unused"),
     [
-        ({"momentum": 0.5}, ["--momentum"]),
+        ({"momentum": 0.5}, ["`momentum`"]),
         ({"momentum": 0.5, "optimizer": "adam"}, []),
-        ({"momentum": 0.5, "solver": "sgd"}, ["--momentum"]),
-        ({"hybridize": False, "decay": 0, "solver": "bayes"}, ["--no-hybridize", "decay"]),
+        ({"momentum": 0.5, "solver": "sgd"}, ["`momentum`"]),
+        ({"hybridize": False, "decay": 0, "solver": "bayes"}, ["`hybridize=False`", "decay"]),
     ],
 )
 def test_a_solver_names_the_settings_that_it_ignores(values, unused, caplog):

@@ -219,9 +219,9 @@ def test_an_update_in_another_unit_of_time_is_refused(folder, tmp_path):
         ocrzoo.train(update=folder, data=data, out=tmp_path / "m")
 
 
-def test_what_does_not_go_together_is_refused_in_one_line(folder, data, trained, tmp_path, cli):
+def test_what_does_not_go_together_is_refused_in_one_line(folder, data, tmp_path, cli):
     for words, message in [
-        (["--update", trained("mf")], "--init"),
+        (["--update", folder, "--split", "time"], "its own split"),
         (["--update", folder, "--out", folder, "--overwrite"], "a new folder"),
         (["--init", folder, "--feedback", "ratings"], "a model of implicit feedback"),
         (["--model", "mf", "--solver", "sgd"], "choose als or gluon"),
@@ -231,7 +231,7 @@ def test_what_does_not_go_together_is_refused_in_one_line(folder, data, trained,
         status, _, error = cli("train", "--data", data, "--out", tmp_path / "m", *words)
         assert (status, len(error.splitlines())) == (2, 1)
         assert message in error
-    with pytest.raises(SettingsError, match="--feedback implicit"):
+    with pytest.raises(SettingsError, match='feedback="implicit"'):
         ocrzoo.train("mf", solver="als", out=tmp_path / "m")
 
 

@@ -63,7 +63,7 @@ def test_a_day_written_by_pandas_has_the_same_customers_and_is_added_once(folder
     ocrzoo.train(update=folder, data=day, out=tmp_path / "next", threads=1)
     later = ocrzoo.load(tmp_path / "next")
     assert (later.users.names, len(later.factorization.pairs())) == (model.users.names, len(ORDERS))
-    with pytest.raises(DataError, match="an earlier --update has added these events already"):
+    with pytest.raises(DataError, match="an earlier `update` has added these events already"):
         ocrzoo.train(update=tmp_path / "next", data=DAY[::-1], out=tmp_path / "again")
 
 
@@ -92,7 +92,7 @@ def test_the_fingerprint_of_a_file_is_that_of_its_ids_as_written(tmp_path):
 def test_ids_that_hardly_match_are_an_error_with_one_of_each_side(side, model):
     table = DAY.assign(**{side: [f"X{name:03.0f}" for name in DAY[side]]})
     table = pd.concat([table, DAY[:1]])  # one that matches does not hide the rest
-    message = rf"only 1 of the \d+ {side}s in --\w+, which has ids like 'X\d+' where .* like '\d+'"
+    message = rf"only 1 of the \d+ {side}s in `\w+`, which has ids like 'X\d+' where .* like '\d+'"
     for use in (model.evaluate, lambda data: added(model, data)):
         with pytest.raises(DataError, match=message):
             use(table)
@@ -113,7 +113,7 @@ def test_a_file_of_items_must_match(flag, folder, cli, tmp_path):
     path = file(tmp_path, "item,title\n003,Heat\n004,Alien\n")
     status, _, error = cli("recommend", folder, "--user", 1, flag, path)
     assert status == 2
-    assert f"({flag}), which has ids like '004' where the model has ids like '0'" in error
+    assert f"{flag}, which has ids like '004' where the model has ids like '0'" in error
     assert (
         cli("recommend", folder, "--user", 1, flag, file(tmp_path, "item,title\n3.0,Heat\n"))[0]
         == 0
@@ -123,7 +123,7 @@ def test_a_file_of_items_must_match(flag, folder, cli, tmp_path):
 @pytest.mark.parametrize("content", ["", "\n\n", "item\n", "item,reason\n"])
 def test_an_empty_file_of_items_is_told_of(content, model, tmp_path, caplog):
     assert model.recommend(1, exclude=file(tmp_path, content)) == model.recommend(1)
-    assert "(--exclude) holds no items" in caplog.text
+    assert "`exclude` holds no items" in caplog.text
     with pytest.raises(DataError, match=r"`only`.* holds no items"):
         model.recommend(1, only=file(tmp_path, content))
 
@@ -132,7 +132,7 @@ def test_an_empty_file_of_items_is_told_of(content, model, tmp_path, caplog):
 def test_no_table_counts_twice_unless_that_is_asked_for(timed, model):
     returns = DAY[:1].assign(quantity=-0.5)
     for tables in ([OLD], [OLD[100:150]], [DAY[:2], DAY[2:], DAY[:2]], [DAY, returns, returns]):
-        with pytest.raises(DataError, match=r"already.*--as-new"):
+        with pytest.raises(DataError, match=r"already.*as_new=True"):
             added(model, *tables, timed=timed)
     assert added(model, DAY, DAY, timed=timed, as_new=True).values.sum() == len(OLD) + 2 * len(DAY)
 
@@ -197,7 +197,7 @@ def test_what_is_left_of_a_pair_is_what_its_user_still_has(rows, timed):
 def test_a_search_that_the_time_limit_ends_is_warned_of(more, settings, tmp_path, caplog):
     rated = ORDERS.assign(quantity=ORDERS["item"] % 5 + 1)
     ocrzoo.train("mf", data=rated, max_seconds=1e-4, threads=1, out=tmp_path, **more)
-    assert f"--max-seconds ended the search for {settings} after 1 trial," in caplog.text
+    assert f"`max_seconds` ended the search for {settings} after 1 trial," in caplog.text
 
 
 def test_a_search_that_ends_by_itself_is_not_warned_of(tmp_path, caplog):

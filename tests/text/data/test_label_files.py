@@ -221,7 +221,7 @@ def test_mjsynth_gives_its_words(listed, tmp_path):
     ids=range(7),
 )
 def test_names_that_are_no_labels_are_refused_with_the_doubt(names, doubt, tmp_path):
-    with pytest.raises(DataError, match=f"{doubt}.*--name-labels"):
+    with pytest.raises(DataError, match=f"{doubt}.*name_labels=True"):
         find_labels(images(tmp_path, names))
     assert len(find_labels(tmp_path, name_labels=True).labels) == len(names)
 

@@ -58,7 +58,7 @@ def test_it_can_be_narrowed_to_the_data(pages, values):
 
 
 def test_rehearsal_needs_a_model_to_start_from(pages):
-    with pytest.raises(SettingsError, match="rehearse needs --init"):
+    with pytest.raises(SettingsError, match="rehearse needs `init`"):
         resolved(data=pages, rehearse=True, pretrained=False)
 
 

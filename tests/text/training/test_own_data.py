@@ -99,7 +99,7 @@ def test_evaluate_finds_the_runs_own_validation_images_under_new_names(pictures,
     for key in ("samples", "cer", "ece", "confusions"):
         assert metrics[key] == report["metrics"][key]
     os.remove(held[0])
-    with pytest.raises(SettingsError, match=r"has changed since the run.*--data"):
+    with pytest.raises(SettingsError, match=r"has changed since the run.*`data`"):
         ocrzoo.load(tmp_path / "run").evaluate()
 
 

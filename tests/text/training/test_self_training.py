@@ -75,7 +75,7 @@ def test_one_folder_may_hold_both_kinds(few, tmp_path):
 def test_what_cannot_self_train_is_refused(few, tmp_path):
     data = few[0]["data"]
     for values, cause in (
-        ({"unlabelled": data}, "needs --data"),
+        ({"unlabelled": data}, "needs `data`"),
         ({"data": data, "unlabelled": data}, "has a label already"),
         ({"data": data, "unlabelled": tmp_path}, "holds no images"),
         ({"data": data, "unlabelled": tmp_path / "gone"}, "gone"),

@@ -269,9 +269,9 @@ def test_switched_relus_are_no_reason_to_stop(monkeypatch):
 @pytest.mark.parametrize(
     ("values", "message"),
     [
-        ({"hybridize": False}, "--no-hybridize runs on MXNet only"),
-        ({"kvstore": "dist_sync"}, "--kvstore dist_sync runs on MXNet only"),
-        ({"solver": "sgd"}, "--backend torch needs --solver gluon"),
+        ({"hybridize": False}, "`hybridize=False` runs on MXNet only"),
+        ({"kvstore": "dist_sync"}, '`kvstore="dist_sync"` runs on MXNet only'),
+        ({"solver": "sgd"}, '`backend="torch"` needs `solver="gluon"`'),
     ],
 )
 def test_what_only_mxnet_does_is_refused(values, message, tmp_path):

@@ -43,17 +43,17 @@ def test_a_recipe_saved_on_windows(tmp_path, encoding):
     [
         ("batchsize: 8", "did you mean 'batch_size'"),
         ("factor_size: 8", "lstm_ctc has no setting 'factor_size'"),
-        ("steps: 1.5", "--steps takes a whole number"),
-        ("lr: nan", "--lr takes a number"),
-        ("lr: 0", "--lr must be above 0"),
-        ("lr: [1, 2]", "--lr takes a number"),
-        ("gpus: 0,x", "--gpus takes a whole number"),
+        ("steps: 1.5", "`steps` takes a whole number"),
+        ("lr: nan", "`lr` takes a number"),
+        ("lr: 0", "`lr` must be above 0"),
+        ("lr: [1, 2]", "`lr` takes a number"),
+        ("gpus: 0,x", "`gpus` takes a whole number"),
         ("optimizer: adan", "did you mean 'adam'"),
         ("hybridize: maybe", "true or false"),
         ("seed: 1\nseed: 2", "line 3: seed is set twice"),
         ("steps: [", "line 2"),
-        ("init: [a]", "--init takes text"),
-        ("epochs: 1e308", "--epochs must be at most"),
+        ("init: [a]", "`init` takes text"),
+        ("epochs: 1e308", "`epochs` must be at most"),
         pytest.param("gpus: " + "[" * 3000, "line 2: a recipe is made of", id="nested"),
         pytest.param(ALIASES, "line 3: a recipe is made of", id="aliases"),
         pytest.param("#" * 2**20, "over the limit", id="huge"),
@@ -72,6 +72,7 @@ def test_every_line_of_the_projects_recipes_takes_effect(recipe):
         found = getattr(settings, key_of(key))
         found = list(found) if isinstance(found, tuple) else found
         value = os.path.abspath(value) if key in ("data", "val") else value
+        value = list(map(os.path.abspath, value)) if key in ("font", "text") else value
         assert found == value or str(found) == str(value) or found == [*map(int, value.split(","))]
 
 
