@@ -150,7 +150,8 @@ def numbers_in_tables(folder):
             (page,) = reader().read(image)
             words = [word for line in page.lines for word in line.words]
             middles = np.array([np.reshape(word.box, (2, 2)).mean(axis=0) for word in words])
-            middles = (middles * (1, -1) + (0, image.height)) * 72 / _DPI
+            # The cells of a turned page count from the height that it has before it is turned.
+            middles = middles * (72 / _DPI, -72 / _DPI) + (0, document[number - 1].get_mediabox()[3])
             pairs = []
             for cell in (
                 cell for table in tables if table["page"] == number for cell in table["cells"]

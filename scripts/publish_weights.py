@@ -19,7 +19,7 @@ os.environ["OMP_NUM_THREADS"] = os.environ["OPENBLAS_NUM_THREADS"] = "1"
 sys.path.append(str(Path(__file__).parents[1] / "benchmarks"))
 
 from crops import plain
-from cut_print_lines import SETS
+from print_data.pages import SETS
 
 import ocrzoo
 from ocrzoo.store.folder import DESCRIPTION, PARAMS, REPORT, write_json
@@ -33,19 +33,28 @@ from ocrzoo.text.synthetic.captchas.style import Style
 from ocrzoo.text.synthetic.lines.render import LineRenderer
 
 LIMITS = {
-    "pages": "text that runs in one direction on each page; "
-    "not text along curves, in photographs of scenes, or in vertical scripts",
+    "pages": "level and sideways lines; not text along curves, in photographs of scenes, "
+    "or in vertical scripts",
     "captchas": "only 160x60 images of the captcha library in its own font; "
     "other styles need training on your own images",
-    "lines": "one line of print at a time, which ocrzoo read finds on pages; "
-    "not handwriting, photographs of scenes, formulas or other scripts",
+    "lines": "one line of print at a time, which ocrzoo read finds on pages; not handwriting, "
+    "photographs of scenes or formulas; other scripts are marked as unknown",
 }
-CREDIT = (
+SCANS_CREDIT = (
     "NuBIS-OCR, by the Bibliothèque Interuniversitaire de la Sorbonne and those who corrected it; "
     "Argus des Brevets, by Valentin De Craene, Maxime Humeau and Virgile Reignier; "
-    "Tapuscorpus, by Alix Chagué and its transcribers; all CC BY 4.0"
+    "Tapuscorpus, by Alix Chagué and its transcribers; "
+    "the EHRI Dataset, by Floriane Chiffoleau, Sarah Beniere and its other transcribers"
 )
 HANDWRITING_CREDIT = "Peraire Ground Truth, by Alix Chagué and Gilles Pérez"
+WORDS_CREDIT = (
+    "Generated text has words from wordfreq, by Robyn Speer (data under CC BY-SA 4.0), "
+    "from Faker (MIT), and from the Unicode CLDR by way of Babel (Unicode licence)"
+)
+
+
+def credit(*scans):
+    return f"{'; '.join(scans)}; all CC BY 4.0. {WORDS_CREDIT}"
 
 
 def kind_of_data(settings):
@@ -53,7 +62,8 @@ def kind_of_data(settings):
     charset = Charset(settings["charset"])
     if settings["generator"] == "lines":
         samples = LineRenderer(settings["font"], settings["text"], charset).test_samples(0, 500)
-        return "lines", samples, "a line of print in Latin script", "generated lines"
+        reads = "a line of print in the Latin, Cyrillic or Greek alphabet"
+        return "lines", samples, reads, "generated lines"
     samples = genuine_samples(Style(charset, *parse_length(settings["length"])), 0, 500)
     chars = "digits" if charset.chars.isdigit() else "digits and capitals"
     return "captchas", samples, f"captchas of {settings['length']} {chars}", "genuine captchas"
@@ -74,7 +84,7 @@ def real_lines(model, pages):
         samples = list(find_labels(pages / name / "test").samples())
         texts = [plain(one.text) for one in reader.read([sample.image for sample in samples])]
         errors[name] = error_rate([plain(sample.label) for sample in samples], texts)
-    return {"credit": CREDIT, "cer_on_scans": errors}
+    return {"credit": credit(SCANS_CREDIT), "cer_on_scans": errors}
 
 
 def detector_card(name, report, pages):
@@ -88,7 +98,7 @@ def detector_card(name, report, pages):
         **{key: own for key, own in detector.evaluate().items() if key not in ("data", "pages")},
         "f1_on_scans": {own: scores["f1"] for own, scores in scans.items()},
         "trained_on": f"{report['samples']:,} {data} (configs/{name}.yaml)",
-        "credit": CREDIT.replace("; all", f"; {HANDWRITING_CREDIT}; all"),
+        "credit": credit(SCANS_CREDIT, HANDWRITING_CREDIT),
         "limits": LIMITS["pages"],
     }
 
@@ -105,7 +115,7 @@ def reader_card(name, report, pages):
     scores = ("samples", "accuracy", "accuracy_interval", "cer", "ece", "by_length")
     metrics, data = report["metrics"], f"generated {kind}"
     if pages:  # the run's own score is on its validation lines
-        model = ocrzoo.load(home)
+        model = ocrzoo.load(ONNX_HOME / name)
         metrics = model.evaluate()
         data = f"lines, generated or drawn from {model.folder.spec.origin.samples:,} scanned ones"
     return {
@@ -118,8 +128,16 @@ def reader_card(name, report, pages):
         "cpu": cpu_name(),
         "trained_on": f"{report['samples']:,} {data} (configs/{name}.yaml)",
         "limits": LIMITS[kind],
-        **(real_lines(home, pages) if pages else {}),
+        **(real_lines(ONNX_HOME / name, pages) if pages else {}),
     }
+
+
+def forget_local_files(path):
+    """Users do not have the run's fonts and words, so `evaluate` generates from the system's."""
+    description = json.loads(path.read_text())
+    data = description["data"]
+    data |= {key: [] for key in ("fonts", "text") if key in data}
+    write_json(path, description)
 
 
 def main():
@@ -137,6 +155,8 @@ def main():
     ocrzoo.export_model(home, ONNX_HOME / args.name, "onnx", overwrite=True)
     describe = detector_card if report["model"] == "line_detector" else reader_card
     card = describe(args.name, report, args.pages)
+    for folder in home, ONNX_HOME / args.name:
+        forget_local_files(folder / DESCRIPTION)
     write_json(home / CARD, card)
     print(json.dumps(card))
 

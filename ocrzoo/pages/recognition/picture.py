@@ -9,6 +9,7 @@ from PIL import Image
 from ocrzoo.errors import DataError
 from ocrzoo.limits import MAX_PAGE_LINES
 from ocrzoo.pages.detection.detector import LineDetector
+from ocrzoo.pages.detection.fitting import fitted
 from ocrzoo.pages.page import Line, PageWarning
 from ocrzoo.pages.recognition.drop_caps import with_drop_caps
 from ocrzoo.pages.recognition.lines import ReadLine, place_words, read_lines
@@ -37,10 +38,10 @@ def read_picture(
     if len(shapes) > MAX_PAGE_LINES:
         raise DataError(f"it has more than the limit of {MAX_PAGE_LINES:,} lines")
     page = StripCutter(grey if reader.preprocess.channels == 1 else image)
-    read, lines = functools.partial(read_lines, reader, page), []
+    read, pixels, lines = functools.partial(read_lines, reader, page), np.asarray(grey), []
     for group in by_direction(shapes):
         mended = split_and_merge(grey, [shapes[number] for number in group])
-        lines += with_right_side_up(read(mended), read)
+        lines += with_right_side_up(read([fitted(pixels, shape) for shape in mended]), read)
     lines, warnings = sift(lines, image.size)
     lines = with_drop_caps(lines)
     if reader.reads_any_print:

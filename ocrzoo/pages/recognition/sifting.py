@@ -17,7 +17,8 @@ _MESSAGES = {
     "unknown_script": "text in a script that the model cannot read, in {}",
     "left_out": "what looks like text could not be read, in {}",
 }
-_SURE_NLL, _GARBLED_NLL = 0.1, 0.7  # a line reads well below the first, and not at all above
+_SURE_NLL, _GARBLED_NLL = 0.1, 1.2  # a line reads well below the first, and not at all above
+_READABLE_NLL = 0.4
 _SURE_WORD = 0.9  # the likelihood of a word that is kept, beside text in an unknown script
 # A line looks like text if the detector is this sure of it, and it is this long, in its heights.
 _SURE_BAND, _WORD_LENGTH = 0.8, 2.5
@@ -31,6 +32,7 @@ def sift(
     """The lines that have text, and warnings for the others, on a page of this width and height."""
     kept, lost = [], []
     for line in lines:
+        line = line._replace(alignment=_without_stray_unknowns(line.alignment))
         is_unknown = UNKNOWN in line.alignment.text
         if is_unknown:
             lost.append(line)
@@ -63,6 +65,21 @@ def _contrast(line: ReadLine) -> int:
     return tones.brightest - tones.ink
 
 
+def _without_stray_unknowns(line: CtcAlignment) -> CtcAlignment:
+    """Within a word of a line that reads well, a sign that is not known only makes that unsure."""
+    words = line.text.split()
+    strays = [word for word in words if UNKNOWN in word]
+    is_in_words = all(sum(map(str.isalnum, word)) > word.count(UNKNOWN) for word in strays)
+    if not (0 < len(strays) <= len(words) / 4 and is_in_words and line.mean_nll < _READABLE_NLL):
+        return line
+    log_probs = list(line.log_probs)
+    for start, stop, _ in line.words():
+        if UNKNOWN in line.text[start:stop]:
+            log_probs[start:stop] = [min(value, -_READABLE_NLL) for value in log_probs[start:stop]]
+    kept = [at for at, char in enumerate(line.text) if char != UNKNOWN]
+    return line._replace(log_probs=log_probs).only(kept)
+
+
 def _sure_words(line: CtcAlignment) -> CtcAlignment:
     """The words that stand among unknown text, such as numbers and names, if they are certain."""
     kept = [
@@ -71,8 +88,7 @@ def _sure_words(line: CtcAlignment) -> CtcAlignment:
         if likelihood > _SURE_WORD and UNKNOWN not in line.text[start:stop]
         for at in range(start, min(stop + 1, len(line.text)))
     ]
-    places, log_probs = ([values[at] for at in kept] for values in line[1:])
-    return CtcAlignment("".join(line.text[at] for at in kept), places, log_probs)
+    return line.only(kept)
 
 
 def _warnings(lost: list[ReadLine], size: tuple[int, int]) -> Iterator[PageWarning]:

@@ -26,6 +26,11 @@ class CtcAlignment(NamedTuple):
         """The characters' mean negative log-likelihood: near 0 for a line that reads well."""
         return -sum(self.log_probs) / max(1, len(self.text))
 
+    def only(self, kept: list[int]) -> "CtcAlignment":
+        """The characters at these indices."""
+        places, log_probs = ([values[at] for at in kept] for values in self[1:])
+        return CtcAlignment("".join(self.text[at] for at in kept), places, log_probs)
+
     def words(self) -> list[tuple[int, int, float]]:
         """The start and the end of each word in `text`, and its likelihood."""
         spans = (word.span() for word in _WORD.finditer(self.text))

@@ -24,6 +24,8 @@ from ocrzoo.text.synthetic.lines.typeset import Fonts, Line, typeset
 
 _TRIES, _FONT_TRIES = 200, 8
 _SHORT = 3.2  # up to this aspect, a line is mostly the cell of a table
+# Aspects, and the share of such lines that are cells. A ring that stands alone is mostly a zero.
+_CELLS = (1.6, 2.0, _SHORT, 1.6 * _SHORT), (0.95, 0.75, 0.6, 0.0)
 _UNKNOWN_RUN = re.compile(f"{UNKNOWN}( {UNKNOWN})+")
 
 
@@ -114,7 +116,7 @@ class LineRenderer:
             medium = Medium.draw(rng)
             if other_script and medium.pixels:  # its words come in one size
                 continue
-            if rng.random() < (0.65 if aspect < _SHORT else 0.3 * (aspect < 1.5 * _SHORT)):
+            if rng.random() < np.interp(aspect, *_CELLS):
                 medium = medium._replace(shape="cell")
             font_aspect = aspect / medium.widening
             text = self.sampler.line(rng, int(4 * font_aspect) + 2, medium.shape)

@@ -22,7 +22,8 @@ log = logger(__name__)
 SYSTEM_WORDS = "/usr/share/dict/words"
 ASCII = "".join(map(chr, range(32, 127)))
 _FROM_LABELS = 0.08  # the share of lines that repeat the text of real ones
-_RARE_LETTER = 0.09  # the share of words that are chosen for a letter, and not by their frequency
+_RARE_CAPITAL = 0.04  # the share of words whose capital is chosen evenly among the letters
+_RARE_LETTER = 0.12  # the share of words that are chosen for a letter, and not by their frequency
 _AFTER = {",": 120, ".": 110, ";": 12, ":": 18, "?": 6, "!": 6, "...": 2, "*": 2}
 _AFTER |= {" :": 2, " ;": 2, " ?": 1, " !": 1, "¹": 1, "²": 1, "³": 1, "®": 1, "™": 1, "†": 1}
 _AROUND = {"(|)": 30, '"|"': 10, "“|”": 10, "„|“": 5, "„|”": 2, "«|»": 7, "« | »": 3, "»|«": 2}
@@ -142,6 +143,10 @@ class _WordList:
         # A letter that hardly any word has is a fault of the list.
         self._by_letter = [some for some in by_letter.values() if len(some) > len(words) / 3000]
         self._letter_sums = list(accumulate(len(some) ** -0.5 for some in self._by_letter))
+        by_initial: dict[str, list[str]] = {}
+        for word in words:
+            by_initial.setdefault(word[0].lower(), []).append(word)
+        self._by_initial = [some for some in by_initial.values() if len(some) > len(words) / 3000]
         self._allowed = set(charset.chars)
         self._signs = [char for char in charset.chars if not char.isalpha() and char not in UNKNOWN]
         self._space = " " if " " in self._allowed else ""
@@ -186,6 +191,9 @@ class _WordList:
         chance = rng.random()
         if chance < 0.012 and self._signs:  # so that the rarest signs are seen too
             return rng.choice(self._signs).strip() or self._words[0]
+        if chance > 1 - _RARE_CAPITAL:
+            word = rng.choice(rng.choice(self._by_initial))
+            return _capital(word) if self._allowed.issuperset(_capital(word)) else word
         if chance < _RARE_LETTER:
             word = rng.choice(rng.choices(self._by_letter, cum_weights=self._letter_sums)[0])
             capitals = _capitals(word)
