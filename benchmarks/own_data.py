@@ -73,16 +73,16 @@ def few_captchas(scratch, data):
 
 
 def self_training(scratch, data):
-    write_captchas(scratch, 1, train=50, unlabelled=800, test=2000)
-    flags, found = f"--model lstm_ctc --max-seconds 300 --threads 1 --data {scratch}/train", {}
-    for name, more in (
-        ("labels_alone", []),
-        ("self_trained", ["--unlabelled", scratch / "unlabelled"]),
-    ):
-        run = train(scratch / name, flags, *more)
-        scored = ocrzoo("evaluate", scratch / name, "--data", scratch / "test")
-        found[name] = {**pick(run.out, *RUN), "test": pick(scored.out, *SCORES)}
-    return {**found, "used": run.out["metrics"]["unlabelled"]["used"]}
+    """The share that is read exactly, for each seed of the images and of the run."""
+    found = {}
+    for seed in (1, 2, 3):
+        (home := scratch / str(seed)).mkdir()
+        write_captchas(home, seed, train=50, unlabelled=800, test=2000)
+        flags = f"--model lstm_ctc --max-seconds 300 --threads 1 --seed {seed}"
+        train(home / "m", flags, "--data", home / "train", "--unlabelled", home / "unlabelled")
+        scored = ocrzoo("evaluate", home / "m", "--data", home / "test", "--threads", 1)
+        found[seed] = scored.out["accuracy"]
+    return found
 
 
 def many_lines(scratch, data):

@@ -5,7 +5,7 @@ model: lstm_ctc
 data: runs/print/reader/train
 val: runs/print/reader/val
 generator: lines
-data_share: 0.12
+data_share: 0.18
 skip_bad: true  # a few of the real lines have labels that do not fit
 # The last of the signs stands for text that cannot be read, such as that of other scripts.
 charset: |-
@@ -50,6 +50,7 @@ text: [
 ]
 widths: [16, 48, 64, 96]
 hidden: 80
+stretch: 1.1
 max_seconds: 6300
 lr: 0.005
 decay: 0.8

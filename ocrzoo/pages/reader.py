@@ -18,7 +18,6 @@ from ocrzoo.pages.input.fax import with_square_pixels
 from ocrzoo.pages.input.grey import grey_page
 from ocrzoo.pages.input.sources import OnError, PageSource, Selection, find_pages
 from ocrzoo.pages.layout.blocks import Sheet, find_blocks
-from ocrzoo.pages.layout.facing_page import split_off_facing_page
 from ocrzoo.pages.page import Line, Move, Page, PageWarning
 from ocrzoo.pages.processes import read_in_processes
 from ocrzoo.pages.recognition.pdf_pages import take_apart
@@ -185,10 +184,8 @@ class PageReader:
         return dataclasses.replace(page, own_text=pdf.own_text)
 
     def _page(self, lines: list[Line], warnings: list[PageWarning], sheet: Sheet) -> Page:
-        parts = split_off_facing_page(lines, sheet.size)
-        from_right = self.recognizer.right_to_left
-        blocks = tuple(block for part in parts for block in find_blocks(part, sheet, from_right))
-        shapes = [line.shape for line in parts[0]]
+        blocks = tuple(find_blocks(lines, sheet, self.recognizer.right_to_left))
+        shapes = [line.shape for line in lines]
         angle = main_angle([shapes[n] for group in by_direction(shapes)[:1] for n in group])
         angle = round((angle + 135) % 360 - 135, 1) + 0.0
         return Page("", 1, *sheet.size, blocks, angle, tuple(warnings))

@@ -172,7 +172,7 @@ def test_an_export_replaces_nothing_unasked(trained, tmp_path):
     with pytest.raises(SettingsError, match="holds a trained model"):
         ocrzoo.export_model(trained("mf"), trained("mf"), overwrite=True)
     ocrzoo.export_model(trained("lstm_ctc"), tmp_path)
-    with pytest.raises(SettingsError, match="--overwrite"):
+    with pytest.raises(SettingsError, match="overwrite=True"):
         ocrzoo.export_model(trained("lstm_ctc"), tmp_path, "onnx")
     ocrzoo.export_model(trained("lstm_ctc"), tmp_path, "onnx", overwrite=True)
     assert sorted(os.listdir(tmp_path)) == ["model.json", "model.onnx"]

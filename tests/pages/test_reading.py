@@ -62,14 +62,6 @@ def test_the_rows_of_a_receipt_stay_together(reader):
     assert page.text.splitlines() == list(map(" ".join, zip(items, prices, strict=True)))
 
 
-@pytest.mark.parametrize("angle", [0, 90])
-def test_bits_of_the_facing_page_come_last(reader, angle):
-    page = draw(column(FIRST * 3) + column(SECOND * 3, 640), (700, 620))
-    lines = read(reader, page.rotate(angle, expand=True)).text.splitlines()
-    assert lines[:12] == FIRST * 3
-    assert len(lines) > 17
-
-
 def test_amounts_at_the_edge_of_a_cropped_receipt_stay_in_their_rows(reader):
     page = draw(column(FIRST * 3) + column(["28.50"] * 12, 640), (800, 620))
     page = page.crop((0, 0, ImageOps.invert(page).getbbox()[2] + 1, 620))

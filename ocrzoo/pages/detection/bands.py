@@ -13,8 +13,8 @@ from scipy import ndimage
 from ocrzoo.pages.spec import CELL, UNIT_HEIGHT
 from ocrzoo.text.preprocess.geometry import BAND, LineShape, axes, main_angle
 
-THRESHOLD = -0.4  # the logit from which a cell belongs to a band
-_MIN_PEAK = 0.6  # a band has at least one cell with this probability
+THRESHOLD = -1.0  # the logit from which a cell belongs to a band; the recogniser rejects weak ones
+_MIN_PEAK = 0.3  # a band has at least one cell with this probability
 _PIECE_LENGTH = 6  # line heights: a band is followed in straight pieces of about this length
 _SHORT = 4  # line heights: a shorter band does not show its own direction
 _ONE_CHARACTER = 1.5  # line heights: a band that is no longer may run either way

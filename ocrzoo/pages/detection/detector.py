@@ -13,7 +13,7 @@ from PIL import Image
 
 from ocrzoo.backend.types import Context
 from ocrzoo.errors import DataError
-from ocrzoo.pages.detection.bands import THRESHOLD, heights_of, trace_bands
+from ocrzoo.pages.detection.bands import heights_of, trace_bands
 from ocrzoo.pages.input.grey import grey_page
 from ocrzoo.pages.spec import CELL, SIZE_STEP
 from ocrzoo.store.exported import image_network
@@ -41,8 +41,8 @@ class _Pass(NamedTuple):
     to_page: tuple[np.ndarray, np.ndarray]
 
     def heights(self, sideways: bool) -> np.ndarray:
-        """The height at each cell of a band."""
-        return heights_of(self.maps[2][self.maps[int(sideways)] > THRESHOLD])
+        """The height at each cell that more likely than not belongs to a band."""
+        return heights_of(self.maps[2][self.maps[int(sideways)] > 0])
 
 
 @dataclass(frozen=True, repr=False)

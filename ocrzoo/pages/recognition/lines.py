@@ -10,6 +10,7 @@ import numpy as np
 
 from ocrzoo.limits import MAX_WIDTH
 from ocrzoo.pages.page import Word
+from ocrzoo.text.charset import UNKNOWN
 from ocrzoo.text.decoding.alignment import CtcAlignment
 from ocrzoo.text.decoding.direction import logical_order
 from ocrzoo.text.preprocess.geometry import Box, LineShape
@@ -55,7 +56,7 @@ def place_words(reader: PixelReader, line: ReadLine, size: tuple[int, int]) -> l
     return [
         Word(
             logical_order(text[start:stop]) if reader.right_to_left else text[start:stop],
-            reader.word_calibration(likelihood),
+            reader.word_calibration(likelihood * (UNKNOWN not in text[start:stop])),
             box,
             LineShape(points, height),
         )

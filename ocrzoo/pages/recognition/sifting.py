@@ -1,6 +1,7 @@
 """Telling text from what is none, and reporting what looks like text and cannot be read."""
 
-from collections.abc import Iterator, Sequence
+import functools
+from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 
@@ -10,7 +11,7 @@ from ocrzoo.pages.page import PageWarning
 from ocrzoo.pages.recognition.lines import ReadLine
 from ocrzoo.text.charset import UNKNOWN
 from ocrzoo.text.decoding.alignment import CtcAlignment
-from ocrzoo.text.preprocess.geometry import Box
+from ocrzoo.text.preprocess.geometry import Box, LineShape, axes
 from ocrzoo.text.preprocess.tones import Tones
 
 _MESSAGES = {
@@ -19,9 +20,11 @@ _MESSAGES = {
 }
 _SURE_NLL, _GARBLED_NLL = 0.1, 1.2  # a line reads well below the first, and not at all above
 _READABLE_NLL = 0.4
+_SIGN_ROOM = 2.0  # heights of its strip, between the characters on the two sides of one sign
 _SURE_WORD = 0.9  # the likelihood of a word that is kept, beside text in an unknown script
 # A line looks like text if the detector is this sure of it, and it is this long, in its heights.
 _SURE_BAND, _WORD_LENGTH = 0.8, 2.5
+_WEAK_BAND = 0.55
 _FAINT = 0.4  # of the contrast of the page's text: a line with less shows through the paper
 _LEAST_CONTRAST = 40  # grey levels, on a page without any text
 
@@ -32,8 +35,7 @@ def sift(
     """The lines that have text, and warnings for the others, on a page of this width and height."""
     kept, lost = [], []
     for line in lines:
-        line = line._replace(alignment=_without_stray_unknowns(line.alignment))
-        is_unknown = UNKNOWN in line.alignment.text
+        is_unknown = UNKNOWN in line.alignment.text and not _has_only_unknown_signs(line)
         if is_unknown:
             lost.append(line)
             line = line._replace(alignment=_sure_words(line.alignment))
@@ -41,12 +43,34 @@ def sift(
             kept.append(line)
         elif not is_unknown:
             lost.append(line)
-    lost = [line for line in lost if _looks_like_text(line)]
-    if lost:
-        longest = sorted(kept, key=lambda line: -line.shape.length)[:9]
-        least = _FAINT * np.median(list(map(_contrast, longest))) if kept else _LEAST_CONTRAST
-        lost = [line for line in lost if _contrast(line) >= least]
+    kept = _without_lone_weak_lines(kept)
+    is_dark = _dark_enough([line for line in kept if line.alignment.mean_nll < _SURE_NLL])
+    kept = [line for line in kept if line.alignment.mean_nll < _SURE_NLL or is_dark(line)]
+    lost = [line for line in lost if _looks_like_text(line) and is_dark(line)]
     return kept, list(_warnings(lost, size))
+
+
+def _without_lone_weak_lines(lines: list[ReadLine]) -> list[ReadLine]:
+    """A weak band may be a single digit in the row of a table, or else a part of a picture."""
+    strong = [line.shape for line in lines if line.shape.score >= _WEAK_BAND]
+    middles = np.array([shape.points.mean(axis=0) for shape in strong]).reshape(-1, 2)
+
+    def has_company(shape: LineShape) -> bool:
+        offsets = (middles - shape.points.mean(axis=0)) @ axes(shape.angle)[1]
+        return bool((np.abs(offsets) < shape.height / 2).any())
+
+    return [line for line in lines if line.shape.score >= _WEAK_BAND or has_company(line.shape)]
+
+
+def _dark_enough(sure: list[ReadLine]) -> Callable[[ReadLine], bool]:
+    """Tells the page's own ink, which the `sure` lines have, from what shows through the paper."""
+
+    @functools.cache
+    def least() -> float:
+        longest = sorted(sure, key=lambda line: -line.shape.length)[:9]
+        return _FAINT * float(np.median(list(map(_contrast, longest)))) if sure else _LEAST_CONTRAST
+
+    return lambda line: _contrast(line) >= least()
 
 
 def _is_text(line: ReadLine) -> bool:
@@ -65,19 +89,14 @@ def _contrast(line: ReadLine) -> int:
     return tones.brightest - tones.ink
 
 
-def _without_stray_unknowns(line: CtcAlignment) -> CtcAlignment:
-    """Within a word of a line that reads well, a sign that is not known only makes that unsure."""
-    words = line.text.split()
-    strays = [word for word in words if UNKNOWN in word]
-    is_in_words = all(sum(map(str.isalnum, word)) > word.count(UNKNOWN) for word in strays)
-    if not (0 < len(strays) <= len(words) / 4 and is_in_words and line.mean_nll < _READABLE_NLL):
-        return line
-    log_probs = list(line.log_probs)
-    for start, stop, _ in line.words():
-        if UNKNOWN in line.text[start:stop]:
-            log_probs[start:stop] = [min(value, -_READABLE_NLL) for value in log_probs[start:stop]]
-    kept = [at for at, char in enumerate(line.text) if char != UNKNOWN]
-    return line._replace(log_probs=log_probs).only(kept)
+def _has_only_unknown_signs(line: ReadLine) -> bool:
+    """A single sign that is not known, in a line that reads well, stays in the text as such."""
+    text, (_, height, width) = line.alignment.text, line.pixels.shape
+    inked = [at for at, char in enumerate(text) if char != " "]
+    places = np.array([0, *(line.alignment.places[at] for at in inked), 1]) * width / height
+    rooms = (places[2:] - places[:-2])[[text[at] == UNKNOWN for at in inked]]
+    is_readable = line.alignment.mean_nll < _READABLE_NLL and len(rooms) <= len(text.split()) / 3
+    return is_readable and rooms.max() < _SIGN_ROOM
 
 
 def _sure_words(line: CtcAlignment) -> CtcAlignment:

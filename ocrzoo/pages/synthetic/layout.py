@@ -25,8 +25,8 @@ PAGE_KINDS = {
     "book": (48, 14, 22, 3, 3, 7, 0, 7, 0.5, 2, 1),
     "magazine": (26, 14, 36, 3, 2, 14, 7, 2, 0.5, 1, 2),
     "typescript": (50, 14, 3, 12, 12, 1, 1, 7, 4, 5, 1),
-    "report": (16, 12, 4, 45, 10, 4, 2, 1, 2, 2, 5),
-    "form": (10, 12, 5, 22, 10, 2, 6, 4, 3, 35, 3),
+    "report": (16, 12, 4, 45, 10, 4, 2, 1, 2, 2, 12),
+    "form": (10, 12, 5, 22, 10, 2, 6, 4, 3, 35, 6),
     "receipt": (3, 22, 0, 38, 18, 3, 0, 16, 9, 2, 0),
     "screen": (14, 14, 14, 12, 16, 8, 20, 2, 1, 2, 0),
 }
@@ -71,8 +71,8 @@ class Layout:
         indent = style.size * rng.choice([0, 0, 1, 1, 2, -1])
         text_kind = rng.choices(["", "capitals", "field"], [90, 4, 6])[0]
         lefts = [area.left + max(0, indent if top == tops[0] else -indent) for top in tops]
-        if len(tops) > 2 and self._page_kind in ("book", "magazine") and rng.random() < 0.15:
-            count = rng.randint(2, min(4, len(tops)))
+        if len(tops) > 2 and self._page_kind in ("book", "magazine") and rng.random() < 0.4:
+            count = min(rng.choice([2, 2, 3, 3, 4]), len(tops))
             lefts[:count] = [self._drop_cap(area, style, tops[count - 1])] * count
         for top, left in zip(tops, lefts, strict=True):
             fill = rng.uniform(0.08, 1) if top == tops[-1] else 1.0
@@ -86,7 +86,7 @@ class Layout:
         large = style._replace(size=(baseline - area.top - 0.1 * style.size) / 0.68)
         place = area._replace(top=baseline - 0.8 * large.size)
         end = self._writer.text(place, large, self._rng.choice(ascii_uppercase))
-        return end + style.size * self._rng.uniform(0, 0.3)
+        return end + style.size * self._rng.uniform(0, 0.4)
 
     def _heading(self, area: Area, style: TextStyle) -> float:
         rng, plain = self._rng, self._page_kind in ("typescript", "receipt")

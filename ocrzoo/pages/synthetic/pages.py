@@ -51,11 +51,13 @@ def draw_page(
         area = Area(left, top, left + width, rng.choices([9 * size[1], 0.7 * size[1]], [9, 1])[0])
     if rng.random() < 0.2:
         _draw_surroundings(sheet, area, rng, text_size)
-    if whole or rng.random() > 0.02:
+    if whole or rng.random() > 0.05:
         Layout(sheet, stock, rng, kind).flow(area, body)
     if text_size > 8 and rng.random() < {"form": 0.4, "typescript": 0.15}.get(kind, 0.02):
         sheet.cover = _faxed(sheet.cover, rng)
     image = _image(_mixed(sheet, sheet.cover)) if is_clean else _aged(sheet, rng, text_size)
+    if rng.random() < (0.14 if sheet.lines else 0.5):
+        image = _image(np.asarray(image) * (1 - _dots(rng, size, text_size)))
     return TruePage("", image, sheet.lines)
 
 
@@ -78,7 +80,7 @@ def _faxed(cover: np.ndarray, rng: Random) -> np.ndarray:
 
 
 def _aged(sheet: Sheet, rng: Random, text_size: float) -> Image.Image:
-    """With uneven ink, the reverse showing through, specks, stains, dots, blur and noise."""
+    """With uneven ink, the reverse showing through, specks, stains, blur and noise."""
     size, cover = (sheet.width, sheet.height), sheet.cover * rng.triangular(0.55, 2.0, 1.0)
     if rng.random() < 0.25:
         cover *= 1 + rng.uniform(0.1, 0.5) * clouds(rng, size, text_size * rng.uniform(0.3, 8))
@@ -94,8 +96,6 @@ def _aged(sheet: Sheet, rng: Random, text_size: float) -> Image.Image:
         pixels *= 1 - rng.uniform(0.05, 0.35) * (stains * rng.uniform(2, 9)).clip(0, 1)
     if rng.random() < 0.4:
         pixels *= 0.85 + rng.uniform(0, 0.25) * clouds(rng, size, 200)
-    if rng.random() < 0.1:
-        pixels *= 1 - _dots(rng, size, text_size)
     if rng.random() < 0.6:
         noise = rng.choices([14, 45], [9, 1])[0] * rng.random() ** 2
         pixels += noise * clouds(rng, size, rng.uniform(1, 2.5))
@@ -124,10 +124,12 @@ def _dots(rng: Random, size: tuple[int, int], text_size: float) -> np.ndarray:
     """How much a ground is darkened by a printer's screen, or by a scanner's dithering or noise."""
     finer = rng.uniform(1, 3)  # the scan, than this image
     rows, columns = np.ogrid[: round(size[1] * finer), : round(size[0] * finer)]
-    tone, kind = 0.3 * rng.uniform(0.15, 1) ** 2, rng.choice(["screen", "dithering", "noise"])
+    tone, kind = 0.3 * rng.uniform(0.1, 1) ** 1.3, rng.choice(3 * ["screen"] + ["dithering", "noise"])
     if kind == "screen":
         angle = math.radians(rng.choice([0, 45, 45, rng.uniform(0, 90)]))
-        pace = 2 * math.pi / max(2.5, finer * text_size * rng.uniform(0.08, 0.3))
+        # Dots that are about two pixels apart give a moiré, which looks like tiny text.
+        step = rng.choice([text_size * rng.uniform(0.08, 0.3), 2 ** rng.uniform(0.4, 2.8)])
+        pace = 2 * math.pi / max(2.5, finer * step)
         across, down = pace * math.cos(angle), pace * math.sin(angle)
         waves = np.cos(columns * across + rows * down) + np.cos(rows * across - columns * down)
         dots = Image.fromarray(waves > 2 - 5 * tone)
@@ -137,7 +139,7 @@ def _dots(rng: Random, size: tuple[int, int], text_size: float) -> np.ndarray:
         noise = np.random.default_rng(rng.getrandbits(32)).random((rows.size, columns.size))
         dots = Image.fromarray(noise < tone / 3)
     how = rng.choice([Image.Resampling.BOX, Image.Resampling.BILINEAR])
-    return np.asarray(dots.convert("L").resize(size, how)) * np.float32(rng.uniform(0.5, 1) / 255)
+    return np.asarray(dots.convert("L").resize(size, how)) * np.float32(min(1, rng.uniform(0.5, 1.4)) / 255)
 
 
 def _mixed(sheet: Sheet, cover: np.ndarray) -> np.ndarray:

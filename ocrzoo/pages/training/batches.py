@@ -64,7 +64,7 @@ class Batches:
         low, high = rng.choices(list(_HEIGHTS), list(_HEIGHTS.values()))[0]
         height = low * (high / low) ** rng.random()
         angle = rng.choices([0.0, rng.gauss(0, 3), rng.uniform(-45, 45)], [70, 26, 4])[0]
-        angle += rng.choices([0, 180, 90, 270], [87, 5, 4, 4])[0]
+        angle += rng.choices([0, 180, 90, 270], [81, 5, 7, 7])[0]
         frame = axes(angle)
         columns, rows = (math.ceil(side - 1e-6) for side in np.array(_SIZE) @ np.abs(frame))
         if self._stock and not (self._scans and rng.random() < self._share):

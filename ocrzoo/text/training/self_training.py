@@ -1,5 +1,6 @@
 """Self-training (pseudo-labelling): confident readings of unlabelled images serve as labels."""
 
+import math
 from collections.abc import Callable
 from typing import Any
 
@@ -11,6 +12,7 @@ from ocrzoo.text.reader import PixelReader
 from ocrzoo.text.training.corpora.files import FileCorpus
 
 _LEAST_LIKELIHOOD = 0.9  # of a reading that is taken as a label
+_GROWTH = 0.09  # each round takes this share of the images more, and the first twice as much
 _TO_LABEL = 50  # this many images are listed as the ones to label next
 
 
@@ -26,13 +28,16 @@ class SelfTraining:
     def choose(self, weights: Weights, most: int) -> dict[str, str]:
         numbers, (shortest, longest) = self._order[:most], self._corpus.lengths
         readings = self._reader_of(weights).read_pixels(self._data.images[i] for i in numbers)
-        return {
-            str(number): text
+        sure = [
+            (likelihood, number, text)
             for number, (text, likelihood) in zip(numbers, readings, strict=True)
             if likelihood >= _LEAST_LIKELIHOOD
             and shortest <= len(text) <= longest
             and not self._corpus.charset.lacks(text)
-        }
+        ]
+        # A wrong reading that is trained on stays wrong, so hard images wait for a better model.
+        count = math.ceil(max(self._used, _GROWTH * len(numbers)) + _GROWTH * len(numbers))
+        return {str(number): text for _, number, text in sorted(sure, reverse=True)[:count]}
 
     def use(self, labels: dict[str, str]) -> None:
         self._corpus.add_labels({int(number): text for number, text in labels.items()})

@@ -21,6 +21,7 @@ from ocrzoo.text.charset import Charset
 from ocrzoo.text.confidence.calibration import Calibration
 from ocrzoo.text.confidence.outliers import OutlierCheck
 from ocrzoo.text.confidence.words import fit_words
+from ocrzoo.text.data.held_out import HELD_OUT
 from ocrzoo.text.evaluation.metrics import error_rate
 from ocrzoo.text.evaluation.scoring import read_samples
 from ocrzoo.text.reader import PixelReader
@@ -65,6 +66,8 @@ class TextTask(Task):
         self.source, self.epoch_steps = corpus.source, corpus.epoch_steps
         self.fingerprint, self._plan = corpus.fingerprint, NetworkPlan.of(settings, corpus)
         self._charset = Charset(settings.charset + settings.kept_chars)
+        if self._parent and request.init:  # and not a model that was chosen for the user
+            warn_of_lost_characters(self._charset, self._parent)
         net = self._plan.build()
         count, width = corpus.largest_batch
         largest = count, *corpus.preprocess.shape(width)
@@ -84,7 +87,6 @@ class TextTask(Task):
         if self._parent:
             by_class = self._plan.class_parameters(net)
             weights = inherit_weights(weights, by_class, self._charset, self._parent)
-            warn_of_lost_characters(self._charset, self._parent)
         taught = len(self.corpus.charset) if self.settings.kept_chars else None
         loss = partial(ctc_loss if self._ctc else position_loss, taught=taught)
         kernel = partial(ctc_gradient, taught=taught) if self._ctc else None
@@ -129,6 +131,8 @@ class TextTask(Task):
         count = min(self.settings.test_size, 200) if quick else self.settings.test_size
         results = read_samples(recognizer, self.corpus.test(count))
         metrics = {"data": self.corpus.scored_on, **results.metrics()}
+        if self.corpus.scored_on == HELD_OUT and self.tolerance == math.inf:
+            metrics["data"] = "validation images, which were too few to choose the weights"
         if self.label_maker:
             metrics["unlabelled"] = self.label_maker.report(recognizer, quick)
         if isinstance(self.corpus, DrawnCorpus):

@@ -40,7 +40,7 @@ def test_lines_come_back_from_their_own_maps(angle):
     lines = [line.moved(axes(angle), np.array([0, 15])) for line in lines]
     maps = draw_targets(lines, (256, 192))
     chances = maps[0].clip(1e-4, 1 - 1e-4)
-    found = trace_bands(np.array([np.log(chances / (1 - chances)), maps[1], maps[2]]))
+    found = trace_bands(np.array([np.log(chances / (1 - chances)), maps[1] - 9, maps[2]]))
     pairs = match_lines(lines, found)
     assert len(pairs) == len(found) == 4
     for true, own in pairs.items():

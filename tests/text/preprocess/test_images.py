@@ -71,7 +71,7 @@ def test_one_picture_in_any_form_gives_the_same_pixels(form, channels):
         (b"", "not an image"),
         (saved(GREY)[:200], "truncated"),
         ("nowhere.png", "No such file"),
-        (np.zeros((3, 32, 80)), r"shape \(3, 32, 80\)"),
+        (np.zeros((5, 32, 80)), r"shape \(5, 32, 80\)"),
         (np.full((8, 8), np.nan), "pixel values"),
         (None, "expected a path"),
         (saved(Image.new("1", (8000, 7000))), "50,000,000 pixels"),

@@ -60,6 +60,8 @@ def _in_a_grid(pieces: list[Piece], rules: Rules, frame: np.ndarray) -> Grid | N
     is_chart = len(places(rules.across, REACH * height)) > 3 * rows + 2
     is_prose = max(len(cell.pieces) for cell in table.cells) > _MOST_LINES_OF_A_CELL * rows / 2
     is_filled = len(table.owners()) >= _LEAST_FILLED * rows * columns and len(table.cells) >= 3
+    # The stems of heavy type can line up like rules. Most rows then run across all of them.
+    is_prose |= sum(cell.columns == (0, columns - 1) for cell in table.cells) > max(2, rows / 2)
     return table if table.ruled_rows > 1 and is_filled and not (is_chart or is_prose) else None
 
 

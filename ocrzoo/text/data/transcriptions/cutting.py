@@ -28,13 +28,18 @@ class LineCutter:
             raise DataError("the line has no area, or lies outside its image")
         points = np.concatenate([part.points for part in parts])
         shape = LineShape(points, parts[0].height)
-        return self._strips.cut(_along_a_curve(shape, baseline) or shape).image
+        return self._strips.cut(_along_a_curve(shape, outline, baseline) or shape).image
 
 
-def _along_a_curve(measured: LineShape, baseline: np.ndarray) -> LineShape | None:
+def _along_a_curve(
+    measured: LineShape, outline: np.ndarray, baseline: np.ndarray
+) -> LineShape | None:
     """A strong curve is followed by its baseline, since the measure of the ink smooths it."""
     along, down = axes(measured.angle)
-    if len(baseline) < 3 or np.ptp(baseline @ down) < _STRONG_CURVE * measured.height:
+    x, y = outline.T
+    thickness = abs(x @ np.roll(y, 1) - y @ np.roll(x, 1)) / 2 / np.ptp(outline @ along)
+    height = min(measured.height, 0.75 * thickness)
+    if len(baseline) < 3 or np.ptp(baseline @ down) < _STRONG_CURVE * height:
         return None
-    points = baseline[(baseline @ along).argsort()] - down * BASELINE * measured.height
-    return measured._replace(points=points)
+    points = baseline[(baseline @ along).argsort()] - down * BASELINE * height
+    return LineShape(points, float(height))

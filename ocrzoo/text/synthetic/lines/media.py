@@ -36,7 +36,7 @@ class Medium(NamedTuple):
     @classmethod
     def draw(cls, rng: Random) -> Medium:
         kinds = _press, _screen, _typewriter, _fax, _thermal, _dot_matrix
-        return rng.choices(kinds, [45, 17, 13, 14, 9, 2])[0](rng)
+        return rng.choices(kinds, [42, 22, 13, 13, 8, 2])[0](rng)
 
     def image(self, rng: Random, ink: np.ndarray) -> Image.Image:
         image = Image.fromarray(on_a_ground(rng, self.finish(rng, ink, self)))
@@ -48,13 +48,13 @@ class Medium(NamedTuple):
 
 
 def _press(rng: Random) -> Medium:
-    shape = rng.choices(["", "field", "form", "cell"], [90, 4, 3, 3])[0]
+    shape = rng.choices(["", "field", "form", "cell"], [86, 8, 3, 3])[0]
     return Medium(_printed, shape, long_s=rng.random() < 0.08)
 
 
 def _screen(rng: Random) -> Medium:
     pixels = rng.choice(_SCREEN_SIZES) if rng.random() < 0.35 else 0
-    shape = rng.choices(["", "field", "receipt", "cell"], [58, 32, 4, 6])[0]
+    shape = rng.choices(["", "field", "receipt", "cell"], [46, 46, 3, 5])[0]
     return Medium(_on_screen, shape, pixels=pixels, spacing=0.3)
 
 

@@ -23,6 +23,7 @@ from ocrzoo.text.synthetic.lines.text_sampler import TextSampler
 from ocrzoo.text.synthetic.lines.typeset import Fonts, Line, typeset
 
 _TRIES, _FONT_TRIES = 200, 8
+_TYPED_HEADINGS = 0.04  # of the lines in a typewriter's font
 _SHORT = 3.2  # up to this aspect, a line is mostly the cell of a table
 # Aspects, and the share of such lines that are cells. A ring that stands alone is mostly a zero.
 _CELLS = (1.6, 2.0, _SHORT, 1.6 * _SHORT), (0.95, 0.75, 0.6, 0.0)
@@ -120,6 +121,8 @@ class LineRenderer:
                 medium = medium._replace(shape="cell")
             font_aspect = aspect / medium.widening
             text = self.sampler.line(rng, int(4 * font_aspect) + 2, medium.shape)
+            if medium.monospaced and " " in text and rng.random() < _TYPED_HEADINGS:
+                text = self._typed_heading(rng, text)
             fonts = self._fonts(rng, medium, set(text) - {" "})
             words = [word for word in text.split() if all(map(fonts[0].rows.__contains__, word))]
             # A line that lost most of its words would be stretched out of shape.
@@ -135,6 +138,12 @@ class LineRenderer:
             ink, label = _render(rng, fonts, line, medium, font_aspect, frames, as_strip)
             return ink, _UNKNOWN_RUN.sub(UNKNOWN, label), medium
         raise DataError("the fonts cannot draw the words of this text: give another --font")
+
+    def _typed_heading(self, rng: Random, text: str) -> str:
+        """Typists put a space after each letter, and underline with a row of signs."""
+        ornament = rng.choice(["-:", "-:", "=", "*", "-=", "x", "-o"]) * len(text)
+        typed = rng.choices([" ".join(text.upper()), " ".join(text), ornament], [5, 2, 2])[0]
+        return text if self.charset.lacks(typed) else typed
 
     def _fonts(self, rng: Random, medium: Medium, chars: set[str]) -> Fonts:
         """If one of a few tries finds it, a font that has all these characters."""

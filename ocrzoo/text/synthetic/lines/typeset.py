@@ -62,16 +62,16 @@ def typeset(rng: Random, fonts: Fonts, words: list[str], medium: Medium, charset
     tracking = em * uneven * rng.triangular(-0.045, 0.08, 0.0)
     if not medium.smooth:  # a receipt printer spaces its letters by whole dots
         tracking = em * rng.choices([0, rng.uniform(0, 0.16)], [6, 4])[0]
-    if rng.random() < 0.025:  # a heading with spaced letters
-        tracking = em * rng.uniform(0.08, 0.3) * (not fixed)
+    in_capitals = "".join(words).isupper()
+    if rng.random() < (0.15 if in_capitals else 0.02):  # a heading with spaced letters
+        tracking = em * rng.uniform(0.08, 0.6 if in_capitals else 0.3) * (not fixed)
     if medium.pixels:
         tracking = round(tracking)
     space = max(0.2 * em, fonts[0].advances[fonts[0].rows.get(" ", 0)] * rng.uniform(0.85, 1.05))
     space = space * (1 + uneven * rng.triangular(-0.15, 1.0, 0.0) * (not fixed)) + abs(tracking)
     space *= set(words) != {UNKNOWN} or rng.random() < 0.6  # as Chinese and Thai have none
-    wide = (
-        4 if medium.shape in ("receipt", "form") else 30
-    )  # one space in so many is that of a table
+    # One space in so many is that of a table.
+    wide = 4 if medium.shape in ("receipt", "form") else 30
     advances[gap] = [space * (1 + 3 * max(0, wide * (rng.random() - 1) + 1)) for _ in words]
     advances += tracking
     if not fixed and medium.smooth and rng.random() < 0.7:
