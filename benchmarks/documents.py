@@ -151,7 +151,10 @@ def numbers_in_tables(folder):
             words = [word for line in page.lines for word in line.words]
             middles = np.array([np.reshape(word.box, (2, 2)).mean(axis=0) for word in words])
             # The cells of a turned page count from the height that it has before it is turned.
-            middles = middles * (72 / _DPI, -72 / _DPI) + (0, document[number - 1].get_mediabox()[3])
+            middles = middles * (72 / _DPI, -72 / _DPI) + (
+                0,
+                document[number - 1].get_mediabox()[3],
+            )
             pairs = []
             for cell in (
                 cell for table in tables if table["page"] == number for cell in table["cells"]

@@ -74,6 +74,8 @@ def get_model(
                 way = "give `charset`" if key == "classes" else f"train with init={name!r}"
                 raise SettingsError(f"the weights of {name} fix {key}; to change it, {way}")
         contexts = list(ctx) if isinstance(ctx, list | tuple) else [ctx or mx.current_context()]
+        if not all(isinstance(context, mx.Context) for context in contexts):
+            raise SettingsError("a Gluon block needs an MXNet context as `ctx`, such as mx.cpu()")
         contexts = list(map(prepare_context, contexts))
         if chars:
             from ocrzoo.text.training.own_loop import with_charset
@@ -81,6 +83,7 @@ def get_model(
             net = with_charset(folder, chars, contexts, **arguments)
         else:
             net, chars = folder.net(contexts, **arguments), getattr(folder.spec, "charset", None)
+        net.prepared_as = getattr(folder.spec, "preprocess", None)  # for save_model to compare
     if chars:
         net.charset = chars.chars
     return net
@@ -89,7 +92,7 @@ def get_model(
 def make_batches(
     data: Any,
     like: PathLike,
-    charset: str | None = None,
+    charset: str,
     batch_size: int = 32,
     augment: float = 0.0,
     seed: int = 0,
@@ -103,7 +106,7 @@ def make_batches(
     Args:
         data: Labelled images, in any form that `train` takes as its `data`.
         like: A text model's folder or pretrained name, such as the one that the block came from.
-        charset: The characters in the order of their classes; by default those of `like`.
+        charset: The characters in the order of their classes, such as `net.charset`.
         batch_size: The number of images in a batch. One batch of an epoch may have fewer.
         augment: The strength of the distortion. `train` takes 1.
         seed: The random seed for the order and the distortion.
@@ -127,7 +130,7 @@ def make_batches(
 
     given: Any = checked(TextRequest, {"batch_size": batch_size, "augment": augment, "seed": seed})
     spec = text_spec(ModelFolder.open(like))
-    chars = spec.charset if charset is None else Charset.parse(charset)
+    chars = Charset.parse(charset)
     return Batches(data, spec, chars, given.batch_size, given.augment, given.seed, skip_bad)
 
 
@@ -156,7 +159,7 @@ def save_model(
 
     Raises:
         SettingsError: `out` is in use, or the folder would not give the block's results.
-        DataError: An image or a label of `val` is faulty.
+        DataError: `val` has no usable image. Faulty ones are left out with a warning.
     """
     need_full("save_model")
     from ocrzoo.store.folder import ModelFolder

@@ -62,6 +62,8 @@ class ModelFolder:
         Raises StoreError if it is missing, damaged or from a newer release. Without MXNet, a
         pretrained name gives its ONNX export, and any folder but such an export an InstallError.
         """
+        if not isinstance(model, str | os.PathLike):
+            raise StoreError(f"give a model's folder or name, not a {type(model).__name__}")
         path = Path(model).expanduser()
         if not current_path(path, DESCRIPTION).is_file() and os.fspath(model) in pretrained_names():
             path = (ONNX_HOME if is_runtime() else HOME) / model

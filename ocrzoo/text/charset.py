@@ -29,8 +29,9 @@ class Charset:
     chars: str
 
     @classmethod
-    def parse(cls, chars: str) -> Charset:
+    def parse(cls, chars: Iterable[str]) -> Charset:
         """The charset as a user typed it, in that order and without repeats."""
+        chars = "".join(chars)
         if not chars:
             raise SettingsError("--charset is empty")
         return cls("".join(dict.fromkeys(normalise(chars))))

@@ -188,7 +188,8 @@ class Loop:
             raise
         self._tick = working_clock()  # its time is not charged to the budget
         # Only a truth value counts: `file.write(...)` in a lambda gives a number.
-        if isinstance(answer, bool | np.bool_) and answer and self.spent < 1:
+        is_truth = isinstance(answer, bool) or str(getattr(answer, "dtype", "")).endswith("bool")
+        if is_truth and answer and self.spent < 1:
             record.stopped_by_callback = True
 
     @property

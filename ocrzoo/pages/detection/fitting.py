@@ -36,5 +36,5 @@ def fitted(page: np.ndarray, line: LineShape) -> LineShape:
     if not _SIZES[0] < (stop - first) / line.height < _SIZES[1]:
         return line
     height = max(_OVER_INK * (stop - first), 0.9 * line.height)
-    points = line.points + (0, (first + stop) / 2 + 0.04 * height - middle)
+    points = np.add(line.points, (0, (first + stop) / 2 + 0.04 * height - middle))
     return line._replace(points=points, height=float(height))

@@ -124,7 +124,10 @@ def _dots(rng: Random, size: tuple[int, int], text_size: float) -> np.ndarray:
     """How much a ground is darkened by a printer's screen, or by a scanner's dithering or noise."""
     finer = rng.uniform(1, 3)  # the scan, than this image
     rows, columns = np.ogrid[: round(size[1] * finer), : round(size[0] * finer)]
-    tone, kind = 0.3 * rng.uniform(0.1, 1) ** 1.3, rng.choice(3 * ["screen"] + ["dithering", "noise"])
+    tone, kind = (
+        0.3 * rng.uniform(0.1, 1) ** 1.3,
+        rng.choice(3 * ["screen"] + ["dithering", "noise"]),
+    )
     if kind == "screen":
         angle = math.radians(rng.choice([0, 45, 45, rng.uniform(0, 90)]))
         # Dots that are about two pixels apart give a moiré, which looks like tiny text.
@@ -139,7 +142,9 @@ def _dots(rng: Random, size: tuple[int, int], text_size: float) -> np.ndarray:
         noise = np.random.default_rng(rng.getrandbits(32)).random((rows.size, columns.size))
         dots = Image.fromarray(noise < tone / 3)
     how = rng.choice([Image.Resampling.BOX, Image.Resampling.BILINEAR])
-    return np.asarray(dots.convert("L").resize(size, how)) * np.float32(min(1, rng.uniform(0.5, 1.4)) / 255)
+    return np.asarray(dots.convert("L").resize(size, how)) * np.float32(
+        min(1, rng.uniform(0.5, 1.4)) / 255
+    )
 
 
 def _mixed(sheet: Sheet, cover: np.ndarray) -> np.ndarray:

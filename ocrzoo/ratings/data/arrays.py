@@ -13,9 +13,12 @@ import unicodedata
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from decimal import Decimal
+from typing import Any
 
 import numpy as np
 from scipy.sparse import csr_matrix
+
+from ocrzoo.errors import DataError
 
 UNKNOWN = -1
 _NUMBER = re.compile(r"[-+]?(\d+([.,]\d*)?|[.,]\d+)([eE][-+]?\d+)?", re.ASCII)
@@ -37,6 +40,21 @@ def id_text(value: object) -> str:
     elif isinstance(value, float | np.floating | Decimal) and math.isfinite(value):
         value = int(value) if value == int(value) else value
     return unicodedata.normalize("NFC", str(value).strip())
+
+
+def id_list(ids: Any) -> list[str]:
+    """One id, or any collection of them: a list, an array, a tensor, or a table of one column."""
+    if hasattr(ids, "shape"):
+        ids = np.asarray(ids.asnumpy() if hasattr(ids, "asnumpy") else ids)
+        ids = (ids.ravel() if ids.ndim == 0 or ids.shape[1:] == (1,) else ids).tolist()
+    elif isinstance(ids, str | bytes) or not isinstance(ids, Iterable):
+        ids = [ids]
+    # Scalars of NumPy and PyTorch become Python's.
+    ids = [one.tolist() if hasattr(one, "tolist") else one for one in ids]
+    for one in ids:
+        if isinstance(one, list | tuple | dict):
+            raise DataError(f"an id is a text or a number, not {reprlib.repr(one)}")
+    return list(map(id_text, ids))
 
 
 def plain_id(text: str) -> str:
@@ -79,7 +97,8 @@ class Ids:
 
     def rows(self, ids: Iterable[object]) -> np.ndarray:
         """int32 row numbers, with UNKNOWN for an id that has none."""
-        return np.fromiter(map(self._row, map(id_text, ids)), np.int32)
+        names = map(id_text, ids) if isinstance(ids, list | tuple) else id_list(ids)
+        return np.fromiter(map(self._row, names), np.int32)
 
     def rows_in(self, other: Ids) -> np.ndarray:
         """The row that each of these ids has among the others."""

@@ -16,7 +16,7 @@ import numpy as np
 
 from ocrzoo.errors import DataError
 from ocrzoo.io.delimited import HEAD_ROWS, Table
-from ocrzoo.ratings.data.arrays import UNKNOWN, Ids, id_text, number
+from ocrzoo.ratings.data.arrays import UNKNOWN, Ids, id_list, id_text, number
 from ocrzoo.ratings.data.matching import FEW, require_match
 from ocrzoo.ratings.data.tables.columns import PARQUET, plain_name, roles_of
 from ocrzoo.wording import logger
@@ -31,7 +31,7 @@ def mark_items(given: Any, items: Ids, argument: str) -> np.ndarray:
     is_table, source = _is_table(given), f"--{argument}"
     if is_table:
         given = [name for name, _ in _ids_and_titles(given, items, False)]
-    named = Ids(list(dict.fromkeys(map(id_text, [given] if np.isscalar(given) else given))))
+    named = Ids(list(dict.fromkeys(id_list(given))))
     if is_table and not named:
         log.warning("%s holds no items", source)
     # A program may well pass a few items that are newer than its model.
@@ -70,7 +70,7 @@ def _ids_and_titles(given: Any, items: Ids, titled: bool) -> Iterator[tuple[str,
     """From a file or a DataFrame."""
     path = Path(given) if isinstance(given, str | os.PathLike) else None
     if path and not path.is_file():
-        raise DataError(f"{path}: there is no such file")
+        raise DataError(f"{path}: there is no such file; ids themselves are given as a list")
     is_text = path is not None and path.suffix.lower() not in PARQUET
     rows = _text_rows(path, items, titled) if path and is_text else _typed_rows(path or given)
     head, name = list(itertools.islice(rows, HEAD_ROWS)), str(path or "the DataFrame")

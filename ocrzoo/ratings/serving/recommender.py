@@ -17,8 +17,9 @@ from scipy.sparse import csr_matrix
 from ocrzoo.backend.types import Context
 from ocrzoo.errors import DataError, SettingsError
 from ocrzoo.io.frames import Results
-from ocrzoo.ratings.data.arrays import UNKNOWN, id_text
+from ocrzoo.ratings.data.arrays import UNKNOWN, id_list
 from ocrzoo.ratings.data.items import mark_items, read_titles
+from ocrzoo.ratings.data.tables.columns import COUNTS, plain_name, role_of
 from ocrzoo.ratings.serving.factorization import (
     ITEM,
     USER,
@@ -98,7 +99,7 @@ class Recommender:
         Raises:
             DataError: The two lists have different lengths.
         """
-        users, items = _id_list(users), _id_list(items)
+        users, items = id_list(users), id_list(items)
         if len(users) != len(items) and 1 not in (len(users), len(items)):
             raise DataError(f"{len(users)} users cannot be paired with {len(items)} items")
         users = users * len(items) if len(users) == 1 else users
@@ -137,7 +138,7 @@ class Recommender:
         """
         if history is None:
             results = self.recommend_each(users, top=top, popularity=popularity, **candidates)
-        elif len(names := _id_list(users)) == 1:
+        elif len(names := id_list(users)) == 1:
             selection = self._selection(top, popularity, **candidates)
             results = iter([self._with_basket(names[0], history, selection)])
         else:
@@ -146,7 +147,7 @@ class Recommender:
 
     def recommend_each(self, users: Iterable[Any], **options: Any) -> Iterator[Recommendations]:
         """As `recommend`, but for one user after the other, in bounded memory."""
-        users = _id_list(users)
+        users = id_list(users)
         rows = self.users.rows(users)
         parts = self.factorization.top_k_in_parts(rows, self._selection(**options))
         suggestions = itertools.chain.from_iterable(map(self._suggestions, parts))
@@ -187,7 +188,7 @@ class Recommender:
             path: A `.csv` or `.parquet` file, with a row for each recommended item.
             users: The ids of the users; by default all that the model knows.
             names: The items' titles, as a mapping from their ids or as a table or its path.
-            **options: The further arguments of `recommend`.
+            **options: The further arguments of `recommend`, but for `history`.
 
         Raises:
             SettingsError: The suffix is neither of the two, or the file holds something else,
@@ -197,7 +198,7 @@ class Recommender:
         """
         from ocrzoo.ratings.serving.top_k_files import write_top_k
 
-        users = self.users.names if users is None else _id_list(users)
+        users = self.users.names if users is None else id_list(users)
         titles = None if names is None else read_titles(names, self.items)
         inputs = [arg for arg in (names, *options.values()) if isinstance(arg, str | os.PathLike)]
         selection = self._selection(**options)
@@ -211,7 +212,7 @@ class Recommender:
         Items that few users have are discounted. `only`, `exclude` and the errors are as in
         `recommend`.
         """
-        names, results = _id_list(items), []
+        names, results = id_list(items), []
         barred, model = self._selection(only=only, exclude=exclude).barred, self.factorization
         counts = model.item_counts
         shrinkage = min(_SHRINKAGE, int(np.median(counts))) if model.ranking else _SHRINKAGE
@@ -254,10 +255,9 @@ class Recommender:
 
     def _with_basket(self, user: str | None, basket: Any, selection: Selection) -> Recommendations:
         model, row = self.factorization, UNKNOWN if user is None else self.users.rows([user])[0]
-        # A pandas Series is a mapping if its index has a name, as after groupby or value_counts.
-        is_mapping = isinstance(basket, Mapping) or (hasattr(basket, "iloc") and basket.index.name)
+        is_mapping = _has_values(basket)
         pairs = list(basket.items()) if is_mapping else []
-        items = _id_list([item for item, _ in pairs]) if is_mapping else _id_list(basket)
+        items = id_list([item for item, _ in pairs]) if is_mapping else id_list(basket)
         items = items if is_mapping else list(dict.fromkeys(items))
         rows = self.items.rows(items)
         is_known = rows != UNKNOWN
@@ -317,8 +317,20 @@ def load_factorization(folder: ModelFolder) -> Factorization:
         return RatingModel(spec, tables, history, ranking)
 
 
-def _id_list(ids: Any) -> list[str]:
-    return list(map(id_text, [ids] if np.isscalar(ids) else ids))
+def _has_values(basket: Any) -> bool:
+    """Whether a basket maps items to numbers. A pandas Series of numbers may, or may list ids."""
+    if not hasattr(basket, "iloc") or basket.ndim > 1 or basket.dtype.kind not in "iuf":
+        return isinstance(basket, Mapping)
+    name, index = str(basket.name or ""), basket.index
+    if role_of(name) == "rating" or COUNTS.fullmatch(plain_name(name)):
+        return True
+    if role_of(name) == "item" or (index.name is None and index.dtype.kind == "i" and name):
+        return False
+    if role_of(str(index.name or "")) == "item" or index.dtype.kind not in "iuf":
+        return True
+    raise DataError(
+        "this Series could hold items, or their quantities: give its .tolist() or its .to_dict()"
+    )
 
 
 def _checked_values(pairs: list[tuple[Any, Any]], model: Factorization) -> np.ndarray:

@@ -3,11 +3,13 @@
 import hashlib
 import os
 import reprlib
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import ItemsView, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from numbers import Real
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from PIL import Image
 
 from ocrzoo.errors import DataError, SettingsError, first_line
@@ -15,7 +17,8 @@ from ocrzoo.text.data.delimited_list import LABEL_HEADS
 from ocrzoo.text.data.listing import DIGEST_LENGTH, Listing
 from ocrzoo.text.preprocess.images import ImageLike, Sample, open_image
 
-_IMAGE_HEADS = {"image", "images", "img", "path", "file", "filename", "imagepath", "filepath"}
+_IMAGE_HEADS = {"image", "images", "img", "path", "file", "filename", "filepath"}
+_IMAGE_HEADS |= {"imagepath", "imgpath", "imagefile", "imagename"}
 
 
 @dataclass
@@ -88,29 +91,33 @@ def as_pair(item: Any) -> tuple[ImageLike, str]:
     """Raises DataError unless the item is an image and its text."""
     if isinstance(item, Mapping):
         item = [item[key] for key in _image_and_label(list(item), "its keys")]
-    if not isinstance(item, Sequence) or isinstance(item, str | bytes) or len(item) != 2:
+    is_row = isinstance(item, Sequence | np.ndarray) and not isinstance(item, str | bytes)
+    if not is_row or len(item) != 2:
+        length = f" of length {len(item)}" if is_row else ""
         raise DataError(
-            f"expected a pair (image, label), not {type(item).__name__}; "
+            f"expected a pair (image, label), not {type(item).__name__}{length}; "
             "list(zip(images, labels)) makes pairs of two lists"
         )
     image, label = item
     if isinstance(label, bytes):
         label = label.decode(errors="surrogateescape")
     if not isinstance(label, str):
-        raise DataError(
-            f"the label is {reprlib.repr(label)}, which is not text; as numbers lose their leading "
-            "zeros, pandas must read labels with dtype=str and keep_default_na=False"
-        )
+        advice = "; to keep leading zeros, let pandas read with dtype=str, keep_default_na=False"
+        advice *= isinstance(label, Real)
+        raise DataError(f"the label is {reprlib.repr(label)}, which is not text{advice}")
     return image, str(label)
 
 
 def _pairs_of(data: Any, argument: str) -> Any:
-    if hasattr(data, "columns"):
-        columns = _image_and_label(list(data.columns), f"the columns of `{argument}`")
+    is_table = isinstance(data, Mapping) and any(isinstance(one, list) for one in data.values())
+    if hasattr(data, "iloc") and data.shape[1:] in ((), (1,)) and data.index.dtype.kind not in "iu":
+        return list(zip(data.index, np.ravel(data), strict=True))  # labels by their images' paths
+    if hasattr(data, "columns") or is_table:
+        names = list(getattr(data, "columns", data))
+        columns = _image_and_label(names, f"the columns of `{argument}`")
         return list(zip(*(data[column] for column in columns), strict=True))
-    if isinstance(data, Mapping):
-        return list(data.items())
-    return list(data) if isinstance(data, zip) else data
+    data = data.items() if isinstance(data, Mapping) else data
+    return list(data) if isinstance(data, zip | ItemsView) else data
 
 
 def _image_and_label(names: list[Any], what: str) -> list[Any]:

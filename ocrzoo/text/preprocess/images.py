@@ -145,6 +145,7 @@ def _first_frame(image: Image.Image, on_more_frames: Callable[[int], None] | Non
 
 
 def _from_array(given: ImageLike) -> Image.Image:
+    given = given.detach() if hasattr(given, "requires_grad") else given
     array = np.asarray(given.asnumpy() if hasattr(given, "asnumpy") else given)
     if array.ndim == 3 and array.shape[0] in (1, 3) and array.shape[2] > 4:  # as PyTorch has it
         array = array.transpose(1, 2, 0)

@@ -3,7 +3,7 @@
 import dataclasses
 import json
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -32,6 +32,9 @@ from ocrzoo.text.training.finetune import inherit_weights
 from ocrzoo.text.training.request import TextRequest
 from ocrzoo.text.training.saving import write_model
 from ocrzoo.training.output.workspace import workspace
+from ocrzoo.wording import logger
+
+log = logger(__name__)
 
 
 def with_charset(folder: ModelFolder, charset: Charset, contexts: list[Any], **more: Any) -> Block:
@@ -105,6 +108,11 @@ def save_model(
 ) -> None:
     """See `ocrzoo.save_model`."""
     spec = _spec_of(net, like, charset, arguments)
+    if getattr(net, "prepared_as", like.preprocess) != like.preprocess:
+        log.warning(
+            "The block comes from a model that prepares its images differently from `like`. "
+            "It will misread them, unless you have trained it on the batches of `like`"
+        )
     with workspace(TextRequest(out=out, overwrite=overwrite)) as folder:
         weights, forward = _checked_copy(net, spec)
         write_model(folder, spec if val is None else _calibrated(spec, forward, val), weights)
@@ -177,7 +185,7 @@ def _checked_copy(net: Block, spec: TextSpec) -> tuple[Weights, GluonForward]:
 
 
 def _calibrated(spec: TextSpec, forward: GluonForward, val: Any) -> TextSpec:
-    cache, labels = _prepared(val, "val", spec, lambda label, pixels: None, False)
+    cache, labels = _prepared(val, "val", spec, None, skip_bad=True)
     images = [cache[number] for number in range(len(cache))]
     reader = PixelReader(
         forward, spec.charset, spec.preprocess, spec.ctc, right_to_left=spec.right_to_left
@@ -190,7 +198,11 @@ def _calibrated(spec: TextSpec, forward: GluonForward, val: Any) -> TextSpec:
 
 
 def _prepared(
-    data: Any, argument: str, spec: TextSpec, check: Any, skip_bad: bool
+    data: Any,
+    argument: str,
+    spec: TextSpec,
+    check: Callable[[str, np.ndarray], None] | None,
+    skip_bad: bool,
 ) -> tuple[PixelCache, list[str]]:
     listing = find_labels(data, argument=argument)
     images = PixelCache(listing.prepared(spec.preprocess, check), TextRequest.cache_mb << 20, None)

@@ -67,7 +67,7 @@ def merge_values(
     """`values` override the recipe `config`, which overrides the settings of a resumed run."""
     given = {key: value for key, value in values.items() if value is not None}
     given = _override(
-        read_recipe(config) if config else {}, given, {"steps", "epochs", "max_seconds"}
+        {} if config is None else read_recipe(config), given, {"steps", "epochs", "max_seconds"}
     )
     for key in given.keys() & {"model", "init", "resume", "out", "threads"}:  # needed first
         given[key] = getattr(checked(Request, {key: given[key]}), key)
@@ -146,12 +146,16 @@ def _convert_mapping(name: str, value: Any) -> dict[str, Any]:
         if not isinstance(value, Mapping):
             pairs = (word.split("=", 1) for word in ([value] if isinstance(value, str) else value))
             value = {key.strip(): _literal(text.strip()) for key, text in pairs}
-        return dict(json.loads(json.dumps(dict(value), allow_nan=False)))
+        return dict(json.loads(json.dumps(dict(value), allow_nan=False, default=_plain)))
     except (TypeError, ValueError, AttributeError):
         raise SettingsError(
             f"{name} takes names with numbers, text, truth values or lists of them, "
             f"as in dropout=0.3; not {reprlib.repr(value)}"
         ) from None
+
+
+def _plain(number_or_array: Any) -> Any:
+    return number_or_array.tolist()
 
 
 def _literal(text: str) -> Any:

@@ -39,6 +39,8 @@ class _RecipeLoader(yaml.BaseLoader):
 
 
 def read_recipe(path: str | os.PathLike[str]) -> dict[str, Any]:
+    if not isinstance(path, str | os.PathLike):
+        raise SettingsError("`config` takes the path of a recipe; samples are given as `data`")
     try:
         with open(path, "rb") as file:
             content = file.read(MAX_RECIPE_BYTES + 1)

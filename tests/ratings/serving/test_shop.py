@@ -71,6 +71,33 @@ def test_quantities_weigh_the_items_of_a_basket(shop):
         shop.recommend("u0", history={"i1": -2})
 
 
+def test_ids_and_baskets_mean_the_same_in_every_form(films):
+    import torch
+
+    ids = pd.DataFrame({"user": [17, 8]})
+    for form in (ids, ids.values, ids.user, torch.tensor([17, 8]), list(torch.tensor([17, 8]))):
+        assert films.recommend(form) == films.recommend(["17", "8"])
+    assert (
+        list(films.users.rows("17"))
+        == list(films.users.rows(17))
+        == [list(films.users).index("17")]
+    )
+    table = pd.DataFrame({"user": 7, "item": [30, 31], "rating": [5, 1]})
+    for form in (table.set_index("item").rating, pd.Series({"30": 5, "31": 1})):
+        assert films.recommend_for(form) == films.recommend_for({30: 5, 31: 1})
+    for form in (table.item, table.set_index("user").item, table[["item"]]):
+        assert films.recommend_for(form) == films.recommend_for([30, 31])
+    for form in (pd.Series({30: 5, 31: 1}), [(30, 5)], table):
+        with pytest.raises(DataError):
+            films.recommend_for(form)
+
+
+def test_a_callback_can_stop_the_final_fit_to_implicit_feedback(events, tmp_path):
+    settings = {"data": events, "epochs": 10, "threads": 1, **FIXED, "recency": 0}
+    report = ocrzoo.train("mf", **settings, callback=lambda event: np.True_, out=tmp_path)
+    assert (report["stopped_by_callback"], report["steps"]) == (True, 1)
+
+
 def test_new_ratings_move_a_known_users_predictions(films):
     options = {"top": 40, "include_seen": True}
 

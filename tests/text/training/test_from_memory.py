@@ -67,6 +67,9 @@ def test_every_form_of_the_same_samples_gives_the_same_data(pictures):
         ],
         mx.gluon.data.ArrayDataset([mx.nd.array(image, dtype="uint8") for image in images], labels),
         Tensors(),
+        pd.Series(labels, paths),
+        {"img_path": paths, "text": labels, "split": labels},
+        pd.DataFrame({"path": paths, "label": labels}).values,
         pd.DataFrame({"label": labels, "source": "x", "File Name": paths}, shuffled_index),
         pd.DataFrame({"a": images, "b": pd.array(labels, "string")}),
     ]

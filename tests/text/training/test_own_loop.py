@@ -62,7 +62,7 @@ def test_an_epoch_has_every_sample_once_among_those_of_its_width():
     assert len(batches) == len(epochs[0]) == 6
     assert len({images.shape[3] for images, _ in epochs[0]}) > 2
     with pytest.raises(DataError, match="which `charset` lacks"):
-        ocrzoo.make_batches(pairs, LIKE)
+        ocrzoo.make_batches(pairs, LIKE, "12")
 
 
 def test_a_block_from_a_users_loop_decodes_evaluates_and_exports(tmp_path):
@@ -105,6 +105,13 @@ def test_a_block_that_would_load_as_another_is_not_saved(tmp_path):
     assert not out.exists()
     ocrzoo.save_model(net, out, like=LIKE, arguments={"filters": 6, "odd": True})
     assert ocrzoo.load(out).charset.chars == "0123456789"
+
+
+def test_saving_a_pretrained_block_like_another_model_is_warned_of(tmp_path, caplog):
+    net = ocrzoo.get_model(LIKE, pretrained=True)
+    for like, is_warned_of in ((LIKE, False), ("lstm_ctc_print", True)):
+        ocrzoo.save_model(net, tmp_path / like, like=like)
+        assert ("prepares its images differently" in caplog.text) == is_warned_of
 
 
 def test_a_registered_block_takes_its_own_arguments(tmp_path, cli, caplog):

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -12,7 +11,6 @@ import numpy as np
 
 from ocrzoo.backend.types import Context
 from ocrzoo.io.atomic import Writer
-from ocrzoo.limits import MAX_STEPS
 from ocrzoo.ratings.data.split import Data, DataOptions
 from ocrzoo.ratings.request import RatingRequest
 from ocrzoo.ratings.serving.evaluation import measure_top_k
@@ -53,8 +51,6 @@ class ImplicitTask(TableTask):
         self._rule = problem.weighted.rule
         self._columns = DataOptions.of(vars(request)).reader(request.data).column_names()
         self._earlier_metrics = (tuning or {}).get("metrics")
-        if self._earlier_metrics:
-            self.settings = replace(self.settings, val_every=MAX_STEPS)
 
     def validate(self, weights: Weights) -> dict[str, float]:
         if self._earlier_metrics:

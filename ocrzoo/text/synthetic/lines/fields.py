@@ -14,7 +14,8 @@ _SHAPES = {
     "receipt": "{amount}|{amount}|{amount}|{price}|{total} {price}|{total}: {amount}|{WORD} {WORD}|"
     "{WORD} {WORD} {amount}|1 x {amount}|1 {Word} {amount}|1 @ {amount}|{date} {time}|{date}|"
     "{WORD}: {code}|{code}|{STREET}|TEL: {phone}|{total} 1% {amount}|{Word} {word} {price}",
-    "cell": "0|0|0|9|9|9|9|9|9|1|1|{share}|{share}|{share}|9.9|19.9|19|19|19|199|199|{number}|{number}|{number}|{number}|{number}|{number}|"
+    "cell": "0|0|0|9|9|9|9|9|9|1|1|{share}|{share}|{share}|9.9|19.9|19|19|19|199|199|"
+    "{number}|{number}|{number}|{number}|{number}|{number}|"
     "{number}|{number}|{sign}|{sign}|{roman}|{ROMAN}|<A>|<A>|<a>|<AA>|<AAA>|{word}|{Word}|{Word}|"
     "{item}|{item}|{price}|{measure}|{year}|{date}|{Word} {word}|{code}",
     "number": "9|19|199|1999|9.9|9,9|9.99|9,99|19.9|19,9|0.999|0,999|199.9|199,9|1,999|1.999|1 999|"

@@ -1,5 +1,6 @@
 """The samples of a user's own generator, `draw(rng)`, as training data."""
 
+import copy
 import functools
 import threading
 from collections import Counter
@@ -32,7 +33,9 @@ _FAULTS_SHOWN = 5
 def first_samples(draw: Draw, seed: int, to_validate: int) -> Listing:
     """They are checked, measured and split as a folder of images is."""
     rng = rng_for(seed, Stream.BANK)
-    return list_in_memory([draw(rng) for _ in range(_FIRST_SAMPLES + to_validate)], "generator")
+    # A generator may draw each image into the same array.
+    samples = [copy.deepcopy(draw(rng)) for _ in range(_FIRST_SAMPLES + to_validate)]
+    return list_in_memory(samples, "generator")
 
 
 class DrawnCorpus(FileCorpus):
