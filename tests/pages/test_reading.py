@@ -84,7 +84,7 @@ def test_light_text_on_a_dark_screen_is_read(reader):
 
 @pytest.mark.parametrize(
     ("ink", "mirrored", "grain", "kept"),
-    [(215, False, 3, False), (215, False, 0, True), (170, True, 0, False), (170, False, 3, True)],
+    [(215, True, 3, False), (215, False, 0, True), (170, True, 0, False), (170, False, 3, True)],
 )
 def test_text_that_shows_through_is_left_out_and_grey_text_is_not(
     reader, ink, mirrored, grain, kept

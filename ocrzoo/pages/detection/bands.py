@@ -8,16 +8,20 @@ import math
 from collections.abc import Iterator
 
 import numpy as np
-from scipy import ndimage
+from scipy import ndimage, special
 
 from ocrzoo.pages.spec import CELL, UNIT_HEIGHT
 from ocrzoo.text.preprocess.geometry import BAND, LineShape, axes, main_angle
 
-THRESHOLD = -1.0  # the logit from which a cell belongs to a band; the recogniser rejects weak ones
-_MIN_PEAK = 0.3  # a band has at least one cell with this probability
+# The logits from which a cell belongs to a band. A weak band, as of a digit beside a rule, is kept
+# for the recogniser to judge. A strong one ends sooner, so that it does not cross a narrow gutter.
+THRESHOLD, STRONG_THRESHOLD = -1.6, -0.4
+_MIN_PEAK, _STRONG_PEAK = 0.2, 0.6  # the probabilities that one cell of such a band has
 _PIECE_LENGTH = 6  # line heights: a band is followed in straight pieces of about this length
 _SHORT = 4  # line heights: a shorter band does not show its own direction
 _ONE_CHARACTER = 1.5  # line heights: a band that is no longer may run either way
+# A band holds two sizes if the logarithms of its heights have this standard deviation.
+_MIXED_SIZES, _FEWEST_CELLS, _LARGER = 0.22, 60, 1.6
 _NEGLIGIBLE = -4.0  # a logit
 _NEIGHBOURS = np.ones((3, 3))
 
@@ -36,6 +40,11 @@ def trace_bands(maps: np.ndarray) -> list[LineShape]:
     # A single character may get half of each direction.
     unsure = maps[:2].min(axis=0) > _NEGLIGIBLE
     either[unsure] = np.logaddexp(*maps[:2, unsure])
+    labels, _ = ndimage.label(either > THRESHOLD, _NEIGHBOURS)
+    is_strong = np.zeros(labels.max() + 1, bool)
+    is_strong[labels[either > special.logit(_STRONG_PEAK)]] = True
+    either[is_strong[labels] & (either < STRONG_THRESHOLD)] = _NEGLIGIBLE
+    either[_seams(either > THRESHOLD, maps[2])] = _NEGLIGIBLE
     is_sideways = _sideways_bands(either, maps)
     lines = _level_lines(np.where(is_sideways, _NEGLIGIBLE, either), maps[2])
     if is_sideways.any():
@@ -43,6 +52,23 @@ def trace_bands(maps: np.ndarray) -> list[LineShape]:
         corner = np.array([0, CELL * len(either)])
         lines += [line.moved(axes(-90), corner) for line in _level_lines(*turned)]
     return lines
+
+
+def _seams(inside: np.ndarray, log_heights: np.ndarray) -> np.ndarray:
+    """The cells at which text meets far larger text, as a line meets its drop cap."""
+    labels, count = ndimage.label(inside, _NEIGHBOURS)
+    numbers, values, seams = labels[inside], log_heights[inside], np.zeros_like(inside)
+    sizes, sums, squares = (np.bincount(numbers, w, count + 1) for w in (None, values, values**2))
+    variances = squares / np.maximum(sizes, 1) - (sums / np.maximum(sizes, 1)) ** 2
+    mixed = np.flatnonzero((variances > _MIXED_SIZES**2) & (sizes > _FEWEST_CELLS))
+    boxes = ndimage.find_objects(labels) if len(mixed) else []
+    for number in mixed.tolist():
+        box = boxes[number - 1]
+        band = labels[box] == number
+        least = np.percentile(log_heights[box][band], 20) + math.log(_LARGER)
+        is_large = band & (log_heights[box] > least)
+        seams[box] |= band & ~is_large & ndimage.binary_dilation(is_large, _NEIGHBOURS)
+    return seams
 
 
 def _sideways_bands(either: np.ndarray, maps: np.ndarray) -> np.ndarray:
@@ -97,7 +123,9 @@ def _lines(
         forks = np.count_nonzero(band[1:] > band[:-1]) + np.count_nonzero(band[0]) - band.shape[1]
         if forks * CELL > 1.5 * height and threshold < 3:
             alone = np.where(band, logits[box], -9)
-            yield from _lines(alone, log_heights[box], threshold + 0.8, *corner)
+            yield from _lines(
+                alone, log_heights[box], max(threshold, STRONG_THRESHOLD) + 0.8, *corner
+            )
         else:
             yield _line(probabilities[box] * band, height, *corner)
 

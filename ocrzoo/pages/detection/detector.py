@@ -13,7 +13,7 @@ from PIL import Image
 
 from ocrzoo.backend.types import Context
 from ocrzoo.errors import DataError
-from ocrzoo.pages.detection.bands import heights_of, trace_bands
+from ocrzoo.pages.detection.bands import STRONG_THRESHOLD, heights_of, trace_bands
 from ocrzoo.pages.input.grey import grey_page
 from ocrzoo.pages.spec import CELL, SIZE_STEP
 from ocrzoo.store.exported import image_network
@@ -25,9 +25,11 @@ from ocrzoo.text.preprocess.tones import Tones
 
 # A detection pass is one run of the network over the page, at one scale and angle.
 _FIRST_PASS_PIXELS = 700_000  # on A4, type of 10 points is then 11 pixels high
+_LEAST_FIRST_SCALE = 0.25  # a poster has more pixels than A4 because it has more text
 _MAX_PASS_PIXELS = 9_000_000
 _MAX_PASSES = 4
 _SMALLEST, _BEST, _LARGEST = 7.5, 12.0, 30.0  # heights in pixels that the network sees well
+_LINES_OF_A_TABLE = 5  # fewer sideways lines are labels
 _MAX_SKEW = 2.0  # degrees: a page with more is deskewed, and gets another pass
 _TILE_PIXELS, _OVERLAP = 1_500_000, 128  # the network sees about as many rows around each cell
 _USUAL_RANGE, _WHITE = 180, 240  # grey levels of an ordinary page
@@ -41,8 +43,13 @@ class _Pass(NamedTuple):
     to_page: tuple[np.ndarray, np.ndarray]
 
     def heights(self, sideways: bool) -> np.ndarray:
-        """The height at each cell that more likely than not belongs to a band."""
-        return heights_of(self.maps[2][self.maps[int(sideways)] > 0])
+        """The height at each cell of a band."""
+        return heights_of(self.maps[2][self.maps[int(sideways)] > STRONG_THRESHOLD])
+
+    def small_cells(self, highest: float, least_logit: float) -> int:
+        """The number of cells in the bands of text that is no higher than this."""
+        log_heights = self.maps[2][self.maps[:2].max(axis=0) > least_logit]
+        return int((heights_of(log_heights) <= highest).sum())
 
 
 @dataclass(frozen=True, repr=False)
@@ -91,14 +98,18 @@ class LineDetector:
     ) -> list[LineShape]:
         """As `detect`, for an image of mode L. It may be cut from a page of `whole` pixels."""
         area, may_turn, angle = page.width * page.height, angle is None, angle or 0.0
-        scale = min(1.0, math.sqrt(_FIRST_PASS_PIXELS / (whole or area)))
+        scale = min(1.0, max(_LEAST_FIRST_SCALE, math.sqrt(_FIRST_PASS_PIXELS / (whole or area))))
         max_scale = min(2.0, math.sqrt(_MAX_PASS_PIXELS / area))
+        coarser: tuple[_Pass, float] | None = None  # the last pass and its scale, after a zoom in
         for passes_left in range(_MAX_PASSES, 0, -1):
             result = self._run_pass(page, scale, angle)
+            if coarser and not _shows_the_small_text(result, coarser[0]):
+                (result, scale), max_scale = coarser, coarser[1]
             heights, sideways = result.heights(sideways=False), result.heights(sideways=True)
             better_scale = min(scale * _zoom(np.append(heights, sideways)), max_scale)
+            coarser = None
             if passes_left > 1 and not 0.8 < better_scale / scale < 1.15:
-                scale = better_scale
+                coarser, scale = (result, scale) if better_scale > scale else None, better_scale
                 continue
             if may_turn and _character_count(sideways) > max(4, 1.5 * _character_count(heights)):
                 may_turn, angle = False, angle - 90
@@ -107,7 +118,8 @@ class LineDetector:
             level = [line for line in lines if abs(line.angle) < 45]
             skew = main_angle([line for line in level if line.length > 6 * line.height])
             if passes_left == 1 or abs(skew) < _MAX_SKEW:
-                return [line.moved(*result.to_page) for line in lines]
+                lines = [line.moved(*result.to_page) for line in lines]
+                return self._with_turned_part(page, lines, scale, angle)
             angle += skew
         return self.find(page, angle, whole)
 
@@ -132,9 +144,35 @@ class LineDetector:
         assert self.folder is not None
         return evaluate_detector(self.find, self.folder, data, **options)
 
+    def _with_turned_part(
+        self, page: Image.Image, lines: list[LineShape], scale: float, angle: float
+    ) -> list[LineShape]:
+        """A sideways table gets a pass of its own, as single digits do not show their direction."""
+
+        def is_sideways(line: LineShape) -> bool:
+            return 45 < (line.angle - angle) % 180 < 135
+
+        long = [line for line in lines if is_sideways(line) and line.length > 2 * line.height]
+        if len(long) < _LINES_OF_A_TABLE:
+            return lines
+        points = np.concatenate([line.outline() for line in long])
+        margin = np.median([line.height for line in long])
+        low = np.maximum(points.min(axis=0) - margin, 0).round()
+        high = np.minimum(points.max(axis=0) + margin, page.size).round()
+        result = self._run_pass(page.crop((*low, *high)), scale, angle - 90)
+        matrix, shift = result.to_page
+        found = (line.moved(matrix, shift + low) for line in trace_bands(result.maps))
+
+        def stays(line: LineShape) -> bool:
+            middle = line.points.mean(axis=0)
+            is_inside = (low < middle).all() and (middle < high).all()
+            return not is_inside or (line.length > 3 * line.height and not is_sideways(line))
+
+        return [*filter(stays, lines), *filter(is_sideways, found)]
+
     def _run_pass(self, page: Image.Image, scale: float, angle: float) -> _Pass:
         size = max(1, round(page.width * scale)), max(1, round(page.height * scale))
-        small = _with_usual_contrast(page.resize(size, Image.Resampling.BILINEAR, reducing_gap=1.0))
+        small = _with_usual_contrast(page.resize(size, Image.Resampling.BILINEAR, reducing_gap=2.0))
         paper = int(np.median(np.asarray(small)[::7, ::7]))
         level = small.rotate(angle, Image.Resampling.BICUBIC, expand=True, fillcolor=paper)
         padded = Image.new("L", [-(-side // SIZE_STEP) * SIZE_STEP for side in level.size], paper)
@@ -173,6 +211,11 @@ def _with_usual_contrast(page: Image.Image) -> Image.Image:
 def _character_count(heights: np.ndarray) -> float:
     """About how many characters the cells of bands with these heights cover."""
     return float((5 * CELL**2 / heights**2).sum())
+
+
+def _shows_the_small_text(finer: _Pass, coarser: _Pass) -> bool:
+    """From afar, a printed tint looks like tiny text. Real text is clear from closer by."""
+    return finer.small_cells(1.5 * _BEST, 1.0) > coarser.small_cells(_SMALLEST, STRONG_THRESHOLD)
 
 
 def _zoom(heights: np.ndarray) -> float:

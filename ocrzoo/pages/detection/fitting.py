@@ -17,8 +17,13 @@ _OVER_INK = 1.08  # the height of a line, as its training has it
 
 
 def fitted(page: np.ndarray, line: LineShape) -> LineShape:
-    """A short, level line at the middle and the height of its ink, if that stands free."""
-    if line.length > _SHORT * line.height or abs(line.angle) > _LEVEL:
+    """A short line at the middle and the height of its ink, if that stands free."""
+    if line.length > _SHORT * line.height:
+        return line
+    if abs(line.angle + 90) < _LEVEL:  # it runs upwards
+        mirrored = fitted(page.T, line._replace(points=line.points[::-1, ::-1]))
+        return mirrored._replace(points=mirrored.points[::-1, ::-1])
+    if abs(line.angle) > _LEVEL:
         return line
     (left, _), (right, _), middle = *line.points[[0, -1]].tolist(), line.points[:, 1].mean()
     top, left = max(0, round(middle - line.height)), max(0, math.floor(left))

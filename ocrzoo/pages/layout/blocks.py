@@ -12,9 +12,11 @@ from ocrzoo.pages.layout.paragraphs import Style, paragraphs
 from ocrzoo.pages.layout.tables.finding import aligned_tables, ruled_tables
 from ocrzoo.pages.layout.tables.grid import Grid, GridCell
 from ocrzoo.pages.layout.tables.pieces import Piece, text_rows, usual_height
-from ocrzoo.pages.layout.tables.rules import Rules
+from ocrzoo.pages.layout.tables.rules import Rules, skew_of_rules
 from ocrzoo.pages.page import Block, Cell, Line
 from ocrzoo.text.preprocess.geometry import Box, LineShape, axes, by_direction, main_angle
+
+_LONG = 20  # line heights: shorter lines do not tell the skew exactly enough to follow a rule
 
 
 class Sheet(NamedTuple):
@@ -36,6 +38,9 @@ def find_blocks(lines: Sequence[Line], sheet: Sheet, right_to_left: bool = False
 
 def _in_one_direction(lines: list[Line], sheet: Sheet, right_to_left: bool) -> Iterator[Block]:
     angle = main_angle([line.shape for line in lines])
+    is_scanned = all(line.source == "ocr" for line in lines)
+    if is_scanned and max(line.shape.length / line.shape.height for line in lines) < _LONG:
+        angle = skew_of_rules(sheet.picture, angle)
     frame = axes(angle)
     pieces = [Piece.of(line, frame) for line in lines]
     height, style = usual_height(pieces), Style.of(lines)

@@ -1,35 +1,63 @@
-"""Joining a drop cap to the word that it begins."""
+"""Reading a drop cap, and joining it to the word that it begins."""
 
 import numpy as np
+from PIL import Image
 
-from ocrzoo.pages.recognition.lines import ReadLine
+from ocrzoo.pages.recognition.lines import ReadLine, read_lines
 from ocrzoo.text.decoding.alignment import CtcAlignment
-from ocrzoo.text.preprocess.geometry import axes
+from ocrzoo.text.preprocess.geometry import Box, LineShape
+from ocrzoo.text.preprocess.strips import StripCutter
+from ocrzoo.text.preprocess.tones import Tones
+from ocrzoo.text.reader import PixelReader
 
 _LEAST_SIZE = 1.5  # of a drop cap, over the height of the lines beside it
 _WIDEST_GAP = 1.5  # between the two, in the heights of those lines
+_WIDEST = 2.2  # of a drop cap's band, over its height
+_LEVEL = 5.0  # degrees
 
 
-def with_drop_caps(lines: list[ReadLine]) -> list[ReadLine]:
+def with_drop_caps(lines: list[ReadLine], reader: PixelReader, page: Image.Image) -> list[ReadLine]:
     """A large capital with two lines or more close to its right goes in front of the first."""
-    kept = dict(enumerate(lines))
-    capitals = [n for n, line in kept.items() if _is_one_capital(line.alignment.text.strip())]
-    starts = np.array([line.shape.points[0] for line in lines])
-    heights = np.array([line.shape.height for line in lines])
-    for number in capitals:
-        shape, capital = lines[number].shape, lines[number].alignment
-        gaps, depths = ((starts - shape.points[-1]) @ axes(shape.angle).T).T
+    kept, shapes = dict(enumerate(lines)), [line.shape for line in lines]
+    starts = np.array([shape.points[0] for shape in shapes])
+    heights = np.array([shape.height for shape in shapes])
+    for number, shape in enumerate(shapes):
+        if shape.length > _WIDEST * shape.height or abs(shape.angle) > _LEVEL:
+            continue
+        gaps, depths = (starts - shape.points[-1]).T
         is_beside = (np.abs(gaps) < _WIDEST_GAP * heights) & (np.abs(depths) < 0.6 * shape.height)
         beside = np.flatnonzero(is_beside & (heights * _LEAST_SIZE < shape.height))
-        if len(beside) > 1 and (first := int(beside[depths[beside].argmin()])) in kept:
-            text, places, log_probs = kept[first].alignment
-            if text[0].isalpha():
-                log_probs = [sum(capital.log_probs), *log_probs]
-                joined = CtcAlignment(capital.text.strip() + text, [0.0, *places], log_probs)
-                kept[first] = kept[first]._replace(alignment=joined)
-                del kept[number]
+        if len(beside) < 2 or not kept.keys() >= {number, *beside.tolist()}:
+            continue
+        first = int(beside[depths[beside].argmin()])
+        left, height = shape.points[0, 0] - heights[first] / 4, heights[first]
+        top, (right, bottom) = starts[first, 1] - 0.7 * height, starts[beside].max(axis=0)
+        box = np.clip((left, top, right - height / 7, bottom + height / 2), 0, None).round()
+        joined = _joined(reader, page, Box(*map(int, box)), [shapes[n] for n in (first, *beside)])
+        if joined:
+            kept |= dict(zip(beside.tolist(), joined[1:], strict=True)) | {first: joined[0]}
+            del kept[number]
     return list(kept.values())
 
 
-def _is_one_capital(text: str) -> bool:
-    return len(text) == 1 and text.isupper()
+def _joined(
+    reader: PixelReader, page: Image.Image, box: Box, beside: list[LineShape]
+) -> list[ReadLine]:
+    """The lines beside a box, the first with the box's letter before it. Without one, none.
+
+    The letter and the lines reach into each other's strips, so each is read without the other.
+    """
+    if min(box.width, box.height) < 2:
+        return []
+    crop, rest = page.crop(box), page.copy()
+    (capital,) = reader.align([reader.preprocess(crop)])
+    if len(capital.text) != 1 or not capital.text.isalpha():
+        return []
+    rest.paste(Tones.of(crop).paper, box)
+    first, *others = read_lines(reader, StripCutter(rest), beside)
+    text, places, log_probs = first.alignment
+    if not text[:1].isalpha():
+        return []
+    letter = capital.text.upper()[0]
+    joined = CtcAlignment(letter + text, [0.0, *places], [*capital.log_probs, *log_probs])
+    return [first._replace(alignment=joined), *others]

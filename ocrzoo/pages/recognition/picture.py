@@ -10,11 +10,11 @@ from ocrzoo.errors import DataError
 from ocrzoo.limits import MAX_PAGE_LINES
 from ocrzoo.pages.detection.detector import LineDetector
 from ocrzoo.pages.detection.fitting import fitted
+from ocrzoo.pages.detection.merging import merged
 from ocrzoo.pages.page import Line, PageWarning
 from ocrzoo.pages.recognition.drop_caps import with_drop_caps
 from ocrzoo.pages.recognition.lines import ReadLine, place_words, read_lines
 from ocrzoo.pages.recognition.sifting import sift
-from ocrzoo.pages.recognition.split_and_merge import split_and_merge
 from ocrzoo.pages.recognition.turning import with_right_side_up
 from ocrzoo.text.decoding.alphabets import in_one_alphabet, main_alphabet
 from ocrzoo.text.decoding.direction import logical_order
@@ -40,10 +40,9 @@ def read_picture(
     page = StripCutter(grey if reader.preprocess.channels == 1 else image)
     read, pixels, lines = functools.partial(read_lines, reader, page), np.asarray(grey), []
     for group in by_direction(shapes):
-        mended = split_and_merge(grey, [shapes[number] for number in group])
-        lines += with_right_side_up(read([fitted(pixels, shape) for shape in mended]), read)
-    lines, warnings = sift(lines, image.size)
-    lines = with_drop_caps(lines)
+        whole = merged([shapes[number] for number in group])
+        lines += with_right_side_up(read([fitted(pixels, shape) for shape in whole]), read)
+    lines, warnings = sift(with_drop_caps(lines, reader, grey), image.size)
     if reader.reads_any_print:
         alphabet = main_alphabet("".join(line.alignment.text for line in lines))
         lines = [_respelt(line, alphabet) for line in lines]

@@ -25,6 +25,7 @@ _SURE_WORD = 0.9  # the likelihood of a word that is kept, beside text in an unk
 # A line looks like text if the detector is this sure of it, and it is this long, in its heights.
 _SURE_BAND, _WORD_LENGTH = 0.8, 2.5
 _WEAK_BAND = 0.55
+_DASHES = "-", "\N{EN DASH}", "\N{EM DASH}"
 _FAINT = 0.4  # of the contrast of the page's text: a line with less shows through the paper
 _LEAST_CONTRAST = 40  # grey levels, on a page without any text
 
@@ -51,15 +52,20 @@ def sift(
 
 
 def _without_lone_weak_lines(lines: list[ReadLine]) -> list[ReadLine]:
-    """A weak band may be a single digit in the row of a table, or else a part of a picture."""
-    strong = [line.shape for line in lines if line.shape.score >= _WEAK_BAND]
+    """A weak band or a sign may be a cell or a bullet in a row of text, or else it is a speck."""
+
+    def is_strong(line: ReadLine) -> bool:
+        is_sign = not line.alignment.letters and len(line.alignment.text) < 3
+        return line.shape.score >= _WEAK_BAND and not is_sign
+
+    strong = [line.shape for line in filter(is_strong, lines)]
     middles = np.array([shape.points.mean(axis=0) for shape in strong]).reshape(-1, 2)
 
     def has_company(shape: LineShape) -> bool:
         offsets = (middles - shape.points.mean(axis=0)) @ axes(shape.angle)[1]
         return bool((np.abs(offsets) < shape.height / 2).any())
 
-    return [line for line in lines if line.shape.score >= _WEAK_BAND or has_company(line.shape)]
+    return [line for line in lines if is_strong(line) or has_company(line.shape)]
 
 
 def _dark_enough(sure: list[ReadLine]) -> Callable[[ReadLine], bool]:
@@ -77,6 +83,7 @@ def _is_text(line: ReadLine) -> bool:
     """Specks and parts of pictures give nothing, or unsure characters on a weak band."""
     nll = line.alignment.mean_nll
     is_likely = nll < _SURE_NLL or nll < _GARBLED_NLL * line.shape.score**2
+    is_likely |= line.alignment.text in _DASHES and nll < _GARBLED_NLL  # which of them is a guess
     return bool(line.alignment.text.strip()) and is_likely
 
 

@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from PIL import Image, ImageDraw
+from PIL import Image
 
 from ocrzoo import reading_order
-from ocrzoo.pages.recognition.split_and_merge import split_and_merge
+from ocrzoo.pages.detection.merging import merged
 from ocrzoo.text.preprocess.geometry import LineShape, axes
 from tests.pages.drawing import FIRST, SECOND, column, draw, shape
 
@@ -169,11 +169,8 @@ def test_broken_lines_are_merged_and_keep_their_places(name, seed):
     true, on_scan = skewed_page(name, rng)
     found = [on_scan(part) for line in true for part in as_detected(line, rng, may_break=True)]
     ends = [on_scan(line).points for line in true]
-    scan = Image.new("L", (1500, 1100), 255)
-    strokes = np.concatenate([np.linspace(*line, int(np.ptp(line[:, 0]) / 3)) for line in ends])
-    ImageDraw.Draw(scan).point(strokes.ravel().tolist(), 0)
-    merged = [line.points[[0, -1]] for line in in_order(split_and_merge(scan, found))]
-    np.testing.assert_allclose(merged, ends, atol=12)
+    whole = [line.points[[0, -1]] for line in in_order(merged(found))]
+    np.testing.assert_allclose(whole, ends, atol=12)
 
 
 @pytest.mark.parametrize("seed", range(4))
@@ -214,44 +211,12 @@ def test_every_line_comes_once(boxes):
     assert sorted(number for row in rows_of(lines) for number in row) == list(range(len(lines)))
 
 
-def test_a_line_across_a_gutter_is_split_and_a_broken_one_is_merged():
-    page = Image.new("L", (460, 200), 255)
-    lines = [line.moved(np.eye(2), 20) for (line,) in prose(0, 0, 9) + prose(212, 0, 9)]
-    for line in lines:
-        for x in range(int(line.points[0, 0]), int(line.points[1, 0]), 2):
-            ImageDraw.Draw(page).point((x, line.points[0, 1]), 0)
-    found = [shape(20, 432, 59), shape(20, 100, 72), shape(105, 220, 72)]
-    found += [line for number, line in enumerate(lines) if number not in (3, 4, 12)]
-    ends = [line.points[[0, -1]] for line in split_and_merge(page, found)]
-    np.testing.assert_allclose(ends, [line.points for line in lines], atol=2)
-
-
-def _lengths(lines):
-    return [line.length for line in lines]
-
-
-def _columns_with_ink(*crossing):
-    """Two columns of six lines, and lines across both whose ink has a gap over the gutter."""
-    page, lines = Image.new("L", (460, 300), 255), prose(20, 20, 6) + prose(232, 20, 6)
-    for line in crossing:
-        for x in (*range(20, 220, 2), *range(232, 432, 2)):
-            ImageDraw.Draw(page).point((x, line.points[0, 1]), 0)
-    return page, [line for (line,) in lines]
-
-
-@pytest.mark.parametrize("line", [shape(20, 432, 140), shape(20, 432, 110, 20)])
-def test_a_heading_or_a_later_paragraph_is_not_split_at_a_space_over_the_gutter(line):
-    page, lines = _columns_with_ink(line)
-    assert _lengths(split_and_merge(page, [*lines, line])) == _lengths([*lines, line])
-
-
 def test_a_heading_that_was_found_in_two_halves_still_ends_the_columns():
-    page, above = _columns_with_ink()
+    above = [line for (line,) in prose(20, 20, 6) + prose(232, 20, 6)]
     below = [line.moved(np.eye(2), (0, 120)) for line in above]
-    merged = split_and_merge(
-        page, [*above, *below, shape(120, 214, 112, 20), shape(238, 330, 112, 20)]
-    )
-    assert _lengths(merged) == _lengths([*above, shape(120, 330, 112), *below])
+    found = merged([*above, *below, shape(120, 214, 112, 20), shape(238, 330, 112, 20)])
+    wanted = *above, shape(120, 330, 112), *below
+    assert [line.length for line in found] == [line.length for line in wanted]
 
 
 def test_a_river_of_wide_spaces_does_not_send_half_a_column_to_the_end():

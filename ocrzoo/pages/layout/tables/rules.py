@@ -14,6 +14,7 @@ _HEIGHT = 12  # pixels: the picture is reduced until a line of text is about thi
 _EDGE = 18  # grey levels between two pixels
 _SHORTEST_ACROSS, _SHORTEST_UPRIGHT = 2.0, 1.1  # line heights; no stroke of a letter is so long
 _MOST_RULES = 1500  # of each direction; a photograph has ever more short ones
+_TENTHS = sorted(range(-12, 13), key=abs)  # of a degree, that are tried around the angle of text
 _LEAST_SKEW = 0.1  # degrees
 
 
@@ -63,6 +64,25 @@ class Rules(NamedTuple):
         xs = np.append(self.upright[:, 0], self.across[:, 1:])
         ys = np.append(self.across[:, 0], self.upright[:, 1:])
         return np.array([xs.min(), ys.min(), xs.max(), ys.max()])
+
+
+def skew_of_rules(picture: Image.Image, angle: float) -> float:
+    """The angle near this one at which the picture's level edges line up best."""
+    small = picture.reduce(max(1, max(picture.size) // 800))
+    pixels = np.asarray(small, np.int16)
+    is_upright = 45 < angle % 180 < 135
+    changes = np.diff(pixels, axis=int(is_upright))
+    points = np.argwhere(changes < -2 * _EDGE)[:, ::-1]
+    points = points[:: 1 + len(points) // 20_000]
+
+    def sharpness(tried: float) -> float:
+        rows = points @ axes(tried)[1]
+        counts = np.bincount((rows - rows.min() + 0.5).astype(int))
+        return float(counts @ counts)
+
+    square = 90 * round(angle / 90)
+    tried = square + (round((angle - square) * 10) + np.array(_TENTHS)) / 10
+    return float(max(tried, key=sharpness)) if len(points) else angle
 
 
 def _edges(pixels: np.ndarray, shortest: float) -> np.ndarray:
