@@ -1,6 +1,7 @@
 """Results as tables for pandas, which is optional."""
 
 from collections.abc import Callable, Iterable, Sequence
+from itertools import chain
 from typing import Any, TypeVar
 
 from ocrzoo.errors import InstallError
@@ -30,5 +31,5 @@ class Results(list[T]):
 
     def to_frame(self) -> Any:
         """The results as a pandas DataFrame. Raises InstallError without pandas."""
-        rows_of: Any = self._rows_of or (lambda result: [result])
-        return frame((row for result in self for row in rows_of(result)), self._columns)
+        rows: Iterable[Any] = chain(*map(self._rows_of, self)) if self._rows_of else self
+        return frame(rows, self._columns)

@@ -25,7 +25,8 @@ def fitted(page: np.ndarray, line: LineShape) -> LineShape:
         return mirrored._replace(points=mirrored.points[::-1, ::-1])
     if abs(line.angle) > _LEVEL:
         return line
-    (left, _), (right, _), middle = *line.points[[0, -1]].tolist(), line.points[:, 1].mean()
+    left, right = line.points[[0, -1], 0].tolist()
+    middle = float(line.points[:, 1].mean())
     top, left = max(0, round(middle - line.height)), max(0, math.floor(left))
     window = page[top : round(middle + line.height) + 1, left : math.ceil(right) + 1]
     if min(window.shape) < 3:
