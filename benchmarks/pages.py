@@ -64,15 +64,20 @@ def accuracy(scratch, data):
     found = {}
     for name in SETS:
         truth = truth_of(data / name / "test")
-        readers = {"ocrzoo": ours, "tesseract": tesseract, "rapidocr": rapidocr}
+        readers = {"ocrzoo": ours, "tesseract": tesseract}
         own = {key: scores(truth, *read(list(truth), scratch)) for key, read in readers.items()}
         ratio = own["tesseract"]["seconds_a_page"] / own["ocrzoo"]["seconds_a_page"]
         found[name] = {"pages": len(truth), **own, "speed_over_tesseract": ratio}
     return found
 
 
+def with_rapidocr(scratch, data):
+    truths = {name: truth_of(data / name / "test") for name in SETS}
+    return {name: scores(truth, *rapidocr(list(truth), scratch)) for name, truth in truths.items()}
+
+
 def unseen(scratch, data):
-    """Czech and German typescripts, on which no weight, setting or rule was chosen."""
+    """Czech and German typescripts, from other documents than those of training and tuning."""
     truth = truth_of(data / "archives/test")
     readings = {
         "ocrzoo": ours(list(truth), scratch),
@@ -121,4 +126,4 @@ if __name__ == "__main__":
     sets = (
         "a folder with books/, columns/, typescripts/ and archives/, each with ALTO files in test/"
     )
-    main("pages", __doc__, [accuracy, unseen, turned, long_pdf], sets)
+    main("pages", __doc__, [accuracy, with_rapidocr, unseen, turned, long_pdf], sets)

@@ -19,7 +19,7 @@ text: [
   runs/print/words/ja.txt, runs/print/words/ko.txt, runs/print/words/th.txt, runs/print/words/zh.txt,
 ]
 batch_size: 8
-max_seconds: 4500
+steps: 41769
 lr: 0.005
 decay: 0.8
 # With an explicit number of threads, the run is repeatable.

@@ -51,7 +51,7 @@ text: [
 widths: [16, 48, 64, 96]
 hidden: 80
 stretch: 1.1
-max_seconds: 6300
+steps: 44089
 lr: 0.005
 decay: 0.8
 val_size: 1000

@@ -156,7 +156,7 @@ class LineDetector:
         if len(long) < _LINES_OF_A_TABLE:
             return lines
         points = np.concatenate([line.outline() for line in long])
-        margin = np.median([line.height for line in long])
+        margin = 2 * np.median([line.height for line in long])
         low = np.maximum(points.min(axis=0) - margin, 0).round()
         high = np.minimum(points.max(axis=0) + margin, page.size).round()
         result = self._run_pass(page.crop((*low, *high)), scale, angle - 90)

@@ -7,10 +7,12 @@ number, an error of one of its pixels cuts off the decimal point.
 import math
 
 import numpy as np
+from scipy import ndimage
 
 from ocrzoo.text.preprocess.geometry import LineShape
 
 _SHORT = 5.0  # line heights
+_LEAST_GAP = 0.19  # line heights
 _LEVEL = 3.0  # degrees
 _SIZES = 0.6, 1.45  # other ink is a dash, or touches its neighbours; over the detector's height
 _OVER_INK = 1.08  # the height of a line, as its training has it
@@ -35,6 +37,8 @@ def fitted(page: np.ndarray, line: LineShape) -> LineShape:
     spread = np.ptp(window, axis=1)
     centre = min(len(window) - 1, max(0, round(middle) - top))
     is_blank = spread < 0.35 * spread[max(0, centre - 2) : centre + 3].max()
+    # The gap under a dot or an accent is no end of the line.
+    is_blank = ndimage.binary_opening(is_blank, np.ones(math.ceil(_LEAST_GAP * line.height)))
     above, below = np.flatnonzero(is_blank[:centre]), np.flatnonzero(is_blank[centre:])
     if not (len(above) and len(below)):
         return line

@@ -11,7 +11,8 @@ from ocrzoo.text.preprocess.geometry import Box
 
 _SOLID = 0.9  # a row or a column with this fraction of ink may be a rule
 _STROKES_OF_TEXT = 4  # in the busiest row; a single mark has fewer
-_VALLEY = 0.2  # between two lines, a row has at most this fraction of the strokes of either
+_RIM = 0.3  # of the strokes of a line: a cut-off band with more belongs to its neighbour
+_VALLEY = 0.45  # between two lines, a row has at most this fraction of the strokes of either
 
 
 def ink_box(ink: np.ndarray) -> Box | None:
@@ -97,7 +98,10 @@ def find_line(ink: np.ndarray, cut_at: tuple[bool, bool]) -> tuple[int, int, int
 
     def is_mark(band: tuple[int, int]) -> bool:
         """Accents, dots and underscores stand a little apart. A cut-off line has more strokes."""
-        busy = is_cut(band) and strokes[slice(*band)].max() >= 2 * _STROKES_OF_TEXT
+        count = strokes[slice(*band)].max()
+        busy = is_cut(band) and count >= 2 * _STROKES_OF_TEXT
+        if busy and count > _RIM * strokes[top:bottom].max():
+            return False
         return max(top - band[1], band[0] - bottom) <= (0.12 if busy else 0.35) * height
 
     marks = [band for band in bands if band not in lines and is_mark(band)]

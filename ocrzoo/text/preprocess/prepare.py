@@ -29,6 +29,8 @@ from ocrzoo.text.preprocess.tones import (
 STEPS = ("polarity", "contrast", "tilt", "margins", "strip", "turn")
 _INK, _FAINT_INK = 0.35, 0.2  # of the way from the paper's level to the darkest ink's
 _MARGIN, _SIDE_MARGIN = 0.15, 0.3  # the most that is left, over the height of the line
+_LONG = 5  # line heights
+_OVER_CORE = 2.7  # the most height of a line, over that of the middle 60% of its strokes
 _SMALL = 40  # pixels: lower text is enlarged before it is rotated, or it would blur
 _MOST_PIXELS = 4_000_000  # a larger image is reduced first
 
@@ -63,7 +65,9 @@ def prepare_crop(image: Image.Image, steps: Collection[str], colour: bool = Fals
         inked = inner if inner.box else inked
     line, lines = inked.line(inked.box) if inked.box else (None, 1)
     if "strip" in steps:
-        return Crop(inked.strip(line) if line else inked.image, lines, tallness)
+        return Crop(
+            inked.strip(line, "contrast" in steps) if line else inked.image, lines, tallness
+        )
     box = inked.with_margins(line) if line and "margins" in steps else None
     image = inked.image.crop(box) if box else inked.image
     if "contrast" in steps:
@@ -111,13 +115,27 @@ class _InkImage:
     def with_margins(self, line: Box) -> Box:
         return line.grown(_SIDE_MARGIN * line.height, _MARGIN * line.height, self.image.size)
 
-    def strip(self, line: Box) -> Image.Image:
+    def strip(self, line: Box, evens: bool) -> Image.Image:
         """The strip of the line whose ink has this box. Beyond its margins there is only paper."""
         kept = self.with_margins(line)
-        middle = (line.top + line.bottom + (ABOVE - BELOW) * line.height) / 2
+        middle, height = self._middle_and_height(line)
         ends = np.array([(line.left, middle), (line.right, middle)]) - kept[:2]
-        cutter = StripCutter(self.image.crop(kept), (self.tones.paper,) * len(self.image.mode))
-        return cutter.cut(LineShape(ends, line.height)).image
+        image, paper = self.image.crop(kept), self.tones.paper
+        if evens and image.mode == "L" and (even := with_even_ground(image, self.tones)):
+            image, paper = even, Tones.of(even).paper
+        cutter = StripCutter(image, (paper,) * len(image.mode))
+        return cutter.cut(LineShape(ends, height)).image
+
+    def _middle_and_height(self, line: Box) -> tuple[float, float]:
+        """The box of a long line may hold the rims of its neighbours. Most ink is its own."""
+        middle = (line.top + line.bottom + (ABOVE - BELOW) * line.height) / 2
+        if line.width < _LONG * line.height:
+            return middle, line.height
+        strokes = np.diff(line.of(self.ink), axis=1).sum(axis=1).cumsum()
+        rows = np.arange(line.height) + line.top + 1
+        upper, lower = np.interp(strokes[-1] * np.array([0.2, 0.8]), strokes, rows).tolist()
+        height = max(_OVER_CORE * (lower - upper), line.height / 2)
+        return (middle, line.height) if height > line.height else ((upper + lower) / 2, height)
 
     def line(self, box: Box) -> tuple[Box | None, int]:
         """The ink of the main line, and the number of lines. `box` holds all the ink."""

@@ -76,7 +76,7 @@ def has_light_ink(grey: Image.Image, tones: Tones) -> bool:
     # In a tight crop of bold type, ink and paper are about equal. Then the border is the paper.
     border = np.concatenate([pixels[0], pixels[-1]]).mean()
     lighter = (pixels.mean() - border) / (tones.brightest - tones.ink)
-    return bool(skew + 2 * lighter > 0)
+    return bool(skew + lighter > 0)
 
 
 def without_shadows(grey: Image.Image) -> Image.Image:

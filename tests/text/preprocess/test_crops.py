@@ -17,6 +17,7 @@ from ocrzoo.text.confidence.orientation import Candidate, choose_turn
 from ocrzoo.text.preprocess.prepare import STEPS, prepare_crop
 from ocrzoo.text.preprocess.tilt import find_tilt
 from tests.helpers import ROOT, json_lines, resolved
+from tests.pages.drawing import FIRST, draw
 
 TEXTS = "Total due on Friday: 48.20", "jane.doe@example.org", "The quick brown fox"
 FILLING, AS_STRIPS = (tuple(s for s in STEPS if s != other) for other in ("strip", "margins"))
@@ -156,3 +157,10 @@ def test_the_example_scripts_prepare_crops_too(kind, tmp_path):
     command = [sys.executable, ROOT / f"examples/read_{kind}.py", tmp_path / "export", *paths]
     out = subprocess.run(command, capture_output=True, text=True, check=True, timeout=120).stdout
     assert out.splitlines() == [f"{path}\t{TEXTS[0]}" for path in paths]
+
+
+@pytest.mark.parametrize("pitch", [22, 26])
+def test_the_rims_of_close_neighbours_do_not_shrink_a_line(pitch):
+    page = draw([(10, 10 + pitch * row, text, 26) for row, text in enumerate(FIRST)], (540, 140))
+    crop = page.crop((0, 24, 540, 26 + 2 * pitch))
+    assert load("lstm_ctc_print").read(crop)[0].text == FIRST[1]
