@@ -37,7 +37,7 @@ def table(rows, ruled=False, size=(900, 520)):
     "lines",
     [
         ["Proszę zapłacić należność w terminie.", "Příští loď odjíždí ve čtvrtek večer."],
-        ["Bugün limanda ağır bir yük taşındı.", "A hajó délután érkezik, és sűrű a köd."],
+        ["Bugün limanda ağır bir yük taşındı.", "Båten lägger till vid bryggan för kvällen."],
         ["В гавани было тихо, когда пришли", "первые лодки с утренним уловом."],
         ["Το λιμάνι ήταν ήσυχο όταν ήρθαν", "οι πρώτες βάρκες με τα ψάρια."],
         ["“It’s 20 € or £17,” she said — twice.", "Die Kiste wiegt 12 ± 2 kg, also ≤ 15."],

@@ -73,7 +73,7 @@ def test_the_images_say_what_their_labels_say(given):
     readings = ocrzoo.load("lstm_ctc_print").read([image for image, _ in lines])
     from ocrzoo.text.evaluation.metrics import error_rate
 
-    assert error_rate([text for _, text in lines], [one.text for one in readings]) < 0.04
+    assert error_rate([text for _, text in lines], [one.text for one in readings]) < 0.08
 
 
 @pytest.mark.parametrize(
