@@ -79,7 +79,7 @@ def own_text(scratch, data):
     texts = ["\n".join(one["text"] for one in pages if one["path"] == str(path)) for path in paths]
     return {
         "pages": len(pages),
-        "word_f1": word_scores(truths, texts)["f1"],
+        "words": word_scores(truths, texts),
         "pages_per_second": len(pages) / seconds[()],
         "over_redo": seconds["--redo",] / seconds[()],
     }

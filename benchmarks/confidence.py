@@ -1,11 +1,6 @@
-"""How often the pretrained models are wrong and sure, on input unlike their data (5 minutes).
-
-Needs Debian's wamerican and fonts-{vollkorn,cabin}, which lstm_ctc_print has not seen.
-"""
+"""How often the captcha readers are wrong and sure, on input unlike their data (3 minutes)."""
 
 from dataclasses import replace
-from random import Random
-from xml.etree import ElementTree
 
 import numpy as np
 from common import main
@@ -13,16 +8,12 @@ from PIL import Image, ImageDraw, ImageFilter, ImageOps
 
 import ocrzoo
 from ocrzoo.store.zoo import pretrained_names
-from ocrzoo.text.charset import Charset, normalise, parse_length
+from ocrzoo.text.charset import parse_length
 from ocrzoo.text.evaluation.metrics import calibration_error
 from ocrzoo.text.synthetic.captchas.library import genuine_captchas
 from ocrzoo.text.synthetic.captchas.style import Style
-from ocrzoo.text.synthetic.lines.render import LineRenderer
-from ocrzoo.text.synthetic.lines.text_sampler import ASCII
 
 COUNT, SEED, SURE = 300, 2, 0.9
-FONTS = ["/usr/share/fonts/truetype/vollkorn", "/usr/share/fonts/opentype/cabin"]
-WORDS = ["/usr/share/dict/american-english"]
 
 
 def paper(image):
@@ -90,23 +81,6 @@ def captchas(reader, lengths, rng):
     return genuine_captchas(Style(reader.charset, *lengths), rng, COUNT)
 
 
-def scanned_lines(folders, rng):
-    """Lines cut out by the boxes of ALTO files."""
-    lines = []
-    for path in sorted(path for folder in folders for path in folder.glob("*.xml")):
-        alto = ElementTree.parse(path)
-        image = path.with_name(alto.findtext(".//{*}fileName")).with_suffix(".jpg")
-        for line in alto.iterfind(".//{*}TextLine"):
-            x, y, w, h = (float(line.get(key, 0)) for key in ("HPOS", "VPOS", "WIDTH", "HEIGHT"))
-            label = " ".join(word.get("CONTENT") for word in line.iterfind("{*}String"))
-            box = np.array([x, y, x + w, y + h]) / float(alto.find(".//{*}Page").get("WIDTH"))
-            lines += [(image, box, label)] if w and h and label.strip() else []
-    for number in sorted(rng.permutation(len(lines))[:COUNT]):
-        image, box, label = lines[number]
-        with Image.open(image) as page:
-            yield page.crop(tuple(box * page.width)), normalise(label).strip().replace("¬", "-")
-
-
 def score(reader, cases):
     """For each kind, the share that is wrong and sure, with and without the check of the input."""
     prepared = {}
@@ -130,18 +104,6 @@ def score(reader, cases):
 def cases_of(reader, data, part="test", seed=SEED):
     rng, origin = np.random.default_rng(seed), reader.folder.description["data"]
     pages = sorted(data.glob(f"*/{part}/*.jpg"))
-    if origin["kind"] == "lines":
-        lines = LineRenderer(FONTS, WORDS, Charset(ASCII), all_drawn=False).lines(
-            Random(seed), COUNT
-        )
-        yield from unusual(lines, pages, rng)
-        scans = scanned_lines(
-            [data / name / part for name in ("books", "columns", "typescripts")], rng
-        )
-        yield from (
-            (f"scanned, {kind}", *rest) for kind, *rest in unusual(scans, [], rng) if rest[1]
-        )
-        return
     shortest, longest = parse_length(origin["length"])
     yield from unusual(captchas(reader, (shortest, longest), rng), pages, rng)
     for kind, lengths in (("shorter", (1, shortest - 1)), ("longer", (longest + 1, longest + 4))):
@@ -149,9 +111,9 @@ def cases_of(reader, data, part="test", seed=SEED):
 
 
 def pretrained(scratch, data):
-    readers = {name: ocrzoo.load(name) for name in pretrained_names() if "detector" not in name}
+    readers = {name: ocrzoo.load(name) for name in pretrained_names() if "print" not in name}
     return {name: score(reader, cases_of(reader, data)) for name, reader in readers.items()}
 
 
 if __name__ == "__main__":
-    main("confidence", __doc__, [pretrained], "a folder of SET/test/PAGE.jpg, each beside its ALTO")
+    main("confidence", __doc__, [pretrained], "a folder of SET/test/PAGE.jpg")

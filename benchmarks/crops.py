@@ -1,12 +1,12 @@
 """lstm_ctc_print on snippets, on real scans and as a start for handwriting (25 minutes).
 
-Needs what print_lines.py needs, and tesseract-ocr-fra.
+Needs Debian's tesseract-ocr with -fra, wamerican and fonts-{paratype,vollkorn,cabin,yrsa-rasa,go}.
 """
 
 import re
 
 from common import main, ocrzoo, pick, tesseract_texts, train
-from print_lines import FONTS, MODEL
+from languages import FONTS
 from snippets import KINDS, MORE_KINDS, write_snippets
 
 import ocrzoo as library
@@ -14,7 +14,8 @@ from ocrzoo.text.data.discovery import find_labels
 from ocrzoo.text.evaluation.metrics import error_rate
 from ocrzoo.text.synthetic.lines.fonts import LONG_S, LOOKALIKES
 
-# Neither training nor tuning has seen these families.
+MODEL = "lstm_ctc_print"
+# Training has not seen these families.
 UNSEEN = (
     "truetype/paratype/PTS55F.ttf",
     "truetype/paratype/PTS75F.ttf",

@@ -100,8 +100,11 @@ class LineDetector:
         area, may_turn, angle = page.width * page.height, angle is None, angle or 0.0
         scale = min(1.0, max(_LEAST_FIRST_SCALE, math.sqrt(_FIRST_PASS_PIXELS / (whole or area))))
         max_scale = min(2.0, math.sqrt(_MAX_PASS_PIXELS / area))
+        passes = _MAX_PASSES
+        if whole > area:  # a chart, whose marks look like tiny text, and whose labels may slant
+            passes, max_scale = 2, min(max_scale, 1.8 * scale)
         coarser: tuple[_Pass, float] | None = None  # the last pass and its scale, after a zoom in
-        for passes_left in range(_MAX_PASSES, 0, -1):
+        for passes_left in range(passes, 0, -1):
             result = self._run_pass(page, scale, angle)
             if coarser and not _shows_the_small_text(result, coarser[0]):
                 (result, scale), max_scale = coarser, coarser[1]

@@ -1,6 +1,7 @@
 """Self-training (pseudo-labelling): confident readings of unlabelled images serve as labels."""
 
 import math
+from collections import Counter
 from collections.abc import Callable
 from typing import Any
 
@@ -12,6 +13,8 @@ from ocrzoo.text.reader import PixelReader
 from ocrzoo.text.training.corpora.files import FileCorpus
 
 _LEAST_LIKELIHOOD = 0.9  # of a reading that is taken as a label
+_LEAST_FOR_A_HARD_ONE = 0.5
+_FAIR = 0.8  # of its share of the true labels: a character is in at least so many readings
 _GROWTH = 0.09  # each round takes this share of the images more, and the first twice as much
 _TO_LABEL = 50  # this many images are listed as the ones to label next
 
@@ -24,20 +27,28 @@ class SelfTraining:
     ) -> None:
         self._data, self._corpus, self._reader_of, self._used = corpus.data, corpus, reader_of, 0
         self._order = rng_for(seed, Stream.SPLIT, 1).permutation(corpus.data.unlabelled).tolist()
+        labels = [corpus.data.labels[number] for number in corpus.data.split.train]
+        counts = Counter(char for label in labels for char in set(label))
+        self._shares = {char: counts[char] / len(labels) for char in sorted(counts)}
 
     def choose(self, weights: Weights, most: int) -> dict[str, str]:
         numbers, (shortest, longest) = self._order[:most], self._corpus.lengths
         readings = self._reader_of(weights).read_pixels(self._data.images[i] for i in numbers)
-        sure = [
+        possible = [
             (likelihood, number, text)
             for number, (text, likelihood) in zip(numbers, readings, strict=True)
-            if likelihood >= _LEAST_LIKELIHOOD
-            and shortest <= len(text) <= longest
-            and not self._corpus.charset.lacks(text)
+            if shortest <= len(text) <= longest and not self._corpus.charset.lacks(text)
         ]
+        possible.sort(reverse=True)
         # A wrong reading that is trained on stays wrong, so hard images wait for a better model.
-        count = math.ceil(max(self._used, _GROWTH * len(numbers)) + _GROWTH * len(numbers))
-        return {str(number): text for _, number, text in sorted(sure, reverse=True)[:count]}
+        growth = _GROWTH * len(numbers)
+        surest = possible[: math.ceil(max(self._used, growth) + growth)]
+        chosen = [one for one in surest if one[0] >= _LEAST_LIKELIHOOD]
+        # But a hard character that had no readings among them would be unlearnt.
+        for char, share in self._shares.items():
+            having = [one for one in possible if char in one[2] and one[0] >= _LEAST_FOR_A_HARD_ONE]
+            chosen += having[: int(_FAIR * share * len(surest))]
+        return {str(number): text for _, number, text in chosen}
 
     def use(self, labels: dict[str, str]) -> None:
         self._corpus.add_labels({int(number): text for number, text in labels.items()})
