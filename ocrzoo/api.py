@@ -175,7 +175,7 @@ def load(model: PathLike, ctx: Context = None) -> Any:
     Args:
         model: A model folder, an export or the name of a pretrained model.
         ctx: The device that a model of text or pages runs on: a name such as "gpu:0", or an MXNet
-            context. By default it is the CPU.
+            context. By default it is the CPU, where pretrained models run in ONNX Runtime.
 
     Returns:
         A `Recognizer` for a text model, a `LineDetector`, or a `Recommender` for ratings.
@@ -185,15 +185,22 @@ def load(model: PathLike, ctx: Context = None) -> Any:
         InstallError: MXNet or ONNX Runtime cannot be loaded. `ocrzoo-runtime` has no MXNet, and
             takes only the pretrained names and ONNX exports.
     """
-    from ocrzoo.store.exported import context_for
+    from ocrzoo.store.exported import context_for, is_cpu
     from ocrzoo.store.folder import ModelFolder
 
-    folder = ModelFolder.open(model)
-    return folder.family.load(folder, context_for(ctx) if folder.family.predicts_on_gpu else ctx)
+    folder = ModelFolder.open_to_run(model, on_cpu=True)
+    if folder.family.predicts_on_gpu and not is_cpu(ctx := context_for(ctx)):
+        folder = ModelFolder.open(model)
+    return folder.family.load(folder, ctx)
 
 
 def export_model(
-    model: PathLike, out: PathLike, format: str = "mxnet", overwrite: bool = False
+    model: PathLike,
+    out: PathLike,
+    format: str = "mxnet",
+    overwrite: bool = False,
+    quantize: str | None = None,
+    data: Any = None,
 ) -> dict[str, Any]:
     """Write a model as a graph that runs without ocrzoo, and verify it against the model.
 
@@ -202,9 +209,14 @@ def export_model(
         out: The folder to write.
         format: "mxnet" for a symbol and its parameters, or "onnx".
         overwrite: Whether to replace an export that is already in `out`.
+        quantize: "int8" makes an ONNX graph of a text model or a line detector compute with
+            8-bit integers.
+        data: For `quantize`, images like those that the model will read: a folder, or labelled
+            images as for `train`. By default they are those that `evaluate` takes.
 
     Returns:
         The paths of the `files`, and the `max_abs_error` between the export and the model.
+        With `quantize`, the share of results that `changed` is under `quantized` instead.
 
     Raises:
         SettingsError: `out` is in use, or ONNX cannot express one of the network's operators.
@@ -214,7 +226,7 @@ def export_model(
     from ocrzoo.export.verified import export
     from ocrzoo.store.folder import ModelFolder
 
-    return export(ModelFolder.open(model), Path(out), format, overwrite)
+    return export(ModelFolder.open(model), Path(out), format, overwrite, quantize, data)
 
 
 def train(

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from ocrzoo.backend.devices import gpu_memory_errors
-from ocrzoo.backend.mxnet.graph import Folding, Graph, symbol_of
+from ocrzoo.backend.mxnet.graph import Folding, Graph, traced_nodes
 from ocrzoo.backend.mxnet.pool import load_graph
 from ocrzoo.backend.types import Block, Context
 
@@ -28,7 +28,7 @@ class GluonForward:
         softmax: bool = True,
     ) -> None:
         last_step = (lambda F, out: F.softmax(out, axis=2)) if softmax else None
-        self._folding = Folding(Graph(symbol_of(net, [_INPUT], last_step), dict(weights)))
+        self._folding = Folding(traced_nodes(net, [_INPUT], last_step), weights)
         graph = Graph(self._folding.symbol, self._folding.arrays(weights))
         self.pool = load_graph(graph, context, threads)
 

@@ -12,6 +12,7 @@ from numba.extending import intrinsic
 
 # Without the GIL, so that threads help.
 _OPTIONS = {"nogil": True, "fastmath": True, "error_model": "numpy"}
+_OPTIONS["no_cfunc_wrapper"] = True  # nothing calls them from C, and it compiles sooner
 
 
 def kernel(function: Callable[..., Any]) -> Any:

@@ -150,6 +150,7 @@ def _differences(old: dict[str, Any], new: dict[str, Any]) -> dict[str, list[Any
     def facts(side: dict[str, Any]) -> dict[str, Any]:
         job = side.get("job", {})
         asked = {key: job.get(key) for key in ("model", "shape", "inference")}
+        asked["command"] = " ".join(job.get("command", ()))
         return {**side.get("environment", {}), **asked, **job.get("settings", {})}
 
     first, second = facts(old), facts(new)

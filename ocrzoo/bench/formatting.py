@@ -13,6 +13,9 @@ def measurement_lines(content: dict[str, Any]) -> list[str]:
     results = content["results"]
     if content["job"]["kind"] == "ops":
         lines = _operator_lines(results)
+    elif content["job"]["kind"] == "command":
+        times = [(one["name"], f"{_median(one):,.2f}", _spread(one)) for one in results]
+        lines = table(("command", "seconds", "spread"), times)
     elif content["job"]["kind"] == "infer":
         header = ("result", "samples/s", "mean ms", "deviation", "median", "99th pct")
         rows = [(one["name"], _speed(one), *map(_ms, one["latency"].values())) for one in results]

@@ -13,6 +13,7 @@ PARTS = {
     "train": ("input", "compute", "end_to_end"),
     "infer": ("mxnet", "onnx"),
     "ops": ("model", "suite"),
+    "command": ("command",),
 }
 
 
@@ -43,8 +44,18 @@ class Job:
     trace: str | None = None
     imports: tuple[str, ...] = ()  # files or modules that register users' models
     backend: str | None = None  # by default as for `train`
+    command: tuple[str, ...] = ()  # the words after `ocrzoo`
+    cold: bool = False  # whether the command finds no compiled kernels
 
     def cases(self, cores: int) -> list[Case]:
+        if self.kind == "command":
+            if not self.command:
+                raise SettingsError('say what to time, as in --run "train --model lstm_ctc"')
+            if self != Job(self.kind, command=self.command, cold=self.cold):
+                raise SettingsError("bench command takes the command's own flags inside --run")
+            return [Case("command")]
+        if self.command or self.cold:
+            raise SettingsError("--run and --cold apply only to bench command")
         known = PARTS[self.kind]
         for part in set(self.parts) - set(known):
             raise SettingsError(f"bench {self.kind} has no part {part!r}; {suggest(part, known)}")

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from ocrzoo.backend.mxnet import mx
+from ocrzoo.backend.mxnet.symbols import nodes_of
 from ocrzoo.bench.job import Case, is_trace
 from ocrzoo.bench.targets import Target, Unavailable
 from ocrzoo.bench.workloads import SLICE_SECONDS, Workload, graph_call, name_of, stepper, timed
@@ -145,7 +146,7 @@ def operator_shapes(net: Any, inputs: list[tuple[int, ...]]) -> dict[str, list[l
     known |= dict(zip(names, inputs, strict=True))
     _, shapes, _ = inner.infer_shape_partial(**{n: known[n] for n in inner.list_inputs()})
     by_output = dict(zip(inner.list_outputs(), shapes, strict=True))
-    nodes, found = json.loads(inner.tojson())["nodes"], defaultdict(list)
+    nodes, found = nodes_of(inner)["nodes"], defaultdict(list)
     for node in nodes:
         sources = [nodes[source[0]]["name"] for source in node["inputs"][:2]]
         taken = [by_output.get(name) or by_output.get(f"{name}_output") for name in sources]

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from contextlib import ExitStack
 from typing import Any
 
+from ocrzoo.bench.commands import repeat_command
 from ocrzoo.bench.comparison import compare
 from ocrzoo.bench.environments import CannotRun, Environment, Worker, started
 from ocrzoo.bench.job import Case, Job
@@ -58,6 +59,9 @@ def _repeat(
     environments: Sequence[Environment], measurements: Sequence[Measurement], seconds: float
 ) -> None:
     job = measurements[0].job
+    if job.command:
+        repeat_command(environments, measurements)
+        return
     cases = job.cases(usable_cores())
     with ExitStack() as stack:
         workers = [stack.enter_context(started(environment, job)) for environment in environments]

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ocrzoo.backend.mxnet import autograd, mx, nd
+from ocrzoo.backend.mxnet.symbols import json_of
 from ocrzoo.bench.job import Case
 from ocrzoo.bench.targets import Target
 from ocrzoo.bench.workloads import Slice, Workload
@@ -110,7 +111,7 @@ def _on_torch(entry: Entry, context: Any) -> Callable[[], tuple[float, float]]:
     from ocrzoo.backend.pytorch.operators import Pass
 
     given = {f"input{n}": as_tensor(one) for n, one in enumerate((*_random(entry), *entry.fixed))}
-    graph = TorchGraph(entry.call(mx.sym, *map(mx.sym.var, given)).tojson())
+    graph = TorchGraph(json_of(entry.call(mx.sym, *map(mx.sym.var, given))))
     device = open_device(context)
     arrays = {
         n: one if n in graph.on_host else one.to(device.torch_device) for n, one in given.items()

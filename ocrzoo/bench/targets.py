@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import functools
-import json
 import warnings
 from collections.abc import Callable
 from pathlib import Path
@@ -14,6 +13,7 @@ import numpy as np
 from ocrzoo.backend.devices import backend_of, choose_contexts
 from ocrzoo.backend.mxnet import gluon, mx, nd
 from ocrzoo.backend.mxnet.contexts import replica_contexts
+from ocrzoo.backend.mxnet.symbols import nodes_of
 from ocrzoo.backend.mxnet.transfer import to_device
 from ocrzoo.backend.mxnet.weights import get_weights, set_weights
 from ocrzoo.backend.pytorch import TorchContext
@@ -259,7 +259,7 @@ class SymbolFile(Foreign):
         except mx.MXNetError as error:
             raise DataError(f"MXNet cannot read {self._path}: {first_line(error)}") from error
         # The Module API's checkpoints end in a loss, which wants labels.
-        last = json.loads(symbol.tojson())["nodes"][-1]["op"]
+        last = nodes_of(symbol)["nodes"][-1]["op"]
         return mx.sym.softmax(symbol.get_children()[0]) if last == "SoftmaxOutput" else symbol
 
     @functools.cached_property

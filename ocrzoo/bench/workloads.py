@@ -13,6 +13,7 @@ import numpy as np
 
 from ocrzoo.backend.mxnet import mx
 from ocrzoo.backend.mxnet.graph import fold_batch_norm, trace
+from ocrzoo.backend.mxnet.symbols import json_of
 from ocrzoo.backend.mxnet.transfer import to_device
 from ocrzoo.backend.onnx import onnx_runner
 from ocrzoo.bench.job import Case
@@ -137,7 +138,7 @@ def graph_call(target: Target, case: Case, inputs: Inputs) -> Callable[[], objec
         from ocrzoo.backend.pytorch.graph import TorchRunner
 
         graph = trace(target.net(mx.cpu()), inputs)
-        runner = TorchRunner(graph.symbol.tojson(), graph.arrays, context)
+        runner = TorchRunner(json_of(graph.symbol), graph.arrays, context)
         return lambda: [output.cpu() for output in runner.outputs(inputs)]
     net = target.net(context)
     net.hybridize(case.hybridize, static_alloc=True, static_shape=True)

@@ -1,10 +1,13 @@
 """The command line. Each command is a module with `add_arguments` and `run`."""
 
+import atexit
+import gc
 import importlib
 import io
 import logging
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 
 from ocrzoo._version import __version__
 from ocrzoo.backend.onnx import no_telemetry
@@ -37,7 +40,21 @@ class _AboveTheBar(logging.Handler):
         print_message(prefix + record.getMessage())
 
 
+@contextmanager
+def _collecting_rarely() -> Iterator[None]:
+    """The libraries make a million lasting objects, which Python would search for garbage again
+    and again while they load, and once more at the exit."""
+    before = gc.get_threshold()
+    gc.set_threshold(50_000, *before[1:])
+    atexit.register(gc.freeze)
+    try:
+        yield
+    finally:
+        gc.set_threshold(*before)
+
+
 @naming_flags()
+@_collecting_rarely()
 def main(argv: Sequence[str] | None = None) -> int:
     logger, handler = logging.getLogger("ocrzoo"), _AboveTheBar()
     level = logger.level

@@ -29,7 +29,8 @@ _MODELS = "an architecture, a pretrained name, a folder, X-symbol.json or gluonc
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add, positive = parser.add_argument, at_least(1)
-    add("kind", choices=PARTS, help="measure data loading, training, inference or the operators")
+    text = "measure data loading, training, inference, the operators or a whole command"
+    add("kind", choices=PARTS, help=text)
     add("--model", metavar="NAME", help=_MODELS)
     add("--out", metavar="FILE", help="write the result to this JSON file, for ocrzoo compare")
     add("--repeats", type=positive, default=5, metavar="N", help="runs to average (default: 5)")
@@ -39,7 +40,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
     add = parser.add_argument_group("what to measure; write a list as 1,8,64").add_argument
     many = partial(add, default=(), metavar="LIST")
-    parts = "; ".join(f"{kind}: {', '.join(names)}" for kind, names in list(PARTS.items())[1:])
+    parts = "; ".join(f"{kind}: {', '.join(names)}" for kind, names in PARTS.items() if names[1:])
     many("--part", type=list_of(str), help=f"measure only these parts ({parts})")
     many("--batch-size", type=list_of(positive), help="the batch sizes to try")
     many("--workers", type=list_of(at_least(0)), help="the numbers of data-loading workers to try")
@@ -56,6 +57,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--data", metavar="PATH", help="the training data, as for ocrzoo train")
     add("--config", metavar="FILE", help="a recipe, as for ocrzoo train")
     add("--set", metavar="KEY=VALUE", action="append", default=[], help="any setting of train")
+    add("--run", metavar="COMMAND", help='with command: what to time, as in "read scan.pdf"')
+    add("--cold", action="store_true", help="with command: start without compiled kernels")
 
     group = parser.add_argument_group("comparing two environments, which take turns in one run")
     add, many = group.add_argument, partial(group.add_argument, action="append", default=[])
@@ -120,6 +123,8 @@ def _measure(args: argparse.Namespace, job: Job, save: Callable[[dict[str, Any]]
 
 def _job(args: argparse.Namespace) -> Job:
     """Workers run in another folder, so every path is made absolute."""
+    from ocrzoo.bench.commands import command_words  # it loads NumPy, after the threads are set
+
     settings = {**(read_recipe(args.config) if args.config else {}), **pairs(args.set)}
     settings |= {"data": args.data} if args.data else {}
     for key in settings.keys() & _PATHS:
@@ -139,7 +144,8 @@ def _job(args: argparse.Namespace) -> Job:
     lists = args.part, args.batch_size, args.workers, args.device_count, _HYBRIDIZE[args.hybridize]
     imports = tuple(_absolute(name) if is_file_name(name) else name for name in args.imports)
     rest = args.inference, settings, trace and _absolute(trace), imports, backend
-    return Job(args.kind, model, *lists, args.gpus, args.devices, args.shape, *rest)
+    command = command_words(args.run or ""), args.cold
+    return Job(args.kind, model, *lists, args.gpus, args.devices, args.shape, *rest, *command)
 
 
 def _absolute(path: Any) -> str:

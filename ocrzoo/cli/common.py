@@ -90,9 +90,10 @@ def open_model(args: argparse.Namespace, command: str) -> tuple[Family, Any, dic
     """The family of `args.model`, its predictor, and its flags as keyword arguments."""
     set_threads(args.threads)
     import_models(args.imports)
+    from ocrzoo.store.exported import is_cpu
     from ocrzoo.store.folder import ModelFolder
 
-    folder, context = ModelFolder.open(args.model), None
+    folder, context = ModelFolder.open_to_run(args.model, not _device_flag(args)), None
     family = folder.family
     if command not in family.flags:
         raise SettingsError(f"{command} does not apply to {args.model}, a model of {family.name}")
@@ -101,6 +102,8 @@ def open_model(args: argparse.Namespace, command: str) -> tuple[Family, Any, dic
         raise SettingsError(f"{given[key]} does not apply to {args.model}")
     if family.predicts_on_gpu:
         context = chosen_context(args, only_onnx=folder.export == "onnx")
+        if context is not None and is_cpu(context):
+            folder = ModelFolder.open_to_run(args.model, on_cpu=True)
     elif flag := _device_flag(args):
         log.warning(
             "%s is not used: an %s model answers on the CPU", flag, folder.spec.architecture

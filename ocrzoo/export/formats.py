@@ -1,7 +1,6 @@
 """Writing a graph as MXNet's symbol and params, or as ONNX."""
 
 import io
-import json
 import logging
 import tempfile
 from collections.abc import Iterator, Mapping
@@ -14,6 +13,7 @@ import numpy as np
 
 from ocrzoo.backend.mxnet import lending, mx, nd
 from ocrzoo.backend.mxnet.graph import Graph
+from ocrzoo.backend.mxnet.symbols import json_of, nodes_of
 from ocrzoo.backend.onnx import import_onnx_extra
 from ocrzoo.errors import SettingsError, first_line
 from ocrzoo.io.atomic import Writer
@@ -30,7 +30,7 @@ def mxnet_files(graph: Graph, signature: Signature) -> Mapping[str, Writer]:
         f"{'aux' if name in auxiliary else 'arg'}:{name}": a for name, a in graph.arrays.items()
     }
     return {
-        SYMBOL: lambda path: path.write_text(graph.symbol.tojson()),
+        SYMBOL: lambda path: path.write_text(json_of(graph.symbol)),
         SYMBOL_PARAMS: lambda path: write_params(path, arrays),
     }
 
@@ -52,13 +52,13 @@ def onnx_files(graph: Graph, signature: Signature) -> Mapping[str, Writer]:
     kept = [array for array in model.graph.initializer if array.name in used]
     del model.graph.initializer[:]
     model.graph.initializer.extend(kept)
-    with _as_unsupported():
+    with as_unsupported():
         onnx.checker.check_model(model)
     return {ONNX: lambda path: path.write_bytes(model.SerializeToString())}
 
 
 def _convert(graph: Graph, signature: Signature, onnx: Any) -> Any:
-    used = {node["op"] for node in json.loads(graph.symbol.tojson())["nodes"]}
+    used = {node["op"] for node in nodes_of(graph.symbol)["nodes"]}
     if lacking := sorted(used - set(mx.onnx.get_operator_support())):
         raise SettingsError(
             f"ONNX export has no converter for the operator {', '.join(lacking)}; it expects only "
@@ -71,9 +71,9 @@ def _convert(graph: Graph, signature: Signature, onnx: Any) -> Any:
     with (
         tempfile.TemporaryDirectory() as scratch,
         lending(onnx, {"mapping": _type_mapping(onnx)}),
-        _root_logger_untouched(),
+        root_logger_untouched(),
         redirect_stdout(io.StringIO()),  # some converters print the names of their nodes
-        _as_unsupported(),
+        as_unsupported(),
     ):
         path = str(Path(scratch, ONNX))
         return onnx.load(mx.onnx.export_model(graph.symbol, arrays, shapes, types, path))
@@ -88,7 +88,7 @@ def _type_mapping(onnx: Any) -> SimpleNamespace:
 
 
 @contextmanager
-def _as_unsupported() -> Iterator[None]:
+def as_unsupported() -> Iterator[None]:
     try:
         yield
     except (OSError, MemoryError):
@@ -101,8 +101,8 @@ def _as_unsupported() -> Iterator[None]:
 
 
 @contextmanager
-def _root_logger_untouched() -> Iterator[None]:
-    """mx.onnx calls `logging.info`, which sets up the root logger if that has no handler."""
+def root_logger_untouched() -> Iterator[None]:
+    """Converters call `logging.info`, which sets up the root logger if that has no handler."""
     handler = logging.NullHandler()
     logging.root.addHandler(handler)
     try:

@@ -12,9 +12,10 @@ from ocrzoo.backend.mxnet.graph import fold_batch_norm, trace
 from ocrzoo.backend.mxnet.transfer import to_device
 from ocrzoo.errors import ExportError, OcrzooError, SettingsError, first_line, suggest
 from ocrzoo.export.formats import WRITERS
+from ocrzoo.export.int8 import Quantizing
 from ocrzoo.io.atomic import Writer, current_path, locked, write_files
 from ocrzoo.io.results import claim_folder
-from ocrzoo.store.exported import runner
+from ocrzoo.store.exported import ONNX, runner
 from ocrzoo.store.folder import DESCRIPTION, PARAMS, REPORT, ModelFolder, model_files
 from ocrzoo.store.ownership import (
     CHECKPOINT,
@@ -27,18 +28,43 @@ from ocrzoo.store.ownership import (
 TOLERANCE = 1e-4  # of a probability, or of a rating in standard deviations
 
 
-def export(folder: ModelFolder, out: Path, kind: str, overwrite: bool) -> dict[str, Any]:
+def export(
+    folder: ModelFolder,
+    out: Path,
+    kind: str,
+    overwrite: bool,
+    quantize: str | None = None,
+    data: Any = None,
+) -> dict[str, Any]:
     """Write an export into a scratch folder, verify it there, and then move it to `out`."""
-    if kind not in WRITERS:
-        raise SettingsError(f"--format cannot be {kind!r}; {suggest(kind, WRITERS)}")
+    _check_options(folder, kind, quantize, data)
     with claim_folder(out) as scratch:
         _check_destination(out, overwrite)
         net = folder.net([mx.cpu()], **folder.spec.export_arguments)
-        files = _files(folder, net, kind)
-        write_files(scratch, files)
-        error = _verify(ModelFolder.open(scratch), net)
-        _move(scratch, list(files), out, overwrite)
-    return {"files": [str(out / name) for name in files], "max_abs_error": error}
+        description, files = {"export": kind, **folder.spec.to_json()}, _files(folder, net, kind)
+        write_files(scratch, model_files(description, files))
+        result: dict[str, Any] = {"max_abs_error": _verify(ModelFolder.open(scratch), net)}
+        if quantize:
+            quantizing = Quantizing(ModelFolder.open(scratch), data, folder)
+            files[ONNX] = partial(Path.write_bytes, data=quantizing.graph())
+            write_files(scratch, model_files({**description, "quantized": quantize}, files))
+            result = {"quantized": quantizing.verify(ModelFolder.open(scratch))}
+        names = [*files, DESCRIPTION]
+        _move(scratch, names, out, overwrite)
+    return {"files": [str(out / name) for name in names], **result}
+
+
+def _check_options(folder: ModelFolder, kind: str, quantize: str | None, data: Any) -> None:
+    if kind not in WRITERS:
+        raise SettingsError(f"--format cannot be {kind!r}; {suggest(kind, WRITERS)}")
+    if quantize not in (None, "int8"):
+        raise SettingsError(f"--quantize takes only int8, not {quantize!r}")
+    if quantize and kind != "onnx":
+        raise SettingsError("--quantize needs --format onnx")
+    if quantize and not folder.family.trial:
+        raise SettingsError(f"--quantize does not apply to a model of {folder.family.name}")
+    if data is not None and not quantize:
+        raise SettingsError("--data applies only to --quantize")
 
 
 def _files(folder: ModelFolder, net: Any, kind: str) -> dict[str, Writer]:
@@ -47,7 +73,7 @@ def _files(folder: ModelFolder, net: Any, kind: str) -> dict[str, Writer]:
     files = dict(WRITERS[kind](graph, signature))
     for name in folder.description["files"].keys() - {PARAMS}:
         files[name] = partial(shutil.copyfile, folder.file(name))
-    return model_files({"export": kind, **folder.spec.to_json()}, files)
+    return files
 
 
 def _verify(exported: ModelFolder, net: Any) -> float:

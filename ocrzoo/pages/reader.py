@@ -2,7 +2,6 @@
 
 import dataclasses
 import functools
-import importlib.util
 import math
 import os
 from collections.abc import Generator, Iterable, Iterator
@@ -22,10 +21,9 @@ from ocrzoo.pages.page import Line, Move, Page, PageWarning
 from ocrzoo.pages.processes import read_in_processes
 from ocrzoo.pages.recognition.pdf_pages import take_apart
 from ocrzoo.pages.recognition.picture import read_picture
-from ocrzoo.store.exported import context_for
+from ocrzoo.store.exported import context_for, is_cpu
 from ocrzoo.store.folder import ModelFolder
 from ocrzoo.store.parcel import Parcel
-from ocrzoo.store.zoo import HOME, ONNX_HOME
 from ocrzoo.system.machine import default_threads
 from ocrzoo.system.parallel import ordered_map
 from ocrzoo.text.preprocess.geometry import by_direction, main_angle
@@ -51,8 +49,7 @@ class PageReader:
         model: The recogniser of lines: a pretrained name, a model folder, an export, or what
             `ocrzoo.load` gave for one.
         detector: The detector of lines, likewise.
-        ctx: The device to run on, as for `ocrzoo.load`. By default the pretrained models run on
-            ONNX Runtime, if it is installed.
+        ctx: The device to run on, as for `ocrzoo.load`.
         threads: How many pages are read at once; by default one for each core, up to 8.
         redo: Whether to read the picture of a PDF's page even where it has text of its own.
 
@@ -217,10 +214,7 @@ def _unpickled(model: Parcel, detector: Parcel, ctx: Context, *options: Any) -> 
 
 def _load(model: object, kind: type[Model], ctx: Context, role: str) -> Model:
     if isinstance(model, str | os.PathLike):
-        folder = ModelFolder.open(model)
-        on_cpu = ctx is None or ctx.device_type == "cpu"
-        if folder.path.parent == HOME and on_cpu and importlib.util.find_spec("onnxruntime"):
-            folder = ModelFolder.open(ONNX_HOME / folder.path.name)
+        folder = ModelFolder.open_to_run(model, is_cpu(ctx))
         name, model = os.fspath(model), folder.family.load(folder, ctx)
     else:
         name = type(model).__name__

@@ -41,6 +41,7 @@ class Family:
         make_task: `(request, contexts, worker_group)` gives the `training.task.Task`.
         flags: For each command that takes these models, the flags that apply to them.
         predicts_on_gpu: Whether `--gpus` and `--devices` apply to a trained model.
+        trial: `(predictor, data)` gives the `export.int8.Trial`, if the models can be quantized.
     """
 
     name: str
@@ -52,6 +53,7 @@ class Family:
     make_task: Lazy
     flags: Mapping[str, Sequence[Flag]]
     predicts_on_gpu: bool = True
+    trial: Lazy | None = None
 
 
 @dataclass(frozen=True)

@@ -29,6 +29,10 @@ def context_for(device: Context | str) -> Context:
     return usable_context(device)
 
 
+def is_cpu(context: Context) -> bool:
+    return context is None or context.device_type == "cpu"
+
+
 def image_network(
     folder: ModelFolder, context: Context, softmax: bool
 ) -> Callable[[np.ndarray], np.ndarray]:
@@ -46,7 +50,7 @@ def image_network(
 def runner(folder: ModelFolder, context: Context) -> Runner:
     """The exported graph as a function of its named inputs. Several threads may call it."""
     if folder.export == "onnx":
-        if context is not None and context.device_type != "cpu":
+        if not is_cpu(context):
             raise SettingsError("ocrzoo runs an ONNX export on the CPU only")
         return onnx_runner(folder.file(ONNX))
     return _symbol_runner(folder, context)

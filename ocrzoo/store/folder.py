@@ -65,7 +65,7 @@ class ModelFolder:
         if not isinstance(model, str | os.PathLike):
             raise StoreError(f"give a model's folder or name, not a {type(model).__name__}")
         path = Path(model).expanduser()
-        if not current_path(path, DESCRIPTION).is_file() and os.fspath(model) in pretrained_names():
+        if _is_pretrained_name(model):
             path = (ONNX_HOME if is_runtime() else HOME) / model
         if path.name in (DESCRIPTION, PARAMS):
             path = path.parent
@@ -97,6 +97,11 @@ class ModelFolder:
             if file_hash(folder.file(name)) != expected:
                 raise StoreError(f"{path} is damaged: {name} does not match its hash")
         return folder
+
+    @classmethod
+    def open_to_run(cls, model: str | os.PathLike[str], on_cpu: bool) -> ModelFolder:
+        """As `open`. On a CPU, a pretrained name gives its ONNX export, which is faster."""
+        return cls.open(ONNX_HOME / model if on_cpu and _is_pretrained_name(model) else model)
 
     @property
     def architecture(self) -> Architecture:
@@ -155,6 +160,12 @@ class ModelFolder:
     def training_settings(self) -> dict[str, Any]:
         """The settings of the run that made the model; empty if its report is gone."""
         return dict(self.report().get("settings", {}))
+
+
+def _is_pretrained_name(model: object) -> bool:
+    """A model's folder of that name comes first."""
+    name = os.fspath(model) if isinstance(model, os.PathLike) else model
+    return name in pretrained_names() and not current_path(Path(str(name)), DESCRIPTION).is_file()
 
 
 def model_files(description: Mapping[str, Any], files: Mapping[str, Writer]) -> dict[str, Writer]:

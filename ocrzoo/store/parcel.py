@@ -44,7 +44,7 @@ class Parcel:
     def open(self) -> ModelFolder:
         """Its files are written to a temporary folder, which lasts as long as the result."""
         if not self.description:
-            return ModelFolder.open(self.name)
+            return ModelFolder.open_to_run(self.name, on_cpu=True)
         scratch = tempfile.mkdtemp(prefix="ocrzoo-")
         path = Path(scratch, self.name)
         path.mkdir()

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 HOME = Path(__file__).with_name("pretrained")
-ONNX_HOME = HOME / "onnx"  # an ONNX export of each, for installs without MXNet
+ONNX_HOME = HOME / "onnx"  # an ONNX export of each, which is what runs on a CPU
 CARD = "card.json"
 
 

@@ -30,6 +30,7 @@ TEXT = Family(
     request=Lazy("ocrzoo.text.training.request:TextRequest"),
     make_task=Lazy("ocrzoo.text.training.task:TextTask"),
     flags={"predict": _DECODING, "evaluate": (*_EVALUATING, *_DECODING)},
+    trial=Lazy("ocrzoo.text.evaluation.trial:TextTrial"),
 )
 
 ARCHITECTURES = {

@@ -6,6 +6,7 @@ from typing import Any
 
 from ocrzoo.backend.devices import backend_of
 from ocrzoo.backend.mxnet import mx
+from ocrzoo.backend.mxnet.symbols import json_of
 from ocrzoo.backend.types import Block, Context
 from ocrzoo.store.folder import Weights
 from ocrzoo.training.distributed.dense import DenseWorker
@@ -41,7 +42,7 @@ def network_learner(
         from ocrzoo.backend.pytorch.graph import TorchGraph
 
         # This names any operator that is lacking, also one that the check below leaves out.
-        TorchGraph(loss(mx.sym, build(), mx.sym.var("images"), mx.sym.var("truth")).tojson())
+        TorchGraph(json_of(loss(mx.sym, build(), mx.sym.var("images"), mx.sym.var("truth"))))
     if needs_check(settings, contexts):
         check_kinks_and_optimizer(plain_learner, settings, contexts)
         make, make_smooth = (

@@ -3,7 +3,7 @@
 import dataclasses
 import os
 import signal
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from functools import partial
 from pathlib import Path
 from typing import Any, cast
@@ -22,6 +22,7 @@ from ocrzoo.store.checkpoint import fingerprint_may_differ, read_group, read_hea
 from ocrzoo.store.folder import Weights
 from ocrzoo.store.ownership import CHECKPOINT
 from ocrzoo.system.machine import default_threads
+from ocrzoo.system.spare_cores import SpareCores
 from ocrzoo.training.cores import CoreWatch
 from ocrzoo.training.distributed.cluster import ROLE, Place, joined
 from ocrzoo.training.distributed.workers import Leader, WorkerGroup, WorkerLearner, follow
@@ -61,9 +62,11 @@ def run(request: Request, bar: bool = False, callback: Callback | None = None) -
             if not group.leads:
                 task = make_task(dataclasses.replace(request, out=None), contexts, group)
                 return _follow(task, group)
-        with workspace(request) as folder:
+        spare = SpareCores(0 if group else (request.threads or default_threads()) - 1)
+        with workspace(request) as folder, closing(spare):
             task = make_task(dataclasses.replace(request, out=str(folder)), contexts, group)
             output = Output(folder, task)
+            task.work_ahead(spare)
             report, signals = _train(task, group, output, request, contexts, cores, bar, callback)
             job.close()
             note_compiling(report, compile_seconds() - compiled_before)

@@ -10,6 +10,7 @@ import numpy as np
 from ocrzoo.io.atomic import Writer
 from ocrzoo.store.folder import Weights
 from ocrzoo.store.spec import Spec
+from ocrzoo.system.spare_cores import SpareCores
 from ocrzoo.training.settings.resolved import Settings
 
 Batch = tuple[np.ndarray, ...]  # every array has one row for each sample
@@ -87,6 +88,7 @@ class Task(ABC):
     extra_files: tuple[str, ...] = ()  # what this kind of run writes, besides the files that all do
     holds_weights = True  # False for a worker that only borrows rows from the servers
     tuning: dict[str, Any] | None = None  # tuning.json, if a search chose the settings
+    starting_weights: Weights | None = None  # that a search has found, and the seed does not give
     label_maker: LabelMaker | None = None  # of a task that self-trains
     compute_advice = "more cores (--threads) or a GPU (--gpus 0)"  # what speeds it up on one CPU
 
@@ -99,6 +101,9 @@ class Task(ABC):
     def tolerance(self) -> float:
         """Later weights are kept if their validation error is at most this much higher."""
         return 0.0
+
+    def work_ahead(self, spare: SpareCores) -> None:  # noqa: B027
+        """Start on what the run will need later."""
 
     @abstractmethod
     def learner(self) -> Learner: ...

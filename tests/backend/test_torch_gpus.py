@@ -197,7 +197,7 @@ def test_only_mxnet_runs_eagerly_or_on_several_machines(cards, monkeypatch, capl
     monkeypatch.setattr(devices, "mxnet_gpu_count", lambda: 0)
     assert devices.choose_contexts([1]) == [TorchContext("gpu", 1)]
     assert devices.choose_contexts([0], mxnet_only="--no-hybridize") == [mx.cpu()]
-    assert "--no-hybridize needs MXNet" in caplog.text
+    assert "`hybridize=False` needs MXNet" in caplog.text
     with pytest.raises(SettingsError, match="no gpu:2: PyTorch sees 2"):
         devices.choose_contexts([2])
 

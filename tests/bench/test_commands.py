@@ -133,7 +133,7 @@ def test_other_peoples_networks_can_be_timed(tmp_path):
         absent, step, call = slices({"kind": "train", "model": model, "shape": shape}, *cases)
         assert "no data of its own" in absent
         assert [*step, *call] == ["compute batch=2 devices=1", "mxnet batch=1 imperative"]
-    with pytest.raises(ocrzoo.OcrzooError, match="--shape"):
+    with pytest.raises(ocrzoo.OcrzooError, match="what shape one input"):
         targets.open_target(Job("infer", "theirs-symbol.json"))
 
 

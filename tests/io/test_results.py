@@ -97,7 +97,7 @@ def test_a_claim_holds_under_any_name_of_the_file(tmp_path):
 
 def test_a_file_that_appears_during_the_run_stays(tmp_path):
     path = tmp_path / "t.txt"
-    with claim([path]) as claimed, pytest.raises(SettingsError, match="--overwrite"):
+    with claim([path]) as claimed, pytest.raises(SettingsError, match="overwrite=True"):
         claimed.write(path, lambda draft: path.write_text("theirs"))
     assert {p.name: p.read_text() for p in tmp_path.iterdir()} == {"t.txt": "theirs"}
 

@@ -181,7 +181,7 @@ def test_a_folder_is_neither_shared_nor_overwritten(tmp_path):
     with workspace(Request(out=str(tmp_path))), pytest.raises(StoreError, match="another run"):
         ocrzoo.train(**quick("mf"), out=tmp_path, overwrite=True)
     ocrzoo.train(**quick("mf"), out=tmp_path)
-    with pytest.raises(SettingsError, match="--overwrite"):
+    with pytest.raises(SettingsError, match="overwrite=True"):
         ocrzoo.train(**quick("mf"), out=tmp_path)
     with pytest.raises(SettingsError, match="is finished"):
         ocrzoo.train(resume=tmp_path)

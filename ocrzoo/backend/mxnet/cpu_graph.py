@@ -1,11 +1,11 @@
 """A block's graph, shortened for training on a CPU. The arithmetic stays the same."""
 
-import json
 import os
 from collections import Counter
 from typing import Any, NamedTuple
 
 from ocrzoo.backend.mxnet import mx
+from ocrzoo.backend.mxnet.symbols import nodes_of, symbol_from
 
 Node = dict[str, Any]  # as in a symbol's JSON
 
@@ -20,7 +20,7 @@ def shorten(symbol: Any) -> CpuGraph:
 
     Gluon would join those parameters, and split their gradient, in every step.
     """
-    graph, joined = json.loads(symbol.tojson()), {}
+    graph, joined = nodes_of(symbol), {}
     nodes = graph["nodes"]
     uses = Counter(
         edge[0] for node in (*nodes, {"inputs": graph["heads"]}) for edge in node["inputs"]
@@ -43,9 +43,7 @@ def shorten(symbol: Any) -> CpuGraph:
             if all(parts):
                 joined[node["name"]] = [part["name"] for part in parts if part]
                 node.update(op="null", inputs=[], attrs={})
-    graph["arg_nodes"] = [number for number, node in enumerate(nodes) if node["op"] == "null"]
-    del graph["node_row_ptr"]
-    return CpuGraph(mx.sym.load_json(json.dumps(graph)), joined)
+    return CpuGraph(symbol_from(graph), joined)
 
 
 def _is_plain(norm: Node, source: Node) -> bool:

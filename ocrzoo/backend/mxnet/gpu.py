@@ -2,13 +2,13 @@
 
 import ctypes
 import functools
-import json
 import os
 from importlib import metadata
 from pathlib import Path
 from typing import Any
 
 from ocrzoo.backend.mxnet import mx
+from ocrzoo.backend.mxnet.symbols import nodes_of, symbol_from
 from ocrzoo.backend.mxnet_cards import Build, Card, can_fuse, why_unusable
 from ocrzoo.errors import SettingsError
 from ocrzoo.wording import logger
@@ -84,8 +84,8 @@ def without_autotuning(symbol: Any) -> Any:
     """As `stop_autotuning`, for a symbol. Timing pays only over many batches of one shape."""
     if "MXNET_CUDNN_AUTOTUNE_DEFAULT" in os.environ:
         return symbol
-    graph = json.loads(symbol.tojson())
+    graph = nodes_of(symbol)
     for node in graph["nodes"]:
         if node["op"] in _AUTOTUNED:
             node["attrs"]["cudnn_tune"] = "off"
-    return mx.sym.load_json(json.dumps(graph))
+    return symbol_from(graph)

@@ -1,6 +1,5 @@
 """A trained block as an inference graph: a symbol and its arrays."""
 
-import json
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
 from typing import NamedTuple
@@ -8,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ocrzoo.backend.mxnet import mx
+from ocrzoo.backend.mxnet.symbols import Nodes, nodes_of, symbol_from
 from ocrzoo.backend.mxnet.weights import get_weights, parameters
 from ocrzoo.backend.types import Block, Symbol
 
@@ -20,13 +20,13 @@ class Graph(NamedTuple):
 def trace(
     net: Block, inputs: Iterable[str], last_step: Callable[..., Symbol] | None = None
 ) -> Graph:
-    """The block's `symbol_of`, with its weights."""
-    return Graph(symbol_of(net, inputs, last_step), get_weights(net))
+    """The block's `traced_nodes` as a symbol, with its weights."""
+    return Graph(symbol_from(traced_nodes(net, inputs, last_step)), get_weights(net))
 
 
-def symbol_of(
+def traced_nodes(
     net: Block, inputs: Iterable[str], last_step: Callable[..., Symbol] | None = None
-) -> Symbol:
+) -> Nodes:
     """The block's graph, whose parameters have the names that they have in model.params.
 
     `last_step(F, output)` is applied to the block's output.
@@ -37,24 +37,24 @@ def symbol_of(
     else:
         out = last_step(mx.sym, out) if last_step else mx.sym.identity(out)
     names = {parameter.name: name for name, parameter in parameters(net).items()}
-    graph = json.loads(out.tojson())
+    graph = nodes_of(out)
     for node in graph["nodes"]:
         if node["op"] == "null":
             node["name"] = names.get(node["name"], node["name"])
-    return mx.sym.load_json(json.dumps(graph))
+    return graph
 
 
 def fold_batch_norm(graph: Graph) -> Graph:
     """Merge every BatchNorm into the convolution before it, if both have arrays of their own."""
-    folding = Folding(graph)
+    folding = Folding(nodes_of(graph.symbol), graph.arrays)
     return Graph(folding.symbol, folding.arrays(graph.arrays))
 
 
 class Folding:
     """The `symbol` of `fold_batch_norm`, and its arrays for any weights of the block."""
 
-    def __init__(self, graph: Graph) -> None:
-        content = json.loads(graph.symbol.tojson())
+    def __init__(self, content: Nodes, weights: Mapping[str, np.ndarray]) -> None:
+        """`content` is changed."""
         nodes = content["nodes"]
         readers = Counter(edge[0] for node in nodes for edge in node["inputs"])
         self._merged: list[tuple[list[str], dict[str, str]]] = []  # arrays, and BatchNorm's options
@@ -68,7 +68,7 @@ class Folding:
             data, weight, *bias = conv["inputs"]
             names = [nodes[one[0]]["name"] for one in (*statistics, weight, *bias)]
             shared = any(readers[one[0]] > 1 for one in (edge, weight, *statistics))
-            if shared or not graph.arrays.keys() >= set(names):  # or the graph computes one
+            if shared or not weights.keys() >= set(names):  # or the graph computes one
                 continue
             self._merged.append((names, options))
             # The BatchNorm's node becomes the convolution, with beta as its bias. Loading the graph
@@ -79,8 +79,7 @@ class Folding:
                 attrs={**conv["attrs"], "no_bias": "False"},
                 inputs=[data, weight, statistics[1]],
             )
-        del content["node_row_ptr"]
-        self.symbol = mx.sym.load_json(json.dumps(content))
+        self.symbol = symbol_from(content)
 
     def arrays(self, weights: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
         arrays = dict(weights)

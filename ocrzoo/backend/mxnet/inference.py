@@ -6,13 +6,13 @@ convolutions that it chooses for training run as fast, and cost about a fifth of
 of a graph that computes the same in both modes runs in training mode.
 """
 
-import json
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from ocrzoo.backend.mxnet import autograd, mx, nd
+from ocrzoo.backend.mxnet import autograd, nd
+from ocrzoo.backend.mxnet.symbols import nodes_of, symbol_from
 from ocrzoo.backend.mxnet.transfer import to_device
 
 _SAME_IN_TRAINING = {
@@ -35,7 +35,7 @@ def stages_of(symbol: Any, on_cpu: bool) -> list[Stage]:
     whole = [Stage(symbol, ["output"])]
     if not on_cpu:
         return whole
-    graph = json.loads(symbol.tojson())
+    graph = nodes_of(symbol)
     nodes, early = graph["nodes"], set[int]()
     for number, node in enumerate(nodes):  # every node comes after its inputs
         ready = all(edge[0] in early or nodes[edge[0]]["op"] == "null" for edge in node["inputs"])
@@ -47,13 +47,12 @@ def stages_of(symbol: Any, on_cpu: bool) -> list[Stage]:
         return whole
     later = (node["inputs"] for number, node in enumerate(nodes) if number not in early)
     cut = sorted({edge[0] for edges in (*later, graph["heads"]) for edge in edges} & early)
-    del graph["node_row_ptr"]
-    first = mx.sym.load_json(json.dumps({**graph, "heads": [[number, 0, 0] for number in cut]}))
+    first = symbol_from({**graph, "heads": [[number, 0, 0] for number in cut]})
     for number in cut:  # loading the graph drops the nodes that nothing reads any more
         nodes[number] = {"op": "null", "name": f"output of node {number}", "inputs": []}
     return [
         Stage(first, [nodes[number]["name"] for number in cut], train_mode=True),
-        Stage(mx.sym.load_json(json.dumps(graph)), ["output"]),
+        Stage(symbol_from(graph), ["output"]),
     ]
 
 

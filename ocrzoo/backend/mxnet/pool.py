@@ -10,6 +10,7 @@ from ocrzoo.backend.mxnet.contexts import call_for, prepare_context, single_thre
 from ocrzoo.backend.mxnet.gpu import without_autotuning
 from ocrzoo.backend.mxnet.graph import Graph
 from ocrzoo.backend.mxnet.inference import LoadedGraph, stages_of
+from ocrzoo.backend.mxnet.symbols import json_of
 from ocrzoo.backend.pytorch import TorchContext
 
 
@@ -18,7 +19,7 @@ def load_graph(graph: Graph, context: Any, threads: int) -> Any:
     if isinstance(context, TorchContext):
         from ocrzoo.backend.pytorch.graph import TorchRunner
 
-        return TorchRunner(graph.symbol.tojson(), graph.arrays, context)
+        return TorchRunner(json_of(graph.symbol), graph.arrays, context)
     return NetPool(graph, context, threads)
 
 
@@ -38,7 +39,8 @@ class NetPool:
         on_cores = context is None or context.device_type == "cpu"
         contexts = single_threaded_contexts(threads) if on_cores else [prepare_context(context)]
         self.size, self._arrays = len(contexts), graph.arrays
-        self.stages = stages_of(without_autotuning(graph.symbol), on_cores)
+        symbol = graph.symbol if on_cores else without_autotuning(graph.symbol)
+        self.stages = stages_of(symbol, on_cores)
         self.copies = {contexts[0]: LoadedGraph(self.stages, self._arrays, contexts[0])}
         self._idle: queue.LifoQueue[Any] = queue.LifoQueue()
         for one in reversed(contexts):

@@ -43,7 +43,7 @@ def evaluate_detector(
 ) -> dict[str, Any]:
     """See `LineDetector.evaluate`. `generator_options` may have `count` and `seed`."""
     if data is None and (generator_options or not folder.spec.pages or not folder.report()):
-        pages, title = _generated(folder, **generator_options), "generated pages"
+        pages, title = generated_pages(folder, **generator_options), "generated pages"
     elif generator_options:
         raise SettingsError("count and seed describe generated pages, not files")
     elif data is None:
@@ -73,7 +73,7 @@ def evaluate_reader(
     return _summarise(results, f"whole pages in {data}", model_names, report)
 
 
-def _generated(
+def generated_pages(
     folder: ModelFolder, count: int = _GENERATED_COUNT, seed: int = 0
 ) -> Iterable[TruePage]:
     need_full("scoring on generated pages", _GIVE_PAGES)

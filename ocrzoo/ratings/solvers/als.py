@@ -15,7 +15,7 @@ from ocrzoo.store.folder import Weights
 from ocrzoo.training.settings.resolved import Hardware
 from ocrzoo.training.task import Batch, Learner
 
-_UPDATE_ITERATIONS = 3
+FURTHER_ITERATIONS = 3  # for factors that fit most of the pairs already
 
 
 class AlsSolver(Solver):
@@ -27,7 +27,7 @@ class AlsSolver(Solver):
         yield "warmup decay", "--solver als has no learning rate"
 
     def defaults(self, problem: Any, hardware: Hardware) -> dict[str, Any]:
-        return {"epochs": _UPDATE_ITERATIONS if self.request.update else ITERATIONS}
+        return {"epochs": FURTHER_ITERATIONS if self.request.update else ITERATIONS}
 
     def learner(self, problem: Any, start: Weights, settings: RatingSettings) -> Learner:
         return AlsLearner(problem, start, settings.threads)

@@ -8,6 +8,7 @@ import torch
 from torch import Tensor
 
 from ocrzoo.backend.mxnet import mx
+from ocrzoo.backend.mxnet.symbols import json_of
 from ocrzoo.backend.pytorch import TorchContext
 from ocrzoo.backend.pytorch.device import as_tensor
 from ocrzoo.backend.pytorch.graph import TorchGraph
@@ -43,7 +44,7 @@ class TorchTableLearner(TorchLearner):
         inputs = [f"input {number}" for number in range(len(parts[0]))]
         if not self._graph:
             outputs = self._gradient(*map(mx.sym.var, inputs))
-            self._graph = TorchGraph(mx.sym.Group(list(outputs)).tojson())
+            self._graph = TorchGraph(json_of(mx.sym.Group(list(outputs))))
         graph = self._graph
         columns = [as_tensor(np.concatenate([part[side] for part in parts])) for side in (1, 2)]
         ids = [column.long() for column in self._devices[0].upload(columns)]

@@ -48,6 +48,8 @@ class TableTask(Task):
         self.source, self.epoch_steps = Source(batches), float(batches.epoch_steps)
 
     def learner(self) -> Learner:
+        if self.starting_weights:
+            return self.solver.learner(self._problem, self.starting_weights, self.settings)
         rng, pairs = rng_for(self.settings.seed, Stream.WEIGHTS), self._data.train
         start = self._problem.start(self.settings.factor_size, rng) if self.holds_weights else {}
         parent = self._parent

@@ -45,12 +45,14 @@ def evaluate(
         given = {key: options.pop(key, None) for key in keys}
         generating = {key: value for key, value in given.items() if value not in (None, ())}
         if kind != "files":
-            samples, title = _generated(folder.spec, **generating)
+            samples, title = generated_samples(folder.spec, **generating)
             results = read_samples(reader, samples, reader.decoder(**options))
         elif generating:
             raise SettingsError("count, font and seed describe generated data, not files")
         else:
-            listing = _held_out(reader, folder) if data is None else find_labels(data, name_labels)
+            listing = (
+                held_out_images(reader, folder) if data is None else find_labels(data, name_labels)
+            )
             title = HELD_OUT if data is None else f"images in {listing.path}, with {listing.layout}"
             results = read_samples(reader, listing.samples(), reader.decoder(**options), listing)
             report_faults([listing], skip_bad)
@@ -62,7 +64,7 @@ def evaluate(
     return scores
 
 
-def _generated(
+def generated_samples(
     spec: TextSpec, count: int = 0, seed: int = 0, font: Iterable[str] = (), length: str = ""
 ) -> tuple[Iterable[Sample], str]:
     """New images of the kind that the model was trained on, and what to call them."""
@@ -86,7 +88,7 @@ def _generated(
     return renderer.test_samples(seed, count), "generated lines"
 
 
-def _held_out(reader: PixelReader, folder: ModelFolder) -> Listing:
+def held_out_images(reader: PixelReader, folder: ModelFolder) -> Listing:
     """The images that the model's run validated on, if they can still be identified."""
     settings, held_out = folder.training_settings(), folder.spec.origin.held_out
     path, validation, cause = settings.get("val") or settings.get("data"), None, ""

@@ -24,28 +24,37 @@ def ctc_gradient(
     if taught is not None:
         logits[:, :, taught:-1] = -np.inf
     gradient = np.exp(logits - logits.max(axis=2, keepdims=True))
-    loss = _forward_backward(gradient, labels, loss_weights)
+    # Arrays that a kernel makes itself would double the time to compile it.
+    most_states = 2 * labels.shape[1] + 3
+    states, work = np.empty(most_states, np.int64), np.empty((3 + 2 * logits.shape[1], most_states))
+    loss = _forward_backward(gradient, labels, loss_weights, states, work)
     return (loss, gradient) if loss >= 0 else None
 
 
 @kernel
-def _forward_backward(outputs: np.ndarray, labels: np.ndarray, loss_weights: np.ndarray) -> float:
+def _forward_backward(
+    outputs: np.ndarray,
+    labels: np.ndarray,
+    loss_weights: np.ndarray,
+    states: np.ndarray,
+    work: np.ndarray,
+) -> float:
     """Turn unnormalised probabilities into the gradient, in place. Gives -1 if that fails."""
     count, frames, classes = outputs.shape
-    total = 0.0
+    total, skips, mass, backward = 0.0, work[0], work[1], work[2]
+    emitted, forward = work[3 : 3 + frames], work[3 + frames :]
     for sample in range(count):
         sample_outputs, length = outputs[sample], 0
         while length < labels.shape[1] and labels[sample, length] >= 0:
             length += 1
         # The states are blank, first character, blank, ..., last character, blank.
         size = 2 * length + 1
-        states, skips = np.full(size, classes - 1), np.zeros(size + 2)
+        for state in range(size + 2):
+            states[state], skips[state], mass[state] = classes - 1, 0.0, 0.0
         for place in range(length):
             states[2 * place + 1] = labels[sample, place]
             skips[2 * place + 1] = place > 0 and labels[sample, place] != labels[sample, place - 1]
-        emitted, forward = np.empty((frames, size)), np.empty((frames, size))
-        mass, loss = np.zeros(size + 2), 0.0  # two empty places lie before the first state
-        mass[2] = 1.0
+        mass[2], loss = 1.0, 0.0  # two empty places lie before the first state
         for frame in range(frames):
             row, scale = sample_outputs[frame], np.float32(0)
             for number in range(classes):
@@ -64,9 +73,8 @@ def _forward_backward(outputs: np.ndarray, labels: np.ndarray, loss_weights: np.
                 mass[state + 2] = forward[frame, state] = max(forward[frame, state] / norm, _FLOOR)
         total += loss_weights[sample] * max(0.0, loss - math.log(mass[size + 1] + mass[size]))
 
-        mass[:] = 0.0  # now the two empty places lie after the last state
-        mass[size - 1] = 1.0
-        backward = np.empty(size)
+        for state in range(size + 2):  # now the two empty places lie after the last state
+            mass[state] = state == size - 1
         for frame in range(frames - 1, -1, -1):
             overlap = norm = 0.0
             for state in range(size):

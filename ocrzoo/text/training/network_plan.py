@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-import json
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
 from ocrzoo.backend.mxnet import mx, nd
+from ocrzoo.backend.mxnet.symbols import nodes_of
 from ocrzoo.backend.mxnet.weights import parameters
 from ocrzoo.backend.types import Block
 from ocrzoo.errors import OcrzooError, SettingsError, first_line
@@ -98,6 +98,6 @@ class NetworkPlan:
 
 def is_random(net: Block) -> bool:
     """Whether the block draws random numbers in training, as Dropout does."""
-    nodes = json.loads(net(mx.sym.var("data")).tojson())["nodes"]
+    nodes = nodes_of(net(mx.sym.var("data")))["nodes"]
     dropping = (node["op"] == "RNN" and float(node["attrs"].get("p", 0)) > 0 for node in nodes)
     return any(dropping) or any(node["op"].startswith(_RANDOM_OPERATORS) for node in nodes)

@@ -17,6 +17,7 @@ from ocrzoo.registry.architectures import architecture
 from ocrzoo.seeds import Stream, rng_for
 from ocrzoo.store.folder import PARAMS, ModelFolder, Weights, write_params
 from ocrzoo.store.ownership import SAMPLES
+from ocrzoo.system.spare_cores import SpareCores
 from ocrzoo.text.charset import Charset
 from ocrzoo.text.confidence.calibration import Calibration
 from ocrzoo.text.confidence.outliers import OutlierCheck
@@ -28,6 +29,7 @@ from ocrzoo.text.reader import PixelReader
 from ocrzoo.text.recognizer import Recognizer
 from ocrzoo.text.spec import TextSpec, ranges_of
 from ocrzoo.text.training.contact_sheet import draw_contact_sheet
+from ocrzoo.text.training.corpora.captchas import CaptchaCorpus
 from ocrzoo.text.training.corpora.drawn import DrawnCorpus
 from ocrzoo.text.training.corpora.files import FileCorpus
 from ocrzoo.text.training.corpora.opening import open_corpus
@@ -78,10 +80,14 @@ class TextTask(Task):
         self._forward: GluonForward | None = None
         if request.unlabelled is not None and isinstance(corpus, FileCorpus):
             self.label_maker = SelfTraining(corpus, settings.seed, self._reader_of)
-        if not self.source.holds_gil:
-            self.source.make(0)  # compile the kernels now, before any clock runs
+
+    def work_ahead(self, spare: SpareCores) -> None:
+        if isinstance(self.corpus, CaptchaCorpus):
+            self.corpus.work_ahead(spare)
 
     def learner(self) -> Learner:
+        if not self.source.holds_gil:
+            self.source.make(0)  # set up the source now, before any clock runs
         net = self._plan.build()
         weights = draw_weights(net, rng_for(self.settings.seed, Stream.WEIGHTS))
         if self._parent:

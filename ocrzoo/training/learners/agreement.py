@@ -5,7 +5,6 @@ weights are their gradients. That covers the copy of the input, every device, an
 """
 
 import dataclasses
-import json
 from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any, NamedTuple
@@ -13,8 +12,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ocrzoo.backend.devices import backend_of, context_name
-from ocrzoo.backend.mxnet import gluon, mx
+from ocrzoo.backend.mxnet import gluon
 from ocrzoo.backend.mxnet.contexts import single_threaded_contexts
+from ocrzoo.backend.mxnet.symbols import nodes_of, symbol_from
 from ocrzoo.backend.types import Array, Block, Context, Operators
 from ocrzoo.errors import TrainingError
 from ocrzoo.store.folder import Weights
@@ -165,12 +165,12 @@ def comparable(loss: Loss, smooth: bool = False) -> Loss:
     """The loss without dropout or noise, and if `smooth` without kinks, for a hybridized block."""
 
     def edited_loss(F: Operators, net: Block, *batch: Array) -> Array:
-        graph = json.loads(loss(F, net, *batch).tojson())
+        graph = nodes_of(loss(F, net, *batch))
         for node in graph["nodes"]:
             _remove_randomness(node)
             if smooth:
                 _remove_kink(node)
-        return mx.sym.load_json(json.dumps(graph))
+        return symbol_from(graph)
 
     return edited_loss
 

@@ -1,4 +1,4 @@
-"""The steps of `optimizers.AdamW` and `Muon` on a CPU's memory, in a fourth of the time."""
+"""The steps of `optimizers.AdamW` and `Muon` on a CPU's memory, without MXNet's many operators."""
 
 import math
 import os
@@ -6,10 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 import numpy as np
-from numba import float32
-from scipy.linalg import cython_blas  # noqa: F401  # Numba's products run in it
 
-from ocrzoo.backend.numba_kernels import kernel
 from ocrzoo.training.learners.optimizers import BETA2, DIRECTION_SIZE, NEWTON_SCHULZ, AdamW
 
 _before = set(os.environ)
@@ -36,7 +33,6 @@ def one_blas_thread() -> Iterator[None]:
         yield
 
 
-@kernel
 def _adamw(
     weight: np.ndarray,
     grad: np.ndarray,
@@ -47,38 +43,25 @@ def _adamw(
     beta1: float,
     correction: float,
 ) -> None:
-    for i in range(len(weight)):
-        mean[i] = float32(beta1) * mean[i] + float32(1 - beta1) * grad[i]
-        variance[i] = float32(BETA2) * variance[i] + float32(1 - BETA2) * grad[i] * grad[i]
-        move = float32(correction) * mean[i] / (np.sqrt(variance[i]) + float32(1e-8))
-        weight[i] -= float32(lr) * (move + float32(wd) * weight[i])
+    mean += (1 - beta1) * (grad - mean)
+    variance += (1 - BETA2) * (grad * grad - variance)
+    weight *= 1 - lr * wd
+    weight -= lr * correction * mean / (np.sqrt(variance) + 1e-8)
 
 
-@kernel
 def _muon(
     weight: np.ndarray, grad: np.ndarray, momentum: np.ndarray, lr: float, wd: float, beta: float
 ) -> None:
-    rows, columns = weight.shape
-    x, squares = np.empty_like(weight), float32(1e-20)
-    for i in range(rows):
-        for j in range(columns):
-            momentum[i, j] = float32(beta) * momentum[i, j] + grad[i, j]
-            x[i, j] = grad[i, j] + float32(beta) * momentum[i, j]
-            squares += x[i, j] * x[i, j]
-    scale = float32(1) / np.sqrt(squares)
-    for i in range(rows):
-        for j in range(columns):
-            x[i, j] *= scale
-    linear, cubic, quintic = NEWTON_SCHULZ
+    momentum *= beta
+    momentum += grad
+    x = grad + beta * momentum
+    x *= 1 / math.sqrt(float(np.vdot(x, x)) + 1e-20)
+    is_tall, (linear, cubic, quintic) = len(x) > x.shape[1], NEWTON_SCHULZ
     for _ in range(3):
-        gram = np.dot(x.T, x) if rows > columns else np.dot(x, x.T)
-        mix = np.dot(gram, gram)
-        for i in range(len(mix)):
-            for j in range(len(mix)):
-                mix[i, j] = float32(quintic) * mix[i, j] + float32(cubic) * gram[i, j]
-            mix[i, i] += float32(linear)
-        x = np.dot(x, mix) if rows > columns else np.dot(mix, x)
-    size = float32(DIRECTION_SIZE * math.sqrt(max(rows, columns)))
-    for i in range(rows):
-        for j in range(columns):
-            weight[i, j] -= float32(lr) * (size * x[i, j] + float32(wd) * weight[i, j])
+        gram = x.T @ x if is_tall else x @ x.T
+        mix = quintic * (gram @ gram) + cubic * gram
+        mix.ravel()[:: len(mix) + 1] += linear
+        x = x @ mix if is_tall else mix @ x
+    x *= lr * DIRECTION_SIZE * math.sqrt(max(x.shape))
+    weight *= 1 - lr * wd
+    weight -= x

@@ -14,6 +14,7 @@ import torch
 from torch import Tensor
 
 from ocrzoo.backend.mxnet import mx, nd
+from ocrzoo.backend.mxnet.symbols import json_of
 from ocrzoo.backend.mxnet.weights import parameters
 from ocrzoo.backend.pytorch import TorchContext
 from ocrzoo.backend.pytorch.device import as_tensor, open_device
@@ -135,7 +136,7 @@ class TorchNetLearner(TorchLearner):
 
     def _learn(self, parts: list[Batch]) -> Sequence[Tensor]:
         inputs = [f"input {number}" for number in range(len(parts[0]))]
-        graph = self._graph or TorchGraph(self._objective(*map(mx.sym.var, inputs)).tojson())
+        graph = self._graph or TorchGraph(json_of(self._objective(*map(mx.sym.var, inputs))))
         self._graph, first = graph, self._copies[0]
         # So that a resumed run drops out what an unbroken one would have.
         rng = rng_for(self.settings.seed, Stream.NETWORK, self._steps)

@@ -40,8 +40,9 @@ class Output:
             "keeps_model": self._keeps_model,
             "tuning": task.tuning,
         }
-        # Before the first step the seed gives the weights, unless they came from another model.
-        state = loop.learner.state() if loop.record.step or task.settings.init else {}
+        # Before the first step the seed gives the weights, unless they came from elsewhere.
+        has_state = loop.record.step or task.settings.init or task.starting_weights
+        state = loop.learner.state() if has_state else {}
         save_checkpoint(self.folder, header, state=state, best=loop.best)
 
     def save_model(self, weights: Weights, report: dict[str, Any]) -> None:

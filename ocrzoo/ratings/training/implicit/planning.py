@@ -20,6 +20,7 @@ from ocrzoo.ratings.data.updates import Earlier
 from ocrzoo.ratings.request import RatingRequest
 from ocrzoo.ratings.serving.evaluation import count_unknown, measure_top_k
 from ocrzoo.ratings.serving.factorization import Factorization, ImplicitModel
+from ocrzoo.ratings.solvers.als import FURTHER_ITERATIONS
 from ocrzoo.ratings.solvers.problem import as_weights
 from ocrzoo.ratings.solvers.threads import Threads
 from ocrzoo.ratings.training.completion import noting_overlap, with_solver
@@ -70,18 +71,22 @@ def make_implicit_task(
     unset = {key: value for key, value in start._asdict().items() if getattr(request, key) is None}
     request = replace(request, **unset)
     stays_held_out = request.val is not None or (group is not None and not request.update)
-    tuning = None
+    tuning, found = None, Weights()
     if request.resume:
         tuning = read_header(Path(request.resume))["tuning"]
     elif parent and request.update and not stays_held_out:
         tuning = tuning_record([], _score_before_update(parent, data), 0.0)
     elif not group and not (parent and stays_held_out):
         data = noting_overlap(data, parent, request.init)
-        request, tuning = _search_and_score(
+        request, tuning, found = _search_and_score(
             request, contexts, data, parent, list(unset), stays_held_out
         )
     data = data if stays_held_out else data._replace(train=data.everything)
-    return ImplicitTask(request, contexts, data, parent, group, tuning)
+    if found:
+        request = replace(request, epochs=FURTHER_ITERATIONS)
+    task = ImplicitTask(request, contexts, data, parent, group, tuning)
+    task.starting_weights = found
+    return task
 
 
 def _unused(request: RatingRequest) -> Iterator[tuple[str, str]]:
@@ -98,8 +103,11 @@ def _search_and_score(
     parent: Factorization | None,
     unset: list[str],
     stays_held_out: bool,
-) -> tuple[RatingRequest, dict[str, Any]]:
-    """Search the `unset` settings. Gives the request, and tuning.json with its score."""
+) -> tuple[RatingRequest, dict[str, Any], Weights]:
+    """Search the `unset` settings. Gives the request, and tuning.json with its score.
+
+    If the final fit is to go on from the best trial, it also gives that trial's weights.
+    """
     started, seconds = time.perf_counter(), request.max_seconds
     task = ImplicitTask(request, contexts, data, parent)  # it refuses tables that are too large
     trials: list[dict[str, Any]] = []
@@ -118,17 +126,19 @@ def _search_and_score(
         weights = as_weights([best.users, best.items])
         del best, search
     if stays_held_out:
-        return request, tuning_record(trials, {}, time.perf_counter() - started)
+        return request, tuning_record(trials, {}, time.perf_counter() - started), {}
     if data.title != SCORED_ON_TRAINING:
         data = data._replace(title=f"{data.title}, before the final fit on all events")
     trial = replace(request, max_seconds=seconds and seconds * _CHECK_SHARE)
     task = ImplicitTask(trial, contexts, data, parent)
+    goes_on = request.solver == "als" and not request.has_budget
     # The best trial stands for the final fit only if that is made in the same way.
     if not weights or request.solver != "als" or request.steps or request.epochs:
         log.info("Fitting without the held-out pairs, to score the model")
         task.settings = replace(task.settings, val_every=MAX_STEPS)  # so the last weights are kept
-        weights, _ = task.fit_quietly()
-    return request, tuning_record(trials, task.measure(weights), time.perf_counter() - started)
+        weights, goes_on = task.fit_quietly()[0], False
+    tuning = tuning_record(trials, task.measure(weights), time.perf_counter() - started)
+    return request, tuning, weights if goes_on else {}
 
 
 def _score_before_update(parent: Factorization, data: Data) -> dict[str, Any]:

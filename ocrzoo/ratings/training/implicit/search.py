@@ -10,7 +10,7 @@ import numpy as np
 
 from ocrzoo.ratings.data.arrays import Ratings
 from ocrzoo.ratings.serving.ranking_factors import RankingFactors
-from ocrzoo.ratings.serving.top_k import Hits, best_columns
+from ocrzoo.ratings.serving.top_k import Hits, best_columns, in_parts
 from ocrzoo.ratings.solvers.least_squares import PairOrder, iterate, iteration_cost
 from ocrzoo.ratings.solvers.problem import start_factors
 from ocrzoo.ratings.solvers.threads import Threads
@@ -21,7 +21,8 @@ from ocrzoo.wording import logger
 log = logger(__name__)
 
 TOP = 20  # trials are judged by the NDCG of this many top items, which varies less than at 10
-_TRIAL_ITERATIONS = 6
+_TRIAL_ITERATIONS, _QUICK_ITERATIONS = 6, 2
+_FIRST_USERS = 1200
 _QUICK_FACTORS = 128  # most trials have no more
 _JUDGED_USERS = 5000
 _TABLE_NUMBERS = 32_000_000  # by default the tables hold no more, or else 16 for each pair
@@ -58,11 +59,15 @@ def fit(
     seed: int,
     stop: Callable[[], bool],
     order: PairOrder | None = None,
+    start: RankingFactors | None = None,
 ) -> RankingFactors:
     """After two iterations, `stop` can cut it short."""
     weighted = weigh(pairs, weighting, rated)
     sides = (order or PairOrder(pairs)).rows(weighted)
-    tables = start_factors(pairs, weighting.factor_size, rng_for(seed, Stream.WEIGHTS))
+    if start:
+        tables = [start.users.copy(), start.items.copy()]
+    else:
+        tables = start_factors(pairs, weighting.factor_size, rng_for(seed, Stream.WEIGHTS))
     for done in range(iterations):
         if done > 1 and stop():
             break
@@ -133,6 +138,9 @@ class Search:
                     is_spent = self.work - self.cost(moved.factor_size) < reserve
                     if is_spent or moved in self._tried or self._must_stop():
                         break
+                    if not self._is_promising(moved, best):
+                        self._note(moved, None)
+                        break
                     trial = self._try(moved)
                     if not trial.beats(best):
                         break
@@ -145,29 +153,47 @@ class Search:
         self.was_stopped = self.was_stopped or self.stop()
         return self.was_stopped
 
+    def _is_promising(self, weighting: Weighting, best: Trial) -> bool:
+        """A quick look, from the best trial's factors and at first for a part of the users.
+
+        It cannot stand for a trial: factors on their way to other settings score too well.
+        """
+        factors, users = self._fit(weighting, _QUICK_ITERATIONS, best.factors), self._hits.users
+        is_first = np.arange(len(users)) % max(1, len(users) // _FIRST_USERS) == 0
+        scores = np.zeros(len(users))
+        scores[is_first] = self._judge(factors, users[is_first])
+        if scores.sum() < best.scores[is_first].sum():
+            return False
+        scores[~is_first] = self._judge(factors, users[~is_first])
+        return Trial(factors, scores).beats(best)
+
     def _try(self, weighting: Weighting) -> Trial:
-        arguments = (
-            self.rated,
-            _TRIAL_ITERATIONS,
-            self.threads,
-            self.seed,
-            self._must_stop,
-            self._order,
-        )
-        factors = fit(self.train, weighting, *arguments)
+        factors = self._fit(weighting, _TRIAL_ITERATIONS)
+        scores = self._judge(factors, self._hits.users)
+        self._note(weighting, float(scores.mean()))
+        return Trial(factors, scores)
 
-        def judge(users: np.ndarray) -> np.ndarray:
-            best = best_columns(factors.users[users] @ factors.items.T, self._seen[users], TOP)
-            return self._hits.scores(users, best, TOP)[:, 2]
+    def _fit(
+        self, weighting: Weighting, iterations: int, start: RankingFactors | None = None
+    ) -> RankingFactors:
+        arguments = self.threads, self.seed, self._must_stop, self._order, start
+        return fit(self.train, weighting, self.rated, iterations, *arguments)
 
-        scores = np.concatenate(self.threads.each(judge, self._hits.parts()))
+    def _judge(self, factors: RankingFactors, users: np.ndarray) -> np.ndarray:
+        def judge(some: np.ndarray) -> np.ndarray:
+            best = best_columns(factors.users[some] @ factors.items.T, self._seen[some], TOP)
+            return self._hits.scores(some, best, TOP)[:, 2]
+
+        parts = in_parts(users, len(self.train.item_ids))
+        return np.concatenate([[], *self.threads.each(judge, parts)])
+
+    def _note(self, weighting: Weighting, ndcg: float | None) -> None:
         self.work -= self.cost(weighting.factor_size)
         self._tried.add(weighting)
-        self.trials.append({**weighting._asdict(), "ndcg": float(scores.mean())})
+        self.trials.append({**weighting._asdict(), "ndcg": ndcg})
         shown = ", ".join(f"{key} {value:g}" for key, value in weighting._asdict().items())
-        level = logging.DEBUG if self.rated else logging.INFO
-        log.log(level, "Trying %s: NDCG@%d %.4f", shown, TOP, scores.mean())
-        return Trial(factors, scores)
+        result = "no better, so dropped" if ndcg is None else f"NDCG@{TOP} {ndcg:.4f}"
+        log.log(logging.DEBUG if self.rated else logging.INFO, "Trying %s: %s", shown, result)
 
 
 def _moves(weighting: Weighting, key: str) -> Iterator[list[Weighting]]:

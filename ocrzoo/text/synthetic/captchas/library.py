@@ -2,7 +2,9 @@
 
 import importlib.util
 import random
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from itertools import chain, islice
 from types import ModuleType, SimpleNamespace
 
 import captcha.image
@@ -12,6 +14,10 @@ from PIL import Image
 from ocrzoo.seeds import Stream, rng_for
 from ocrzoo.text.preprocess.images import Sample
 from ocrzoo.text.synthetic.captchas.style import Style
+
+PART_SIZE = 50
+
+Part = list[tuple[Image.Image, str]]
 
 
 def seeded_library(python_rng: random.Random) -> ModuleType:
@@ -40,7 +46,25 @@ def genuine_captchas(
         yield painter.generate_image(text), text
 
 
-def genuine_samples(style: Style, seed: int, count: int) -> Iterator[Sample]:
-    """Test images. They come from a random stream that training and validation do not use."""
-    drawn = genuine_captchas(style, rng_for(seed, Stream.TEST), count)
+def genuine_parts(style: Style, seed: int, stream: Stream, count: int) -> list[Callable[[], Part]]:
+    """Calls that draw `count` genuine captchas between them, in any order and in any process."""
+    return [
+        partial(_draw_part, style, seed, stream, number, min(PART_SIZE, count - start))
+        for number, start in enumerate(range(0, count, PART_SIZE))
+    ]
+
+
+def _draw_part(style: Style, seed: int, stream: Stream, number: int, count: int) -> Part:
+    return list(genuine_captchas(style, rng_for(seed, stream, number), count))
+
+
+def genuine_samples(
+    style: Style, seed: int, count: int, first: Sequence[Part] = ()
+) -> Iterator[Sample]:
+    """Test images, from a random stream that training and validation do not use.
+
+    `first` holds those of their parts that are drawn already.
+    """
+    rest = (draw() for draw in genuine_parts(style, seed, Stream.TEST, count)[len(first) :])
+    drawn = islice(chain.from_iterable(chain(first, rest)), count)
     return (Sample(f"captcha {number}", *pair) for number, pair in enumerate(drawn))

@@ -12,14 +12,22 @@ from ocrzoo.errors import SettingsError
 from ocrzoo.models import STRIDE
 from ocrzoo.seeds import Stream, rng_for
 from ocrzoo.store.folder import file_hash
+from ocrzoo.system.spare_cores import SpareCores
 from ocrzoo.text.preprocess.images import Sample
 from ocrzoo.text.spec import Origin
 from ocrzoo.text.synthetic.captchas.fast import FastCaptchas
-from ocrzoo.text.synthetic.captchas.library import genuine_captchas, genuine_samples, seeded_library
+from ocrzoo.text.synthetic.captchas.library import (
+    PART_SIZE,
+    genuine_parts,
+    genuine_samples,
+    seeded_library,
+)
 from ocrzoo.text.synthetic.captchas.style import HEIGHT, WIDTH, Style
 from ocrzoo.text.training.corpora.corpus import EXAMPLES
 from ocrzoo.text.training.defaults import TextSettings, preprocess_for
 from ocrzoo.training.task import WHOLE, Batch, Shard, Source
+
+_MOST_AHEAD = 40 * PART_SIZE  # test images that wait in memory
 
 
 class CaptchaCorpus:
@@ -46,23 +54,32 @@ class CaptchaCorpus:
             # A copy goes to the worker processes, and must not take the validation images along.
             self.source = Source(copy.copy(self)._library_batch, True, advice)
         else:
-            rng = rng_for(settings.seed, Stream.BANK)
-            self._fast = FastCaptchas(style, shape, rng, settings.glyphs, settings.hard)
             self.source = Source(self._fast_batch)
+        self.work_ahead(SpareCores())
+
+    def work_ahead(self, spare: SpareCores) -> None:
+        """Genuine captchas are slow to draw. Without spare cores, they wait until they are due."""
+        settings = self._settings
+        parts = functools.partial(genuine_parts, self._style, settings.seed)
+        self._validation_parts = spare.start(parts(Stream.VALIDATION, settings.val_size))
+        self._test_parts = spare.start(parts(Stream.TEST, min(settings.test_size, _MOST_AHEAD)))
 
     @functools.cached_property
     def validation(self) -> tuple[list[np.ndarray], list[str]]:
-        """Drawn at the first validation, so that training starts sooner."""
-        rng = rng_for(self._settings.seed, Stream.VALIDATION)
-        drawn = genuine_captchas(self._style, rng, self._settings.val_size)
-        pairs = [(self.preprocess(image), text) for image, text in drawn]
-        return [pixels for pixels, _ in pairs], [text for _, text in pairs]
+        pairs = [pair for part in self._validation_parts() for pair in part]
+        return [self.preprocess(image) for image, _ in pairs], [text for _, text in pairs]
 
     def examples(self) -> Iterable[np.ndarray]:
         return self.validation[0][:EXAMPLES]
 
     def test(self, count: int) -> Iterator[Sample]:
-        return genuine_samples(self._style, self._settings.seed, count)
+        first = self._test_parts() if count == self._settings.test_size else []
+        return genuine_samples(self._style, self._settings.seed, count, first)
+
+    @functools.cached_property
+    def _fast(self) -> FastCaptchas:
+        settings, rng = self._settings, rng_for(self._settings.seed, Stream.BANK)
+        return FastCaptchas(self._style, self._shape, rng, settings.glyphs, settings.hard)
 
     def _fast_batch(self, number: int, shard: Shard = WHOLE) -> Batch:
         rng, size = rng_for(self._settings.seed, Stream.BATCH, number), self._settings.batch_size

@@ -1,0 +1,26 @@
+"""A symbol as a list of nodes that Python can read and edit, and the way back."""
+
+import json
+from typing import Any
+
+from ocrzoo.backend.mxnet import mx
+from ocrzoo.backend.types import Symbol
+
+Nodes = dict[str, Any]  # a symbol's JSON: its `nodes`, each after its inputs, and its `heads`
+
+
+def json_of(symbol: Symbol) -> str:
+    """Plain `symbol.tojson()` leaks a copy of the graph, which it makes to remove casts."""
+    return str(symbol.tojson(remove_amp_cast=False))
+
+
+def nodes_of(symbol: Symbol) -> Nodes:
+    return dict(json.loads(json_of(symbol)))
+
+
+def symbol_from(graph: Nodes) -> Symbol:
+    """The nodes that nothing reads are dropped."""
+    variables = [number for number, node in enumerate(graph["nodes"]) if node["op"] == "null"]
+    content = {**graph, "arg_nodes": variables}
+    content.pop("node_row_ptr", None)
+    return mx.sym.load_json(json.dumps(content))
