@@ -16,7 +16,7 @@ GENERAL = (
     "--lr 0.006 --momentum 0.9 --wd 0.05 --set batch_size=64"
 )
 NETS = {
-    "tuned": ("", {"stem": 4, "widths": [16, 48, 48], "hidden": 24}),
+    "tuned": ("", {"stem": 4, "widths": [32, 32, 48], "hidden": 24}),
     "general": (GENERAL, {"stem": 2, "widths": [16, 32, 48, 64], "hidden": 32}),
 }
 STEPS = {"tuned": (60, 120, 180, 270, 420), "general": (100, 200, 300, 450, 700)}

@@ -1,6 +1,7 @@
 """The functions that `import ocrzoo` offers. Each imports what it needs when it is called."""
 
 import os
+import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -290,6 +291,7 @@ def train(
         KeyboardInterrupt: The run was stopped and has saved a checkpoint, which `resume` takes.
     """
     named = {key: value for key, value in locals().items() if key not in _NOT_SETTINGS}
+    started = time.perf_counter()
     need_full("train")
     from ocrzoo.training.distributed.cluster import serve, serves
     from ocrzoo.training.settings.options import make_request
@@ -305,4 +307,4 @@ def train(
         log.warning("threads is not used: in Python, set OMP_NUM_THREADS before MXNet loads")
     from ocrzoo.training.run import run
 
-    return run(request, progress, callback)
+    return run(request, progress, callback, started)

@@ -12,6 +12,7 @@ import json
 import os
 import shutil
 import sys
+import tempfile
 import time
 from pathlib import Path
 
@@ -132,6 +133,15 @@ def reader_card(name, report, pages):
     }
 
 
+def export(name, pages):
+    """The page models compute with int8. The captcha readers are too small to gain from it."""
+    with tempfile.TemporaryDirectory() as images:
+        for own in SETS if pages else ():
+            Path(images, own).symlink_to((pages / own / "train").resolve())
+        int8 = {"quantize": "int8", "data": images} if pages else {}
+        print(ocrzoo.export_model(HOME / name, ONNX_HOME / name, "onnx", overwrite=True, **int8))
+
+
 def forget_local_files(path):
     """Users do not have the run's fonts and words, so `evaluate` generates from the system's."""
     description = json.loads(path.read_text())
@@ -152,7 +162,7 @@ def main():
     (home := HOME / args.name).mkdir(parents=True, exist_ok=True)
     for name in (DESCRIPTION, PARAMS):
         shutil.copyfile(args.run / name, home / name)
-    ocrzoo.export_model(home, ONNX_HOME / args.name, "onnx", overwrite=True)
+    export(args.name, args.pages)
     describe = detector_card if report["model"] == "line_detector" else reader_card
     card = describe(args.name, report, args.pages)
     for folder in home, ONNX_HOME / args.name:

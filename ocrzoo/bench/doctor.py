@@ -26,7 +26,7 @@ from ocrzoo.system.installation import (
     pip_install,
 )
 
-_EXTRAS = {"onnx": "onnx", "onnxruntime": "onnx", "gluoncv": "backbones"}
+_EXTRAS = {"onnx": "onnx", "gluoncv": "backbones"}
 _LEAST_SHARED_MB = 256
 _SLOW_VALUES = {
     "MXNET_ENGINE_TYPE": "NaiveEngine",

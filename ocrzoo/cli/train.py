@@ -6,6 +6,7 @@ import os
 import re
 import shlex
 import sys
+import time
 from typing import Any
 
 from ocrzoo.cli.common import add_import_argument, pairs, set_threads
@@ -55,14 +56,14 @@ def run(args: argparse.Namespace) -> int:
         set_threads(None)
         serve()
         return 0
-    request = request_of(args)
+    started, request = time.perf_counter(), request_of(args)
     if request.adapt_threads is None:
         request = dataclasses.replace(request, adapt_threads=request.threads is None)
     request = dataclasses.replace(request, threads=set_threads(request.threads))
     from ocrzoo.training.run import run as train
 
     try:
-        report, status = train(request, bar=sys.stderr.isatty()), 0
+        report, status = train(request, bar=sys.stderr.isatty(), started=started), 0
     except Interrupted as stop:
         words = ["--resume", stop.report["out"], *(f"--import={name}" for name in args.imports)]
         print_message(f"Stopped and saved. Continue with: ocrzoo train {shlex.join(words)}")
@@ -88,6 +89,12 @@ def _flag(field: dataclasses.Field[Any]) -> dict[str, Any]:
     return flag
 
 
+def _wait_in_words(seconds: dict[str, float]) -> str:
+    total = sum(seconds.values())
+    notable = {part.replace("_", " "): own for part, own in seconds.items() if own >= total / 20}
+    return f"{total:.1f} s: " + ", ".join(f"{part} {own:.1f}" for part, own in notable.items())
+
+
 def _print_summary(report: dict[str, Any]) -> None:
     wait, unit = report["input_wait"], report["unit"]
     out = os.path.relpath(report["out"])
@@ -99,6 +106,7 @@ def _print_summary(report: dict[str, Any]) -> None:
         f"{report['samples']:,} {unit}, {report['seconds']:.1f} s",
         f"  speed       {report['samples_per_second']:,.0f} {unit}/s: "
         f"{wait:.0%} waiting for input, {1 - wait:.0%} compute",
+        f"  in all      {_wait_in_words(report['wait_seconds'])}",
         f"  {report['verdict']}",
     ]
     print_lines(lines)

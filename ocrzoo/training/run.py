@@ -15,7 +15,6 @@ from ocrzoo.backend.devices import (
     gpu_memory_errors,
     sharing_threads,
 )
-from ocrzoo.backend.numba_kernels import compile_seconds
 from ocrzoo.errors import DataError
 from ocrzoo.registry.architectures import architecture
 from ocrzoo.store.checkpoint import fingerprint_may_differ, read_group, read_header
@@ -29,11 +28,12 @@ from ocrzoo.training.distributed.workers import Leader, WorkerGroup, WorkerLearn
 from ocrzoo.training.learners.optimizer_kernels import one_blas_thread
 from ocrzoo.training.loop import Loop, Record, feeding
 from ocrzoo.training.output.files import Output
-from ocrzoo.training.output.report import make_report, note_compiling
+from ocrzoo.training.output.report import make_report, note_the_wait
 from ocrzoo.training.output.workspace import workspace
 from ocrzoo.training.settings.options import unused_settings
 from ocrzoo.training.settings.request import MAY_CHANGE, Request
 from ocrzoo.training.signals import Interrupted, deferred_signals, stop_deadline
+from ocrzoo.training.stopwatch import Stopwatch
 from ocrzoo.training.task import WHOLE, Learner, Task
 from ocrzoo.training.watching import Callback
 from ocrzoo.wording import logger
@@ -41,17 +41,23 @@ from ocrzoo.wording import logger
 log = logger(__name__)
 
 
-def run(request: Request, bar: bool = False, callback: Callback | None = None) -> dict[str, Any]:
+def run(
+    request: Request,
+    bar: bool = False,
+    callback: Callback | None = None,
+    started: float | None = None,
+) -> dict[str, Any]:
     """Train, save and score a model, and give its report.
 
     Of several workers only rank 0 does all that. The others give their `rank` and their `steps`.
+    `started` is the time, by `perf_counter`, at which the user asked for the run.
     """
+    watch = Stopwatch(started)
     request, cores = _without_lost_workers(request), CoreWatch(children=True)
     contexts = choose_contexts(request.gpus, request.devices, request.backend, request.mxnet_only)
     if not request.resume:  # a resumed run's defaults are filled in, and would look like choices
         for sentence in unused_settings(dataclasses.replace(request, backend=backend_of(contexts))):
             log.warning("%s", sentence)
-    compiled_before = compile_seconds()
     make_task = architecture(request.model).family.make_task
     full_gpu = gpu_memory_errors("lower --batch-size or the size of the model")
     with stop_deadline(), full_gpu, one_blas_thread(), ExitStack() as job:
@@ -65,11 +71,10 @@ def run(request: Request, bar: bool = False, callback: Callback | None = None) -
         spare = SpareCores(0 if group else (request.threads or default_threads()) - 1)
         with workspace(request) as folder, closing(spare):
             task = make_task(dataclasses.replace(request, out=str(folder)), contexts, group)
-            output = Output(folder, task)
+            output = Output(folder, task, watch)
             task.work_ahead(spare)
             report, signals = _train(task, group, output, request, contexts, cores, bar, callback)
             job.close()
-            note_compiling(report, compile_seconds() - compiled_before)
             return _finish(output, report, signals)
 
 
@@ -85,6 +90,8 @@ def _finish(output: Output, report: dict[str, Any], signals: list[int]) -> dict[
     """Score the saved model, and delete the checkpoint. Raises Interrupted for a stopped run."""
     if output.holds_own_model:
         output.score(report, quick=bool(signals) or not report["finished"])
+    else:
+        note_the_wait(report, output.watch.seconds)
     if not report["finished"]:
         raise Interrupted(signals[0] if signals else signal.SIGTERM, report)
     (output.folder / CHECKPOINT).unlink()
@@ -111,8 +118,11 @@ def _train(
     with deferred_signals(patient=bool(group)) as signals:
         if not task.settings.resume:
             output.save_checkpoint(loop)
+        output.watch.lap("setting_up")
+        output.watch.move(0 if request.resume else task.tuning_seconds, "setting_up", "searching")
         stop = partial(_stopping, signals, leader)
         finished = loop.run(partial(output.save_checkpoint, loop), stop, bar, callback=callback)
+        output.watch.lap("training")
         waits = leader.dismiss() if leader else []
         if finished and not task.finish(lambda: bool(signals)):
             output.save_checkpoint(loop)
@@ -121,6 +131,7 @@ def _train(
         del loop, learner, leader, stop  # frees the optimizer's arrays
         report = make_report(task, record, request, devices, backend, resumed_from, finished, waits)
         output.save_model(best, report)
+        output.watch.lap("finishing")
     return report, signals
 
 

@@ -5,6 +5,7 @@ import subprocess
 import sys
 
 import numpy as np
+import psutil
 import pytest
 
 import ocrzoo
@@ -12,6 +13,7 @@ from ocrzoo.backend.forward import GluonForward
 from ocrzoo.backend.mxnet import autograd, gluon, mx, nd, nn
 from ocrzoo.backend.mxnet.graph import fold_batch_norm, trace
 from ocrzoo.backend.mxnet.inference import stages_of
+from ocrzoo.backend.mxnet.symbols import nodes_of, symbol_from
 from ocrzoo.backend.mxnet.weights import draw_weights, get_weights, set_weights
 from ocrzoo.models.trunk import conv_unit
 from ocrzoo.system.parallel import ordered_map
@@ -124,3 +126,13 @@ def test_reading_compiles_none_of_the_costly_convolutions():
     kinds = {(row[3], row[5]) for row in rows if row[1] == "exec"}
     assert {("convolution", "forward_training"), ("rnn", "forward_inference")} <= kinds
     assert ("convolution", "forward_inference") not in kinds
+
+
+def test_reading_a_graphs_nodes_leaks_nothing():
+    """`Symbol.tojson` would keep some 20 MB here."""
+    symbol, process = NETS["lstm_ctc"]()(mx.sym.var("data")), psutil.Process()
+    sizes = []
+    for _ in range(2):
+        assert all(symbol_from(nodes_of(symbol)).list_inputs() for _ in range(500))
+        sizes.append(process.memory_info().rss)
+    assert sizes[1] - sizes[0] < 3e6

@@ -1,4 +1,6 @@
 import json
+import subprocess
+import sys
 
 import matplotlib
 import numpy as np
@@ -10,9 +12,10 @@ from rapidfuzz.distance import Levenshtein
 import ocrzoo
 from ocrzoo.backend.mxnet import mx, nd
 from ocrzoo.store.folder import PARAMS
-from ocrzoo.store.zoo import HOME, ONNX_HOME, card, pretrained_names
+from ocrzoo.store.zoo import HOME, card, pretrained_names
 from ocrzoo.training.settings.options import make_request
-from tests.helpers import ROOT
+from tests.helpers import ROOT, draw_text
+from tests.pages.drawing import FIRST, letter
 
 CAPTCHA_FLOORS = {"lstm_ctc_digits": 0.98, "captcha_cnn_digits": 0.97, "lstm_ctc_alnum": 0.95}
 
@@ -67,10 +70,27 @@ def test_get_model_gives_the_weights_on_any_context():
     assert net.charset == "0123456789"
 
 
-@pytest.mark.parametrize("name", pretrained_names())
+@pytest.mark.parametrize("name", CAPTCHA_FLOORS)
 def test_the_shipped_graph_equals_the_gluon_weights(name):
-    gluon, graph = ocrzoo.load(name), ocrzoo.load(ONNX_HOME / name)
+    gluon, graph = ocrzoo.load(HOME / name), ocrzoo.load(name)
     assert (graph.folder.export, graph.folder.spec) == ("onnx", gluon.folder.spec)
     for inputs in gluon.folder.spec.export_checks():
         pixels, tolerance = inputs["data"], 1e-4 * gluon.folder.spec.output_scale()
         np.testing.assert_allclose(graph.forward(pixels), gluon.forward(pixels), atol=tolerance)
+
+
+@pytest.mark.parametrize("name", ["lstm_ctc_print", "line_detector_print"])
+def test_the_shipped_int8_graph_reads_as_the_gluon_weights(name):
+    gluon, graph = ocrzoo.load(HOME / name), ocrzoo.load(name)
+    assert (graph.folder.description["quantized"], graph.folder.spec) == ("int8", gluon.folder.spec)
+    lines = [(draw_text(text), text) for text in FIRST]
+    trial = gluon.folder.family.trial(gluon, lines if name == "lstm_ctc_print" else [letter()])
+    assert trial.changed(*(trial.run(model, trial.images) for model in (gluon, graph))) == 0
+
+
+def test_a_pretrained_model_reads_without_loading_mxnet(tmp_path):
+    ImageCaptcha().write("123", tmp_path / "a.png")
+    code = "import sys, ocrzoo.cli; ocrzoo.cli.main(sys.argv[1:]); sys.exit('mxnet' in sys.modules)"
+    words = "predict", "lstm_ctc_digits", tmp_path
+    run = subprocess.run([sys.executable, "-c", code, *words], capture_output=True, text=True)
+    assert (run.returncode, "a.png" in run.stdout) == (0, True)

@@ -1,6 +1,7 @@
 """The loop, driven by a task that needs no network and a clock that the task moves."""
 
 import itertools
+import json
 import math
 import os
 import time
@@ -19,13 +20,13 @@ from ocrzoo.errors import TrainingError
 from ocrzoo.training import loop as loop_module
 from ocrzoo.training.budget import Budget
 from ocrzoo.training.loop import Loop, Record
-from ocrzoo.training.output.report import verdict, without_given_flags
+from ocrzoo.training.output.report import note_the_wait, verdict, without_given_flags
 from ocrzoo.training.prefetch import prefetch
 from ocrzoo.training.settings.options import make_request
 from ocrzoo.training.settings.resolved import Settings
 from ocrzoo.training.task import Source, Task
 from ocrzoo.wording import worded
-from tests.helpers import quick
+from tests.helpers import flags, quick
 
 
 class Counter(Task):
@@ -179,3 +180,23 @@ def test_batches_come_in_order_from_any_workers(workers, processes):
 def test_a_workers_death_is_an_error():
     with pytest.raises(TrainingError, match="worker died"):
         next(prefetch(Source(os._exit, holds_gil=True), 1, 1))
+
+
+def test_the_report_counts_the_whole_wait(cli, tmp_path):
+    started = time.perf_counter()
+    _, out, _ = cli("train", *flags(quick("lstm_ctc")), "--out", tmp_path)
+    whole, report = (
+        time.perf_counter() - started,
+        json.loads((tmp_path / "report.json").read_text()),
+    )
+    parts = report["wait_seconds"]
+    assert report["seconds"] <= parts["training"] < sum(parts.values()) <= whole
+    assert min(parts[name] for name in ("setting_up", "finishing", "scoring", "drawing")) > 0
+    assert f"in all      {sum(parts.values()):.1f} s: " in out
+
+
+@pytest.mark.parametrize(("training", "is_named"), [(4.0, True), (40.0, False)])
+def test_the_verdict_names_a_part_that_took_longer_than_training(training, is_named):
+    report = {"seconds": training, "verdict": "Compute is the bottleneck."}
+    note_the_wait(report, {"compiling": 0.0, "searching": 20.0, "training": training})
+    assert ("the search for settings" in report["verdict"]) == is_named

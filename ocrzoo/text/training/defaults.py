@@ -28,11 +28,11 @@ _MEDIUM = {"widths": (16, 32, 64, 96), "hidden": 48, "layers": 1}
 _LARGE = {"widths": (16, 32, 64, 96), "hidden": 64, "layers": 2}
 # A few large characters need few rows, and tolerate a high learning rate. After a hundred steps
 # only faint and overlapping characters are left to learn, so those are drawn more often.
-_EASY_CAPTCHAS = {"stem": 4, "widths": (16, 48, 48), "hidden": 24, "hard": 1.0}
-_EASY_CAPTCHAS_MUON = {"lr": 0.025, "momentum": 0.8, "wd": 0.15, "decay": 0.9}
+_EASY_CAPTCHAS = {"stem": 4, "widths": (32, 32, 48), "hidden": 24, "hard": 1.0}
+_EASY_CAPTCHAS_MUON = {"lr": 0.015, "momentum": 0.8, "wd": 0.22, "decay": 0.9}
 # On a CPU, a third of that network's step at batch 64 is the cost of starting operators. Twice the
 # batch takes 1.6 times as long, and is as accurate after four seconds and more accurate later.
-_EASY_CAPTCHAS_CPU = {"batch_size": 128, "steps": 1500}
+_EASY_CAPTCHAS_CPU = {"batch_size": 128, "steps": 900}
 _LR = {"sgd": 0.02, "nag": 0.02, "rmsprop": 3e-3, "adagrad": 0.03}  # the others take 0.006
 # The width of a character of print over the height of its line, after stretching. In fine-tuning,
 # more detail helps more than further steps.

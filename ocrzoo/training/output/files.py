@@ -12,7 +12,8 @@ from ocrzoo.store.checkpoint import read_header, save_checkpoint
 from ocrzoo.store.folder import DESCRIPTION, REPORT, Weights, model_files, write_json
 from ocrzoo.store.ownership import CHECKPOINT, CURVES, TUNING, refuse_foreign_files
 from ocrzoo.training.loop import Loop
-from ocrzoo.training.output.report import draw_curves
+from ocrzoo.training.output.report import draw_curves, note_the_wait
+from ocrzoo.training.stopwatch import Stopwatch
 from ocrzoo.training.task import Task
 from ocrzoo.wording import logger
 
@@ -22,8 +23,8 @@ log = logger(__name__)
 class Output:
     """The locked folder of one run. An earlier run's model stays until this run is finished."""
 
-    def __init__(self, folder: Path, task: Task) -> None:
-        self.folder, self._task = folder, task
+    def __init__(self, folder: Path, task: Task, watch: Stopwatch) -> None:
+        self.folder, self._task, self.watch = folder, task, watch
         own = refuse_foreign_files(folder, [*task.extra_files, *([TUNING] if task.tuning else [])])
         self._keeps_model = DESCRIPTION in own and (
             not task.settings.resume or read_header(folder)["keeps_model"]
@@ -62,8 +63,11 @@ class Output:
     def score(self, report: dict[str, Any], quick: bool) -> None:
         """Add the saved model's metrics to `report`, and write it with its pictures."""
         report["metrics"], own_pictures = self._task.score(self.folder, quick)
+        self.watch.lap("scoring")
         pictures: dict[str, Writer] = {**own_pictures, CURVES: partial(draw_curves, report=report)}
         report["pictures"] = [name for name in pictures if self._draw(name, pictures)]
+        self.watch.lap("drawing")
+        note_the_wait(report, self.watch.seconds)
         write_files(self.folder, {REPORT: partial(write_json, content=report)})
 
     def _draw(self, name: str, pictures: Mapping[str, Writer]) -> bool:

@@ -11,11 +11,13 @@ from ocrzoo.store.ownership import PICTURE_MARK
 from ocrzoo.training.bottleneck import bottleneck
 from ocrzoo.training.loop import Record
 from ocrzoo.training.settings.request import Request
+from ocrzoo.training.stopwatch import PARTS
 from ocrzoo.training.task import Task
 from ocrzoo.wording import worded
 
 FORMAT_VERSION = 1
 _NOTABLE = 0.2  # the verdict mentions what takes this fraction of a run
+_NOTICED_SECONDS = 8
 
 
 def make_report(
@@ -64,16 +66,18 @@ def make_report(
     }
 
 
-def note_compiling(report: dict[str, Any], seconds: float) -> None:
-    """Add the time for compiling kernels. The verdict names it if it was much of the wait."""
-    report["compile_seconds"] = seconds
-    if seconds > max(1.0, _NOTABLE * report["seconds"]):
+def note_the_wait(report: dict[str, Any], seconds: dict[str, float]) -> None:
+    """Add the parts of the whole wait. The verdict names one that matters beside training."""
+    report["wait_seconds"], report["compile_seconds"] = dict(seconds), seconds["compiling"]
+    longest, first = max(seconds, key=seconds.__getitem__), ""
+    if seconds["compiling"] > max(1.0, _NOTABLE * report["seconds"]):
         when = (
             "only a first run does that" if is_cached() else "ocrzoo doctor says how to keep them"
         )
-        report["verdict"] = (
-            f"Compiling kernels took {seconds:.0f} s beyond the budget; {when}. {report['verdict']}"
-        )
+        first = f"Compiling kernels took {seconds['compiling']:.0f} s beyond the budget; {when}. "
+    if longest not in ("training", "compiling") and seconds[longest] > _NOTICED_SECONDS:
+        first += f"The longest part of the wait was {PARTS[longest]}. "
+    report["verdict"] = first + report["verdict"]
 
 
 def busy_verdict(task: Task, record: Record, devices: list[str]) -> str | None:

@@ -258,3 +258,17 @@ def test_ranking_factors_leave_the_ratings_alone_and_survive_a_stop(tmp_path, mo
     assert best.rating == ranked.predict("u1", best.item)[0].rating
     assert topics(ranked.recommend_for({"i2": 5, "i8": 4, "i3": 1}, top=5)) == {2}
     assert topics(ranked.recommend_for(["i2", "i8"], top=5)) == {2}
+
+
+def test_a_run_that_is_stopped_before_its_first_step_keeps_what_the_search_found(
+    data, tmp_path, monkeypatch
+):
+    whole = ocrzoo.train("mf", data=data, out=tmp_path / "whole")
+    trials = json.loads((tmp_path / "whole/tuning.json").read_text())["trials"]
+    assert (whole["steps"], None in [one["ndcg"] for one in trials]) == (3, True)
+    with monkeypatch.context() as patch:
+        patch.setattr("ocrzoo.ratings.solvers.als.iterate", lambda *given: 1 / 0)
+        with pytest.raises(ZeroDivisionError):
+            ocrzoo.train("mf", data=data, out=tmp_path / "parts")
+    ocrzoo.train(resume=tmp_path / "parts")
+    assert_same_weights(tmp_path / "whole", tmp_path / "parts")

@@ -11,12 +11,20 @@ from PIL import Image, ImageDraw, ImageFilter
 from scipy.stats import ks_2samp
 
 import ocrzoo
+from ocrzoo.seeds import Stream
 from ocrzoo.text.charset import Charset
 from ocrzoo.text.preprocess.images import RESAMPLE, Preprocess
 from ocrzoo.text.synthetic.captchas import bank, compose
 from ocrzoo.text.synthetic.captchas.bank import ROWS
 from ocrzoo.text.synthetic.captchas.fast import FastCaptchas
-from ocrzoo.text.synthetic.captchas.library import genuine_captchas, seeded_library
+from ocrzoo.text.synthetic.captchas.library import (
+    PART_SIZE,
+    genuine_captchas,
+    genuine_parts,
+    genuine_samples,
+    quick_painter,
+    seeded_library,
+)
 from ocrzoo.text.synthetic.captchas.style import HEIGHT, WIDTH, Style
 from ocrzoo.training.prefetch import prefetch
 from tests.helpers import quick, resolved
@@ -139,3 +147,24 @@ def test_captcha_cnn_learns_labels_of_mixed_length(tmp_path):
         **settings | {"widths": "16,32,32", "hidden": 16}, length="1-3", out=tmp_path
     )
     assert [group["accuracy"] > 0.6 for group in report["metrics"]["by_length"]] == [True] * 3
+
+
+def test_the_quick_painter_draws_the_librarys_own_pixels():
+    style = Style(Charset("0123456789AW"), 1, 8)
+    plain, quick = (
+        seeded_library(random.Random(3)).ImageCaptcha(),
+        quick_painter(style, random.Random(3)),
+    )
+    for text in ["0", "W1A", "1234567890", "77", "AW05"] * 8:
+        assert plain.generate_image(text).tobytes() == quick.generate_image(text).tobytes()
+
+
+def test_test_images_are_the_same_whether_or_not_some_were_drawn_ahead():
+    style = Style(Charset("0123456789"), 3, 4)
+    first = [draw() for draw in genuine_parts(style, 5, Stream.TEST, PART_SIZE)]
+    ahead, plain = (
+        [(one.label, one.image.tobytes()) for one in genuine_samples(style, 5, 70, drawn)]
+        for drawn in (first, [])
+    )
+    assert ahead == plain
+    assert len(set(plain)) == 70

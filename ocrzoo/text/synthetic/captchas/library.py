@@ -1,15 +1,16 @@
 """Genuine captchas: `captcha.image.ImageCaptcha` itself, made repeatable."""
 
+import functools
 import importlib.util
 import random
 from collections.abc import Callable, Iterator, Sequence
-from functools import partial
 from itertools import chain, islice
 from types import ModuleType, SimpleNamespace
+from typing import Any, cast
 
 import captcha.image
 import numpy as np
-from PIL import Image
+from PIL import Image, ImageFont
 
 from ocrzoo.seeds import Stream, rng_for
 from ocrzoo.text.preprocess.images import Sample
@@ -35,12 +36,43 @@ def seeded_library(python_rng: random.Random) -> ModuleType:
     return module
 
 
+def quick_painter(style: Style, python_rng: random.Random) -> Any:
+    """The library's `ImageCaptcha`. It draws the same pixels, without repeating some work."""
+    painter = seeded_library(python_rng).ImageCaptcha(fonts=style.font_files)
+    painter.truefonts[:] = (_remembering_font(font.path, font.size) for font in painter.truefonts)
+    painter.lookup_table = _Levels(painter.lookup_table)
+    return painter
+
+
+@functools.lru_cache(30)
+def _remembering_font(path: str, size: int) -> ImageFont.FreeTypeFont:
+    font: Any = ImageFont.truetype(path, size)
+    render, remembered = font.getmask2, {}
+
+    def getmask2(text: str, *arguments: Any, ink: int = 0, **options: Any) -> Any:
+        if text not in remembered:  # only the colour of the ink varies, which a mask does not have
+            remembered[text] = render(text, *arguments, **options)
+        return remembered[text]
+
+    font.getmask2, font.getbbox = getmask2, functools.cache(font.getbbox)
+    return cast(ImageFont.FreeTypeFont, font)
+
+
+class _Levels(Image.ImagePointHandler):
+    """A table for `Image.point`, which would go through a list's 256 entries for each glyph."""
+
+    def __init__(self, table: list[int]) -> None:
+        self._table = bytes(min(level, 255) for level in table)
+
+    def point(self, im: Image.Image) -> Image.Image:
+        return Image.frombytes("L", im.size, im.tobytes().translate(self._table))
+
+
 def genuine_captchas(
     style: Style, rng: np.random.Generator, count: int
 ) -> Iterator[tuple[Image.Image, str]]:
     """`count` pairs of a 160x60 RGB image and its text."""
-    library = seeded_library(random.Random(int(rng.integers(2**63))))
-    painter = library.ImageCaptcha(fonts=style.font_files)
+    painter = quick_painter(style, random.Random(int(rng.integers(2**63))))
     for _ in range(count):
         text = style.charset.decode(style.draw_labels(rng, 1)[0])
         yield painter.generate_image(text), text
@@ -49,7 +81,7 @@ def genuine_captchas(
 def genuine_parts(style: Style, seed: int, stream: Stream, count: int) -> list[Callable[[], Part]]:
     """Calls that draw `count` genuine captchas between them, in any order and in any process."""
     return [
-        partial(_draw_part, style, seed, stream, number, min(PART_SIZE, count - start))
+        functools.partial(_draw_part, style, seed, stream, number, min(PART_SIZE, count - start))
         for number, start in enumerate(range(0, count, PART_SIZE))
     ]
 

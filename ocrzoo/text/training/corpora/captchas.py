@@ -20,7 +20,7 @@ from ocrzoo.text.synthetic.captchas.library import (
     PART_SIZE,
     genuine_parts,
     genuine_samples,
-    seeded_library,
+    quick_painter,
 )
 from ocrzoo.text.synthetic.captchas.style import HEIGHT, WIDTH, Style
 from ocrzoo.text.training.corpora.corpus import EXAMPLES
@@ -89,7 +89,7 @@ class CaptchaCorpus:
         rng, size = rng_for(self._settings.seed, Stream.BATCH, number), self._settings.batch_size
         labels, seeds = self._style.draw_labels(rng, size), rng.integers(2**63, size=size).tolist()
         images, python_rng = np.zeros((size, *self._shape), np.uint8), random.Random()
-        painter = seeded_library(python_rng).ImageCaptcha(fonts=self._style.font_files)
+        painter = quick_painter(self._style, python_rng)
         for row in shard.rows(size):
             python_rng.seed(seeds[row])
             images[row] = self.preprocess(painter.generate_image(self.charset.decode(labels[row])))
