@@ -47,8 +47,11 @@ def test_it_reads_like_its_model_and_whatever_the_batch(cli, captchas, tmp_path)
 
 def test_a_graph_that_reads_otherwise_is_not_written(captchas, monkeypatch, tmp_path):
     quantized = int8._quantized
-    blank = [np.full((1, 1, 32, 160), 255, np.uint8)]  # its ranges leave no room for ink
-    monkeypatch.setattr(int8, "_quantized", lambda path, batches: quantized(path, blank))
+
+    def with_wrong_ranges(path, batches):
+        return quantized(path, [1000.0 * batch for batch in batches])
+
+    monkeypatch.setattr(int8, "_quantized", with_wrong_ranges)
     with pytest.raises(ExportError, match=r"changes [\d.]+% of the characters"):
         ocrzoo.export_model(MODEL, tmp_path / "out", "onnx", quantize="int8", data=captchas)
     assert not list(tmp_path.rglob("*.onnx"))

@@ -263,6 +263,7 @@ def test_ranking_factors_leave_the_ratings_alone_and_survive_a_stop(tmp_path, mo
 def test_a_run_that_is_stopped_before_its_first_step_keeps_what_the_search_found(
     data, tmp_path, monkeypatch
 ):
+    monkeypatch.setattr("ocrzoo.ratings.training.implicit.search._CHEAP_TRIAL", 0)
     whole = ocrzoo.train("mf", data=data, out=tmp_path / "whole")
     trials = json.loads((tmp_path / "whole/tuning.json").read_text())["trials"]
     assert (whole["steps"], None in [one["ndcg"] for one in trials]) == (3, True)

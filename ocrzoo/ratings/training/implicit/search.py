@@ -22,7 +22,8 @@ log = logger(__name__)
 
 TOP = 20  # trials are judged by the NDCG of this many top items, which varies less than at 10
 _TRIAL_ITERATIONS, _QUICK_ITERATIONS = 6, 2
-_FIRST_USERS = 1200
+_FIRST_USERS = 1200  # of a quick look
+_CHEAP_TRIAL = 0.5  # one that costs less gets no quick look before it
 _QUICK_FACTORS = 128  # most trials have no more
 _JUDGED_USERS = 5000
 _TABLE_NUMBERS = 32_000_000  # by default the tables hold no more, or else 16 for each pair
@@ -138,7 +139,8 @@ class Search:
                     is_spent = self.work - self.cost(moved.factor_size) < reserve
                     if is_spent or moved in self._tried or self._must_stop():
                         break
-                    if not self._is_promising(moved, best):
+                    is_costly = self.cost(moved.factor_size) > _CHEAP_TRIAL
+                    if is_costly and best is before and not self._is_promising(moved, best):
                         self._note(moved, None)
                         break
                     trial = self._try(moved)
