@@ -75,7 +75,7 @@ def few_captchas(scratch, data):
 def self_training(scratch, data):
     """The share that is read exactly, for each seed of the images and of the run."""
     found = {}
-    for seed in (4, 5, 6):
+    for seed in (7, 8, 9):
         (home := scratch / str(seed)).mkdir()
         write_captchas(home, seed, train=50, unlabelled=800, test=2000)
         flags = f"--model lstm_ctc --max-seconds 300 --threads 1 --seed {seed}"

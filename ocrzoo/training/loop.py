@@ -32,6 +32,7 @@ _VALIDATIONS = 10
 _VALIDATION_SHARE = 0.1  # of a budget in seconds; beyond it, validations are skipped
 _CURVE_POINTS = 200
 _LABELLING = (0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9)  # the rounds, as fractions of the budget
+_ROUND_STEPS = 120
 
 
 @dataclass
@@ -194,7 +195,12 @@ class Loop:
 
     @property
     def _rounds_due(self) -> int:
-        return sum(start <= self.spent < 1 for start in _LABELLING)
+        """A long run would learn its few labels by heart before the first round, and between the
+        next ones. So there the rounds first go by steps, and then by the budget again."""
+        by_budget = sum(start <= self.spent for start in _LABELLING)
+        by_steps = min(self.record.step // _ROUND_STEPS, len(_LABELLING))
+        due = by_budget + by_steps if by_steps == len(_LABELLING) else max(by_budget, by_steps)
+        return due if self.spent < 1 else 0
 
     def _relabel(self, maker: LabelMaker) -> None:
         """A round reads no more samples than have been trained on, so a short run stays short."""
