@@ -8,6 +8,7 @@ from common import main, measure, peer
 from common import ocrzoo as command
 
 import ocrzoo
+from ocrzoo.store.zoo import HOME
 
 MODEL = "lstm_ctc_digits"
 
@@ -39,7 +40,7 @@ def reading(scratch):
         results[length] = {
             "ddddocr": peer("ddddocr_speed", scratch / length),
             "onnx": speed(scratch / "onnx", scratch / length),
-            "mxnet": speed(MODEL, scratch / length),
+            "mxnet": speed(HOME / MODEL, scratch / length),
         }
     return results
 

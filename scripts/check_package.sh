@@ -25,6 +25,7 @@ $ocrzoo generate --out images --count 20
 $ocrzoo train --model lstm_ctc --steps 20 --set test_size=50 --set val_size=20 --val-every 20 --out model
 $ocrzoo predict model images >/dev/null
 $ocrzoo export model --format onnx --out text
+$ocrzoo export lstm_ctc_digits --format onnx --quantize int8 --data images --out integers
 $ocrzoo train --model mf --steps 5 --out films
 $ocrzoo export films --format onnx --out ratings
 printf 'user,item,rating\n1,2,3\n4,5,4.5\n' >ratings.csv
@@ -41,6 +42,7 @@ $ocrzoo read searchable.pdf --format hocr --out pages
 $ocrzoo read searchable.pdf --format alto --out pages --overwrite --json | grep -q "The first page"
 $ocrzoo evaluate lstm_ctc_print --data pages --whole-pages --report page.html
 $ocrzoo predict text images >/dev/null 2>&1
+$ocrzoo predict integers images >/dev/null
 $ocrzoo evaluate ratings --data ratings.csv
 $ocrzoo recommend ratings --user 1 --top 2
 $ocrzoo doctor >/dev/null

@@ -16,6 +16,7 @@ from ocrzoo.backend.mxnet.inference import stages_of
 from ocrzoo.backend.mxnet.symbols import nodes_of, symbol_from
 from ocrzoo.backend.mxnet.weights import draw_weights, get_weights, set_weights
 from ocrzoo.models.trunk import conv_unit
+from ocrzoo.store.zoo import HOME
 from ocrzoo.system.parallel import ordered_map
 
 
@@ -119,7 +120,8 @@ def test_a_gpu_runs_the_whole_graph_in_its_usual_mode():
 
 @pytest.mark.skipif(not mx.runtime.Features().is_enabled("MKLDNN"), reason="needs MKL-DNN")
 def test_reading_compiles_none_of_the_costly_convolutions():
-    script = "import ocrzoo, numpy; ocrzoo.load('lstm_ctc_print').read(numpy.eye(40, 90) * 255)"
+    model = str(HOME / "lstm_ctc_print")
+    script = f"import ocrzoo, numpy; ocrzoo.load({model!r}).read(numpy.eye(40, 90) * 255)"
     env = {**os.environ, "DNNL_VERBOSE": "1"}
     done = subprocess.run([sys.executable, "-c", script], env=env, capture_output=True, timeout=100)
     rows = [line.split(",") for line in done.stdout.decode().splitlines()]

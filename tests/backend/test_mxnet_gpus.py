@@ -8,7 +8,8 @@ import pytest
 
 import ocrzoo
 from ocrzoo.backend import devices
-from ocrzoo.backend.mxnet import gpu, mx
+from ocrzoo.backend.mxnet import gpu, mx, pool
+from ocrzoo.backend.mxnet.graph import trace
 from ocrzoo.backend.mxnet.transfer import Buffers
 from ocrzoo.backend.mxnet_cards import Build, Card
 from ocrzoo.errors import SettingsError, TrainingError
@@ -71,8 +72,10 @@ def test_fusion_is_turned_off_where_it_would_crash(card, build, fusion, machine)
     assert os.environ["MXNET_USE_FUSION"] == fusion
 
 
-def test_reading_does_not_autotune():
-    graph = ocrzoo.load("lstm_ctc_print").forward.pool.stages[0].symbol
+def test_reading_does_not_autotune(monkeypatch):
+    monkeypatch.setattr(pool, "prepare_context", lambda context: mx.cpu())
+    net = ocrzoo.get_model("lstm_ctc_print", pretrained=True)
+    graph = pool.NetPool(trace(net, ["data"]), mx.gpu(0), 1).stages[0].symbol
     tuning = [attrs.get("cudnn_tune") for attrs in graph.attr_dict().values() if "kernel" in attrs]
     assert set(tuning) == {"off"}
 

@@ -111,8 +111,9 @@ def test_red_on_green_of_equal_brightness_is_read_beside_black_text(reader):
     assert read(reader, page).text == f"{ONE}\n{TWO}"
 
 
-def test_a_drop_cap_begins_its_word(reader):
-    placed = [(60, 48, "T", 92), (126, 60, FIRST[0][1:], 26), (126, 96, FIRST[1], 26)]
+@pytest.mark.parametrize("left", [56, 59, 60, 61])
+def test_a_drop_cap_begins_its_word(reader, left):
+    placed = [(left, 48, "T", 92), (126, 60, FIRST[0][1:], 26), (126, 96, FIRST[1], 26)]
     assert read(reader, draw([*placed, *column(FIRST[2:], y=132)])).text == ONE
 
 

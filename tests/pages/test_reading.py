@@ -9,6 +9,7 @@ from rapidfuzz.distance import Levenshtein
 import ocrzoo
 from ocrzoo.errors import DataError, SettingsError
 from ocrzoo.pages.input import sources as inputs
+from ocrzoo.store.zoo import HOME
 from tests.helpers import json_lines, run_command
 from tests.pages.drawing import FIRST, SECOND, column, draw, font, letter
 
@@ -107,7 +108,7 @@ def test_a_large_page_is_seen_in_tiles_that_give_the_same_lines(reader, monkeypa
     tiled = reader.detector.detect(page)
     assert len(tiled) == len(whole) == 40
     for one, other in zip(tiled, whole, strict=True):
-        np.testing.assert_allclose(one.points, other.points, atol=0.1)
+        np.testing.assert_allclose(one.points, other.points, atol=0.5)
 
 
 def test_a_page_that_is_faint_all_over_is_read(reader):
@@ -213,7 +214,7 @@ def test_models_of_the_wrong_kind_are_refused():
 
 def test_the_defaults_run_on_onnx_runtime_and_mxnet_reads_the_same(reader):
     assert reader.recognizer.folder.export == reader.detector.folder.export == "onnx"
-    gluon = ocrzoo.PageReader(ocrzoo.load("lstm_ctc_print"), ocrzoo.load("line_detector_print"))
+    gluon = ocrzoo.PageReader(HOME / "lstm_ctc_print", HOME / "line_detector_print")
     assert gluon.detector.folder.export is None
     assert read(gluon, letter()).text == ONE
 

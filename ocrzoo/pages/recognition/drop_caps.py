@@ -33,11 +33,21 @@ def with_drop_caps(lines: list[ReadLine], reader: PixelReader, page: Image.Image
         left, height = shape.points[0, 0] - heights[first] / 4, heights[first]
         top, (right, bottom) = starts[first, 1] - 0.7 * height, starts[beside].max(axis=0)
         box = np.clip((left, top, right - height / 7, bottom + height / 2), 0, None).round()
-        joined = _joined(reader, page, Box(*map(int, box)), [shapes[n] for n in (first, *beside)])
+        whole = _to_the_end_of_its_ink(page, Box(*map(int, box)), round(height / 3))
+        joined = _joined(reader, page, whole, [shapes[n] for n in (first, *beside)])
         if joined:
             kept |= dict(zip(beside.tolist(), joined[1:], strict=True)) | {first: joined[0]}
             del kept[number]
     return list(kept.values())
+
+
+def _to_the_end_of_its_ink(page: Image.Image, box: Box, reach: int) -> Box:
+    """The lines' bands may begin inside the letter. A rest of it would be read as an I."""
+    if min(box.width, box.height, reach) < 2:
+        return box
+    beyond = np.asarray(page.crop((box.right, box.top, box.right + reach, box.bottom)))
+    is_blank = beyond.min(axis=0) > Tones.of(page.crop(box)).threshold(0.5)
+    return box._replace(right=box.right + int(is_blank.argmax()))
 
 
 def _joined(
