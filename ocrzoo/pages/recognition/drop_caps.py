@@ -46,7 +46,7 @@ def _to_the_end_of_its_ink(page: Image.Image, box: Box, reach: int) -> Box:
     if min(box.width, box.height, reach) < 2:
         return box
     beyond = np.asarray(page.crop((box.right, box.top, box.right + reach, box.bottom)))
-    is_blank = beyond.min(axis=0) > Tones.of(page.crop(box)).threshold(0.5)
+    is_blank = beyond.min(axis=0) > Tones.of(page.crop(box)).threshold(0.15)
     return box._replace(right=box.right + int(is_blank.argmax()))
 
 

@@ -19,11 +19,13 @@ for _name in os.environ.keys() - _before:  # it sets a variable that only Intel'
 def update(optimizer: AdamW, key: int, shape: tuple[int, ...], *arrays: np.ndarray) -> None:
     """Do what `optimizer` would do to an array of weights, its gradient and its state, all flat."""
     optimizer._update_count(key)
-    rates = optimizer.learning_rate, optimizer.wd if len(shape) > 1 else 0.0, optimizer.beta1
+    lr, wd, beta = optimizer.learning_rate, optimizer.wd if len(shape) > 1 else 0.0, optimizer.beta1
     if len(arrays) == 3:
-        _muon(*(array.reshape(shape[0], -1) for array in arrays), *rates)
+        weight, grad, momentum = (array.reshape(shape[0], -1) for array in arrays)
+        _muon(weight, grad, momentum, lr, wd, beta)
     else:
-        _adamw(*arrays, *rates, optimizer.bias_correction(key))
+        weight, grad, mean, variance = arrays
+        _adamw(weight, grad, mean, variance, lr, wd, beta, optimizer.bias_correction(key))
 
 
 @contextmanager
