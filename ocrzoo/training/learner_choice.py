@@ -19,6 +19,7 @@ from ocrzoo.training.learners.agreement import (
 )
 from ocrzoo.training.learners.mxnet_learner import GluonLearner, Loss
 from ocrzoo.training.learners.replicas import LossKernel, ReplicaLearner
+from ocrzoo.training.learners.yielding import yielding_if_wanted
 from ocrzoo.training.settings.resolved import Settings
 from ocrzoo.training.task import Learner, Source
 
@@ -54,7 +55,11 @@ def network_learner(
         return ReplicaLearner(build(), weights, loss, settings, loss_kernel, **graph)
     if group:
         return DenseWorker(group, build(), weights, loss, settings, contexts, **graph)
-    return plain_learner(build, weights, loss, settings, contexts, {}, **graph)
+
+    def learner_on(start: Weights, where: Sequence[Context]) -> Learner:
+        return plain_learner(build, start, loss, settings, where, {}, **graph)
+
+    return yielding_if_wanted(learner_on, weights, settings, contexts)
 
 
 def plain_learner(

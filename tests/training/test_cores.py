@@ -2,8 +2,12 @@
 
 import pytest
 
+import ocrzoo
 from ocrzoo.training import cores, loop
+from ocrzoo.training.learners.yielding import YieldingLearner
 from ocrzoo.training.output.report import busy_verdict
+from ocrzoo.training.settings import resolved
+from tests.helpers import assert_same_weights, quick
 from tests.training.test_loop import Counter
 
 
@@ -70,3 +74,23 @@ def test_the_verdict_names_a_busy_machine(adapts, taken, used, words, monkeypatc
     verdict = busy_verdict(task, task.run(), ["cpu:0"])
     assert getattr(task, "cores", None) == used
     assert words in verdict if words else verdict is None
+
+
+@pytest.mark.parametrize(
+    ("model", "flag"),
+    [("lstm_ctc", {"hybridize": False}), ("mf", {"use_dense": True, "threads": None})],
+)
+def test_moving_to_one_thread_and_back_changes_no_weight(model, flag, monkeypatch, tmp_path):
+    ocrzoo.train(**quick(model, **flag), out=tmp_path / "stays")
+    monkeypatch.setattr(resolved, "usable_cores", lambda: 2)
+    monkeypatch.setattr(resolved, "default_threads", lambda: 2)
+    use_cores, free, used = YieldingLearner.use_cores, iter([2, 1, 1, 2, 1] + 99 * [2]), []
+
+    def as_scripted(learner, count):
+        use_cores(learner, next(free))
+        used.append(learner._learner.contexts[0].device_id)
+
+    monkeypatch.setattr(YieldingLearner, "use_cores", as_scripted)
+    ocrzoo.train(**quick(model, **flag), out=tmp_path / "moves")
+    assert used[:6] == [0, 1, 1, 0, 1, 0]
+    assert_same_weights(tmp_path / "stays", tmp_path / "moves")

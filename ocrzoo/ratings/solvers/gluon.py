@@ -24,6 +24,7 @@ from ocrzoo.system.machine import available_memory
 from ocrzoo.training.distributed.dense import DenseWorker
 from ocrzoo.training.learners.agreement import check_agreement, needs_check
 from ocrzoo.training.learners.mxnet_learner import GluonLearner
+from ocrzoo.training.learners.yielding import yielding_if_wanted
 from ocrzoo.training.settings.resolved import Hardware
 from ocrzoo.training.task import Learner
 
@@ -106,8 +107,14 @@ class GluonSolver(Solver):
             batch = self.batches(problem, settings)(0)
             check_agreement(make, with_constants(start), batch, settings, self.contexts)
         overrides = {"eps": self.damping} if settings.optimizer.endswith("adagrad") else {}
+
+        def learner_on(tables: Weights, contexts: Sequence[Context]) -> Learner:
+            return self.learner_on_one_machine(problem, tables, settings, contexts, overrides)
+
+        if not self.group and settings.use_dense:
+            return yielding_if_wanted(learner_on, start, settings, self.contexts)
         if not self.group:
-            return make(settings, self.contexts, overrides)
+            return learner_on(start, self.contexts)
         gradient, overrides = self.gradient(problem, settings), _scaling(settings) | overrides
         if settings.use_dense:
             net = _block(problem, settings)

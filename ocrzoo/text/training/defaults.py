@@ -200,6 +200,9 @@ def _for_captchas(request: TextRequest, style: Style, hardware: Hardware) -> Def
         as_tuned = (request.optimizer, request.generator) == ("muon", "fast")
         if as_tuned and not (hardware.gpus or request.batch_size):
             defaults |= _EASY_CAPTCHAS_CPU
+    if request.steps:  # a short run has no use for more glyphs than it has images
+        images = request.steps * (request.batch_size or defaults["batch_size"])
+        defaults["glyphs"] = min(defaults["glyphs"], images)
     return defaults
 
 
