@@ -16,8 +16,6 @@ from pages import SETS, scores, timed, truth_of
 from ocrzoo import export_model
 from ocrzoo.store.zoo import HOME
 
-MODELS = "lstm_ctc_print", "line_detector_print"
-
 
 def in_turns(scratch, turns, *words, cold=False, sides=None):
     """Each side's seconds and outputs. The ratio is the median of those of the turns."""
@@ -86,10 +84,9 @@ def read(scratch, data):
 
 
 def int8(scratch, data):
-    """The shipped graphs of the page models, against exports in float32."""
-    for name in MODELS:
-        export_model(HOME / name, scratch / f"float-{name}", "onnx")
-    exact = "--model", f"float-{MODELS[0]}", "--detector", f"float-{MODELS[1]}"
+    """The shipped graph of the reader of print, against an export in float32."""
+    export_model(HOME / "lstm_ctc_print", scratch / "float", "onnx")
+    exact = "--model", "float"
     sides, found = {"float": (HERE.parent, exact), "int8": (HERE.parent, ())}, {}
     for name in (*SETS, "archives"):
         truth = truth_of(data / "pages" / name / "test")
@@ -97,6 +94,7 @@ def int8(scratch, data):
         for side, (out,) in outputs.items():
             texts = [json.loads(line)["text"] for line in out.splitlines()]
             found[name][f"{side}_cer"] = scores(truth, texts, 0)["cer"]
+        found[name]["characters"] = sum(map(len, truth.values()))
     return found
 
 

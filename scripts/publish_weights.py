@@ -134,7 +134,9 @@ def reader_card(name, report, pages):
 
 
 def export(name, pages):
-    """The page models compute with int8. The captcha readers are too small to gain from it."""
+    """The reader of print computes with int8. The captcha readers are too small to gain from it,
+    and the detector does worse on typescripts."""
+    pages = pages if name == "lstm_ctc_print" else None
     with tempfile.TemporaryDirectory() as images:
         for own in SETS if pages else ():
             Path(images, own).symlink_to((pages / own / "train").resolve())

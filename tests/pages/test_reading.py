@@ -108,7 +108,7 @@ def test_a_large_page_is_seen_in_tiles_that_give_the_same_lines(reader, monkeypa
     tiled = reader.detector.detect(page)
     assert len(tiled) == len(whole) == 40
     for one, other in zip(tiled, whole, strict=True):
-        np.testing.assert_allclose(one.points, other.points, atol=0.5)
+        np.testing.assert_allclose(one.points, other.points, atol=0.1)
 
 
 def test_a_page_that_is_faint_all_over_is_read(reader):

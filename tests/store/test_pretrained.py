@@ -15,7 +15,7 @@ from ocrzoo.store.folder import PARAMS
 from ocrzoo.store.zoo import HOME, card, pretrained_names
 from ocrzoo.training.settings.options import make_request
 from tests.helpers import ROOT, draw_text
-from tests.pages.drawing import FIRST, letter
+from tests.pages.drawing import FIRST
 
 CAPTCHA_FLOORS = {"lstm_ctc_digits": 0.98, "captcha_cnn_digits": 0.97, "lstm_ctc_alnum": 0.95}
 
@@ -70,7 +70,7 @@ def test_get_model_gives_the_weights_on_any_context():
     assert net.charset == "0123456789"
 
 
-@pytest.mark.parametrize("name", CAPTCHA_FLOORS)
+@pytest.mark.parametrize("name", [*CAPTCHA_FLOORS, "line_detector_print"])
 def test_the_shipped_graph_equals_the_gluon_weights(name):
     gluon, graph = ocrzoo.load(HOME / name), ocrzoo.load(name)
     assert (graph.folder.export, graph.folder.spec) == ("onnx", gluon.folder.spec)
@@ -79,13 +79,11 @@ def test_the_shipped_graph_equals_the_gluon_weights(name):
         np.testing.assert_allclose(graph.forward(pixels), gluon.forward(pixels), atol=tolerance)
 
 
-@pytest.mark.parametrize("name", ["lstm_ctc_print", "line_detector_print"])
-def test_the_shipped_int8_graph_reads_as_the_gluon_weights(name):
-    gluon, graph = ocrzoo.load(HOME / name), ocrzoo.load(name)
+def test_the_shipped_int8_graph_reads_as_the_gluon_weights():
+    gluon, graph = ocrzoo.load(HOME / "lstm_ctc_print"), ocrzoo.load("lstm_ctc_print")
     assert (graph.folder.description["quantized"], graph.folder.spec) == ("int8", gluon.folder.spec)
-    lines = [(draw_text(text), text) for text in FIRST]
-    trial = gluon.folder.family.trial(gluon, lines if name == "lstm_ctc_print" else [letter()])
-    assert trial.changed(*(trial.run(model, trial.images) for model in (gluon, graph))) == 0
+    for reader in gluon, graph:
+        assert [one.text for one in reader.read(map(draw_text, FIRST))] == list(FIRST)
 
 
 def test_a_pretrained_model_reads_without_loading_mxnet(tmp_path):
