@@ -1,10 +1,7 @@
-"""Training on generated captchas: accuracy, input speed, start-up and memory (30 minutes)."""
+"""Training on generated captchas: accuracy, input speed and memory (30 minutes)."""
 
 import itertools
-import os
 import statistics
-import subprocess
-import sys
 import time
 from contextlib import closing
 
@@ -102,25 +99,11 @@ def delivery(scratch):
     return rates
 
 
-def start_up(scratch):
-    """Seconds from the command to the first step's loss, without and with compiled kernels."""
-    command = [sys.executable, "-m", "ocrzoo", "train", "--model", "lstm_ctc", "--log-every", "1"]
-    env, seconds = {**os.environ, "NUMBA_CACHE_DIR": str(scratch / "cache")}, {}
-    for cache in ("cold", "warm"):
-        started = time.perf_counter()
-        with subprocess.Popen(command, cwd=scratch, env=env, stderr=subprocess.PIPE) as process:
-            next(line for line in process.stderr if b" loss " in line)
-            seconds[cache] = time.perf_counter() - started
-            process.kill()
-    return seconds
-
-
 if __name__ == "__main__":
     main(
         "captchas",
         __doc__,
         [
-            start_up,
             delivery,
             end_to_end,
             default_budget,
