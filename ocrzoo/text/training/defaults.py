@@ -177,7 +177,7 @@ def _for_captchas(request: TextRequest, style: Style, hardware: Hardware) -> Def
     large_charset, height = len(style.charset) > 16, request.height or 32
     workers = hardware.cores if request.generator == "library" else 8 * hardware.gpus
     width = max(80, (20 if large_charset else 16) * style.longest) * height / 32
-    defaults = {
+    defaults: Defaults = {
         "length": f"{style.shortest}-{style.longest}",
         "channels": 1,
         "height": height,
