@@ -19,7 +19,7 @@ PAGES = Family(
     request=Lazy("ocrzoo.pages.training.request:DetectorRequest"),
     make_task=Lazy("ocrzoo.pages.training.task:DetectorTask"),
     flags={"predict": (), "evaluate": _EVALUATING},
-    trial=Lazy("ocrzoo.pages.evaluation.trial:DetectorTrial"),
+    trial=Lazy("ocrzoo.pages.trial:DetectorTrial"),
 )
 
 ARCHITECTURES = {

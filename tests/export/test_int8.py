@@ -7,7 +7,7 @@ import pytest
 import ocrzoo
 from ocrzoo.errors import DataError, ExportError, SettingsError
 from ocrzoo.export import int8
-from ocrzoo.pages.evaluation.trial import DetectorTrial
+from ocrzoo.pages.trial import DetectorTrial
 from ocrzoo.store.zoo import HOME
 from ocrzoo.text.preprocess.geometry import LineShape
 from tests.helpers import draw_text
