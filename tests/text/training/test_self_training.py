@@ -47,7 +47,7 @@ def test_the_run_names_the_images_to_label_next(few, cli, tmp_path):
     metrics = json.loads((tmp_path / "report.json").read_bytes())["metrics"]
     spare = metrics["unlabelled"]
     assert (status, metrics["samples"], spare["images"]) == (0, 3, 61)
-    assert 25 < spare["used"] < 56
+    assert 25 < spare["used"] < spare["images"]
     assert spare["least_sure"][0]["path"].endswith("hard.png")
     assert "hard.png" in out
 

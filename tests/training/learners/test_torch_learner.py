@@ -18,6 +18,7 @@ from ocrzoo.errors import SettingsError, TrainingError
 from ocrzoo.pages.training.targets import detector_loss
 from ocrzoo.ratings.training.task import make_task
 from ocrzoo.registry.architectures import ARCHITECTURES
+from ocrzoo.store.zoo import HOME
 from ocrzoo.text.training.losses import ctc_loss, position_loss
 from ocrzoo.training.learner_choice import plain_learner
 from ocrzoo.training.learners import torch_optimizers
@@ -283,10 +284,10 @@ def test_what_only_mxnet_does_is_refused(values, message, tmp_path):
 @pytest.mark.parametrize("context", [CPU, pytest.param(GPU, marks=needs_gpu)], ids=str)
 def test_a_pretrained_model_and_its_export_read_the_same(name, context, tmp_path):
     ocrzoo.export_model(name, tmp_path)
-    on_mxnet = ocrzoo.load(name)
+    on_mxnet = ocrzoo.load(HOME / name)
     images = next(on_mxnet.folder.spec.export_checks())["data"]
     expected = on_mxnet.forward(images)
-    for model in (name, tmp_path):
+    for model in (HOME / name, tmp_path):
         found = ocrzoo.load(model, context).forward(images)
         assert np.abs(found - expected).max() < 1e-4 * np.abs(expected).max()
 
