@@ -126,7 +126,7 @@ def _trim_run(boxes: np.ndarray, x: float, start: int, stop: int) -> tuple[int, 
     gaps = np.diff(middles) - (heights[1:] + heights[:-1]) / 2
     height, on_left = quantile(heights, 0.5), boxes[start:stop, RIGHT] <= x
     first, last = 0, stop - start
-    for cut in 1 + np.flatnonzero(gaps > 0.9 * height):
+    for cut in (1 + np.flatnonzero(gaps > 0.9 * height)).tolist():
         is_clear = gaps[cut - 1] > quantile(gaps[gaps > -0.5 * height], 0.4) + 0.7 * height
         # Lines on the right are read last anyway, and those on the left first.
         if is_clear and middles[cut - 1] - middles[0] < 0.9 * height and cut < (stop - start) / 3:

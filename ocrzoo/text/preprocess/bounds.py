@@ -48,7 +48,7 @@ def find_rules(ink: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         return rows, columns
     text = ink & ~rows[:, None] & ~columns
     rest = ink_box(text)
-    if rest is None or rest.height < max(5, 2 * np.count_nonzero(rows) - 8):
+    if rest is None or rest.height < max(5, 2 * int(rows.sum()) - 8):
         return rows & False, columns & False
     # The stem of a letter may be as high as the line, but it does not stick out at both ends.
     sticks_out = min(rest.top, height - rest.bottom) > 0.15 * rest.height

@@ -89,5 +89,5 @@ def _middles(ink: np.ndarray, inside: np.ndarray) -> np.ndarray:
     peaks = (smooth * np.exp(-0.5 * ((ys - expected) / (0.5 * _ROWS)) ** 2)).argmax(axis=0)
     xs, weights = (np.arange(count) + 0.5) / count, np.sqrt(profiles.sum(axis=0))
     weights = weights / max(weights.max(), 1e-9) + 1e-3
-    degree = min(3, np.count_nonzero(weights > 0.4) // 2)
+    degree = min(3, int((weights > 0.4).sum()) // 2)
     return np.polyval(np.polyfit(xs, peaks, degree, w=weights), np.arange(columns) / columns)
