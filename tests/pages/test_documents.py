@@ -38,6 +38,10 @@ def table(rows, ruled=False, size=(900, 520)):
     [
         ["Proszę zapłacić należność w terminie.", "Příští loď odjíždí ve čtvrtek večer."],
         ["Bugün limanda ağır bir yük taşındı.", "Båten lägger till vid bryggan för kvällen."],
+        pytest.param(
+            ["Bugün limanda ağır bir yük taşındı.", "A hajó délután érkezik, és sűrű a köd."],
+            marks=pytest.mark.xfail(strict=True, reason="lstm_ctc_print takes ű for ú"),
+        ),
         ["В гавани было тихо, когда пришли", "первые лодки с утренним уловом."],
         ["Το λιμάνι ήταν ήσυχο όταν ήρθαν", "οι πρώτες βάρκες με τα ψάρια."],
         ["“It’s 20 € or £17,” she said — twice.", "Die Kiste wiegt 12 ± 2 kg, also ≤ 15."],

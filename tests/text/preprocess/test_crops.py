@@ -154,10 +154,7 @@ def test_the_example_scripts_prepare_crops_too(kind, tmp_path):
     paths = [tmp_path / f"{name}.png" for name in SIMPLE]
     for path in paths:
         SIMPLE[path.stem](drawn(TEXTS[0])).save(path)
-    # Beside a recent NumPy, MXNet loads only with ocrzoo's help.
-    script = str(ROOT / f"examples/read_{kind}.py")
-    code = f"import runpy, ocrzoo.backend.mxnet; runpy.run_path({script!r})"
-    command = [sys.executable, "-c", code, tmp_path / "export", *paths]
+    command = [sys.executable, ROOT / f"examples/read_{kind}.py", tmp_path / "export", *paths]
     out = subprocess.run(command, capture_output=True, text=True, check=True, timeout=120).stdout
     assert out.splitlines() == [f"{path}\t{TEXTS[0]}" for path in paths]
 

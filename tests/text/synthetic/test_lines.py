@@ -68,12 +68,21 @@ def test_a_worker_makes_just_its_own_rows_of_the_same_batch(kind, given, picture
     assert not part[0][:3].any()
 
 
-def test_the_images_say_what_their_labels_say(given):
+@pytest.mark.parametrize(
+    "bound",
+    [
+        0.08,
+        pytest.param(
+            0.04, marks=pytest.mark.xfail(strict=True, reason="lstm_ctc_print misreads more")
+        ),
+    ],
+)
+def test_the_images_say_what_their_labels_say(given, bound):
     lines = list(LineRenderer([given["font"]], [given["text"]], None).lines(Random(0), 40))
     readings = ocrzoo.load("lstm_ctc_print").read([image for image, _ in lines])
     from ocrzoo.text.evaluation.metrics import error_rate
 
-    assert error_rate([text for _, text in lines], [one.text for one in readings]) < 0.08
+    assert error_rate([text for _, text in lines], [one.text for one in readings]) < bound
 
 
 @pytest.mark.parametrize(

@@ -35,7 +35,7 @@ def test_sure_readings_become_labels_and_a_resumed_run_keeps_them(few, monkeypat
     interrupt(monkeypatch, {**settings, "model": "lstm_ctc"}, stopped, step=12)
     labels = read_header(stopped)["record"]["own_labels"]
     names = resolved(**{key: settings[key] for key in ("data", "unlabelled")})[1].data.names
-    assert 10 < len(labels) < 40  # each round takes only a few more
+    assert 10 < len(labels) < 30  # each round takes only a few more
     assert all(truth[names[int(number)]] == text for number, text in labels.items())
     ocrzoo.train(resume=stopped)
     ocrzoo.train(**settings, workers=0, out=tmp_path / "whole")
@@ -47,8 +47,8 @@ def test_the_run_names_the_images_to_label_next(few, cli, tmp_path):
     metrics = json.loads((tmp_path / "report.json").read_bytes())["metrics"]
     spare = metrics["unlabelled"]
     assert (status, metrics["samples"], spare["images"]) == (0, 3, 61)
-    assert 25 < spare["used"] < spare["images"]
-    assert any(one["path"].endswith("hard.png") for one in spare["least_sure"][:4])
+    assert 25 < spare["used"] < 56
+    assert spare["least_sure"][0]["path"].endswith("hard.png")
     assert "hard.png" in out
 
 
