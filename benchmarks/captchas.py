@@ -8,9 +8,9 @@ from contextlib import closing
 from common import main, pick, train
 
 from ocrzoo.text.training.task import open_corpus
-from ocrzoo.training.prefetch import prefetch
-from ocrzoo.training.settings.options import make_request
-from ocrzoo.training.settings.resolved import Hardware
+from ocrzoo.training.hardware import Hardware
+from ocrzoo.training.loop import prefetch
+from ocrzoo.training.request import make_request
 
 BARE = "--model lstm_ctc --set val_size=8 --set test_size=8 --val-every 100000"
 TWO_CONTEXTS = "--devices cpu:0,cpu:1"

@@ -6,6 +6,7 @@ measures PyTorch's kernels on the CPU, into results/torch_cpu.json.
 
 import os
 import sys
+from collections import Counter
 from functools import partial
 
 import numpy as np
@@ -17,14 +18,17 @@ from ocrzoo.backend.devices import choose_contexts
 from ocrzoo.backend.mxnet.graph import trace
 from ocrzoo.backend.mxnet.pool import load_graph
 from ocrzoo.backend.mxnet.weights import draw_weights, get_weights, set_weights
+from ocrzoo.backend.pytorch import TorchContext
 from ocrzoo.pages.training.targets import detector_loss
 from ocrzoo.ratings.solvers.problem import with_constants
 from ocrzoo.ratings.training.task import make_task
+from ocrzoo.text.training.corpora.opening import open_corpus
 from ocrzoo.text.training.losses import ctc_loss, position_loss
-from ocrzoo.training.learner_choice import plain_learner
+from ocrzoo.text.training.task import TextTask
+from ocrzoo.training.hardware import Hardware
 from ocrzoo.training.learners.agreement import comparable, difference
-from ocrzoo.training.settings.options import make_request
-from ocrzoo.training.settings.resolved import Settings
+from ocrzoo.training.learners.choice import network_learner
+from ocrzoo.training.request import make_request
 from ocrzoo.user_models import import_models
 
 DEVICES = os.environ.get("OCRZOO_DEVICES", "gpu:0")
@@ -64,16 +68,16 @@ def network_errors(name, seed, contexts):
     set_weights(net := build(), start, [mx.cpu()])
     errors = {"outputs": output_error(net, {"data": images}, contexts[0])}
     for key, smooth in (("gradients", False), ("gradients_without_kinks", True)):
-        make = partial(plain_learner, build, start, comparable(loss, smooth))
-        errors[key] = difference(make, start, (images, truth), Settings(), contexts).gradient
+        make = partial(network_learner, build, start, comparable(loss, smooth))
+        errors[key] = difference(make, start, (images, truth), contexts).gradient
     return errors
 
 
 def table_errors(seed, contexts):
     task = make_task(make_request({"model": "mf", "seed": seed, "epoch_size": 20_000}), contexts)
     start, batch = task.learner().weights(), task.source.make(0)
-    make = partial(task.solver.learner_on_one_machine, task._problem, start)
-    gradients = difference(make, with_constants(start), batch, task.settings, contexts).gradient
+    make = partial(task.solver.learner_on_one_machine, task._problem, start, task.settings)
+    gradients = difference(make, with_constants(start), batch, contexts).gradient
     net = ocrzoo.get_model("mf", **task.spec(start).arguments)
     set_weights(net, start, [mx.cpu()])
     outputs = output_error(net, {"user": batch[0], "item": batch[1]}, contexts[0])
@@ -97,6 +101,38 @@ def agreement(scratch):
     return results
 
 
+def operations(scratch):
+    """The tensor operations in a step of the default lstm_ctc, on the CPU and without views."""
+    from torch.utils._python_dispatch import TorchDispatchMode
+
+    counts = Counter()
+
+    class Counting(TorchDispatchMode):
+        def __torch_dispatch__(self, operator, types, args=(), kwargs=None):
+            counts[operator.overloadpacket.__name__] += not operator.is_view
+            return operator(*args, **kwargs or {})
+
+    request = make_request({"model": "lstm_ctc", "threads": 1, "check_devices": False})
+    task = TextTask(request, [TorchContext("cpu")])
+    learner, batch = task.learner(), task.source.make(0)
+    learner.step(batch, 1.0)
+    with Counting():
+        learner.step(batch, 1.0)
+    return {"in_a_step": counts.total(), "by_name": dict(+counts)}
+
+
+def two_cards(scratch):
+    """The default batch and steps for one card and for two, both trained on the devices at hand."""
+    results = {}
+    for cards in (1, 2):
+        settings = open_corpus(make_request({"model": "lstm_ctc"}), Hardware(cards, 16))[0]
+        budget = f"--batch-size {settings.batch_size} --steps {settings.steps}"
+        flags = f"--model lstm_ctc {FLAGS if ON_GPU else ''} {budget} --set test_size=10000"
+        scores = pick(train(scratch, flags).out["metrics"], "accuracy", "samples")
+        results[f"for {cards}"] = {**pick(settings.stored, "batch_size", "steps"), **scores}
+    return results
+
+
 def captchas(scratch):
     """The default run, which is scored on genuine captchas."""
     report = train(scratch, f"--model lstm_ctc {FLAGS}").out
@@ -116,4 +152,8 @@ def ratings(scratch):
 
 
 if __name__ == "__main__":
-    main("gpu" if ON_GPU else "torch_cpu", __doc__, [agreement, captchas, ratings])
+    main(
+        "gpu" if ON_GPU else "torch_cpu",
+        __doc__,
+        [agreement, operations, captchas, ratings, two_cards],
+    )

@@ -1,5 +1,6 @@
 """The functions that `import ocrzoo` offers. Each imports what it needs when it is called."""
 
+import logging
 import os
 import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -12,9 +13,8 @@ from ocrzoo.registry.architectures import ARCHITECTURES
 from ocrzoo.store.zoo import HOME, pretrained_names
 from ocrzoo.system.installation import GET_FULL, need_full
 from ocrzoo.training.watching import Callback
-from ocrzoo.wording import logger
 
-log = logger(__name__)
+log = logging.getLogger(__name__)
 
 PathLike = str | os.PathLike[str]
 _NOT_SETTINGS = ("config", "progress", "callback", "settings")
@@ -123,13 +123,13 @@ def make_batches(
         SettingsError: `like` is no text model, or a number is out of range.
     """
     need_full("make_batches")
+    from ocrzoo.options import checked
     from ocrzoo.store.folder import ModelFolder
     from ocrzoo.text.charset import Charset
     from ocrzoo.text.training.own_loop import Batches, text_spec
-    from ocrzoo.text.training.request import TextRequest
-    from ocrzoo.training.settings.options import checked
+    from ocrzoo.text.training.settings import TextSettings
 
-    given: Any = checked(TextRequest, {"batch_size": batch_size, "augment": augment, "seed": seed})
+    given: Any = checked(TextSettings, {"batch_size": batch_size, "augment": augment, "seed": seed})
     spec = text_spec(ModelFolder.open(like))
     chars = Charset.parse(charset)
     return Batches(data, spec, chars, given.batch_size, given.augment, given.seed, skip_bad)
@@ -294,7 +294,7 @@ def train(
     started = time.perf_counter()
     need_full("train")
     from ocrzoo.training.distributed.cluster import serve, serves
-    from ocrzoo.training.settings.options import make_request
+    from ocrzoo.training.request import make_request
 
     if serves():
         serve()
@@ -303,7 +303,7 @@ def train(
         raise SettingsError(f"`callback` takes a function, not {type(callback).__name__}")
     request = make_request({**named, **settings}, config)
     differs = str(request.threads) not in ("None", os.environ.get("OMP_NUM_THREADS"))
-    if differs and request.uses_openmp and not request.resume:
+    if differs and request.replicas == 0 and request.backend != "torch" and not request.resume:
         log.warning("threads is not used: in Python, set OMP_NUM_THREADS before MXNet loads")
     from ocrzoo.training.run import run
 

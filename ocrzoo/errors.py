@@ -4,14 +4,9 @@ import difflib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
-from ocrzoo.wording import worded
-
 
 class OcrzooError(Exception):
     """The base of all errors that a user can cause. The message names the cause and any remedy."""
-
-    def __str__(self) -> str:
-        return worded(super().__str__())
 
 
 class SettingsError(OcrzooError, ValueError):

@@ -18,8 +18,8 @@ from ocrzoo.store.folder import ModelFolder
 from ocrzoo.store.ownership import CHECKPOINT
 from ocrzoo.text.training.corpora.opening import open_corpus
 from ocrzoo.training.budget import Budget
-from ocrzoo.training.settings.options import make_request
-from ocrzoo.training.settings.resolved import Hardware
+from ocrzoo.training.hardware import Hardware
+from ocrzoo.training.request import make_request
 from ocrzoo.training.signals import Interrupted
 
 ROOT = Path(__file__).parent.parent

@@ -13,29 +13,26 @@ import nbformat
 import pytest
 
 import ocrzoo
+from ocrzoo.cli.flag_names import with_flags
 from ocrzoo.errors import SettingsError, StoreError
-from ocrzoo.wording import naming_flags, worded
 from tests.helpers import ROOT, draw_text, quick
 from tests.pages.drawing import letter
 
 
 @pytest.mark.parametrize(
-    ("message", "in_python"),
+    ("message", "from_a_command"),
     [
-        ("lower --batch-size.", "lower `batch_size`."),
-        ("another --out, or --overwrite", "another `out`, or `overwrite=True`"),
-        ("a GPU (--gpus 0) or --solver als", 'a GPU (`gpus=0`) or `solver="als"`'),
-        ("--no-hybridize; --set rehearse=false", "`hybridize=False`; `rehearse=False`"),
-        ("`path` (--out) takes --data FILE", "`path` takes `data`"),
-        ("the label 'a --b' of my --scan.png", None),
-        ("run ocrzoo export MODEL --format onnx", None),
-        ("mend it: pip install --force-reinstall torch", None),
+        ("lower `batch_size`.", "lower --batch-size."),
+        ("another `out`, or `overwrite=True`", "another --out, or --overwrite"),
+        ('a GPU (`gpus=0`) or `solver="als"`', "a GPU (--gpus 0) or --solver als"),
+        ("`hybridize=False`; `rehearse=False`", "--no-hybridize; --set rehearse=false"),
+        ("give `arguments`, or `format`", "give --arg, or --format"),
+        ("the label 'a`b' needs `charset`", "the label 'a`b' needs --charset"),
+        ("the label '`a` ` b`' of my --scan.png", None),
     ],
 )
-def test_messages_name_arguments_in_python(message, in_python):
-    assert worded(message) == (in_python or message)
-    with naming_flags():
-        assert worded(message) == message
+def test_a_command_names_flags_for_the_arguments_in_a_message(message, from_a_command):
+    assert with_flags(message) == (from_a_command or message)
 
 
 def test_errors_warnings_and_verdicts_name_what_their_reader_can_give(tmp_path, cli, caplog):
@@ -47,9 +44,12 @@ def test_errors_warnings_and_verdicts_name_what_their_reader_can_give(tmp_path, 
     assert "--" not in report["verdict"]
 
 
-def test_every_module_logs_through_the_wording():
-    sources = [path for path in ROOT.glob("ocrzoo/**/*.py") if path.name != "wording.py"]
-    assert [path for path in sources if "getLogger(__name__)" in path.read_text()] == []
+def test_every_argument_that_a_message_names_is_a_flag_or_only_pythons():
+    sources = "".join(path.read_text() for path in ROOT.glob("ocrzoo/**/*.py"))
+    messages = re.sub(r'(?s)""".*?"""|#[^\n]*', "", sources)
+    named = set(re.findall(r"`([a-z_]+)[`=]", messages))
+    without_a_flag = {name for name in named if with_flags(f"`{name}`").startswith("`")}
+    assert without_a_flag <= {"callback", "classes", "config", "ctx", "like", "rng"}
 
 
 def test_a_page_without_text_is_a_warning_in_python_too(caplog):

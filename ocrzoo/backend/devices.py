@@ -4,22 +4,22 @@ A context is MXNet's own, or a `TorchContext`. All contexts of a run are of one 
 """
 
 import importlib.util
+import logging
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import Any
 
 from ocrzoo.backend.mxnet import mx
-from ocrzoo.backend.mxnet.gpu import describe_build, describe_card, prepare_gpu
+from ocrzoo.backend.mxnet.contexts import single_threaded_contexts
 from ocrzoo.backend.mxnet.gpu import gpu_count as mxnet_gpu_count
-from ocrzoo.backend.mxnet_cards import why_unusable
+from ocrzoo.backend.mxnet.gpu import prepare_gpu, why_unusable
 from ocrzoo.backend.nvidia import ask_nvidia, obstacle
 from ocrzoo.backend.pytorch import TorchContext
-from ocrzoo.errors import InstallError, SettingsError, TrainingError, first_line
+from ocrzoo.errors import InstallError, OcrzooError, SettingsError, TrainingError, first_line
 from ocrzoo.system.installation import pip_install
-from ocrzoo.wording import logger
 
-log = logger(__name__)
+log = logging.getLogger(__name__)
 
 _NAMES = {"mxnet": "MXNet", "torch": "PyTorch"}
 
@@ -36,9 +36,9 @@ def choose_contexts(
     `mxnet_only` names a setting that rules PyTorch out.
     """
     if gpus and devices:
-        raise SettingsError("give --gpus or --devices, not both")
+        raise SettingsError("give `gpus` or `devices`, not both")
     if mxnet_only and backend == "torch":
-        raise SettingsError(f"{mxnet_only} runs on MXNet only: leave out --backend torch")
+        raise SettingsError(f'{mxnet_only} runs on MXNet only: leave out `backend="torch"`')
     wanted = [_parse(name) for name in devices] or [("gpu", number) for number in gpus]
     if len(set(wanted)) < len(wanted):
         raise SettingsError("a device is listed twice")
@@ -78,12 +78,6 @@ def context_name(context: Any) -> str:
     return f"{context.device_type}:{context.device_id}"
 
 
-def sums_on_gpus(contexts: Sequence[Any]) -> bool:
-    """Whether --kvstore decides where the gradients of these contexts are summed."""
-    several = len(contexts) > 1 and backend_of(contexts) == "mxnet"
-    return several and all(context.device_type == "gpu" for context in contexts)
-
-
 def gpu_count(backend: str) -> int:
     """The number of GPUs that a back end sees."""
     if backend == "mxnet":
@@ -105,26 +99,29 @@ def gpu_memory_errors(remedy: str) -> Iterator[None]:
     """Turn the traceback for a full GPU into one line."""
     try:
         yield
-    except RuntimeError as error:  # MXNet's and PyTorch's errors derive from it
-        if not isinstance(error, TrainingError) and re.search(
-            "out of memory|ALLOC_FAILED", str(error)
-        ):
+    except Exception as error:  # PyTorch's DeferredCudaCallError is no RuntimeError
+        is_full = re.search("out of memory|ALLOC(ATION)?_FAILED", str(error))
+        if is_full and not isinstance(error, OcrzooError):
             raise TrainingError(f"the GPU is out of memory: {remedy}") from error
         raise
 
 
-def sharing_threads(contexts: Sequence[Any], threads: int) -> AbstractContextManager[Any]:
-    """Divide the threads among PyTorch's CPU contexts. Beside a GPU, they are left to the input."""
-    if backend_of(contexts) != "torch":
-        return nullcontext()
-    cpus = sum(context.device_type == "cpu" for context in contexts)
-    return _torch_device().cpu_threads(max(1, threads // cpus) if cpus else 1)
+def single_cores(backend: str, count: int) -> list[Any]:
+    """CPU contexts that compute side by side. PyTorch's also need `torch_threads`."""
+    if backend == "torch":
+        return [TorchContext("cpu", number) for number in range(count)]
+    return single_threaded_contexts(count)
+
+
+def torch_threads(contexts: Sequence[Any], count: int) -> AbstractContextManager[Any]:
+    """Within this block, each of PyTorch's contexts computes with so many CPU threads."""
+    return _torch_device().cpu_threads(count) if backend_of(contexts) == "torch" else nullcontext()
 
 
 def _parse(name: str) -> tuple[str, int]:
     match = re.fullmatch(r"(cpu|gpu)(?::(\d{1,2}))?", name.lower(), re.ASCII)
     if not match:
-        raise SettingsError(f"--devices takes names like cpu:0 and gpu:1, not {name!r}")
+        raise SettingsError(f"`devices` takes names like cpu:0 and gpu:1, not {name!r}")
     return match[1], int(match[2] or 0)
 
 
@@ -138,7 +135,7 @@ def _failure(backend: str, number: int) -> str | None:
     """Why a GPU that the back end sees does not work."""
     if backend == "torch":
         return _torch_device().why_unusable(number)
-    return why_unusable(describe_card(number), describe_build())
+    return why_unusable(number)
 
 
 def _why_not(backend: str, number: int, mxnet_only: str | None = None) -> str:
@@ -150,8 +147,8 @@ def _why_not(backend: str, number: int, mxnet_only: str | None = None) -> str:
         has_cuda = mx.runtime.Features().is_enabled("CUDA")
         failure = "MXNet sees no GPU" if has_cuda else "this MXNet is built without CUDA"
     if mxnet_only:
-        return f"{mxnet_only} needs MXNet, and {failure}: see docs/install.md for its CUDA builds"
-    return f"{failure}: leave out --backend mxnet, so that PyTorch can take the GPU"
+        return f"{mxnet_only} needs MXNet, and {failure}: see docs/gpu.md for its CUDA builds"
+    return f'{failure}: leave out `backend="mxnet"`, so that PyTorch can take the GPU'
 
 
 def _context(backend: str, kind: str, number: int) -> Any:

@@ -9,7 +9,6 @@ import subprocess
 import sys
 from typing import NamedTuple
 
-from ocrzoo.backend.mxnet_cards import Card
 from ocrzoo.system.installation import package_version, pip_install
 
 
@@ -30,6 +29,11 @@ TORCH_BUILDS = (
     TorchBuild("torch>=2.8,<2.11", 7.0, 9.0, 525),
     TorchBuild("torch==2.7.1", 5.0, 9.0, 525, (3, 13)),
 )
+
+
+class Card(NamedTuple):
+    name: str
+    capability: float  # the compute capability, such as 8.6
 
 
 class Nvidia(NamedTuple):

@@ -13,8 +13,7 @@ from typing import Any, NamedTuple
 import psutil
 
 from ocrzoo.backend.environment import environment
-from ocrzoo.backend.mxnet_cards import Build, Card, can_fuse, why_unusable
-from ocrzoo.backend.nvidia import Nvidia, ask_nvidia, obstacle
+from ocrzoo.backend.nvidia import Card, Nvidia, ask_nvidia, obstacle
 from ocrzoo.errors import last_words
 from ocrzoo.system.installation import (
     FULL,
@@ -40,13 +39,11 @@ _PROBE = """
 import json
 from ocrzoo.backend.mxnet import mx
 from ocrzoo.backend.numba_kernels import is_cached
-from ocrzoo.backend.mxnet.gpu import describe_build, describe_card, gpu_count
+from ocrzoo.backend.mxnet.gpu import gpu_count, why_unusable
 (mx.nd.ones(2) * 2).asnumpy()
 features = sorted(name for name, one in mx.runtime.Features().items() if one.enabled)
 found = {"version": mx.__version__, "features": features, "gpus": gpu_count()}
-if found["gpus"]:
-    found["cards"] = [describe_card(number)._asdict() for number in range(found["gpus"])]
-    found["build"] = describe_build()._asdict()
+found["usable_gpus"] = sum(not why_unusable(number) for number in range(found["gpus"]))
 print(json.dumps({**found, "kernels_cached": is_cached()}))
 """
 _TORCH_PROBE = """
@@ -160,7 +157,7 @@ def _cpu_problems(facts: dict[str, Any]) -> Iterator[Problem]:
         yield Problem("warning", problem, "in a virtual machine, pass the host's CPU type through")
     if facts["load"] > 0.5 * facts["host_cores"]:
         problem = f"the machine is busy (load {facts['load']:.1f} on {facts['host_cores']} cores)"
-        yield Problem("warning", problem, "stop other work; runs without --threads adapt to it")
+        yield Problem("warning", problem, "stop other work before you measure")
     shared = facts["shared_memory_mb"]
     if shared is not None and shared < _LEAST_SHARED_MB:
         problem = f"/dev/shm has {shared} MB free: enough for ocrzoo, not for Gluon's DataLoader"
@@ -172,16 +169,8 @@ def _gpu_problems(facts: dict[str, Any]) -> Iterator[Problem]:
     cards = [Card(**card) for card in facts["nvidia_gpus"]]
     nvidia = Nvidia(cards, facts["nvidia_driver"] or 0, facts["nvidia_error"])
     failures = torch.get("gpus", [])  # for each GPU that it sees: why it cannot use it, or None
-    if None not in failures and mxnet.get("gpus"):
-        build = Build(mxnet["build"]["name"], tuple(mxnet["build"]["nvrtc"]))
-        usable = [
-            one for one in (Card(**card) for card in mxnet["cards"]) if not why_unusable(one, build)
-        ]
-        for card in dict.fromkeys(card for card in usable if not can_fuse(card, build)):
-            problem = f"this NVRTC does not know the {card.name}, so ocrzoo turns fusion off"
-            yield Problem("note", problem, "in your own Gluon code, export MXNET_USE_FUSION=0")
-        if usable:
-            return
+    if None not in failures and mxnet.get("usable_gpus"):
+        return
     level = "warning" if cards or nvidia.error else "note"
     if not failures:
         yield Problem(level, *obstacle(nvidia, torch.get("error")))

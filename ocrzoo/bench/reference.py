@@ -3,13 +3,12 @@
 Saved results rely on them, so they must never change.
 """
 
-import functools
 import time
-from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 
 from ocrzoo.system.machine import default_threads
+from ocrzoo.system.parallel import Threads
 
 _PATCHES, _FILTERS = np.ones((512, 288), np.float32), np.ones((288, 64), np.float32)
 _ACTIVATIONS = np.ones(1 << 18, np.float32)
@@ -21,9 +20,10 @@ def step_seconds() -> float:
     Every thread multiplies matrices and passes over an array, they all meet, and then Python makes
     many small calls. So whatever slows a step, on any of its cores, slows this about as much.
     """
-    threads, started = default_threads(), time.perf_counter()
+    threads = Threads([f"reference-{number}" for number in range(default_threads())])
+    started = time.perf_counter()
     for _ in range(2):
-        list(_pool(threads).map(_layers, range(threads)))
+        threads.map(_layers)
     small = _ACTIVATIONS[:64]
     for _ in range(1500):
         (small + small).max()
@@ -34,11 +34,6 @@ def _layers(thread: int) -> None:
     for _ in range(4):
         _PATCHES @ _FILTERS
         np.maximum(_ACTIVATIONS * 0.5 + _ACTIVATIONS, 0)
-
-
-@functools.cache
-def _pool(threads: int) -> ThreadPoolExecutor:
-    return ThreadPoolExecutor(threads)
 
 
 def product_seconds() -> float:

@@ -1,6 +1,7 @@
 """Running a job: repeats in fresh processes, in one environment or in two that take turns."""
 
 import itertools
+import logging
 import time
 from collections.abc import Sequence
 from contextlib import ExitStack
@@ -13,9 +14,8 @@ from ocrzoo.bench.job import Case, Job
 from ocrzoo.bench.results import Measurement
 from ocrzoo.errors import DataError
 from ocrzoo.system.machine import usable_cores
-from ocrzoo.wording import logger
 
-log = logger(__name__)
+log = logging.getLogger(__name__)
 
 FIRST_LOOK = 4  # fewer repeats can agree by luck
 

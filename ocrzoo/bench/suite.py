@@ -109,6 +109,7 @@ def _on_torch(entry: Entry, context: Any) -> Callable[[], tuple[float, float]]:
     from ocrzoo.backend.pytorch.device import as_tensor, open_device
     from ocrzoo.backend.pytorch.graph import TorchGraph
     from ocrzoo.backend.pytorch.operators import Pass
+    from ocrzoo.backend.pytorch.precision import full_precision
 
     given = {f"input{n}": as_tensor(one) for n, one in enumerate((*_random(entry), *entry.fixed))}
     graph = TorchGraph(json_of(entry.call(mx.sym, *map(mx.sym.var, given))))
@@ -119,11 +120,11 @@ def _on_torch(entry: Entry, context: Any) -> Callable[[], tuple[float, float]]:
     learned = [array.requires_grad_() for array in list(arrays.values())[: len(entry.learned)]]
 
     def forward() -> Any:
-        with device.full_precision():
+        with full_precision:
             return graph(arrays, Pass(device, training=True))[0]
 
     def backward(out: Any) -> None:
-        with device.full_precision():
+        with full_precision:
             torch.autograd.grad(out, learned, head)
 
     head = torch.ones_like(forward())

@@ -5,14 +5,14 @@ from __future__ import annotations
 import functools
 import warnings
 from collections.abc import Callable
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from ocrzoo.backend.devices import backend_of, choose_contexts
+from ocrzoo.backend.devices import backend_of, choose_contexts, torch_threads
 from ocrzoo.backend.mxnet import gluon, mx, nd
-from ocrzoo.backend.mxnet.contexts import replica_contexts
 from ocrzoo.backend.mxnet.symbols import nodes_of
 from ocrzoo.backend.mxnet.transfer import to_device
 from ocrzoo.backend.mxnet.weights import get_weights, set_weights
@@ -24,11 +24,10 @@ from ocrzoo.store.exported import SYMBOL
 from ocrzoo.store.folder import ModelFolder, read_params
 from ocrzoo.store.spec import Inputs, Spec
 from ocrzoo.store.zoo import pretrained_names
-from ocrzoo.training.learner_choice import plain_learner
-from ocrzoo.training.learners.mxnet_learner import Loss
-from ocrzoo.training.settings.options import make_request
-from ocrzoo.training.settings.request import CORES
-from ocrzoo.training.settings.resolved import Settings
+from ocrzoo.training.learners.choice import network_learner
+from ocrzoo.training.learners.objective import Loss
+from ocrzoo.training.optimizers import Optimizer
+from ocrzoo.training.request import make_request
 from ocrzoo.training.task import Batch, Learner, Source, Task
 
 
@@ -108,7 +107,7 @@ class Untrained(Target):
 
     def __init__(self, job: Job, values: dict[str, Any]) -> None:
         super().__init__(job)
-        self._values = values
+        self._values, self._threads = values, ExitStack()
         self._task = functools.lru_cache(1)(self._make_task)
 
     def net(self, context: Any) -> Any:
@@ -123,6 +122,8 @@ class Untrained(Target):
 
     def training(self, case: Case) -> Training:
         task = self._task(case.batch_size, case.workers, case.devices, case.hybridize)
+        if task.settings.replicas != 0:  # as in a run, for the rest of this worker's life
+            self._threads.enter_context(torch_threads(self._contexts, 1))
         return Training(task.source, task.learner, task.settings.workers, True)
 
     def _make_task(
@@ -161,7 +162,8 @@ class Saved(Untrained):
             "backend",
             "kvstore",
             "tune",
-            *CORES,
+            "threads",
+            "replicas",
         )
         values = {key: own for key, own in used.items() if own is not None and key not in skip}
         if not values:
@@ -187,14 +189,12 @@ class Foreign(Target):
 
     def training(self, case: Case) -> Training:
         batch = self.batch(case.batch_size or 32)
-        settings = Settings(optimizer="sgd", lr=1e-3, momentum=0.9, hybridize=case.hybridize)
+        optimizer = Optimizer("sgd", 1e-3, momentum=0.9, clip=1.0)
 
         def learner() -> Learner:
-            contexts, net = self.contexts(case.devices), self.net(mx.cpu())
-            weights = get_weights(net)
-            if self.backend == "mxnet":
-                net.collect_params().reset_ctx(replica_contexts(contexts))
-            return plain_learner(lambda: net, weights, self.loss, settings, contexts, {})
+            build, contexts = functools.partial(self.net, mx.cpu()), self.contexts(case.devices)
+            weights = get_weights(build())
+            return network_learner(build, weights, self.loss, optimizer, contexts, case.hybridize)
 
         return Training(Source(lambda number: batch), learner, 0, False)
 

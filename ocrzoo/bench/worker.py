@@ -19,7 +19,6 @@ from ocrzoo.bench.job import Case, Job
 from ocrzoo.errors import OcrzooError, first_line
 from ocrzoo.system.machine import default_threads
 from ocrzoo.user_models import import_models, unpack
-from ocrzoo.wording import naming_flags
 
 
 def answers(requests: Iterator[dict[str, Any]]) -> Iterator[dict[str, Any]]:
@@ -61,7 +60,6 @@ def answers(requests: Iterator[dict[str, Any]]) -> Iterator[dict[str, Any]]:
             yield {"unavailable": str(reason)}
 
 
-@naming_flags()
 def main() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent ends it
     logging.basicConfig(level=logging.WARNING, format="warning: %(message)s")

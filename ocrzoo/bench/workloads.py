@@ -22,7 +22,8 @@ from ocrzoo.errors import InstallError, first_line
 from ocrzoo.store.exported import ONNX
 from ocrzoo.store.spec import Inputs, Shape, Signature
 from ocrzoo.system.machine import default_threads
-from ocrzoo.training.prefetch import prefetch, queue_length
+from ocrzoo.system.parallel import queue_length
+from ocrzoo.training.loop import prefetch
 from ocrzoo.training.task import Batch, Learner
 
 SLICE_SECONDS = 0.05

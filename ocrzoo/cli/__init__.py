@@ -1,4 +1,4 @@
-"""The command line. Each command is a module with `add_arguments` and `run`."""
+"""The command line. Each command is a module with its `Flags` and `run`."""
 
 import atexit
 import gc
@@ -15,7 +15,6 @@ from ocrzoo.cli.output import discard, print_message
 from ocrzoo.cli.parsing import parse
 from ocrzoo.errors import ExportError, OcrzooError, SettingsError, suggest
 from ocrzoo.system.installation import need_full
-from ocrzoo.wording import naming_flags
 
 COMMANDS = {
     "read": "read whole pages: images, TIFFs and PDFs",
@@ -53,7 +52,6 @@ def _collecting_rarely() -> Iterator[None]:
         gc.set_threshold(*before)
 
 
-@naming_flags()
 @_collecting_rarely()
 def main(argv: Sequence[str] | None = None) -> int:
     logger, handler = logging.getLogger("ocrzoo"), _AboveTheBar()
@@ -101,4 +99,4 @@ def _dispatch(argv: list[str]) -> int:
     if name in _NEED_MXNET:
         need_full(name)
     command = importlib.import_module(f"ocrzoo.cli.{name}")
-    return int(command.run(parse(name, command.add_arguments, argv[1:], COMMANDS[name])))
+    return int(command.run(parse(name, command.Flags, argv[1:], COMMANDS[name])))

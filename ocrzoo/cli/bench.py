@@ -1,9 +1,9 @@
 """ocrzoo bench"""
 
-import argparse
 import json
 import os
 from collections.abc import Callable
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -11,65 +11,76 @@ from typing import Any
 from ocrzoo.bench.environments import CannotRun, Environment
 from ocrzoo.bench.formatting import measurement_lines
 from ocrzoo.bench.job import PARTS, Job, is_trace
-from ocrzoo.cli.common import add_import_argument, pairs, set_threads
-from ocrzoo.cli.compare import add_verdict_arguments, show
-from ocrzoo.cli.output import print_json, print_message
+from ocrzoo.cli.common import ImportFlags, pairs, set_threads
+from ocrzoo.cli.compare import VerdictFlags, show
+from ocrzoo.cli.output import print_json, print_lines, print_message
 from ocrzoo.errors import SettingsError
 from ocrzoo.io.results import claim, has_mark
-from ocrzoo.registry.flags import at_least, list_of, number
-from ocrzoo.training.settings.recipes import read_recipe
-from ocrzoo.training.settings.request import BACKENDS
+from ocrzoo.options import option
+from ocrzoo.settings import BACKENDS
+from ocrzoo.training.recipes import read_recipe
 from ocrzoo.user_models import is_file_name
 
 CANNOT_TELL = 125  # makes `git bisect run` skip a commit
 _HYBRIDIZE = {"yes": (True,), "no": (False,), "both": (True, False)}
 _PATHS = ("data", "val", "font", "text")
+_PARTS = "; ".join(f"{kind}: {', '.join(names)}" for kind, names in PARTS.items() if names[1:])
 _MODELS = "an architecture, a pretrained name, a folder, X-symbol.json or gluoncv:NAME"
 
 
-def add_arguments(parser: argparse.ArgumentParser) -> None:
-    add, positive = parser.add_argument, at_least(1)
-    text = "measure data loading, training, inference, the operators or a whole command"
-    add("kind", choices=PARTS, help=text)
-    add("--model", metavar="NAME", help=_MODELS)
-    add("--out", metavar="FILE", help="write the result to this JSON file, for ocrzoo compare")
-    add("--repeats", type=positive, default=5, metavar="N", help="runs to average (default: 5)")
-    add("--seconds", type=number(), default=1.0, help="time for each result in a run (default: 1)")
-    add("--threads", type=positive, metavar="N", help="CPU threads; by default one a core")
-    add_import_argument(parser)
+@dataclass(frozen=True)
+class Flags(VerdictFlags, ImportFlags):
+    epilog = "Write a list as 1,8,64. With --against, two environments take turns in one run."
 
-    add = parser.add_argument_group("what to measure; write a list as 1,8,64").add_argument
-    many = partial(add, default=(), metavar="LIST")
-    parts = "; ".join(f"{kind}: {', '.join(names)}" for kind, names in PARTS.items() if names[1:])
-    many("--part", type=list_of(str), help=f"measure only these parts ({parts})")
-    many("--batch-size", type=list_of(positive), help="the batch sizes to try")
-    many("--workers", type=list_of(at_least(0)), help="the numbers of data-loading workers to try")
-    many("--gpus", type=list_of(at_least(0)), help="ids of the GPUs to use")
-    many("--devices", type=list_of(str), help="the exact devices to use, as in cpu:0,cpu:1")
-    many("--device-count", type=list_of(positive), help="the numbers of those devices to try")
-    many("--shape", type=list_of(positive), metavar="C,H,W", help="the shape of one input")
-    text = "whose kernels run the network; by default mxnet on a CPU, and torch on a GPU"
-    add("--backend", choices=BACKENDS, type=str.lower, help=text)
-    add("--hybridize", choices=_HYBRIDIZE, default="yes", help="compile the graph (default: yes)")
-    add("--no-hybridize", dest="hybridize", action="store_const", const="no", help="run eagerly")
-    add("--inference", action="store_true", help="with ops: profile inference, not training")
-    add("--trace", metavar="FILE", help="with ops: the trace for Perfetto (default: beside --out)")
-    add("--data", metavar="PATH", help="the training data, as for ocrzoo train")
-    add("--config", metavar="FILE", help="a recipe, as for ocrzoo train")
-    add("--set", metavar="KEY=VALUE", action="append", default=[], help="any setting of train")
-    add("--run", metavar="COMMAND", help='with command: what to time, as in "read scan.pdf"')
-    add("--cold", action="store_true", help="with command: start without compiled kernels")
+    kind: str = option(
+        "measure data loading, training, inference, the operators or a whole command",
+        positional=True,
+        required=True,
+        choices=PARTS,
+    )
+    model: str | None = option(_MODELS, metavar="NAME")
+    out: str | None = option(
+        "write the result to this JSON file, for ocrzoo compare", metavar="FILE"
+    )
+    repeats: int = option("runs to average", 5, least=1)
+    seconds: float = option("time for each result in a run", 1.0, above=0)
+    threads: int | None = option("CPU threads; by default one a core", least=1)
 
-    group = parser.add_argument_group("comparing two environments, which take turns in one run")
-    add, many = group.add_argument, partial(group.add_argument, action="append", default=[])
-    many("--against", metavar="PYTHON|NAME=VALUE", help="the old environment; repeatable")
-    many("--with", dest="own", metavar="PYTHON|NAME=VALUE", help="the new one (default: this)")
-    add("--max-seconds", type=number(), default=120.0, help="the time limit (default: 120)")
-    add("--skip-inconclusive", action="store_true", help="exit 125 if the result is inconclusive")
-    add_verdict_arguments(group)
+    part: tuple[str, ...] = option(f"measure only these parts ({_PARTS})", ())
+    batch_size: tuple[int, ...] = option("the batch sizes to try", (), least=1)
+    workers: tuple[int, ...] = option("the numbers of data-loading workers to try", (), least=0)
+    gpus: tuple[int, ...] = option("ids of the GPUs to use", (), least=0)
+    devices: tuple[str, ...] = option("the exact devices to use, as in cpu:0,cpu:1", ())
+    device_count: tuple[int, ...] = option("the numbers of those devices to try", (), least=1)
+    shape: tuple[int, ...] = option("the shape of one input", (), least=1, metavar="C,H,W")
+    backend: str | None = option("whose kernels run the network, as for train", choices=BACKENDS)
+    hybridize: str = option("compile the graph", "yes", choices=_HYBRIDIZE)
+    no_hybridize: bool = option("run eagerly", False)
+    inference: bool = option("with ops: profile inference, not training", False)
+    trace: str | None = option(
+        "with ops: the trace for Perfetto (default: beside --out)", metavar="FILE"
+    )
+    data: str | None = option("the training data, as for ocrzoo train", metavar="PATH")
+    config: str | None = option("a recipe, as for ocrzoo train", metavar="FILE")
+    set: tuple[str, ...] = option("any setting of train", (), metavar="KEY=VALUE", repeatable=True)
+    run: str = option('with command: what to time, as in "read scan.pdf"', "", metavar="COMMAND")
+    cold: bool = option("with command: start without compiled kernels", False)
+
+    against: tuple[str, ...] = option(
+        "the old environment", (), metavar="PYTHON|NAME=VALUE", repeatable=True
+    )
+    own: tuple[str, ...] = option(
+        "the new one, by default this",
+        (),
+        flag="with",
+        metavar="PYTHON|NAME=VALUE",
+        repeatable=True,
+    )
+    max_seconds: float = option("the time limit of a comparison", 120, above=0)
+    skip_inconclusive: bool = option("exit 125 if the result is inconclusive", False)
 
 
-def run(args: argparse.Namespace) -> int:
+def run(args: Flags) -> int:
     set_threads(args.threads)
     if not all(map(is_file_name, args.imports)):  # workers must find modules in this folder too
         os.environ["PYTHONPATH"] = os.pathsep.join([os.getenv("PYTHONPATH", ""), os.getcwd()])
@@ -88,7 +99,7 @@ def run(args: argparse.Namespace) -> int:
         return _measure(args, job, save)
 
 
-def _measure(args: argparse.Namespace, job: Job, save: Callable[[dict[str, Any]], None]) -> int:
+def _measure(args: Flags, job: Job, save: Callable[[dict[str, Any]], None]) -> int:
     from ocrzoo.bench.runner import measure, measure_against
 
     if not args.against:
@@ -97,7 +108,7 @@ def _measure(args: argparse.Namespace, job: Job, save: Callable[[dict[str, Any]]
         if args.json or args.format == "json":
             print_json(content, indent=1)
         else:
-            print("\n".join(measurement_lines(content)))
+            print_lines(measurement_lines(content))
         if job.trace and os.path.exists(job.trace):
             print_message(f"Open {os.path.relpath(job.trace)} in Perfetto")
         return 0
@@ -121,7 +132,7 @@ def _measure(args: argparse.Namespace, job: Job, save: Callable[[dict[str, Any]]
     return int(verdict == "slower")
 
 
-def _job(args: argparse.Namespace) -> Job:
+def _job(args: Flags) -> Job:
     """Workers run in another folder, so every path is made absolute."""
     from ocrzoo.bench.commands import command_words  # it loads NumPy, after the threads are set
 
@@ -141,10 +152,11 @@ def _job(args: argparse.Namespace) -> Job:
     trace = args.trace
     if args.kind == "ops" and model and args.out and not trace:
         trace = f"{args.out.removesuffix('.json')}.trace.json"
-    lists = args.part, args.batch_size, args.workers, args.device_count, _HYBRIDIZE[args.hybridize]
+    hybridize = _HYBRIDIZE["no" if args.no_hybridize else args.hybridize]
+    lists = args.part, args.batch_size, args.workers, args.device_count, hybridize
     imports = tuple(_absolute(name) if is_file_name(name) else name for name in args.imports)
     rest = args.inference, settings, trace and _absolute(trace), imports, backend
-    command = command_words(args.run or ""), args.cold
+    command = command_words(args.run), args.cold
     return Job(args.kind, model, *lists, args.gpus, args.devices, args.shape, *rest, *command)
 
 

@@ -1,16 +1,13 @@
 """ocrzoo doctor"""
 
-import argparse
-
 from ocrzoo.bench.doctor import examine
 from ocrzoo.cli.output import print_json
+from ocrzoo.cli.parsing import CommandFlags
+
+Flags = CommandFlags
 
 
-def add_arguments(parser: argparse.ArgumentParser) -> None:
-    """It has no flags of its own."""
-
-
-def run(args: argparse.Namespace) -> int:
+def run(args: Flags) -> int:
     report = examine()
     if args.json:
         print_json(report, indent=1)

@@ -1,26 +1,33 @@
 """ocrzoo export"""
 
-import argparse
+from dataclasses import dataclass
 
 from ocrzoo.api import export_model
-from ocrzoo.cli.common import add_import_argument, set_threads
+from ocrzoo.cli.common import ImportFlags, set_threads
 from ocrzoo.cli.output import print_json, print_lines
+from ocrzoo.options import option
 from ocrzoo.user_models import import_models
 
 
-def add_arguments(parser: argparse.ArgumentParser) -> None:
-    add, formats = parser.add_argument, ("mxnet", "onnx")
-    add("model", metavar="MODEL", help="a model folder or a pretrained model's name")
-    add("--out", metavar="DIR", required=True, help="the folder to write")
-    add("--format", choices=formats, default="mxnet", help="the kind of graph (default: mxnet)")
-    add("--overwrite", action="store_true", help="replace an export that is already in --out")
-    add("--quantize", choices=("int8",), type=str.lower, help="for ONNX: compute with integers")
-    text = "for --quantize: images like those that the model will read; they need no labels"
-    add("--data", metavar="IMAGES", help=text)
-    add_import_argument(parser)
+@dataclass(frozen=True)
+class Flags(ImportFlags):
+    model: str = option(
+        "a model folder or a pretrained model's name",
+        positional=True,
+        required=True,
+        metavar="MODEL",
+    )
+    out: str = option("the folder to write", required=True, metavar="DIR")
+    format: str = option("the kind of graph", "mxnet", choices=("mxnet", "onnx"))
+    overwrite: bool = option("replace an export that is already in --out", False)
+    quantize: str | None = option("for ONNX: compute with integers", choices=("int8",))
+    data: str | None = option(
+        "for --quantize: images like those that the model will read; they need no labels",
+        metavar="IMAGES",
+    )
 
 
-def run(args: argparse.Namespace) -> int:
+def run(args: Flags) -> int:
     set_threads(None)
     import_models(args.imports)
     result = export_model(

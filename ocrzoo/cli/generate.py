@@ -1,31 +1,37 @@
 """ocrzoo generate"""
 
-import argparse
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 from ocrzoo.cli.output import print_json, print_row
+from ocrzoo.cli.parsing import CommandFlags
 from ocrzoo.errors import SettingsError
-from ocrzoo.registry.flags import at_least
+from ocrzoo.options import option
 
 _LENGTH = "3-4"
 
 
-def add_arguments(parser: argparse.ArgumentParser) -> None:
-    add, kinds = parser.add_argument, ("library", "fast", "lines")
-    many: dict[str, Any] = {"metavar": "PATH", "action": "append", "default": []}
-    add("--out", metavar="DIR", required=True, help="a new or empty folder")
-    add("--count", type=at_least(1), metavar="N", default=100, help="how many (default: 100)")
-    add("--charset", metavar="CHARS", help="the characters; by default digits, or those of --text")
-    add("--length", metavar="N", help=f"number of characters in a captcha (default: {_LENGTH})")
-    add("--font", help="a font file, or for lines a folder of them; repeatable", **many)
-    add("--text", help="running text or a word list to take lines from; repeatable", **many)
-    add("--seed", type=at_least(0), metavar="N", default=0, help="the random seed (default: 0)")
-    text = "captchas from their library (the default) or the fast generator, or lines of print"
-    add("--generator", choices=kinds, default="library", help=text)
+@dataclass(frozen=True)
+class Flags(CommandFlags):
+    out: str = option("a new or empty folder", required=True, metavar="DIR")
+    count: int = option("how many", 100, least=1)
+    charset: str | None = option("the characters; by default digits, or those of --text")
+    length: str | None = option(f"number of characters in a captcha (default: {_LENGTH})")
+    font: tuple[str, ...] = option(
+        "a font file, or for lines a folder of them", (), metavar="PATH", repeatable=True
+    )
+    text: tuple[str, ...] = option(
+        "running text or a word list to take lines from", (), metavar="PATH", repeatable=True
+    )
+    seed: int = option("the random seed", 0, least=0)
+    generator: str = option(
+        "captchas from their library or the fast generator, or lines of print",
+        "library",
+        choices=("library", "fast", "lines"),
+    )
 
 
-def run(args: argparse.Namespace) -> int:
+def run(args: Flags) -> int:
     from ocrzoo.text.charset import DIGITS, Charset, parse_length
     from ocrzoo.text.synthetic.captchas.style import Style
     from ocrzoo.text.synthetic.write import write_captchas, write_lines

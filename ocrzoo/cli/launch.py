@@ -1,30 +1,36 @@
 """ocrzoo launch"""
 
-import argparse
-from functools import partial
+from dataclasses import dataclass
 
 from ocrzoo.cli import train
-from ocrzoo.cli.parsing import parse
-from ocrzoo.registry.flags import at_least
+from ocrzoo.cli.parsing import CommandFlags, parse
+from ocrzoo.options import option
 from ocrzoo.system.machine import usable_cores
 from ocrzoo.training.distributed.launch import NodePlan, launch
 
 
-def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.usage = "%(prog)s --workers N [options] -- TRAIN-FLAGS"
-    add, count = parser.add_argument, partial(parser.add_argument, type=at_least(1), metavar="N")
-    count("--workers", required=True, help="number of training processes on each machine")
-    count("--servers", default=1, help="number of parameter servers on each machine (default: 1)")
-    count("--nodes", default=1, help="number of machines; run this command once on each")
-    count("--node-rank", type=at_least(0), default=0, help="this machine's number, from 0")
-    add("--scheduler", metavar="HOST:PORT", help="where machine 0 listens (default: loopback)")
-    add("--address", metavar="IP", help="this machine's address; by default that facing machine 0")
-    add("flags", nargs="*", metavar="TRAIN-FLAGS", help="the flags of ocrzoo train")
+@dataclass(frozen=True)
+class Flags(CommandFlags):
+    usage = "%(prog)s --workers N [options] -- TRAIN-FLAGS"
+
+    workers: int = option("number of training processes on each machine", least=1, required=True)
+    servers: int = option("number of parameter servers on each machine", 1, least=1)
+    nodes: int = option("number of machines; run this command once on each", 1, least=1)
+    node_rank: int = option("this machine's number, from 0", 0, least=0)
+    scheduler: str | None = option(
+        "where machine 0 listens (default: loopback)", metavar="HOST:PORT"
+    )
+    address: str | None = option(
+        "this machine's address; by default that facing machine 0", metavar="IP"
+    )
+    flags: tuple[str, ...] = option(
+        "the flags of ocrzoo train", (), positional=True, metavar="TRAIN-FLAGS"
+    )
 
 
-def run(args: argparse.Namespace) -> int:
+def run(args: Flags) -> int:
     # Bad flags get their one line here, not one from every process.
-    request = train.request_of(parse("train", train.add_arguments, args.flags))
+    request = train.request_of(parse("train", train.Flags, args.flags))
     flags = [*args.flags, *(["--json"] if args.json else [])]
     if not request.distributed:
         flags += ["--set", "kvstore=dist_sync"]

@@ -1,21 +1,18 @@
 """ocrzoo models"""
 
-import argparse
 from collections.abc import Iterator
 from typing import Any
 
-from ocrzoo.cli.common import add_import_argument
+from ocrzoo.cli.common import ImportFlags
 from ocrzoo.cli.output import print_json
 from ocrzoo.registry.architectures import ARCHITECTURES
 from ocrzoo.store.zoo import card, pretrained_names
 from ocrzoo.user_models import import_models
 
-
-def add_arguments(parser: argparse.ArgumentParser) -> None:
-    add_import_argument(parser)
+Flags = ImportFlags
 
 
-def run(args: argparse.Namespace) -> int:
+def run(args: Flags) -> int:
     import_models(args.imports)
     rows = [{"name": name, "summary": entry.summary} for name, entry in ARCHITECTURES.items()]
     cards = [card(name) for name in pretrained_names()]

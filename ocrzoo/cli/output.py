@@ -5,6 +5,7 @@ import os
 import sys
 from typing import Any
 
+from ocrzoo.cli.flag_names import with_flags
 from ocrzoo.io.controls import escaped
 from ocrzoo.registry.family import Family
 
@@ -18,7 +19,7 @@ def print_row(*cells: object) -> None:
 
 def print_lines(lines: list[str]) -> None:
     for line in lines:
-        print_row(line)
+        print_row(with_flags(line))
 
 
 def print_json(content: Any, indent: int | None = None) -> None:
@@ -34,7 +35,7 @@ def print_message(message: str) -> None:
     """Write to standard error, above any progress bar. If nobody reads it, the work goes on."""
     from tqdm import tqdm
 
-    text = _LINE_IN_A_LIST.join(map(escaped, message.split(_LINE_IN_A_LIST)))
+    text = _LINE_IN_A_LIST.join(map(escaped, with_flags(message).split(_LINE_IN_A_LIST)))
     try:
         tqdm.write(text, file=sys.stderr)
         sys.stderr.flush()

@@ -1,19 +1,26 @@
 """ocrzoo predict"""
 
-import argparse
+from dataclasses import dataclass
 
-from ocrzoo.cli.common import add_model_arguments, open_model
+from ocrzoo.cli.common import ModelFlags, open_model
 from ocrzoo.cli.output import print_json, print_message, print_row
+from ocrzoo.options import option
 
 
-def add_arguments(parser: argparse.ArgumentParser) -> None:
-    add_model_arguments(parser, "predict")
-    text = "images or folders of images; for a model of ratings, tables of user and item"
-    parser.add_argument("inputs", metavar="INPUT", nargs="+", help=text)
+@dataclass(frozen=True)
+class Flags(ModelFlags):
+    command = "predict"
+
+    inputs: tuple[str, ...] = option(
+        "images or folders of images; for a model of ratings, tables of user and item",
+        positional=True,
+        required=True,
+        metavar="INPUT",
+    )
 
 
-def run(args: argparse.Namespace) -> int:
-    family, model, options = open_model(args, "predict")
+def run(args: Flags) -> int:
+    family, model, options = open_model(args)
     failures = []
 
     def fail(message: object) -> None:

@@ -1,31 +1,46 @@
 """ocrzoo recommend"""
 
-import argparse
 from collections.abc import Iterator
+from dataclasses import dataclass
 from typing import Any
 
-from ocrzoo.cli.common import add_model_arguments, open_model
+from ocrzoo.cli.common import ModelFlags, open_model
 from ocrzoo.cli.output import print_json, print_message, print_row
 from ocrzoo.errors import SettingsError
+from ocrzoo.options import option
 
 
-def add_arguments(parser: argparse.ArgumentParser) -> None:
-    add = parser.add_mutually_exclusive_group().add_argument
-    many: dict[str, Any] = {"nargs": "+", "action": "extend"}
-    add("--user", metavar="ID", help="give the best items that these users do not have", **many)
-    add("--all", action="store_true", help="do so for every user")
-    add("--similar", metavar="ITEM", help="give the items that are most similar to these", **many)
-    add = parser.add_mutually_exclusive_group().add_argument
-    text = "give items for a new user, or for one --user, who has just chosen these"
-    add("--history", metavar="ITEM", help=text, **many)
-    add("--rated", metavar="ITEM=VALUE", help="the same, with ratings or quantities", **many)
-    text = "with --all or --user, write the recommendations to this .csv or .parquet file"
-    parser.add_argument("--out", metavar="FILE", help=text)
-    parser.add_argument("--names", metavar="FILE", help="a table of item ids and their titles")
-    add_model_arguments(parser, "recommend")
+@dataclass(frozen=True)
+class Flags(ModelFlags):
+    command = "recommend"
+
+    user: tuple[str, ...] | None = option(
+        "give the best items that these users do not have", metavar="ID", several=True
+    )
+    all: bool = option("do so for every user", False)
+    similar: tuple[str, ...] = option(
+        "give the items that are most similar to these", (), metavar="ITEM", several=True
+    )
+    history: tuple[str, ...] = option(
+        "give items for a new user, or for one --user, who has just chosen these",
+        (),
+        metavar="ITEM",
+        several=True,
+    )
+    rated: tuple[str, ...] = option(
+        "the same, with ratings or quantities", (), metavar="ITEM=VALUE", several=True
+    )
+    out: str | None = option(
+        "with --all or --user, write the recommendations to this .csv or .parquet file",
+        metavar="FILE",
+    )
+    names: str | None = option("a table of item ids and their titles", metavar="FILE")
 
 
-def run(args: argparse.Namespace) -> int:
+def run(args: Flags) -> int:
+    for choices in (("user", "all", "similar"), ("history", "rated")):
+        if (given := [key for key in choices if getattr(args, key)])[1:]:
+            raise SettingsError(f"give --{given[0]} or --{given[1]}, not both")
     has_basket = args.history or args.rated
     if not (has_basket or args.user or args.all or args.similar):
         raise SettingsError("give --user, --all, --history, --rated or --similar")
@@ -33,7 +48,7 @@ def run(args: argparse.Namespace) -> int:
         raise SettingsError("--history and --rated stand alone, or beside one --user")
     if args.out and (has_basket or args.similar):
         raise SettingsError("--out needs --all or --user, without --history and --rated")
-    _, model, options = open_model(args, "recommend")
+    _, model, options = open_model(args)
     if args.out:
         rows = model.write_lists(args.out, args.user, args.names, **options)
         users = len(args.user or model.users)
@@ -53,15 +68,15 @@ def run(args: argparse.Namespace) -> int:
     return 0
 
 
-def _results(args: argparse.Namespace, model: Any, options: dict[str, Any]) -> Iterator[Any]:
+def _results(args: Flags, model: Any, options: dict[str, Any]) -> Iterator[Any]:
     if args.similar:
         for key in options.keys() & {"popularity", "include_seen"}:
-            raise SettingsError(f"--{key.replace('_', '-')} does not apply to --similar")
+            raise SettingsError(f"`{key}` does not apply to --similar")
         yield from model.similar_items(args.similar, **options)
-    elif basket := args.history or args.rated:
-        if plain := [pair for pair in args.rated or () if "=" not in pair]:
+    elif args.history or args.rated:
+        if plain := [pair for pair in args.rated if "=" not in pair]:
             raise SettingsError(f"--rated takes ITEM=VALUE, not {plain[0]!r}")
-        basket = args.history or dict(pair.rsplit("=", 1) for pair in basket)
+        basket = args.history or dict(pair.rsplit("=", 1) for pair in args.rated)
         if args.user:
             yield from model.recommend(args.user, history=basket, **options)
         else:

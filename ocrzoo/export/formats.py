@@ -62,7 +62,8 @@ def _convert(graph: Graph, signature: Signature, onnx: Any) -> Any:
     if lacking := sorted(used - set(mx.onnx.get_operator_support())):
         raise SettingsError(
             f"ONNX export has no converter for the operator {', '.join(lacking)}; it expects only "
-            "those that mxnet.onnx.get_operator_support() lists: replace it, or use --format mxnet"
+            "those that mxnet.onnx.get_operator_support() lists: replace it, "
+            'or use `format="mxnet"`'
         )
     names = [name for name in graph.symbol.list_inputs() if name in signature.inputs]
     shapes = [tuple(64 if isinstance(n, str) else n for n in signature.inputs[i]) for i in names]
@@ -96,7 +97,7 @@ def as_unsupported() -> Iterator[None]:
     except Exception as error:  # the converters fail with errors of any type
         raise SettingsError(
             f"this network cannot be converted to ONNX ({first_line(error)}): "
-            "change that layer, or use --format mxnet"
+            'change that layer, or use `format="mxnet"`'
         ) from error
 
 

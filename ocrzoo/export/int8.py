@@ -42,7 +42,7 @@ class Quantizing:
         self._path, self._exact = exact.file(ONNX), exact.family.load(exact, None)
         trial: Trial = exact.family.trial(dataclasses.replace(self._exact, folder=origin), data)
         if len(trial.images) < 2:
-            raise SettingsError("--quantize needs two or more images in --data")
+            raise SettingsError("`quantize` needs two or more images in `data`")
         self._trial, self._for_ranges, self._unseen = trial, trial.images[::2], trial.images[1::2]
 
     def graph(self) -> bytes:
@@ -63,7 +63,7 @@ class Quantizing:
         if changed > trial.most_changed:
             raise ExportError(
                 f"int8 changes {changed:.2%} of the {trial.unit} on {trial.title}, and the limit "
-                f"is {trial.most_changed:.1%}, so nothing was written: leave out --quantize"
+                f"is {trial.most_changed:.1%}, so nothing was written: leave out `quantize`"
             )
         facts = {"data": trial.title, "images": len(self._unseen), "unit": trial.unit}
         return {**facts, "changed": changed}
@@ -91,5 +91,5 @@ def _quantized(path: Path, batches: list[np.ndarray]) -> bytes:
         )
         content = Path(scratch, ONNX).read_bytes()
     if all(node.op_type != "QuantizeLinear" for node in onnx.load_from_string(content).graph.node):
-        raise SettingsError("this network has no layer that --quantize applies to")
+        raise SettingsError("this network has no layer that `quantize` applies to")
     return content

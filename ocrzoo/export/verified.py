@@ -56,15 +56,15 @@ def export(
 
 def _check_options(folder: ModelFolder, kind: str, quantize: str | None, data: Any) -> None:
     if kind not in WRITERS:
-        raise SettingsError(f"--format cannot be {kind!r}; {suggest(kind, WRITERS)}")
+        raise SettingsError(f"`format` cannot be {kind!r}; {suggest(kind, WRITERS)}")
     if quantize not in (None, "int8"):
-        raise SettingsError(f"--quantize takes only int8, not {quantize!r}")
+        raise SettingsError(f"`quantize` takes only int8, not {quantize!r}")
     if quantize and kind != "onnx":
-        raise SettingsError("--quantize needs --format onnx")
+        raise SettingsError("`quantize` needs `format` onnx")
     if quantize and not folder.family.trial:
-        raise SettingsError(f"--quantize does not apply to a model of {folder.family.name}")
+        raise SettingsError(f"`quantize` does not apply to a model of {folder.family.name}")
     if data is not None and not quantize:
-        raise SettingsError("--data applies only to --quantize")
+        raise SettingsError("`data` applies only to `quantize`")
 
 
 def _files(folder: ModelFolder, net: Any, kind: str) -> dict[str, Writer]:
@@ -112,4 +112,4 @@ def _check_destination(out: Path, overwrite: bool) -> None:
     if current_path(out, PARAMS).exists() or CHECKPOINT in own:
         raise SettingsError(f"{out} holds a trained model: give the export a folder of its own")
     if not overwrite and DESCRIPTION in own:
-        raise SettingsError(f"{out} holds an export: choose another --out, or --overwrite")
+        raise SettingsError(f"{out} holds an export: choose another `out`, or `overwrite=True`")

@@ -57,7 +57,7 @@ def locked(folder: Path) -> Iterator[None]:
     try:
         lock.acquire(timeout=0)
     except Timeout:
-        raise StoreError(f"another run is using {folder}: give this one its own --out") from None
+        raise StoreError(f"another run is using {folder}: give this one its own `out`") from None
     except OSError as error:
         raise StoreError(f"cannot write to {folder}: {error.strerror}") from error
     try:

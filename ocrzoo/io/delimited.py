@@ -9,6 +9,7 @@ from __future__ import annotations
 
 import functools
 import itertools
+import logging
 import re
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -19,9 +20,8 @@ from typing import NamedTuple
 from ocrzoo.errors import SettingsError
 from ocrzoo.io.text_files import lines_of, read_blocks, read_lines
 from ocrzoo.limits import MAX_LINE
-from ocrzoo.wording import logger
 
-log = logger(__name__)
+log = logging.getLogger(__name__)
 
 HEAD_ROWS = 300  # the rows that a table's layout is judged by
 _SEPARATORS = ("::", "\t", ";", ",", "|", " ")  # the least likely by chance comes first
@@ -54,7 +54,7 @@ class Table:
             separator = _SEPARATOR_NAMES.get(separator.lower(), separator)
             if not 1 <= len(separator) <= 4 or set(separator) & set('"\r\n'):
                 raise SettingsError(
-                    f"--sep takes up to four characters, tab or space; not {separator!r}"
+                    f"`sep` takes up to four characters, tab or space; not {separator!r}"
                 )
             return cls(path, separator, is_data)
         tables = [cls(path, separator, is_data) for separator in _SEPARATORS]

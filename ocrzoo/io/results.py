@@ -43,7 +43,7 @@ def claim(
     inputs: Iterable[PathLike] = (),
     overwrite: bool = False,
     is_own: Callable[[Path], bool] | None = None,
-    flag: str = "--out",
+    flag: str = "`out`",
 ) -> Iterator[Claim]:
     """Keep other runs from writing these files. Enter it before the work begins.
 
@@ -70,7 +70,7 @@ def claim(
         if overwrite or not path.stat().st_size:
             return
         if is_own is None:
-            raise SettingsError(f"{path} exists: choose another {flag}, or --overwrite")
+            raise SettingsError(f"{path} exists: choose another {flag}, or `overwrite=True`")
         if not is_own(path):
             raise SettingsError(
                 f"{path} is in the way, and ocrzoo did not write it: "
@@ -96,7 +96,7 @@ def claim(
 def claim_folder(folder: Path) -> Iterator[Path]:
     """As `claim`, for a result that is a whole folder. Gives a private folder for its drafts."""
     if os.path.lexists(folder) and not folder.is_dir():
-        raise SettingsError(f"{folder} is a file: give --out a folder")
+        raise SettingsError(f"{folder} is a file: give `out` a folder")
     with ExitStack() as held:
         with writing(folder):
             drafts = held.enter_context(draft_folder(folder, [os.curdir]))

@@ -1,14 +1,23 @@
 """The family of models that find the lines on a page: its parts, its flags and its architecture."""
 
-from ocrzoo.registry.family import Architecture, Family, Lazy
-from ocrzoo.registry.flags import Flag, at_least
+from dataclasses import dataclass
 
-_EVALUATING = (
-    Flag("--report", "write an HTML page that draws the lines on each page", metavar="FILE"),
-    Flag("--skip-bad", "leave out faulty pages instead of stopping", action="store_true"),
-    Flag("--count", "pages to generate (default: 50)", metavar="N", type=at_least(1)),
-    Flag("--seed", "seed of the generated pages (default: 0)", metavar="N", type=at_least(0)),
-)
+from ocrzoo.options import option
+from ocrzoo.registry.family import Architecture, Family, Lazy
+
+
+@dataclass(frozen=True)
+class _Predicting:
+    """A detector has no flags of its own."""
+
+
+@dataclass(frozen=True)
+class _Evaluating:
+    report: str = option("write an HTML page that draws the lines on each page", metavar="FILE")
+    skip_bad: bool = option("leave out faulty pages instead of stopping", False)
+    count: int = option("pages to generate (default: 50)", least=1)
+    seed: int = option("seed of the generated pages (default: 0)", least=0)
+
 
 PAGES = Family(
     name="pages",
@@ -16,9 +25,9 @@ PAGES = Family(
     load=Lazy("ocrzoo.pages.detection.detector:LineDetector.load"),
     predict=Lazy("ocrzoo.pages.commands:predict"),
     summary=Lazy("ocrzoo.pages.commands:summary"),
-    request=Lazy("ocrzoo.pages.training.request:DetectorRequest"),
+    settings=Lazy("ocrzoo.pages.training.settings:DetectorSettings"),
     make_task=Lazy("ocrzoo.pages.training.task:DetectorTask"),
-    flags={"predict": (), "evaluate": _EVALUATING},
+    flags={"predict": _Predicting, "evaluate": _Evaluating},
     trial=Lazy("ocrzoo.pages.trial:DetectorTrial"),
 )
 

@@ -1,13 +1,13 @@
 """Reading pages in worker processes. Much of a page's time goes to Python, which threads share."""
 
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import BrokenExecutor
 
 from ocrzoo.errors import DataError
 from ocrzoo.pages.input.sources import PageSource
 from ocrzoo.pages.page import Page
-from ocrzoo.system.parallel import ignore_ctrl_c, ordered_map
+from ocrzoo.system.parallel import work_ahead
 
 Read = Callable[[PageSource], Page | DataError]
 
@@ -25,7 +25,7 @@ def read_in_processes(
 
     while True:
         try:
-            for result in _mapped(read, noted(), workers):
+            for result in work_ahead(read, noted(), workers, processes=True):
                 unfinished.popleft()
                 yield result
             return
@@ -34,18 +34,9 @@ def read_in_processes(
                 yield _read_alone(read, unfinished.popleft())
 
 
-def _mapped(read: Read, sources: Iterable[PageSource], workers: int) -> Iterator[Page | DataError]:
-    # loky's processes start without running the user's script again.
-    from loky import ProcessPoolExecutor
-
-    single = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
-    pool = ProcessPoolExecutor(workers, timeout=30, initializer=ignore_ctrl_c, env=single)
-    return ordered_map(read, sources, max(2, workers), pool)
-
-
 def _read_alone(read: Read, source: PageSource) -> Page | DataError:
     try:
-        (result,) = _mapped(read, [source], workers=1)
+        (result,) = work_ahead(read, [source], 1, processes=True)
     except BrokenExecutor:
         return DataError(f"{source.name}: the process that read it died; memory may have run out")
     return result

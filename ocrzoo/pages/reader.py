@@ -2,6 +2,7 @@
 
 import dataclasses
 import functools
+import logging
 import math
 import os
 from collections.abc import Generator, Iterable, Iterator
@@ -10,6 +11,7 @@ from typing import Any, TypeVar
 
 from PIL import Image
 
+from ocrzoo.backend.shared_network import RemoteNetwork, SharedNetwork
 from ocrzoo.backend.types import Context
 from ocrzoo.errors import DataError, SettingsError, failures_of
 from ocrzoo.pages.detection.detector import LineDetector
@@ -29,9 +31,8 @@ from ocrzoo.system.parallel import ordered_map
 from ocrzoo.text.preprocess.geometry import by_direction, main_angle
 from ocrzoo.text.preprocess.images import image_errors
 from ocrzoo.text.recognizer import Recognizer
-from ocrzoo.wording import logger
 
-log = logger(__name__)
+log = logging.getLogger(__name__)
 
 MODEL, DETECTOR = "lstm_ctc_print", "line_detector_print"
 _SHOWN_WARNINGS = 3  # of one page
@@ -139,8 +140,16 @@ class PageReader:
         first = list(islice(rest, _MIN_PAGES_PER_PROCESS * self.threads))
         workers, rest = min(self.threads, len(first)), chain(first, rest)
         is_exported = [folder.export for folder in self.folders] == ["onnx", "onnx"]
-        if is_exported and workers > 1 and len(first) >= _MIN_PAGES_PER_PROCESS * min(workers, 3):
+        has_many = workers > 1 and len(first) >= _MIN_PAGES_PER_PROCESS * min(workers, 3)
+        lines, maps = self.recognizer.forward, self.detector.forward
+        if has_many and is_exported:
             yield from read_in_processes(self.read_source, rest, workers)
+        elif has_many and isinstance(lines, SharedNetwork) and isinstance(maps, SharedNetwork):
+            with lines.served() as remote_lines, maps.served() as remote_maps:
+                fields = vars(self.recognizer) | {"forward": remote_lines, "folder": None}
+                read = functools.partial(_read_remotely, fields, remote_maps, self.redo)
+                # While some pages wait for the card, the others keep the cores at work.
+                yield from read_in_processes(read, rest, workers + workers // 2)
         else:
             read = functools.partial(self.read_source, threads=self.threads // max(1, workers))
             yield from ordered_map(read, rest, workers)
@@ -186,6 +195,13 @@ class PageReader:
         angle = main_angle([shapes[n] for group in by_direction(shapes)[:1] for n in group])
         angle = round((angle + 135) % 360 - 135, 1) + 0.0
         return Page("", 1, *sheet.size, blocks, angle, tuple(warnings))
+
+
+def _read_remotely(
+    fields: dict[str, Any], maps: RemoteNetwork, redo: bool, source: PageSource
+) -> Page | DataError:
+    """Read a page in a worker, whose networks run on its parent's GPU."""
+    return PageReader(Recognizer(**fields), LineDetector(maps), redo=redo).read_source(source)
 
 
 def warn_about(name: str, page: Page) -> None:

@@ -1,5 +1,6 @@
 """Trying two forms of one line detector on the same pages. They need no transcription."""
 
+import logging
 from typing import Any
 
 import numpy as np
@@ -13,9 +14,8 @@ from ocrzoo.pages.input.grey import grey_page
 from ocrzoo.pages.input.sources import find_pages
 from ocrzoo.text.data.transcriptions.transcription import is_transcription
 from ocrzoo.text.preprocess.geometry import LineShape
-from ocrzoo.wording import logger
 
-log = logger(__name__)
+log = logging.getLogger(__name__)
 
 _MOST_PAGES = 40
 _SURE = 0.7  # a weaker line comes and goes with any rounding

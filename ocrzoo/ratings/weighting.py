@@ -18,7 +18,7 @@ _RATING_CONFIDENCE, _RATING_TARGET = 0.3, 0.45  # for each standard deviation ab
 
 
 class Weighting(NamedTuple):
-    """The settings that a search chooses. `RatingRequest` explains them."""
+    """The settings that a search chooses. `RatingSettings` explains them."""
 
     factor_size: int
     wd: float

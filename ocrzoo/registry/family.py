@@ -2,12 +2,11 @@
 
 import inspect
 import pkgutil
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
 from ocrzoo.errors import SettingsError, suggest
-from ocrzoo.registry.flags import Flag
 
 
 @dataclass(frozen=True)
@@ -37,9 +36,9 @@ class Family:
         predict: `(predictor, paths, on_error, **flags)` yields the results of `ocrzoo predict`,
             each as a JSON object and as the cells of a row of text.
         summary: `(metrics, details)` gives the metrics as lines for a person to read.
-        request: The subclass of `training.request.Request` with the family's training settings.
+        settings: The subclass of `Settings` with the family's training settings.
         make_task: `(request, contexts, worker_group)` gives the `training.task.Task`.
-        flags: For each command that takes these models, the flags that apply to them.
+        flags: For each command that takes these models, a dataclass of the family's own flags.
         predicts_on_gpu: Whether `--gpus` and `--devices` apply to a trained model.
         trial: `(predictor, data)` gives the `export.int8.Trial`, if the models can be quantized.
     """
@@ -49,9 +48,9 @@ class Family:
     load: Lazy
     predict: Lazy
     summary: Lazy
-    request: Lazy
+    settings: Lazy
     make_task: Lazy
-    flags: Mapping[str, Sequence[Flag]]
+    flags: Mapping[str, type]
     predicts_on_gpu: bool = True
     trial: Lazy | None = None
 

@@ -10,20 +10,19 @@ import numpy as np
 
 from ocrzoo.errors import SettingsError, StoreError
 from ocrzoo.io.atomic import current_path, write_files
+from ocrzoo.settings import RETIRED
 from ocrzoo.store.folder import DESCRIPTION, Weights, as_damage, write_arrays
 from ocrzoo.store.ownership import CHECKPOINT, CHECKPOINT_HEADER, TUNING
 
-FORMAT_VERSION = 2
-# Raise this when unchanged files come to be read differently, and so get another fingerprint.
-_DATA_RULES = 2
+FORMAT_VERSION = 3
 
 
 def save_checkpoint(folder: Path, header: Mapping[str, Any], **groups: Weights) -> None:
     def write(draft: Path) -> None:
         write_arrays(draft, {f"{g}/{name}": groups[g][name] for g in groups for name in groups[g]})
         with zipfile.ZipFile(draft, "a") as archive:
-            versions = {"format_version": FORMAT_VERSION, "data_rules": _DATA_RULES}
-            archive.writestr(CHECKPOINT_HEADER, json.dumps({**versions, **header}))
+            content = {"format_version": FORMAT_VERSION, **header}
+            archive.writestr(CHECKPOINT_HEADER, json.dumps(content))
 
     write_files(folder, {CHECKPOINT: write})
 
@@ -33,42 +32,35 @@ def read_header(folder: Path) -> dict[str, Any]:
     if not path.is_file():
         if (folder / DESCRIPTION).is_file():
             raise SettingsError(
-                f"the run in {folder} is finished; train it further with --init, "
-                "or add clicks to it with --update"
+                f"the run in {folder} is finished; train it further with `init`, "
+                "or add clicks to it with `update`"
             )
         raise SettingsError(f"there is nothing to resume in {folder}: it has no {CHECKPOINT}")
     with as_damage(folder / CHECKPOINT), zipfile.ZipFile(path) as archive:
         header: dict[str, Any] = json.loads(archive.read(CHECKPOINT_HEADER))
         if header["format_version"] > FORMAT_VERSION:
             raise StoreError(f"{folder / CHECKPOINT} is from a newer ocrzoo: upgrade it")
-        if header["format_version"] == 1:
-            _upgrade(header, folder)
-        if header.setdefault("data_rules", 1) == 1:
-            _upgrade_data_rules(header["settings"])
+        if header["format_version"] < 2:
+            _upgrade_to_2(header, folder)
+        if header["format_version"] < 3:
+            _upgrade_to_3(header)
     return header
 
 
-def fingerprint_may_differ(header: Mapping[str, Any]) -> bool:
-    """Whether the run may go on with another fingerprint, as its files are now read differently.
-
-    A factorization may not, since each row of its weights belongs to one id. It keeps its rules.
-    """
-    has_files = bool(header["settings"]["data"])
-    return has_files and header["data_rules"] < _DATA_RULES and header["settings"]["model"] != "mf"
-
-
-def _upgrade_data_rules(settings: dict[str, Any]) -> None:
-    """Let the settings of a run fit the way in which its files are read now."""
+def _upgrade_to_3(header: dict[str, Any]) -> None:
+    settings = header["settings"] = {
+        key: value for key, value in header["settings"].items() if key not in RETIRED
+    }
+    for key in ("taken_core_seconds", "crowded_seconds", "adapted"):
+        header["record"].pop(key, None)
     if settings["model"] == "mf":
         settings.setdefault("feedback", "ratings")
-        settings.setdefault("table_rules", 1)
     # A no-break space in a label is now a plain one, which takes over its class.
     elif settings["data"] and " " not in settings.get("charset", " "):
         settings["charset"] = settings["charset"].replace("\N{NO-BREAK SPACE}", " ")
 
 
-def _upgrade(header: dict[str, Any], folder: Path) -> None:
-    """Bring the header of a version 1 checkpoint up to date."""
+def _upgrade_to_2(header: dict[str, Any], folder: Path) -> None:
     settings = header["settings"]
     # The result of --tune was kept beside the checkpoint.
     tuning = json.loads((folder / TUNING).read_bytes()) if settings.get("tune") else None

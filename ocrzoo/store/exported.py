@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from ocrzoo.backend.onnx import Runner, onnx_runner
+from ocrzoo.backend.shared_network import SharedNetwork
 from ocrzoo.backend.types import Context
 from ocrzoo.errors import SettingsError
 from ocrzoo.io.names import utf8_name
@@ -37,6 +38,13 @@ def image_network(
     folder: ModelFolder, context: Context, softmax: bool
 ) -> Callable[[np.ndarray], np.ndarray]:
     """A model or an export as a function of a batch of pixels. Several threads may call it."""
+    network = _image_network(folder, context, softmax)
+    return network if is_cpu(context) else SharedNetwork(network, context.device_id)
+
+
+def _image_network(
+    folder: ModelFolder, context: Context, softmax: bool
+) -> Callable[[np.ndarray], np.ndarray]:
     if folder.export:  # it holds any softmax already
         run = runner(folder, context)
         return lambda pixels: run({"data": pixels})

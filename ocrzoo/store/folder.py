@@ -20,6 +20,7 @@ from ocrzoo.io.atomic import Writer, current_path
 from ocrzoo.io.names import utf8_name
 from ocrzoo.registry.architectures import ARCHITECTURES, FAMILIES, HOW_TO_REGISTER, architecture
 from ocrzoo.registry.family import Architecture, Family
+from ocrzoo.settings import RETIRED
 from ocrzoo.store.zoo import HOME, ONNX_HOME, pretrained_names
 from ocrzoo.system.installation import is_runtime, need_full
 
@@ -159,7 +160,9 @@ class ModelFolder:
 
     def training_settings(self) -> dict[str, Any]:
         """The settings of the run that made the model; empty if its report is gone."""
-        return dict(self.report().get("settings", {}))
+        return {
+            k: value for k, value in self.report().get("settings", {}).items() if k not in RETIRED
+        }
 
 
 def _is_pretrained_name(model: object) -> bool:

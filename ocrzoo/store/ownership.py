@@ -52,7 +52,7 @@ def refuse_foreign_files(folder: Path, names: Iterable[str]) -> set[str]:
         if os.path.lexists(folder / name):
             raise SettingsError(
                 f"{folder / name} is in the way; ocrzoo did not write it, or it has changed:  "
-                "move it, or choose another --out"
+                "move it, or choose another `out`"
             )
     return own
 

@@ -3,6 +3,8 @@
 import os
 import platform
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MXNET_CPU_WORKER_NTHREADS")
@@ -52,6 +54,32 @@ def shared_free_memory() -> int:
         if limit.isdigit():
             free = min(free, int(limit) - psutil.Process().memory_info().rss)
     return free
+
+
+def others_cpu_seconds() -> float:
+    """The time that other programs have worked on this process's cores, since some fixed moment."""
+    import psutil
+
+    process = psutil.Process()
+    own = 0.0
+    for member in (process, *process.children(recursive=True)):
+        with suppress(psutil.Error):  # it has ended meanwhile
+            own += sum(member.cpu_times()[:4])  # with its ended children
+    cores = psutil.cpu_times(percpu=True)
+    allowed = set(process.cpu_affinity())
+    return sum(c.user + c.nice + c.system for n, c in enumerate(cores) if n in allowed) - own
+
+
+@contextmanager
+def one_blas_thread() -> Iterator[None]:
+    """Keep the BLAS of NumPy and SciPy from starting threads of its own beside ocrzoo's."""
+    before = set(os.environ)
+    from threadpoolctl import ThreadpoolController
+
+    for name in os.environ.keys() - before:  # it sets a variable that only Intel's OpenMP reads
+        del os.environ[name]
+    with ThreadpoolController().select(threading_layer="pthreads").limit(limits=1):
+        yield
 
 
 def cpu_name() -> str:

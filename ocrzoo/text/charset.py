@@ -33,7 +33,7 @@ class Charset:
         """The charset as a user typed it, in that order and without repeats."""
         chars = "".join(chars)
         if not chars:
-            raise SettingsError("--charset is empty")
+            raise SettingsError("`charset` is empty")
         return cls("".join(dict.fromkeys(normalise(chars))))
 
     @classmethod
@@ -70,5 +70,5 @@ def parse_length(text: str | int) -> tuple[int, int]:
     """The shortest and the longest length of a label, from `4-10` or `4`."""
     match = re.fullmatch(r"\s*(\d{1,4})\s*(?:[-\N{EN DASH}]\s*(\d{1,4})\s*)?", str(text))
     if not match or int(match[2] or match[1]) < int(match[1]):
-        raise SettingsError(f"--length takes a number or a range like 4-10, not {text!r}")
+        raise SettingsError(f"`length` takes a number or a range like 4-10, not {text!r}")
     return int(match[1]), int(match[2] or match[1])

@@ -1,5 +1,6 @@
 """What the commands print for a text model."""
 
+import logging
 import os
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
@@ -15,9 +16,8 @@ from ocrzoo.text.data.listing import walk
 from ocrzoo.text.data.skipping import Counts, some_of
 from ocrzoo.text.preprocess.images import is_image_name
 from ocrzoo.text.reader import PixelReader
-from ocrzoo.wording import logger
 
-log = logger(__name__)
+log = logging.getLogger(__name__)
 
 _HINTS_SHOWN = 10
 
@@ -51,7 +51,7 @@ def predict(
             log.warning("%s: %s", path, hint)
     if unusual > _HINTS_SHOWN:
         more = f"{unusual - _HINTS_SHOWN:,} more images are unlike the model's training data"
-        log.warning("%s; --json gives a hint for each", more)
+        log.warning("%s; `json` gives a hint for each", more)
     counts.report("image")
 
 

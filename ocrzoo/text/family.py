@@ -1,25 +1,30 @@
 """The family of models that read text: its parts, its flags and its architectures."""
 
+from dataclasses import dataclass
 from pathlib import Path
 
+from ocrzoo.options import option
 from ocrzoo.registry.family import Architecture, Family, Lazy
-from ocrzoo.registry.flags import Flag, at_least
 
-_DECODING = (
-    Flag("--length", "allow only readings of this many characters, as in 4 or 4-6", metavar="N"),
-    Flag("--allow", "allow only these characters in a reading", metavar="CHARS"),
-    Flag("--words", "allow only the words in this file, one a line", metavar="FILE", type=Path),
-    Flag("--pattern", "allow only readings that match this regular expression", metavar="REGEX"),
-    Flag("--beam", "decode with a beam search of this width", metavar="N", type=at_least(1)),
-)
-_EVALUATING = (
-    Flag("--report", "write an HTML page with the metrics and the worst images", metavar="FILE"),
-    Flag("--skip-bad", "leave out faulty samples instead of stopping", action="store_true"),
-    Flag("--name-labels", "take the labels from the file names", action="store_true"),
-    Flag("--count", "images to generate (default: 2000)", metavar="N", type=at_least(1)),
-    Flag("--seed", "seed of the generated images (default: 0)", metavar="N", type=at_least(0)),
-    Flag("--font", "a font for generated images; repeatable", metavar="FILE", action="append"),
-)
+
+@dataclass(frozen=True)
+class _Decoding:
+    length: str = option("allow only readings of this length, as in 4 or 4-6", metavar="N")
+    allow: str = option("allow only these characters in a reading", metavar="CHARS")
+    words: Path = option("allow only the words in this file, one a line", metavar="FILE")
+    pattern: str = option("allow only readings that match this regular expression", metavar="REGEX")
+    beam: int = option("decode with a beam search of this width", least=1)
+
+
+@dataclass(frozen=True)
+class _Evaluating(_Decoding):
+    report: str = option("write an HTML page with the metrics and the worst images", metavar="FILE")
+    skip_bad: bool = option("leave out faulty samples instead of stopping", False)
+    name_labels: bool = option("take the labels from the file names", False)
+    count: int = option("images to generate (default: 2000)", least=1)
+    seed: int = option("seed of the generated images (default: 0)", least=0)
+    font: tuple[str, ...] = option("a font for generated images", metavar="FILE", repeatable=True)
+
 
 TEXT = Family(
     name="text",
@@ -27,9 +32,9 @@ TEXT = Family(
     load=Lazy("ocrzoo.text.recognizer:Recognizer.load"),
     predict=Lazy("ocrzoo.text.commands:predict"),
     summary=Lazy("ocrzoo.text.commands:summary"),
-    request=Lazy("ocrzoo.text.training.request:TextRequest"),
+    settings=Lazy("ocrzoo.text.training.settings:TextSettings"),
     make_task=Lazy("ocrzoo.text.training.task:TextTask"),
-    flags={"predict": _DECODING, "evaluate": (*_EVALUATING, *_DECODING)},
+    flags={"predict": _Decoding, "evaluate": _Evaluating},
     trial=Lazy("ocrzoo.text.evaluation.trial:TextTrial"),
 )
 

@@ -1,6 +1,7 @@
 """From prepared pixels to readings: batching, the network, decoding and confidence."""
 
 import dataclasses
+import logging
 import math
 import os
 from collections import defaultdict
@@ -12,7 +13,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from PIL import Image
 
-from ocrzoo.backend.mxnet_cards import batch_pixels
+from ocrzoo.backend.shared_network import GPU_BATCH_PIXELS, GpuNetwork
 from ocrzoo.errors import DataError
 from ocrzoo.store.folder import ModelFolder
 from ocrzoo.system.parallel import ordered_map
@@ -25,11 +26,11 @@ from ocrzoo.text.decoding.alphabets import in_one_alphabet
 from ocrzoo.text.decoding.decoder import Decoder
 from ocrzoo.text.decoding.direction import logical_order
 from ocrzoo.text.preprocess.images import ImageLike, Preprocess, open_image
-from ocrzoo.wording import logger
 
-log = logger(__name__)
+log = logging.getLogger(__name__)
 
 _CHUNK_PIXELS = 1 << 23  # this much is gathered before images of one width are batched
+_CPU_BATCH_PIXELS = 64 * 32 * 80  # its cache holds no more
 _ALIGNED_AT_ONCE = 128  # lines
 _UNKNOWN_HINT = "it shows text that the model cannot read, such as that of another script"
 _LEAST_SIDEWAYS_TALLNESS = 0.6  # flatter ink is never tried turned by 90°
@@ -234,6 +235,8 @@ class PixelReader:
         """For each batch: the indices of its images, and the network's probabilities for them."""
         batches = list(self._batches(images))
         pixels = (np.array([images[number] for number in batch]) for batch in batches)
+        if isinstance(self.forward, GpuNetwork):
+            return zip(batches, self.forward.map(list(pixels)), strict=True)
         outputs = ordered_map(self.forward, pixels, min(self.threads, len(batches)))
         return zip(batches, outputs, strict=True)
 
@@ -263,11 +266,12 @@ class PixelReader:
         """The indices of the images of each batch. A batch has one width."""
         # MKL-DNN keeps kernels for every shape that it meets.
         powers_of_two = not self.on_gpu and getattr(self.folder, "export", None) != "onnx"
+        batch_pixels = GPU_BATCH_PIXELS if self.on_gpu else _CPU_BATCH_PIXELS
         by_width = defaultdict(list)
         for number, image in enumerate(images):
             by_width[image.shape[2]].append(number)
         for width, numbers in by_width.items():
-            most = max(1, batch_pixels(self.on_gpu) // (width * self.preprocess.height))
+            most = max(1, batch_pixels // (width * self.preprocess.height))
             while numbers:
                 size = min(len(numbers), most)
                 if powers_of_two:

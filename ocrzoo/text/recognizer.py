@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 import os
 from collections.abc import Iterable
 from typing import Any
@@ -18,9 +19,8 @@ from ocrzoo.system.machine import default_threads
 from ocrzoo.text.preprocess.images import ImageLike
 from ocrzoo.text.reader import PixelReader, Reading
 from ocrzoo.text.spec import TextSpec
-from ocrzoo.wording import logger
 
-log = logger(__name__)
+log = logging.getLogger(__name__)
 
 
 class Recognizer(PixelReader):

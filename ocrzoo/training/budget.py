@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ocrzoo.training.settings.resolved import Settings
+from ocrzoo.settings import Settings
 
 
 @dataclass(frozen=True)
@@ -21,9 +21,10 @@ class Budget:
     @classmethod
     def of(cls, settings: Settings, epoch_steps: float, used_seconds: float = 0.0) -> Budget:
         """`used_seconds` went into a search for the settings. A tenth always remains."""
-        by_epochs = float(np.ceil(settings.epochs * epoch_steps - 1e-9))
-        seconds = max(settings.max_seconds - used_seconds, settings.max_seconds / 10)
-        return cls(max(1, min(settings.steps, by_epochs)), seconds, settings.warmup, settings.decay)
+        by_epochs = float(np.ceil((settings.epochs or np.inf) * epoch_steps - 1e-9))
+        steps, seconds = min(settings.steps or np.inf, by_epochs), settings.max_seconds or np.inf
+        seconds = max(seconds - used_seconds, seconds / 10)
+        return cls(max(1, steps), seconds, settings.warmup, settings.decay)
 
     def spent(self, step: float, seconds: float) -> float:
         """The fraction of the budget that is used, from 0 to 1."""

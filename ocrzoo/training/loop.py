@@ -2,7 +2,8 @@
 
 import itertools
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator, Iterator
+from concurrent.futures import BrokenExecutor
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, field
 from functools import partial
@@ -12,17 +13,16 @@ import numpy as np
 from ocrzoo.backend.numba_kernels import working_clock
 from ocrzoo.errors import TrainingError
 from ocrzoo.store.folder import Weights
+from ocrzoo.system.parallel import work_ahead
 from ocrzoo.training.budget import Budget
-from ocrzoo.training.cores import CoreWatch
-from ocrzoo.training.prefetch import prefetch
 from ocrzoo.training.progress import Progress
 from ocrzoo.training.task import (
     WHOLE,
-    Adaptive,
     Batch,
     LabelMaker,
     Learner,
     Shard,
+    Source,
     Task,
 )
 from ocrzoo.training.watching import Callback, Event
@@ -46,9 +46,6 @@ class Record:
     timed_seconds: float = 0.0
     input_seconds: float = 0.0
     validation_seconds: float = 0.0
-    taken_core_seconds: float = 0.0  # what other programs used meanwhile
-    crowded_seconds: float = 0.0  # during which they left fewer cores than the run has threads
-    adapted: bool = False  # whether the run then used fewer
     labelling_rounds: int = 0  # of self-training
     own_labels: dict[str, str] = field(default_factory=dict)  # from the last of them
     stopped_by_callback: bool = False
@@ -64,6 +61,16 @@ class Record:
     @property
     def input_wait(self) -> float:
         return self.input_seconds / self.timed_seconds if self.timed_seconds else 0.0
+
+
+def prefetch(source: Source, start: int, workers: int) -> Generator[Batch, None, None]:
+    """Batches `start`, `start + 1` and so on, in order whatever the number of workers."""
+    try:
+        yield from work_ahead(source.make, itertools.count(start), workers, source.holds_gil)
+    except BrokenExecutor as error:
+        raise TrainingError(
+            "an input worker died; if memory ran out, lower `workers` or `batch_size`"
+        ) from error
 
 
 @contextmanager
@@ -86,9 +93,7 @@ class Loop:
         record: Record,
         best: Weights,
         shard: Shard = WHOLE,
-        earlier: CoreWatch | None = None,
     ) -> None:
-        """`earlier` has watched the machine while the run was set up."""
         self._shard = shard
         self.task, self.learner, self.record, self.best = task, learner, record, best
         self.budget = Budget.of(task.settings, task.epoch_steps, task.tuning_seconds)
@@ -96,9 +101,6 @@ class Loop:
         self._recent: list[float] = []  # losses since the curve's last point
         self._loss = math.nan  # smoothed, for display
         self._tick = 0.0
-        adapts = task.settings.adapt_threads
-        self._adaptive = learner if adapts and isinstance(learner, Adaptive) else None
-        self._cores = CoreWatch(task.source.holds_gil, earlier)
         self._label_maker = task.label_maker
         if self._label_maker:
             self._label_maker.use(record.own_labels)
@@ -212,7 +214,6 @@ class Loop:
         self._lap()
 
     def _step(self, feed: Iterator[Batch]) -> None:
-        self._share_cores()
         record, asked = self.record, working_clock()
         batch = next(feed)
         record.input_seconds += working_clock() - asked
@@ -226,18 +227,13 @@ class Loop:
         self._collect(keep=1)
         record.timed_seconds += self._lap()
 
-    def _share_cores(self) -> None:
-        self._cores.look()
-        if self._adaptive:
-            self._adaptive.use_cores(self._cores.free)
-
     def _collect(self, keep: int) -> None:
         record = self.record
         while len(self._pending) > keep:
             step = record.step - len(self._pending) + 1
             loss = self._pending.pop(0)()
             if not math.isfinite(loss):
-                raise TrainingError(f"the loss is {loss} at step {step}: lower --lr")
+                raise TrainingError(f"the loss is {loss} at step {step}: lower `lr`")
             self._loss = loss if math.isnan(self._loss) else 0.95 * self._loss + 0.05 * loss
             self._recent.append(loss)
             if self.spent * _CURVE_POINTS >= len(record.losses):
@@ -262,10 +258,6 @@ class Loop:
         now = working_clock()
         lap, self._tick = now - self._tick, now
         self.record.seconds += lap
-        self.record.taken_core_seconds += lap * self._cores.taken
-        if self._cores.free < min(self.task.settings.threads, self._cores.cores):
-            self.record.crowded_seconds += lap
-            self.record.adapted |= bool(self._adaptive)
         return lap
 
     def _validation_due(self, before: float) -> bool:
@@ -281,6 +273,6 @@ class Loop:
         # A ReLU can turn NaN into zero, so a finite loss does not prove finite weights.
         if not all(np.isfinite(array).all() for array in weights.values()):
             raise TrainingError(
-                f"the weights are not finite at step {self.record.step}: lower --lr"
+                f"the weights are not finite at step {self.record.step}: lower `lr`"
             )
         return weights

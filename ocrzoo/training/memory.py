@@ -8,7 +8,7 @@ from ocrzoo.backend.devices import free_gpu_memory
 from ocrzoo.backend.mxnet import mx
 from ocrzoo.errors import SettingsError
 from ocrzoo.system.machine import available_memory
-from ocrzoo.training.prefetch import queue_length
+from ocrzoo.system.parallel import queue_length
 
 _COPIES_OF_WEIGHTS = 6  # with the gradient, the optimizer's arrays, and those for validation
 
@@ -32,5 +32,5 @@ def check_memory(
             raise SettingsError(
                 f"training this network on batches of {count:,} images takes at least "
                 f"{needed / 1e9:,.1f} GB, which is over the limit of the {free / 1e9:.1f} GB that "
-                f"are free{place}: lower --batch-size, or the size of the network"
+                f"are free{place}: lower `batch_size`, or the size of the network"
             )

@@ -6,9 +6,7 @@ import warnings
 from collections.abc import Mapping
 from typing import Any
 
-from ocrzoo.wording import logger
-
-log = logger(__name__)
+log = logging.getLogger(__name__)
 
 _LINE_SECONDS = 10.0
 _BAR_SECONDS = 0.25

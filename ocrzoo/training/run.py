@@ -1,9 +1,12 @@
 """A whole run: from a request to a folder with a model, a report and pictures."""
 
 import dataclasses
+import logging
 import os
 import signal
-from contextlib import ExitStack, closing
+import time
+from collections.abc import Sequence
+from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
 from typing import Any, cast
@@ -13,36 +16,33 @@ from ocrzoo.backend.devices import (
     choose_contexts,
     context_name,
     gpu_memory_errors,
-    sharing_threads,
+    torch_threads,
 )
 from ocrzoo.errors import DataError
 from ocrzoo.registry.architectures import architecture
-from ocrzoo.store.checkpoint import fingerprint_may_differ, read_group, read_header
+from ocrzoo.settings import Settings
+from ocrzoo.store.checkpoint import FORMAT_VERSION, read_group, read_header
 from ocrzoo.store.folder import Weights
 from ocrzoo.store.ownership import CHECKPOINT
-from ocrzoo.system.machine import default_threads
-from ocrzoo.system.spare_cores import SpareCores
-from ocrzoo.training.cores import CoreWatch
-from ocrzoo.training.distributed.cluster import ROLE, Place, joined
+from ocrzoo.system.machine import default_threads, one_blas_thread, others_cpu_seconds
+from ocrzoo.training.deferred import in_idle_time
+from ocrzoo.training.distributed.cluster import ROLE, Place, joined, own_cards
 from ocrzoo.training.distributed.workers import Leader, WorkerGroup, WorkerLearner, follow
-from ocrzoo.training.learners.optimizer_kernels import one_blas_thread
 from ocrzoo.training.loop import Loop, Record, feeding
 from ocrzoo.training.output.files import Output
 from ocrzoo.training.output.report import make_report, note_the_wait
 from ocrzoo.training.output.workspace import workspace
-from ocrzoo.training.settings.options import unused_settings
-from ocrzoo.training.settings.request import MAY_CHANGE, Request
+from ocrzoo.training.request import warn_of_unused
 from ocrzoo.training.signals import Interrupted, deferred_signals, stop_deadline
 from ocrzoo.training.stopwatch import Stopwatch
 from ocrzoo.training.task import WHOLE, Learner, Task
 from ocrzoo.training.watching import Callback
-from ocrzoo.wording import logger
 
-log = logger(__name__)
+log = logging.getLogger(__name__)
 
 
 def run(
-    request: Request,
+    request: Settings,
     bar: bool = False,
     callback: Callback | None = None,
     started: float | None = None,
@@ -53,36 +53,42 @@ def run(
     `started` is the time, by `perf_counter`, at which the user asked for the run.
     """
     watch = Stopwatch(started)
-    request, cores = _without_lost_workers(request), CoreWatch(children=True)
-    contexts = choose_contexts(request.gpus, request.devices, request.backend, request.mxnet_only)
-    if not request.resume:  # a resumed run's defaults are filled in, and would look like choices
-        for sentence in unused_settings(dataclasses.replace(request, backend=backend_of(contexts))):
-            log.warning("%s", sentence)
+    request = _without_lost_workers(request)
+    gpus, devices = request.gpus, request.devices
+    if request.distributed:
+        gpus, devices = own_cards(gpus), own_cards(devices) if _are_cards(devices) else devices
+    eager = None if request.hybridize else "`hybridize=False`"
+    contexts = choose_contexts(gpus, devices, request.backend, eager)
+    warn_of_unused(request, request.unused())
     make_task = architecture(request.model).family.make_task
-    full_gpu = gpu_memory_errors("lower --batch-size or the size of the model")
+    full_gpu = gpu_memory_errors("lower `batch_size` or the size of the model")
     with stop_deadline(), full_gpu, one_blas_thread(), ExitStack() as job:
-        job.enter_context(sharing_threads(contexts, request.threads or default_threads()))
+        threads = request.threads or default_threads()
+        job.enter_context(torch_threads(contexts, threads if request.replicas == 0 else 1))
         group = None
         if request.distributed:
             group = WorkerGroup(job.enter_context(joined(request.kvstore)), Place.of())
             if not group.leads:
                 task = make_task(dataclasses.replace(request, out=None), contexts, group)
                 return _follow(task, group)
-        spare = SpareCores(0 if group else (request.threads or default_threads()) - 1)
-        with workspace(request) as folder, closing(spare):
+        with workspace(request) as folder, ExitStack() as helpers:
             task = make_task(dataclasses.replace(request, out=str(folder)), contexts, group)
             output = Output(folder, task, watch)
-            task.work_ahead(spare)
-            report, signals = _train(task, group, output, request, contexts, cores, bar, callback)
+            helpers.enter_context(in_idle_time(task.later, 0 if group else threads - 1))
+            report, signals = _train(task, group, output, request, contexts, bar, callback)
             job.close()
             return _finish(output, report, signals)
 
 
-def _without_lost_workers(request: Request) -> Request:
+def _are_cards(devices: Sequence[str]) -> bool:
+    return all(name.lower().startswith("gpu") for name in devices)
+
+
+def _without_lost_workers(request: Settings) -> Settings:
     """A distributed run may be resumed as one process."""
     if request.resume and request.distributed and ROLE not in os.environ:
         log.info("This run had several workers; without ocrzoo launch it goes on as one process")
-        return dataclasses.replace(request, kvstore=Request.kvstore)
+        return dataclasses.replace(request, kvstore=Settings.kvstore)
     return request
 
 
@@ -102,16 +108,15 @@ def _train(
     task: Task,
     group: WorkerGroup | None,
     output: Output,
-    request: Request,
+    request: Settings,
     contexts: list[Any],
-    cores: CoreWatch,
     bar: bool,
     callback: Callback | None,
 ) -> tuple[dict[str, Any], list[int]]:
     """Run the loop and save the model. Gives the report, still without metrics, and the signals."""
     learner, record, best = _start(task, group)
     leader, resumed_from = Leader(group, learner) if group else None, record.step
-    loop = Loop(task, leader or learner, record, best, group.shard if group else WHOLE, cores)
+    loop = Loop(task, leader or learner, record, best, group.shard if group else WHOLE)
     devices, backend = list(map(context_name, contexts)), backend_of(contexts)
     where = ", ".join(devices) + (" with PyTorch" if backend == "torch" else "")
     log.info("Training %s on %s, into %s", task.settings.model, where, output.folder)
@@ -121,15 +126,20 @@ def _train(
         output.watch.lap("setting_up")
         output.watch.move(0 if request.resume else task.tuning_seconds, "setting_up", "searching")
         stop = partial(_stopping, signals, leader)
+        began, others = time.perf_counter(), others_cpu_seconds()
         finished = loop.run(partial(output.save_checkpoint, loop), stop, bar, callback=callback)
         output.watch.lap("training")
+        # The system counts in hundredths of a second, so a shorter run would show mere noise.
+        taken = max(0.0, others_cpu_seconds() - others) / max(1.0, time.perf_counter() - began)
         waits = leader.dismiss() if leader else []
         if finished and not task.finish(lambda: bool(signals)):
             output.save_checkpoint(loop)
             finished = False
         best = loop.best
         del loop, learner, leader, stop  # frees the optimizer's arrays
-        report = make_report(task, record, request, devices, backend, resumed_from, finished, waits)
+        report = make_report(
+            task, record, request, devices, backend, resumed_from, finished, waits, taken
+        )
         output.save_model(best, report)
         output.watch.lap("finishing")
     return report, signals
@@ -153,31 +163,19 @@ def _start(task: Task, group: WorkerGroup | None) -> tuple[Learner, Record, Weig
     if settings.resume:
         folder = Path(settings.resume)
         header = read_header(folder)
+        groups = ("state", "best") if task.holds_weights else ()
+        arrays: dict[str, Weights] | None = {name: read_group(folder, name) for name in groups}
         if header["fingerprint"] != task.fingerprint:
-            data = header["settings"]["data"] or "the generator's fonts or text"
-            if in_memory := header.get("in_memory"):
-                raise DataError(
-                    f"a resumed run keeps its data, but `{'` or `'.join(in_memory)}` has changed"
-                    + "; a generator must draw from its `rng` alone" * ("generator" in in_memory)
-                )
-            if not fingerprint_may_differ(header):
-                raise DataError(
-                    f"a resumed run keeps its data, but {data} changed since the checkpoint"
-                )
-            log.warning(
-                f"{data} has changed since the checkpoint, or this version of ocrzoo reads it "
-                "differently. The run goes on with the data as they are read now, so it may "
-                "validate on samples that it has trained on"
-            )
-        record = Record(**header["record"])
-        if task.holds_weights:
-            if state := read_group(folder, "state"):
-                learner.restore(state, record.step)
-            best = read_group(folder, "best")
+            _accept_other_data(header)
+            arrays = task.carried_over(arrays or {}, learner, header)
+        if arrays is not None:
+            record, best = Record(**header["record"]), arrays.get("best", {})
+            if arrays.get("state"):
+                learner.restore(arrays["state"], record.step)
         log.info("Resuming from step %d", record.step)
     if group:
         weights = cast(WorkerLearner, learner).connect()
-        fixed = {key: own for key, own in settings.stored.items() if key not in MAY_CHANGE}
+        fixed = [settings.stored[key] for key in settings.fixed]
         facts = {
             "settings": repr([settings.kvstore, fixed]),
             "data": task.fingerprint,
@@ -186,3 +184,21 @@ def _start(task: Task, group: WorkerGroup | None) -> tuple[Learner, Record, Weig
         }
         group.refuse_differences(facts)
     return learner, record, best
+
+
+def _accept_other_data(header: dict[str, Any]) -> None:
+    """Only the files of an earlier release's run may give other samples than they gave."""
+    data = header["settings"]["data"]
+    if in_memory := header.get("in_memory"):
+        raise DataError(
+            f"a resumed run keeps its data, but `{'` or `'.join(in_memory)}` has changed"
+            + "; a generator must draw from its `rng` alone" * ("generator" in in_memory)
+        )
+    if not data or header["format_version"] == FORMAT_VERSION:
+        name = data or "the generator's fonts or text"
+        raise DataError(f"a resumed run keeps its data, but {name} changed since the checkpoint")
+    log.warning(
+        f"{data} has changed since the checkpoint, or this version of ocrzoo reads it "
+        "differently. The run goes on with the data as they are read now, so it may "
+        "validate on samples that it has trained on"
+    )

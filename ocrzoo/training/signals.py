@@ -10,8 +10,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
 
-from ocrzoo.wording import worded
-
 STOP_SECONDS = 25.0  # Kubernetes and Slurm allow 30 before they kill
 _REPEAT_SECONDS = 3.0  # after a second Ctrl-C
 
@@ -20,7 +18,7 @@ class Interrupted(KeyboardInterrupt):
     """Raised after a stopped run has saved its checkpoint."""
 
     def __init__(self, signal_number: int, report: dict[str, Any]) -> None:
-        super().__init__(worded(f"stopped; continue with --resume {report['out']}"))
+        super().__init__(f"stopped; continue with `resume={report['out']!r}`")
         self.signal_number, self.report = signal_number, report
 
 
@@ -96,5 +94,5 @@ def _watch(reader: socket.socket, other_listener: int) -> None:
             elif received[0] in stops & {signal.SIGINT}:
                 deadline = min(deadline, time.monotonic() + _REPEAT_SECONDS)
     with suppress(OSError):
-        os.write(2, b"\nThe run did not stop in time; --resume goes on from its last checkpoint.\n")
+        os.write(2, b"\nThe run did not stop in time; `resume` goes on from its last checkpoint.\n")
     os._exit(128 + first)

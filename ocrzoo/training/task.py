@@ -1,17 +1,17 @@
 """What the loop needs from a model and its data."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple, Protocol, runtime_checkable
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
 from ocrzoo.io.atomic import Writer
+from ocrzoo.settings import Settings
 from ocrzoo.store.folder import Weights
 from ocrzoo.store.spec import Spec
-from ocrzoo.system.spare_cores import SpareCores
-from ocrzoo.training.settings.resolved import Settings
+from ocrzoo.training.deferred import Deferred
 
 Batch = tuple[np.ndarray, ...]  # every array has one row for each sample
 
@@ -26,6 +26,20 @@ class Shard(NamedTuple):
         """This worker's rows of a batch of `count` samples."""
         return range(*(-(-count * rank // self.workers) for rank in (self.rank, self.rank + 1)))
 
+    def split(self, batch: Batch, parts: int) -> list[Batch]:
+        """This worker's rows of a batch, in a part `(loss_weights, *arrays)` for each device.
+
+        A sample's weight is one over the size of the whole batch. A part that would be empty has
+        one sample of weight zero, so every device takes part in every step.
+        """
+        total, result = len(batch[0]), []
+        for number in range(parts):
+            rows = Shard(self.rank * parts + number, self.workers * parts).rows(total)
+            own = slice(rows.start, rows.stop) if rows else slice(0, 1)
+            loss_weights = np.full(len(rows) or 1, bool(rows) / total, np.float32)
+            result.append((loss_weights, *(array[own] for array in batch)))
+        return result
+
 
 WHOLE = Shard(0, 1)
 
@@ -38,7 +52,7 @@ class Source(NamedTuple):
 
     make: Callable[..., Batch]
     holds_gil: bool = False  # then workers are processes, and `make` must pickle
-    advice: str = "more data-loading workers (--workers)"  # what helps when input is the bottleneck
+    advice: str = "more data-loading workers (`workers`)"  # what helps when input is the bottleneck
 
 
 class Learner(Protocol):
@@ -57,14 +71,6 @@ class Learner(Protocol):
         """All that `restore` needs to continue as if the run had never stopped."""
 
     def restore(self, state: Weights, step: int) -> None: ...
-
-
-@runtime_checkable
-class Adaptive(Protocol):
-    """A learner that can change its number of threads between two steps."""
-
-    def use_cores(self, count: int) -> None:
-        """Compute the next steps on at most this many cores."""
 
 
 class LabelMaker(Protocol):
@@ -90,7 +96,8 @@ class Task(ABC):
     tuning: dict[str, Any] | None = None  # tuning.json, if a search chose the settings
     starting_weights: Weights | None = None  # that a search has found, and the seed does not give
     label_maker: LabelMaker | None = None  # of a task that self-trains
-    compute_advice = "more cores (--threads) or a GPU (--gpus 0)"  # what speeds it up on one CPU
+    later: Sequence[Deferred] = ()  # slow work that the run will need, in the order of that need
+    compute_advice = "more cores (`threads`) or a GPU (`gpus=0`)"  # what speeds it up on one CPU
 
     @property
     def tuning_seconds(self) -> float:
@@ -102,11 +109,14 @@ class Task(ABC):
         """Later weights are kept if their validation error is at most this much higher."""
         return 0.0
 
-    def work_ahead(self, spare: SpareCores) -> None:  # noqa: B027
-        """Start on what the run will need later."""
-
     @abstractmethod
     def learner(self) -> Learner: ...
+
+    def carried_over(
+        self, groups: dict[str, Weights], learner: Learner, header: Mapping[str, Any]
+    ) -> dict[str, Weights] | None:
+        """A checkpoint's arrays, fitted to data that have changed. None starts the run again."""
+        return groups
 
     def finish(self, stop: Callable[[], bool]) -> bool:
         """Learn whatever remains after the loop. False if `stop` cut that short."""

@@ -38,3 +38,21 @@ def test_its_error_is_raised_by_the_next_call():
 def test_queued_functions_block_neither_a_fork_nor_the_exit():
     done = subprocess.run([sys.executable, "-c", FORK], capture_output=True, timeout=60)
     assert (done.returncode, done.stdout[:2]) == (0, b"xx")  # at the exit, the rest is dropped
+
+
+WITHOUT_CSR = """
+import sys, scipy.sparse
+vars(scipy.sparse).pop("csr", None)
+vars(scipy.sparse).pop("__getattr__", None)
+import ocrzoo
+ocrzoo.train("mf", steps=2, epoch_size=1000, out=sys.argv[1])
+assert ocrzoo.mx.nd.array(scipy.sparse.eye(2, format="csr")).stype == "csr"
+assert not hasattr(scipy.sparse, "csr")
+"""
+
+
+def test_a_model_is_saved_with_a_scipy_that_has_no_module_csr(tmp_path):
+    done = subprocess.run(
+        [sys.executable, "-c", WITHOUT_CSR, tmp_path], capture_output=True, timeout=240
+    )
+    assert done.returncode == 0, done.stderr.decode()

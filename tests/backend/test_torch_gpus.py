@@ -1,8 +1,11 @@
 """The host's side of PyTorch on a GPU, with stand-ins for the card. Nothing here needs one."""
 
+import dataclasses
 import json
 import os
+import subprocess
 import sys
+import threading
 from concurrent.futures import Future
 from contextlib import nullcontext
 from unittest import mock
@@ -16,13 +19,15 @@ from torch.utils._pytree import tree_leaves
 import ocrzoo
 from ocrzoo import mx
 from ocrzoo.backend import devices, nvidia
-from ocrzoo.backend.mxnet_cards import Card
+from ocrzoo.backend.nvidia import Card
 from ocrzoo.backend.pytorch import TorchContext, device
-from ocrzoo.errors import SettingsError
+from ocrzoo.backend.pytorch.graph import TorchRunner
+from ocrzoo.errors import SettingsError, TrainingError
+from ocrzoo.ratings.solvers import gluon
 from ocrzoo.registry.architectures import ARCHITECTURES
-from ocrzoo.training.learners import torch_learner as torch_step
-from ocrzoo.training.settings.options import make_request
-from tests.helpers import flags, json_lines, quick
+from ocrzoo.system import parallel
+from ocrzoo.training.request import make_request
+from tests.helpers import ROOT, flags, json_lines, quick
 from tests.pages.drawing import letter
 
 CPU, GPU = TorchContext("cpu"), TorchContext("gpu")
@@ -66,7 +71,7 @@ def test_gpus_trains_and_validates_on_pytorch(model, cards, cli, tmp_path):
     report = json.loads(out)
     assert (status, report["backend"], report["devices"]) == (0, "torch", ["gpu:0", "gpu:1"])
     assert "warning" not in errors
-    assert "--gpus" not in report["verdict"]
+    assert "gpus" not in report["verdict"]
     assert cards.pin.called
 
 
@@ -92,14 +97,15 @@ def test_the_commands_that_read_use_the_card(cards, cli, tmp_path):
 
 
 def test_the_defaults_suit_the_card(cards, monkeypatch):
-    monkeypatch.setattr("ocrzoo.training.settings.resolved.usable_cores", lambda: 16)
+    monkeypatch.setattr("ocrzoo.training.hardware.usable_cores", lambda: 16)
     request = make_request({"model": "lstm_ctc", "glyphs": 60})
     on_cpu, on_gpu = (
         ARCHITECTURES["lstm_ctc"].family.make_task(request, [one]) for one in (CPU, GPU)
     )
     assert on_gpu.settings.batch_size >= 4 * on_cpu.settings.batch_size
     assert on_gpu.settings.workers >= 4 * on_cpu.settings.workers
-    ratings = ARCHITECTURES["mf"].family.make_task(make_request(quick("mf")), [GPU])
+    ratings = ARCHITECTURES["mf"].family.make_task(make_request({"model": "mf"}), [GPU])
+    assert ratings.settings.batch_size == 32768
     assert ratings.settings.workers > 1
 
 
@@ -133,16 +139,11 @@ class OneDeviceEach(TorchDispatchMode):
         return operator(*args, **kwargs)
 
 
-class InTheSameThread:
+def in_the_same_thread(name, work):
     """A dispatch mode sees only its own thread."""
-
-    def __init__(self, *arguments):
-        pass
-
-    def submit(self, work, *arguments):
-        future = Future()
-        future.set_result(work(*arguments))
-        return future
+    future = Future()
+    future.set_result(work())
+    return future
 
 
 @pytest.mark.parametrize(
@@ -154,7 +155,7 @@ def test_a_step_has_nothing_on_the_wrong_device_and_never_waits(
 ):
     """The GPU's tensors are fake: they have no values, so reading one fails."""
     cards.stand_in = "meta"
-    monkeypatch.setattr(torch_step, "ThreadPoolExecutor", InTheSameThread)
+    monkeypatch.setattr(parallel, "on_thread", in_the_same_thread)
     request = make_request(quick(model, check_devices=False))
     task = ARCHITECTURES[model].family.make_task(request, contexts)
     with OneDeviceEach():
@@ -171,19 +172,82 @@ def test_a_step_has_nothing_on_the_wrong_device_and_never_waits(
         cards.event.synchronize.assert_called_once()
 
 
-def test_cudnn_computes_in_full_precision_and_is_then_as_it_was(cards):
-    cudnn = torch.backends.cudnn
-    with device.open_device(GPU).full_precision():
-        assert {cudnn.conv.fp32_precision, cudnn.rnn.fp32_precision} == {"ieee"}
-    assert cudnn.allow_tf32
+PRECISION = """
+import torch
+from ocrzoo.backend.pytorch.device import Device
+owners = torch.backends.cudnn.conv, torch.backends.cudnn.rnn, torch.backends.cuda.matmul
+show = lambda: print(*(owner.fp32_precision for owner in owners))
+show()
+with Device().computing():
+    with Device().computing():
+        pass
+    show()
+show()
+torch.backends.fp32_precision = "ieee"
+show()
+"""
+
+
+def test_a_card_computes_in_float32_and_the_programs_own_setting_holds():
+    env = {**os.environ, "TORCH_ALLOW_TF32_CUBLAS_OVERRIDE": "1"}
+    command = [sys.executable, "-c", PRECISION]
+    out = subprocess.run(command, env=env, cwd=ROOT, capture_output=True, text=True, timeout=120)
+    before, inside, after, inherited = out.stdout.splitlines()
+    assert (before, inside, after) == ("tf32 tf32 tf32", "ieee ieee ieee", before)
+    assert inherited.startswith("ieee ieee")
+
+
+@pytest.mark.parametrize(
+    "error",
+    [
+        mx.MXNetError("Traceback\ncudaMalloc retry failed: out of memory"),
+        RuntimeError("cuDNN error: CUDNN_STATUS_INTERNAL_ERROR_DEVICE_ALLOCATION_FAILED"),
+        torch.cuda.DeferredCudaCallError("CUDA call failed lazily: CUDA error: out of memory"),
+    ],
+)
+def test_a_full_card_gets_one_line(error):
+    with (
+        pytest.raises(TrainingError, match="out of memory: less"),
+        devices.gpu_memory_errors("less"),
+    ):
+        raise error
+
+
+def test_tables_that_do_not_fit_get_one_line(monkeypatch):
+    monkeypatch.setattr(gluon, "free_gpu_memory", lambda context: 10**8)
+    settings = make_request({"model": "mf", "factor_size": 63})
+    solver = gluon.GluonSolver(settings, [GPU])
+    solver.check_memory(settings, 10**5, 10)
+    with pytest.raises(SettingsError, match="free on gpu:0"):
+        solver.check_memory(settings, 10**6, 10)
+    with pytest.raises(SettingsError, match="for a parameter server"):
+        solver.check_memory(dataclasses.replace(settings, kvstore="dist_sync"), 2**23, 10)
+
+
+def test_pages_are_read_by_processes_and_the_card_has_one_thread(cards, monkeypatch):
+    threads, call = set(), TorchRunner.__call__
+    monkeypatch.setattr(
+        TorchRunner,
+        "__call__",
+        lambda *given: (threads.add(threading.current_thread()), call(*given))[1],
+    )
+    reader, pages = (
+        ocrzoo.PageReader(ctx="gpu:0", threads=2),
+        [letter(["Page", f"No. {n}4"]) for n in range(1, 13)],
+    )
+    alone = [next(reader.read(page)).text for page in pages[:3]]
+    monkeypatch.setattr(ocrzoo.PageReader, "read_source", None)  # only another process has it
+    together = [page.text for page in reader.read(pages)]
+    assert (together[:3], len(set(together)), len(threads)) == (alone, 12, 1)
 
 
 def test_the_probe_of_a_card_runs_real_kernels(monkeypatch):
     ones, probe = torch.ones, device.why_unusable.__wrapped__
     monkeypatch.setattr(torch, "ones", lambda shape, device: ones(shape))
     assert probe(0) is None
-    monkeypatch.setattr(torch, "conv2d", mock.Mock(side_effect=RuntimeError("cuDNN is broken")))
-    assert probe(0) == "cuDNN is broken"
+    for kind in (RuntimeError, torch.cuda.DeferredCudaCallError):
+        monkeypatch.setattr(torch, "conv2d", mock.Mock(side_effect=kind("cuDNN is broken")))
+        assert probe(0) == "cuDNN is broken"
 
 
 def test_an_old_card_needs_an_older_python(monkeypatch):
@@ -193,10 +257,10 @@ def test_an_old_card_needs_an_older_python(monkeypatch):
     assert "Python 3.13" in nvidia.obstacle(machine).remedy
 
 
-def test_only_mxnet_runs_eagerly_or_on_several_machines(cards, monkeypatch, caplog):
+def test_only_mxnet_runs_eagerly(cards, monkeypatch, caplog):
     monkeypatch.setattr(devices, "mxnet_gpu_count", lambda: 0)
     assert devices.choose_contexts([1]) == [TorchContext("gpu", 1)]
-    assert devices.choose_contexts([0], mxnet_only="--no-hybridize") == [mx.cpu()]
+    assert devices.choose_contexts([0], mxnet_only="`hybridize=False`") == [mx.cpu()]
     assert "`hybridize=False` needs MXNet" in caplog.text
     with pytest.raises(SettingsError, match="no gpu:2: PyTorch sees 2"):
         devices.choose_contexts([2])

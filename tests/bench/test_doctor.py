@@ -18,9 +18,7 @@ HEALTHY = {
     },
     "mxnet": {
         "features": ["CUDA", "MKLDNN"],
-        "gpus": 1,
-        "cards": [{"name": "A10", "capability": 8.6}],
-        "build": {"name": "mxnet-cu117", "nvrtc": [11, 7]},
+        "usable_gpus": 1,
     },
     "mxnet_builds": ["mxnet-cu117"],
     "extras": {"onnx": "1.17"},
@@ -37,7 +35,7 @@ HEALTHY = {
 
 def test_a_healthy_machine_has_no_problems():
     assert not list(diagnose(HEALTHY))
-    with_pytorch = {"mxnet": {"features": ["MKLDNN"], "gpus": 0}, "torch": {"gpus": [None]}}
+    with_pytorch = {"mxnet": {"features": ["MKLDNN"], "usable_gpus": 0}, "torch": {"gpus": [None]}}
     assert not list(diagnose(HEALTHY | with_pytorch))
 
 
@@ -47,15 +45,20 @@ def test_a_healthy_machine_has_no_problems():
         ({"environment": {"OMP_NUM_THREADS": "64"}}, "OMP_NUM_THREADS=4"),
         ({"environment": {"OMP_NUM_THREADS": "1"}}, "OMP_NUM_THREADS=4"),
         ({"environment": {"MXNET_ENGINE_TYPE": "NaiveEngine"}}, "unset MXNET_ENGINE_TYPE"),
-        ({"mxnet": {"gpus": 0}, "nvidia_driver": 470}, "update NVIDIA's driver"),
-        ({"mxnet": {"gpus": 0}, "torch": {"gpus": [None, "out of memory"]}}, "run nvidia-smi"),
-        ({"mxnet": {"gpus": 0}, "torch": {"error": "no libcudnn"}}, "--force-reinstall 'torch>="),
+        ({"mxnet": {"usable_gpus": 0}, "nvidia_driver": 470}, "update NVIDIA's driver"),
+        (
+            {"mxnet": {"usable_gpus": 0}, "torch": {"gpus": [None, "out of memory"]}},
+            "run nvidia-smi",
+        ),
+        (
+            {"mxnet": {"usable_gpus": 0}, "torch": {"error": "no libcudnn"}},
+            "--force-reinstall 'torch>=",
+        ),
         ({"distributions": ["ocrzoo", "ocrzoo-runtime"]}, "pip uninstall ocrzoo ocrzoo-runtime"),
         ({"mxnet_builds": ["mxnet", "mxnet-cu117"]}, "uninstall all"),
-        ({"mxnet": {"cards": [H100]}, "nvidia_gpus": [H100]}, "pip install"),
-        ({"mxnet": {"cards": [{"name": "L4", "capability": 8.9}]}}, "MXNET_USE_FUSION=0"),
+        ({"mxnet": {"usable_gpus": 0}, "nvidia_gpus": [H100]}, "pip install"),
         ({"mxnet": {"kernels_cached": False}}, "NUMBA_CACHE_DIR"),
-        ({"mxnet": {"gpus": 0}, "nvidia_error": "version mismatch"}, "reinstall NVIDIA's"),
+        ({"mxnet": {"usable_gpus": 0}, "nvidia_error": "version mismatch"}, "reinstall NVIDIA's"),
         ({"shared_memory_mb": 64}, "--shm-size"),
     ],
 )

@@ -13,7 +13,7 @@ import ocrzoo
 from ocrzoo.backend.mxnet import mx, nd
 from ocrzoo.store.folder import PARAMS
 from ocrzoo.store.zoo import HOME, card, pretrained_names
-from ocrzoo.training.settings.options import make_request
+from ocrzoo.training.request import make_request
 from tests.helpers import ROOT, draw_text
 from tests.pages.drawing import FIRST
 

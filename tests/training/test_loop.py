@@ -17,16 +17,21 @@ from hypothesis import strategies as st
 import ocrzoo
 from ocrzoo.backend import numba_kernels
 from ocrzoo.errors import TrainingError
+from ocrzoo.settings import Settings
 from ocrzoo.training import loop as loop_module
 from ocrzoo.training.budget import Budget
-from ocrzoo.training.loop import Loop, Record
-from ocrzoo.training.output.report import note_the_wait, verdict, without_given_flags
-from ocrzoo.training.prefetch import prefetch
-from ocrzoo.training.settings.options import make_request
-from ocrzoo.training.settings.resolved import Settings
+from ocrzoo.training.loop import Loop, Record, prefetch
+from ocrzoo.training.output.report import (
+    busy_verdict,
+    note_the_wait,
+    verdict,
+    without_given_settings,
+)
+from ocrzoo.training.request import make_request
 from ocrzoo.training.task import Source, Task
-from ocrzoo.wording import worded
 from tests.helpers import flags, quick
+
+PLAIN = {"workers": 0, "threads": 1, "warmup": 0, "decay": 0}
 
 
 class Counter(Task):
@@ -36,7 +41,7 @@ class Counter(Task):
     learner = describe = score = None  # the loop calls none of them
 
     def __init__(self, monkeypatch, error=lambda step: -step, loss=lambda step: 1.0, **settings):
-        self.settings, self.error, self.loss = Settings(**settings), error, loss
+        self.settings, self.error, self.loss = Settings(**PLAIN | settings), error, loss
         self.source, self.now, self.seen, self.rates = Source(self.batch), 0.0, [], []
         monkeypatch.setattr(loop_module, "working_clock", self.perf_counter)
         self.loop = Loop(self, self, Record(), {})
@@ -95,13 +100,12 @@ def test_compiling_uses_up_no_budget_and_is_named(monkeypatch, tmp_path):
         ({}, "more cores (`threads`) or a GPU (`gpus=0`)"),
         ({"gpus": 0}, "more cores (`threads`) or a GPU"),
         ({"threads": 2, "gpus": 0}, "more cores or a GPU"),
-        ({"threads": 2, "adapt_threads": True}, "more cores (`threads`) or a GPU (`gpus=0`)"),
     ],
 )
 def test_the_advice_names_no_flag_that_was_given(given, advice, monkeypatch):
     sentence = verdict(Counter(monkeypatch), 0.0, ["cpu:0"])
-    found = without_given_flags(sentence, make_request({"model": "lstm_ctc", **given}))
-    assert worded(found) == f"Compute is the bottleneck: {advice} would help."
+    found = without_given_settings(sentence, make_request({"model": "lstm_ctc", **given}))
+    assert found == f"Compute is the bottleneck: {advice} would help."
 
 
 def test_throughput_leaves_out_warm_up_and_validation(monkeypatch):
@@ -200,3 +204,18 @@ def test_the_verdict_names_a_part_that_took_longer_than_training(training, is_na
     report = {"seconds": training, "verdict": "Compute is the bottleneck."}
     note_the_wait(report, {"compiling": 0.0, "searching": 20.0, "training": training})
     assert ("the search for settings" in report["verdict"]) == is_named
+
+
+@pytest.mark.parametrize(
+    ("settings", "taken", "words"),
+    [
+        ({"threads": 4}, 3, "other programs used 3.0 of its cores."),
+        ({"threads": 4, "replicas": 0}, 3, "other programs used 3.0 of its cores; stop them, or"),
+        ({"threads": 4}, 0.2, None),
+        ({"threads": 1}, 3, None),
+    ],
+)
+def test_the_verdict_names_a_busy_machine(settings, taken, words, monkeypatch):
+    monkeypatch.setattr(os, "sched_getaffinity", lambda _: range(4))
+    found = busy_verdict(Counter(monkeypatch, **settings), 0.0, ["cpu:0"], taken)
+    assert words in found if words else found is None

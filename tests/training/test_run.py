@@ -14,11 +14,11 @@ import pytest
 import ocrzoo
 from ocrzoo.errors import DataError, SettingsError, StoreError, TrainingError
 from ocrzoo.registry.architectures import ARCHITECTURES
+from ocrzoo.settings import Settings
 from ocrzoo.store import checkpoint
 from ocrzoo.store.checkpoint import read_header
 from ocrzoo.store.ownership import CHECKPOINT
 from ocrzoo.training.output.workspace import workspace
-from ocrzoo.training.settings.request import Request
 from tests.helpers import (
     GPUS,
     NET,
@@ -178,7 +178,7 @@ def test_a_full_disk_leaves_the_previous_checkpoint_whole(tmp_path, monkeypatch,
 
 
 def test_a_folder_is_neither_shared_nor_overwritten(tmp_path):
-    with workspace(Request(out=str(tmp_path))), pytest.raises(StoreError, match="another run"):
+    with workspace(Settings(out=str(tmp_path))), pytest.raises(StoreError, match="another run"):
         ocrzoo.train(**quick("mf"), out=tmp_path, overwrite=True)
     ocrzoo.train(**quick("mf"), out=tmp_path)
     with pytest.raises(SettingsError, match="overwrite=True"):

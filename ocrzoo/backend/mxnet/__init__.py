@@ -5,10 +5,11 @@ to load. A broken install gets a useful message.
 """
 
 import math
+import os
 import warnings
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from types import ModuleType
+from types import ModuleType, SimpleNamespace
 from typing import NoReturn
 
 import numpy as np
@@ -74,6 +75,8 @@ def lending(module: ModuleType, names: Mapping[str, object]) -> Iterator[None]:
 if is_runtime() and package_version(FULL):
     raise InstallError(f"MXNet is not installed; you need: {pip_install(*MXNET_ALONE)}")
 need_full("this")
+# In the role of a server, MXNet would serve in the midst of its import, and unpickle what it gets.
+_role = os.environ.pop("DMLC_ROLE", None)
 try:
     with lending(np, _OLD_NUMPY_NAMES), warnings.catch_warnings():
         warnings.simplefilter("ignore")  # about its old ways, which a user can do nothing about
@@ -86,6 +89,13 @@ except OSError as error:
 except ModuleNotFoundError as error:
     _package = "setuptools" if error.name == "distutils" else str(error.name)
     raise InstallError(f"MXNet cannot load ({error}); you need: {pip_install(_package)}") from error
+finally:
+    os.environ.update({"DMLC_ROLE": _role} if _role else {})
+
+# Each call of `nd.array` reads `scipy.sparse.csr`, which SciPy 2 removes. MXNet alone gets it back.
+for _module in (mx.nd.utils, mx.nd.sparse):
+    if _sparse := _module.spsp:
+        _module.spsp = SimpleNamespace(**vars(_sparse) | {"csr": _sparse})
 
 from mxnet import autograd, gluon, nd  # noqa: E402
 from mxnet.gluon import nn  # noqa: E402

@@ -12,16 +12,14 @@ cached kernels for the number of threads that they were made with.
 from __future__ import annotations
 
 import ctypes
-import functools
 import os
-import queue
 import threading
 from collections.abc import Callable, Sequence
-from concurrent.futures import Future
 from typing import Any, TypeVar
 
 from ocrzoo.backend.mxnet import mx
 from ocrzoo.backend.mxnet.gpu import prepare_gpu
+from ocrzoo.system.parallel import on_thread
 
 _POOL_THREADS = 16  # what MXNET_ENGINE_TYPE=ThreadedEngine shares among all contexts
 
@@ -45,16 +43,11 @@ def prepare_context(context: Any) -> Any:
 
 
 def replica_contexts(contexts: Sequence[Any]) -> list[Any]:
-    """Where the replicas of a data-parallel step run.
-
-    Several CPU replicas get contexts with one thread each, so that they do not compete for cores.
-    """
-    if sum(context.device_type == "cpu" for context in contexts) > 1:
-        contexts = [
-            mx.cpu(1 + number) if context.device_type == "cpu" else context
-            for number, context in enumerate(contexts)
-        ]
-    return [prepare_context(context) for context in contexts]
+    """Where the replicas of a data-parallel step run: each CPU among them gets one thread."""
+    return [
+        prepare_context(mx.cpu(1 + number) if context.device_type == "cpu" else context)
+        for number, context in enumerate(contexts)
+    ]
 
 
 def single_threaded_contexts(count: int) -> list[Any]:
@@ -65,42 +58,20 @@ def single_threaded_contexts(count: int) -> list[Any]:
     return [prepare_context(mx.cpu(1 + number)) for number in range(count)]
 
 
-def call_for(context: Any, work: Callable[[], T]) -> T:
-    """Call `work`, which queues operators on `context`, and give its result."""
-    if context.device_type != "cpu" or context.device_id == 0:
-        return work()
-    return submit(context, work).result()
-
-
-def submit(context: Any, work: Callable[[], T]) -> Future[T]:
-    """Start `work`, which queues operators on one of the `single_threaded_contexts`.
+def feeding_thread(context: Any) -> str | None:
+    """The name of the lasting thread that queues a context's operators, or None if any may.
 
     MXNet shares one set of scratch buffers among all CPU operators that one Python thread queues,
     which makes replicas wait for each other. So each CPU replica is fed by a thread of its own.
     """
-    result: Future[T] = Future()
-    with _lock:
-        _feeder(context.device_id).put((work, result))
-    return result
+    is_replica = context.device_type == "cpu" and context.device_id > 0
+    return f"replica-{context.device_id}" if is_replica else None
 
 
-@functools.cache
-def _feeder(number: int) -> queue.SimpleQueue[Any]:
-    """Its thread never ends, because that would free buffers which cached graphs refer to."""
-    calls: queue.SimpleQueue[Any] = queue.SimpleQueue()
-
-    def call(work: Callable[[], Any], result: Future[Any]) -> None:
-        try:
-            result.set_result(work())
-        except Exception as error:
-            result.set_exception(error)
-
-    def serve() -> None:
-        while True:
-            call(*calls.get())
-
-    threading.Thread(target=serve, name=f"ocrzoo-replica-{number}", daemon=True).start()
-    return calls
+def call_for(context: Any, work: Callable[[], T]) -> T:
+    """Call `work`, which queues operators on `context`, and give its result."""
+    thread = feeding_thread(context)
+    return on_thread(thread, work).result() if thread else work()
 
 
 def _engine_threads() -> int:
@@ -132,10 +103,4 @@ def _use_one_thread(context: Any) -> None:
     all_set.wait()
 
 
-def _forget_threads() -> None:
-    """A forked process has none of its parent's threads."""
-    _feeder.cache_clear()
-    _prepared.clear()
-
-
-os.register_at_fork(after_in_child=_forget_threads)
+os.register_at_fork(after_in_child=_prepared.clear)  # it has none of its parent's threads

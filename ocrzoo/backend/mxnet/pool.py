@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 
 from ocrzoo.backend.mxnet.contexts import call_for, prepare_context, single_threaded_contexts
-from ocrzoo.backend.mxnet.gpu import without_autotuning
 from ocrzoo.backend.mxnet.graph import Graph
 from ocrzoo.backend.mxnet.inference import LoadedGraph, stages_of
 from ocrzoo.backend.mxnet.symbols import json_of
@@ -39,8 +38,7 @@ class NetPool:
         on_cores = context is None or context.device_type == "cpu"
         contexts = single_threaded_contexts(threads) if on_cores else [prepare_context(context)]
         self.size, self._arrays = len(contexts), graph.arrays
-        symbol = graph.symbol if on_cores else without_autotuning(graph.symbol)
-        self.stages = stages_of(symbol, on_cores)
+        self.stages = stages_of(graph.symbol, on_cores)
         self.copies = {contexts[0]: LoadedGraph(self.stages, self._arrays, contexts[0])}
         self._idle: queue.LifoQueue[Any] = queue.LifoQueue()
         for one in reversed(contexts):

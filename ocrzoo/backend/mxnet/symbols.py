@@ -4,9 +4,11 @@ import json
 from typing import Any
 
 from ocrzoo.backend.mxnet import mx
-from ocrzoo.backend.types import Symbol
+from ocrzoo.backend.types import Block, Symbol
 
 Nodes = dict[str, Any]  # a symbol's JSON: its `nodes`, each after its inputs, and its `heads`
+
+_RANDOM_OPERATORS = ("Dropout", "_random", "_sample", "_shuffle")
 
 
 def json_of(symbol: Symbol) -> str:
@@ -24,3 +26,11 @@ def symbol_from(graph: Nodes) -> Symbol:
     content = {**graph, "arg_nodes": variables}
     content.pop("node_row_ptr", None)
     return mx.sym.load_json(json.dumps(content))
+
+
+def is_random(net: Block) -> bool:
+    """Whether the block draws random numbers in training, as Dropout does."""
+    output = net(mx.sym.var("data"))
+    nodes = nodes_of(mx.sym.Group(output) if isinstance(output, list) else output)["nodes"]
+    dropping = (node["op"] == "RNN" and float(node["attrs"].get("p", 0)) > 0 for node in nodes)
+    return any(dropping) or any(node["op"].startswith(_RANDOM_OPERATORS) for node in nodes)

@@ -1,7 +1,6 @@
 """PyTorch's devices: which GPUs it can use, and copying to and from them without waiting."""
 
 import functools
-import threading
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -11,9 +10,9 @@ import torch
 from torch import Tensor
 
 from ocrzoo.backend.pytorch import TorchContext
+from ocrzoo.backend.pytorch.precision import full_precision
 from ocrzoo.errors import first_line
-
-_flags_lock = threading.RLock()  # cuDNN's flags belong to the whole process
+from ocrzoo.system.parallel import Threads
 
 
 def gpu_count() -> int:
@@ -30,7 +29,7 @@ def why_unusable(number: int) -> str | None:
             warnings.simplefilter("ignore")  # about a card that this build has no code for
             image = torch.ones((2, 2, 4, 4), device=f"cuda:{number}")
             (torch.conv2d(image, image, padding=1).flatten(1) @ image.new_ones(18, 2)).sum().item()
-    except RuntimeError as error:
+    except Exception as error:  # PyTorch's DeferredCudaCallError is no RuntimeError
         return first_line(error)
     return None
 
@@ -73,10 +72,19 @@ class Device:
     def wait(self) -> None:
         """Return when all queued work is done."""
 
+    def put(self, array: np.ndarray | Tensor) -> Tensor:
+        """The array on this device. It may share the memory of the one that is given."""
+        return torch.as_tensor(array).to(self.torch_device)
+
+    def get(self, tensor: Tensor) -> np.ndarray:
+        """A copy on the host."""
+        return np.asarray(tensor.detach().to("cpu", copy=True).numpy())
+
     @contextmanager
-    def full_precision(self) -> Iterator[None]:
-        """Compute in float32 within this block."""
-        yield
+    def computing(self) -> Iterator[None]:
+        """Within this block PyTorch computes in float32, and this thread records no gradients."""
+        with full_precision, torch.no_grad():
+            yield
 
 
 class Gpu(Device):
@@ -110,25 +118,14 @@ class Gpu(Device):
     def wait(self) -> None:
         torch.cuda.synchronize(self.torch_device)
 
-    @contextmanager
-    def full_precision(self) -> Iterator[None]:
-        """Left alone, cuDNN would round the factors of a convolution to ten bits (TF32)."""
-        cudnn = torch.backends.cudnn
-        if not hasattr(cudnn, "conv"):  # before PyTorch 2.9
-            with _flags_lock, cudnn.flags(enabled=True, allow_tf32=False):
-                yield
-            return
-        with _flags_lock:
-            before = cudnn.conv.fp32_precision, cudnn.rnn.fp32_precision
-            cudnn.conv.fp32_precision = cudnn.rnn.fp32_precision = "ieee"
-            try:
-                yield
-            finally:
-                cudnn.conv.fp32_precision, cudnn.rnn.fp32_precision = before
-
 
 def open_device(context: TorchContext) -> Device:
     return Gpu(context.device_id) if context.device_type == "gpu" else Device()
+
+
+def device_threads(contexts: Sequence[TorchContext]) -> Threads:
+    """The caller's thread for the first device, and a lasting one for each of the others."""
+    return Threads([None, *(f"{one.device_type}-{one.device_id}" for one in contexts[1:])])
 
 
 @contextmanager

@@ -10,7 +10,6 @@ from collections.abc import Callable, Mapping
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
-import torch
 from torch import Tensor
 
 from ocrzoo.backend.pytorch import TorchContext, layers, operators
@@ -103,7 +102,7 @@ class TorchRunner:
 
     def outputs(self, inputs: Mapping[str, np.ndarray]) -> list[Tensor]:
         """Queue the graph for the inputs with these names."""
-        with self._lock, torch.no_grad(), self._device.full_precision():
+        with self._lock, self._device.computing():
             tensors = self._device.upload([as_tensor(array) for array in inputs.values()])
             arrays = self._arrays | dict(zip(inputs, tensors, strict=True))
             return self._graph(arrays, Pass(self._device))

@@ -1,7 +1,5 @@
 """What a run of `ocrzoo read` tells its user: what goes wrong, the counts, and the report."""
 
-import argparse
-import os
 import sys
 from collections.abc import Callable
 from contextlib import ExitStack
@@ -12,6 +10,7 @@ from typing import Any
 from tqdm import tqdm
 
 from ocrzoo.cli.output import print_message
+from ocrzoo.cli.read import Flags
 from ocrzoo.errors import DataError, OcrzooError, counted
 from ocrzoo.io.results import claim, has_mark
 from ocrzoo.pages.input.sources import PageSource, find_files
@@ -30,7 +29,7 @@ class Run(ExitStack):
         finished: How many inputs were skipped because they have their results.
     """
 
-    def __init__(self, args: argparse.Namespace, reader: PageReader, out: Path | None) -> None:
+    def __init__(self, args: Flags, reader: PageReader, out: Path | None) -> None:
         super().__init__()
         self.args, self.reader = args, reader
         self.pdf_options = PdfOptions(args.dpi, args.remove_signatures, args.redo)
@@ -43,10 +42,10 @@ class Run(ExitStack):
             path for path, _ in find_files(args.files, self.fail_file, self.skip, ignored)
         ]
         models = (path for folder in reader.folders for path in folder.paths())
-        self.inputs = [*self.files, *args.imports, *models]
+        self.inputs: list[str | Path] = [*self.files, *args.imports, *models]
 
     def __enter__(self) -> "Run":
-        if self.review:
+        if self.args.report:
             targets, is_own = [self.args.report], partial(has_mark, MARK)
             claiming = claim(targets, self.inputs, self.args.overwrite, is_own, "--report")
             self._report = self.enter_context(claiming)
@@ -111,13 +110,13 @@ class Run(ExitStack):
             self.review.failures.append(str(error))
 
     def _finish(self) -> None:
-        if self.review and self.status != 2:
+        if self.review and self.args.report and self.status != 2:
             content = self.review.html().encode(errors="replace")  # a name need not be Unicode
             self._report.write(self.args.report, partial(Path.write_bytes, data=content))
         if self.status == 2 and self.failed_files + self.skipped < 2:  # one refusal stays one line
             return
         finished = f", {self.finished:,} of them as already read" if self.finished else ""
-        report = f" (see {os.fspath(self.args.report)})" if self.review and self.status != 2 else ""
+        report = f" (see {self.args.report})" if self.review and self.status != 2 else ""
         print_message(
             f"Read {counted(self.pages, 'page')} of {counted(self._read_files, 'file')}; "
             f"{counted(self.failed_files, 'file')} and {counted(self.failed_pages, 'page')} "

@@ -30,7 +30,7 @@ from ocrzoo.text.evaluation.html_report import report_file
 
 _GENERATED_COUNT = 50
 _MAX_DRAWN = 200  # pages in a report; each takes some 150 kB
-_GIVE_PAGES = "give ALTO or PAGE files with --data PATH"
+_GIVE_PAGES = "give ALTO or PAGE files with `data`"
 
 
 def evaluate_detector(

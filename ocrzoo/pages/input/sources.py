@@ -1,6 +1,7 @@
 """From the files, folders and images that a user gives to a list of single pages."""
 
 import io
+import logging
 import os
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -21,9 +22,8 @@ from ocrzoo.pages.input.pdf.objects import ObjectId
 from ocrzoo.pages.input.pdf.rendering import ShownPage, shown_page
 from ocrzoo.text.data.listing import walk
 from ocrzoo.text.preprocess.images import image_errors, is_image_name, open_image
-from ocrzoo.wording import logger
 
-log = logger(__name__)
+log = logging.getLogger(__name__)
 
 Selection = str | int | Iterable[int] | None
 OnError = Callable[[DataError], None]

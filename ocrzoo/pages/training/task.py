@@ -3,6 +3,7 @@
 import dataclasses
 import functools
 import hashlib
+import logging
 from collections.abc import Iterable, Mapping
 from functools import partial
 from pathlib import Path
@@ -22,7 +23,7 @@ from ocrzoo.pages.spec import EXAMPLE_SHAPE, DetectorSpec
 from ocrzoo.pages.synthetic.pages import whole_pages
 from ocrzoo.pages.synthetic.stock import Stock
 from ocrzoo.pages.training.batches import Batches
-from ocrzoo.pages.training.request import DetectorRequest, DetectorSettings, resolve
+from ocrzoo.pages.training.settings import DetectorSettings, resolve
 from ocrzoo.pages.training.stored_scans import StoredScan, store_scans
 from ocrzoo.pages.training.targets import detector_loss, loss_and_gradient
 from ocrzoo.registry.architectures import architecture
@@ -30,13 +31,12 @@ from ocrzoo.seeds import Stream, rng_for
 from ocrzoo.store.folder import PARAMS, ModelFolder, Weights, file_hash, write_params
 from ocrzoo.store.ownership import SAMPLES
 from ocrzoo.training.distributed.workers import WorkerGroup
-from ocrzoo.training.learner_choice import network_learner
+from ocrzoo.training.hardware import Hardware
+from ocrzoo.training.learners.choice import checked_learner
 from ocrzoo.training.memory import check_memory
-from ocrzoo.training.settings.resolved import Hardware
 from ocrzoo.training.task import WHOLE, Batch, Learner, Shard, Source, Task
-from ocrzoo.wording import logger
 
-log = logger(__name__)
+log = logging.getLogger(__name__)
 
 _PIECES_OF_A_PAGE = 16  # about as many cover it, and count as one pass over it
 _MOST_HELD_OUT = 30
@@ -50,7 +50,7 @@ class DetectorTask(Task):
     extra_files = (SAMPLES,)
 
     def __init__(
-        self, request: DetectorRequest, contexts: list[Any], group: WorkerGroup | None = None
+        self, request: DetectorSettings, contexts: list[Any], group: WorkerGroup | None = None
     ) -> None:
         self._contexts, self._group = contexts, group
         self._parent = (
@@ -58,7 +58,7 @@ class DetectorTask(Task):
         )
         if self._parent:
             request = _inherit(request, self._parent)
-        self.settings = settings = resolve(request, Hardware.of(contexts))
+        self.settings = settings = resolve(request, Hardware.of(contexts, group))
         ranks, shape = group.shard.workers if group else 1, (settings.batch_size, *EXAMPLE_SHAPE)
         check_memory(self._build(), shape, contexts, ranks, settings.workers)
         self._stock = Stock(settings.font, settings.text) if request.generates else None
@@ -77,7 +77,7 @@ class DetectorTask(Task):
         weights = draw_weights(net, rng_for(settings.seed, Stream.WEIGHTS))
         weights = self._parent.weights() if self._parent else weights
         network = self._build, weights, detector_loss, self.source
-        return network_learner(*network, settings, self._contexts, self._group, loss_and_gradient)
+        return checked_learner(*network, settings, self._contexts, self._group, loss_and_gradient)
 
     def validate(self, weights: Weights) -> dict[str, float]:
         forward = GluonForward(self._build(), weights, self._contexts[0], 1, softmax=False)
@@ -126,16 +126,16 @@ class DetectorTask(Task):
         return (scan.page() for scan in self._held_out or self._train)
 
 
-def _inherit(request: DetectorRequest, parent: ModelFolder) -> DetectorRequest:
+def _inherit(request: DetectorSettings, parent: ModelFolder) -> DetectorSettings:
     if (name := parent.spec.architecture) != request.model:
-        raise SettingsError(f"--init {request.init} is a {name}, not a {request.model}")
+        raise SettingsError(f"`init` {request.init} is a {name}, not a {request.model}")
     widths = tuple(parent.spec.arguments["widths"])
     if request.widths not in (None, widths):
-        raise SettingsError(f"--init {request.init} has widths {widths}, not {request.widths}")
+        raise SettingsError(f"`init` {request.init} has widths {widths}, not {request.widths}")
     return dataclasses.replace(request, widths=widths)
 
 
-def _open_scans(request: DetectorRequest) -> tuple[list[StoredScan], list[StoredScan], str]:
+def _open_scans(request: DetectorSettings) -> tuple[list[StoredScan], list[StoredScan], str]:
     """The scans to train on, those to validate on, and what to call the pages that are scored."""
     if request.data is None:
         return [], [], "new pages from the run's own generator"

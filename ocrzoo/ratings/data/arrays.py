@@ -70,7 +70,6 @@ class Ids:
     names: list[str]
     # How the file spells those names that `plain_id` has changed.
     written: Mapping[str, str] = field(default_factory=dict, compare=False)
-    is_literal: bool = False  # with `table_rules` 1, "7" does not find "7.0"
 
     def __len__(self) -> int:
         return len(self.names)
@@ -109,8 +108,8 @@ class Ids:
 
     def _row(self, name: str) -> int:
         """A stored model may have the id "7.0", and even "7" beside it."""
-        if name in self._rows or self.is_literal:
-            return self._rows.get(name, UNKNOWN)
+        if name in self._rows:
+            return self._rows[name]
         plain = plain_id(name)
         return self._rows.get(plain, self._plain_rows.get(plain, UNKNOWN))
 

@@ -1,5 +1,6 @@
 """The events of a run: added up for each pair of a user and an item, and split."""
 
+import logging
 from dataclasses import replace
 
 import numpy as np
@@ -8,31 +9,31 @@ from ocrzoo.errors import DataError, SettingsError
 from ocrzoo.ratings.data.arrays import UNKNOWN, Ratings, hold_out
 from ocrzoo.ratings.data.matching import in_model_rows
 from ocrzoo.ratings.data.returns import cancel_returns
-from ocrzoo.ratings.data.split import Data, DataOptions
+from ocrzoo.ratings.data.split import Data, check_times, table_reader
 from ocrzoo.ratings.data.updates import Earlier, joined, new_events, table_digest
+from ocrzoo.ratings.settings import RatingSettings
 from ocrzoo.seeds import Stream, rng_for
-from ocrzoo.wording import logger
 
-log = logger(__name__)
+log = logging.getLogger(__name__)
 
 SCORED_ON_TRAINING = "training pairs, so the score is too optimistic"
 _MOST_HELD = 100_000
 _ENOUGH_USERS = 100  # with fewer, a score is mostly chance
 
 
-def load_events(options: DataOptions) -> Data:
+def load_events(settings: RatingSettings) -> Data:
     """Each pair occurs once."""
-    events = options.reader(options.data, options.split != "random").events()
-    options.check_times(events)
+    events = table_reader(settings, settings.data, settings.split != "random").events()
+    check_times(settings, events)
     everything = events.summed()
-    if options.val is not None:
-        return _with_val(options, everything)
+    if settings.val is not None:
+        return _with_val(settings, everything)
     fingerprint = everything.digest()
-    if (options.val_size or 0) > len(everything) // 3:
+    if (settings.val_size or 0) > len(everything) // 3:
         raise SettingsError(f"val_size may be at most a third of the {len(everything):,} pairs")
-    rng = rng_for(options.seed, Stream.SPLIT)
-    train, held, title = _by_time(events, options.val_size) or at_random(
-        everything, rng, options.val_size
+    rng = rng_for(settings.seed, Stream.SPLIT)
+    train, held, title = _by_time(events, settings.val_size) or at_random(
+        everything, rng, settings.val_size
     )
     if not len(held):
         log.warning("Too few events to set some aside: scoring on the training events")
@@ -40,29 +41,29 @@ def load_events(options: DataOptions) -> Data:
     return Data(everything, train, held, title, fingerprint)
 
 
-def load_update(options: DataOptions, earlier: Earlier) -> Data:
+def load_update(settings: RatingSettings, earlier: Earlier) -> Data:
     """The pairs of a model with those of a table. The new ones are what is held out."""
     timed = earlier.pairs.times is not None
-    if options.time_column and not timed:
-        log.warning("--time-column is not used: the model was trained without times")
-    table = options.reader(options.data, timed).events_and_returns()
-    before, events = new_events(earlier, table, options.as_new)
+    if settings.time_column and not timed:
+        log.warning("`time_column` is not used: the model was trained without times")
+    table = table_reader(settings, settings.data, timed).events_and_returns()
+    before, events = new_events(earlier, table, settings.as_new)
     everything = cancel_returns(joined(before, events)).summed()
     updates = (*earlier.updates, table_digest(table))
-    if options.val is not None:
-        return _with_val(options, everything)._replace(updates=updates)
+    if settings.val is not None:
+        return _with_val(settings, everything)._replace(updates=updates)
     held = _recommendable(everything.in_rows_of(before.user_ids, before.item_ids), before)
     held = held.in_rows_of(everything.user_ids, everything.item_ids)
     return Data(everything, everything, held, "new pairs", everything.digest(), updates)
 
 
-def _with_val(options: DataOptions, everything: Ratings) -> Data:
-    val = options.reader(options.val).events().summed()
+def _with_val(settings: RatingSettings, everything: Ratings) -> Data:
+    val = table_reader(settings, settings.val).events().summed()
     held = _recommendable(
-        in_model_rows(val, everything.user_ids, everything.item_ids, "--val"), everything
+        in_model_rows(val, everything.user_ids, everything.item_ids, "`val`"), everything
     )
     if not len(held):
-        raise DataError("--val holds no pair of a known user and an item that is new to them")
+        raise DataError("`val` holds no pair of a known user and an item that is new to them")
     title = "validation pairs, which also chose the settings and the weights"
     return Data(everything, everything, held, title, everything.digest() + val.digest())
 

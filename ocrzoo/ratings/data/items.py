@@ -4,6 +4,7 @@ The model knows the ids, so the column that has most of them is that of the ids.
 """
 
 import itertools
+import logging
 import math
 import os
 import re
@@ -19,16 +20,15 @@ from ocrzoo.io.delimited import HEAD_ROWS, Table
 from ocrzoo.ratings.data.arrays import UNKNOWN, Ids, id_list, id_text, number
 from ocrzoo.ratings.data.matching import FEW, require_match
 from ocrzoo.ratings.data.tables.columns import PARQUET, plain_name, roles_of
-from ocrzoo.wording import logger
 
-log = logger(__name__)
+log = logging.getLogger(__name__)
 
 _TITLES = re.compile(r".*(title|name)"), re.compile(r"description|label|text")
 
 
 def mark_items(given: Any, items: Ids, argument: str) -> np.ndarray:
     """For each item, whether it is among these ids or in this table."""
-    is_table, source = _is_table(given), f"--{argument}"
+    is_table, source = _is_table(given), f"`{argument}`"
     if is_table:
         given = [name for name, _ in _ids_and_titles(given, items, False)]
     named = Ids(list(dict.fromkeys(id_list(given))))
@@ -53,12 +53,12 @@ def read_titles(given: Any, items: Ids) -> list[str]:
         if title:
             titles.setdefault(id_text(name), str(title))
     if not titles:
-        raise DataError("--names holds no titles")
+        raise DataError("`names` holds no titles")
     named, texts = Ids(list(titles)), [*titles.values(), ""]  # the last is that of UNKNOWN
-    require_match(named, items, "items", "--names")
+    require_match(named, items, "items", "`names`")
     by_row = [texts[row] for row in items.rows_in(named)]
     if missing := by_row.count(""):
-        log.info(f"--names has no title for {missing:,} of the {len(items):,} items")
+        log.info(f"`names` has no title for {missing:,} of the {len(items):,} items")
     return by_row
 
 

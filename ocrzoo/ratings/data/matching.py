@@ -35,7 +35,6 @@ def require_match(given: Ids, model_ids: Ids, kind: str, source: str) -> None:
 
 def in_model_rows(ratings: Ratings, users: Ids, items: Ids, source: str) -> Ratings:
     """Ratings to score a model on, under its row numbers."""
-    if not users.is_literal:  # the old rules took any --val
-        require_match(ratings.user_ids, users, "users", source)
-        require_match(ratings.item_ids, items, "items", source)
+    require_match(ratings.user_ids, users, "users", source)
+    require_match(ratings.item_ids, items, "items", source)
     return ratings.in_rows_of(users, items)

@@ -18,7 +18,7 @@ def planted_ratings(
     if count > users * items // 2:
         raise SettingsError(
             f"{count:,} ratings would fill over half of {users:,} users by {items:,} items: "
-            "lower --epoch-size, or set more users and items"
+            "lower `epoch_size`, or set more users and items"
         )
     pairs = np.empty(0, np.int64)
     while len(pairs) < count:

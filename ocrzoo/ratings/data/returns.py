@@ -1,14 +1,14 @@
 """An event with a negative value is a return, which cancels that much of a purchase."""
 
+import logging
 from dataclasses import replace
 
 import numpy as np
 
 from ocrzoo.errors import DataError
 from ocrzoo.ratings.data.arrays import Ratings
-from ocrzoo.wording import logger
 
-log = logger(__name__)
+log = logging.getLogger(__name__)
 
 _ROUNDING = 1e-6  # 0.1 and 0.2 are cancelled by 0.3, though float32 leaves this share of them
 

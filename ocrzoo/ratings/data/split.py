@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+import logging
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -14,46 +14,23 @@ from ocrzoo.ratings.data.matching import in_model_rows
 from ocrzoo.ratings.data.planted import planted_ratings
 from ocrzoo.ratings.data.tables.reading import TableReader
 from ocrzoo.ratings.data.updates import joined, new_ratings
+from ocrzoo.ratings.settings import RatingSettings
 from ocrzoo.seeds import Stream, rng_for
 from ocrzoo.system.machine import available_memory
-from ocrzoo.wording import logger
 
-log = logger(__name__)
+log = logging.getLogger(__name__)
 
 _SCORED_ON_TRAINING = "training ratings, so the score is too optimistic"
 
 
-class DataOptions(NamedTuple):
-    """The settings of a run that decide its ratings and their split. They give the same again."""
+def table_reader(settings: RatingSettings, data: Any, timed: bool = False) -> TableReader:
+    options = settings.columns, settings.sep, settings.skip_bad, settings.time_column
+    return TableReader(data, *options, timed)
 
-    data: Any
-    val: Any
-    val_size: int | None
-    columns: Sequence[str]
-    sep: str | None
-    seed: int
-    users: int
-    items: int
-    epoch_size: int | None
-    planted_rank: int
-    noise: float
-    skip_bad: bool = False
-    split: str | None = None
-    time_column: str | None = None
-    as_new: bool = False
-    table_rules: int = 1  # a stored run that does not name its rules had the first
 
-    @classmethod
-    def of(cls, settings: Mapping[str, Any]) -> DataOptions:
-        return cls(**{key: settings[key] for key in cls._fields if key in settings})
-
-    def reader(self, data: Any, timed: bool = False) -> TableReader:
-        options = self.columns, self.sep, self.skip_bad, self.time_column
-        return TableReader(data, *options, timed, old_rules=self.table_rules == 1)
-
-    def check_times(self, ratings: Ratings) -> None:
-        if self.split == "time" and ratings.times is None:
-            raise SettingsError("--split time needs a column of times: name it with --time-column")
+def check_times(settings: RatingSettings, ratings: Ratings) -> None:
+    if settings.split == "time" and ratings.times is None:
+        raise SettingsError('`split="time"` needs a column of times: name it with `time_column`')
 
 
 class Data(NamedTuple):
@@ -65,19 +42,21 @@ class Data(NamedTuple):
     updates: tuple[str, ...] = ()  # a digest of each table that --update has added
 
 
-def load_data(options: DataOptions) -> Data:
-    timed = options.split == "time" and options.val is None
-    if options.data is None:
-        ratings = _generate(options)
+def load_data(settings: RatingSettings) -> Data:
+    timed = settings.split == "time" and settings.val is None
+    if settings.data is None:
+        ratings = _generate(settings)
     else:
-        ratings = options.reader(options.data, timed).ratings()
+        ratings = table_reader(settings, settings.data, timed).ratings()
         if timed:
-            options.check_times(ratings)
+            check_times(settings, ratings)
         _suggest_implicit(ratings.values)
-    fingerprint, rng = ratings.digest(), rng_for(options.seed, Stream.SPLIT)
-    if options.val is not None:
-        return _with_val(options, hold_out(ratings, 0, rng)[0], fingerprint)
-    count = options.val_size or min(100_000, max(len(ratings) // 40, min(1500, len(ratings) // 10)))
+    fingerprint, rng = ratings.digest(), rng_for(settings.seed, Stream.SPLIT)
+    if settings.val is not None:
+        return _with_val(settings, hold_out(ratings, 0, rng)[0], fingerprint)
+    count = settings.val_size or min(
+        100_000, max(len(ratings) // 40, min(1500, len(ratings) // 10))
+    )
     if count > len(ratings) // 3:
         raise SettingsError(f"val_size may be at most a third of the {len(ratings):,} ratings")
     ratings, cut = hold_out(ratings, 0 if timed else count, rng)
@@ -92,18 +71,20 @@ def load_data(options: DataOptions) -> Data:
     return Data(ratings, ratings[:cut], ratings[cut:], title, fingerprint)
 
 
-def load_updated(options: DataOptions, earlier: Ratings, trained: np.ndarray) -> Data:
+def load_updated(settings: RatingSettings, earlier: Ratings, trained: np.ndarray) -> Data:
     """A model's ratings with those of a table. Those that it was not `trained` on stay held out."""
-    earlier, new = new_ratings(earlier, options.reader(options.data).ratings(), options.as_new)
+    earlier, new = new_ratings(
+        earlier, table_reader(settings, settings.data).ratings(), settings.as_new
+    )
     stays = ~earlier.are_in(new.matrix())
     if not stays.all():
         log.info(f"{np.sum(~stays):,} new ratings replace those that the model has for their pairs")
-    is_held = stays & ~trained & (options.val is None)
+    is_held = stays & ~trained & (settings.val is None)
     train, held = joined(earlier[stays & ~is_held], new), earlier[is_held]
     fingerprint = joined(train, held).digest()
-    train, _ = hold_out(train, 0, rng_for(options.seed, Stream.SPLIT))
-    if options.val is not None:
-        return _with_val(options, train, fingerprint)
+    train, _ = hold_out(train, 0, rng_for(settings.seed, Stream.SPLIT))
+    if settings.val is not None:
+        return _with_val(settings, train, fingerprint)
     if not len(held):
         return Data(train, train, new, _SCORED_ON_TRAINING, fingerprint)
     return Data(
@@ -111,9 +92,9 @@ def load_updated(options: DataOptions, earlier: Ratings, trained: np.ndarray) ->
     )
 
 
-def _with_val(options: DataOptions, ratings: Ratings, fingerprint: str) -> Data:
-    val = options.reader(options.val).ratings()
-    held = in_model_rows(val, ratings.user_ids, ratings.item_ids, "--val")
+def _with_val(settings: RatingSettings, ratings: Ratings, fingerprint: str) -> Data:
+    val = table_reader(settings, settings.val).ratings()
+    held = in_model_rows(val, ratings.user_ids, ratings.item_ids, "`val`")
     held, title = _without_training_pairs(held, ratings)
     return Data(ratings, ratings, held, title, fingerprint + val.digest())
 
@@ -127,37 +108,37 @@ def _suggest_implicit(values: np.ndarray) -> None:
     if low == high or ((is_skewed or mostly_once or low > 1e7) and (some == some.round()).all()):
         kind = "times" if low > 1e7 else "counts"
         reason = f"All values are {low:g}" if low == high else f"The values look like {kind}"
-        log.warning("%s. If the rows are clicks or orders, --feedback implicit is better", reason)
+        log.warning('%s. If the rows are clicks or orders, `feedback="implicit"` is better', reason)
 
 
 def _without_training_pairs(held: Ratings, train: Ratings) -> tuple[Ratings, str]:
     """The ratings of --val whose pair is not also in --data, and what to call them."""
     twice = held.are_in(train.matrix())
     if twice.all():
-        log.warning("Every rating of --val is also in --data: scoring on training ratings")
+        log.warning("Every rating of `val` is also in `data`: scoring on training ratings")
         return held, _SCORED_ON_TRAINING
     if twice.any():
-        log.warning("%d ratings of --val are also in --data, and are not scored", twice.sum())
+        log.warning("%d ratings of `val` are also in `data`, and are not scored", twice.sum())
     return held[~twice], "validation ratings, which also chose the weights"
 
 
-def _generate(options: DataOptions) -> Ratings:
-    if options.val is not None or options.columns or options.sep:
-        raise SettingsError("--val, --columns and --sep need --data")
-    if options.split == "time":
-        raise SettingsError("--split time needs --data with a column of times")
-    rows, count = options.users + options.items, options.epoch_size or 200_000
-    size = 60 * count + rows * (200 + 8 * options.planted_rank)
+def _generate(settings: RatingSettings) -> Ratings:
+    if settings.val is not None or settings.columns or settings.sep:
+        raise SettingsError("`val`, `columns` and `sep` need `data`")
+    if settings.split == "time":
+        raise SettingsError('`split="time"` needs `data` with a column of times')
+    rows, count = settings.users + settings.items, settings.epoch_size or 200_000
+    size = 60 * count + rows * (200 + 8 * settings.planted_rank)
     if size > available_memory():
         raise SettingsError(
             f"generating these ratings would take {size / 1e9:,.0f} GB, more than is free"
         )
-    rng = rng_for(options.seed, Stream.BANK)
+    rng = rng_for(settings.seed, Stream.BANK)
     ratings = planted_ratings(
-        options.users, options.items, count, options.planted_rank, options.noise, rng
+        settings.users, settings.items, count, settings.planted_rank, settings.noise, rng
     )
     log.info(
-        f"Generated {count:,} ratings by {options.users:,} users of {options.items:,} items, "
-        f"with {options.planted_rank} factors and noise of {options.noise:g} RMSE"
+        f"Generated {count:,} ratings by {settings.users:,} users of {settings.items:,} items, "
+        f"with {settings.planted_rank} factors and noise of {settings.noise:g} RMSE"
     )
     return ratings

@@ -1,5 +1,6 @@
 """Adding a table of events or ratings to the pairs that a model has, so that none counts twice."""
 
+import logging
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -9,11 +10,10 @@ from ocrzoo.errors import DataError
 from ocrzoo.ratings.data.arrays import UNKNOWN, Ids, Ratings
 from ocrzoo.ratings.data.matching import FEW, mismatch
 from ocrzoo.ratings.data.tables.columns import LEAST_TIMESTAMP
-from ocrzoo.wording import logger
 
-log = logger(__name__)
+log = logging.getLogger(__name__)
 
-_OVERRIDE = "--as-new adds them all the same"
+_OVERRIDE = "`as_new=True` adds them all the same"
 _MOST = 0.9  # events without times that share more than this with a model are not new
 
 
@@ -34,14 +34,10 @@ def table_digest(events: Ratings) -> str:
 def new_events(earlier: Earlier, events: Ratings, as_new: bool) -> tuple[Ratings, Ratings]:
     """The model's pairs and the events that it does not have yet, under the same row numbers."""
     pairs = earlier.pairs
-    if events.user_ids.is_literal:  # the old rules added every row, under its id as written
-        users = Ids(sorted({*pairs.user_ids.names, *events.user_ids.names}), is_literal=True)
-        items = Ids(sorted({*pairs.item_ids.names, *events.item_ids.names}), is_literal=True)
-        return pairs.in_rows_of(users, items), events.in_rows_of(users, items)
     if not as_new:
         _check_ids(pairs, events)
         if table_digest(events) in earlier.updates:
-            raise DataError(f"an earlier --update has added these events already; {_OVERRIDE}")
+            raise DataError(f"an earlier `update` has added these events already; {_OVERRIDE}")
     ids = _union(pairs.user_ids, events.user_ids), _union(pairs.item_ids, events.item_ids)
     pairs, events = pairs.in_rows_of(*ids), events.in_rows_of(*ids)
     if pairs.times is None or events.times is None:
@@ -91,7 +87,7 @@ def _union(known: Ids, given: Ids) -> Ids:
 
 def _check_ids(pairs: Ratings, events: Ratings) -> None:
     sides = ((events.user_ids, pairs.user_ids, "users"), (events.item_ids, pairs.item_ids, "items"))
-    sentences = [mismatch(*side, "--data") for side in sides]
+    sentences = [mismatch(*side, "`data`") for side in sides]
     for (given, _, _), sentence in zip(sides, sentences, strict=True):
         if sentence and (len(given) >= FEW or all(sentences)):
             raise DataError(

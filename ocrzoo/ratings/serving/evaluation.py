@@ -1,5 +1,6 @@
 """Scoring a recommender beside the baselines that it has to beat."""
 
+import logging
 import math
 import time
 from collections.abc import Callable, Sequence
@@ -9,19 +10,20 @@ from typing import Any
 import numpy as np
 
 from ocrzoo.errors import DataError, SettingsError
+from ocrzoo.options import checked
 from ocrzoo.ratings.data.arrays import UNKNOWN, Ratings
 from ocrzoo.ratings.data.events import load_events
 from ocrzoo.ratings.data.matching import in_model_rows
-from ocrzoo.ratings.data.split import Data, DataOptions, load_data
+from ocrzoo.ratings.data.split import Data, load_data
 from ocrzoo.ratings.data.tables.reading import TableReader
 from ocrzoo.ratings.serving.baselines import Baselines
 from ocrzoo.ratings.serving.factorization import Factorization, ImplicitModel, Selection
 from ocrzoo.ratings.serving.top_k import Hits
+from ocrzoo.ratings.settings import RatingSettings
 from ocrzoo.store.folder import ModelFolder
 from ocrzoo.system.parallel import ordered_map
-from ocrzoo.wording import logger
 
-log = logger(__name__)
+log = logging.getLogger(__name__)
 
 _RANKED_USERS = 20_000
 _USUAL = Selection()
@@ -41,7 +43,7 @@ def evaluate(
 ) -> dict[str, Any]:
     """See `Recommender.evaluate`."""
     if data is None and (columns or sep or skip_bad or time_column):
-        log.warning("--columns, --sep and the like are not used without --data")
+        log.warning("`columns`, `sep` and the like are not used without `data`")
     reader = None if data is None else TableReader(data, columns, sep, skip_bad, time_column)
     evaluate_kind = _evaluate_events if isinstance(model, ImplicitModel) else _evaluate_ratings
     return evaluate_kind(model, folder.training_settings(), reader, selection, liked)
@@ -58,8 +60,8 @@ def _evaluate_ratings(
         data = _data_of_the_run(model, settings, load_data, bool(settings.get("tune")), "ratings")
         return {"data": data.title, **measure_ratings(model, data.held, selection, liked)}
     if reader.time_column:
-        log.warning("--time-column is not used: it is for implicit feedback")
-    ratings = in_model_rows(reader.ratings(), model.users, model.items, "--data")
+        log.warning("`time_column` is not used: it is for implicit feedback")
+    ratings = in_model_rows(reader.ratings(), model.users, model.items, "`data`")
     if trained := model.trained_on(ratings).sum():
         log.warning(f"The model was trained on {trained:,} of these, so the score is too good")
     metrics = measure_ratings(model, ratings, selection, liked)
@@ -78,14 +80,14 @@ def _evaluate_events(
     liked: float | None,
 ) -> dict[str, Any]:
     if liked is not None:
-        raise SettingsError("--liked applies only to a model of ratings")
+        raise SettingsError("`liked` applies only to a model of ratings")
     if not reader:
         if selection.include_seen:
-            raise SettingsError("--include-seen needs --data: the run held out no repeats")
+            raise SettingsError("`include_seen=True` needs `data`: the run held out no repeats")
         data = _data_of_the_run(model, settings, load_events, True, "events")
         return {"data": data.title, **measure_top_k(model, data.held, selection)}
     events = reader.with_columns_of(model.spec.columns, model.spec.time_column).events()
-    pairs = in_model_rows(events.summed(), model.users, model.items, "--data")
+    pairs = in_model_rows(events.summed(), model.users, model.items, "`data`")
     repeated = pairs.are_in(model.trained_on(pairs))
     if selection.include_seen:
         metrics = {**measure_top_k(model, pairs, selection), "repeats": int(repeated.sum())}
@@ -93,13 +95,13 @@ def _evaluate_events(
     if repeated.any():
         log.info(
             f"{repeated.sum():,} pairs are not scored, since their users had those items; "
-            "--include-seen scores them too"
+            "`include_seen=True` scores them too"
         )
         pairs = pairs[~repeated]
         if (pairs.users == UNKNOWN).all():
             raise DataError(
                 "the model was trained on all of these pairs whose users it knows: "
-                "give --data later events"
+                "give `data` later events"
             )
     return {"data": _title("new pairs", reader), **measure_top_k(model, pairs, selection)}
 
@@ -205,7 +207,7 @@ def _ranking_metrics(
 def _data_of_the_run(
     model: Factorization,
     settings: dict[str, Any],
-    load: Callable[[DataOptions], Data],
+    load: Callable[[RatingSettings], Data],
     refits: bool,
     unit: str,
 ) -> Data:
@@ -214,7 +216,7 @@ def _data_of_the_run(
     has_unseen = not refits or settings.get("val") or model.spec.held_out
     available = (files or model.spec.kind == "planted") and all(map(Path.is_file, files))
     if settings and available and has_unseen and not (settings.get("update") and unit == "ratings"):
-        data = load(DataOptions.of(settings))
+        data = load(checked(RatingSettings, settings))
         if data.fingerprint == model.spec.fingerprint:
             return data
-    raise SettingsError(f"say which {unit} to score this model on, with --data FILE")
+    raise SettingsError(f"say which {unit} to score this model on, with `data`")

@@ -201,7 +201,7 @@ class ImplicitModel(Factorization):
         self, table: np.ndarray, factors: np.ndarray | None, seen: csr_matrix, selection: Selection
     ) -> TopK:
         if selection.popularity is not None:
-            raise SettingsError("--popularity applies only to a model of ratings")
+            raise SettingsError("`popularity` applies only to a model of ratings")
         return self._by_ranking_factors(factors, seen, selection)
 
 
@@ -255,7 +255,7 @@ class RatingModel(Factorization):
         """The score is the predicted rating, less a discount for an item with few ratings."""
         weight = _POPULARITY if selection.popularity is None else selection.popularity
         if not math.isfinite(weight):
-            raise SettingsError(f"--popularity must be a number, not {weight}")
+            raise SettingsError(f"`popularity` must be a number, not {weight}")
         item_scores = np.pad(table, ((0, 0), (0, 1)), constant_values=1) @ self._item_vectors.T
         item_scores += weight * _rarity(self._counts(selection))
         items, (standard,) = _select(item_scores, seen, selection)

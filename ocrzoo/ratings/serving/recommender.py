@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import itertools
+import logging
 import math
 import os
 import reprlib
@@ -44,9 +45,8 @@ from ocrzoo.ratings.serving.top_k import best_columns
 from ocrzoo.store.exported import exported_arrays
 from ocrzoo.store.folder import DESCRIPTION, ModelFolder, as_damage
 from ocrzoo.store.parcel import Parcel, open_parcel
-from ocrzoo.wording import logger
 
-log = logger(__name__)
+log = logging.getLogger(__name__)
 
 _SELECTING = {"top", "popularity", "only", "exclude", "include_seen"}
 _SHRINKAGE = 20  # the similarity of an item with this many ratings counts half
@@ -142,7 +142,7 @@ class Recommender:
             selection = self._selection(top, popularity, **candidates)
             results = iter([self._with_basket(names[0], history, selection)])
         else:
-            raise SettingsError(f"--history belongs to one user, and {len(names)} are given")
+            raise SettingsError(f"`history` belongs to one user, and {len(names)} are given")
         return Results(results, list_columns(self.factorization.figures), ranked_rows)
 
     def recommend_each(self, users: Iterable[Any], **options: Any) -> Iterator[Recommendations]:
@@ -280,7 +280,7 @@ class Recommender:
         if only is not None:
             allowed = mark_items(only, self.items, "only")
             if not allowed.any():
-                raise DataError("--only holds no items")
+                raise DataError("`only` holds no items")
             barred = ~allowed if barred is None else barred | ~allowed
         return Selection(top, popularity, barred, include_seen, only is not None)
 

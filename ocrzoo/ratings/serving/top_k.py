@@ -25,7 +25,7 @@ def best_columns(
     Raises SettingsError if `top` is not 1 or more.
     """
     if not isinstance(top, int | np.integer) or top < 1:
-        raise SettingsError(f"--top must be a whole number from 1 up, not {top!r}")
+        raise SettingsError(f"`top` must be a whole number from 1 up, not {top!r}")
     (count, width), top = scores.shape, min(top, scores.shape[1])
     scores[np.repeat(np.arange(count), np.diff(excluded.indptr)), excluded.indices] = _EXCLUDED
     if barred is not None:

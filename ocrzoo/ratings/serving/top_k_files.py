@@ -3,6 +3,7 @@
 import csv
 import glob
 import itertools
+import logging
 import re
 from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
@@ -17,9 +18,8 @@ from ocrzoo.ratings.data.tables.bulk import database
 from ocrzoo.ratings.data.tables.columns import PARQUET
 from ocrzoo.ratings.serving.factorization import Factorization, Selection
 from ocrzoo.ratings.serving.results import list_columns
-from ocrzoo.wording import logger
 
-log = logger(__name__)
+log = logging.getLogger(__name__)
 
 _TYPES = {"rank": "INTEGER", "score": "DOUBLE", "rating": "DOUBLE", "known": "BOOLEAN"}
 _CSV_MARK, _PARQUET_MARK = b"user,rank,item,score,", b"ocrzoo lists"
@@ -40,7 +40,7 @@ def write_top_k(
     """Gives the number of rows. It replaces only a file that it wrote, and none of `inputs`."""
     is_parquet = path.suffix.lower() in PARQUET
     if not is_parquet and path.suffix.lower() != ".csv":
-        raise SettingsError(f"`path` (--out) takes a .csv or a .parquet file, not {path}")
+        raise SettingsError(f"lists are written to a .csv or a .parquet file, not to {path}")
     header, count = list_columns(model.figures), 0
     header += ["title"] * (titles is not None)
 

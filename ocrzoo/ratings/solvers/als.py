@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 
 from ocrzoo.ratings.serving.factorization import ITEM, USER
+from ocrzoo.ratings.settings import RatingSettings
 from ocrzoo.ratings.solvers.least_squares import ITERATIONS, PairOrder, iterate
 from ocrzoo.ratings.solvers.problem import ImplicitProblem, as_weights
-from ocrzoo.ratings.solvers.settings import RatingSettings
 from ocrzoo.ratings.solvers.solver import Solver
-from ocrzoo.ratings.solvers.threads import Threads
 from ocrzoo.store.folder import Weights
-from ocrzoo.training.settings.resolved import Hardware
+from ocrzoo.system.parallel import Threads
+from ocrzoo.training.hardware import Hardware
 from ocrzoo.training.task import Batch, Learner
 
 FURTHER_ITERATIONS = 3  # for factors that fit most of the pairs already
@@ -24,7 +24,7 @@ class AlsSolver(Solver):
 
     def unused(self) -> Iterator[tuple[str, str]]:
         yield from super().unused()
-        yield "warmup decay", "--solver als has no learning rate"
+        yield "warmup decay", '`solver="als"` has no learning rate'
 
     def defaults(self, problem: Any, hardware: Hardware) -> dict[str, Any]:
         return {"epochs": FURTHER_ITERATIONS if self.request.update else ITERATIONS}

@@ -15,13 +15,13 @@ from ocrzoo.backend.numba_kernels import kernel
 from ocrzoo.errors import SettingsError
 from ocrzoo.limits import MAX_BAYES_RANK
 from ocrzoo.ratings.serving.factorization import ITEM, USER
+from ocrzoo.ratings.settings import RatingSettings
 from ocrzoo.ratings.solvers.problem import Problem
-from ocrzoo.ratings.solvers.settings import RatingSettings
 from ocrzoo.ratings.solvers.solver import Solver
-from ocrzoo.ratings.solvers.threads import Threads
 from ocrzoo.seeds import Stream, rng_for
 from ocrzoo.store.folder import Weights
-from ocrzoo.training.settings.resolved import Hardware
+from ocrzoo.system.parallel import Threads
+from ocrzoo.training.hardware import Hardware
 from ocrzoo.training.task import Batch, Learner
 
 _BURN_IN = 10  # iterations that the mean leaves out
@@ -33,14 +33,14 @@ class BayesSolver(Solver):
 
     def unused(self) -> Iterator[tuple[str, str]]:
         yield from super().unused()
-        yield "warmup decay", "--solver bayes has no learning rate"
+        yield "warmup decay", '`solver="bayes"` has no learning rate'
         if self.request.wd == 0:  # any other value is refused
-            yield "wd", "--solver bayes learns its own penalty"
+            yield "wd", '`solver="bayes"` learns its own penalty'
 
     def check(self) -> None:
         super().check()
         if (self.request.factor_size or 0) > MAX_BAYES_RANK:
-            raise SettingsError(f"--solver bayes takes a --factor-size up to {MAX_BAYES_RANK}")
+            raise SettingsError(f'`solver="bayes"` takes a `factor_size` up to {MAX_BAYES_RANK}')
 
     def defaults(self, problem: Problem, hardware: Hardware) -> dict[str, Any]:
         # More ratings pin each sample more tightly to the last, so the chain needs more iterations.

@@ -4,12 +4,12 @@ from collections.abc import Sequence
 
 from ocrzoo.backend.types import Context
 from ocrzoo.errors import SettingsError
-from ocrzoo.ratings.request import RatingRequest
+from ocrzoo.ratings.settings import RatingSettings
 from ocrzoo.ratings.solvers.solver import Solver
 from ocrzoo.registry.family import Lazy
 from ocrzoo.training.distributed.workers import WorkerGroup
 
-# `RatingRequest.solver` offers these names.
+# `RatingSettings.solver` offers these names.
 SOLVERS = {
     "ratings": {
         "gluon": Lazy("ocrzoo.ratings.solvers.gluon:GluonSolver"),
@@ -24,15 +24,15 @@ SOLVERS = {
 
 
 def make_solver(
-    request: RatingRequest, contexts: Sequence[Context], group: WorkerGroup | None = None
+    request: RatingSettings, contexts: Sequence[Context], group: WorkerGroup | None = None
 ) -> Solver:
     """Raises SettingsError if the request's solver is not one for its kind of feedback."""
     solvers = SOLVERS[str(request.feedback)]
     if request.solver not in solvers:
         (other,) = SOLVERS.keys() - {request.feedback}
         raise SettingsError(
-            f"--solver {request.solver} is for --feedback {other}; "
-            f"with --feedback {request.feedback}, choose {' or '.join(solvers)}"
+            f'`solver="{request.solver}"` is for `feedback="{other}"`; '
+            f'with `feedback="{request.feedback}"`, choose {" or ".join(solvers)}'
         )
     solver: Solver = solvers[request.solver](request, contexts, group)
     return solver

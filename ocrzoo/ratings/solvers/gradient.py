@@ -5,10 +5,14 @@ would take some forty operators through the rows for that. Written out, the grad
 a weighted sum of three vectors, which is one product.
 """
 
-from collections.abc import Sequence
+import numpy as np
 
-from ocrzoo.backend.mxnet import autograd, gluon
-from ocrzoo.backend.types import Array, Block, Operators
+from ocrzoo.backend.mxnet import gluon, mx
+from ocrzoo.backend.mxnet.symbols import json_of
+from ocrzoo.backend.types import Array, Operators
+from ocrzoo.ratings.serving.factorization import ITEM, USER
+from ocrzoo.store.folder import Weights
+from ocrzoo.training.optimizers import Optimizer
 
 
 class RowGradient(gluon.HybridBlock):
@@ -22,15 +26,9 @@ class RowGradient(gluon.HybridBlock):
         super().__init__()
         self._factors = factors
 
-    def backward(self, rows: Sequence[Array], loss_weights: Array, *rest: Array) -> Array:
-        """Queue the backward pass from `rows`, which autograd has recorded. Gives the errors."""
-        near = (side.as_in_context(loss_weights.context) for side in rows)
-        errors, *gradients = self(*near, loss_weights, *rest)
-        heads = [
-            grad.as_in_context(side.context) for grad, side in zip(gradients, rows, strict=True)
-        ]
-        autograd.backward(list(rows), heads)
-        return errors
+    def graph(self, inputs: int) -> str:
+        """Its symbol's JSON, for PyTorch. The inputs are named by their numbers."""
+        return json_of(mx.sym.Group(list(self(*(mx.sym.var(str(n)) for n in range(inputs))))))
 
     def hybrid_forward(
         self,
@@ -57,24 +55,14 @@ class RowGradient(gluon.HybridBlock):
         return F.square(error) * loss_weights, *F.split(both, 2, axis=1, squeeze_axis=True)
 
 
-class TableObjective:
-    """The `Objective` of a block that holds the tables.
+def stored_state(optimizer: Optimizer, state: Weights, step: int) -> tuple[Weights, int]:
+    """A copy of the optimizer's arrays for the two tables, and the number of its steps so far.
 
-    With one device, the items' table may live on another context than the batch.
+    It starts afresh if `state` holds only the tables, as when it last ran on servers.
     """
-
-    def __init__(self, net: Block, gradient: RowGradient) -> None:
-        self._net, self._gradient = net, gradient
-        self.hybridize = self._gradient.hybridize
-
-    def row_gradients(self, loss_weights: Array, user: Array, item: Array, *rest: Array) -> Array:
-        """What the `RowGradient` gives for a batch. The tables' gradients are left alone."""
-        return self._gradient(self._net.user(user), self._net.item(item), loss_weights, *rest)
-
-    def backward(self, loss_weights: Array, user: Array, item: Array, *rest: Array) -> Array:
-        homes = self._net.item.weight.list_ctx()
-        if len(homes) == 1:
-            item = item.as_in_context(homes[0])
-        with autograd.record():
-            rows = self._net.user(user), self._net.item(item)
-        return self._gradient.backward(rows, loss_weights, *rest)
+    arrays = {}
+    for side, table in enumerate((USER, ITEM)):
+        for slot, shape in enumerate(optimizer.state_shapes(state[table].shape)):
+            name = f"optimizer.{side}.{slot}"
+            arrays[name] = state[name].copy() if name in state else np.zeros(shape, np.float32)
+    return arrays, step if arrays.keys() <= state.keys() else 0

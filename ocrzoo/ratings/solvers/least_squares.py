@@ -15,8 +15,8 @@ from numba import float32, uint32
 
 from ocrzoo.backend.numba_kernels import kernel
 from ocrzoo.ratings.data.arrays import Ratings
-from ocrzoo.ratings.solvers.threads import Threads
 from ocrzoo.ratings.weighting import Weighted
+from ocrzoo.system.parallel import Threads
 
 ITERATIONS = 8  # of a whole fit
 _STEPS = 2

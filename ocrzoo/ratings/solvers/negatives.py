@@ -11,13 +11,13 @@ from typing import Any
 import numpy as np
 
 from ocrzoo.backend.types import Array, Operators
-from ocrzoo.ratings.solvers.gluon import GluonSolver
+from ocrzoo.ratings.settings import RatingSettings
+from ocrzoo.ratings.solvers.gluon import GluonSolver, batch_size_for
 from ocrzoo.ratings.solvers.gradient import RowGradient
 from ocrzoo.ratings.solvers.problem import ImplicitProblem
-from ocrzoo.ratings.solvers.settings import RatingSettings
 from ocrzoo.ratings.solvers.solver import Batches
 from ocrzoo.seeds import Stream, rng_for
-from ocrzoo.training.settings.resolved import Hardware
+from ocrzoo.training.hardware import Hardware
 from ocrzoo.training.task import WHOLE, Batch, Shard
 
 NEGATIVES = 128  # for each pair, of users and also of items
@@ -27,12 +27,10 @@ _FULL_RATE_FACTORS = 176
 
 class NegativesSolver(GluonSolver):
     damping = 1e-4
-    compute_advice = "the als solver (--solver als) or a GPU (--gpus 0)"
+    compute_advice = 'the als solver (`solver="als"`) or a GPU (`gpus=0`)'
 
     def defaults(self, problem: Any, hardware: Hardware) -> dict[str, Any]:
-        size = 2 ** int(
-            np.clip(math.log2(len(problem.ratings) / 80), 5, 14 if hardware.gpus else 11)
-        )
+        size = batch_size_for(len(problem.ratings), hardware, largest_on_a_cpu=2048)
         optimizer, epochs = self._optimizer, 20.0 if len(problem.ratings) < 500_000 else 12.0
         # Every factor takes a step of about this size, so a longer row needs a smaller one.
         scale = min(1.0, math.sqrt(_FULL_RATE_FACTORS / (self.request.factor_size or 1)))

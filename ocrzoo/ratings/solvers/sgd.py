@@ -12,12 +12,12 @@ from numba import float32, uint32, uint64
 
 from ocrzoo.backend.numba_kernels import kernel, prefetch
 from ocrzoo.ratings.serving.factorization import ITEM, USER
+from ocrzoo.ratings.settings import RatingSettings
 from ocrzoo.ratings.solvers.problem import Penalties, Problem
-from ocrzoo.ratings.solvers.settings import RatingSettings
 from ocrzoo.ratings.solvers.solver import Solver
-from ocrzoo.ratings.solvers.threads import Threads
 from ocrzoo.store.folder import Weights
-from ocrzoo.training.settings.resolved import Hardware
+from ocrzoo.system.parallel import Threads
+from ocrzoo.training.hardware import Hardware
 from ocrzoo.training.task import Batch, Learner
 
 _LINE = 16  # floats in a cache line

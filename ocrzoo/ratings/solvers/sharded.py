@@ -1,20 +1,21 @@
 """Tables that live on the servers. A worker pulls and pushes only the rows of its batch."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
+from typing import Any
 
 import numpy as np
 
-from ocrzoo.backend.mxnet import autograd, nd
-from ocrzoo.backend.mxnet.contexts import replica_contexts
+from ocrzoo.backend.devices import backend_of
+from ocrzoo.backend.mxnet import nd
+from ocrzoo.backend.mxnet.contexts import call_for, replica_contexts
 from ocrzoo.backend.mxnet.transfer import to_device
 from ocrzoo.backend.types import Context, NDArray
 from ocrzoo.ratings.serving.factorization import ITEM, USER
 from ocrzoo.ratings.solvers.gradient import RowGradient
 from ocrzoo.store.folder import Weights
 from ocrzoo.training.distributed.workers import WorkerGroup
-from ocrzoo.training.learners.mxnet_learner import split_batch
-from ocrzoo.training.learners.optimizers import make_optimizer
-from ocrzoo.training.settings.resolved import Settings
+from ocrzoo.training.optimizers import Optimizer
+from ocrzoo.training.row_updates import sum_by_row
 from ocrzoo.training.task import Batch
 
 _NAMES, _KEYS = (USER, ITEM), [0, 1]
@@ -29,19 +30,19 @@ class ShardedLearner:
         group: WorkerGroup,
         start: Weights,
         shapes: Sequence[tuple[int, int]],
-        settings: Settings,
-        contexts: Sequence[Context],
-        overrides: Mapping[str, float],
         gradient: RowGradient,
+        optimizer: Optimizer,
+        contexts: Sequence[Context],
+        dense: bool,
     ) -> None:
-        contexts = replica_contexts(contexts)
-        self._group, self._start, self._shapes, self._contexts = group, start, shapes, contexts
-        self._optimizer = make_optimizer(settings, _NAMES, 0, **overrides)
-        self._gradient = gradient
-        self._gradient.hybridize(settings.hybridize)
+        self._group, self._start, self._shapes = group, start, shapes
+        self._gradient, self._optimizer, self._dense = gradient, optimizer, dense
+        self._is_torch = backend_of(contexts) == "torch"
+        self._contexts = contexts if self._is_torch else replica_contexts(contexts)
+        self._runners: dict[Context, Any] = {}
 
     def connect(self) -> str:
-        self._group.connect(self._optimizer)
+        self._group.connect({}, self._optimizer, self._dense)
         for key, name, shape in zip(_KEYS, _NAMES, self._shapes, strict=True):
             # A server must be given every row, also those that are all zero.
             data = self._start.pop(name) if self._group.fills else np.zeros((0, shape[1]))
@@ -52,26 +53,22 @@ class ShardedLearner:
 
     def step(self, batch: Batch, lr_scale: float) -> Callable[[], float]:
         """The servers get the learning rate from rank 0."""
-        parts = split_batch(batch, len(self._contexts), self._group.shard)
-        ids = [np.unique(np.concatenate([part[1 + key] for part in parts])) for key in _KEYS]
-        numbers = [nd.array(rows, dtype=np.int64) for rows in ids]
-        tables = [array.data for array in self._pull(_KEYS, numbers)]
-        losses, copies = [], []
-        for (loss_weights, user, item, *rest), context in zip(parts, self._contexts, strict=True):
-            places = map(np.searchsorted, ids, (user, item))
-            inputs = [to_device(array, context) for array in (*places, loss_weights, *rest)]
-            copies.append([table.as_in_context(context).detach() for table in tables])
-            for table in copies[-1]:
-                table.attach_grad()
-            with autograd.record():
-                rows = list(map(nd.take, copies[-1], inputs[:2]))
-            losses.append(self._gradient.backward(rows, *inputs[2:]))
-        grads = [
-            [_sparse(copy[key].grad, numbers[key], self._shapes[key]) for copy in copies]
-            for key in _KEYS
-        ]
-        self._group.store.push(_KEYS, grads)
-        return lambda: float(sum(loss.asnumpy().sum() for loss in losses))
+        parts = self._group.shard.split(batch, len(self._contexts))
+        ids = [np.concatenate([part[1 + key] for part in parts]) for key in _KEYS]
+        distinct = list(map(np.unique, ids))
+        numbers = [nd.array(rows, dtype=np.int64) for rows in distinct]
+        tables = [array.data.asnumpy() for array in self._pull(_KEYS, numbers)]
+        results = []
+        for (loss_weights, *arrays), context in zip(parts, self._contexts, strict=True):
+            rows = [tables[key][np.searchsorted(distinct[key], arrays[key])] for key in _KEYS]
+            results.append(self._row_gradients([*rows, loss_weights, *arrays[2:]], context))
+        errors, *grads = map(np.concatenate, zip(*results, strict=True))
+        for key in _KEYS:
+            sums = sum_by_row(ids[key], grads[key])[1]
+            self._group.store.push(
+                key, nd.sparse.row_sparse_array((sums, numbers[key]), self._shapes[key])
+            )
+        return lambda: float(errors.sum())
 
     def wait(self) -> None:
         nd.waitall()
@@ -99,6 +96,13 @@ class ShardedLearner:
         self._group.store.row_sparse_pull(keys, arrays, row_ids=rows)
         return arrays
 
+    def _row_gradients(self, inputs: list[np.ndarray], context: Context) -> list[np.ndarray]:
+        if not self._is_torch:
+            arrays = [to_device(array, context) for array in inputs]
+            return [one.asnumpy() for one in call_for(context, lambda: self._gradient(*arrays))]
+        from ocrzoo.backend.pytorch.graph import TorchRunner
 
-def _sparse(data: NDArray, rows: NDArray, shape: tuple[int, int]) -> NDArray:
-    return nd.sparse.row_sparse_array((data, rows), shape, ctx=data.context)
+        if context not in self._runners:
+            self._runners[context] = TorchRunner(self._gradient.graph(len(inputs)), {}, context)
+        outputs = self._runners[context].outputs({str(n): one for n, one in enumerate(inputs)})
+        return [output.cpu().numpy() for output in outputs]

@@ -13,14 +13,14 @@ import numpy as np
 
 from ocrzoo.backend.types import Context
 from ocrzoo.errors import SettingsError
-from ocrzoo.ratings.request import RatingRequest
+from ocrzoo.options import mention, options_of
+from ocrzoo.ratings.settings import RatingSettings
 from ocrzoo.ratings.solvers.problem import Problem
-from ocrzoo.ratings.solvers.settings import RatingSettings
 from ocrzoo.seeds import Stream, rng_for
 from ocrzoo.store.folder import Weights
 from ocrzoo.system.machine import available_memory
 from ocrzoo.training.distributed.workers import WorkerGroup
-from ocrzoo.training.settings.resolved import Hardware
+from ocrzoo.training.hardware import Hardware
 from ocrzoo.training.task import WHOLE, Batch, Learner, Shard
 
 
@@ -28,47 +28,48 @@ from ocrzoo.training.task import WHOLE, Batch, Learner, Shard
 class Solver(ABC):
     """One way of fitting the tables. To add one, subclass this and list it in `choice.SOLVERS`."""
 
-    request: RatingRequest
+    request: RatingSettings
     contexts: Sequence[Context]
     group: WorkerGroup | None = None
 
     refused: ClassVar[tuple[str, ...]] = ("use_dense", "optimizer")  # it is an error to set these
     copies = 4  # of the tables, which training holds in memory
     most_tuned_factors = 256  # --tune tries no more
-    compute_advice = "more cores (--threads)"  # what would speed it up on one CPU
+    compute_advice = "more cores (`threads`)"  # what would speed it up on one CPU
 
     def unused(self) -> Iterator[tuple[str, str]]:
-        """The settings that this solver ignores, as in `Request.unused`."""
-        yield "momentum hybridize", f"it does not apply to --solver {self.request.solver}"
+        """The settings that this solver ignores, as in `Settings.unused`."""
+        yield "momentum hybridize", f'it does not apply to `solver="{self.request.solver}"`'
 
     def check(self) -> None:
         """Raise SettingsError for what this solver cannot do. It runs before any data are read."""
-        request, flag = self.request, f"--solver {self.request.solver}"
+        request, flag = self.request, f'`solver="{self.request.solver}"`'
         if request.distributed:
-            raise SettingsError(f"{flag} runs on one machine, not with --kvstore {request.kvstore}")
+            raise SettingsError(
+                f'{flag} runs on one machine, not with `kvstore="{request.kvstore}"`'
+            )
         if len(self.contexts) > 1 or self.contexts[0].device_type != "cpu":
             raise SettingsError(
-                f"{flag} runs on the CPU alone, in --threads threads; "
-                "--solver gluon can use the devices you asked for"
+                f"{flag} runs on the CPU alone, in `threads` threads; "
+                '`solver="gluon"` can use the devices you asked for'
             )
         if request.backend == "torch":
             raise SettingsError(
-                f"{flag} has kernels of its own; --backend torch needs --solver gluon"
+                f'{flag} has kernels of its own; `backend="torch"` needs `solver="gluon"`'
             )
         for name in filter(vars(self.request).get, self.refused):
-            raise SettingsError(f"--{name.replace('_', '-')} does not apply to {flag}")
+            raise SettingsError(f"{mention(options_of(request)[name])} does not apply to {flag}")
 
     def settings(self, problem: Problem) -> RatingSettings:
         """Make every choice that the request leaves open."""
         hardware = Hardware.of(self.contexts)
-        defaults = {"threads": min(hardware.cores, 8), "momentum": 0.9, "decay": 0.7}
+        defaults = {"threads": hardware.threads, "momentum": 0.9, "decay": 0.7}
         # Cutting a large batch takes longer than a GPU's step, but little of a CPU's.
         defaults["workers"] = min(max(1, hardware.cores - 1), 6 * hardware.gpus)
-        defaults["adapt_threads"] = self.request.threads is None
         defaults |= self.defaults(problem, hardware)
         if self.request.has_budget:
             del defaults["epochs"]
-        return RatingSettings.of(self.request, defaults)
+        return self.request.with_defaults(defaults)
 
     def check_memory(self, settings: RatingSettings, users: int, items: int) -> None:
         """Raise SettingsError if the tables would not fit. It runs before any is made."""
@@ -95,7 +96,7 @@ def refuse_large_tables(
         raise SettingsError(
             f"the tables of {users:,} users and {items:,} items take {size / 1e9:,.1f} GB, "
             f"and training takes {size * copies / 1e9:,.1f} GB, "
-            f"but {free / 1e9:.1f} GB are free{place}: lower --factor-size"
+            f"but {free / 1e9:.1f} GB are free{place}: lower `factor_size`"
         )
 
 

@@ -1,5 +1,6 @@
 """Completing a request with its solver, and with what the model of --init or --update fixes."""
 
+import logging
 from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
@@ -7,29 +8,29 @@ from pathlib import Path
 from ocrzoo.backend.types import Context
 from ocrzoo.errors import SettingsError
 from ocrzoo.ratings.data.split import Data
-from ocrzoo.ratings.request import RatingRequest
 from ocrzoo.ratings.serving.factorization import Factorization
 from ocrzoo.ratings.serving.recommender import load_factorization
+from ocrzoo.ratings.settings import RatingSettings
 from ocrzoo.ratings.solvers.choice import make_solver
 from ocrzoo.store.folder import ModelFolder
-from ocrzoo.training.settings.options import unused_settings
-from ocrzoo.wording import logger
+from ocrzoo.training.request import warn_of_unused
 
-log = logger(__name__)
+log = logging.getLogger(__name__)
 
 _KINDS = {"ratings": "ratings", "implicit": "implicit feedback"}
 
 
 def with_solver(
-    request: RatingRequest, contexts: list[Context], default: str, unused: Iterable[tuple[str, str]]
-) -> RatingRequest:
-    """Check the solver, and warn of what it ignores and of `unused`, as in `Request.unused`."""
+    request: RatingSettings,
+    contexts: list[Context],
+    default: str,
+    unused: Iterable[tuple[str, str]],
+) -> RatingSettings:
+    """Check the solver, and warn of what it ignores and of `unused`, as in `Settings.unused`."""
     request = replace(request, solver=request.solver or default)
     solver = make_solver(request, contexts)
     solver.check()
-    if not request.resume:  # a resumed run's defaults are filled in, and would look like choices
-        for sentence in unused_settings(request, [*solver.unused(), *unused]):
-            log.warning("%s", sentence)
+    warn_of_unused(request, [*solver.unused(), *unused])
     return request
 
 
@@ -42,10 +43,10 @@ def noting_overlap(data: Data, parent: Factorization | None, name: str | None) -
     return data._replace(title=f"{data.title}; {note}")
 
 
-def with_parent(request: RatingRequest) -> tuple[RatingRequest, Factorization]:
+def with_parent(request: RatingSettings) -> tuple[RatingSettings, Factorization]:
     """The request with the factor size and the feedback of its parent model, and that model."""
     name = request.update or request.init or ""
-    flag, folder = f"--{'update' if request.update else 'init'} {name}", ModelFolder.open(name)
+    flag, folder = f"`{'update' if request.update else 'init'}` {name}", ModelFolder.open(name)
     if folder.spec.architecture != request.model:
         raise SettingsError(f"{flag} is not an {request.model} model")
     if request.update:
@@ -55,12 +56,14 @@ def with_parent(request: RatingRequest) -> tuple[RatingRequest, Factorization]:
         raise SettingsError(f"{flag} is a model of {_KINDS[feedback]}, and cannot learn otherwise")
     factors = folder.spec.arguments["factors"]
     if request.tune or request.factor_size not in (None, factors):
-        raise SettingsError(f"{flag} fixes the factors at {factors}: drop --factor-size and --tune")
+        raise SettingsError(
+            f"{flag} fixes the factors at {factors}: drop `factor_size` and `tune=True`"
+        )
     parent, earlier = load_factorization(folder), folder.training_settings()
     if request.update and parent.history.weights is None:
         raise SettingsError(
             f"{name} is from a release that did not keep the ratings: train once on all of them, "
-            "with --init to start from it"
+            "with `init` to start from it"
         )
     if request.update and feedback == "ratings" and not request.solver:
         wd = earlier.get("wd") if request.wd is None else request.wd
@@ -68,12 +71,12 @@ def with_parent(request: RatingRequest) -> tuple[RatingRequest, Factorization]:
     return replace(request, factor_size=factors, feedback=feedback), parent
 
 
-def _check_update(request: RatingRequest, folder: ModelFolder) -> None:
+def _check_update(request: RatingSettings, folder: ModelFolder) -> None:
     if request.data is None:
-        raise SettingsError("--update needs --data: a table of what is new")
+        raise SettingsError("`update` needs `data`: a table of what is new")
     if request.init or request.split or request.val_size:
         raise SettingsError(
-            "--update has its own start and its own split: drop --init, --split and val_size"
+            "`update` has its own start and its own split: drop `init`, `split` and val_size"
         )
     if request.out and folder.path.resolve() == Path(request.out).resolve():
-        raise SettingsError("--update writes a new folder: give --out another one")
+        raise SettingsError("`update` writes a new folder: give `out` another one")

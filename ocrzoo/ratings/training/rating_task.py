@@ -3,53 +3,67 @@
 from __future__ import annotations
 
 import dataclasses
+import logging
 import math
 import time
 from collections.abc import Callable, Iterator, Mapping
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ocrzoo.backend.types import Context
+from ocrzoo.errors import SettingsError
 from ocrzoo.io.atomic import Writer
-from ocrzoo.ratings.data.split import Data, DataOptions, load_data, load_updated
-from ocrzoo.ratings.request import RatingRequest
+from ocrzoo.ratings.data.split import Data, load_data, load_updated
 from ocrzoo.ratings.serving.evaluation import errors, measure_ratings
 from ocrzoo.ratings.serving.factorization import ITEM, USER, Factorization, RatingModel, scores
 from ocrzoo.ratings.serving.history import HISTORY, History
 from ocrzoo.ratings.serving.ranking_factors import RANKING, RankingFactors
 from ocrzoo.ratings.serving.recommender import load_factorization
+from ocrzoo.ratings.settings import RatingSettings
 from ocrzoo.ratings.solvers.problem import Problem, fit_biases, with_constants
 from ocrzoo.ratings.spec import RatingSpec
 from ocrzoo.ratings.training.completion import noting_overlap, with_solver
 from ocrzoo.ratings.training.implicit.from_ratings import fit_ranking_factors
 from ocrzoo.ratings.training.table_task import TableTask
-from ocrzoo.ratings.training.tuning import Candidate, search, tuning_record, warn_of_short_search
+from ocrzoo.ratings.training.tuning import coordinate_search, tuning_record, warn_of_short_search
 from ocrzoo.store.checkpoint import read_header
 from ocrzoo.store.folder import PARAMS, ModelFolder, Weights, write_params
 from ocrzoo.training.distributed.workers import WorkerGroup
-from ocrzoo.wording import logger
 
-log = logger(__name__)
+log = logging.getLogger(__name__)
 
 # The fractions of a budget in seconds that one trial of --tune gets, and all of them together.
 _TRIAL_SHARE, _SEARCH_SHARE = 1 / 16, 3 / 4
 
 
+class Candidate(NamedTuple):
+    """The settings that --tune chooses."""
+
+    factor_size: int
+    wd: float  # None for a solver that has no penalty
+
+    def grids(self, most_factors: int) -> list[tuple[str, list[Any]]]:
+        """Around these settings: the penalty coarsely, the factors, and the penalty finely."""
+        sizes = {min(max(1, round(self.factor_size * 2**n)), most_factors) for n in range(-6, 7)}
+        fine = [float(f"{(self.wd or 0) * 1.6 ** (n / 2):.3g}") for n in range(-12, 13)]
+        return [("wd", fine[::2]), ("factor_size", sorted(sizes)), ("wd", fine)]
+
+
 def make_rating_task(
-    request: RatingRequest,
+    request: RatingSettings,
     contexts: list[Context],
     group: WorkerGroup | None,
     parent: Factorization | None,
 ) -> RatingTask:
     request = with_solver(request, contexts, "gluon", _unused(request))
-    tuning, options = None, DataOptions.of(vars(request))
+    tuning = None
     if parent and request.update:
-        data = load_updated(options, parent.pairs(), parent.history.trained)
+        data = load_updated(request, parent.pairs(), parent.history.trained)
     else:
-        data = noting_overlap(load_data(options), parent, request.init)
+        data = noting_overlap(load_data(request), parent, request.init)
     if request.tune:
         if request.resume:
             tuning = read_header(Path(request.resume))["tuning"]
@@ -60,10 +74,10 @@ def make_rating_task(
     return RatingTask(request, contexts, data, parent, group, tuning)
 
 
-def _unused(request: RatingRequest) -> Iterator[tuple[str, str]]:
+def _unused(request: RatingSettings) -> Iterator[tuple[str, str]]:
     yield "confidence count_power penalty_power recency", "it is for implicit feedback"
     if request.split != "time" and request.data is not None:
-        yield "time_column", "ratings need it only for --split time"
+        yield "time_column", 'ratings need it only for `split="time"`'
 
 
 class RatingTask(TableTask):
@@ -73,7 +87,7 @@ class RatingTask(TableTask):
 
     def __init__(
         self,
-        request: RatingRequest,
+        request: RatingSettings,
         contexts: list[Context],
         data: Data,
         parent: Factorization | None = None,
@@ -153,8 +167,8 @@ class RatingTask(TableTask):
 
 
 def _tune(
-    request: RatingRequest, contexts: list[Context], data: Data
-) -> tuple[RatingRequest, dict[str, Any]]:
+    request: RatingSettings, contexts: list[Context], data: Data
+) -> tuple[RatingSettings, dict[str, Any]]:
     """The request that does best on the held-out ratings, and the content of tuning.json."""
     trials: list[dict[str, Any]] = []
     left_out: list[Candidate] = []  # for lack of time
@@ -162,30 +176,36 @@ def _tune(
     started, budget = time.perf_counter(), request.max_seconds
     first = RatingTask(request, contexts, data)
     # The final fit, on more ratings, keeps the defaults that the trials had.
-    filled = {
-        key: first.settings.stored[key] for key, value in vars(request).items() if value is None
-    }
+    filled = {k: getattr(first.settings, k) for k, value in vars(request).items() if value is None}
     base = dataclasses.replace(request, **filled)
 
-    def trial(candidate: Candidate) -> float:
+    def improves(candidate: Candidate, is_first: bool = True) -> bool:
+        if any(candidate == (one["factor_size"], one["wd"]) for one in trials):
+            return False
         elapsed = time.perf_counter() - started
         if budget and trials and elapsed / budget + _TRIAL_SHARE > _SEARCH_SHARE:
             left_out.append(candidate)
-            return math.inf
+            return False
         changes = {**candidate._asdict(), "max_seconds": budget and budget * _TRIAL_SHARE}
-        task = RatingTask(dataclasses.replace(base, **changes), contexts, data)
+        try:
+            task = RatingTask(dataclasses.replace(base, **changes), contexts, data)
+        except SettingsError:  # these tables would not fit in memory
+            return False
         weights, error = task.fit_quietly()
         rmse = error or 0.0
-        penalty = f", --wd {candidate.wd:g}" if candidate.wd is not None else ""
-        log.info("Tuning: --factor-size %d%s: RMSE %.4f", candidate.factor_size, penalty, rmse)
-        if all(rmse < earlier["rmse"] for earlier in trials):
+        penalty = f", `wd={candidate.wd:g}`" if candidate.wd is not None else ""
+        log.info("Tuning: `factor_size=%d`%s: RMSE %.4f", candidate.factor_size, penalty, rmse)
+        is_best = all(rmse < earlier["rmse"] for earlier in trials)
+        if is_best:
             leader[:] = [(task, weights)]
         trials.append({**candidate._asdict(), "rmse": rmse})
-        return rmse
+        return is_best
 
-    start, most = Candidate(first.settings.factor_size, base.wd), first.solver.most_tuned_factors
+    start, most = Candidate(base.factor_size, base.wd), first.solver.most_tuned_factors
     del first
-    best = dataclasses.replace(base, **search(start, filled, trial, most)._asdict())
+    improves(start)
+    grids = [(key, grid) for key, grid in start.grids(most) if filled.get(key) is not None]
+    best = dataclasses.replace(base, **coordinate_search(start, grids, improves)._asdict())
     if left_out:
         warn_of_short_search(len(trials))
     title = f"{data.title}; the best trial, before the fit on all ratings"

@@ -3,8 +3,8 @@
 from dataclasses import replace
 
 from ocrzoo.backend.types import Context
-from ocrzoo.ratings.data.split import DataOptions
-from ocrzoo.ratings.request import RatingRequest
+from ocrzoo.ratings.data.split import table_reader
+from ocrzoo.ratings.settings import RatingSettings
 from ocrzoo.ratings.training.completion import with_parent
 from ocrzoo.ratings.training.implicit.planning import make_implicit_task
 from ocrzoo.ratings.training.rating_task import make_rating_task
@@ -13,15 +13,16 @@ from ocrzoo.training.distributed.workers import WorkerGroup
 
 
 def make_task(
-    request: RatingRequest, contexts: list[Context], group: WorkerGroup | None = None
+    request: RatingSettings, contexts: list[Context], group: WorkerGroup | None = None
 ) -> TableTask:
     """Read the data and any earlier model, run any search for the settings, and give the task."""
     parent = None
     if request.update or (request.init and not request.resume):
         request, parent = with_parent(request)
     if not request.feedback:
-        options = DataOptions.of(vars(request))
-        feedback = "ratings" if request.data is None else options.reader(request.data).feedback()
+        feedback = (
+            "ratings" if request.data is None else table_reader(request, request.data).feedback()
+        )
         request = replace(request, feedback=feedback)
     make = make_implicit_task if request.feedback == "implicit" else make_rating_task
     return make(request, contexts, group, parent)

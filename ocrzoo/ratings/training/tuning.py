@@ -1,53 +1,40 @@
-"""Coordinate search: the penalty and the factor size change in turn, while the error falls."""
+"""Searching for settings: they change in turn, each along its grid, while that helps."""
 
-import functools
-from collections.abc import Callable, Collection
-from typing import Any, NamedTuple
+import logging
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, TypeVar
 
-from ocrzoo.errors import SettingsError, counted
-from ocrzoo.wording import logger
+from ocrzoo.errors import counted
 
-log = logger(__name__)
+log = logging.getLogger(__name__)
 
 FORMAT_VERSION = 1
-_STRIDES = (("wd", 1.6), ("factor_size", 2.0), ("wd", 1.25))
-_MOST_MOVES = 6
+
+Point = TypeVar("Point", bound=Any)  # a NamedTuple of settings
 
 
-class Candidate(NamedTuple):
-    factor_size: int
-    wd: float | None  # None for a solver that has no penalty
+def coordinate_search(
+    best: Point, grids: Iterable[tuple[str, Sequence[Any]]], improves: Callable[[Point, bool], bool]
+) -> Point:
+    """Move each named setting up its grid, or else down, and give the last point that improved.
 
-
-def search(
-    best: Candidate, keys: Collection[str], trial: Callable[[Candidate], float], most_factors: int
-) -> Candidate:
-    """The candidate with the lowest error found, starting at `best`. Only `keys` change."""
-    error = functools.cache(trial)
-    error(best)
-    for key, stride in _STRIDES:
-        if key not in keys or getattr(best, key) is None:
-            continue
-        for factor in (stride, 1 / stride):
-            before = best
-            for _ in range(_MOST_MOVES):
-                size = min(max(1, round(best.factor_size * factor)), most_factors)
-                wd = float(f"{(best.wd or 0) * factor:.3g}")
-                moved = best._replace(wd=wd) if key == "wd" else best._replace(factor_size=size)
-                try:
-                    if error(moved) >= error(best):
-                        break
-                except SettingsError:  # these tables would not fit in memory
+    `improves` tries a point against the best so far. It is also told if this is a first move.
+    """
+    for key, grid in grids:
+        start = getattr(best, key)
+        for way in ([v for v in grid if v > start], [v for v in grid[::-1] if v < start]):
+            for number, value in enumerate(way):
+                if not improves(moved := best._replace(**{key: value}), number == 0):
                     break
                 best = moved
-            if best is not before:
+            if getattr(best, key) != start:
                 break
     return best
 
 
 def warn_of_short_search(trials: int, settings: str = "the settings") -> None:
     log.warning(
-        f"--max-seconds ended the search for {settings} after {counted(trials, 'trial')}, "
+        f"`max_seconds` ended the search for {settings} after {counted(trials, 'trial')}, "
         "so the model may be worse than it could be: allow more time, or give no limit"
     )
 

@@ -1,5 +1,6 @@
 """Finding out from a path how its images are labelled."""
 
+import logging
 import os
 import re
 from collections.abc import Iterable, Iterator
@@ -18,9 +19,8 @@ from ocrzoo.text.data.page_listing import read_pages
 from ocrzoo.text.data.skipping import name_skipped
 from ocrzoo.text.data.transcriptions.transcription import is_transcription
 from ocrzoo.text.preprocess.images import is_image_name
-from ocrzoo.wording import logger
 
-log = logger(__name__)
+log = logging.getLogger(__name__)
 
 _VERSION = re.compile(r"\.[A-Za-z]+$")  # OCR tools keep X.bin.png, X.nrm.png and X.dew.png
 
@@ -34,7 +34,9 @@ def find_labels(
     """
     if not is_path(data):
         if name_labels:
-            log.warning(f"--name-labels is not used, because `{argument}` brings its own labels")
+            log.warning(
+                f"`name_labels=True` is not used, because `{argument}` brings its own labels"
+            )
         return list_in_memory(data, argument)
     unlabelled = unlabelled if is_path(unlabelled) else None
     path = Path(data)
@@ -44,7 +46,7 @@ def find_labels(
         if is_image_name(path.name):
             raise DataError(f"{path} is one image: give its folder, or a list of labels")
         if name_labels:
-            log.warning("--name-labels is not used, because %s is a list", path)
+            log.warning("`name_labels=True` is not used, because %s is a list", path)
         is_xml = path.suffix.lower() == ".xml"
         return read_pages(path, [str(path)], []) if is_xml else read_list(path)
     files = users_files(path)

@@ -1,5 +1,6 @@
 """Which of a user's images are set aside for validation, and finding them again."""
 
+import logging
 from collections.abc import Sequence
 from contextlib import suppress
 from typing import NamedTuple
@@ -9,9 +10,8 @@ import numpy as np
 from ocrzoo.errors import SettingsError
 from ocrzoo.seeds import Stream, rng_for
 from ocrzoo.text.data.listing import Listing
-from ocrzoo.wording import logger
 
-log = logger(__name__)
+log = logging.getLogger(__name__)
 
 HELD_OUT = "validation images, which also chose the weights"
 _TRAINING_IMAGES = "training images, so the score is too optimistic"

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 import os
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -17,9 +18,8 @@ from ocrzoo.store.folder import file_hash
 from ocrzoo.text.charset import normalise
 from ocrzoo.text.data.skipping import some_of
 from ocrzoo.text.preprocess.images import Sample, open_image
-from ocrzoo.wording import logger
 
-log = logger(__name__)
+log = logging.getLogger(__name__)
 
 DIGEST_LENGTH = 14
 _FAULTS_SHOWN = 50
@@ -139,7 +139,7 @@ def report_faults(listings: list[Listing], skip_bad: bool) -> None:
 
 def stop_or_skip(faults: Sequence[str], skip_bad: bool) -> None:
     """Raise a DataError that lists the faults, or with `skip_bad` give them as a warning."""
-    remedy = "--skip-bad goes on without"
+    remedy = "`skip_bad=True` goes on without"
     shown = "".join(f"\n  {fault}" for fault in faults[:_FAULTS_SHOWN])
     if len(faults) > _FAULTS_SHOWN:
         shown += f"\n  and {len(faults) - _FAULTS_SHOWN} more"

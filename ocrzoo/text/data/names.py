@@ -45,7 +45,7 @@ def likely_labels(folder: Path, images: Sequence[str], other_files: Sequence[str
         raise DataError(
             f"{folder} has no labels that are certain: its file names ({names}, ...) {objection}. "
             "Add labels.csv or a text file for each image; or, if each name up to its first _ "
-            "is the label, pass --name-labels"
+            "is the label, pass `name_labels=True`"
         )
     return listing
 

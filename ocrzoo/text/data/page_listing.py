@@ -1,6 +1,7 @@
 """The lines of transcribed pages, as a listing of labelled images."""
 
 import hashlib
+import logging
 import os
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
@@ -22,9 +23,8 @@ from ocrzoo.text.data.transcriptions.transcription import (
     read_transcription,
 )
 from ocrzoo.text.preprocess.images import Sample
-from ocrzoo.wording import logger
 
-log = logger(__name__)
+log = logging.getLogger(__name__)
 
 
 class _Place(NamedTuple):

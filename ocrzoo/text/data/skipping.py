@@ -1,12 +1,12 @@
 """Naming the files of a folder that a run does not use."""
 
+import logging
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from ocrzoo.errors import counted
-from ocrzoo.wording import logger
 
-log = logger(__name__)
+log = logging.getLogger(__name__)
 
 _NAMES_SHOWN = 50
 

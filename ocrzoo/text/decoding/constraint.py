@@ -44,9 +44,9 @@ class Constraint:
         self.charset, self.lengths = charset, None if length is None else parse_length(length)
         self._chars = chars = charset.chars if allow is None else normalise(allow)
         if unknown := charset.lacks(chars):
-            raise SettingsError(f"--allow has {unknown!r}, which the model cannot read")
+            raise SettingsError(f"`allow` has {unknown!r}, which the model cannot read")
         if not chars:
-            raise SettingsError("--allow is empty")
+            raise SettingsError("`allow` is empty")
         self.word_list = None if words is None else WordList(words, chars, right_to_left)
         self._pattern = None if pattern is None else Pattern(pattern, chars)
         if self._pattern and right_to_left and has_right_to_left(self._pattern.chars):

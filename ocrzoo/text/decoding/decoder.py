@@ -35,7 +35,7 @@ class Decoder:
         pattern: str | None = None,
     ) -> None:
         if beam is not None and not 1 <= beam <= MAX_BEAM:
-            raise SettingsError(f"--beam must be from 1 to {MAX_BEAM}, not {beam}")
+            raise SettingsError(f"`beam` must be from 1 to {MAX_BEAM}, not {beam}")
         self._charset, self._ctc, self._width = charset, ctc, beam or _DEFAULT_BEAM
         self.constraint = None
         if any(option is not None for option in (length, allow, words, beam, pattern)):

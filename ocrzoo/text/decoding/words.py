@@ -1,6 +1,7 @@
 """A list of allowed words. The time to look up a prefix grows with the log of its length."""
 
 import functools
+import logging
 import os
 from bisect import bisect_left
 from collections.abc import Iterable
@@ -14,9 +15,8 @@ from ocrzoo.io.text_files import check_size, read_lines
 from ocrzoo.limits import MAX_LABEL, MAX_WORDS
 from ocrzoo.text.charset import normalise
 from ocrzoo.text.decoding.direction import visual_order
-from ocrzoo.wording import logger
 
-log = logger(__name__)
+log = logging.getLogger(__name__)
 
 _LAST_CHAR = chr(0x10FFFF)
 _CACHED_PREFIXES = 1 << 16

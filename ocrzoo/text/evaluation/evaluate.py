@@ -1,5 +1,6 @@
 """Choosing the images that a model is scored on, and reporting the result."""
 
+import logging
 import os
 from collections.abc import Iterable
 from pathlib import Path
@@ -17,12 +18,11 @@ from ocrzoo.text.evaluation.scoring import read_samples
 from ocrzoo.text.preprocess.images import Sample
 from ocrzoo.text.reader import PixelReader
 from ocrzoo.text.spec import TextSpec
-from ocrzoo.wording import logger
 
-log = logger(__name__)
+log = logging.getLogger(__name__)
 
 _GENERATED_COUNT = 2000
-_GIVE_DATA = "give labelled images with --data PATH"
+_GIVE_DATA = "give labelled images with `data`"
 
 
 def evaluate(
@@ -38,7 +38,7 @@ def evaluate(
     assert folder is not None
     with report_file(report, data, options.get("words")) as write_report:
         if data is None and (skip_bad or name_labels):
-            log.warning("--skip-bad and --name-labels apply only to data")
+            log.warning("`skip_bad=True` and `name_labels=True` apply only to data")
         kind = folder.spec.origin.kind if data is None else "files"
         # For generated captchas, `length` sets their length instead of constraining the decoder.
         keys = ["count", "seed", "font", *(["length"] if kind == "captchas" else [])]

@@ -32,7 +32,7 @@ def report_file(report: PathLike | None, *given: object) -> Iterator[Callable[[s
         content = page.encode(errors="replace")  # file names need not be valid Unicode
         claimed.write(targets[0], partial(Path.write_bytes, data=content))
 
-    with claim(targets, inputs, is_own=partial(has_mark, _MARK), flag="--report") as claimed:
+    with claim(targets, inputs, is_own=partial(has_mark, _MARK), flag="`report`") as claimed:
         yield write
 
 

@@ -46,7 +46,7 @@ class TextTrial:
         if not sure:
             raise ExportError(
                 f"the model is sure of no image of {self.title}, so they cannot verify int8: "
-                "give images that it reads well with --data"
+                "give images that it reads well with `data`"
             )
         return error_rate([before[n].text for n in sure], [after[n].text for n in sure])
 

@@ -68,7 +68,7 @@ def _new_folder(folder: Path) -> Iterator[Path]:
 
 def _check_empty(folder: Path) -> None:
     if any(not path.name.startswith(PREFIX) for path in folder.iterdir()):
-        raise SettingsError(f"{folder} is not empty: give --out a new folder")
+        raise SettingsError(f"{folder} is not empty: give `out` a new folder")
 
 
 def _fast_captchas(

@@ -3,12 +3,12 @@
 import dataclasses
 
 from ocrzoo.errors import SettingsError, suggest
+from ocrzoo.options import checked
 from ocrzoo.registry.architectures import architecture
-from ocrzoo.text.training.request import OFFERED_KEYS, TextRequest
-from ocrzoo.training.settings.options import checked
+from ocrzoo.text.training.settings import OFFERED_KEYS, TextSettings
 
 
-def with_block_arguments(request: TextRequest) -> TextRequest:
+def with_block_arguments(request: TextSettings) -> TextSettings:
     """The request, in which those `arguments` that are also settings have become settings."""
     arguments, named = dict(request.arguments or {}), architecture(request.model).defaults()
     for key in arguments.keys() - named.keys():
@@ -16,7 +16,7 @@ def with_block_arguments(request: TextRequest) -> TextRequest:
     for key in arguments.keys() & set(OFFERED_KEYS):
         if not hasattr(request, key):
             raise SettingsError(f"the block's {key} follows from the data, and cannot be given")
-        value = getattr(checked(TextRequest, {key: arguments.pop(key)}), key)
+        value = getattr(checked(TextSettings, {key: arguments.pop(key)}), key)
         if getattr(request, key) not in (None, value):
             raise SettingsError(f"{key} is given twice, as {getattr(request, key)} and as {value}")
         request = dataclasses.replace(request, **{key: value})

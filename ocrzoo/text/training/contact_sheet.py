@@ -1,6 +1,7 @@
 """A contact sheet: small test images, each above what was read from it."""
 
 import itertools
+import logging
 from pathlib import Path
 
 from PIL import Image, ImageDraw, PngImagePlugin
@@ -10,9 +11,8 @@ from ocrzoo.text.decoding.direction import visual_order
 from ocrzoo.text.evaluation.scoring import Result, Results
 from ocrzoo.text.preprocess.images import open_image
 from ocrzoo.text.synthetic.fonts import font_for
-from ocrzoo.wording import logger
 
-log = logger(__name__)
+log = logging.getLogger(__name__)
 
 _WIDTH, _IMAGE_HEIGHT, _LINE, _GAP = 1080, 56, 19, 12
 _RIGHT, _WRONG = "#14632d", "#b3261e"

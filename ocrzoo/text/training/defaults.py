@@ -2,7 +2,6 @@
 
 import dataclasses
 import math
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -10,15 +9,15 @@ import numpy as np
 from ocrzoo.errors import SettingsError
 from ocrzoo.limits import MAX_GENERATED_VALIDATION, MAX_STAGES
 from ocrzoo.registry.architectures import architecture
+from ocrzoo.settings import OPTIMIZERS
 from ocrzoo.store.folder import ModelFolder
 from ocrzoo.text.charset import DIGITS, Charset, parse_length
 from ocrzoo.text.data.statistics import DatasetStats, ImageStats
 from ocrzoo.text.preprocess.images import WIDTH_STEP, Preprocess
 from ocrzoo.text.preprocess.prepare import STEPS
 from ocrzoo.text.synthetic.captchas.style import HEIGHT, WIDTH, Style
-from ocrzoo.text.training.request import NETWORK_KEYS, TextRequest
-from ocrzoo.training.settings.request import OPTIMIZERS
-from ocrzoo.training.settings.resolved import Hardware, Settings
+from ocrzoo.text.training.settings import NETWORK_KEYS, TextSettings
+from ocrzoo.training.hardware import Hardware
 
 Defaults = dict[str, Any]
 
@@ -40,32 +39,8 @@ _CHAR_ASPECT, _FINE_TUNING_CHAR_ASPECT = 0.33, 0.46
 LINE_SIZE = {"channels": 1, "height": 32, "stretch": 0.95}  # of generated lines
 
 
-@dataclass(frozen=True, kw_only=True)
-class TextSettings(Settings):
-    """The resolved settings of a text model. `TextRequest` explains the fields."""
-
-    charset: str
-    kept_chars: str = ""
-    channels: int
-    height: int
-    stretch: float
-    generator: Any
-    font: tuple[str, ...]
-    text: tuple[str, ...]
-    length: str = ""
-    glyphs: int = 0
-    hard: float = 0.0
-    epoch_size: int = 0
-    val_size: int = 0
-    test_size: int
-    augment: float
-    prepare: tuple[str, ...]
-    data_share: float
-    rehearse: bool = False
-
-
 def resolve(
-    request: TextRequest, data: Style | Charset | DatasetStats, hardware: Hardware
+    request: TextSettings, data: Style | Charset | DatasetStats, hardware: Hardware
 ) -> TextSettings:
     """Make every choice that the request leaves open.
 
@@ -77,7 +52,7 @@ def resolve(
     if on_servers and optimizer == "muon":
         raise SettingsError("muon needs whole matrices, which dist_async's servers do not hold")
     if optimizer not in OPTIMIZERS:
-        raise SettingsError(f"{request.model} takes --optimizer {', '.join(OPTIMIZERS)}")
+        raise SettingsError(f"{request.model} takes `optimizer` {', '.join(OPTIMIZERS)}")
     if request.widths is not None and not 2 <= len(request.widths) <= MAX_STAGES:
         raise SettingsError(f"widths takes two to {MAX_STAGES} stages, as in 16,32,48,64")
     if request.data is None and (request.val_size or 0) > MAX_GENERATED_VALIDATION:
@@ -101,23 +76,18 @@ def resolve(
         defaults |= _for_files(request, data, hardware)
     else:
         defaults |= _for_lines(hardware)
-    defaults |= {"threads": hardware.threads, "adapt_threads": request.threads is None}
-    if hardware.one_cpu and request.has_one_graph:
-        defaults |= _for_cores(request, defaults, captchas)
-    else:
-        request = dataclasses.replace(request, replicas=None)
     if optimizer not in ("adamw", "muon"):
         defaults["wd"] = 0.0
-    if request.has_budget:
-        del defaults["steps"]
     entry = architecture(request.model)
     if not entry.built_in:  # a user's block keeps its own sizes
         declared = entry.defaults()
         defaults |= {key: None for key in NETWORK_KEYS if declared.get(key, "absent") is not None}
-    return TextSettings.of(request, defaults)
+    # With fewer than four images, BatchNorm's statistics get noisy. A small network needs eight
+    # captchas, or most of its step is the cost of starting operators.
+    return hardware.fit(request, defaults, least=8 if captchas and not request.backbone else 4)
 
 
-def captcha_style(request: TextRequest) -> Style:
+def captcha_style(request: TextSettings) -> Style:
     """The captchas that a request asks for."""
     charset = Charset.parse(DIGITS if request.charset is None else request.charset)
     usual = "3-4" if architecture(request.model).ctc else "4-10"
@@ -125,7 +95,7 @@ def captcha_style(request: TextRequest) -> Style:
     return Style(charset, *lengths, request.font)
 
 
-def preparation(request: TextRequest, captchas: bool, pages: bool = False) -> tuple[str, ...]:
+def preparation(request: TextSettings, captchas: bool, pages: bool = False) -> tuple[str, ...]:
     """The steps that prepare each image. A captcha's colours, margins and tilt are its style.
 
     Lines are framed as strips if they come from `pages`, or are generated, or the model of `--init`
@@ -139,13 +109,13 @@ def preparation(request: TextRequest, captchas: bool, pages: bool = False) -> tu
         unused = "margins" if strips and "margins" not in parent else "strip"
         return tuple(step for step in STEPS if step != unused)
     if not request.has_own_samples and captchas and set(request.prepare) - {"none"}:
-        raise SettingsError("--prepare does not apply to generated captchas")
+        raise SettingsError("`prepare` does not apply to generated captchas")
     if {"margins", "strip"} <= set(request.prepare):
-        raise SettingsError("--prepare takes margins or strip, which are two ways to frame a line")
+        raise SettingsError("`prepare` takes margins or strip, which are two ways to frame a line")
     return tuple(step for step in STEPS if step in request.prepare)
 
 
-def image_size(request: TextRequest, images: ImageStats) -> Defaults:
+def image_size(request: TextSettings, images: ImageStats) -> Defaults:
     """The settings that are needed to load all of a user's images."""
     height = request.height or (48 if images.captchas and images.size[1] > 64 else 32)
     if images.captchas:
@@ -173,7 +143,7 @@ def preprocess_for(
     return Preprocess(channels, height, width, stretch, prepare=prepare)
 
 
-def _for_captchas(request: TextRequest, style: Style, hardware: Hardware) -> Defaults:
+def _for_captchas(request: TextSettings, style: Style, hardware: Hardware) -> Defaults:
     large_charset, height = len(style.charset) > 16, request.height or 32
     workers = hardware.cores if request.generator == "library" else 8 * hardware.gpus
     width = max(80, (20 if large_charset else 16) * style.longest) * height / 32
@@ -183,7 +153,7 @@ def _for_captchas(request: TextRequest, style: Style, hardware: Hardware) -> Def
         "height": height,
         "stretch": _stretch_to(width, height, (WIDTH, HEIGHT)),
         # On a GPU, a step of these networks is mostly the cost of starting its kernels.
-        "batch_size": 512 * hardware.gpus or 64,
+        "batch_size": 512 if hardware.gpus else 64,
         # A worker of the fast generator makes some 40,000 images/s, and one of the library 400.
         "workers": _workers(hardware, workers),
         "glyphs": min(40_000, 1200 * len(style.charset)),
@@ -209,7 +179,7 @@ def _for_captchas(request: TextRequest, style: Style, hardware: Hardware) -> Def
 def _for_lines(hardware: Hardware) -> Defaults:
     return {
         **LINE_SIZE,
-        "batch_size": 128 * hardware.gpus or 24,
+        "batch_size": 128 if hardware.gpus else 24,
         "workers": _workers(hardware, 16 * hardware.gpus),
         "epoch_size": 50_000,
         "val_size": 300,
@@ -219,11 +189,11 @@ def _for_lines(hardware: Hardware) -> Defaults:
     }
 
 
-def _for_files(request: TextRequest, data: DatasetStats, hardware: Hardware) -> Defaults:
+def _for_files(request: TextSettings, data: DatasetStats, hardware: Hardware) -> Defaults:
     fine_tuning = bool(request.init) and not data.images.captchas
     characters = 400 if fine_tuning else 800  # in a batch, however long the labels are
     batch_size = 2 ** int(np.clip(round(math.log2(characters / data.images.length)), 3, 5))
-    batch_size = request.batch_size or batch_size * (4 * hardware.gpus or 1)
+    batch_size = request.batch_size or batch_size * (4 if hardware.gpus else 1)
     defaults = {
         **image_size(request, data.images),
         "batch_size": batch_size,
@@ -234,23 +204,11 @@ def _for_files(request: TextRequest, data: DatasetStats, hardware: Hardware) -> 
         **(_MEDIUM if data.images.captchas else _LARGE),
     }
     if request.rehearse:  # a third of the batch size is the number of real lines in a batch
-        batch_size = request.batch_size or 96 * hardware.gpus or 24
+        batch_size = request.batch_size or (96 if hardware.gpus else 24)
         steps = int(np.clip(60 * data.samples / batch_size, 600, 60_000))
         defaults |= {"batch_size": batch_size, "steps": steps, "data_share": 0.8, "wd": 0.05}
         defaults |= {"lr": 1e-3} if request.optimizer in ("adamw", "muon") else {}
     return defaults
-
-
-def _for_cores(request: TextRequest, defaults: Defaults, captchas: bool) -> Defaults:
-    """A replica for each thread, and a batch that is large enough for all of them.
-
-    With fewer than four images, BatchNorm's statistics get noisy. A small network needs eight
-    captchas, or most of its step is the cost of starting operators.
-    """
-    least = 8 if captchas and not request.backbone else 4
-    threads = request.threads or defaults["threads"]
-    batch_size = request.batch_size or max(defaults["batch_size"], least * threads)
-    return {"batch_size": batch_size, "replicas": max(1, min(threads, batch_size // least))}
 
 
 def _workers(hardware: Hardware, wanted: int) -> int:

@@ -1,6 +1,7 @@
 """Starting from another model's weights."""
 
 import dataclasses
+import logging
 from collections.abc import Collection
 from typing import Any
 
@@ -13,10 +14,9 @@ from ocrzoo.text.data.listing import Listing
 from ocrzoo.text.data.page_listing import PageListing
 from ocrzoo.text.decoding.direction import has_right_to_left
 from ocrzoo.text.spec import TextSpec
-from ocrzoo.text.training.request import NETWORK_KEYS, OFFERED_KEYS, TextRequest
-from ocrzoo.wording import logger
+from ocrzoo.text.training.settings import NETWORK_KEYS, OFFERED_KEYS, TextSettings
 
-log = logger(__name__)
+log = logging.getLogger(__name__)
 
 _SHOWN_CHARS = 300
 _PRETRAINED = "lstm_ctc_print"
@@ -24,23 +24,25 @@ _FEW_LABELS = 300  # with no more than these, a run starts from the pretrained w
 
 
 def with_parent(
-    request: TextRequest, listings: list[Listing]
-) -> tuple[TextRequest, ModelFolder | None]:
+    request: TextSettings, listings: list[Listing]
+) -> tuple[TextSettings, ModelFolder | None]:
     """The model that the run starts from, if any, and the request with what it takes from it."""
     if request.resume:
         return request, None
     if request.init is None and request.pretrained and _has_few_labels(request, listings):
-        log.info(f"There are few labels, so {_PRETRAINED} is fine-tuned; --no-pretrained avoids it")
+        log.info(
+            f"There are few labels, so {_PRETRAINED} is fine-tuned; `pretrained=False` avoids it"
+        )
         request = dataclasses.replace(request, init=_PRETRAINED, rehearse=bool(request.rehearse))
     if request.init is None:
         if request.rehearse:
-            raise SettingsError(f"rehearse needs --init {_PRETRAINED}, or a model made from it")
+            raise SettingsError(f"rehearse needs `init` {_PRETRAINED}, or a model made from it")
         return request, None
     parent = ModelFolder.open(request.init)
     return _with_rehearsal(_inherit_settings(request, parent), parent, listings), parent
 
 
-def _has_few_labels(request: TextRequest, listings: list[Listing]) -> bool:
+def _has_few_labels(request: TextSettings, listings: list[Listing]) -> bool:
     """A run that asks for a network or a generator of its own gets just that."""
     is_own = any(getattr(request, key) for key in NETWORK_KEYS) or request.generator == "lines"
     is_usual = request.model == "lstm_ctc" and request.height in (None, 32) and not is_own
@@ -48,8 +50,8 @@ def _has_few_labels(request: TextRequest, listings: list[Listing]) -> bool:
 
 
 def _with_rehearsal(
-    request: TextRequest, parent: ModelFolder, listings: list[Listing]
-) -> TextRequest:
+    request: TextSettings, parent: ModelFolder, listings: list[Listing]
+) -> TextSettings:
     """On pages, the print reader keeps its characters, and rehearses them on generated lines."""
     known = parent.spec.charset
     chars = Charset.of(listings[0].labels.values() if listings else []).chars
@@ -62,13 +64,13 @@ def _with_rehearsal(
         rehearse = is_plain and has_pages and is_print
     if not rehearse:
         return dataclasses.replace(request, rehearse=False)
-    log.info("Generated lines keep the model's other languages; --set rehearse=false drops them")
+    log.info("Generated lines keep the model's other languages; `rehearse=False` drops them")
     charset = request.charset or known.chars + known.lacks(chars)
     stretch = request.stretch or parent.spec.preprocess.stretch
     return dataclasses.replace(request, rehearse=True, charset=charset, stretch=stretch)
 
 
-def _inherit_settings(request: TextRequest, parent: ModelFolder) -> TextRequest:
+def _inherit_settings(request: TextSettings, parent: ModelFolder) -> TextSettings:
     """The request with the parent's network and, for generated data, its kind of captcha."""
     spec: TextSpec = parent.spec
     if spec.architecture != request.model:
@@ -80,7 +82,7 @@ def _inherit_settings(request: TextRequest, parent: ModelFolder) -> TextRequest:
     for key, theirs in values.items():
         ours = getattr(request, key)
         if ours not in (None, theirs):
-            raise SettingsError(f"--init {request.init} has {key} {theirs}, not {ours}")
+            raise SettingsError(f"`init` {request.init} has {key} {theirs}, not {ours}")
     draws_captchas = not request.has_own_samples and request.generator != "lines"
     if draws_captchas and spec.origin.kind == "captchas":
         values["charset"] = spec.origin.charset or spec.charset.chars
@@ -98,7 +100,7 @@ def warn_of_lost_characters(charset: Charset, parent: ModelFolder) -> None:
         shown = lost[:_SHOWN_CHARS] + (" ..." if lost[_SHOWN_CHARS:] else "")
         log.warning(
             f"The new model cannot read {len(lost)} characters that {parent.path.name} reads, "
-            f"because the new data lack them; --keep-charset keeps them: {shown}"
+            f"because the new data lack them; `keep_charset=True` keeps them: {shown}"
         )
 
 

@@ -7,17 +7,13 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from ocrzoo.backend.mxnet import mx, nd
-from ocrzoo.backend.mxnet.symbols import nodes_of
 from ocrzoo.backend.mxnet.weights import parameters
 from ocrzoo.backend.types import Block
 from ocrzoo.errors import OcrzooError, SettingsError, first_line
 from ocrzoo.models import STRIDE
 from ocrzoo.registry.architectures import architecture
 from ocrzoo.text.training.corpora.corpus import Corpus
-from ocrzoo.text.training.defaults import TextSettings
-from ocrzoo.text.training.request import NETWORK_KEYS
-
-_RANDOM_OPERATORS = ("Dropout", "_random", "_sample", "_shuffle")
+from ocrzoo.text.training.settings import NETWORK_KEYS, TextSettings
 
 
 @dataclass(frozen=True)
@@ -38,14 +34,15 @@ class NetworkPlan:
 
     @classmethod
     def of(cls, settings: TextSettings, corpus: Corpus) -> NetworkPlan:
-        offered = {key: settings.stored[key] for key in ("channels", "height", *NETWORK_KEYS)}
+        stored = settings.stored
+        offered = {key: stored[key] for key in ("channels", "height", *NETWORK_KEYS)}
         if width := corpus.preprocess.width:
             offered |= {"width": width, "positions": corpus.positions}
         if offered["backbone"]:
             del offered["widths"], offered["stem"]
-        offered = {"classes": len(settings.charset + settings.kept_chars), **offered}
+        offered = {"classes": len(settings.classes), **offered}
         shape = corpus.preprocess.shape(corpus.largest_batch[1] // 16 * 16)
-        return cls(settings.model, offered, shape, settings.stored["arguments"] or {})
+        return cls(settings.model, offered, shape, settings.arguments or {})
 
     @property
     def arguments(self) -> dict[str, Any]:
@@ -94,10 +91,3 @@ class NetworkPlan:
                 f"shape {images}, but {wanted} was expected: "
                 f"(N, {'W / 4' if ctc else 'positions'}, classes + 1)"
             )
-
-
-def is_random(net: Block) -> bool:
-    """Whether the block draws random numbers in training, as Dropout does."""
-    nodes = nodes_of(net(mx.sym.var("data")))["nodes"]
-    dropping = (node["op"] == "RNN" and float(node["attrs"].get("p", 0)) > 0 for node in nodes)
-    return any(dropping) or any(node["op"].startswith(_RANDOM_OPERATORS) for node in nodes)

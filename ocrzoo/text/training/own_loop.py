@@ -2,6 +2,7 @@
 
 import dataclasses
 import json
+import logging
 import math
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any
@@ -29,12 +30,11 @@ from ocrzoo.text.spec import Origin, TextSpec, ranges_of
 from ocrzoo.text.training.corpora.batching import Batcher, by_width
 from ocrzoo.text.training.corpora.cache import PixelCache
 from ocrzoo.text.training.finetune import inherit_weights
-from ocrzoo.text.training.request import TextRequest
 from ocrzoo.text.training.saving import write_model
+from ocrzoo.text.training.settings import TextSettings
 from ocrzoo.training.output.workspace import workspace
-from ocrzoo.wording import logger
 
-log = logger(__name__)
+log = logging.getLogger(__name__)
 
 
 def with_charset(folder: ModelFolder, charset: Charset, contexts: list[Any], **more: Any) -> Block:
@@ -113,7 +113,7 @@ def save_model(
             "The block comes from a model that prepares its images differently from `like`. "
             "It will misread them, unless you have trained it on the batches of `like`"
         )
-    with workspace(TextRequest(out=out, overwrite=overwrite)) as folder:
+    with workspace(TextSettings(out=out, overwrite=overwrite)) as folder:
         weights, forward = _checked_copy(net, spec)
         write_model(folder, spec if val is None else _calibrated(spec, forward, val), weights)
 
@@ -205,6 +205,6 @@ def _prepared(
     skip_bad: bool,
 ) -> tuple[PixelCache, list[str]]:
     listing = find_labels(data, argument=argument)
-    images = PixelCache(listing.prepared(spec.preprocess, check), TextRequest.cache_mb << 20, None)
+    images = PixelCache(listing.prepared(spec.preprocess, check), TextSettings.cache_mb << 20, None)
     report_faults([listing], skip_bad)
     return images, list(listing.labels.values())

@@ -1,5 +1,6 @@
 """A model folder from weights that no run of ocrzoo has trained."""
 
+import logging
 import tempfile
 from functools import partial
 from pathlib import Path
@@ -10,9 +11,8 @@ from ocrzoo.io.atomic import write_files
 from ocrzoo.store.folder import PARAMS, ModelFolder, Weights, model_files, write_params
 from ocrzoo.store.ownership import refuse_foreign_files
 from ocrzoo.text.spec import TextSpec
-from ocrzoo.wording import logger
 
-log = logger(__name__)
+log = logging.getLogger(__name__)
 
 
 def write_model(folder: Path, spec: TextSpec, weights: Weights) -> None:

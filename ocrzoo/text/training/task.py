@@ -17,7 +17,6 @@ from ocrzoo.registry.architectures import architecture
 from ocrzoo.seeds import Stream, rng_for
 from ocrzoo.store.folder import PARAMS, ModelFolder, Weights, write_params
 from ocrzoo.store.ownership import SAMPLES
-from ocrzoo.system.spare_cores import SpareCores
 from ocrzoo.text.charset import Charset
 from ocrzoo.text.confidence.calibration import Calibration
 from ocrzoo.text.confidence.outliers import OutlierCheck
@@ -29,22 +28,20 @@ from ocrzoo.text.reader import PixelReader
 from ocrzoo.text.recognizer import Recognizer
 from ocrzoo.text.spec import TextSpec, ranges_of
 from ocrzoo.text.training.contact_sheet import draw_contact_sheet
-from ocrzoo.text.training.corpora.captchas import CaptchaCorpus
 from ocrzoo.text.training.corpora.drawn import DrawnCorpus
 from ocrzoo.text.training.corpora.files import FileCorpus
 from ocrzoo.text.training.corpora.opening import open_corpus
 from ocrzoo.text.training.ctc_kernel import ctc_gradient
-from ocrzoo.text.training.defaults import TextSettings
 from ocrzoo.text.training.finetune import inherit_weights, warn_of_lost_characters
 from ocrzoo.text.training.losses import ctc_loss, position_loss
-from ocrzoo.text.training.network_plan import NetworkPlan, is_random
-from ocrzoo.text.training.request import TextRequest
+from ocrzoo.text.training.network_plan import NetworkPlan
 from ocrzoo.text.training.saving import warn_if_not_exportable
 from ocrzoo.text.training.self_training import SelfTraining
+from ocrzoo.text.training.settings import TextSettings
 from ocrzoo.training.distributed.workers import WorkerGroup
-from ocrzoo.training.learner_choice import network_learner
+from ocrzoo.training.hardware import Hardware
+from ocrzoo.training.learners.choice import checked_learner
 from ocrzoo.training.memory import check_memory
-from ocrzoo.training.settings.resolved import Hardware
 from ocrzoo.training.task import Learner, Task
 
 _FEW_CHARACTERS = 300  # with fewer to validate on, early and poor weights can be lucky
@@ -60,14 +57,15 @@ class TextTask(Task):
     label_maker: SelfTraining | None = None
 
     def __init__(
-        self, request: TextRequest, contexts: list[Any], group: WorkerGroup | None = None
+        self, request: TextSettings, contexts: list[Any], group: WorkerGroup | None = None
     ) -> None:
         self._contexts, self._group, self._ctc = contexts, group, architecture(request.model).ctc
-        settings, corpus, self._parent = open_corpus(request, Hardware.of(contexts))
+        settings, corpus, self._parent = open_corpus(request, Hardware.of(contexts, group))
         self.settings, self.corpus = settings, corpus
         self.source, self.epoch_steps = corpus.source, corpus.epoch_steps
         self.fingerprint, self._plan = corpus.fingerprint, NetworkPlan.of(settings, corpus)
-        self._charset = Charset(settings.charset + settings.kept_chars)
+        self.later = corpus.later
+        self._charset = Charset(settings.classes)
         if self._parent and request.init:  # and not a model that was chosen for the user
             warn_of_lost_characters(self._charset, self._parent)
         net = self._plan.build()
@@ -81,10 +79,6 @@ class TextTask(Task):
         if request.unlabelled is not None and isinstance(corpus, FileCorpus):
             self.label_maker = SelfTraining(corpus, settings.seed, self._reader_of)
 
-    def work_ahead(self, spare: SpareCores) -> None:
-        if isinstance(self.corpus, CaptchaCorpus):
-            self.corpus.work_ahead(spare)
-
     def learner(self) -> Learner:
         if not self.source.holds_gil:
             self.source.make(0)  # set up the source now, before any clock runs
@@ -96,18 +90,8 @@ class TextTask(Task):
         taught = len(self.corpus.charset) if self.settings.kept_chars else None
         loss = partial(ctc_loss if self._ctc else position_loss, taught=taught)
         kernel = partial(ctc_gradient, taught=taught) if self._ctc else None
-        graph = {"static_shape": self.corpus.one_shape, "is_random": is_random(net)}
-        return network_learner(
-            self._plan.build,
-            weights,
-            loss,
-            self.source,
-            self.settings,
-            self._contexts,
-            self._group,
-            kernel,
-            **graph,
-        )
+        network = self._plan.build, weights, loss, self.source, self.settings
+        return checked_learner(*network, self._contexts, self._group, kernel, self.corpus.one_shape)
 
     def validate(self, weights: Weights) -> dict[str, float]:
         texts, labels, right, _ = self._read_validation(weights)

@@ -1,4 +1,4 @@
-"""Where ps-lite listens. Its servers run any code that they get, so few should reach them."""
+"""Where ps-lite listens. It has no authentication, so few should reach it."""
 
 import socket
 from collections.abc import Mapping
@@ -40,5 +40,5 @@ def listening_warning(address: str | None) -> str:
         advice = "any user of this machine can reach it"
     return (
         f"ps-lite listens on {address or 'a network address of this machine'} with no "
-        f"authentication, and servers run what they are sent: {advice}"
+        f"authentication, so others can disturb the job or read its weights: {advice}"
     )

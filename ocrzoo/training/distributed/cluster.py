@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import atexit
 import ctypes
+import logging
 import os
 import signal
 import sys
@@ -11,19 +12,21 @@ import threading
 import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from typing import Any, NamedTuple, NoReturn
+from typing import Any, NamedTuple, NoReturn, TypeVar
 
 from ocrzoo.errors import SettingsError
 from ocrzoo.training.distributed.addresses import NODE, listening_warning, node_environment
-from ocrzoo.wording import logger
 
-log = logger(__name__)
+log = logging.getLogger(__name__)
 
 ROLE, RANK = "DMLC_ROLE", "OCRZOO_RANK"
+LOCAL_RANK, LOCAL_WORKERS = "OCRZOO_LOCAL_RANK", "OCRZOO_LOCAL_WORKERS"  # within one node
 JOIN, SILENCE = "OCRZOO_JOIN_SECONDS", "OCRZOO_SILENCE_SECONDS"
 _PATIENCE = {JOIN: 45, SILENCE: 15}
 _PLACE = ("DMLC_NUM_WORKER", "DMLC_NUM_SERVER", "DMLC_PS_ROOT_PORT", "DMLC_PS_ROOT_URI")
 _SCHEDULER = 1  # ps-lite's id for it
+
+Card = TypeVar("Card", int, str)
 
 
 class Place(NamedTuple):
@@ -63,6 +66,15 @@ class Place(NamedTuple):
         return servers | workers
 
 
+def own_cards(cards: tuple[Card, ...]) -> tuple[Card, ...]:
+    """This worker's equal share of its node's cards. If there are too few, they are shared."""
+    rank, workers = int(os.environ.get(LOCAL_RANK, 0)), int(os.environ.get(LOCAL_WORKERS, 1))
+    each = max(1, len(cards) // workers)
+    if not rank and cards[each * workers :]:
+        log.warning(f"Only {each * workers} GPUs are used, so that each worker has as many")
+    return (cards * workers)[rank * each : (rank + 1) * each]
+
+
 def serves() -> bool:
     """Whether this process is a server or the scheduler."""
     return os.environ.get(ROLE) in ("server", "scheduler")
@@ -76,13 +88,12 @@ def serve() -> None:
         signal.signal(signal.SIGINT, signal.SIG_IGN)
         signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGTERM])
         threading.Thread(target=_end_after_sigterm, daemon=True).start()
-    os.environ[ROLE] = "worker"  # or MXNet would serve, unwatched, in the midst of its import
     from ocrzoo.backend.mxnet import mx
+    from ocrzoo.training.distributed.server import run_server
 
-    os.environ[ROLE] = place.role
     watchdog = Watchdog(place)
     watchdog.store = store = mx.kv.create("dist")
-    mx.kvstore.KVStoreServer(store).run()
+    run_server(store)
     watchdog.dismiss()
 
 

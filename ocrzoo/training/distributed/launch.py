@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ctypes
+import logging
 import os
 import re
 import signal
@@ -21,11 +22,10 @@ from ocrzoo.errors import SettingsError, TrainingError, last_words
 from ocrzoo.limits import MAX_PROCESSES
 from ocrzoo.system.machine import shared_free_memory
 from ocrzoo.training.distributed.addresses import EXPOSING, LOOPBACK, is_loopback, listening_warning
-from ocrzoo.training.distributed.cluster import RANK
+from ocrzoo.training.distributed.cluster import LOCAL_RANK, LOCAL_WORKERS, RANK
 from ocrzoo.training.signals import deferred_signals
-from ocrzoo.wording import logger
 
-log = logger(__name__)
+log = logging.getLogger(__name__)
 
 _PR_SET_PDEATHSIG = 1
 _GRACE_SECONDS = 2.0  # for rank 0 to report an error that all workers have
@@ -95,6 +95,7 @@ class NodePlan:
         return kept | self.variables(role, rank)
 
     def variables(self, role: str, rank: int) -> dict[str, str]:
+        place = {RANK: rank, LOCAL_RANK: rank % self.workers, LOCAL_WORKERS: self.workers}
         return {
             "DMLC_ROLE": role,
             "DMLC_NUM_WORKER": str(self.nodes * self.workers),
@@ -102,7 +103,7 @@ class NodePlan:
             "DMLC_PS_ROOT_URI": self.scheduler[0],
             "DMLC_PS_ROOT_PORT": str(self.scheduler[1]),
             "DMLC_NODE_HOST": self.address,
-            **({RANK: str(rank)} if role == "worker" else {}),
+            **({name: str(value) for name, value in place.items()} if role == "worker" else {}),
             # The scheduler then logs which address has which of ps-lite's ranks.
             **({"PS_VERBOSE": "1"} if role == "scheduler" else {}),
         }

@@ -1,11 +1,21 @@
-"""What a server does with the arrays that it is sent. Workers send it this, pickled."""
+"""What a server does with the arrays that it is sent. Its rule reaches it as JSON."""
 
-from collections.abc import Collection
+import ctypes
+import sys
 from enum import IntEnum
 from typing import Any
 
-from ocrzoo.backend.mxnet import mx
+import msgspec
+import numpy as np
 
+from ocrzoo.backend.mxnet import mx
+from ocrzoo.backend.mxnet.transfer import host_array
+from ocrzoo.backend.types import NDArray
+from ocrzoo.training.optimizers import Optimizer
+from ocrzoo.training.row_updates import update_rows
+
+MATRICES, VECTORS = 0, 1  # the keys of a network's weights; only the first decay
+FIRST_BOARD = 1_000_000
 COLUMNS = 8
 
 
@@ -13,40 +23,66 @@ class Column(IntEnum):
     """The columns of the board: a small array on the servers, through which the workers talk.
 
     Each worker has a row. Rank 0's row tells the others what to do, and theirs report back.
+    A server that has a rule says so in the last column.
     """
 
-    PRESENT, STEPS, LR_SCALE, DONE, STOP, LOSS, WAIT = range(7)
+    PRESENT, STEPS, LR_SCALE, DONE, STOP, LOSS, WAIT, HAS_RULE = range(COLUMNS)
 
 
-class ServerRule(mx.optimizer.Optimizer):
-    """Keeps the boards, and applies `optimizer` to everything else.
+class Rule(msgspec.Struct, forbid_unknown_fields=True):
+    """`dense`: whether a table's rows are all updated, and not just those that have a gradient."""
 
-    A server ignores `set_learning_rate`, and a schedule by steps could not follow a budget in
-    seconds. So every server holds a board, and takes the rate from rank 0's row of it.
+    optimizer: Optimizer
+    dense: bool = False
+
+
+class _Updater:
+    """Keeps the board, and applies the rule to everything else.
+
+    A schedule by steps could not follow a budget in seconds. So every server holds a board, and
+    takes the learning rate from rank 0's row of it.
     """
 
-    def __init__(self, boards: Collection[int], optimizer: Any, matrices: Collection[int]) -> None:
-        super().__init__()
-        self._boards, self._optimizer, self._matrices = boards, optimizer, matrices
-        self._peak = optimizer.lr
+    def __init__(self, rule: Rule) -> None:
+        self._rule, self._lr = rule, 0.0
+        self._states: dict[int, list[np.ndarray]] = {}
+        self._steps: dict[int, int] = {}
 
-    def create_state(self, index: int, weight: Any) -> Any:
-        if index in self._boards:
-            return None
-        return self._optimizer.create_state(index, self._shaped(index, weight))
-
-    def update(self, index: int, weight: Any, grad: Any, state: Any) -> None:
-        if index in self._boards:
-            board, news = (array.asnumpy().reshape(-1, COLUMNS) for array in (weight, grad))
+    def __call__(self, key: int, sent: NDArray, stored: NDArray) -> None:
+        stored.wait_to_read()
+        optimizer, weight = self._rule.optimizer, host_array(stored)
+        if key >= FIRST_BOARD:
+            board, news = weight.reshape(-1, COLUMNS), sent.asnumpy().reshape(-1, COLUMNS)
             board[news[:, Column.PRESENT] > 0] = news[news[:, Column.PRESENT] > 0]
-            weight[:] = board.reshape(weight.shape)
-            self._optimizer.lr = self._peak * float(board[0, Column.LR_SCALE])
+            board[:, Column.HAS_RULE] = 1
+            self._lr = optimizer.lr * float(board[0, Column.LR_SCALE])
             return
-        arguments = index, self._shaped(index, weight), self._shaped(index, grad), state
-        if self._optimizer.aggregate_num:
-            arguments = tuple([argument] for argument in arguments)  # type: ignore[assignment]
-        self._optimizer.update_multi_precision(*arguments)
+        if key not in self._states:
+            self._states[key] = [
+                np.zeros(one, "f4") for one in optimizer.state_shapes(weight.shape)
+            ]
+        self._steps[key] = self._steps.get(key, 0) + 1
+        rest = self._states[key], self._lr, self._steps[key]
+        if sent.stype == "row_sparse":
+            ids = sent.indices.asnumpy()
+            grads = sent.data.asnumpy() if len(ids) else weight[:0]
+            update_rows(optimizer, self._rule.dense, weight, ids, grads, *rest)
+        else:
+            if key == MATRICES:
+                optimizer.decay(weight, self._lr)
+            optimizer.update(weight, sent.asnumpy(), *rest)
 
-    def _shaped(self, index: int, array: Any) -> Any:
-        """Servers hold dense arrays flat, but weight decay tells matrices from biases."""
-        return array.reshape((-1, 1)) if index in self._matrices else array
+
+def run_server(store: Any) -> None:
+    """Serve until the job is done. MXNet's own server would unpickle the commands that it gets."""
+
+    @ctypes.CFUNCTYPE(None, ctypes.c_int, ctypes.c_char_p, ctypes.c_void_p)
+    def obey(command: int, body: bytes, unused: int) -> None:
+        try:
+            rule = msgspec.json.decode(body, type=Rule)
+        except (msgspec.DecodeError, UnicodeError):
+            print("warning: a server has ignored a command that is no rule", file=sys.stderr)
+        else:
+            store._set_updater(_Updater(rule))
+
+    mx.base.check_call(mx.base._LIB.MXKVStoreRunServer(store.handle, obey, None))

@@ -2,20 +2,22 @@
 
 import hashlib
 import time
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any, Protocol
 
+import msgspec
 import numpy as np
 
-from ocrzoo.backend.mxnet import nd
+from ocrzoo.backend.mxnet import mx, nd
+from ocrzoo.backend.mxnet.transfer import to_device
 from ocrzoo.errors import SettingsError
 from ocrzoo.training.distributed.cluster import Place
-from ocrzoo.training.distributed.server import COLUMNS, Column, ServerRule
+from ocrzoo.training.distributed.server import COLUMNS, FIRST_BOARD, MATRICES, Column, Rule
 from ocrzoo.training.loop import WARM_UP_STEPS
+from ocrzoo.training.optimizers import Optimizer
 from ocrzoo.training.task import Batch, Learner, Shard
 
 ASYNC_STEPS = 10  # asynchronous workers meet this often, which bounds how far they drift apart
-_FIRST_BOARD = 1_000_000  # above the keys of any network's arrays
 
 
 class WorkerLearner(Learner, Protocol):
@@ -33,21 +35,42 @@ class WorkerGroup:
         self.sync = "async" not in store.type
         self._steers = False  # whether the servers take their learning rate from the boards
         # MXNet sends a small array to the server `key * 9973 % servers`: a prime, so each gets one.
-        self._boards = list(range(_FIRST_BOARD, _FIRST_BOARD + servers))
+        self._boards = list(range(FIRST_BOARD, FIRST_BOARD + servers))
 
     @property
     def leads(self) -> bool:
         return self.shard.rank == 0
 
-    def connect(self, optimizer: Any = None, matrices: Collection[int] = ()) -> None:
-        """Without an optimizer the servers only sum what they are sent."""
+    def connect(
+        self,
+        arrays: Mapping[int, np.ndarray],
+        optimizer: Optimizer | None = None,
+        dense: bool = False,
+    ) -> None:
+        """Give the servers these flat arrays. Without an optimizer they only sum what they get."""
         self._steers = optimizer is not None
         if optimizer is None:
             del self._boards[1:]
         elif self.leads:
-            self.store.set_optimizer(ServerRule(self._boards, optimizer, matrices))
+            rule = msgspec.json.encode(Rule(optimizer, dense)).decode()
+            self.store._send_command_to_servers(0, rule)
         empty = nd.zeros((self.shard.workers, COLUMNS))
         self.store.init(self._boards, [empty] * len(self._boards))
+        for key, array in arrays.items():
+            self.store.init(key, to_device(array, mx.cpu()))
+
+    def push(self, gradients: Mapping[int, np.ndarray]) -> None:
+        for key, gradient in gradients.items():
+            self.store.push(key, to_device(gradient, mx.cpu()))
+
+    def pull(self, key: int, size: int) -> np.ndarray:
+        self.store.pull(key, array := nd.empty(size))
+        return np.asarray(array.asnumpy())
+
+    def sum(self, gradient: np.ndarray) -> np.ndarray:
+        """The sum of all workers' gradients, from synchronous servers."""
+        self.push({MATRICES: gradient})
+        return self.pull(MATRICES, len(gradient))
 
     def exchange(self, row: np.ndarray) -> np.ndarray:
         """Write this worker's row of the board. Gives the whole board, once all have written."""
@@ -70,6 +93,10 @@ class WorkerGroup:
             # Three bytes are exact in float32. The rate is read from this row too, but not used.
             row[column] = int.from_bytes(hashlib.sha256(fact.encode()).digest()[:3], "big")
         board = self.exchange(row)
+        if self._steers and not board[0, Column.HAS_RULE]:
+            raise SettingsError(
+                "the servers are MXNet's own: import ocrzoo's `mx` before MXNet in their script"
+            )
         for column, name in enumerate(facts, 1):
             for rank in np.flatnonzero(board[:, column] != board[0, column]):
                 raise SettingsError(f"worker {rank} and worker 0 differ in their {name}")

@@ -4,7 +4,6 @@ Two learners take one step of plain gradient descent from the same weights, so t
 weights are their gradients. That covers the copy of the input, every device, and the sum over them.
 """
 
-import dataclasses
 from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any, NamedTuple
@@ -17,24 +16,22 @@ from ocrzoo.backend.mxnet.contexts import single_threaded_contexts
 from ocrzoo.backend.mxnet.symbols import nodes_of, symbol_from
 from ocrzoo.backend.types import Array, Block, Context, Operators
 from ocrzoo.errors import TrainingError
+from ocrzoo.settings import Settings
 from ocrzoo.store.folder import Weights
-from ocrzoo.training.learners.mxnet_learner import Loss
-from ocrzoo.training.settings.resolved import Settings
+from ocrzoo.training.learners.objective import Loss
+from ocrzoo.training.optimizers import Optimizer
 from ocrzoo.training.task import Batch, Learner
 
 _LOSS_TOLERANCE, _GRADIENT_TOLERANCE = 1e-3, 1e-2
 _EXACT_TOLERANCE = 1e-4  # where both sides begin with the very same numbers
 _EXTRA_TOLERANCE_PER_LOSS = 1e-5  # CTC's gradient loses digits as its loss grows
-# Rounding turns a few ReLUs on or off, which moves the gradients of a deep network by several
-# percent. An error up to this size is accepted if the network agrees once it is made smooth.
-_TOLERANCE_WITH_KINKS = 0.3
 # A gradient may be mere rounding below this fraction of the largest one's norm, or of 1 if greater.
 _SMALL_GRADIENT = 1e-3
 _MAX_INPUT_VALUES = 1 << 19  # so that the CPU needs little time and memory
-_RATE = 16.0  # so large that a small gradient is not lost in the rounding of its weight
+_DESCENT = Optimizer("sgd", 16.0)  # so that a small gradient is not lost in a weight's rounding
 
-# From settings, contexts and arguments of the optimizer, to a learner that draws nothing at random.
-MakeLearner = Callable[[Any, Sequence[Any], dict[str, Any]], Learner]
+# From an optimizer and contexts, to a learner that draws nothing at random.
+MakeLearner = Callable[[Optimizer, Sequence[Context]], Learner]
 
 
 class Difference(NamedTuple):
@@ -79,23 +76,20 @@ def check_agreement(
     make: MakeLearner,
     start: Weights,
     batch: Batch,
-    settings: Settings,
     contexts: Sequence[Context],
     make_smooth: MakeLearner | None = None,
 ) -> None:
     """Raise TrainingError if the devices give another loss or other gradients than the CPU."""
-    found = difference(make, start, batch, settings, contexts)
-    if found.is_within(_GRADIENT_TOLERANCE):
-        return
-    if make_smooth and found.is_within(_TOLERANCE_WITH_KINKS):
-        smooth = difference(make_smooth, start, batch, settings, contexts)
-        if smooth.is_within(_GRADIENT_TOLERANCE):
-            return
-    raise _disagreement(found, contexts)
+    found = difference(make, start, batch, contexts)
+    # Rounding turns a few ReLUs on or off, which can move a deep network's gradients by a third.
+    if make_smooth and found.loss <= _LOSS_TOLERANCE and not found.is_within(_GRADIENT_TOLERANCE):
+        found = difference(make_smooth, start, batch, contexts)
+    if not found.is_within(_GRADIENT_TOLERANCE):
+        raise _disagreement(found, contexts)
 
 
 def check_kinks_and_optimizer(
-    make: Callable[..., Learner], settings: Settings, contexts: Sequence[Context]
+    make: Callable[..., Learner], optimizer: Optimizer, contexts: Sequence[Context]
 ) -> None:
     """Compare what a whole network cannot show exactly: its ReLUs, and the run's own optimizer.
 
@@ -105,21 +99,23 @@ def check_kinks_and_optimizer(
     start = {name: rng.normal(0, 0.2, (rows, 32)) for name, rows in (("large", 32), ("small", 8))}
     start = {name: array.astype(np.float32) for name, array in start.items()}
     make = partial(make, Kinks, start, lambda F, net, scales: net(scales))
-    settings = dataclasses.replace(settings, lr=0.1)  # a tiny step would be lost in rounding
-    for own_optimizer in (False, True):
-        found = difference(make, start, (np.ones(4),), settings, contexts, own_optimizer)
-        if not found.is_within(_GRADIENT_TOLERANCE if own_optimizer else _EXACT_TOLERANCE):
-            tried = f"a step of {settings.optimizer}" if own_optimizer else "ReLU or max pooling"
-            raise _disagreement(found._replace(where=tried), contexts)
+    for tried, tolerance, name in (
+        (_DESCENT, _EXACT_TOLERANCE, "ReLU or max pooling"),
+        # A tiny step would be lost in rounding.
+        (optimizer._replace(lr=0.1), _GRADIENT_TOLERANCE, f"a step of {optimizer.name}"),
+    ):
+        found = difference(make, start, (np.ones(4),), contexts, tried)
+        if not found.is_within(tolerance):
+            raise _disagreement(found._replace(where=name), contexts)
 
 
 def _disagreement(found: Difference, contexts: Sequence[Context]) -> TrainingError:
     return TrainingError(
-        f"the results of {', '.join(map(context_name, contexts))} with --backend "
-        f"{backend_of(contexts)} are not those of MXNet on the CPU: the loss differs by "
-        f"{found.loss:.2%}, and the step by {found.gradient:.2%} (in {found.where}). Nothing was "
-        "trained; run ocrzoo doctor, or train on the CPU with MXNet. If you are sure of the "
-        "devices, --set check_devices=false skips this check"
+        f"the results of {', '.join(map(context_name, contexts))} with "
+        f'`backend="{backend_of(contexts)}"` are not those of MXNet on the CPU: the loss differs '
+        f"by {found.loss:.2%}, and the step by {found.gradient:.2%} (in {found.where}). Nothing "
+        "was trained; run ocrzoo doctor, or train on the CPU with MXNet. If you are sure of the "
+        "devices, `check_devices=False` skips this check"
     )
 
 
@@ -127,20 +123,15 @@ def difference(
     make: MakeLearner,
     start: Weights,
     batch: Batch,
-    settings: Settings,
     contexts: Sequence[Context],
-    own_optimizer: bool = False,
+    optimizer: Optimizer = _DESCENT,
 ) -> Difference:
     """How far one step on `contexts` is from that on as many of MXNet's CPU contexts."""
     count = max(4 * len(contexts), _MAX_INPUT_VALUES // batch[0][0].size)
     batch = tuple(array[:count] for array in batch)
-    kvstore = "device" if settings.kvstore.startswith("dist") else settings.kvstore
-    settings = dataclasses.replace(settings, hybridize=True, kvstore=kvstore)
-    if not own_optimizer:
-        settings = dataclasses.replace(settings, optimizer="sgd", lr=_RATE, momentum=0.0, wd=0.0)
 
     def step(where: Sequence[Context]) -> tuple[float, Weights]:
-        learner = make(settings, where, {} if own_optimizer else {"clip_gradient": None})
+        learner = make(optimizer, where)
         return learner.step(batch, 1.0)(), learner.weights()
 
     loss, found = step(contexts)
@@ -148,7 +139,7 @@ def difference(
     if not np.isfinite(cpu_loss):
         raise TrainingError(f"the loss of the first batch is {cpu_loss}, also on the CPU")
     sizes = {name: float(np.linalg.norm(expected[name] - start[name])) for name in expected}
-    least = _SMALL_GRADIENT * max(settings.lr, *sizes.values())
+    least = _SMALL_GRADIENT * max(optimizer.lr, *sizes.values())
     errors = {
         name: float(np.linalg.norm(found[name] - expected[name])) / max(sizes[name], least)
         for name in expected

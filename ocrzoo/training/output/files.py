@@ -1,6 +1,7 @@
 """What a run writes into its folder, and when it may replace what is there."""
 
 import dataclasses
+import logging
 from collections.abc import Mapping
 from functools import partial
 from pathlib import Path
@@ -15,9 +16,8 @@ from ocrzoo.training.loop import Loop
 from ocrzoo.training.output.report import draw_curves, note_the_wait
 from ocrzoo.training.stopwatch import Stopwatch
 from ocrzoo.training.task import Task
-from ocrzoo.wording import logger
 
-log = logger(__name__)
+log = logging.getLogger(__name__)
 
 
 class Output:

@@ -1,5 +1,6 @@
 """What a run reports: its figures, its bottleneck and its curves."""
 
+import os
 import re
 from collections.abc import Sequence
 from pathlib import Path
@@ -7,33 +8,35 @@ from typing import Any
 
 from ocrzoo.backend.environment import environment
 from ocrzoo.backend.numba_kernels import is_cached
+from ocrzoo.settings import Settings
 from ocrzoo.store.ownership import PICTURE_MARK
 from ocrzoo.training.bottleneck import bottleneck
 from ocrzoo.training.loop import Record
-from ocrzoo.training.settings.request import Request
 from ocrzoo.training.stopwatch import PARTS
 from ocrzoo.training.task import Task
-from ocrzoo.wording import worded
 
 FORMAT_VERSION = 1
 _NOTABLE = 0.2  # the verdict mentions what takes this fraction of a run
 _NOTICED_SECONDS = 8
+_NOTABLE_CORES = 0.5  # that the run's threads lacked
 
 
 def make_report(
     task: Task,
     record: Record,
-    request: Request,
+    request: Settings,
     devices: list[str],
     backend: str,
     resumed_from: int,
     finished: bool,
     other_waits: Sequence[float] = (),
+    cores_taken: float = 0.0,
 ) -> dict[str, Any]:
     """`other_waits`: the seconds that each other worker waited for input. The worst counts."""
     shares = [min(1.0, seconds / (record.timed_seconds or 1)) for seconds in other_waits]
     input_wait = max([record.input_wait, *shares])
-    sentence = busy_verdict(task, record, devices) or verdict(task, input_wait, devices, backend)
+    sentence = busy_verdict(task, input_wait, devices, cores_taken)
+    sentence = sentence or verdict(task, input_wait, devices, backend)
     return {
         "format_version": FORMAT_VERSION,
         "model": task.settings.model,
@@ -54,12 +57,12 @@ def make_report(
         "samples_per_second": record.samples_per_second,
         "input_wait": input_wait,
         "bottleneck": bottleneck(input_wait),
-        "cores_taken": record.taken_core_seconds / (record.seconds or 1),
-        "verdict": worded(without_given_flags(sentence, request)),
+        "cores_taken": cores_taken,
+        "verdict": without_given_settings(sentence, request),
         "metrics": {},
         "pictures": [],
         "settings": task.settings.stored,
-        "in_memory": list(task.settings.in_memory),
+        "in_memory": task.settings.in_memory,
         "environment": environment(),
         "validations": record.validations,
         "losses": record.losses,
@@ -80,51 +83,49 @@ def note_the_wait(report: dict[str, Any], seconds: dict[str, float]) -> None:
     report["verdict"] = first + report["verdict"]
 
 
-def busy_verdict(task: Task, record: Record, devices: list[str]) -> str | None:
+def busy_verdict(task: Task, input_wait: float, devices: list[str], taken: float) -> str | None:
     """A sentence about other programs, if they held the run back. A cluster's own do not count."""
-    share = record.crowded_seconds / (record.seconds or 1)
-    feeds_gpu = devices[0].startswith("gpu") and bottleneck(record.input_wait) != "input"
-    if share < _NOTABLE or feeds_gpu or task.settings.kvstore.startswith("dist"):
+    cores, settings = len(os.sched_getaffinity(0)), task.settings
+    lacking = min(settings.threads, cores) - (cores - taken)
+    feeds_gpu = devices[0].startswith("gpu") and bottleneck(input_wait) != "input"
+    if lacking < _NOTABLE_CORES or feeds_gpu or settings.distributed:
         return None
-    taken = record.taken_core_seconds / record.seconds
     found = f"A busy machine is the bottleneck: other programs used {taken:.1f} of its cores"
-    if record.adapted:
-        return f"{found}, so training ran on fewer threads for {share:.0%} of the time."
-    return f"{found}; stop them, or use fewer threads (--threads)."
+    if settings.replicas == 0:  # OpenMP's threads wait for each other
+        return f"{found}; stop them, or use fewer threads (`threads`)."
+    return f"{found}."
 
 
 def verdict(task: Task, input_wait: float, devices: list[str], backend: str = "mxnet") -> str:
-    """A sentence that names the bottleneck and what helps. Flags to add stand in brackets."""
+    """A sentence that names the bottleneck and what helps. Settings stand in brackets."""
     settings = task.settings
     if settings.dummy_iter:
         return "This is the speed without data loading; a run on one batch gives no usable model."
     if bottleneck(input_wait) == "input":
         return f"Input is the bottleneck: {task.source.advice} would help."
-    if settings.kvstore.startswith("dist"):
-        return "Compute or the network is the bottleneck: a larger batch (--batch-size) sends less."
+    if settings.distributed:
+        return "Compute or the network is the bottleneck: a larger batch (`batch_size`) sends less."
     if not settings.hybridize:
         advice = "a hybridized graph, which is the default,"
     elif devices[0].startswith("gpu"):
-        advice = "a larger batch (--batch-size) or more GPUs (--gpus)"
+        advice = "a larger batch (`batch_size`) or more GPUs (`gpus`)"
     elif backend == "torch":
-        advice = "MXNet's kernels, which are the default on a CPU, or a GPU (--gpus 0)"
+        advice = "MXNet's kernels, which are the default on a CPU, or a GPU (`gpus=0`)"
     elif len(devices) > 1:
         advice = "one CPU context for each core, as each has one thread,"
-    elif 0 < settings.replicas < settings.threads:
-        advice = "a larger batch (--batch-size), which keeps more threads busy,"
+    elif settings.replicas and settings.replicas < settings.threads:
+        advice = "a larger batch (`batch_size`), which keeps more threads busy,"
     else:
         advice = task.compute_advice
     return f"Compute is the bottleneck: {advice} would help."
 
 
-def without_given_flags(sentence: str, request: Request) -> str:
-    """The sentence without the flags in brackets that the user gave already."""
+def without_given_settings(sentence: str, request: Settings) -> str:
+    """The sentence without the settings in brackets that the user gave already."""
     values = vars(request).items()
     given = {key for key, value in values if isinstance(value, str | int | tuple) and value != ()}
-    if request.adapt_threads:  # the command fills in the threads
-        given.discard("threads")
     for key in given:
-        sentence = re.sub(rf" \(--{key.replace('_', '-')}\b[^)]*\)", "", sentence)
+        sentence = re.sub(rf" \(`{key}\b[^)]*\)", "", sentence)
     return sentence
 
 

@@ -7,13 +7,13 @@ from pathlib import Path
 
 from ocrzoo.errors import SettingsError, StoreError
 from ocrzoo.io.atomic import locked
+from ocrzoo.settings import Settings
 from ocrzoo.store.folder import DESCRIPTION, PARAMS, REPORT
 from ocrzoo.store.ownership import CHECKPOINT, CURVES, refuse_foreign_files
-from ocrzoo.training.settings.request import Request
 
 
 @contextmanager
-def workspace(request: Request) -> Iterator[Path]:
+def workspace(request: Settings) -> Iterator[Path]:
     """Make and lock the run's folder. A new folder is removed again if it stays empty."""
     named = request.resume or request.out
     try:
@@ -37,11 +37,11 @@ def workspace(request: Request) -> Iterator[Path]:
 def _refuse_earlier_work(folder: Path, own: set[str]) -> None:
     if CHECKPOINT in own:
         raise SettingsError(
-            f"{folder} holds an unfinished run: continue it with --resume {folder}, "
-            "or start again with --overwrite"
+            f"{folder} holds an unfinished run: continue it with `resume` {folder}, "
+            "or start again with `overwrite=True`"
         )
     if DESCRIPTION in own:
-        raise SettingsError(f"{folder} holds a model: choose another --out, or --overwrite")
+        raise SettingsError(f"{folder} holds a model: choose another `out`, or `overwrite=True`")
 
 
 def _new_folder(model: str) -> Path:

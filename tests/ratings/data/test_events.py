@@ -12,9 +12,9 @@ import ocrzoo
 from ocrzoo.errors import DataError, SettingsError
 from ocrzoo.ratings.data.arrays import Ids, Ratings
 from ocrzoo.ratings.data.events import load_events
-from ocrzoo.ratings.data.split import DataOptions, load_data
+from ocrzoo.ratings.data.split import load_data
 from ocrzoo.ratings.data.tables import reading
-from ocrzoo.ratings.request import RatingRequest
+from ocrzoo.ratings.settings import RatingSettings
 from tests.ratings import clicks
 from tests.ratings.data.test_reading import FORMS, file, triples
 from tests.ratings.readers import find_feedback, read_events, read_ratings
@@ -33,7 +33,7 @@ def table(pattern, header=""):
 
 
 def options(data, **more):
-    return DataOptions.of(vars(RatingRequest(data=data, **more)))
+    return RatingSettings(data=data, **more)
 
 
 UNTIMED = {

@@ -8,19 +8,19 @@ from ocrzoo.backend.devices import choose_contexts
 from ocrzoo.backend.mxnet import autograd, mx, nd
 from ocrzoo.errors import SettingsError
 from ocrzoo.ratings.data.planted import planted_ratings
-from ocrzoo.ratings.request import RatingRequest
 from ocrzoo.ratings.serving.factorization import ITEM, USER
+from ocrzoo.ratings.settings import RatingSettings
 from ocrzoo.ratings.solvers import bayes
 from ocrzoo.ratings.solvers.choice import SOLVERS
 from ocrzoo.ratings.solvers.gradient import RowGradient
 from ocrzoo.ratings.solvers.problem import Penalties
 from ocrzoo.ratings.solvers.sgd import SgdLearner, into_blocks
 from ocrzoo.ratings.training.completion import with_solver
+from ocrzoo.ratings.training.rating_task import Candidate
 from ocrzoo.ratings.training.task import make_task
-from ocrzoo.ratings.training.tuning import Candidate, search
+from ocrzoo.ratings.training.tuning import coordinate_search
 from ocrzoo.training.output.report import verdict
-from ocrzoo.training.settings.options import make_request
-from ocrzoo.wording import worded
+from ocrzoo.training.request import make_request
 from tests.helpers import assert_same_weights, quick, weights
 
 PLANTED = {"users": 300, "items": 200, "epoch_size": 25_000, "planted_rank": 3, "noise": 0.3}
@@ -37,17 +37,10 @@ def first_step(contexts, **settings):
 
 @pytest.mark.parametrize("optimizer", ["groupadagrad", "adagrad", "adam", "sgd"])
 @pytest.mark.parametrize("devices", [1, 2])
-def test_gradients_are_sparse_and_a_step_leaves_other_rows_untouched(devices, optimizer):
+def test_a_step_leaves_other_rows_untouched(devices, optimizer):
     contexts = [mx.cpu(number + 1) for number in range(devices)]
-    learner, batch, changes = first_step(contexts, optimizer=optimizer)
-    for table, name, rows in (
-        (learner.net.user, USER, batch[0]),
-        (learner.net.item, ITEM, batch[1]),
-    ):
-        has_kernel = (devices, optimizer) == (1, "groupadagrad")  # which needs no such gradient
-        for grad in table.weight.list_grad():
-            assert grad.stype == "row_sparse"
-            assert set(grad.indices.asnumpy()) == (set() if has_kernel else set(rows))
+    _, batch, changes = first_step(contexts, optimizer=optimizer)
+    for name, rows in ((USER, batch[0]), (ITEM, batch[1])):
         assert set(np.flatnonzero(changes[name].any(axis=1))) == set(rows)
 
 
@@ -56,8 +49,7 @@ def test_gradients_are_sparse_and_a_step_leaves_other_rows_untouched(devices, op
 )
 def test_two_devices_and_dense_gradients_take_the_same_step(contexts, dense):
     expected = first_step([mx.cpu()], optimizer="adagrad" if dense else None)[2]
-    learner, _, changes = first_step(contexts, use_dense=dense)
-    assert (learner.net.user.weight.list_grad()[0].stype == "default") == dense
+    changes = first_step(contexts, use_dense=dense)[2]
     for name in expected:
         np.testing.assert_allclose(changes[name], expected[name], atol=1e-6)
 
@@ -84,30 +76,27 @@ def test_the_written_out_gradient_is_that_of_the_penalised_error():
 @pytest.mark.parametrize("hybridize", [True, False])
 def test_the_update_on_one_cpu_is_that_of_mxnets_optimizer(hybridize):
     """Batches of many sizes, with repeated ids, are queued without waiting for any of them."""
-    states = []
-    for contexts in ([mx.cpu()], [mx.cpu(0), mx.cpu(1)]):
-        task = make_task(make_request(quick("mf", batch_size=200, hybridize=hybridize)), contexts)
-        learner = task.learner()
-        for step, size in enumerate([2, 200, 14, 120, 6, 200]):
-            learner.step(tuple(array[:size] for array in task.source.make(step)), 1 / (1 + step))
-        states.append(learner.state())
-    assert states[0].keys() == states[1].keys() > {USER, "optimizer.0.0"}
-    for name, expected in states[1].items():
-        np.testing.assert_allclose(states[0][name], expected, rtol=1e-4, atol=1e-6)
-
-
-@pytest.mark.parametrize("optimizer", ["adagrad", "adam"])
-def test_the_tables_take_the_same_steps_on_one_core_or_two(optimizer):
-    alone, batch, _ = first_step([mx.cpu()], optimizer=optimizer)
-    moving = first_step([mx.cpu()], optimizer=optimizer, threads=2)[0]
-    for cores in (1, 8):
-        moving.use_cores(cores)
-        homes = {table.weight.list_ctx()[0] for table in (moving.net.user, moving.net.item)}
-        assert len(homes) == min(cores, 2)
-        for learner in (alone, moving):
-            learner.step(batch, 1.0)
-    for name, table in alone.weights().items():
-        np.testing.assert_array_equal(moving.weights()[name], table)
+    task = make_task(make_request(quick("mf", batch_size=200, hybridize=hybridize)), [mx.cpu()])
+    learner, gradient = task.learner(), RowGradient(4)
+    tables = [nd.array(learner.weights()[name]) for name in (USER, ITEM)]
+    updater = mx.optimizer.get_updater(mx.optimizer.create("groupadagrad", eps=4, rescale_grad=100))
+    batches = [
+        tuple(array[:size] for array in task.source.make(step))
+        for step, size in enumerate([2, 200, 14, 120, 6, 200])
+    ]
+    for step, batch in enumerate(batches):
+        learner.step(batch, 1 / (1 + step))
+    for step, (*ids, value, user_penalty, item_penalty) in enumerate(batches):
+        rows = [table.take(nd.array(own)) for table, own in zip(tables, ids, strict=True)]
+        rest = np.full(len(value), 1 / len(value)), value, user_penalty, item_penalty
+        updater.optimizer.lr = task.settings.lr / (1 + step)
+        for side, grads in enumerate(gradient(*rows, *map(nd.array, rest))[1:]):
+            np.add.at(whole := np.zeros(tables[side].shape), ids[side], grads.asnumpy())
+            updater(side, nd.array(whole), tables[side])
+    state = learner.state()
+    for side, name in enumerate((USER, ITEM)):
+        for key, expected in ((name, tables[side]), (f"optimizer.{side}.0", updater.states[side])):
+            np.testing.assert_allclose(state[key], expected.asnumpy(), rtol=1e-4, atol=1e-6)
 
 
 @pytest.mark.parametrize(
@@ -121,7 +110,7 @@ def test_the_verdict_advises_only_what_the_solver_can_use(solver, advice):
     task = make_task(
         make_request({"model": "mf", "solver": solver, "epoch_size": 2000}), [mx.cpu()]
     )
-    found = worded(verdict(task, 0.0, ["cpu:0"]))
+    found = verdict(task, 0.0, ["cpu:0"])
     assert found == f"Compute is the bottleneck: {advice} would help."
 
 
@@ -221,10 +210,20 @@ def test_bayes_gives_the_same_weights_with_any_threads(tmp_path):
 
 
 def test_the_search_walks_to_the_best_settings():
-    start, keys = Candidate(factor_size=64, wd=0.1), ["wd", "factor_size"]
-    best = search(start, keys, lambda s: abs(np.log(s.wd / 0.02)) + abs(s.factor_size - 16), 256)
+    def search(error, grids):
+        errors = [error(start)]
+
+        def improves(point, is_first):
+            errors.append(error(point))
+            return errors[-1] < min(errors[:-1])
+
+        return coordinate_search(start, grids, improves)
+
+    start = Candidate(factor_size=64, wd=0.1)
+    best = search(lambda s: abs(np.log(s.wd / 0.02)) + abs(s.factor_size - 16), start.grids(256))
     assert (best.factor_size, best.wd) == (16, pytest.approx(0.02, rel=0.12))
-    assert search(start, ["wd"], lambda s: s.factor_size + s.wd, 256).factor_size == 64
+    assert search(lambda s: s.factor_size + s.wd, start.grids(256)[::2]).factor_size == 64
+    assert search(lambda s: -s.factor_size, start.grids(200)).factor_size == 200
 
 
 def test_tuning_fits_on_everything_and_reports_the_held_out_score(tmp_path):
@@ -290,10 +289,10 @@ def test_sgd_repeats_with_several_threads_and_learns_as_with_one(tmp_path):
     ],
 )
 def test_a_solver_names_the_settings_that_it_ignores(values, unused, caplog):
-    with_solver(RatingRequest(feedback="ratings", **values), choose_contexts([], []), "gluon", ())
+    with_solver(RatingSettings(feedback="ratings", **values), choose_contexts([], []), "gluon", ())
     assert [line.split()[0] for line in caplog.messages] == unused
 
 
 def test_the_flag_offers_every_solver():
-    offered = RatingRequest.__dataclass_fields__["solver"].metadata["choices"]
+    offered = RatingSettings.__dataclass_fields__["solver"].metadata["choices"]
     assert set(offered) == set().union(*SOLVERS.values())

@@ -15,12 +15,12 @@ from ocrzoo.ratings.solvers.choice import SOLVERS
 from ocrzoo.ratings.solvers.least_squares import PairOrder, iterate
 from ocrzoo.ratings.solvers.negatives import NegativesGradient
 from ocrzoo.ratings.solvers.problem import start_factors
-from ocrzoo.ratings.solvers.threads import Threads
 from ocrzoo.ratings.training.implicit import from_ratings
 from ocrzoo.ratings.training.implicit.search import first_guess
 from ocrzoo.ratings.training.task import make_task
 from ocrzoo.ratings.weighting import Weighting, weigh
-from ocrzoo.training.settings.options import make_request
+from ocrzoo.system.parallel import Threads
+from ocrzoo.training.request import make_request
 from ocrzoo.training.signals import Interrupted
 from tests.helpers import assert_same_weights, interrupt, run_command, weights
 from tests.ratings.clicks import clicks, right_topic, topics, write

@@ -26,7 +26,7 @@ from ocrzoo.text.synthetic.captchas.library import (
     seeded_library,
 )
 from ocrzoo.text.synthetic.captchas.style import HEIGHT, WIDTH, Style
-from ocrzoo.training.prefetch import prefetch
+from ocrzoo.training.loop import prefetch
 from tests.helpers import quick, resolved
 
 

@@ -19,7 +19,7 @@ from ocrzoo.text.synthetic.lines import degrade
 from ocrzoo.text.synthetic.lines.render import LineRenderer
 from ocrzoo.text.synthetic.lines.text_sampler import ASCII, TextSampler
 from ocrzoo.text.training.task import TextTask
-from ocrzoo.training.settings.options import make_request
+from ocrzoo.training.request import make_request
 from ocrzoo.training.task import Shard
 from tests.helpers import NET, quick
 

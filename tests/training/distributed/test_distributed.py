@@ -2,6 +2,7 @@
 
 import json
 import os
+import pickle
 import signal
 import subprocess
 import sys
@@ -11,16 +12,13 @@ from contextlib import contextmanager
 import numpy as np
 import psutil
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 import ocrzoo
 from ocrzoo.errors import SettingsError
 from ocrzoo.store.checkpoint import read_header
 from ocrzoo.store.ownership import CHECKPOINT
+from ocrzoo.training.distributed.cluster import own_cards
 from ocrzoo.training.distributed.launch import NodePlan
-from ocrzoo.training.learners.mxnet_learner import split_batch
-from ocrzoo.training.task import Shard
 from tests.helpers import NET, ROOT, flags, quick, weights
 from tests.ratings import clicks
 
@@ -66,23 +64,14 @@ def assert_close(first, second, **tolerance):
         np.testing.assert_allclose(weights(second)[name], array, err_msg=name, **tolerance)
 
 
-@given(st.integers(1, 70), st.integers(1, 5), st.integers(1, 3))
-def test_every_sample_counts_once_over_all_workers_and_devices(count, workers, devices):
-    totals = np.zeros(count)
-    for rank in range(workers):
-        for shares, numbers in split_batch((np.arange(count),), devices, Shard(rank, workers)):
-            assert len(numbers)
-            np.add.at(totals, numbers, shares)
-    np.testing.assert_allclose(totals, 1 / count)
-
-
-def test_two_workers_reach_the_weights_of_one_process(tmp_path):
+@pytest.mark.parametrize("backend", ["mxnet", "torch"])
+def test_two_workers_reach_the_weights_of_one_process(backend, tmp_path):
     """On two contexts, which gives BatchNorm the same halves of each batch."""
-    settings = quick("lstm_ctc", steps=6, optimizer="sgd")
+    settings = quick("lstm_ctc", steps=6, optimizer="sgd", backend=backend)
     alone = ocrzoo.train(**settings, devices="cpu:0,cpu:1", out=tmp_path / "one")
     report = launched({**settings, "out": tmp_path / "two"})
     assert_close(tmp_path / "one", tmp_path / "two", atol=2e-5)
-    assert (report["ranks"], report["samples"]) == (2, alone["samples"])
+    assert (report["ranks"], report["samples"], report["backend"]) == (2, alone["samples"], backend)
     losses = [[point["loss"] for point in run["losses"]] for run in (report, alone)]
     assert losses[0] == pytest.approx(losses[1], rel=1e-4)
 
@@ -102,12 +91,15 @@ def test_a_stopped_text_run_of_two_workers_resumes_to_the_same_weights(tmp_path)
     assert_close(tmp_path / "one", tmp_path / "two", atol=2e-5)
 
 
-def test_sharded_tables_follow_the_schedule_and_unequal_shards_finish(tmp_path):
+@pytest.mark.parametrize(
+    "more", [{}, {"backend": "torch", "use_dense": True, "optimizer": "nag", "lr": 0.02}], ids=str
+)
+def test_sharded_tables_follow_the_schedule_and_unequal_shards_finish(more, tmp_path):
     """65 ratings to train on, so each epoch ends with one that only the first worker gets."""
     rows = [f"{n % 13},{n * 7 % 23},{1 + n * n % 5}\n" for n in range(70)]
     (tmp_path / "r.csv").write_text("".join(rows))
     settings = {"model": "mf", "data": tmp_path / "r.csv", "val_size": 5, "batch_size": 32}
-    settings |= {"epochs": 5, "factor_size": 7, "val_every": 1000, "wd": 0.01, "lr": 0.5}
+    settings |= {"epochs": 5, "factor_size": 7, "val_every": 1000, "wd": 0.01, "lr": 0.5} | more
     alone = ocrzoo.train(**settings, out=tmp_path / "one")
     report = launched({**settings, "out": tmp_path / "two"}, servers=2, env=SPLIT_TABLES)
     assert (report["steps"], report["samples"]) == (alone["steps"], alone["samples"]) == (15, 325)
@@ -224,8 +216,62 @@ def test_bad_usage_starts_nothing(words, cause, cli):
 
 def test_what_cannot_be_distributed_says_so():
     from ocrzoo.ratings.training.task import make_task
-    from ocrzoo.training.settings.options import make_request
+    from ocrzoo.training.request import make_request
 
     for extra in ({"tune": True}, {"solver": "sgd"}):
         with pytest.raises(SettingsError, match="one machine"):
             make_task(make_request({"model": "mf", "kvstore": "dist_sync", **extra}), [])
+
+
+@pytest.mark.parametrize(
+    ("cards", "workers", "shares"),
+    [
+        ((0, 1), 2, [(0,), (1,)]),
+        ((4, 5, 6, 7, 2), 2, [(4, 5), (6, 7)]),
+        ((0, 1), 3, [(0,), (1,), (0,)]),
+        ((), 2, [(), ()]),
+    ],
+)
+def test_each_worker_of_a_node_gets_its_own_cards(cards, workers, shares, monkeypatch):
+    plan, found = NodePlan(workers, 1, 2, 1, ("127.0.0.1", 1), "127.0.0.1"), []
+    for role, rank in plan.roles()[1:]:
+        monkeypatch.setattr(os, "environ", plan.variables(role, rank))
+        found.append(own_cards(cards))
+    assert found == shares
+
+
+class Touching:
+    def __init__(self, path):
+        self.path = path
+
+    def __reduce__(self):
+        return os.mkdir, (str(self.path),)
+
+
+SENDER = """
+import sys
+from ocrzoo import mx
+store = mx.kv.create("dist_sync")
+store._send_command_to_servers(0, sys.argv[1])
+"""
+
+
+@pytest.mark.parametrize("first_line", ["", "from ocrzoo import mx"])
+def test_a_server_unpickles_nothing(first_line, tmp_path):
+    plan, payload = NodePlan.of(1, 1), pickle.dumps(Touching(tmp_path / "ran"), 0).decode()
+    serving = ["-c", f"{first_line}\nimport ocrzoo; ocrzoo.train()"]
+    processes = {
+        role: subprocess.Popen(
+            [sys.executable, *(["-c", SENDER, payload] if role == "worker" else serving)],
+            env=plan.environment(role, rank, os.environ),
+            **PIPES,
+        )
+        for role, rank in plan.roles()
+    }
+    try:
+        errors = {role: one.communicate(timeout=240)[1] for role, one in processes.items()}
+    finally:
+        for process in processes.values():
+            process.kill()
+    assert "ignored a command that is no rule" in errors["server"]
+    assert not (tmp_path / "ran").exists()

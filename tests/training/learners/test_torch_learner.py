@@ -18,19 +18,18 @@ from ocrzoo.errors import SettingsError, TrainingError
 from ocrzoo.pages.training.targets import detector_loss
 from ocrzoo.ratings.training.task import make_task
 from ocrzoo.registry.architectures import ARCHITECTURES
+from ocrzoo.settings import OPTIMIZERS, Settings
 from ocrzoo.store.zoo import HOME
 from ocrzoo.text.training.losses import ctc_loss, position_loss
-from ocrzoo.training.learner_choice import plain_learner
-from ocrzoo.training.learners import torch_optimizers
 from ocrzoo.training.learners.agreement import (
     check_agreement,
     check_kinks_and_optimizer,
     comparable,
     difference,
 )
-from ocrzoo.training.settings.options import make_request
-from ocrzoo.training.settings.request import OPTIMIZERS
-from ocrzoo.training.settings.resolved import Settings
+from ocrzoo.training.learners.choice import network_learner
+from ocrzoo.training.optimizers import Optimizer
+from ocrzoo.training.request import make_request
 from ocrzoo.user_models import import_models
 from tests.helpers import GPUS, ROOT, assert_same_weights, interrupt, quick, weights
 
@@ -74,8 +73,8 @@ def network(name, seed=0):
 def test_outputs_and_gradients_are_mxnets(name, contexts):
     def gradients_agree(seed):
         build, start, loss, batch = network(name, seed)
-        make = partial(plain_learner, build, start, loss)
-        found = difference(make, start, batch, Settings(), contexts)
+        make = partial(network_learner, build, start, loss)
+        found = difference(make, start, batch, contexts)
         assert found.loss < 1e-4
         return found.gradient < 1e-3
 
@@ -115,7 +114,7 @@ def test_every_optimizer_takes_mxnets_steps(optimizer, momentum, contexts):
         return F.sum(F.square(net(inputs) - targets), axis=1)
 
     def state_on(where):
-        learner = plain_learner(Linear, start, loss, settings, where, {})
+        learner = network_learner(Linear, start, loss, Optimizer.of(settings), where)
         for batch, rate in zip(batches, (0.5, 1, 1, 0.2), strict=True):
             learner.step(batch, rate)()
         return learner.state()
@@ -240,7 +239,10 @@ def test_a_leaking_relu_or_a_wrong_optimizer_stops_the_run(tmp_path, monkeypatch
         patch.setitem(OPERATORS, "Activation", leaking)
         with pytest.raises(TrainingError, match="ReLU or max pooling"):
             ocrzoo.train(**quick("lstm_ctc"), backend="torch", out=tmp_path)
-    monkeypatch.setattr(torch_optimizers, "DIRECTION_SIZE", 0.33)
+    product = torch.Tensor.baddbmm
+    monkeypatch.setattr(
+        torch.Tensor, "baddbmm", lambda *a, **options: 1.02 * product(*a, **options)
+    )
     with pytest.raises(TrainingError, match="a step of muon"):
         ocrzoo.train(**quick("lstm_ctc"), backend="torch", out=tmp_path)
 
@@ -249,29 +251,35 @@ def test_a_leaking_relu_or_a_wrong_optimizer_stops_the_run(tmp_path, monkeypatch
 @pytest.mark.parametrize("lr", [1e-5, 0.03])
 def test_right_kernels_raise_no_alarm(optimizer, lr):
     settings = Settings(optimizer=optimizer, lr=lr, momentum=0.9, wd=0.1)
-    assert check_kinks_and_optimizer(plain_learner, settings, [CPU, TorchContext("cpu", 1)]) is None
+    assert (
+        check_kinks_and_optimizer(
+            network_learner, Optimizer.of(settings), [CPU, TorchContext("cpu", 1)]
+        )
+        is None
+    )
 
 
-def test_switched_relus_are_no_reason_to_stop(monkeypatch):
+@pytest.mark.parametrize("switched", [0.01, 0.5])
+def test_switched_relus_are_no_reason_to_stop(switched, monkeypatch):
     build, start, loss, batch = network("tiny_ctc")
     right = OPERATORS["Activation"]
 
     def rounding_badly(x, *, act_type):
         y = right(x, act_type=act_type)
-        return torch.where(y < 1e-2, y.detach(), y) if act_type == "relu" else y
+        return torch.where(y < switched, y.detach(), y) if act_type == "relu" else y
 
     monkeypatch.setitem(OPERATORS, "Activation", rounding_badly)
-    make, smooth = (partial(plain_learner, build, start, comparable(loss, one)) for one in (0, 1))
+    make, smooth = (partial(network_learner, build, start, comparable(loss, one)) for one in (0, 1))
+    assert (difference(make, start, batch, [CPU]).gradient > 0.35) == (switched > 0.1)
     with pytest.raises(TrainingError):
-        check_agreement(make, start, batch, Settings(), [CPU])
-    check_agreement(make, start, batch, Settings(), [CPU], smooth)
+        check_agreement(make, start, batch, [CPU])
+    check_agreement(make, start, batch, [CPU], smooth)
 
 
 @pytest.mark.parametrize(
     ("values", "message"),
     [
         ({"hybridize": False}, "`hybridize=False` runs on MXNet only"),
-        ({"kvstore": "dist_sync"}, '`kvstore="dist_sync"` runs on MXNet only'),
         ({"solver": "sgd"}, '`backend="torch"` needs `solver="gluon"`'),
     ],
 )
@@ -280,14 +288,25 @@ def test_what_only_mxnet_does_is_refused(values, message, tmp_path):
         ocrzoo.train(**quick("mf"), **values, backend="torch", out=tmp_path)
 
 
-@pytest.mark.parametrize("name", ["lstm_ctc_print", "captcha_cnn_digits", "line_detector_print"])
+@pytest.mark.parametrize(
+    "name",
+    [
+        pytest.param(
+            "lstm_ctc_print",
+            marks=pytest.mark.xfail(strict=True, reason="on a CPU, its name gives its int8 graph"),
+        ),
+        pytest.param(HOME / "lstm_ctc_print", id="lstm_ctc_print in float32"),
+        "captcha_cnn_digits",
+        "line_detector_print",
+    ],
+)
 @pytest.mark.parametrize("context", [CPU, pytest.param(GPU, marks=needs_gpu)], ids=str)
 def test_a_pretrained_model_and_its_export_read_the_same(name, context, tmp_path):
     ocrzoo.export_model(name, tmp_path)
-    on_mxnet = ocrzoo.load(HOME / name)
+    on_mxnet = ocrzoo.load(name)
     images = next(on_mxnet.folder.spec.export_checks())["data"]
     expected = on_mxnet.forward(images)
-    for model in (HOME / name, tmp_path):
+    for model in (name, tmp_path):
         found = ocrzoo.load(model, context).forward(images)
         assert np.abs(found - expected).max() < 1e-4 * np.abs(expected).max()
 

@@ -1,5 +1,6 @@
 """Taking the pages of existing PDFs into a new one, with their fields, bookmarks and layers."""
 
+import logging
 from collections.abc import Iterable, Iterator, Sequence
 from decimal import Decimal
 
@@ -15,9 +16,8 @@ from ocrzoo.pages.input.pdf.objects import (
     with_kids,
 )
 from ocrzoo.pages.output.pdf.excerpt import isolate
-from ocrzoo.wording import logger
 
-log = logger(__name__)
+log = logging.getLogger(__name__)
 
 _LAYER_LISTS = ("/OFF", "/Order", "/RBGroups", "/Locked", "/AS")
 _VIEWS = ("/XYZ", "/Fit", "/FitH", "/FitV", "/FitR", "/FitB", "/FitBH", "/FitBV")

@@ -4,6 +4,7 @@ Each is kept if it can be. Otherwise it is taken out, so that nothing false rema
 is told.
 """
 
+import logging
 import secrets
 from collections.abc import Iterator, Mapping
 from itertools import chain
@@ -13,9 +14,8 @@ from pikepdf import Name, String
 
 from ocrzoo.errors import DataError
 from ocrzoo.pages.input.pdf.objects import PdfObject, all_fields, dictionaries, entry, with_parents
-from ocrzoo.wording import logger
 
-log = logger(__name__)
+log = logging.getLogger(__name__)
 
 _PDF_A = "{http://www.aiim.org/pdfa/ns/id/}"
 _PDF_UA = "{http://www.aiim.org/pdfua/ns/id/}"
@@ -37,7 +37,7 @@ def check_signatures(name: str, document: pikepdf.Pdf, remove: bool) -> None:
     if not remove:
         raise DataError(
             "it is signed, and adding text would break the signature; "
-            "--remove-signatures writes a copy without it"
+            "`remove_signatures` writes a copy without it"
         )
     log.warning("%s: its digital signatures are removed", name)
     form: PdfObject = document.Root.get("/AcroForm")

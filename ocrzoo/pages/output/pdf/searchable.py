@@ -1,5 +1,6 @@
 """One PDF whose pages look as they did, and whose text can be searched and selected."""
 
+import logging
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
@@ -22,9 +23,8 @@ from ocrzoo.pages.output.pdf.old_text import TextRemover
 from ocrzoo.pages.output.pdf.placing import lies_in_an_annotation, lies_on, printed_lines, without
 from ocrzoo.pages.output.pdf.text_layer import TextLayers
 from ocrzoo.pages.page import Line, Page
-from ocrzoo.wording import logger
 
-log = logger(__name__)
+log = logging.getLogger(__name__)
 
 _OPEN_FILES = 100  # further PDFs are held in memory, as a process may open only so many files
 _MIN_VERSION = "1.5"  # for pictures in JPEG 2000
@@ -108,7 +108,9 @@ class SearchablePdf(ExitStack):
         self._layers.finish()
         for name, count in self._kept_layers.items():
             pages = counted(count, "page")
-            log.warning(f"{name}: the hidden text of {pages} is kept as it is; --redo replaces it")
+            log.warning(
+                f"{name}: the hidden text of {pages} is kept as it is; `redo=True` replaces it"
+            )
         cleaned = remove_camera_data(self._document)
         if cleaned:
             log.info("Camera data and comments were taken out of %d of the pictures.", cleaned)

@@ -42,7 +42,6 @@ class Head:
     body: list[list[str]]  # the first rows
     chosen: list[int]  # the columns of the user, the item and any value
     time: int | None
-    old_rules: bool  # read as with `table_rules` 1, so that a stored run gets its rows again
 
     def title(self, column: int) -> str:
         return self.header[column] if self.header else f"column {column + 1}"
@@ -102,17 +101,18 @@ def choose_columns(
 
 
 def columns_flag(roles: Sequence[str]) -> str:
-    return "--columns USER,ITEM" + (",RATING" if len(roles) == len(ROLES) else "[,VALUE]")
+    value = ",RATING" if len(roles) == len(ROLES) else "[,VALUE]"
+    return f'`columns="USER,ITEM{value}"`'
 
 
 def given_columns(
     file_name: str, header: Sequence[str], count: int, given: Sequence[str], roles: Sequence[str]
 ) -> list[int]:
     if not len(roles) <= len(given) <= len(ROLES):
-        raise SettingsError(f"--columns takes {','.join(roles).upper()}")
+        raise SettingsError(f"`columns` takes {','.join(roles).upper()}")
     chosen = [column_named(file_name, header, count, name) for name in given[: len(roles)]]
     if len(set(chosen)) < len(chosen):
-        raise SettingsError("--columns names one column twice")
+        raise SettingsError("`columns` names one column twice")
     return chosen
 
 
@@ -120,7 +120,7 @@ def column_named(file_name: str, header: Sequence[str], count: int, name: str) -
     """The position of the column with this name, or with this number from 1."""
     names, name = [cell.strip().lower() for cell in header], str(name).strip().lower()
     if names.count(name) > 1:
-        raise DataError(f"{file_name} has several columns {name!r}: give --columns their numbers")
+        raise DataError(f"{file_name} has several columns {name!r}: give `columns` their numbers")
     if name in names:
         return names.index(name)
     if name.isdecimal() and 1 <= int(name) <= count:
@@ -154,7 +154,7 @@ def refuse_matrix(file_name: str, rows: Sequence[Sequence[str]]) -> None:
         raise DataError(
             f"{file_name} looks like a matrix, with users as rows and items as columns: "
             "give one row for each rating instead, as in user,item,rating (pandas' melt makes "
-            "that); or, if it has such rows, name the columns with --columns"
+            "that); or, if it has such rows, name the columns with `columns`"
         )
 
 

@@ -41,7 +41,7 @@ def has_ratings(find: FindHead, columns: Sequence[str], time_column: str | None)
         column for column in _others(pairs) if column != time and _may_be_value(pairs, column)
     ]
     if possible_values and isinstance(rated, DataError):
-        raise DataError(f"{rated}; or, for clicks or orders, --feedback implicit")
+        raise DataError(f'{rated}; or, for clicks or orders, `feedback="implicit"`')
     return bool(possible_values)  # if so, reading it as ratings names the faulty cell
 
 
@@ -51,14 +51,14 @@ def event_columns(find: FindHead, columns: Sequence[str], time_column: str | Non
         return find(ROLES[: max(2, len(columns))])
     rated = _with_three_columns(find)
     if isinstance(rated, Head) and _holds_values(rated, time_column, LEAST_TIMESTAMP):
-        name = plain_name(rated.title(rated.chosen[2]))
-        is_id = rated.old_rules and name.endswith(("id", "no", "number", "key", "code"))
-        return replace(rated, chosen=rated.chosen[:2]) if is_id else rated
+        return rated
     pairs = find(ROLES[:2])
     counts = [at for at in _others(pairs) if COUNTS.fullmatch(plain_name(pairs.title(at)))]
     if counts[1:]:
         names = " or ".join(repr(pairs.title(at)) for at in counts)
-        raise DataError(f"{pairs.name}: the value could be {names}: pass --columns USER,ITEM,VALUE")
+        raise DataError(
+            f'{pairs.name}: the value could be {names}: pass `columns="USER,ITEM,VALUE"`'
+        )
     return replace(pairs, chosen=pairs.chosen + counts)
 
 
@@ -67,7 +67,7 @@ def time_of(head: Head, given: str | None) -> int | None:
     if given is not None:
         column = column_named(head.name, head.header, head.count, given)
         if column in head.chosen:
-            raise SettingsError(f"--time-column {given} is also the user, the item or the value")
+            raise SettingsError(f"`time_column` {given} is also the user, the item or the value")
         return column
     for column in _others(head):
         name = plain_name(head.header[column]) if head.header else None
@@ -111,7 +111,7 @@ def _may_be_value(head: Head, column: int) -> bool:
 
 def _is_label(head: Head, column: int) -> bool:
     """Whether a column with a header holds ids, as of sessions, or the numbers of the rows."""
-    if not head.header or head.old_rules:
+    if not head.header:
         return False
     is_id = IDS.fullmatch(plain_name(head.header[column]))
     return bool(is_id) or (column == 0 and head.counts_rows(column))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import itertools
+import logging
 import os
 import re
 from collections.abc import Sequence
@@ -30,9 +31,8 @@ from ocrzoo.ratings.data.tables.guesses import check_guessed_users, checked_gues
 from ocrzoo.ratings.data.tables.rows import Faults, read_rows
 from ocrzoo.ratings.data.tables.table_format import IsKnown, TableFormat, find_format
 from ocrzoo.ratings.data.tables.typed import read_typed, typed_head
-from ocrzoo.wording import logger
 
-log = logger(__name__)
+log = logging.getLogger(__name__)
 
 _USUAL_FILES = ("ratings.csv", "ratings.dat", "u.data")
 _MISSING = ("NA", "NaN", "nan", "NULL", "null", "None", "\\N", "<NA>", "#N/A")  # an empty cell
@@ -49,7 +49,6 @@ class TableReader:
     skip_bad: bool = False
     time_column: str | None = None
     timed: bool = False  # whether the times are read too, if the table has any
-    old_rules: bool = False  # as in `Head`
     is_known: IsKnown | None = None  # helps to tell a header from a pair
 
     def __post_init__(self) -> None:
@@ -95,8 +94,6 @@ class TableReader:
             )
         head = replace(head, time=time if self.timed else None)
         events = self._read(head)
-        if self.old_rules:  # returns are left out, and cancel nothing
-            events.values[events.values < 0] = 0
         if len(head.chosen) < len(ROLES):
             events.values[:] = 1
         elif not events.values.all():
@@ -133,14 +130,14 @@ class TableReader:
         return self
 
     def _find_head(self, roles: Sequence[str]) -> Head:
-        source, columns, old_rules = self._source, self.columns, self.old_rules
+        source, columns = self._source, self.columns
         if isinstance(source, Path) and source.suffix.lower() not in PARQUET:
-            head: Head = find_format(source, self.sep, columns, roles, self.is_known, old_rules)
+            head: Head = find_format(source, self.sep, columns, roles, self.is_known)
         else:
             kind = "DataFrame" if hasattr(source, "columns") else "matrix"
             name = str(source) if isinstance(source, Path) else f"the {kind}"
-            head = typed_head(source, name, columns, roles, old_rules)
-        return head if columns or old_rules else checked_guess(head)
+            head = typed_head(source, name, columns, roles)
+        return head if columns else checked_guess(head)
 
     def _read(self, head: Head) -> Ratings:
         source, faults = self._source, Faults(head.name, self.skip_bad)
@@ -152,7 +149,7 @@ class TableReader:
             faulty = table.faulty()
         else:
             if self.sep is not None:
-                log.warning("--sep is not used, because %s is not a text file", head.name)
+                log.warning("`sep` is not used, because %s is not a text file", head.name)
             table = read_typed(source, head)
             faulty = table.faulty()
             if faulty.any():
@@ -160,7 +157,7 @@ class TableReader:
                 faults.add(f"row {faulty.argmax() + 1}", cause, int(faulty.sum()))
         for role, texts in (("user", table.users), ("item", table.items)):
             missing = _written_as_missing(texts) & ~faulty
-            if missing.any() and not self.old_rules:
+            if missing.any():
                 word = texts.spellings[texts.codes[missing.argmax()]]
                 cause = f"the {role} is missing: it is {word!r}, where all others are numbers"
                 faults.add(f"row {missing.argmax() + 1} of the data", cause, int(missing.sum()))
@@ -170,7 +167,7 @@ class TableReader:
             raise DataError(f"{head.name} holds no rows" + " without a fault" * self.skip_bad)
         user_ids, users = _numbered_ids(head, *table.users)
         item_ids, items = _numbered_ids(head, *table.items)
-        if not (self.columns or self.old_rules):
+        if not self.columns:
             check_guessed_users(head, user_ids.names, len(users))
         ratings = Ratings(user_ids, item_ids, users, items, table.values, table.times)
         return ratings[~faulty].without_unused_ids() if faulty.any() else ratings
@@ -222,9 +219,6 @@ def _written_as_missing(texts: Texts) -> np.ndarray:
 
 def _numbered_ids(head: Head, spellings: list[str], codes: np.ndarray) -> tuple[Ids, np.ndarray]:
     """Sorted ids, each in its plain spelling, and each row's number among those."""
-    if head.old_rules:
-        ids = Ids(sorted(set(map(id_text, spellings))), is_literal=True)
-        return ids, ids.rows(spellings)[codes]
     plain = {text: plain_id(text) for text in sorted(map(id_text, spellings))}
     for text, name in plain.items():
         if _ROUNDED.fullmatch(name) or (name != text and abs(int(name)) >= 2**53):

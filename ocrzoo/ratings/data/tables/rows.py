@@ -1,5 +1,6 @@
 """Reading a text file row by row, so that each fault can be named with its line."""
 
+import logging
 import math
 from array import array
 
@@ -12,9 +13,8 @@ from ocrzoo.ratings.data.tables.bulk import Columns, Texts
 from ocrzoo.ratings.data.tables.table_format import TableFormat
 from ocrzoo.ratings.data.tables.times import read_times
 from ocrzoo.ratings.data.tables.values import ThousandsCheck, plain_value
-from ocrzoo.wording import logger
 
-log = logger(__name__)
+log = logging.getLogger(__name__)
 
 _SHOWN = 3
 
@@ -28,7 +28,7 @@ class Faults:
 
     def add(self, place: str, cause: str, count: int = 1) -> None:
         if not self._skip:
-            hint = "--skip-bad goes on without such rows"
+            hint = "`skip_bad=True` goes on without such rows"
             raise DataError(f"{self._name}, {place}: {cause} ({hint})")
         self._count += count
         if len(self._shown) < _SHOWN:
@@ -51,7 +51,6 @@ def read_rows(form: TableFormat, faults: Faults) -> Columns:
     users, items, times, time_lines, values = *(array("i") for _ in range(4)), array("f")
     least, headers = max(*form.chosen, time or 0) + 1, []
     thousands = ThousandsCheck(form.name, form.table.separator)
-    plain = str.strip if form.old_rules else plain_value
     for row in form.table.rows(form.start):
         cells = row.cells
         if len(cells) < least or "".join(cells[form.count :]).strip():
@@ -65,7 +64,7 @@ def read_rows(form: TableFormat, faults: Faults) -> Columns:
         if not all(ids):
             faults.add(f"line {row.line}", "the user or the item is empty")
             continue
-        text = plain(cells[rating[0]]) if rating else "0"
+        text = plain_value(cells[rating[0]]) if rating else "0"
         value = number(text)
         if not math.fabs(value) < MAX_RATING:
             cause = f"the rating {text[:80]!r} is not a number below {MAX_RATING:,} in size"
@@ -78,8 +77,7 @@ def read_rows(form: TableFormat, faults: Faults) -> Columns:
         if time is not None:
             times.append(time_codes.setdefault(cells[time], len(time_codes)))
             time_lines.append(row.line)
-    if not form.old_rules:
-        thousands.finish()
+    thousands.finish()
     form.table.report_unused(headers, "a header")
     sides = Texts(list(user_codes), np.asarray(users)), Texts(list(item_codes), np.asarray(items))
     if time is None:

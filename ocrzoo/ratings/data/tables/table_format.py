@@ -37,7 +37,6 @@ def find_format(
     columns: Sequence[str],
     roles: Sequence[str],
     is_known: IsKnown | None,
-    old_rules: bool,
 ) -> TableFormat:
     """Find the format from the first rows."""
     table = Table.open(path, lambda cells: _filled(cells) >= len(roles), sep)
@@ -47,12 +46,12 @@ def find_format(
     wide = [row for row in rows if table.is_data(row.cells)]
     # A header need not be full: pandas gives the column of its index no name.
     long = [row for row in rows if len(row.cells) >= len(roles)]
-    named = _named_header(wide if old_rules else long, columns) or _header_with_an_index(rows)
+    named = _named_header(long, columns) or _header_with_an_index(rows)
     wide = [row for row in wide if not _is_comment(row, wide[-1])]
     if not (wide or named):
-        raise DataError(f"{path}: no line holds {', '.join(roles)}; if they are there, pass --sep")
-    top = named if old_rules else named or _half_named_header(wide, is_known)
-    top = top or _unnamed_header(wide, len(roles), is_known, old_rules)
+        raise DataError(f"{path}: no line holds {', '.join(roles)}; if they are there, pass `sep`")
+    top = named or _half_named_header(wide, is_known)
+    top = top or _unnamed_header(wide, len(roles), is_known)
     below = [row for row in rows if not top or row.line > top.line]
     body = [row.cells for row in wide if row in below]
     header = [name.lstrip("#").strip() for name in top.cells] if top else []
@@ -84,7 +83,7 @@ def find_format(
         start = next(data).line
     table = replace(table, is_data=is_data)
     above = [row for row in rows if row.line < start]
-    return TableFormat(str(path), count, header, body, chosen, None, old_rules, table, start, above)
+    return TableFormat(str(path), count, header, body, chosen, None, table, start, above)
 
 
 def _filled(cells: list[str]) -> int:
@@ -152,9 +151,7 @@ def _header_with_an_index(rows: list[Row]) -> Row | None:
     return top if is_named and len(numbers) == len(body) else None
 
 
-def _unnamed_header(
-    wide: list[Row], needed: int, is_known: IsKnown | None, old_rules: bool
-) -> Row | None:
+def _unnamed_header(wide: list[Row], needed: int, is_known: IsKnown | None) -> Row | None:
     """A row of words that stands above columns with digits, and does not look like data."""
     if not wide:
         return None
@@ -162,7 +159,7 @@ def _unnamed_header(
     if wide[0].cells == ["", *counting[:-1]]:  # pandas, with no names
         return wide[0]
     first = next((n for n, row in enumerate(wide) if _has_number(row.cells)), 0)
-    if not (first or old_rules):
+    if not first:
         first = next((n for n, row in enumerate(wide) if _has_digit(row.cells)), 0)
     if not first or len(wide[first - 1].cells) != len(wide[first].cells):
         return None
@@ -170,9 +167,8 @@ def _unnamed_header(
     if any(len(row.cells) == len(top.cells) == _filled(row.cells) for row in wide[: first - 1]):
         return None  # several rows of words, all of the table's width
     columns = [[cells[i] for cells in body if i < len(cells)] for i in range(len(top.cells))]
-    is_value = _has_number if old_rules else _has_digit
     heads = [
-        bool(name) and all(is_value([cell]) for cell in column if cell)
+        bool(name) and all(_has_digit([cell]) for cell in column if cell)
         for name, column in zip(top.cells, columns, strict=True)
     ]
     like_ids = any(
@@ -195,7 +191,7 @@ def _usual_columns(path: Path, body: list[list[str]], count: int, needed: int) -
     if thirds and all(not value < 1e8 for value in thirds):
         raise DataError(
             f"{path} has no header, and of its {count} columns the third does not hold ratings: "
-            "pass --columns with their numbers, as in --columns 1,2,4"
+            'pass `columns` with their numbers, as in `columns="1,2,4"`'
         )
     return used[:needed]
 

@@ -114,21 +114,6 @@ class DuckTable:
         return rf"regexp_replace({text}, '\.0+$', '')" if kind.startswith("DECIMAL") else text
 
 
-class OldDuckTable(DuckTable):
-    """Any typed table, with `table_rules` 1: times are cut to milliseconds, and any id is taken."""
-
-    def seconds(self, at: int) -> np.ndarray | None:
-        if "TIMESTAMP" not in self._types[at]:
-            return super().seconds(at)
-        return fetch_numbers(self._relation, f"epoch_ms(#{at + 1}) / 1000")
-
-    def _as_text(self, column: str, kind: str) -> str:
-        if kind not in _EXACT_BELOW:
-            return f"{column}::VARCHAR"
-        return f"""CASE WHEN NOT isfinite({column}) THEN '' WHEN {column} = floor({column})
-            THEN {column}::HUGEINT::VARCHAR ELSE {column}::VARCHAR END"""
-
-
 class SparseTable:
     """The entries of a SciPy matrix that are not zero. The ids are its row and column numbers."""
 
@@ -158,7 +143,7 @@ TypedTable = PandasTable | DuckTable | SparseTable
 
 
 @contextmanager
-def typed_table(data: Any, name: str, old_rules: bool = False) -> Iterator[TypedTable]:
+def typed_table(data: Any, name: str) -> Iterator[TypedTable]:
     if issparse(data):
         yield SparseTable(data)
         return
@@ -167,17 +152,16 @@ def typed_table(data: Any, name: str, old_rules: bool = False) -> Iterator[Typed
             "ratings come as a path, a DataFrame or a SciPy sparse matrix, "
             f"not as {type(data).__name__}"
         )
-    if hasattr(data, "iloc") and not old_rules:
+    if hasattr(data, "iloc"):
         yield PandasTable(data)
         return
-    kind = OldDuckTable if old_rules else DuckTable
     try:
         with database() as db:
             if isinstance(data, Path):
                 with utf8_name(data.absolute()) as path:
-                    yield kind(db, db.read_parquet(escape(path), hive_partitioning=False))
+                    yield DuckTable(db, db.read_parquet(escape(path), hive_partitioning=False))
             else:
-                yield kind(db, db.register("frame", data).table("frame"))
+                yield DuckTable(db, db.register("frame", data).table("frame"))
     except duckdb.Error as error:
         raise DataError(f"cannot read {name}: {first_line(error)}") from error
 
@@ -187,21 +171,19 @@ def text_rows(table: TypedTable, limit: int | None = None) -> Iterator[list[str]
     return map(list, zip(*columns, strict=True))
 
 
-def typed_head(
-    data: Any, name: str, columns: Sequence[str], roles: Sequence[str], old_rules: bool
-) -> Head:
-    with typed_table(data, name, old_rules) as table:
+def typed_head(data: Any, name: str, columns: Sequence[str], roles: Sequence[str]) -> Head:
+    with typed_table(data, name) as table:
         header, body = table.header, list(text_rows(table, HEAD_ROWS))
     if not columns and not {"user", "item"} <= set(roles_of(header)):
         refuse_matrix(name, body)
     chosen = choose_columns(name, header, columns, roles)
-    return Head(name, len(header), header, body, chosen, None, old_rules)
+    return Head(name, len(header), header, body, chosen, None)
 
 
 def read_typed(data: Any, head: Head) -> Columns:
     """All rows, also the faulty ones."""
     user, item, *value = head.chosen
-    with typed_table(data, head.name, head.old_rules) as table:
+    with typed_table(data, head.name) as table:
         RowLimit(head.name).check(table.length)
         values = _values(table, value[0], head) if value else np.zeros(table.length)
         with np.errstate(over="ignore"):  # what is too large is reported as a faulty row
@@ -215,11 +197,10 @@ def _values(table: TypedTable, at: int, head: Head) -> np.ndarray:
     if numbers is not None:
         return numbers
     spellings, codes = table.texts(at)
-    if not head.old_rules:
-        spellings, check = list(map(plain_value, spellings)), ThousandsCheck(head.name)
-        for text in spellings:
-            check.see(text)
-        check.finish()
+    spellings, check = list(map(plain_value, spellings)), ThousandsCheck(head.name)
+    for text in spellings:
+        check.see(text)
+    check.finish()
     return np.array([number(text.strip()) for text in spellings])[codes]
 
 

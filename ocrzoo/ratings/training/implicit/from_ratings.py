@@ -3,6 +3,7 @@
 That says more about a user's next item than a predicted rating does.
 """
 
+import logging
 import math
 import time
 from collections.abc import Callable
@@ -11,15 +12,14 @@ from ocrzoo.ratings.data.arrays import Ratings
 from ocrzoo.ratings.data.events import at_random
 from ocrzoo.ratings.serving.ranking_factors import RankingFactors
 from ocrzoo.ratings.solvers.least_squares import ITERATIONS, iteration_cost
-from ocrzoo.ratings.solvers.threads import Threads
 from ocrzoo.ratings.training.implicit.search import Search, first_guess, fit
 from ocrzoo.ratings.training.tuning import warn_of_short_search
 from ocrzoo.ratings.weighting import Weighting
 from ocrzoo.seeds import Stream, rng_for
-from ocrzoo.training.settings.resolved import Settings
-from ocrzoo.wording import logger
+from ocrzoo.settings import Settings
+from ocrzoo.system.parallel import Threads
 
-log = logger(__name__)
+log = logging.getLogger(__name__)
 
 _WORK = 30.0  # of the search, in the seconds of `iteration_cost`
 _EXTRA_TIME = 0.25  # of a budget in seconds
@@ -29,7 +29,7 @@ def fit_ranking_factors(
     standard: Ratings, settings: Settings, stop: Callable[[], bool]
 ) -> RankingFactors:
     """From standardised training ratings. The search holds out some of these, and no others."""
-    started, seconds = time.perf_counter(), _EXTRA_TIME * settings.max_seconds
+    started, seconds = time.perf_counter(), _EXTRA_TIME * (settings.max_seconds or math.inf)
 
     def is_over(share: float) -> Callable[[], bool]:
         return lambda: stop() or time.perf_counter() - started > share * seconds

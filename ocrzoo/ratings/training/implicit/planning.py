@@ -3,6 +3,7 @@
 The final fit sees every event. So its score is that of an earlier fit, with a part held out.
 """
 
+import logging
 import time
 from collections.abc import Iterator
 from dataclasses import replace
@@ -15,32 +16,31 @@ from ocrzoo.backend.types import Context
 from ocrzoo.errors import SettingsError
 from ocrzoo.limits import MAX_STEPS
 from ocrzoo.ratings.data.events import SCORED_ON_TRAINING, load_events, load_update
-from ocrzoo.ratings.data.split import Data, DataOptions
+from ocrzoo.ratings.data.split import Data, table_reader
 from ocrzoo.ratings.data.updates import Earlier
-from ocrzoo.ratings.request import RatingRequest
 from ocrzoo.ratings.serving.evaluation import count_unknown, measure_top_k
 from ocrzoo.ratings.serving.factorization import Factorization, ImplicitModel
+from ocrzoo.ratings.settings import RatingSettings
 from ocrzoo.ratings.solvers.als import FURTHER_ITERATIONS
 from ocrzoo.ratings.solvers.problem import as_weights
-from ocrzoo.ratings.solvers.threads import Threads
 from ocrzoo.ratings.training.completion import noting_overlap, with_solver
 from ocrzoo.ratings.training.implicit.search import Search, first_guess
 from ocrzoo.ratings.training.implicit.task import SCORED_USERS, ImplicitTask
 from ocrzoo.ratings.training.tuning import tuning_record, warn_of_short_search
 from ocrzoo.store.checkpoint import read_header
 from ocrzoo.store.folder import Weights
+from ocrzoo.system.parallel import Threads
 from ocrzoo.training.distributed.workers import WorkerGroup
-from ocrzoo.training.settings.resolved import Hardware
-from ocrzoo.wording import logger
+from ocrzoo.training.hardware import Hardware
 
-log = logger(__name__)
+log = logging.getLogger(__name__)
 
 _WORK = 90.0  # of the search, in the seconds of `iteration_cost`
 _SEARCH_SHARE, _CHECK_SHARE = 0.4, 0.25  # of a budget in seconds
 
 
 def make_implicit_task(
-    request: RatingRequest,
+    request: RatingSettings,
     contexts: list[Context],
     group: WorkerGroup | None,
     parent: Factorization | None,
@@ -48,19 +48,19 @@ def make_implicit_task(
     """`parent` is the model of --update or --init."""
     assert parent is None or isinstance(parent, ImplicitModel)
     for_gluon = request.distributed or request.use_dense or request.optimizer or request.lr
-    suits_als = Hardware.of(contexts).one_cpu and not (for_gluon or request.batch_size)
+    hardware = Hardware.of(contexts)
+    suits_als = hardware.one_cpu and not (for_gluon or hardware.torch or request.batch_size)
     request = with_solver(request, contexts, "als" if suits_als else "gluon", _unused(request))
     if request.data is None:
-        raise SettingsError("implicit feedback needs --data: a table of who chose what")
+        raise SettingsError("implicit feedback needs `data`: a table of who chose what")
     if parent:
-        reader = DataOptions.of(vars(request)).reader(request.data)
+        reader = table_reader(request, request.data)
         reader = reader.with_columns_of(parent.spec.columns, parent.spec.time_column)
         request = replace(request, columns=tuple(reader.columns), time_column=reader.time_column)
-    options = DataOptions.of(vars(request))
     if parent and request.update:
-        data = load_update(options, Earlier(parent.pairs(), parent.spec.updates))
+        data = load_update(request, Earlier(parent.pairs(), parent.spec.updates))
     else:
-        data = load_events(options)
+        data = load_events(request)
     if request.recency and data.everything.times is None and not request.resume:
         log.warning("recency is not used: the events have no times")
     if request.count_power and not np.ptp(data.everything.values) and not request.resume:
@@ -89,21 +89,21 @@ def make_implicit_task(
     return task
 
 
-def _unused(request: RatingRequest) -> Iterator[tuple[str, str]]:
+def _unused(request: RatingSettings) -> Iterator[tuple[str, str]]:
     yield "tune", "for implicit feedback, a search is the default"
     yield "ranking", "it applies only to ratings"
     if request.split == "random":
-        yield "time_column", "--split random reads no times"
+        yield "time_column", '`split="random"` reads no times'
 
 
 def _search_and_score(
-    request: RatingRequest,
+    request: RatingSettings,
     contexts: list[Context],
     data: Data,
     parent: Factorization | None,
     unset: list[str],
     stays_held_out: bool,
-) -> tuple[RatingRequest, dict[str, Any], Weights]:
+) -> tuple[RatingSettings, dict[str, Any], Weights]:
     """Search the `unset` settings. Gives the request, and tuning.json with its score.
 
     If the final fit is to go on from the best trial, it also gives that trial's weights.

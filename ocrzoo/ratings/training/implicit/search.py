@@ -2,7 +2,7 @@
 
 import logging
 import math
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -13,12 +13,12 @@ from ocrzoo.ratings.serving.ranking_factors import RankingFactors
 from ocrzoo.ratings.serving.top_k import Hits, best_columns, in_parts
 from ocrzoo.ratings.solvers.least_squares import PairOrder, iterate, iteration_cost
 from ocrzoo.ratings.solvers.problem import start_factors
-from ocrzoo.ratings.solvers.threads import Threads
+from ocrzoo.ratings.training.tuning import coordinate_search
 from ocrzoo.ratings.weighting import Weighting, weigh
 from ocrzoo.seeds import Stream, rng_for
-from ocrzoo.wording import logger
+from ocrzoo.system.parallel import Threads
 
-log = logger(__name__)
+log = logging.getLogger(__name__)
 
 TOP = 20  # trials are judged by the NDCG of this many top items, which varies less than at 10
 _TRIAL_ITERATIONS, _QUICK_ITERATIONS = 6, 2
@@ -132,23 +132,19 @@ class Search:
         return (small if "factor_size" in keys and not large.beats(small) else large).factors
 
     def _climb(self, best: Trial, keys: list[str], reserve: float) -> Trial:
-        for key in keys:
-            for moves in _moves(best.factors.weighting, key):
-                before = best
-                for moved in moves:
-                    is_spent = self.work - self.cost(moved.factor_size) < reserve
-                    if is_spent or moved in self._tried or self._must_stop():
-                        break
-                    is_costly = self.cost(moved.factor_size) > _CHEAP_TRIAL
-                    if is_costly and best is before and not self._is_promising(moved, best):
-                        self._note(moved, None)
-                        break
-                    trial = self._try(moved)
-                    if not trial.beats(best):
-                        break
-                    best = trial
-                if best is not before:
-                    break
+        def improves(moved: Weighting, is_first: bool) -> bool:
+            nonlocal best
+            cost = self.cost(moved.factor_size)
+            if self.work - cost < reserve or moved in self._tried or self._must_stop():
+                return False
+            if cost > _CHEAP_TRIAL and is_first and not self._is_promising(moved, best):
+                self._note(moved, None)
+                return False
+            trial = self._try(moved)
+            best = trial if trial.beats(best) else best
+            return best is trial
+
+        coordinate_search(best.factors.weighting, [(key, _GRIDS[key]) for key in keys], improves)
         return best
 
     def _must_stop(self) -> bool:
@@ -196,10 +192,3 @@ class Search:
         shown = ", ".join(f"{key} {value:g}" for key, value in weighting._asdict().items())
         result = "no better, so dropped" if ndcg is None else f"NDCG@{TOP} {ndcg:.4f}"
         log.log(logging.DEBUG if self.rated else logging.INFO, "Trying %s: %s", shown, result)
-
-
-def _moves(weighting: Weighting, key: str) -> Iterator[list[Weighting]]:
-    """The way up the grid of one setting, and then the way down."""
-    now, grid = getattr(weighting, key), _GRIDS[key]
-    yield [weighting._replace(**{key: value}) for value in grid if value > now]
-    yield [weighting._replace(**{key: value}) for value in grid[::-1] if value < now]

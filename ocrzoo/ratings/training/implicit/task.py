@@ -11,11 +11,11 @@ import numpy as np
 
 from ocrzoo.backend.types import Context
 from ocrzoo.io.atomic import Writer
-from ocrzoo.ratings.data.split import Data, DataOptions
-from ocrzoo.ratings.request import RatingRequest
+from ocrzoo.ratings.data.split import Data, table_reader
 from ocrzoo.ratings.serving.evaluation import measure_top_k
 from ocrzoo.ratings.serving.factorization import Factorization, ImplicitModel
 from ocrzoo.ratings.serving.history import HISTORY, History
+from ocrzoo.ratings.settings import RatingSettings
 from ocrzoo.ratings.solvers.problem import ImplicitProblem, with_constants
 from ocrzoo.ratings.spec import RatingSpec
 from ocrzoo.ratings.training.table_task import TableTask
@@ -38,7 +38,7 @@ class ImplicitTask(TableTask):
 
     def __init__(
         self,
-        request: RatingRequest,
+        request: RatingSettings,
         contexts: list[Context],
         data: Data,
         parent: Factorization | None = None,
@@ -49,7 +49,7 @@ class ImplicitTask(TableTask):
         problem = ImplicitProblem(data.train, 0.0, 1.0, weigh(data.train, self.weighting))
         super().__init__(request, contexts, data, problem, parent, group, tuning)
         self._rule = problem.weighted.rule
-        self._columns = DataOptions.of(vars(request)).reader(request.data).column_names()
+        self._columns = table_reader(request, request.data).column_names()
         self._earlier_metrics = (tuning or {}).get("metrics")
 
     def validate(self, weights: Weights) -> dict[str, float]:

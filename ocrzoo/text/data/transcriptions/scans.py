@@ -1,5 +1,6 @@
 """Finding the image that each transcription names."""
 
+import logging
 import operator
 import os
 from collections import defaultdict
@@ -11,9 +12,8 @@ from urllib.parse import unquote
 from ocrzoo.text.charset import normalise
 from ocrzoo.text.data.transcriptions.transcription import Transcription
 from ocrzoo.text.preprocess.images import is_image_name
-from ocrzoo.wording import logger
 
-log = logger(__name__)
+log = logging.getLogger(__name__)
 
 Folder = tuple[str, ...]  # the parts of its absolute path
 

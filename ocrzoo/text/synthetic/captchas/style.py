@@ -28,7 +28,7 @@ class Style:
         """Refuse a style whose images would not show their labels."""
         if not 1 <= self.shortest <= self.longest <= MAX_CAPTCHA_LENGTH:
             raise SettingsError(
-                f"--length: generated captchas hold 1 to {MAX_CAPTCHA_LENGTH} characters"
+                f"`length`: generated captchas hold 1 to {MAX_CAPTCHA_LENGTH} characters"
             )
         for path in self.font_files:
             _check_font(path, self.charset.chars)
@@ -45,7 +45,7 @@ def _check_font(path: str, chars: str) -> None:
     font, covered = open_font(path, 42)
     if missing := "".join(char for char in chars if char not in covered):
         raise DataError(
-            f"the font {path} lacks {missing[:20]!r}: change --charset, or give another --font"
+            f"the font {path} lacks {missing[:20]!r}: change `charset`, or give another `font`"
         )
     if blank := "".join(char for char in chars if font.getmask(char).getbbox() is None):
-        raise DataError(f"{blank[:20]!r} leaves no ink in {path}: take it out of --charset")
+        raise DataError(f"{blank[:20]!r} leaves no ink in {path}: take it out of `charset`")

@@ -1,6 +1,7 @@
 """Finding fonts, and drawing each of their glyphs once."""
 
 import functools
+import logging
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from random import Random
@@ -14,9 +15,8 @@ from ocrzoo.limits import MAX_GLYPHS
 from ocrzoo.text.charset import UNKNOWN, Charset
 from ocrzoo.text.data.listing import walk
 from ocrzoo.text.synthetic.fonts import open_font
-from ocrzoo.wording import logger
 
-log = logger(__name__)
+log = logging.getLogger(__name__)
 
 SYSTEM_FONTS = "/usr/share/fonts"
 EM = 40  # pixels: ten points at 300 dpi
@@ -71,7 +71,7 @@ def load_fonts(locations: Sequence[str], charset: Charset) -> list[list[FontGlyp
     if count > MAX_GLYPHS:
         raise DataError(
             f"these fonts and characters make {count:,} glyphs, and the limit is "
-            f"{MAX_GLYPHS:,}: give fewer fonts with --font"
+            f"{MAX_GLYPHS:,}: give fewer fonts with `font`"
         )
     extras = "".join([*LOOKALIKES.values(), *LIGATURES.values(), LONG_S])
     chars, groups = charset.chars.replace(UNKNOWN, "") + charset.lacks(extras), {}
@@ -83,7 +83,7 @@ def load_fonts(locations: Sequence[str], charset: Charset) -> list[list[FontGlyp
         groups[location] = [font for font in drawn if font and font.rows.keys() & visible]
     for location, group in groups.items():
         if not group and not (UNKNOWN in charset.classes and any(groups.values())):
-            raise DataError(f"{location} has no font for this text: give another --font")
+            raise DataError(f"{location} has no font for this text: give another `font`")
     used = {glyphs.path for group in groups.values() for glyphs in group}
     unused = len(set().union(*files.values()) - used)
     note = (
@@ -125,7 +125,7 @@ def _font_files(location: Path) -> list[str]:
     paths = [name for name in walk(location) if name.lower().endswith(_SUFFIXES)]
     if not paths:
         remedy = ", or apt install fonts-liberation" if str(location) == SYSTEM_FONTS else ""
-        raise DataError(f"{location} holds no TrueType or OpenType font: give --font DIR{remedy}")
+        raise DataError(f"{location} holds no TrueType or OpenType font: give `font`{remedy}")
     return paths
 
 

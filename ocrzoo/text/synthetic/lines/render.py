@@ -58,7 +58,7 @@ class LineRenderer:
         missing = set(self.charset.chars).difference(UNKNOWN, *(font.rows for font in self.fonts))
         if missing and all_drawn:
             raise DataError(
-                f"no font has {''.join(sorted(missing))[:20]!r}: add a --font, or give a --charset"
+                f"no font has {''.join(sorted(missing))[:20]!r}: add a `font`, or give a `charset`"
             )
         self._other_scripts = draw_words(font_paths, self.sampler.other_scripts)
         # Most print is upright and of normal weight.
@@ -137,7 +137,7 @@ class LineRenderer:
             as_strip = rng.random() < self._strips
             ink, label = _render(rng, fonts, line, medium, font_aspect, frames, as_strip)
             return ink, _UNKNOWN_RUN.sub(UNKNOWN, label), medium
-        raise DataError("the fonts cannot draw the words of this text: give another --font")
+        raise DataError("the fonts cannot draw the words of this text: give another `font`")
 
     def _typed_heading(self, rng: Random, text: str) -> str:
         """Typists put a space after each letter, and underline with a row of signs."""

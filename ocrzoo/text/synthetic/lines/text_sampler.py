@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 import re
 import unicodedata
 from collections.abc import Callable, Sequence
@@ -15,9 +16,8 @@ from ocrzoo.text.charset import UNKNOWN, Charset
 from ocrzoo.text.decoding.direction import has_right_to_left
 from ocrzoo.text.synthetic.lines.fields import draw_field
 from ocrzoo.text.synthetic.lines.text_files import Words, read_words
-from ocrzoo.wording import logger
 
-log = logger(__name__)
+log = logging.getLogger(__name__)
 
 SYSTEM_WORDS = "/usr/share/dict/words"
 ASCII = "".join(map(chr, range(32, 127)))
@@ -54,7 +54,7 @@ class TextSampler:
         learns_unknown: bool = False,
     ) -> None:
         if not files and not Path(SYSTEM_WORDS).exists():
-            raise DataError("there is no word list: give --text FILE, or apt install wamerican")
+            raise DataError("there is no word list: give `text`, or apt install wamerican")
         self.files = list(files or [SYSTEM_WORDS])
         read = {name: read_words(Path(name)) for name in dict.fromkeys(self.files)}
         others = {}
@@ -86,7 +86,7 @@ class TextSampler:
     def _sampler(self, name: str, text: Words) -> _RunningText | _WordList:
         text = text.only(list(map(set(self.charset.chars).issuperset, text.words)))
         if not text.words:
-            raise DataError(f"no word of {name} can be written with --charset")
+            raise DataError(f"no word of {name} can be written with `charset`")
         words, weights = _drawable(name, text)
         if weights is None:
             return _RunningText(words, self.charset)
@@ -111,7 +111,7 @@ def _drawable(name: str, text: Words) -> Words:
     example = min(set(text.words) - set(kept.words))
     cause = f"of a script that joins or reorders its letters, such as {example}"
     if 2 * len(kept.words) <= len(text.words):
-        raise DataError(f"{name} has words {cause}: train on real lines, with --data")
+        raise DataError(f"{name} has words {cause}: train on real lines, with `data`")
     log.warning(f"Skipping the words of {name} that are {cause}")
     return kept
 

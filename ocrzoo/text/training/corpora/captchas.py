@@ -12,7 +12,6 @@ from ocrzoo.errors import SettingsError
 from ocrzoo.models import STRIDE
 from ocrzoo.seeds import Stream, rng_for
 from ocrzoo.store.folder import file_hash
-from ocrzoo.system.spare_cores import SpareCores
 from ocrzoo.text.preprocess.images import Sample
 from ocrzoo.text.spec import Origin
 from ocrzoo.text.synthetic.captchas.fast import FastCaptchas
@@ -23,15 +22,16 @@ from ocrzoo.text.synthetic.captchas.library import (
     quick_painter,
 )
 from ocrzoo.text.synthetic.captchas.style import HEIGHT, WIDTH, Style
-from ocrzoo.text.training.corpora.corpus import EXAMPLES
-from ocrzoo.text.training.defaults import TextSettings, preprocess_for
+from ocrzoo.text.training.corpora.corpus import EXAMPLES, Corpus
+from ocrzoo.text.training.defaults import preprocess_for
+from ocrzoo.text.training.settings import TextSettings
+from ocrzoo.training.deferred import Deferred, results_of
 from ocrzoo.training.task import WHOLE, Batch, Shard, Source
 
 _MOST_AHEAD = 40 * PART_SIZE  # test images that wait in memory
 
 
-class CaptchaCorpus:
-    calibrated_on: int | None = None
+class CaptchaCorpus(Corpus):
     one_shape, right_to_left = True, False
     scored_on = "genuine captchas that the run never saw"
 
@@ -50,30 +50,27 @@ class CaptchaCorpus:
         self.fingerprint = ",".join(file_hash(Path(font)) for font in style.font_files)
         self.origin = Origin("captchas", length=settings.length, fonts=settings.font)
         if settings.generator == "library":
-            advice = "the fast generator (--generator fast) or more workers (--workers)"
+            advice = 'the fast generator (`generator="fast"`) or more workers (`workers`)'
             # A copy goes to the worker processes, and must not take the validation images along.
             self.source = Source(copy.copy(self)._library_batch, True, advice)
         else:
             self.source = Source(self._fast_batch)
-        self.work_ahead(SpareCores())
-
-    def work_ahead(self, spare: SpareCores) -> None:
-        """Genuine captchas are slow to draw. Without spare cores, they wait until they are due."""
-        settings = self._settings
-        parts = functools.partial(genuine_parts, self._style, settings.seed)
-        self._validation_parts = spare.start(parts(Stream.VALIDATION, settings.val_size))
-        self._test_parts = spare.start(parts(Stream.TEST, min(settings.test_size, _MOST_AHEAD)))
+        parts = functools.partial(genuine_parts, style, settings.seed)  # they are slow to draw
+        self._validation_parts = list(map(Deferred, parts(Stream.VALIDATION, settings.val_size)))
+        ahead = min(settings.test_size, _MOST_AHEAD)
+        self._test_parts = list(map(Deferred, parts(Stream.TEST, ahead)))
+        self.later = self._validation_parts + self._test_parts
 
     @functools.cached_property
     def validation(self) -> tuple[list[np.ndarray], list[str]]:
-        pairs = [pair for part in self._validation_parts() for pair in part]
+        pairs = [pair for part in results_of(self._validation_parts) for pair in part]
         return [self.preprocess(image) for image, _ in pairs], [text for _, text in pairs]
 
     def examples(self) -> Iterable[np.ndarray]:
         return self.validation[0][:EXAMPLES]
 
     def test(self, count: int) -> Iterator[Sample]:
-        first = self._test_parts() if count == self._settings.test_size else []
+        first = results_of(self._test_parts) if count == self._settings.test_size else []
         return genuine_samples(self._style, self._settings.seed, count, first)
 
     @functools.cached_property

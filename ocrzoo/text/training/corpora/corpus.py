@@ -8,6 +8,7 @@ import numpy as np
 from ocrzoo.text.charset import Charset
 from ocrzoo.text.preprocess.images import Preprocess, Sample
 from ocrzoo.text.spec import Origin
+from ocrzoo.training.deferred import Deferred
 from ocrzoo.training.task import Source
 
 EXAMPLES = 2000  # this many images show what is usual in the training data
@@ -28,7 +29,8 @@ class Corpus(Protocol):
     source: Source
     origin: Origin
     scored_on: str  # the test samples, in words
-    calibrated_on: int | None  # the confidence is fitted on the first so many validation images
+    calibrated_on: int | None = None  # the first so many validation images fit the confidence
+    later: Sequence[Deferred] = ()  # as in `Task`
 
     @property
     def validation(self) -> tuple[Iterable[np.ndarray], Sequence[str]]:

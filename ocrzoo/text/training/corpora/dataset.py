@@ -1,6 +1,7 @@
 """Loading a user's labelled images: finding, checking, decoding and splitting them."""
 
 import itertools
+import logging
 import os
 from collections.abc import Iterable
 from dataclasses import replace
@@ -25,10 +26,9 @@ from ocrzoo.text.preprocess.images import Sample, is_image_name
 from ocrzoo.text.preprocess.prepare import prepare_crop
 from ocrzoo.text.training.corpora.cache import PixelCache
 from ocrzoo.text.training.defaults import image_size, preparation, preprocess_for
-from ocrzoo.text.training.request import TextRequest
-from ocrzoo.wording import logger
+from ocrzoo.text.training.settings import TextSettings
 
-log = logger(__name__)
+log = logging.getLogger(__name__)
 
 
 class Dataset:
@@ -41,7 +41,7 @@ class Dataset:
         stats: What the defaults are chosen from.
     """
 
-    def __init__(self, request: TextRequest, listings: list[Listing], on_gpu: bool) -> None:
+    def __init__(self, request: TextSettings, listings: list[Listing], on_gpu: bool) -> None:
         self._on_gpu, self._reorders = on_gpu, request.label_order == "logical"
         self._charset = None if request.charset is None else Charset.parse(request.charset)
         given = request.unlabelled
@@ -86,7 +86,7 @@ class Dataset:
     def validation_digests(self) -> list[str]:
         return [self._validation_listing.digest(self.names[i]) for i in self.split.val]
 
-    def _load(self, listings: list[Listing], request: TextRequest) -> ImageStats:
+    def _load(self, listings: list[Listing], request: TextSettings) -> ImageStats:
         """Decode each image once. A sample of them decides the size that all are brought to."""
         sample = decode_sample(listings[0])
         if not sample:
@@ -111,7 +111,7 @@ class Dataset:
         frames = pixels.shape[2] // STRIDE
         unknown = self._charset.lacks(label) if self._charset else ""
         if unknown:
-            raise DataError(f"the label {label!r} has {unknown!r}, which --charset lacks")
+            raise DataError(f"the label {label!r} has {unknown!r}, which `charset` lacks")
         if self.preprocess.width and len(label) > MAX_POSITIONS:
             raise DataError(f"the label is longer than {MAX_POSITIONS} characters: use lstm_ctc")
         if self._on_gpu and len(label) > MAX_GPU_LABEL:
@@ -133,7 +133,7 @@ def _unlabelled(folder: Any, labelled: list[Listing]) -> Listing:
     if not is_path(folder):
         return list_in_memory(folder, "unlabelled", labelled=False)
     if not os.path.isdir(folder):
-        raise DataError(f"--unlabelled takes a folder of images, and {folder} is none")
+        raise DataError(f"`unlabelled` takes a folder of images, and {folder} is none")
     known = {os.path.realpath(part.group(name)) for part in labelled for name in part.labels}
     files = users_files(Path(folder))
     images = list(filter(is_image_name, files))

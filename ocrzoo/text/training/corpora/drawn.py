@@ -2,6 +2,7 @@
 
 import copy
 import functools
+import logging
 import threading
 from collections import Counter
 from collections.abc import Callable
@@ -17,11 +18,10 @@ from ocrzoo.text.preprocess.images import open_image
 from ocrzoo.text.training.corpora.batching import by_width
 from ocrzoo.text.training.corpora.dataset import Dataset
 from ocrzoo.text.training.corpora.files import FileCorpus
-from ocrzoo.text.training.defaults import TextSettings
+from ocrzoo.text.training.settings import TextSettings
 from ocrzoo.training.task import WHOLE, Batch, Shard, Source
-from ocrzoo.wording import logger
 
-log = logger(__name__)
+log = logging.getLogger(__name__)
 
 Draw = Callable[[np.random.Generator], Any]
 
@@ -76,7 +76,7 @@ class DrawnCorpus(FileCorpus):
             image, label = as_pair(item)
             label = self.data.as_shown(Listing.cleaned(label))
             if unknown := self.charset.lacks(label):
-                raise DataError(f"its label has {unknown[0]!r}; to learn that, give --charset")
+                raise DataError(f"its label has {unknown[0]!r}; to learn that, give `charset`")
             if self.preprocess.width and len(label) > self.positions:
                 raise DataError(f"its label is longer than the model's {self.positions} positions")
             pixels = self.preprocess(open_image(image))

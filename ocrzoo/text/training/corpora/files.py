@@ -14,17 +14,16 @@ from ocrzoo.text.data.held_out import HELD_OUT
 from ocrzoo.text.preprocess.images import Sample
 from ocrzoo.text.spec import Origin
 from ocrzoo.text.training.corpora.batching import Batcher, by_width
-from ocrzoo.text.training.corpora.corpus import EXAMPLES
+from ocrzoo.text.training.corpora.corpus import EXAMPLES, Corpus
 from ocrzoo.text.training.corpora.dataset import Dataset
-from ocrzoo.text.training.defaults import TextSettings
+from ocrzoo.text.training.settings import TextSettings
 from ocrzoo.training.task import WHOLE, Batch, Shard, Source
 
 _LEAST_TRUE = 0.25  # true labels for each reading that is taken as one
 
 
-class FileCorpus:
+class FileCorpus(Corpus):
     one_shape = False
-    calibrated_on: int | None = None
 
     def __init__(self, data: Dataset, settings: TextSettings) -> None:
         self.data, self._settings, self.charset = data, settings, Charset(settings.charset)

@@ -17,8 +17,8 @@ from ocrzoo.text.charset import Charset
 from ocrzoo.text.preprocess.images import WIDTH_STEP, Preprocess, Sample
 from ocrzoo.text.spec import Origin
 from ocrzoo.text.synthetic.lines.render import LineRenderer
-from ocrzoo.text.training.corpora.corpus import EXAMPLES
-from ocrzoo.text.training.defaults import TextSettings
+from ocrzoo.text.training.corpora.corpus import EXAMPLES, Corpus
+from ocrzoo.text.training.settings import TextSettings
 from ocrzoo.training.task import WHOLE, Batch, Shard, Source
 
 # Widths of batches, over the height. Short lines teach as much for each pixel as long ones.
@@ -30,9 +30,8 @@ def share_of_strips(steps: Collection[str]) -> float:
     return 0.92 if "strip" in steps else 0.0
 
 
-class LineCorpus:
+class LineCorpus(Corpus):
     one_shape, right_to_left, positions = False, False, 0
-    calibrated_on: int | None = None
     lengths = 1, MAX_LABEL  # a longer line is only more of the same
     scored_on = "new lines from the run's own generator, in the fonts that it trained on"
 

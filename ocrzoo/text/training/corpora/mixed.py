@@ -11,17 +11,18 @@ from ocrzoo.seeds import Stream, random_for
 from ocrzoo.text.charset import PADDING
 from ocrzoo.text.preprocess.images import Sample
 from ocrzoo.text.synthetic.lines.render import LineRenderer
+from ocrzoo.text.training.corpora.corpus import Corpus
 from ocrzoo.text.training.corpora.dataset import Dataset
 from ocrzoo.text.training.corpora.files import FileCorpus
 from ocrzoo.text.training.corpora.lines import LineCorpus
-from ocrzoo.text.training.defaults import TextSettings
+from ocrzoo.text.training.settings import TextSettings
 from ocrzoo.training.task import WHOLE, Batch, Shard, Source
 
 _DRAWN_TO_VALIDATE = 60  # beside the real lines of a fine-tune
 _ENOUGH_TO_CALIBRATE = 30  # real validation lines
 
 
-class MixedCorpus:
+class MixedCorpus(Corpus):
     """Some batches are generated. The others are half real and half generated, at one width.
 
     A batch of real lines alone would give BatchNorm statistics that reading does not have.
@@ -45,7 +46,7 @@ class MixedCorpus:
             self.origin = files.origin
         real = len(files.validation[1])
         self.calibrated_on = real if real >= _ENOUGH_TO_CALIBRATE else None
-        advice = "a larger share of your own data (--set data_share)"
+        advice = "a larger share of your own data (`data_share`)"
         self.source = Source(self._batch, advice=advice)
 
     @property

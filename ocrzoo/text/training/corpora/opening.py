@@ -17,20 +17,19 @@ from ocrzoo.text.training.corpora.drawn import DrawnCorpus, first_samples
 from ocrzoo.text.training.corpora.files import FileCorpus
 from ocrzoo.text.training.defaults import (
     LINE_SIZE,
-    TextSettings,
     captcha_style,
     preparation,
     resolve,
 )
 from ocrzoo.text.training.finetune import with_parent
-from ocrzoo.text.training.request import TextRequest
-from ocrzoo.training.settings.resolved import Hardware
+from ocrzoo.text.training.settings import TextSettings
+from ocrzoo.training.hardware import Hardware
 
 _DRAWN_TO_VALIDATE = 500
 
 
 def open_corpus(
-    request: TextRequest, hardware: Hardware
+    request: TextSettings, hardware: Hardware
 ) -> tuple[TextSettings, Corpus, ModelFolder | None]:
     """The request's resolved settings, its data, and the model that it starts from, if any."""
     _refuse_contradictions(request)
@@ -42,7 +41,7 @@ def open_corpus(
     return *_open(request, listings, hardware), parent
 
 
-def _find_listings(request: TextRequest) -> list[Listing]:
+def _find_listings(request: TextSettings) -> list[Listing]:
     """The labels to train on and those of --val, as far as there are any."""
     listings = [
         find_labels(data, request.name_labels, request.unlabelled, name)
@@ -56,7 +55,7 @@ def _find_listings(request: TextRequest) -> list[Listing]:
 
 
 def _open(
-    request: TextRequest, listings: list[Listing], hardware: Hardware
+    request: TextSettings, listings: list[Listing], hardware: Hardware
 ) -> tuple[TextSettings, Corpus]:
     if request.generator == "lines" or request.rehearse:
         return _open_lines(request, listings, hardware)
@@ -73,7 +72,7 @@ def _open(
 
 
 def _open_lines(
-    request: TextRequest, listings: list[Listing], hardware: Hardware
+    request: TextSettings, listings: list[Listing], hardware: Hardware
 ) -> tuple[TextSettings, Corpus]:
     from ocrzoo.text.synthetic.lines.rehearsal import rehearsal_sources
     from ocrzoo.text.synthetic.lines.render import LineRenderer  # SciPy takes a while to load
@@ -90,7 +89,7 @@ def _open_lines(
     request = dataclasses.replace(request, **size, prepare=preparation(request, captchas=False))
     dataset = Dataset(request, listings, on_gpu=hardware.gpus > 0 and not hardware.torch)
     if dataset.right_to_left:
-        raise SettingsError("--generator lines cannot draw text that runs from right to left")
+        raise SettingsError('`generator="lines"` cannot draw text that runs from right to left')
     labels = [dataset.labels[number] for number in dataset.split.train]
     if request.rehearse:
         lines = LineRenderer(*rehearsal_sources(), charset, False, strips=strips)
@@ -101,30 +100,30 @@ def _open_lines(
     return settings, MixedCorpus(dataset, lines, settings)
 
 
-def _refuse_contradictions(request: TextRequest) -> None:
+def _refuse_contradictions(request: TextSettings) -> None:
     lines = request.generator == "lines"
     if callable(request.generator):
         for name in ("data", "unlabelled", "font", "length", "text"):
-            if getattr(request, name) is not getattr(TextRequest, name):
-                raise SettingsError(f"a `generator` of your own draws every image: drop --{name}")
+            if getattr(request, name) is not getattr(TextSettings, name):
+                raise SettingsError(f"a `generator` of your own draws every image: drop `{name}`")
     elif request.data is None:
         for name in ("val", "unlabelled"):
             if getattr(request, name) is not None:
-                raise SettingsError(f"--{name} needs --data: generated data bring their own labels")
+                raise SettingsError(f"`{name}` needs `data`: generated data bring their own labels")
     elif not lines:
         for name in ("font", "length", "text", "generator"):
-            if getattr(request, name) != getattr(TextRequest, name):
+            if getattr(request, name) != getattr(TextSettings, name):
                 raise SettingsError(
-                    f"--{name} describes generated data: leave it out with --data, "
-                    "or add generated lines with --generator lines"
+                    f"`{name}` describes generated data: leave it out with `data`, "
+                    'or add generated lines with `generator="lines"`'
                 )
     if request.unlabelled is not None and (lines or request.distributed):
-        raise SettingsError("--unlabelled works on one machine, and without --generator lines")
+        raise SettingsError('`unlabelled` works on one machine, and without `generator="lines"`')
     if request.rehearse and (lines or request.unlabelled is not None or request.data is None):
-        raise SettingsError("rehearse needs --data, without --unlabelled and --generator lines")
+        raise SettingsError('rehearse needs `data`, without `unlabelled` and `generator="lines"`')
     if request.text and not lines:
-        raise SettingsError("--text needs --generator lines")
+        raise SettingsError('`text` needs `generator="lines"`')
     if lines and not architecture(request.model).ctc:
-        raise SettingsError("--generator lines needs a model with CTC, such as lstm_ctc")
+        raise SettingsError('`generator="lines"` needs a model with CTC, such as lstm_ctc')
     if lines and request.length:
-        raise SettingsError("--length describes captchas: leave it out with --generator lines")
+        raise SettingsError('`length` describes captchas: leave it out with `generator="lines"`')

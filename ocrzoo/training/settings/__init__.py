@@ -1,1 +1,0 @@
-"""From flags, arguments and recipes to the checked settings of a run."""
