@@ -6,7 +6,6 @@ Needs OLD=CHECKOUT. The older code runs in this environment.
 import json
 import os
 import statistics
-import subprocess
 import sys
 import tempfile
 
@@ -98,27 +97,6 @@ def int8(scratch, data):
     return found
 
 
-def busy(scratch, data):
-    """Beside a program that keeps one core busy: the default threads, over one thread."""
-    cases = {
-        "no_hybridize": "--model lstm_ctc --no-hybridize --set test_size=8 --set val_size=8",
-        "use_dense": "--model mf --use-dense",
-    }
-    sides, found = {"one": (HERE.parent, ("--threads", 1)), "default": (HERE.parent, ())}, {}
-    with subprocess.Popen([sys.executable, "-c", "while True: pass"]) as other:
-        try:
-            for name, flags in cases.items():
-                words = "train", *flags.split(), "--max-seconds", 3, "--out", "m", "--overwrite"
-                rates = (
-                    [json.loads(out)["samples_per_second"] for out in own]
-                    for own in in_turns(scratch, 3, *words, sides=sides)[1].values()
-                )
-                found[name] = statistics.median(b / a for a, b in zip(*rates, strict=True))
-        finally:
-            other.kill()
-    return found
-
-
 if __name__ == "__main__":
-    parts = [first_run, default_run, lists, predict, read, int8, busy]
+    parts = [first_run, default_run, lists, predict, read, int8]
     main("commands", __doc__, parts, "a folder with pages/ and citeulike/")

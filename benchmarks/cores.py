@@ -55,6 +55,7 @@ def busy(scratch, data):
     cases = {
         "captchas": (training, f"--model lstm_ctc --set glyphs=1000 {BRIEF}"),
         "lines": (training, f"--model lstm_ctc --data {data / 'test'}"),
+        "no_hybridize": (training, f"--model lstm_ctc --no-hybridize --set glyphs=1000 {BRIEF}"),
         **{
             solver: (training, f"--model mf --solver {solver}")
             for solver in ("gluon", "sgd", "bayes")

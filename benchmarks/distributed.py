@@ -81,11 +81,10 @@ def accuracy(scratch, data):
         for store in ("dist_sync", "dist_async"):
             report, _ = launched(scratch / "m", f"{ratings} --kvstore {store}")
             results[f"mf, {store}"] = {**pick(report, *RUN), "rmse": rmse()}
-        report, _ = launched(scratch / "m", "--model lstm_ctc --steps 2000")
-        results["lstm_ctc, dist_sync"] = {
-            **pick(report, *RUN),
-            **pick(report["metrics"], "accuracy"),
-        }
+        for backend in ("mxnet", "torch"):
+            report, _ = launched(scratch / "m", f"--model lstm_ctc --backend {backend}")
+            scores = pick(report["metrics"], "accuracy")
+            results[f"lstm_ctc, dist_sync, {backend}"] = {**pick(report, *RUN), **scores}
     return results
 
 
@@ -123,12 +122,12 @@ def cost(scratch, data):
 def estimate(moved, compute, spread):
     """Over one machine, when each keeps its batch and has a server. Nothing overlaps.
 
-    A table is spread over all servers. A small network's largest array, about half of its bytes,
-    sits on one server, whose link then carries that half for every worker.
+    A table is spread over all servers. A small network's gradient is one array on one server,
+    whose link then carries it for every worker.
     """
 
     def speed_up(machines):
-        load = moved * (1 if spread else max(1, machines / 2))
+        load = moved * (1 if spread else machines)
         return machines * compute / (compute + load / LINK_BYTES + 3 * ROUND_TRIP)
 
     return {machines: speed_up(machines) for machines in (2, 8, 32)}

@@ -1,6 +1,5 @@
 """One network on a GPU, for many threads and processes that read at once."""
 
-import io
 import secrets
 import threading
 from collections import defaultdict, deque
@@ -11,6 +10,7 @@ from dataclasses import dataclass
 from multiprocessing import AuthenticationError
 from multiprocessing.connection import Client, Connection, Listener
 
+import msgspec
 import numpy as np
 
 from ocrzoo.errors import TrainingError, first_line
@@ -112,14 +112,11 @@ class RemoteNetwork(GpuNetwork):
 
 
 def _send(connection: Connection, arrays: Sequence[np.ndarray]) -> None:
-    buffer = io.BytesIO()
-    for array in arrays:
-        np.save(buffer, array)
-    connection.send_bytes(buffer.getvalue())
+    parts = [(array.dtype.str, array.shape, array.tobytes()) for array in arrays]
+    connection.send_bytes(msgspec.msgpack.encode(parts))
 
 
 def _receive(connection: Connection) -> list[np.ndarray]:
-    buffer, arrays = io.BytesIO(content := connection.recv_bytes()), []
-    while buffer.tell() < len(content):
-        arrays.append(np.load(buffer, allow_pickle=False))
-    return arrays
+    kind = list[tuple[str, list[int], bytearray]]
+    parts = msgspec.msgpack.decode(connection.recv_bytes(), type=kind)
+    return [np.frombuffer(content, dtype).reshape(shape) for dtype, shape, content in parts]

@@ -5,13 +5,12 @@ from __future__ import annotations
 import functools
 import warnings
 from collections.abc import Callable
-from contextlib import ExitStack
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from ocrzoo.backend.devices import backend_of, choose_contexts, torch_threads
+from ocrzoo.backend.devices import backend_of, choose_contexts
 from ocrzoo.backend.mxnet import gluon, mx, nd
 from ocrzoo.backend.mxnet.symbols import nodes_of
 from ocrzoo.backend.mxnet.transfer import to_device
@@ -107,7 +106,7 @@ class Untrained(Target):
 
     def __init__(self, job: Job, values: dict[str, Any]) -> None:
         super().__init__(job)
-        self._values, self._threads = values, ExitStack()
+        self._values = values
         self._task = functools.lru_cache(1)(self._make_task)
 
     def net(self, context: Any) -> Any:
@@ -122,8 +121,6 @@ class Untrained(Target):
 
     def training(self, case: Case) -> Training:
         task = self._task(case.batch_size, case.workers, case.devices, case.hybridize)
-        if task.settings.replicas != 0:  # as in a run, for the rest of this worker's life
-            self._threads.enter_context(torch_threads(self._contexts, 1))
         return Training(task.source, task.learner, task.settings.workers, True)
 
     def _make_task(

@@ -22,7 +22,7 @@ from ocrzoo.user_models import import_models, unpack
 
 
 def answers(requests: Iterator[dict[str, Any]]) -> Iterator[dict[str, Any]]:
-    from ocrzoo.backend.devices import context_name, sharing_threads
+    from ocrzoo.backend.devices import context_name, torch_threads
     from ocrzoo.backend.mxnet import mx
     from ocrzoo.bench import profile, reference, suite, targets, workloads
 
@@ -49,7 +49,9 @@ def answers(requests: Iterator[dict[str, Any]]) -> Iterator[dict[str, Any]]:
             make = makers.get(case.part, workloads.training_workload)
             current, workload = case, make(target, case)
             threads.close()
-            threads.enter_context(sharing_threads(target.contexts(case.devices), default_threads()))
+            # As in a run, where the replicas have a thread each.
+            count = 1 if target.job.kind == "train" else default_threads()
+            threads.enter_context(torch_threads(target.contexts(case.devices), count))
         try:
             found = next(workload)
             beside = (

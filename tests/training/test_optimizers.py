@@ -46,7 +46,9 @@ def updated(optimizer, start, grads, array):
 @pytest.mark.parametrize("name", ["sgd", "nag", "adam", "rmsprop", "adagrad", "groupadagrad"])
 def test_the_weights_and_the_state_are_those_of_mxnets_optimizer(name, momentum, array):
     start, *grads = np.random.default_rng(0).standard_normal((5, 6, 4), np.float32)
-    wd, clip = 0.1 * (name != "groupadagrad"), 1.0 if name in ("sgd", "nag") else None
+    # MXNet's GroupAdaGrad has no decay, and its Nesterov decays a weight that it has already moved.
+    has_decay = name != "groupadagrad" and (name, momentum) != ("nag", 0.8)
+    wd, clip = 0.1 * has_decay, 1.0 if name in ("sgd", "nag") else None
     optimizer = Optimizer(name, 0.05, momentum, wd, rescale=2.0, clip=clip, damping=0.3)
     updater, expected = mxnet_updater(optimizer), nd.array(start)
     for grad in grads:

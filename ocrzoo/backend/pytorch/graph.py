@@ -20,6 +20,7 @@ from ocrzoo.errors import SettingsError
 OPERATORS = operators.OPERATORS | layers.OPERATORS
 # These options say how MXNet computes or stores a result, and do not change it.
 _IGNORED = {"cudnn_off", "cudnn_tune", "workspace", "ctx", "num_args", "sparse_grad"}
+_parsing = threading.Lock()  # some releases of Python 3.11 fail if two threads parse at once
 
 
 class _Call(NamedTuple):
@@ -123,7 +124,8 @@ def _options(attributes: Mapping[str, str]) -> dict[str, Any]:
 
 def _value(text: str) -> Any:
     try:
-        value = ast.literal_eval(text.title() if text in ("true", "false") else text)
+        with _parsing:
+            value = ast.literal_eval(text.title() if text in ("true", "false") else text)
     except (ValueError, SyntaxError):
         return float(text) if text in ("inf", "-inf") else text
     return tuple(value) if isinstance(value, list) else value

@@ -101,7 +101,8 @@ class NetworkLearner:
                 group.push(self._served(memory.get(gradient)))
                 self._pull_weights()
             else:
-                self._update(gradient, self._optimizer.lr * lr_scale)
+                # Rank 0 sends the rate as float32, and all workers must take the very same step.
+                self._update(gradient, self._optimizer.lr * float(np.float32(lr_scale)))
         return memory.read_later(loss)
 
     def wait(self) -> None:

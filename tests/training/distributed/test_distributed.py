@@ -19,7 +19,7 @@ from ocrzoo.store.checkpoint import read_header
 from ocrzoo.store.ownership import CHECKPOINT
 from ocrzoo.training.distributed.cluster import own_cards
 from ocrzoo.training.distributed.launch import NodePlan
-from tests.helpers import NET, ROOT, flags, quick, weights
+from tests.helpers import NET, ROOT, assert_same_weights, flags, quick, weights
 from tests.ratings import clicks
 
 OCRZOO = [sys.executable, "-m", "ocrzoo"]
@@ -70,7 +70,7 @@ def test_two_workers_reach_the_weights_of_one_process(backend, tmp_path):
     settings = quick("lstm_ctc", steps=6, optimizer="sgd", backend=backend)
     alone = ocrzoo.train(**settings, devices="cpu:0,cpu:1", out=tmp_path / "one")
     report = launched({**settings, "out": tmp_path / "two"})
-    assert_close(tmp_path / "one", tmp_path / "two", atol=2e-5)
+    assert_same_weights(tmp_path / "one", tmp_path / "two")
     assert (report["ranks"], report["samples"], report["backend"]) == (2, alone["samples"], backend)
     losses = [[point["loss"] for point in run["losses"]] for run in (report, alone)]
     assert losses[0] == pytest.approx(losses[1], rel=1e-4)
@@ -88,7 +88,7 @@ def test_a_stopped_text_run_of_two_workers_resumes_to_the_same_weights(tmp_path)
     assert (launcher.returncode, stopped["finished"]) == (130, False)
     report = launched({"resume": tmp_path / "two", "checkpoint_steps": 1000})
     assert (report["resumed_from_step"], report["steps"]) == (stopped["steps"], 100)
-    assert_close(tmp_path / "one", tmp_path / "two", atol=2e-5)
+    assert_same_weights(tmp_path / "one", tmp_path / "two")
 
 
 @pytest.mark.parametrize(
