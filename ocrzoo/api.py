@@ -126,8 +126,8 @@ def make_batches(
     from ocrzoo.options import checked
     from ocrzoo.store.folder import ModelFolder
     from ocrzoo.text.charset import Charset
+    from ocrzoo.text.settings import TextSettings
     from ocrzoo.text.training.own_loop import Batches, text_spec
-    from ocrzoo.text.training.settings import TextSettings
 
     given: Any = checked(TextSettings, {"batch_size": batch_size, "augment": augment, "seed": seed})
     spec = text_spec(ModelFolder.open(like))

@@ -67,7 +67,8 @@ def first_line(error: BaseException) -> str:
     lines = str(error).strip().splitlines()
     if lines and lines[0].startswith("Traceback"):  # MXNet puts its C++ frames first
         lines = [line for line in lines[1:] if line[:1].strip()]
-    return lines[0] if lines else type(error).__name__
+    # In a message of ocrzoo, backticks mark its own settings.
+    return lines[0].replace("`", "'") if lines else type(error).__name__
 
 
 def last_words(output: str) -> str:

@@ -1,6 +1,5 @@
 """The README and the manual are what ocrzoo promises, so their examples run as tests."""
 
-import argparse
 import importlib
 import re
 import shlex
@@ -12,7 +11,7 @@ from captcha.image import DEFAULT_FONTS
 
 from ocrzoo import limits
 from ocrzoo.cli import COMMANDS
-from ocrzoo.cli.parsing import parse
+from ocrzoo.cli.parsing import make_parser, parse
 from tests.helpers import ROOT
 from tests.pages.drawing import letter
 
@@ -80,7 +79,7 @@ def test_the_commands_run(page, request, cli):
     if page.name not in NOT_RUN:
         request.getfixturevalue("users_files")
     for name, *words in commands(page):
-        parse(name, importlib.import_module(f"ocrzoo.cli.{name}").add_arguments, words)
+        parse(name, importlib.import_module(f"ocrzoo.cli.{name}").Flags, words)
         if page.name in NOT_RUN or name == "bench":
             continue
         if "test/" in words:
@@ -100,8 +99,7 @@ def test_the_commands_run(page, request, cli):
 def test_every_flag_that_the_manual_names_exists():
     known = {"--json", "--help", "--only", "--no-deps", "--no-cache-dir"}  # and those of pip
     for name in COMMANDS:
-        parser = argparse.ArgumentParser()
-        importlib.import_module(f"ocrzoo.cli.{name}").add_arguments(parser)
+        parser = make_parser(name, importlib.import_module(f"ocrzoo.cli.{name}").Flags, None)
         known.update(parser._option_string_actions)
     named = {
         flag for page in PAGES for flag in re.findall(r"(?<![\w-])--[a-z][a-z-]*", page.read_text())

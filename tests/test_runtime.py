@@ -83,7 +83,7 @@ def test_what_needs_mxnet_gets_one_line_that_says_what_to_do(trained, tmp_path):
         ("predict", trained("lstm_ctc"), image): "ocrzoo export MODEL --format onnx",
         ("recommend", trained("mf"), "--user", 1): "ocrzoo export MODEL --format onnx",
         ("predict", SAMPLES / "v1/export_mxnet", image): "ocrzoo export MODEL --format onnx",
-        ("evaluate", "lstm_ctc_digits"): "--data PATH",
+        ("evaluate", "lstm_ctc_digits"): "labelled images with --data",
         ("predict", "lstm_ctc_digits", image, "--devices", "gpu:0"): "on the CPU only",
     }
     for remedy, (status, out, err) in zip(

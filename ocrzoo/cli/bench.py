@@ -13,7 +13,8 @@ from ocrzoo.bench.formatting import measurement_lines
 from ocrzoo.bench.job import PARTS, Job, is_trace
 from ocrzoo.cli.common import ImportFlags, pairs, set_threads
 from ocrzoo.cli.compare import VerdictFlags, show
-from ocrzoo.cli.output import print_json, print_lines, print_message
+from ocrzoo.cli.flag_names import with_flags
+from ocrzoo.cli.output import print_json, print_message
 from ocrzoo.errors import SettingsError
 from ocrzoo.io.results import claim, has_mark
 from ocrzoo.options import option
@@ -108,7 +109,7 @@ def _measure(args: Flags, job: Job, save: Callable[[dict[str, Any]], None]) -> i
         if args.json or args.format == "json":
             print_json(content, indent=1)
         else:
-            print_lines(measurement_lines(content))
+            print("\n".join(map(with_flags, measurement_lines(content))))
         if job.trace and os.path.exists(job.trace):
             print_message(f"Open {os.path.relpath(job.trace)} in Perfetto")
         return 0

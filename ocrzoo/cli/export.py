@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 
-from ocrzoo.api import export_model
 from ocrzoo.cli.common import ImportFlags, set_threads
 from ocrzoo.cli.output import print_json, print_lines
 from ocrzoo.options import option
@@ -30,6 +29,8 @@ class Flags(ImportFlags):
 def run(args: Flags) -> int:
     set_threads(None)
     import_models(args.imports)
+    from ocrzoo.api import export_model
+
     result = export_model(
         args.model, args.out, args.format, args.overwrite, args.quantize, args.data
     )

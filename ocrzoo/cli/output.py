@@ -19,7 +19,7 @@ def print_row(*cells: object) -> None:
 
 def print_lines(lines: list[str]) -> None:
     for line in lines:
-        print_row(with_flags(line))
+        print_row(line)
 
 
 def print_json(content: Any, indent: int | None = None) -> None:
@@ -27,7 +27,7 @@ def print_json(content: Any, indent: int | None = None) -> None:
 
 
 def print_metrics(family: Family, metrics: dict[str, Any], details: bool) -> None:
-    print_row(f"Scored on {metrics['samples']:,} {metrics['data']}:")
+    print_row(f"Scored on {metrics['samples']:,} {with_flags(metrics['data'])}:")
     print_lines(family.summary(metrics, details))
 
 

@@ -37,7 +37,7 @@ class _Parser(argparse.ArgumentParser):
 
 
 def parse(name: str, kind: type[Flags], words: Sequence[str], summary: str | None = None) -> Flags:
-    parser = _parser(name, kind, summary)
+    parser = make_parser(name, kind, summary)
     found, unknown = parser.parse_known_args(words)
     if unknown and unknown[0].startswith("--"):
         flag = unknown[0].partition("=")[0]
@@ -49,7 +49,7 @@ def parse(name: str, kind: type[Flags], words: Sequence[str], summary: str | Non
     )
 
 
-def _parser(name: str, kind: type[CommandFlags], summary: str | None) -> _Parser:
+def make_parser(name: str, kind: type[CommandFlags], summary: str | None) -> _Parser:
     parser = _Parser(
         f"ocrzoo {name}",
         kind.usage,

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from ocrzoo.cli.common import ImportFlags, pairs, set_threads
+from ocrzoo.cli.flag_names import with_flags
 from ocrzoo.cli.output import print_json, print_lines, print_message, print_metrics, print_row
 from ocrzoo.options import option
 from ocrzoo.registry.architectures import ARCHITECTURES, FAMILIES
@@ -86,7 +87,7 @@ def _print_summary(report: dict[str, Any]) -> None:
         f"  speed       {report['samples_per_second']:,.0f} {unit}/s: "
         f"{wait:.0%} waiting for input, {1 - wait:.0%} compute",
         f"  in all      {_wait_in_words(report['wait_seconds'])}",
-        f"  {report['verdict']}",
+        f"  {with_flags(report['verdict'])}",
     ]
     print_lines(lines)
     if report["metrics"]:  # a stopped run may have left the earlier model in place

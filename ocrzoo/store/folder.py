@@ -241,7 +241,13 @@ def as_damage(path: Path) -> Iterator[None]:
         yield
     except KeyError as error:
         raise StoreError(f"{path} is damaged: {error} is missing") from error
-    except msgspec.ValidationError as error:
-        raise StoreError(f"{path} is damaged: {error}") from error
-    except (ValueError, TypeError, IndexError, AssertionError, RecursionError, BadZipFile) as error:
+    except (
+        msgspec.ValidationError,
+        ValueError,
+        TypeError,
+        IndexError,
+        AssertionError,
+        RecursionError,
+        BadZipFile,
+    ) as error:
         raise StoreError(f"{path} is damaged: {first_line(error)}") from error

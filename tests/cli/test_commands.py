@@ -66,7 +66,7 @@ def test_the_two_scripts_work_and_a_missing_gpu_is_explained(tmp_path):
             "recommend lstm_ctc_digits --user 1",
             "does not apply to lstm_ctc_digits, a model of text",
         ),
-        ("generate --out x --count 0", "from 1 up"),
+        ("generate --out x --count 0", "--count must be at least 1"),
     ],
 )
 def test_bad_usage_gets_one_line_and_status_2(words, message, cli, tmp_path, monkeypatch):
@@ -95,15 +95,15 @@ def edit(**changes):
         (lambda folder: os.truncate(folder / "model.json", 99), "model.json is damaged"),
         (lambda folder: (folder / "model.json").write_text("[]"), "model.json is damaged"),
         (edit(format_version=99), "newer ocrzoo"),
-        (edit(charset="gone"), "missing required field `charset`"),
+        (edit(charset="gone"), "missing required field 'charset'"),
         (edit(charset="012"), "two values for classes"),
         (edit(arguments={"hidden": 3}), "damaged"),
-        (edit(stretch="wide"), "at `$.stretch"),
-        (edit(step=0), "at `$.step"),
-        (edit(arguments={"layers": 0}), "at `$.arguments.layers"),
-        (edit(arguments={"layers": 10**7}), "at `$.arguments.layers"),
-        (edit(calibration={"slope": "1", "intercept": 0}), "at `$.calibration.slope"),
-        (edit(usual={"length": [1]}), "at `$.usual"),
+        (edit(stretch="wide"), "at '$.stretch"),
+        (edit(step=0), "at '$.step"),
+        (edit(arguments={"layers": 0}), "at '$.arguments.layers"),
+        (edit(arguments={"layers": 10**7}), "at '$.arguments.layers"),
+        (edit(calibration={"slope": "1", "intercept": 0}), "at '$.calibration.slope"),
+        (edit(usual={"length": [1]}), "at '$.usual"),
     ],
 )
 def test_a_damaged_model_gets_one_line(damage, message, trained, tmp_path, cli):

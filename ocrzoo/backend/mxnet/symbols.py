@@ -30,7 +30,6 @@ def symbol_from(graph: Nodes) -> Symbol:
 
 def is_random(net: Block) -> bool:
     """Whether the block draws random numbers in training, as Dropout does."""
-    output = net(mx.sym.var("data"))
-    nodes = nodes_of(mx.sym.Group(output) if isinstance(output, list) else output)["nodes"]
+    nodes = nodes_of(net(mx.sym.var("data")))["nodes"]
     dropping = (node["op"] == "RNN" and float(node["attrs"].get("p", 0)) > 0 for node in nodes)
     return any(dropping) or any(node["op"].startswith(_RANDOM_OPERATORS) for node in nodes)

@@ -10,7 +10,7 @@ from typing import Any
 from tqdm import tqdm
 
 from ocrzoo.cli.output import print_message
-from ocrzoo.cli.read import Flags
+from ocrzoo.cli.read.flags import Flags
 from ocrzoo.errors import DataError, OcrzooError, counted
 from ocrzoo.io.results import claim, has_mark
 from ocrzoo.pages.input.sources import PageSource, find_files

@@ -19,11 +19,12 @@ from ocrzoo.pages.data.scans import HELD_OUT, Scans, TruePage
 from ocrzoo.pages.detection.detector import LineDetector
 from ocrzoo.pages.evaluation.drawing import draw_samples
 from ocrzoo.pages.evaluation.scoring import line_scores, score_detector
+from ocrzoo.pages.settings import DetectorSettings
 from ocrzoo.pages.spec import EXAMPLE_SHAPE, DetectorSpec
 from ocrzoo.pages.synthetic.pages import whole_pages
 from ocrzoo.pages.synthetic.stock import Stock
 from ocrzoo.pages.training.batches import Batches
-from ocrzoo.pages.training.settings import DetectorSettings, resolve
+from ocrzoo.pages.training.defaults import resolve
 from ocrzoo.pages.training.stored_scans import StoredScan, store_scans
 from ocrzoo.pages.training.targets import detector_loss, loss_and_gradient
 from ocrzoo.registry.architectures import architecture

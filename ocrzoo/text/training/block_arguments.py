@@ -3,9 +3,9 @@
 import dataclasses
 
 from ocrzoo.errors import SettingsError, suggest
-from ocrzoo.options import checked
+from ocrzoo.options import checked, options_of
 from ocrzoo.registry.architectures import architecture
-from ocrzoo.text.training.settings import OFFERED_KEYS, TextSettings
+from ocrzoo.text.settings import OFFERED_KEYS, TextSettings
 
 
 def with_block_arguments(request: TextSettings) -> TextSettings:
@@ -14,7 +14,7 @@ def with_block_arguments(request: TextSettings) -> TextSettings:
     for key in arguments.keys() - named.keys():
         raise SettingsError(f"the block of {request.model} takes no {key!r}; {suggest(key, named)}")
     for key in arguments.keys() & set(OFFERED_KEYS):
-        if not hasattr(request, key):
+        if key not in options_of(request):
             raise SettingsError(f"the block's {key} follows from the data, and cannot be given")
         value = getattr(checked(TextSettings, {key: arguments.pop(key)}), key)
         if getattr(request, key) not in (None, value):

@@ -15,8 +15,8 @@ from ocrzoo.text.charset import DIGITS, Charset, parse_length
 from ocrzoo.text.data.statistics import DatasetStats, ImageStats
 from ocrzoo.text.preprocess.images import WIDTH_STEP, Preprocess
 from ocrzoo.text.preprocess.prepare import STEPS
+from ocrzoo.text.settings import NETWORK_KEYS, TextSettings
 from ocrzoo.text.synthetic.captchas.style import HEIGHT, WIDTH, Style
-from ocrzoo.text.training.settings import NETWORK_KEYS, TextSettings
 from ocrzoo.training.hardware import Hardware
 
 Defaults = dict[str, Any]

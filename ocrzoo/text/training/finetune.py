@@ -13,8 +13,8 @@ from ocrzoo.text.charset import UNKNOWN, Charset
 from ocrzoo.text.data.listing import Listing
 from ocrzoo.text.data.page_listing import PageListing
 from ocrzoo.text.decoding.direction import has_right_to_left
+from ocrzoo.text.settings import NETWORK_KEYS, OFFERED_KEYS, TextSettings
 from ocrzoo.text.spec import TextSpec
-from ocrzoo.text.training.settings import NETWORK_KEYS, OFFERED_KEYS, TextSettings
 
 log = logging.getLogger(__name__)
 

@@ -12,8 +12,8 @@ from ocrzoo.backend.types import Block
 from ocrzoo.errors import OcrzooError, SettingsError, first_line
 from ocrzoo.models import STRIDE
 from ocrzoo.registry.architectures import architecture
+from ocrzoo.text.settings import NETWORK_KEYS, TextSettings
 from ocrzoo.text.training.corpora.corpus import Corpus
-from ocrzoo.text.training.settings import NETWORK_KEYS, TextSettings
 
 
 @dataclass(frozen=True)

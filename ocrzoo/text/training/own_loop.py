@@ -26,12 +26,12 @@ from ocrzoo.text.data.listing import report_faults
 from ocrzoo.text.decoding.best_path import frames_needed
 from ocrzoo.text.decoding.direction import has_right_to_left, visual_order
 from ocrzoo.text.reader import PixelReader
+from ocrzoo.text.settings import TextSettings
 from ocrzoo.text.spec import Origin, TextSpec, ranges_of
 from ocrzoo.text.training.corpora.batching import Batcher, by_width
 from ocrzoo.text.training.corpora.cache import PixelCache
 from ocrzoo.text.training.finetune import inherit_weights
 from ocrzoo.text.training.saving import write_model
-from ocrzoo.text.training.settings import TextSettings
 from ocrzoo.training.output.workspace import workspace
 
 log = logging.getLogger(__name__)

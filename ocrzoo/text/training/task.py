@@ -26,6 +26,7 @@ from ocrzoo.text.evaluation.metrics import error_rate
 from ocrzoo.text.evaluation.scoring import read_samples
 from ocrzoo.text.reader import PixelReader
 from ocrzoo.text.recognizer import Recognizer
+from ocrzoo.text.settings import TextSettings
 from ocrzoo.text.spec import TextSpec, ranges_of
 from ocrzoo.text.training.contact_sheet import draw_contact_sheet
 from ocrzoo.text.training.corpora.drawn import DrawnCorpus
@@ -37,7 +38,6 @@ from ocrzoo.text.training.losses import ctc_loss, position_loss
 from ocrzoo.text.training.network_plan import NetworkPlan
 from ocrzoo.text.training.saving import warn_if_not_exportable
 from ocrzoo.text.training.self_training import SelfTraining
-from ocrzoo.text.training.settings import TextSettings
 from ocrzoo.training.distributed.workers import WorkerGroup
 from ocrzoo.training.hardware import Hardware
 from ocrzoo.training.learners.choice import checked_learner

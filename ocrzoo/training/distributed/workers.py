@@ -95,7 +95,7 @@ class WorkerGroup:
         board = self.exchange(row)
         if self._steers and not board[0, Column.HAS_RULE]:
             raise SettingsError(
-                "the servers are MXNet's own: import ocrzoo's `mx` before MXNet in their script"
+                "the servers are MXNet's own: import ocrzoo's mx before MXNet in their script"
             )
         for column, name in enumerate(facts, 1):
             for rank in np.flatnonzero(board[:, column] != board[0, column]):

@@ -10,7 +10,7 @@ from ocrzoo.backend.mxnet.contexts import (
     prepare_context,
     replica_contexts,
 )
-from ocrzoo.backend.mxnet.symbols import json_of
+from ocrzoo.backend.mxnet.symbols import is_random, json_of
 from ocrzoo.backend.mxnet.weights import parameters
 from ocrzoo.backend.types import Block, Context
 from ocrzoo.settings import Settings
@@ -65,7 +65,7 @@ def checked_learner(
     if settings.replicas:
         contexts = single_cores(backend_of(contexts), settings.replicas)
     shortened = partial(CpuReplica, loss_kernel=loss_kernel, static_shape=static_shape)
-    options = settings.hybridize, shortened, settings.seed, group
+    options = settings.hybridize, shortened, settings.seed if is_random(build()) else None, group
     return network_learner(build, weights, loss, optimizer, contexts, *options)
 
 
@@ -77,7 +77,7 @@ def network_learner(
     contexts: Sequence[Context],
     hybridize: bool = True,
     shortened: Callable[..., Replica] | None = None,
-    seed: int = 0,
+    seed: int | None = None,
     group: WorkerGroup | None = None,
 ) -> NetworkLearner:
     """A learner with a replica on each context. `build` gives a new block.

@@ -11,13 +11,17 @@ import numpy as np
 
 from ocrzoo.backend.mxnet import autograd, mx, nd
 from ocrzoo.backend.mxnet.cpu_graph import shorten
-from ocrzoo.backend.mxnet.symbols import is_random
 from ocrzoo.backend.mxnet.transfer import HostView, to_device
 from ocrzoo.backend.mxnet.weights import parameters, set_weights
 from ocrzoo.backend.types import Block, Context, NDArray
 from ocrzoo.training.learners.layout import Layout
 from ocrzoo.training.learners.objective import Loss, LossKernel, NetWithLoss
 from ocrzoo.training.task import Batch
+
+
+def _seed(seed: int | None, context: Context) -> None:
+    if seed is not None:
+        mx.random.seed(seed, context)
 
 
 class GluonReplica:
@@ -27,15 +31,16 @@ class GluonReplica:
         self, net: Block, loss: Loss, layout: Layout, context: Context, hybridize: bool
     ) -> None:
         self._net, self._layout, self._context = net, layout, context
-        self._objective, self._is_random = NetWithLoss(net, loss), not hybridize or is_random(net)
+        self._objective = NetWithLoss(net, loss)
         set_weights(net, layout.views(layout.flatten({})), [context])
         net.collect_params().reset_ctx(context)
         self._objective.hybridize(hybridize, static_alloc=True)
 
-    def backward(self, weights: np.ndarray, part: Batch, seed: int) -> tuple[float, np.ndarray]:
+    def backward(
+        self, weights: np.ndarray, part: Batch, seed: int | None
+    ) -> tuple[float, np.ndarray]:
         set_weights(self._net, self._layout.views(weights), [self._context])
-        if self._is_random:
-            mx.random.seed(seed, self._context)
+        _seed(seed, self._context)
         inputs = [to_device(array, self._context) for array in part]
         with autograd.record():
             losses = self._objective(*inputs)
@@ -63,7 +68,6 @@ class CpuReplica:
         static_shape: bool,
     ) -> None:
         self._loss, self._loss_kernel, self._context = loss, loss_kernel, context
-        self._is_random = is_random(net)
         inputs = [mx.sym.var(f"input{number}") for number in range(3)]
         graph = shorten(net(inputs[1]) if loss_kernel else NetWithLoss(net, loss)(*inputs))
         self._inputs = graph.symbol.list_inputs()
@@ -82,11 +86,12 @@ class CpuReplica:
         flags["param_indices"] = [n for n in range(len(self._inputs)) if n not in fed]
         self._graph = nd.CachedOp(graph.symbol, list(flags.items()))
 
-    def backward(self, weights: np.ndarray, part: Batch, seed: int) -> tuple[float, np.ndarray]:
+    def backward(
+        self, weights: np.ndarray, part: Batch, seed: int | None
+    ) -> tuple[float, np.ndarray]:
         for place, array, _, own in self._links:
             array.values[own] = weights[place]
-        if self._is_random:
-            mx.random.seed(seed, self._context)
+        _seed(seed, self._context)
         fed = {f"input{number}": array for number, array in enumerate(part)}
         given = [
             to_device(fed[name], self._context) if name in fed else self._arrays[name]

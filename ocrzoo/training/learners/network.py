@@ -27,7 +27,7 @@ from ocrzoo.training.task import WHOLE, Batch
 class Replica(Protocol):
     """A copy of the network on one device."""
 
-    def backward(self, weights: Numbers, part: Batch, seed: int) -> tuple[Numbers, Numbers]:
+    def backward(self, weights: Numbers, part: Batch, seed: int | None) -> tuple[Numbers, Numbers]:
         """The loss and the flat gradient, at these flat weights, of a part from `Shard.split`.
 
         In the place of the statistics, the gradient holds their new values.
@@ -64,7 +64,10 @@ class HostMemory:
 
 
 class NetworkLearner:
-    """Replica n works on thread n of `threads`. `trained` names the parameters in Gluon's order."""
+    """Replica n works on thread n of `threads`. `trained` names the parameters in Gluon's order.
+
+    `seed` is for a network that draws random numbers.
+    """
 
     def __init__(
         self,
@@ -76,7 +79,7 @@ class NetworkLearner:
         threads: Threads,
         memory: Memory,
         optimizer: Optimizer,
-        seed: int = 0,
+        seed: int | None = None,
         group: WorkerGroup | None = None,
     ) -> None:
         self.net, self._trained, self._layout, self._memory = net, trained, layout, memory
@@ -142,9 +145,10 @@ class NetworkLearner:
     def _gradient(self, batch: Batch) -> tuple[Numbers, Numbers]:
         """Of all replicas together. The statistics' place holds their change."""
         shard, count = self._group.shard if self._group else WHOLE, len(self._replicas)
-        # So that a resumed run drops out what an unbroken one would have.
-        rng = rng_for(self._seed, Stream.NETWORK, self._steps)
-        seeds = rng.integers(2**31, size=shard.workers * count)[shard.rank * count :].tolist()
+        seeds: list[int | None] = [None] * count
+        if self._seed is not None:  # so that a resumed run draws what an unbroken one would have
+            rng = rng_for(self._seed, Stream.NETWORK, self._steps)
+            seeds = rng.integers(2**31, size=shard.workers * count)[shard.rank * count :].tolist()
         parts, statistics = shard.split(batch, count), self._layout.statistics
         results = self._threads.map(
             lambda n: self._replicas[n].backward(self._weights, parts[n], seeds[n])

@@ -32,7 +32,7 @@ class TorchReplica:
         self._statistics = [arrays[name] for name in others]
         self._results = list(map(layout.views(self._gradient).get, trained + others))
 
-    def backward(self, weights: Tensor, part: Batch, seed: int) -> tuple[Tensor, Tensor]:
+    def backward(self, weights: Tensor, part: Batch, seed: int | None) -> tuple[Tensor, Tensor]:
         inputs = [f"input {number}" for number in range(len(part))]
         graph = self._graph or TorchGraph(json_of(self._objective(*map(mx.sym.var, inputs))))
         self._graph = graph
@@ -40,7 +40,7 @@ class TorchReplica:
         given = dict(zip(inputs, map(as_tensor, part), strict=True))
         sent = [name for name in inputs if name not in graph.on_host]
         given |= zip(sent, self._device.upload([given[name] for name in sent]), strict=True)
-        run = Pass(self._device, True, self._generator.manual_seed(seed))
+        run = Pass(self._device, True, self._generator.manual_seed(seed or 0))
         with torch.enable_grad():
             loss = graph(given | self._arrays, run)[0].sum()
             grads = torch.autograd.grad(loss, self._trained, materialize_grads=True)

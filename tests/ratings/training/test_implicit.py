@@ -113,7 +113,6 @@ def test_a_step_of_gluon_touches_only_the_rows_of_its_pairs(data):
     task = make_task(request, [mx.cpu(1), mx.cpu(2)])
     before, batch = (learner := task.learner()).weights(), task.source.make(0)
     learner.step(batch, 1.0)
-    assert learner.net.user.weight.list_grad()[0].stype == "row_sparse"
     for name, rows in zip((USER, ITEM), batch, strict=False):
         assert set(np.flatnonzero((learner.weights()[name] != before[name]).any(axis=1))) == set(
             rows

@@ -147,7 +147,14 @@ def test_captchas_and_stored_models_are_only_resized(pictures):
     assert resolved(data=pictures, prepare="tilt,polarity")[0].prepare == ("polarity", "tilt")
 
 
-@pytest.mark.parametrize("kind", ["onnx", "mxnet"])
+WITHOUT_HELP = pytest.mark.xfail(
+    np.lib.NumpyVersion(np.__version__) >= "1.24.0",
+    reason="the script imports plain MXNet, which loads only with an earlier NumPy",
+    strict=True,
+)
+
+
+@pytest.mark.parametrize("kind", ["onnx", pytest.param("mxnet", marks=WITHOUT_HELP)])
 def test_the_example_scripts_prepare_crops_too(kind, tmp_path):
     ocrzoo.export_model("lstm_ctc_print", tmp_path / "export", format=kind)
     assert json.loads((tmp_path / "export/model.json").read_bytes())["prepare"] == list(AS_STRIPS)

@@ -145,7 +145,7 @@ def test_resuming_asks_for_the_same_data_again(key, pictures, tmp_path, monkeypa
     ocrzoo.train(**settings, out=tmp_path / "whole")
     interrupt(monkeypatch, settings, out, step=3)
     status, _, errors = cli("train", "--resume", out)
-    assert (status, f"resume it in Python, with the same `{key}`" in errors) == (2, True)
+    assert (status, f"resume it in Python, with the same {key}" in errors) == (2, True)
     with pytest.raises(DataError, match=f"`{key}` has changed"):
         ocrzoo.train(resume=out, **{key: other})
     ocrzoo.train(resume=out, **{key: given})

@@ -13,6 +13,7 @@ from ocrzoo.models import STRIDE
 from ocrzoo.seeds import Stream, rng_for
 from ocrzoo.store.folder import file_hash
 from ocrzoo.text.preprocess.images import Sample
+from ocrzoo.text.settings import TextSettings
 from ocrzoo.text.spec import Origin
 from ocrzoo.text.synthetic.captchas.fast import FastCaptchas
 from ocrzoo.text.synthetic.captchas.library import (
@@ -24,7 +25,6 @@ from ocrzoo.text.synthetic.captchas.library import (
 from ocrzoo.text.synthetic.captchas.style import HEIGHT, WIDTH, Style
 from ocrzoo.text.training.corpora.corpus import EXAMPLES, Corpus
 from ocrzoo.text.training.defaults import preprocess_for
-from ocrzoo.text.training.settings import TextSettings
 from ocrzoo.training.deferred import Deferred, results_of
 from ocrzoo.training.task import WHOLE, Batch, Shard, Source
 

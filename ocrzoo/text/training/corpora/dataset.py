@@ -24,9 +24,9 @@ from ocrzoo.text.decoding.best_path import frames_needed
 from ocrzoo.text.decoding.direction import has_right_to_left, visual_order
 from ocrzoo.text.preprocess.images import Sample, is_image_name
 from ocrzoo.text.preprocess.prepare import prepare_crop
+from ocrzoo.text.settings import TextSettings
 from ocrzoo.text.training.corpora.cache import PixelCache
 from ocrzoo.text.training.defaults import image_size, preparation, preprocess_for
-from ocrzoo.text.training.settings import TextSettings
 
 log = logging.getLogger(__name__)
 

@@ -15,10 +15,10 @@ from ocrzoo.seeds import Stream, rng_for
 from ocrzoo.text.data.in_memory import as_pair, list_in_memory
 from ocrzoo.text.data.listing import Listing
 from ocrzoo.text.preprocess.images import open_image
+from ocrzoo.text.settings import TextSettings
 from ocrzoo.text.training.corpora.batching import by_width
 from ocrzoo.text.training.corpora.dataset import Dataset
 from ocrzoo.text.training.corpora.files import FileCorpus
-from ocrzoo.text.training.settings import TextSettings
 from ocrzoo.training.task import WHOLE, Batch, Shard, Source
 
 log = logging.getLogger(__name__)

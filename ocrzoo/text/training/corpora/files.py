@@ -12,11 +12,11 @@ from ocrzoo.seeds import Stream, rng_for
 from ocrzoo.text.charset import Charset
 from ocrzoo.text.data.held_out import HELD_OUT
 from ocrzoo.text.preprocess.images import Sample
+from ocrzoo.text.settings import TextSettings
 from ocrzoo.text.spec import Origin
 from ocrzoo.text.training.corpora.batching import Batcher, by_width
 from ocrzoo.text.training.corpora.corpus import EXAMPLES, Corpus
 from ocrzoo.text.training.corpora.dataset import Dataset
-from ocrzoo.text.training.settings import TextSettings
 from ocrzoo.training.task import WHOLE, Batch, Shard, Source
 
 _LEAST_TRUE = 0.25  # true labels for each reading that is taken as one

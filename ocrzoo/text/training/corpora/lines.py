@@ -15,10 +15,10 @@ from ocrzoo.seeds import Stream, random_for
 from ocrzoo.store.folder import file_hash
 from ocrzoo.text.charset import Charset
 from ocrzoo.text.preprocess.images import WIDTH_STEP, Preprocess, Sample
+from ocrzoo.text.settings import TextSettings
 from ocrzoo.text.spec import Origin
 from ocrzoo.text.synthetic.lines.render import LineRenderer
 from ocrzoo.text.training.corpora.corpus import EXAMPLES, Corpus
-from ocrzoo.text.training.settings import TextSettings
 from ocrzoo.training.task import WHOLE, Batch, Shard, Source
 
 # Widths of batches, over the height. Short lines teach as much for each pixel as long ones.
@@ -40,7 +40,7 @@ class LineCorpus(Corpus):
         size = settings.channels, settings.height, None, settings.stretch
         self.preprocess = Preprocess(*size, prepare=settings.prepare)
         self.largest_batch = settings.batch_size, int(max(_ASPECTS) * settings.height)
-        self.epoch_steps = settings.epoch_size / settings.batch_size
+        self.epoch_steps = (settings.epoch_size or 0) / settings.batch_size
         files = [*(font.path for font in renderer.fonts), *renderer.sampler.files]
         hashes = "".join(file_hash(Path(name)) for name in files)
         self.fingerprint = hashlib.sha256(hashes.encode()).hexdigest()

@@ -10,12 +10,12 @@ import numpy as np
 from ocrzoo.seeds import Stream, random_for
 from ocrzoo.text.charset import PADDING
 from ocrzoo.text.preprocess.images import Sample
+from ocrzoo.text.settings import TextSettings
 from ocrzoo.text.synthetic.lines.render import LineRenderer
 from ocrzoo.text.training.corpora.corpus import Corpus
 from ocrzoo.text.training.corpora.dataset import Dataset
 from ocrzoo.text.training.corpora.files import FileCorpus
 from ocrzoo.text.training.corpora.lines import LineCorpus
-from ocrzoo.text.training.settings import TextSettings
 from ocrzoo.training.task import WHOLE, Batch, Shard, Source
 
 _DRAWN_TO_VALIDATE = 60  # beside the real lines of a fine-tune

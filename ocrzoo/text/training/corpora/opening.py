@@ -9,6 +9,7 @@ from ocrzoo.store.folder import ModelFolder
 from ocrzoo.text.charset import Charset
 from ocrzoo.text.data.discovery import find_labels
 from ocrzoo.text.data.listing import Listing
+from ocrzoo.text.settings import TextSettings
 from ocrzoo.text.training.block_arguments import with_block_arguments
 from ocrzoo.text.training.corpora.captchas import CaptchaCorpus
 from ocrzoo.text.training.corpora.corpus import Corpus
@@ -22,7 +23,6 @@ from ocrzoo.text.training.defaults import (
     resolve,
 )
 from ocrzoo.text.training.finetune import with_parent
-from ocrzoo.text.training.settings import TextSettings
 from ocrzoo.training.hardware import Hardware
 
 _DRAWN_TO_VALIDATE = 500
