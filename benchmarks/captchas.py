@@ -94,7 +94,7 @@ def delivery(scratch):
     rates = {}
     for generator in ("library", "fast"):
         request = make_request({"model": "lstm_ctc", "generator": generator})
-        source = open_corpus(request, Hardware(gpus=0, cores=2))[1].source
+        source = open_corpus(request, [], Hardware(gpus=0, cores=2))[1].source
         rates[generator] = {f"{workers} workers": rate(source, workers) for workers in (0, 1, 2)}
     return rates
 

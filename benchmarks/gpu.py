@@ -125,7 +125,7 @@ def two_cards(scratch):
     """The default batch and steps for one card and for two, both trained on the devices at hand."""
     results = {}
     for cards in (1, 2):
-        settings = open_corpus(make_request({"model": "lstm_ctc"}), Hardware(cards, 16))[0]
+        settings = open_corpus(make_request({"model": "lstm_ctc"}), [], Hardware(cards, 16))[0]
         budget = f"--batch-size {settings.batch_size} --steps {settings.steps}"
         flags = f"--model lstm_ctc {FLAGS if ON_GPU else ''} {budget} --set test_size=10000"
         scores = pick(train(scratch, flags).out["metrics"], "accuracy", "samples")

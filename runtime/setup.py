@@ -29,7 +29,7 @@ setup(
     package_data={
         "ocrzoo": ["py.typed"],
         "ocrzoo.pages.evaluation": ["*.html"],
-        "ocrzoo.pages.output": ["*.xml"],
+        "ocrzoo.pages.output": ["*.xml", "*.html"],
         "ocrzoo.store": ["pretrained/*/card.json", "pretrained/onnx/*/*"],
         "ocrzoo.text.evaluation": ["*.html"],
     },

@@ -16,7 +16,8 @@ from ocrzoo.backend.nvidia import ask_nvidia
 from ocrzoo.registry.architectures import ARCHITECTURES
 from ocrzoo.store.folder import ModelFolder
 from ocrzoo.store.ownership import CHECKPOINT
-from ocrzoo.text.training.corpora.opening import open_corpus
+from ocrzoo.text.training.corpora.opening import find_data, open_corpus
+from ocrzoo.text.training.start import choose_start
 from ocrzoo.training.budget import Budget
 from ocrzoo.training.hardware import Hardware
 from ocrzoo.training.request import make_request
@@ -109,4 +110,6 @@ def interrupt(monkeypatch, settings, out, step=6):
 def resolved(gpus=0, cores=2, **values):
     """The settings and the corpus of a text model's run on such a machine."""
     hardware = Hardware(gpus, cores, min(cores, 8), one_cpu=not gpus)
-    return open_corpus(make_request({"model": "lstm_ctc", **values}), hardware)[:2]
+    request, listings = find_data(make_request({"model": "lstm_ctc", **values}))
+    request, _ = choose_start(request, listings, hardware, lambda *_: 0.5)  # no candidate is better
+    return open_corpus(request, listings, hardware)[:2]

@@ -2,12 +2,11 @@
 
 import itertools
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Any, NamedTuple
 
 from ocrzoo.errors import SettingsError, suggest
-from ocrzoo.io.results import has_mark
 
+TRACE_MARK = rb'^\{"traceEvents": \['  # begins the files of `bench ops`
 PARTS = {
     "input": ("input",),
     "train": ("input", "compute", "end_to_end"),
@@ -80,8 +79,3 @@ def _essentials(case: Case) -> Case:
     if case.part in ("input", "onnx"):
         case = case._replace(devices=None, hybridize=True)
     return case if case.part in ("input", "end_to_end") else case._replace(workers=None)
-
-
-def is_trace(path: Path) -> bool:
-    """Whether `bench ops` wrote this file."""
-    return has_mark(b'{"traceEvents": [', path)

@@ -12,7 +12,7 @@ from typing import Any
 
 from ocrzoo.backend.mxnet import mx
 from ocrzoo.backend.mxnet.symbols import nodes_of
-from ocrzoo.bench.job import Case, is_trace
+from ocrzoo.bench.job import TRACE_MARK, Case
 from ocrzoo.bench.targets import Target, Unavailable
 from ocrzoo.bench.workloads import SLICE_SECONDS, Workload, graph_call, name_of, stepper, timed
 from ocrzoo.io.results import claim
@@ -40,7 +40,7 @@ def model_workload(target: Target, case: Case) -> Workload:
         if target.job.trace:
             text = json.dumps({"traceEvents": spans})
             path = Path(target.job.trace)
-            with claim([path], is_own=is_trace, flag="--trace") as claimed:
+            with claim([path], mark=TRACE_MARK, flag="--trace") as claimed:
                 claimed.write(path, partial(Path.write_text, data=text))
         micros = defaultdict(list)
         for span in spans:

@@ -10,13 +10,13 @@ from typing import Any
 
 from ocrzoo.bench.environments import CannotRun, Environment
 from ocrzoo.bench.formatting import measurement_lines
-from ocrzoo.bench.job import PARTS, Job, is_trace
+from ocrzoo.bench.job import PARTS, TRACE_MARK, Job
 from ocrzoo.cli.common import ImportFlags, pairs, set_threads
 from ocrzoo.cli.compare import VerdictFlags, show
 from ocrzoo.cli.flag_names import with_flags
 from ocrzoo.cli.output import print_json, print_message
 from ocrzoo.errors import SettingsError
-from ocrzoo.io.results import claim, has_mark
+from ocrzoo.io.results import claim
 from ocrzoo.options import option
 from ocrzoo.settings import BACKENDS
 from ocrzoo.training.recipes import read_recipe
@@ -88,7 +88,7 @@ def run(args: Flags) -> int:
     job = _job(args)
     job.cases(1)  # refuses what makes no sense before any process starts
     inputs = list(filter(None, [args.config, args.data, job.model, *job.imports]))
-    with claim([Path(job.trace)] if job.trace else [], inputs, is_own=is_trace, flag="--trace"):
+    with claim([Path(job.trace)] if job.trace else [], inputs, mark=TRACE_MARK, flag="--trace"):
         pass  # a worker writes the trace, and claims it then
     targets = [Path(args.out)] if args.out else []
 
@@ -96,7 +96,7 @@ def run(args: Flags) -> int:
         for path in targets:
             claimed.write(path, partial(Path.write_text, data=json.dumps(content) + "\n"))
 
-    with claim(targets, inputs, is_own=partial(has_mark, b'"job": {')) as claimed:
+    with claim(targets, inputs, mark=rb'"job": \{') as claimed:
         return _measure(args, job, save)
 
 

@@ -13,7 +13,7 @@ from ocrzoo.backend.mxnet.transfer import to_device
 from ocrzoo.errors import ExportError, OcrzooError, SettingsError, first_line, suggest
 from ocrzoo.export.formats import WRITERS
 from ocrzoo.export.int8 import Quantizing
-from ocrzoo.io.atomic import Writer, current_path, locked, write_files
+from ocrzoo.io.atomic import Writer, current_path, write_files
 from ocrzoo.io.results import claim_folder
 from ocrzoo.store.exported import ONNX, runner
 from ocrzoo.store.folder import DESCRIPTION, PARAMS, REPORT, ModelFolder, model_files
@@ -100,11 +100,10 @@ def _verify(exported: ModelFolder, net: Any) -> float:
 
 
 def _move(scratch: Path, names: list[str], out: Path, overwrite: bool) -> None:
-    with locked(out):
-        _check_destination(out, overwrite)
-        earlier = refuse_foreign_files(out, names) - {REPORT, TUNING, *PICTURES}
-        moves = {name: (scratch / name).replace for name in names}
-        write_files(out, moves, remove=earlier - moves.keys())
+    _check_destination(out, overwrite)
+    earlier = refuse_foreign_files(out, names) - {REPORT, TUNING, *PICTURES}
+    moves = {name: (scratch / name).replace for name in names}
+    write_files(out, moves, remove=earlier - moves.keys())
 
 
 def _check_destination(out: Path, overwrite: bool) -> None:

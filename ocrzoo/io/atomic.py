@@ -13,59 +13,34 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from ocrzoo.errors import StoreError, first_line
+from ocrzoo.io.drafts import HIDDEN, new_drafts
 
 Writer = Callable[[Path], object]
 
-_DRAFTS, _READY, _LOCK = ".ocrzoo-drafts", ".ocrzoo-ready", ".ocrzoo-lock"
+_READY = f"{HIDDEN}-ready"
 _REMOVE = ".remove"  # an empty X.remove among the new files says that X is obsolete
 
 
 def write_files(folder: Path, writers: Mapping[str, Writer], remove: Iterable[str] = ()) -> None:
-    """Replace these files and delete those of `remove`, as one change. Hold the folder's lock.
+    """Replace these files and delete those of `remove`, as one change. Claim the folder first.
 
     Each keeps its permissions. One that is new to a model's folder gets those of model.json.
     """
-    drafts = folder / _DRAFTS
-    try:
-        with writing(folder):
-            drafts.mkdir()
-            for name in remove:
-                (drafts / (name + _REMOVE)).touch()
+    with writing(folder), new_drafts(folder) as drafts:
+        for name in remove:
+            (drafts / (name + _REMOVE)).touch()
         for name, write in writers.items():
             with writing(folder / name):
                 old = folder / name
                 fill(drafts / name, write, old if old.exists() else folder / "model.json")
-        with writing(folder):
-            drafts.replace(folder / _READY)
-    finally:
-        _tidy(folder)
+        drafts.replace(folder / _READY)
+    finish_moves(folder)
 
 
 def current_path(folder: Path, name: str) -> Path:
     """Where the current version of a file is, even if its writer was killed."""
     ready = folder / _READY / name
     return ready if os.path.exists(ready) else folder / name
-
-
-@contextmanager
-def locked(folder: Path) -> Iterator[None]:
-    """Keep other runs and exports out of a folder, and finish what a killed one left."""
-    from filelock import FileLock, Timeout  # slow to import, and loading a model needs none
-
-    # The system releases the lock however the process ends, so none goes stale.
-    lock = FileLock(folder / _LOCK)
-    try:
-        lock.acquire(timeout=0)
-    except Timeout:
-        raise StoreError(f"another run is using {folder}: give this one its own `out`") from None
-    except OSError as error:
-        raise StoreError(f"cannot write to {folder}: {error.strerror}") from error
-    try:
-        _tidy(folder)
-        yield
-    finally:
-        (folder / _LOCK).unlink(missing_ok=True)
-        lock.release()
 
 
 def fill(draft: Path, write: Writer, old: Path) -> None:
@@ -92,9 +67,8 @@ def _copy_permissions(old: Path, draft: Path) -> None:
         draft.chmod(stat.S_IMODE(status.st_mode) & ~stat.S_IRWXG)
 
 
-def _tidy(folder: Path) -> None:
-    """Drop unfinished drafts, and move finished ones into place."""
-    shutil.rmtree(folder / _DRAFTS, ignore_errors=True)
+def finish_moves(folder: Path) -> None:
+    """Move the files of the last change into place, as far as they are not yet."""
     ready = folder / _READY
     if ready.is_dir():
         with writing(folder):

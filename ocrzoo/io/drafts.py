@@ -1,106 +1,126 @@
-"""The hidden folder in which a command writes its results, before they are moved into place.
+"""The hidden folder in which a result is written, before it is moved into place.
 
-The folder lists the names that its run has claimed, and holds a lock that the system releases
-however the process ends. So other runs can tell a live claim from what a killed run left.
+Each result's name has its own such folder, with a lock that the system releases however the process
+ends. Whoever holds the lock may write the result, and clears away what a killed run left.
 """
 
-import json
+import errno
+import hashlib
 import os
-import random
 import secrets
 import shutil
 import signal
 import threading
-import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-
-from filelock import FileLock, Timeout
+from typing import Any
 
 from ocrzoo.errors import StoreError
 
-PREFIX = ".ocrzoo-draft-"
-_LOCK, _CLAIMS, _FILES = "lock", "claims.json", "files"
-_TRIES, _LONGEST_WAIT = 8, 0.05  # seconds
-_TIME_TO_LOCK = 0.2  # seconds, between making a folder and locking it
+HIDDEN = ".ocrzoo"  # all of ocrzoo's own files and folders begin so
+PREFIX = f"{HIDDEN}-draft"
+_LOCK = "lock"
+_PATIENCE = 0.2  # seconds: a run that only clears away leftovers holds a lock for less
+_TRIES = 100
+_NO_LOCKS = (errno.ENOSYS, errno.ENOLCK, errno.ENOTSUP)
 _STOP_SIGNALS = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name)]
 
 _in_use: dict[Path, int] = {}  # the process that made each folder, which alone may delete it
 
 
 @contextmanager
-def draft_folder(parent: Path, names: Iterable[str]) -> Iterator[Path]:
-    """Claim these names in `parent`, and give an empty folder there that no other run has.
+def draft_folder(parent: Path, name: str = os.curdir) -> Iterator[Path]:
+    """Claim this name in `parent`, or `parent` itself, and give an empty folder for the drafts.
 
     It is removed afterwards, and so is a `parent` that was made for it and stayed empty.
     """
-    own = parent / (PREFIX + secrets.token_hex(8))
+    from filelock import Timeout  # slow to import, and loading a model needs none
+
     made = [folder for folder in (parent, *parent.parents) if not folder.exists()]
-    lock = FileLock(own / _LOCK)
-    with _removed_on_stop(own):
+    home = _home(parent, name)
+    try:
+        lock = _lock(home, _PATIENCE)
+    except Timeout:
+        raise StoreError(
+            f"another run is writing {parent / name}: wait for it, or choose another name"
+        ) from None
+    try:
+        if lock.is_locked:
+            _clear(home)
+        with new_drafts(parent, name) as drafts:
+            yield drafts
+    finally:
+        _unlock(home, lock)
+        with suppress(OSError):
+            for folder in made:
+                folder.rmdir()
+
+
+@contextmanager
+def new_drafts(parent: Path, name: str = os.curdir) -> Iterator[Path]:
+    """A further folder for drafts, for one who has claimed the name or is alone in `parent`."""
+    drafts = _home(parent, name) / secrets.token_hex(8)
+    with _removed_on_stop(drafts):
         try:
-            own.mkdir(parents=True)
-            (own / _FILES).mkdir()
-            with suppress(OSError, NotImplementedError):  # some network drives have no locks
-                lock.acquire()
-            _claim(own, set(map(os.path.normcase, names)))
-            yield own / _FILES
+            drafts.mkdir(parents=True)
+            yield drafts
         finally:
-            lock.release()
-            _remove(own)
+            shutil.rmtree(drafts, ignore_errors=True)
             with suppress(OSError):
-                for folder in made:
-                    folder.rmdir()
-
-
-def _claim(own: Path, names: set[str]) -> None:
-    """Publish our claim, then read the others'. Of two claimants, at least one sees the conflict.
-
-    If both do, they withdraw and try again after random waits, so that one of them wins.
-    """
-    for _ in range(_TRIES):
-        (own / _FILES / _CLAIMS).write_text(json.dumps(list(names)))
-        (own / _FILES / _CLAIMS).replace(own / _CLAIMS)
-        others = (
-            one for one in own.parent.glob(PREFIX + "*") if one != own and not one.is_symlink()
-        )
-        taken = [name for folder in others for name in _live_claims(folder) if name in names]
-        if not taken:
-            return
-        (own / _CLAIMS).unlink()
-        time.sleep(random.SystemRandom().uniform(0, _LONGEST_WAIT))
-    path = own.parent / min(taken)
-    raise StoreError(f"another run is writing {path}: wait for it, or choose another name")
-
-
-def _live_claims(folder: Path) -> list[str]:
-    """The names that another run holds. If that run is dead, its drafts are removed."""
-    with suppress(OSError, NotImplementedError, ValueError):  # it has ended, or cannot be asked
-        names: list[str] = json.loads((folder / _CLAIMS).read_bytes())
-        try:
-            with FileLock(folder / _LOCK, timeout=0):
-                pass
-        except Timeout:
-            return names
-        _remove(folder)
-    return []
+                drafts.parent.rmdir()
 
 
 def remove_leftovers(parent: Path) -> None:
-    """Remove the drafts of killed runs, also of one that had not yet claimed anything."""
-    for folder in parent.glob(PREFIX + "*"):
-        with suppress(OSError, NotImplementedError):  # another run holds it, or it cannot be asked
-            if not folder.is_symlink() and time.time() - folder.stat().st_mtime > _TIME_TO_LOCK:
-                with FileLock(folder / _LOCK, timeout=0):
-                    pass
-                _remove(folder)
+    """Remove the drafts of killed runs."""
+    for home in parent.glob(PREFIX + "*"):
+        with suppress(OSError):  # such as Timeout: another run holds it
+            if not home.is_symlink() and (lock := _lock(home, 0)).is_locked:
+                _clear(home)
+                _unlock(home, lock)
 
 
-def _remove(folder: Path) -> None:
-    """Delete the drafts before the claims, which let a later run finish a removal cut short."""
-    shutil.rmtree(folder / _FILES, ignore_errors=True)
-    shutil.rmtree(folder, ignore_errors=True)
+def _home(parent: Path, name: str) -> Path:
+    digest = hashlib.sha256(os.fsencode(os.path.normcase(name))).hexdigest()
+    return parent / f"{PREFIX}-{digest[:16]}"
+
+
+def _lock(home: Path, timeout: float) -> Any:
+    """The lock, which is not held on a network drive that has none."""
+    from filelock import FileLock
+
+    lock = FileLock(home / _LOCK)
+    home.parent.mkdir(parents=True, exist_ok=True)
+    for _ in range(_TRIES):  # the last holder may remove the folder at any moment
+        try:
+            home.mkdir(parents=True, exist_ok=True)
+            lock.acquire(timeout, poll_interval=0.01)
+        except (FileNotFoundError, FileExistsError):
+            continue
+        except (OSError, NotImplementedError) as error:
+            if getattr(error, "errno", errno.ENOSYS) not in _NO_LOCKS:
+                raise
+            return lock
+        if (home / _LOCK).exists():
+            return lock
+        lock.release()
+    raise FileExistsError(errno.EEXIST, f"{home} is in the way")
+
+
+def _unlock(home: Path, lock: Any) -> None:
+    with suppress(OSError):  # Windows deletes the file when it is released
+        (home / _LOCK).unlink()
+    lock.release()
+    with suppress(OSError):
+        home.rmdir()
+
+
+def _clear(home: Path) -> None:
+    for path in home.iterdir():
+        if path.is_dir():
+            shutil.rmtree(path, ignore_errors=True)
+        elif path.name != _LOCK:
+            path.unlink()
 
 
 @contextmanager
@@ -116,13 +136,14 @@ def _removed_on_stop(folder: Path) -> Iterator[None]:
     finally:
         del _in_use[folder]
         for number in caught:
-            signal.signal(number, signal.SIG_DFL)
+            if signal.getsignal(number) == _stop:
+                signal.signal(number, signal.SIG_DFL)
 
 
 def _stop(number: int, frame: object) -> None:
     for folder, process in _in_use.copy().items():
         if process == os.getpid():
-            _remove(folder)
+            shutil.rmtree(folder.parent, ignore_errors=True)
     signal.signal(number, signal.SIG_DFL)
     signal.raise_signal(number)
     os._exit(128 + number)  # the first process of a container does not die of the signal

@@ -1,33 +1,51 @@
 """The one way in which a command or a function writes a result."""
 
 import os
+import re
 import secrets
-from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import ExitStack, contextmanager
+import stat
+from collections.abc import Callable, Collection, Iterable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from ocrzoo.errors import SettingsError
-from ocrzoo.io.atomic import Writer, fill, writing
-from ocrzoo.io.drafts import draft_folder
+from ocrzoo.io.atomic import Writer, fill, finish_moves, writing
+from ocrzoo.io.drafts import draft_folder, remove_leftovers
 
 PathLike = str | os.PathLike[str]
+
+_MARKED_BYTES = 4096
 
 
 class Claim:
     """The right to write some files, which `claim` gives."""
 
-    def __init__(self, drafts: dict[Path, tuple[Path, Path]], check: Callable[[Path], None]):
-        self._drafts, self._check = drafts, check
+    def __init__(
+        self,
+        drafts: dict[Path, tuple[Path, Path]],
+        check: Callable[[Path], None],
+        made_from: Iterable[PathLike],
+    ) -> None:
+        self._drafts, self._check, self._made_from = drafts, check, made_from
 
     def write(self, target: Path, write: Writer) -> None:
         """Let `write` fill a draft, and put that in place. If it raises, the old file stays."""
+        self.put(target, self.draft(target, write))
+
+    def draft(self, target: Path, write: Writer) -> Path:
+        """The first half of `write`."""
         place, folder = self._drafts[target]
         draft = folder / secrets.token_hex(8)
         with writing(target):
             fill(draft, write, place)
+            _restrict(draft, self._made_from)
+        return draft
+
+    def put(self, target: Path, draft: Path) -> None:
+        """The second half of `write`."""
+        with writing(target):
             self._check(target)  # another program may have written there in the meantime
-            draft.replace(place)
+            draft.replace(self._drafts[target][0])
 
     def scratch(self, target: Path) -> Path:
         """A new, private folder on the target's disk, which is removed with the drafts."""
@@ -42,8 +60,10 @@ def claim(
     targets: Iterable[Path],
     inputs: Iterable[PathLike] = (),
     overwrite: bool = False,
-    is_own: Callable[[Path], bool] | None = None,
+    mark: bytes | None = None,
     flag: str = "`out`",
+    made_from: Collection[PathLike] = (),
+    tidy: bool = True,
 ) -> Iterator[Claim]:
     """Keep other runs from writing these files. Enter it before the work begins.
 
@@ -51,8 +71,11 @@ def claim(
         targets: The files that the run may write. A link stays, and its file is written.
         inputs: All files that the run is to read, whether or not that will succeed.
         overwrite: Whether any file that is no input may be replaced. An empty one always may.
-        is_own: For a command without `--overwrite`, tells its earlier results, which it replaces.
+        mark: For a command without `--overwrite`: what `has_mark` finds in its earlier results,
+            which it replaces.
         flag: The flag that named the targets, for messages.
+        made_from: Files whose content the results show. No more people may read them than these.
+        tidy: Whether to look through the targets' folders for the drafts of killed runs.
 
     Raises:
         SettingsError: A target is an input, or another file that must stay.
@@ -69,27 +92,25 @@ def claim(
             raise SettingsError(f"{path} is in the way, and is not a file: choose another {flag}")
         if overwrite or not path.stat().st_size:
             return
-        if is_own is None:
+        if mark is None:
             raise SettingsError(f"{path} exists: choose another {flag}, or `overwrite=True`")
-        if not is_own(path):
+        if not has_mark(path, mark):
             raise SettingsError(
                 f"{path} is in the way, and ocrzoo did not write it: "
                 f"move it, or choose another {flag}"
             )
 
-    by_folder: dict[Path, dict[Path, Path]] = defaultdict(dict)
-    for target in targets:
+    places = {target: Path(os.path.realpath(target)) for target in targets}
+    for target in places:
         check(target)
-        place = Path(os.path.realpath(target))
-        by_folder[place.parent][target] = place
     with ExitStack() as held:
         drafts: dict[Path, tuple[Path, Path]] = {}
-        for parent, places in by_folder.items():
-            with writing(next(iter(places))):
-                names = [place.name for place in places.values()]
-                folder = held.enter_context(draft_folder(parent, names))
-            drafts |= {target: (place, folder) for target, place in places.items()}
-        yield Claim(drafts, check)
+        for target, place in places.items():
+            with writing(target):
+                drafts[target] = place, held.enter_context(draft_folder(place.parent, place.name))
+        for folder in {place.parent for place in places.values() if tidy}:
+            remove_leftovers(folder)
+        yield Claim(drafts, check, made_from)
 
 
 @contextmanager
@@ -99,15 +120,35 @@ def claim_folder(folder: Path) -> Iterator[Path]:
         raise SettingsError(f"{folder} is a file: give `out` a folder")
     with ExitStack() as held:
         with writing(folder):
-            drafts = held.enter_context(draft_folder(folder, [os.curdir]))
+            drafts = held.enter_context(draft_folder(folder))
             drafts.chmod(drafts.stat().st_mode & ~0o077)
+        remove_leftovers(folder)
+        finish_moves(folder)
         yield drafts
 
 
-def has_mark(mark: bytes, path: Path) -> bool:
-    """An `is_own` for `claim`, where ocrzoo's files have `mark` near their start."""
+def has_mark(path: Path, mark: bytes) -> bool:
+    """Whether ocrzoo wrote a file: this regular expression is found near its start or its end."""
     with path.open("rb") as file:
-        return mark in file.read(1024)
+        head = file.read(_MARKED_BYTES)
+        file.seek(max(0, file.seek(0, os.SEEK_END) - _MARKED_BYTES))
+        return bool(re.search(mark, head + file.read()))
+
+
+def _restrict(draft: Path, made_from: Iterable[PathLike]) -> None:
+    """Take from the group and from others what one of these files denies them."""
+    own = draft.stat()
+    mode = stat.S_IMODE(own.st_mode)
+    for path in made_from:
+        with suppress(OSError):  # it is gone
+            theirs = os.stat(path)
+            same_group = theirs.st_gid == own.st_gid
+            if not theirs.st_mode & stat.S_IROTH:
+                mode &= ~stat.S_IRWXO
+            if not theirs.st_mode & (stat.S_IRGRP if same_group else stat.S_IROTH):
+                mode &= ~stat.S_IRWXG
+    with suppress(OSError):  # its disk has no permissions
+        draft.chmod(mode)
 
 
 def identity(path: PathLike) -> tuple[int, int] | None:

@@ -6,7 +6,7 @@ import logging
 import math
 import os
 from collections.abc import Generator, Iterable, Iterator
-from itertools import chain, islice
+from itertools import chain, islice, tee
 from typing import Any, TypeVar
 
 from PIL import Image
@@ -17,7 +17,8 @@ from ocrzoo.errors import DataError, SettingsError, failures_of
 from ocrzoo.pages.detection.detector import LineDetector
 from ocrzoo.pages.input.fax import with_square_pixels
 from ocrzoo.pages.input.grey import grey_page
-from ocrzoo.pages.input.sources import OnError, PageSource, Selection, find_pages
+from ocrzoo.pages.input.open_files import close_files
+from ocrzoo.pages.input.sources import OnError, PageSource, Selection, lazy_pages, parse_selection
 from ocrzoo.pages.layout.blocks import Sheet, find_blocks
 from ocrzoo.pages.page import Line, Move, Page, PageWarning
 from ocrzoo.pages.processes import read_in_processes
@@ -104,10 +105,13 @@ class PageReader:
             SettingsError: `pages` is malformed.
         """
         report = on_error or _raise
-        sources = find_pages(files, pages, report)
+        sources: Iterable[PageSource] = lazy_pages(files, parse_selection(pages), report)
+        if not isinstance(files, Iterator):
+            sources = list(sources)
 
         def successes() -> Iterator[Page]:
-            for source, result in zip(sources, self.read_sources(sources), strict=True):
+            to_read, to_name = tee(sources)
+            for result, source in zip(self.read_sources(to_read), to_name, strict=True):
                 if isinstance(result, Page):
                     warn_about(source.name, result)
                     yield result
@@ -136,7 +140,12 @@ class PageReader:
         self, sources: Iterable[PageSource]
     ) -> Generator[Page | DataError, None, None]:
         """For each of these pages, what was read from it or why it failed."""
-        rest = iter(sources)
+        try:
+            yield from self._read_side_by_side(iter(sources))
+        finally:
+            close_files()
+
+    def _read_side_by_side(self, rest: Iterator[PageSource]) -> Iterator[Page | DataError]:
         first = list(islice(rest, _MIN_PAGES_PER_PROCESS * self.threads))
         workers, rest = min(self.threads, len(first)), chain(first, rest)
         is_exported = [folder.export for folder in self.folders] == ["onnx", "onnx"]
@@ -218,14 +227,8 @@ def warn_about(name: str, page: Page) -> None:
 @functools.lru_cache(2)
 def _unpickled(model: Parcel, detector: Parcel, ctx: Context, *options: Any) -> PageReader:
     """A worker gets the same reader with each of its tasks, and loads the networks once."""
-
-    def opened(parcel: Parcel) -> Any:
-        if not parcel.files:
-            return parcel.name
-        folder = parcel.open()
-        return folder.family.load(folder, context_for(ctx))
-
-    return PageReader(opened(model), opened(detector), ctx, *options)
+    context = context_for(ctx)
+    return PageReader(model.load(context), detector.load(context), ctx, *options)
 
 
 def _load(model: object, kind: type[Model], ctx: Context, role: str) -> Model:

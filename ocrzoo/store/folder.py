@@ -49,12 +49,14 @@ class ModelFolder:
         description: The content of `model.json` as it was stored. Code reads `spec` instead.
         family: The family of the model.
         spec: The validated description, as the family's subclass of `Spec`.
+        parcel: For a model that was unpickled, what it came as. Its `path` is gone.
     """
 
     path: Path
     description: dict[str, Any]
     family: Family
     spec: Any
+    parcel: Any = None
 
     @classmethod
     def open(cls, model: str | os.PathLike[str]) -> ModelFolder:

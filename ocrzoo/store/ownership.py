@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from ocrzoo.errors import SettingsError
+from ocrzoo.io.results import has_mark
 from ocrzoo.store.folder import DESCRIPTION, REPORT, file_hash
 
 CHECKPOINT, CHECKPOINT_HEADER, TUNING = "checkpoint.npz", "header.json", "tuning.json"
@@ -37,7 +38,7 @@ def is_own_picture(path: Path) -> bool:
     """Whether a run drew this file."""
     if path.name not in PICTURES or not path.is_file():
         return False
-    if b"tEXtSoftware\0ocrzoo" in _head(path):
+    if has_mark(path, b"tEXtSoftware\0ocrzoo"):
         return True
     # A report without a list of pictures is from a release that did not mark them.
     report = _versioned_json(path.with_name(REPORT))
@@ -57,15 +58,10 @@ def refuse_foreign_files(folder: Path, names: Iterable[str]) -> set[str]:
     return own
 
 
-def _head(path: Path) -> bytes:
-    with path.open("rb") as file:
-        return file.read(1024)
-
-
 def _versioned_json(path: Path) -> dict[str, Any]:
     try:
         # A user's file may be huge, and ocrzoo's begin with their version.
-        own = path.is_file() and b'"format_version"' in _head(path)
+        own = path.is_file() and has_mark(path, b'"format_version"')
         content = json.loads(path.read_bytes()) if own else {}
     except (OSError, ValueError, RecursionError):
         return {}

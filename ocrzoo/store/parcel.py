@@ -4,13 +4,11 @@ from __future__ import annotations
 
 import functools
 import json
-import shutil
 import tempfile
-import weakref
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from hashlib import sha256
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from ocrzoo.errors import StoreError
 from ocrzoo.store.folder import DESCRIPTION, ModelFolder
@@ -32,8 +30,10 @@ class Parcel:
     def of(cls, folder: ModelFolder | None) -> Parcel:
         if folder is None:
             raise StoreError("only a model that was loaded from a folder can be pickled")
+        if folder.parcel:
+            return cast(Parcel, folder.parcel)
         if folder.path.parent in (HOME, ONNX_HOME):
-            return cls(folder.path.name)
+            return cls(str(folder.path.relative_to(HOME)))
         hashes = folder.description["files"]
         paths = {name: folder.file(name) for name in hashes}
         files = {name: path.read_bytes() for name, path in paths.items() if path.is_file()}
@@ -41,22 +41,21 @@ class Parcel:
             raise StoreError(f"{folder.path} has changed since it was loaded: load it again")
         return cls(folder.path.resolve().name, json.dumps(folder.description), files)
 
-    def open(self) -> ModelFolder:
-        """Its files are written to a temporary folder, which lasts as long as the result."""
+    def load(self, ctx: Any) -> Any:
+        """The predictor. Its files lie in a temporary folder only while it is loaded."""
         if not self.description:
-            return ModelFolder.open_to_run(self.name, on_cpu=True)
-        scratch = tempfile.mkdtemp(prefix="ocrzoo-")
-        path = Path(scratch, self.name)
-        path.mkdir()
-        for name, content in {**self.files, DESCRIPTION: self.description.encode()}.items():
-            (path / name).write_bytes(content)
-        folder = ModelFolder.open(path)
-        weakref.finalize(folder, shutil.rmtree, scratch, ignore_errors=True)
-        return folder
+            folder = ModelFolder.open(HOME / self.name)
+            return folder.family.load(folder, ctx)
+        with tempfile.TemporaryDirectory(prefix="ocrzoo-") as scratch:
+            path = Path(scratch, self.name)
+            path.mkdir()
+            for name, content in {**self.files, DESCRIPTION: self.description.encode()}.items():
+                (path / name).write_bytes(content)
+            folder = replace(ModelFolder.open(path), parcel=self)
+            return folder.family.load(folder, ctx)
 
 
 @functools.lru_cache(2)
 def open_parcel(parcel: Parcel) -> Any:
     """The predictor, on the CPU. A worker gets a model with each task, and loads it only once."""
-    folder = parcel.open()
-    return folder.family.load(folder, None)
+    return parcel.load(None)

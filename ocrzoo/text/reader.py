@@ -52,8 +52,7 @@ class Prepared(np.ndarray):
     """The pixels that a network takes, with what they no longer show of the original image.
 
     Attributes:
-        before_resizing: Measures for `OutlierCheck.score`: the number of `lines`, and the logs of
-            the `height` in pixels and of the `stretch` that rounding the width has added.
+        before_resizing: See `Preprocess.before_resizing`.
         tallness: The height of the ink over its width.
         sideways: The image turned by 90°, if its shape allows that and the model tries turns.
     """
@@ -135,11 +134,8 @@ class PixelReader:
     def _prepared(self, image: Image.Image) -> Prepared:
         crop = self.preprocess.crop(image)
         pixels = self.preprocess.resize(crop.image).view(Prepared)
-        pixels.before_resizing = {"lines": crop.lines, "height": math.log(crop.image.height)}
+        pixels.before_resizing = self.preprocess.before_resizing(crop)
         pixels.tallness = crop.tallness
-        if self.preprocess.width is None:
-            natural = self.preprocess.natural_width(crop.image.size)
-            pixels.before_resizing["stretch"] = math.log(pixels.shape[2] / natural)
         return pixels
 
     def decoder(self, **options: Any) -> Decoder:

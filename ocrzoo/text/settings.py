@@ -54,7 +54,7 @@ class TextSettings(Settings):
         "logical",
         choices=("logical", "visual"),
     )
-    pretrained: bool = option("start from random weights, even if --data has few labels", True)
+    pretrained: bool = option("with --data, try no pretrained start", True)
     keep_charset: bool = option("with --init, keep the characters that the new data lack", False)
     rehearse: bool = option(
         "mix in generated lines, so that a fine-tune of lstm_ctc_print keeps its other languages; "

@@ -276,3 +276,10 @@ class Loop:
                 f"the weights are not finite at step {self.record.step}: lower `lr`"
             )
         return weights
+
+
+def fit_quietly(task: Task) -> tuple[Weights, float | None]:
+    """Train without logs or checkpoints. Gives the best weights and their validation error."""
+    loop = Loop(task, task.learner(), Record(), {})
+    loop.run(lambda: None, lambda: False, quiet=True)
+    return loop.best, loop.record.best_error

@@ -197,7 +197,7 @@ def test_predict_reads_or_names_every_file_and_ends_with_the_counts(tmp_path, cl
     draw_text("12", (99, 36)).save(tmp_path / "a.png")
     draw_text("12").save(tmp_path / "b.webp", save_all=True, append_images=[draw_text("34")])
     draw_text("12").save(tmp_path / "z.png")
-    for name in ("c.heic", "d.pdf", ".e.png", "f.jpg", "z.gt.txt"):
+    for name in ("c.cr3", "d.pdf", ".e.png", "f.jpg", "z.gt.txt"):
         (tmp_path / name).write_text("no image")
     os.mkfifo(tmp_path / "g.png")
     (tmp_path / "h.png").symlink_to("nowhere")
@@ -218,7 +218,7 @@ def test_a_page_that_the_detector_refuses_does_not_end_the_batch(tmp_path, cli, 
     monkeypatch.setattr(ocrzoo.LineDetector, "find", find)
     draw_text("12", (99, 36)).save(tmp_path / "a.png")
     draw_text("harbour", (300, 90)).save(tmp_path / "b.png")
-    (tmp_path / "c.heic").write_text("no image")
+    (tmp_path / "c.cr3").write_text("no image")
     status, out, err = cli("predict", "line_detector_print", tmp_path)
     assert (status, "b.png" in out, "a.png: it has too many lines" in err) == (1, True, True)
     assert err.splitlines()[-1] == "Read 1 page; 1 failed; 1 skipped."

@@ -10,6 +10,7 @@ import pytest
 import ocrzoo
 from ocrzoo.errors import SettingsError
 from ocrzoo.io import atomic
+from ocrzoo.io.results import claim_folder
 from ocrzoo.store.folder import ModelFolder
 from tests.helpers import NET, assert_same_weights, interrupt, quick
 
@@ -43,7 +44,7 @@ def test_a_kill_at_any_rename_leaves_the_old_model_or_the_new_one(trained, tmp_p
         atomic.write_files(out, writers)
     names = [ModelFolder.open(folder).spec.architecture for folder in found]
     assert names == ["lstm_ctc", "captcha_cnn", "captcha_cnn"]
-    with atomic.locked(found[-1]):
+    with claim_folder(found[-1]):
         assert_same_weights(found[-1], new)
     assert sorted(os.listdir(found[-1])) == sorted(os.listdir(old))
 

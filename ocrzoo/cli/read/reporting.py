@@ -12,10 +12,10 @@ from tqdm import tqdm
 from ocrzoo.cli.output import print_message
 from ocrzoo.cli.read.flags import Flags
 from ocrzoo.errors import DataError, OcrzooError, counted
-from ocrzoo.io.results import claim, has_mark
+from ocrzoo.io.results import claim
 from ocrzoo.pages.input.sources import PageSource, find_files
 from ocrzoo.pages.output.results import PdfOptions, formatted
-from ocrzoo.pages.output.review import MARK, Review
+from ocrzoo.pages.output.review import MARK, PageSummary, Review
 from ocrzoo.pages.page import Page
 from ocrzoo.pages.reader import PageReader, warn_about
 
@@ -33,9 +33,10 @@ class Run(ExitStack):
         super().__init__()
         self.args, self.reader = args, reader
         self.pdf_options = PdfOptions(args.dpi, args.remove_signatures, args.redo)
-        self.review = Review() if args.report else None
+        self.review = Review()
+        self._to_a_folder, self._is_unwritten = out is not None, False
         self.pages = self.failed_pages = self.failed_files = self.skipped = self.finished = 0
-        self._read_files = self._to_check = 0
+        self._read_files = 0
         self._last: PageSource | None = None
         ignored = [path for path in (out, args.report) if path]
         self.files = [
@@ -46,8 +47,9 @@ class Run(ExitStack):
 
     def __enter__(self) -> "Run":
         if self.args.report:
-            targets, is_own = [self.args.report], partial(has_mark, MARK)
-            claiming = claim(targets, self.inputs, self.args.overwrite, is_own, "--report")
+            self._shown: list[str] = []
+            options: dict[str, Any] = {"mark": MARK, "flag": "--report", "made_from": self._shown}
+            claiming = claim([self.args.report], self.inputs, self.args.overwrite, **options)
             self._report = self.enter_context(claiming)
         return self
 
@@ -60,7 +62,7 @@ class Run(ExitStack):
 
     @property
     def status(self) -> int:
-        if not (self.pages or self.failed_pages or self.finished):
+        if self._is_unwritten or not (self.pages or self.failed_pages or self.finished):
             return 2
         return 1 if self.failed_files or self.failed_pages else 0
 
@@ -89,10 +91,9 @@ class Run(ExitStack):
         if printed_as:
             tqdm.write(formatted(result, printed_as, not self.pages), end="")
             sys.stdout.flush()
-        if self.review:
-            self.review.add(result.to_json())
+        if not self._to_a_folder:  # a folder's record gives its pages
+            self.review.add(source.path, source.number, PageSummary.of(result.to_json()))
         self._read_files += not self._last or self._last.path != source.path
-        self._to_check += result.needs_a_look
         self.pages, self._last = self.pages + 1, source
         return True
 
@@ -100,26 +101,31 @@ class Run(ExitStack):
         self.failed_files += 1
         self._fail(error)
 
+    def fail_result(self, error: OcrzooError) -> None:
+        """The one file for all pages could not be written."""
+        self._is_unwritten = True
+        self.fail_file(error)
+
     def skip(self, name: str, reason: str) -> None:
         self.skipped += 1
         print_message(f"warning: Skipped {name}: {reason}")
 
     def _fail(self, error: OcrzooError) -> None:
         print_message(f"error: {error}")
-        if self.review:
-            self.review.failures.append(str(error))
+        self.review.failures.append(str(error))
 
     def _finish(self) -> None:
-        if self.review and self.args.report and self.status != 2:
+        if self.args.report and self.status != 2:
+            self._shown += {page.path for page in self.review.to_check}
             content = self.review.html().encode(errors="replace")  # a name need not be Unicode
             self._report.write(self.args.report, partial(Path.write_bytes, data=content))
-        if self.status == 2 and self.failed_files + self.skipped < 2:  # one refusal stays one line
-            return
+        if self.status == 2 and not self.pages and self.failed_files + self.skipped < 2:
+            return  # one refusal stays one line
         finished = f", {self.finished:,} of them as already read" if self.finished else ""
-        report = f" (see {self.args.report})" if self.review and self.status != 2 else ""
+        report = f" (see {self.args.report})" if self.args.report and self.status != 2 else ""
         print_message(
             f"Read {counted(self.pages, 'page')} of {counted(self._read_files, 'file')}; "
             f"{counted(self.failed_files, 'file')} and {counted(self.failed_pages, 'page')} "
             f"failed; {self.skipped + self.finished:,} skipped{finished}; "
-            f"{counted(self._to_check, 'page')} to check{report}."
+            f"{counted(len(self.review.to_check), 'page')} to check{report}."
         )

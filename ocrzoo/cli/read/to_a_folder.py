@@ -1,158 +1,165 @@
 """Reading each input into results of its own, and only if it lacks some."""
 
-import json
 import os
-from collections.abc import Iterator, Sequence
-from contextlib import closing
+from collections.abc import Collection, Iterator
+from contextlib import AbstractContextManager, closing
 from functools import partial
-from itertools import chain, islice, tee
+from itertools import chain, count, islice, takewhile, tee
 from pathlib import Path
-from typing import NamedTuple
 
 from ocrzoo.cli.output import print_message
+from ocrzoo.cli.read.planning import Job, plan
 from ocrzoo.cli.read.reporting import Run
 from ocrzoo.errors import DataError, SettingsError, StoreError
-from ocrzoo.io.drafts import remove_leftovers
-from ocrzoo.io.results import claim, identity
-from ocrzoo.pages.input.sources import PageSource, find_pages
+from ocrzoo.io.atomic import writing
+from ocrzoo.io.drafts import HIDDEN, remove_leftovers
+from ocrzoo.io.results import Claim, claim, identity
+from ocrzoo.pages.input.sources import PageSource, parse_selection
 from ocrzoo.pages.output import markup
-from ocrzoo.pages.output.results import SUFFIXES, Results
+from ocrzoo.pages.output.record import all_records, record_path, recorded_pages
+from ocrzoo.pages.output.results import Results
+from ocrzoo.pages.output.review import PageSummary
 from ocrzoo.pages.output.tree import result_stems, with_ending
 from ocrzoo.pages.page import Page
 
 
-class _Job(NamedTuple):
-    """An input, and the results that it lacks: files of all its pages, and those of single ones."""
-
-    path: str
-    sources: Sequence[PageSource]
-    files: dict[str, Path]
-    markup: dict[int, dict[str, Path]]  # by the number of the page
-
-
 def read_to_a_folder(run: Run, kinds: list[str]) -> None:
     out = Path(run.args.out)
+    parse_selection(run.args.pages)  # a malformed one is refused once, and not for each file
     stems = list(result_stems(run.args.files, run.files, out))
     is_beside = (
         identity(stem.parent) == identity(os.path.dirname(path) or ".") for path, stem in stems
     )
     if "pdf" in kinds and any(is_beside):
         raise SettingsError(f"the PDFs would lie among the inputs: give another --out than {out}")
-    writer = _Writer(run, kinds)
+    inputs = {one for one in map(identity, run.inputs) if one}
     with run.progress(len(stems), "file") as bar:
 
-        def jobs() -> Iterator[_Job]:
+        def jobs() -> Iterator[Job]:
             for path, stem in stems:
                 bar.update()
-                if job := writer.plan(path, stem):
-                    yield job
+                try:
+                    job = plan(run, kinds, path, stem)
+                except (DataError, SettingsError, StoreError) as error:
+                    run.fail_file(error)
+                else:
+                    yield from [job] if job else []
 
         # The reader works ahead of the writer, across the ends of files.
         for_reading, for_writing = tee(jobs())
         pages = run.reader.read_sources(chain.from_iterable(job.sources for job in for_reading))
         with closing(pages):
             for job in for_writing:
-                writer.write(job, islice(pages, len(job.sources)))
+                own_pages = islice(pages, len(job.sources))
+                try:
+                    _Writer(run, job, kinds, inputs).write(own_pages)
+                except (SettingsError, StoreError) as error:
+                    run.fail_file(error)  # a result is in the way, or cannot be written
+                for _ in own_pages:  # the next file's pages come after these
+                    pass
     for folder in {stem.parent for _, stem in stems}:
         remove_leftovers(folder)
+        remove_leftovers(folder / HIDDEN)
+    _review_folder(run, out)
+
+
+def _review_folder(run: Run, out: Path) -> None:
+    for path in all_records(out):
+        try:
+            for made_from, number, page in recorded_pages(path):
+                run.review.add(made_from.path, number, page, made_from.sha256)
+        except StoreError:
+            run.review.unseen_files += 1
 
 
 class _Writer:
-    def __init__(self, run: Run, kinds: list[str]) -> None:
-        self._run, self._kinds, self._overwrite = run, kinds, run.args.overwrite
-        self._inputs = set(map(identity, run.inputs)) - {None}
+    """Writes the results of one input, so that the record is true of them at any moment."""
+
+    def __init__(
+        self, run: Run, job: Job, kinds: list[str], inputs: Collection[tuple[int, int]]
+    ) -> None:
+        self._run, self._job, self._inputs = run, job, inputs
+        self._overwrite, self._record = run.args.overwrite, record_path(job.stem)
         self._printed_as = "json" if run.args.json and kinds != ["json"] else None
-
-    def plan(self, path: str, stem: Path) -> _Job | None:
-        """None if the input has all its results, or cannot be opened."""
-        run = self._run
-        files = {
-            kind: with_ending(stem, SUFFIXES[kind]) for kind in self._kinds if kind in SUFFIXES
+        self._endings = [markup.SUFFIXES[kind] for kind in kinds if kind in markup.SUFFIXES]
+        self._of_pages = {
+            path: [number] for number, files in job.markup.items() for path in files.values()
         }
-        lacking, sources = self._lacking(files), list[PageSource]()
-        per_page = [kind for kind in self._kinds if kind not in SUFFIXES]
-        if lacking or per_page:
-            failures = run.failed_files
-            sources = find_pages(path, run.args.pages, run.fail_file, run.skip)
-            if run.failed_files > failures:
-                return None
-        pages = {
-            source.number: {kind: markup.markup_file(source, stem, kind) for kind in per_page}
-            for source in sources
-        }
-        if not self._overwrite:
-            _warn_if_newer(
-                path, [one for some in (files, *pages.values()) for one in some.values()]
-            )
-        pages = {number: self._lacking(some) for number, some in pages.items()}
-        sources = [source for source in sources if lacking or pages[source.number]]
-        if not sources:
-            run.finished += 1
-            self._review_earlier(path, with_ending(stem, SUFFIXES["json"]))
-        return _Job(path, sources, lacking, pages) if sources else None
 
-    def write(self, job: _Job, pages: Iterator[Page | DataError]) -> None:
+    def write(self, pages: Iterator[Page | DataError]) -> None:
         """A file with a page that fails gets no result that would lack it."""
-        run = self._run
-        try:
-            with (
-                claim(job.files.values(), self._protected(job.files), self._overwrite) as claimed,
-                Results(claimed, job.files, run.pdf_options) as results,
-            ):
-                if not results.prepare(job.sources, run.fail_file) and not any(job.markup.values()):
-                    return
+        run, job = self._run, self._job
+        with (
+            self._claim(job.files.values(), self._overwrite) as claimed,
+            self._claim([self._record], overwrite=True) as self._record_claim,
+            Results(claimed, job.files, run.pdf_options) as results,
+        ):
+            if not results.prepare(job.sources, run.fail_file) and not self._of_pages:
+                return
 
-                def store(source: PageSource, page: Page) -> None:
-                    results.add(source, page)
-                    self._write_markup(source, page, job.markup[source.number])
+            def store(source: PageSource, page: Page) -> None:
+                results.add(source, page)
+                self._write_markup(source, page)
+                job.made_from.pages[source.number] = PageSummary.of(page.to_json())
 
-                pairs = zip(job.sources, pages, strict=True)
-                taken = [run.take(*pair, store, self._printed_as) for pair in pairs]
-                if all(taken):
-                    results.finish()
-                elif job.files and len(taken) > 1:
-                    print_message(f"{job.path} gets no result; --pages can leave out what fails")
-        except (SettingsError, StoreError) as error:  # a result is in the way, or cannot be written
-            run.fail_file(error)
-        finally:
-            for _ in pages:  # the next file's pages come after these
-                pass
+            pairs = zip(job.sources, pages, strict=True)
+            taken = [run.take(*pair, store, self._printed_as) for pair in pairs]
+            drafts = results.finish() if all(taken) else {}
+            if drafts and job.sources[0].has_changed:
+                raise StoreError(f"{job.path}: it has changed while it was being read")
+            if drafts or (any(taken) and job.made_from.results):
+                self._note(dict.fromkeys(drafts, job.selected))
+            for path, draft in drafts.items():
+                claimed.put(path, draft)
+            if not all(taken) and job.files and len(taken) > 1:
+                print_message(f"{job.path} gets no result; --pages can leave out what fails")
 
-    def _lacking(self, files: dict[str, Path]) -> dict[str, Path]:
-        return {kind: path for kind, path in files.items() if self._overwrite or not path.is_file()}
+    def _claim(self, files: Collection[Path], overwrite: bool) -> AbstractContextManager[Claim]:
+        protected = [path for path in files if identity(path) in self._inputs]
+        return claim(files, protected, overwrite, made_from=[self._job.path], tidy=False)
 
-    def _protected(self, files: dict[str, Path]) -> list[Path]:
-        return [path for path in files.values() if identity(path) in self._inputs]
+    def _note(self, results: dict[Path, list[int]], surplus: Collection[Path] = ()) -> None:
+        """Record results before they are written. What has their names from other pages goes."""
+        job = self._job
+        replaced = [
+            path for path in results if job.made_from.results.get(path.name) != results[path]
+        ]
+        job.record.assign({path.name: pages for path, pages in results.items()}, job.made_from)
+        draft = self._record_claim.draft(self._record, job.record.write)
+        for path in [*replaced, *surplus] if self._overwrite else []:
+            if identity(path) not in self._inputs and path.is_file():
+                with writing(path):
+                    path.resolve().unlink()
+        self._record_claim.put(self._record, draft)
 
-    def _write_markup(self, source: PageSource, page: Page, files: dict[str, Path]) -> None:
+    def _write_markup(self, source: PageSource, page: Page) -> None:
+        files = self._job.markup[source.number]
         contents = markup.markup_contents(source, page, files) if files else {}
+        if contents and self._of_pages:  # once, as the record grows with the pages
+            self._note(self._of_pages, self._surplus() if self._overwrite else [])
+            self._of_pages = {}
         for path, content in contents.items():
             # The image may be there from another format, or from a run that was stopped.
             if not (path.is_file() and path.read_bytes() == content):
-                with claim([path], self._protected({"": path}), self._overwrite) as claimed:
+                with self._claim([path], self._overwrite) as claimed:
                     claimed.write(path, partial(Path.write_bytes, data=content))
 
-    def _review_earlier(self, path: str, result: Path) -> None:
-        review = self._run.review
-        if not review:
-            return
-        try:
-            with result.open(encoding="utf-8") as file:
-                for line in file:
-                    review.add({**json.loads(line), "path": path})
-        except (OSError, ValueError, LookupError, TypeError):  # there is none, or it was edited
-            review.unseen_files += 1
+    def _surplus(self) -> list[Path]:
+        """An earlier input's files of single pages in these formats, and their copied images."""
+        job = self._job
+        others = (one for one in job.record.inputs if one is not job.made_from)
+        names = [name for one in others for name in one.results]
+        found = [job.stem.with_name(name) for name in names if name.endswith(tuple(self._endings))]
+        first = 1 if markup.is_single_image(job.sources[0]) else job.made_from.page_count + 1
+        for ending in self._endings:  # those of a folder without a record
+            later = (with_ending(job.stem, f"-{number:04}{ending}") for number in count(first))
+            found += takewhile(_is_no_inputs_own, later)
+        kept = set(markup.SUFFIXES.values()) - set(self._endings)
+        numbered = (path for path in found if path.stem != job.stem.name)
+        alone = (path for path in numbered if not any(path.with_suffix(e).exists() for e in kept))
+        return found + [path.with_suffix(".png") for path in alone]
 
 
-def _warn_if_newer(path: str, results: list[Path]) -> None:
-    try:
-        changed = os.path.getmtime(path)
-        older = [
-            result for result in results if result.is_file() and result.stat().st_mtime < changed
-        ]
-    except OSError:
-        return  # reading it will report that
-    if older:
-        print_message(
-            f"warning: {path} is newer than {older[0]}, which stays; --overwrite replaces it"
-        )
+def _is_no_inputs_own(path: Path) -> bool:
+    """Whether the file is there, and is not the result of an input such as b-0003.png."""
+    return path.exists() and not record_path(path.with_suffix("")).exists()

@@ -1,5 +1,6 @@
 """Counting the frames of an image file, including those that turn out to be damaged."""
 
+import io
 import os
 from contextlib import suppress
 from typing import BinaryIO, Literal
@@ -7,6 +8,8 @@ from typing import BinaryIO, Literal
 from PIL import ExifTags, Image
 
 from ocrzoo.limits import MAX_PAGES
+
+_GIF_FRAME = b",\0\0\0\0\1\0\1\0\0\2\2D\1\0;"  # of one pixel, with the end mark
 
 
 def count_frames(image: Image.Image, file: BinaryIO) -> int:
@@ -19,7 +22,7 @@ def count_frames(image: Image.Image, file: BinaryIO) -> int:
         try:
             image.seek(count)
         except EOFError:
-            return count
+            return count + (image.format == "GIF" and _is_cut_gif(file, count))
         except Exception:  # reading this frame will report the damage
             return count + 1
     return MAX_PAGES + 1
@@ -34,6 +37,16 @@ def thumbnails(image: Image.Image, count: int) -> list[int]:
             if image.getexif().get(ExifTags.Base.NewSubfileType, 0) & 1:
                 numbers.append(index + 1)
     return numbers if len(numbers) < count else []
+
+
+def _is_cut_gif(file: BinaryIO, frames: int) -> bool:
+    """Pillow stops quietly where the data end. Only a GIF without an end takes more frames."""
+    data = file.read()
+    if data.endswith(b"\0;"):
+        return False
+    with suppress(Exception), Image.open(io.BytesIO(data + _GIF_FRAME)) as longer:
+        return bool(getattr(longer, "n_frames", 1) > frames)
+    return True
 
 
 def _count_tiff_frames(file: BinaryIO) -> int:

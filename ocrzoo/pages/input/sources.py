@@ -2,6 +2,7 @@
 
 import io
 import logging
+import math
 import os
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -13,11 +14,18 @@ import numpy as np
 from PIL import Image
 
 from ocrzoo.errors import DataError, SettingsError, counted, failures_of
-from ocrzoo.io.drafts import PREFIX
+from ocrzoo.io.drafts import HIDDEN
 from ocrzoo.limits import MAX_PAGE_SIDE, MAX_PAGES
 from ocrzoo.pages.input.frames import count_frames, thumbnails
 from ocrzoo.pages.input.jpeg import is_cut_jpeg
-from ocrzoo.pages.input.pdf.files import open_binary, open_objects, open_pdf
+from ocrzoo.pages.input.open_files import kept_open
+from ocrzoo.pages.input.pdf.files import (
+    OpenPdf,
+    open_binary,
+    open_for_reading,
+    open_objects,
+    open_pdf,
+)
 from ocrzoo.pages.input.pdf.objects import ObjectId
 from ocrzoo.pages.input.pdf.rendering import ShownPage, shown_page
 from ocrzoo.text.data.listing import walk
@@ -35,9 +43,24 @@ Image.init()
 # The formats whose first bytes are so distinctive that a file needs no ending.
 _WITH_SIGNATURE: list[str] = [
     name
-    for name in ("JPEG", "PNG", "TIFF", "WEBP", "JPEG2000", "GIF", "AVIF", "BMP", "PPM")
+    for name in ("JPEG", "PNG", "TIFF", "WEBP", "JPEG2000", "GIF", "AVIF", "HEIF", "BMP", "PPM")
     if name in Image.OPEN
 ]
+
+
+class Stamp(NamedTuple):
+    """Changes when a file is written to or replaced."""
+
+    inode: int
+    size: int
+    modified: int
+
+    @classmethod
+    def of(cls, path: str) -> "Stamp | None":
+        with suppress(OSError, ValueError):
+            status = os.stat(path)
+            return cls(status.st_ino, status.st_size, status.st_mtime_ns)
+        return None
 
 
 class PageSource(NamedTuple):
@@ -49,6 +72,7 @@ class PageSource(NamedTuple):
         number: Its place among the pages of the file, from 1.
         pages: How many pages the file has.
         page_id: For a page of a PDF, the number of its object, by which it is found quickly.
+        stamp: The state of its file when the pages were counted. If that changes, the page fails.
     """
 
     path: str
@@ -56,6 +80,7 @@ class PageSource(NamedTuple):
     number: int = 1
     pages: int = 1
     page_id: ObjectId | None = None
+    stamp: Stamp | None = None
 
     @property
     def name(self) -> str:
@@ -64,6 +89,11 @@ class PageSource(NamedTuple):
     @property
     def is_pdf(self) -> bool:
         return self.page_id is not None
+
+    @property
+    def has_changed(self) -> bool:
+        """Whether the file is no longer the one whose pages were counted."""
+        return self.stamp is not None and Stamp.of(self.path) != self.stamp
 
     def open(self) -> Image.Image:
         """The page in mode L or RGB. Raises DataError with its name."""
@@ -77,26 +107,48 @@ class PageSource(NamedTuple):
                 raise DataError(f"it is longer than the limit of {MAX_PAGE_SIDE:,} pixels")
             return image
 
-    def shown(self) -> AbstractContextManager[ShownPage]:
+    @contextmanager
+    def shown(self) -> Iterator[ShownPage]:
         """The open page of a PDF."""
         assert self.page_id
-        return shown_page(self.content, self.number, self.pages, self.page_id)
+        with self.pdf() as pdf, shown_page(pdf, self.number, self.page_id) as page:
+            yield page
+
+    def pdf(self) -> AbstractContextManager[OpenPdf]:
+        return self._borrowed(lambda: open_for_reading(self.content, self.pages))
 
     @contextmanager
     def frame(self) -> Iterator[Image.Image]:
         """The page as its image file stores it."""
-        with image_errors(), Image.open(_readable(self.content)) as image:
-            if self.number > 1:
+        with image_errors(), self._borrowed(lambda: Image.open(_readable(self.content))) as image:
+            if self.pages > 1:
                 image.seek(self.number - 1)
             yield image
 
     def file_bytes(self) -> bytes:
-        with open_binary(self.content) as file:
+        with self.unchanged(), open_binary(self.content) as file:
             return file.read()
+
+    @contextmanager
+    def unchanged(self) -> Iterator[None]:
+        """Raises DataError afterwards if the file `has_changed`."""
+        try:
+            yield
+        finally:
+            if self.has_changed:
+                raise DataError("it has changed while it was being read")
+
+    @contextmanager
+    def _borrowed(self, opening: Callable[[], AbstractContextManager[Any]]) -> Iterator[Any]:
+        size = self.stamp.size if self.stamp else len(self.content)
+        page_bytes = size / self.pages if self.pages > 1 else math.inf
+        with self.unchanged(), kept_open((self.content, self.stamp), opening, page_bytes) as file:
+            yield file
 
     def _decode(self) -> Image.Image:
         with self.frame() as frame:
             image = open_image(frame)
+            image = image.copy() if image is frame else image  # the next page replaces its pixels
             if frame.format in JPEG_FORMATS and _is_cut(frame, self.file_bytes()):
                 raise DataError("its picture is cut short")
         return image
@@ -120,24 +172,33 @@ def find_pages(
 
     A file that cannot be opened goes to `on_error`, and what is not a page goes to `on_skip`.
     """
-    wanted, sources = _parse_selection(pages), []
+    return list(lazy_pages(inputs, parse_selection(pages), on_error, on_skip))
+
+
+def lazy_pages(
+    inputs: Any, wanted: Sequence[range], on_error: OnError, on_skip: OnSkip = warn_of_skip
+) -> Iterator[PageSource]:
+    """As `find_pages`. An iterator may reuse one image or array, so what it gives is copied."""
     for path, content in find_files(inputs, on_error, on_skip):
+        selected = []
         try:
             with failures_of(path or "image"):
-                all_pages, missing = _pages_of(PageSource(path, content), on_skip)
+                if isinstance(inputs, Iterator) and not isinstance(content, str | bytes):
+                    content = open_image(content).copy()
+                file = PageSource(path, content, stamp=Stamp.of(path))
+                all_pages, missing = _pages_of(file, on_skip)
                 selected = [one for one in all_pages if any(one.number in part for part in wanted)]
                 count = len(all_pages)
                 if not selected:
                     raise DataError(f"it has {counted(count, 'page')}, and none is selected")
-                sources += selected
                 if missing:
                     raise DataError(f"it states {count + missing} pages, but holds only {count}")
         except DataError as error:
             on_error(error)
-    return sources
+        yield from selected
 
 
-def _parse_selection(pages: Selection) -> Sequence[range]:
+def parse_selection(pages: Selection) -> Sequence[range]:
     if pages is None:
         return [range(1, MAX_PAGES + 1)]
     text = str(pages) if isinstance(pages, str | int) else ",".join(map(str, pages))
@@ -180,7 +241,7 @@ def _files_in(
         return not any(Path(name).resolve().is_relative_to(path) for path in below)
 
     def on_hidden(name: str) -> None:
-        if is_input(name) and not os.path.basename(name).startswith(PREFIX):
+        if is_input(name) and not os.path.basename(name).startswith(HIDDEN):
             on_skip(name, "it is hidden, or belongs to the system")
 
     names = filter(is_input, walk(Path(folder), lambda text: on_error(DataError(text)), on_hidden))
@@ -252,7 +313,7 @@ def _pages_of_a_pdf(file: PageSource, on_skip: OnSkip) -> tuple[list[PageSource]
         ids = [page.obj.objgen for page in document.pages]
         if attachments and "/Collection" in document.Root:
             on_skip(f"the files in {file.name}", "it is a portfolio; save them singly to read them")
-    pages = [PageSource(file.path, file.content, n, count, ids[n - 1]) for n in range(1, count + 1)]
+    pages = [file._replace(number=n, pages=count, page_id=one) for n, one in enumerate(ids, 1)]
     return pages, max(0, stated - count)
 
 

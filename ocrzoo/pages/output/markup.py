@@ -29,7 +29,7 @@ _COMPRESSION: dict[str, dict[str, object]] = {
 
 def markup_file(source: PageSource, stem: Path, kind: str) -> Path:
     """`stem` is as `result_stems` gives it. The pages of one file sort in their order."""
-    number = "" if _is_single_image(source) else f"-{source.number:04}"
+    number = "" if is_single_image(source) else f"-{source.number:04}"
     return with_ending(stem, number + SUFFIXES[kind])
 
 
@@ -43,7 +43,7 @@ def markup_contents(source: PageSource, page: Page, files: Mapping[str, Path]) -
     with failures_of(source.name):
         image = Path(source.path)
         is_there = stem.parent.is_dir() and os.path.samefile(image.absolute().parent, stem.parent)
-        if not (is_there and _is_single_image(source) and image.name.isprintable()):
+        if not (is_there and is_single_image(source) and image.name.isprintable()):
             image = with_ending(stem, _image_suffix(source))
         elif _is_turned(source):
             image = with_ending(stem, f"-upright{_image_suffix(source)}")
@@ -59,7 +59,7 @@ def page_markup(page: Page, kind: str, image_name: str) -> str:
     return template.render(page=page, image=image_name, version=__version__)
 
 
-def _is_single_image(source: PageSource) -> bool:
+def is_single_image(source: PageSource) -> bool:
     return source.pages == 1 and not source.is_pdf
 
 
@@ -73,7 +73,7 @@ def _is_turned(source: PageSource) -> bool:
 
 def _image_suffix(source: PageSource) -> str:
     suffix = Path(source.path).suffix
-    return suffix if _is_single_image(source) and suffix.lower() in _FORMATS else ".png"
+    return suffix if is_single_image(source) and suffix.lower() in _FORMATS else ".png"
 
 
 def _page_image(source: PageSource, kind: str) -> bytes:

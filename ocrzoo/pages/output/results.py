@@ -8,7 +8,7 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import NamedTuple
 
-from ocrzoo.io.atomic import writing
+from ocrzoo.io.atomic import Writer, writing
 from ocrzoo.io.controls import escaped
 from ocrzoo.io.results import Claim
 from ocrzoo.pages.input.sources import OnError, PageSource
@@ -39,7 +39,7 @@ def formatted(page: Page, kind: str, is_first: bool) -> str:
 class Results(ExitStack):
     """Call `prepare`, then `add` for each page that was read, and then `finish`.
 
-    `targets` has the file of each format. Without `finish`, none of them changes.
+    `targets` has the file of each format.
     """
 
     def __init__(self, claimed: Claim, targets: Mapping[str, Path], options: PdfOptions) -> None:
@@ -70,12 +70,12 @@ class Results(ExitStack):
                 file.write(formatted(page, kind, not self._count))
         self._count += 1
 
-    def finish(self) -> bool:
-        """False if there was no page, and so no result."""
-        if not self._count:
-            return False
-        for kind, draft in self._drafts.items():
-            self._claimed.write(self._targets[kind], functools.partial(shutil.copyfile, draft))
+    def finish(self) -> dict[Path, Path]:
+        """The finished draft of each target, for `Claim.put`. There is none without a page."""
+        writers: dict[str, Writer] = {
+            kind: functools.partial(shutil.copyfile, draft) for kind, draft in self._drafts.items()
+        }
         if self._pdf:
-            self._claimed.write(self._targets["pdf"], self._pdf.save)
-        return True
+            writers["pdf"] = self._pdf.save
+        targets = {self._targets[kind]: write for kind, write in writers.items() if self._count}
+        return {target: self._claimed.draft(target, write) for target, write in targets.items()}

@@ -1,20 +1,61 @@
 """One HTML page that shows the pages which need a look, with their unsure words marked."""
 
 import base64
+import functools
 import heapq
 import io
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import jinja2
+import msgspec
 
 from ocrzoo.errors import DataError, counted
 from ocrzoo.pages.input.sources import PageSource, find_pages
 from ocrzoo.pages.page import TRUSTED
+from ocrzoo.store.folder import file_hash
 
 MARK = b"<title>Pages to check</title>"  # tells our own reports from other files
 _MOST_DRAWN = 200  # pages; each takes some 150 kB
 _LONGEST_SIDE = 1400  # pixels
+
+
+class _Mark(msgspec.Struct):
+    """An unsure word."""
+
+    text: str
+    confidence: float
+    box: list[float]
+
+
+class _Warning(msgspec.Struct):
+    message: str
+    box: list[float]
+
+
+class PageSummary(msgspec.Struct, omit_defaults=True):
+    """What the report needs of a page. The unsure words are kept only if it needs a look."""
+
+    confidence: float
+    width: float
+    height: float
+    words: int
+    warnings: list[_Warning] = []
+    unsure: list[_Mark] = []
+
+    @classmethod
+    def of(cls, page: Mapping[str, Any]) -> "PageSummary":
+        """From what `Page.to_json` gives."""
+        words = [word for line in page["lines"] for word in line["words"]]
+        unsure = [word for word in words if word["confidence"] < TRUSTED]
+        summary = msgspec.convert({**page, "words": len(words), "unsure": unsure}, cls)
+        return summary if summary.needs_a_look else msgspec.structs.replace(summary, unsure=[])
+
+    @property
+    def needs_a_look(self) -> bool:
+        return self.confidence < TRUSTED or bool(self.warnings)
 
 
 class _Listed(NamedTuple):
@@ -25,31 +66,22 @@ class _Listed(NamedTuple):
 
 
 class Review:
-    """Gathers pages as `Page.to_json` gives them. Only the worst are kept whole."""
+    """Gathers the pages of a run or of a folder. Only the worst are kept whole."""
 
     def __init__(self) -> None:
         self._count = 0
-        self._listed: list[_Listed] = []
-        self._worst: list[tuple[float, int, dict[str, Any]]] = []
+        self.to_check: list[_Listed] = []
+        self._worst: list[tuple[float, int, _Listed, PageSummary, str | None]] = []
         self.failures: list[str] = []
-        self.unseen_files = 0  # that an earlier run has read, without JSON among their results
+        self.unseen_files = 0  # whose results have no record, and no JSON among them
 
-    def add(self, page: Mapping[str, Any]) -> None:
+    def add(self, path: str, number: int, page: PageSummary, sha256: str | None = None) -> None:
+        """With `sha256`, the page's picture is shown only if its file still has that content."""
         self._count += 1
-        if page["confidence"] >= TRUSTED and not page["warnings"]:
+        if not page.needs_a_look:
             return
-        self._listed.append(
-            _Listed(page["confidence"], page["path"], page["page"], len(page["warnings"]))
-        )
-        words = [word for line in page["lines"] for word in line["words"]]
-        kept = {
-            key: page[key] for key in ("path", "page", "width", "height", "confidence", "warnings")
-        }
-        kept |= {
-            "unsure": [word for word in words if word["confidence"] < TRUSTED],
-            "words": len(words),
-        }
-        heapq.heappush(self._worst, (-page["confidence"], -self._count, kept))
+        self.to_check.append(listed := _Listed(page.confidence, path, number, len(page.warnings)))
+        heapq.heappush(self._worst, (-page.confidence, -self._count, listed, page, sha256))
         if len(self._worst) > _MOST_DRAWN:
             heapq.heappop(self._worst)
 
@@ -60,21 +92,26 @@ class Review:
         templates.filters |= {"percent": "{:.0%}".format, "counted": counted}
         return templates.get_template("review.html").render(
             count=self._count,
-            to_check=len(self._listed),
+            to_check=len(self.to_check),
             shown=self._shown(),
-            others=sorted(self._listed, key=lambda page: page.confidence)[len(self._worst) :],
+            others=sorted(self.to_check, key=lambda page: page.confidence)[len(self._worst) :],
             failures=self.failures,
             unseen_files=self.unseen_files,
         )
 
     def _shown(self) -> Iterator[dict[str, Any]]:
-        for *_, page in sorted(self._worst, reverse=True):
-            errors: list[DataError] = []
-            sources = find_pages(page["path"], page["page"], errors.append, lambda *_: None)
-            try:
-                yield {**page, "image": _picture(sources[0]) if sources else None}
-            except DataError:  # it has changed since it was read
-                yield page
+        digest = functools.cache(file_hash)
+        for *_, listed, summary, sha256 in sorted(self._worst, reverse=True):
+            page = {**msgspec.structs.asdict(summary), "path": listed.path, "page": listed.page}
+            with suppress(DataError, OSError):  # it has changed since it was read, or is gone
+                if sha256 in (None, digest(Path(listed.path))):
+                    for source in find_pages(listed.path, listed.page, _ignore, _ignore):
+                        page["image"] = _picture(source)
+            yield page
+
+
+def _ignore(*reasons: object) -> None:
+    """The run that read the file has reported them."""
 
 
 def _picture(source: PageSource) -> str:

@@ -17,7 +17,7 @@ from ocrzoo.pages.recognition.lines import ReadLine, place_words, read_lines
 from ocrzoo.pages.recognition.sifting import sift
 from ocrzoo.pages.recognition.turning import with_right_side_up
 from ocrzoo.text.decoding.alphabets import in_one_alphabet, main_alphabet
-from ocrzoo.text.decoding.direction import logical_order
+from ocrzoo.text.decoding.direction import logical_order, typing_places
 from ocrzoo.text.preprocess.geometry import Box, by_direction
 from ocrzoo.text.preprocess.strips import StripCutter
 from ocrzoo.text.reader import PixelReader
@@ -57,9 +57,8 @@ def _respelt(line: ReadLine, alphabet: str | None) -> ReadLine:
 def _line(reader: PixelReader, line: ReadLine, size: tuple[int, int]) -> Line:
     words, text = place_words(reader, line, size), " ".join(line.alignment.text.split())
     if reader.right_to_left:
-        text = logical_order(text)
-        places = {word: at for at, word in enumerate(text.split())}
-        words.sort(key=lambda word: places.get(word.text, 0))
+        places, text = typing_places(text.split()), logical_order(text)
+        words = [words[number] for number in np.argsort(places, kind="stable")]
     confidence = reader.calibration(math.exp(sum(line.alignment.log_probs)))
     confidence = min(confidence, *(word.confidence for word in words))
     box = Box.around(word.box for word in words)

@@ -26,6 +26,8 @@ _NUMBER = re.compile(r"[-+]?(\d+([.,]\d*)?|[.,]\d+)([eE][-+]?\d+)?", re.ASCII)
 _AS_FLOAT = re.compile(
     r"(-?(?:0|[1-9]\d*))(?:,0|\.(?:00?|0{4,}))|\d(?:\.\d\d?)?e\+(?:0[3-9]|1[0-4])"
 )
+_SPACES = str.maketrans("\xa0\u2007\u2009\u202f", "    ", "\u200b\u2060\ufeff")
+_GROUPED = re.compile(r"[1-9]\d?\d?([,. '\u2019])\d{3}(\1\d{3})*")
 
 
 def number(text: str) -> float:
@@ -58,9 +60,21 @@ def id_list(ids: Any) -> list[str]:
 
 
 def plain_id(text: str) -> str:
-    """The id "7" for "7.0", which is how pandas writes a column with a missing value."""
+    """The id "7" for "7.0", which is how pandas writes a column with a missing value.
+
+    Spaces that look alike are alike, and those of no width are dropped.
+    """
+    text = text if text.isascii() else text.translate(_SPACES).strip()
     match = _AS_FLOAT.fullmatch(text)
     return text if not match else match[1] or str(int(Decimal(text)))
+
+
+def grouped_twins(names: Iterable[str], others: Ids) -> Iterator[tuple[str, str]]:
+    """Each id such as 1,405 with its 1405, where that is among the `others`."""
+    for name in names:
+        if not name.isalnum() and (match := _GROUPED.fullmatch(plain_id(name))):
+            bare = match[0].replace(match[1], "")
+            yield from [(name, bare)] if bare in others else []
 
 
 @dataclass(frozen=True)
@@ -159,15 +173,15 @@ class Ratings:
         return self.users.astype(np.int64) * len(self.item_ids) + self.items
 
     def without_repeats(self) -> Ratings:
-        """Only the last rating of each pair, in the order that they came."""
+        """Only the latest rating of each pair, or else its last, in the order that they came."""
         if self.matrix().nnz == len(self):
             return self
-        pairs = self[::-1].pair_keys()
-        order = np.argsort(pairs, kind="stable")
+        pairs = self.pair_keys()
+        order = np.lexsort((pairs,) if self.times is None else (self.times, pairs))
         pairs.sort()
         keep = np.zeros(len(self), bool)
-        keep[order[np.concatenate([[True], pairs[1:] != pairs[:-1]])]] = True
-        return self[keep[::-1]]
+        keep[order[np.append(pairs[1:] != pairs[:-1], True)]] = True
+        return self[keep]
 
     def summed(self) -> Ratings:
         """Each pair once, by user and then item, with the sum of its values and its last time."""

@@ -8,7 +8,7 @@ import numpy as np
 from ocrzoo.errors import DataError, SettingsError
 from ocrzoo.ratings.data.arrays import UNKNOWN, Ratings, hold_out
 from ocrzoo.ratings.data.matching import in_model_rows
-from ocrzoo.ratings.data.returns import cancel_returns
+from ocrzoo.ratings.data.returns import Returns, cancel_returns
 from ocrzoo.ratings.data.split import Data, check_times, table_reader
 from ocrzoo.ratings.data.updates import Earlier, joined, new_events, table_digest
 from ocrzoo.ratings.settings import RatingSettings
@@ -23,7 +23,11 @@ _ENOUGH_USERS = 100  # with fewer, a score is mostly chance
 
 def load_events(settings: RatingSettings) -> Data:
     """Each pair occurs once."""
-    events = table_reader(settings, settings.data, settings.split != "random").events()
+    table = table_reader(settings, settings.data, settings.split != "random").events_and_returns()
+    return _split(settings, cancel_returns(table))._replace(returns=Returns().plus(table))
+
+
+def _split(settings: RatingSettings, events: Ratings) -> Data:
     check_times(settings, events)
     everything = events.summed()
     if settings.val is not None:
@@ -50,11 +54,13 @@ def load_update(settings: RatingSettings, earlier: Earlier) -> Data:
     before, events = new_events(earlier, table, settings.as_new)
     everything = cancel_returns(joined(before, events)).summed()
     updates = (*earlier.updates, table_digest(table))
+    # An earlier release's model has counted returns that it has no record of.
+    returns = None if earlier.returns is None else earlier.returns.plus(table)
     if settings.val is not None:
-        return _with_val(settings, everything)._replace(updates=updates)
+        return _with_val(settings, everything)._replace(updates=updates, returns=returns)
     held = _recommendable(everything.in_rows_of(before.user_ids, before.item_ids), before)
     held = held.in_rows_of(everything.user_ids, everything.item_ids)
-    return Data(everything, everything, held, "new pairs", everything.digest(), updates)
+    return Data(everything, everything, held, "new pairs", everything.digest(), updates, returns)
 
 
 def _with_val(settings: RatingSettings, everything: Ratings) -> Data:

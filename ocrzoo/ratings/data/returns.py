@@ -2,15 +2,71 @@
 
 import logging
 from dataclasses import replace
+from hashlib import blake2b
+from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
 from ocrzoo.errors import DataError
-from ocrzoo.ratings.data.arrays import Ratings
+from ocrzoo.ratings.data.arrays import Ids, Ratings, plain_id
+from ocrzoo.store.folder import ModelFolder, as_damage, write_arrays
 
 log = logging.getLogger(__name__)
 
+RETURNS = "returns.npz"
 _ROUNDING = 1e-6  # 0.1 and 0.2 are cancelled by 0.3, though float32 leaves this share of them
+
+
+class Returns(NamedTuple):
+    """The time of the last return of each pair that had one, so that an update can tell new ones.
+
+    A pair is known by a hash of its ids, since a return may have cancelled all their events.
+    """
+
+    keys: np.ndarray = np.zeros(0, np.uint64)  # sorted
+    times: np.ndarray = np.zeros(0)
+
+    @classmethod
+    def of(cls, folder: ModelFolder) -> "Returns | None":
+        """None for a model that has no record of them."""
+        if RETURNS not in folder.description["files"]:
+            return None
+        with as_damage(folder.file(RETURNS)), np.load(folder.file(RETURNS)) as arrays:
+            return cls(arrays["keys"], arrays["times"])
+
+    def write(self, path: Path) -> None:
+        write_arrays(path, self._asdict())
+
+    def plus(self, events: Ratings) -> "Returns":
+        """With the returns among these events."""
+        returns = events[events.values < 0]
+        if returns.times is None or not len(returns):
+            return self
+        keys, at = np.unique(np.append(self.keys, _pair_hashes(returns)), return_inverse=True)
+        np.maximum.at(
+            times := np.full(len(keys), -np.inf), at, np.append(self.times, returns.times)
+        )
+        return Returns(keys, times)
+
+    def last_times(self, events: Ratings) -> np.ndarray:
+        """For each event, that of its pair, or minus infinity."""
+        if not len(self.keys):
+            return np.full(len(events), -np.inf)
+        keys = _pair_hashes(events)
+        at = self.keys.searchsorted(keys).clip(max=len(self.keys) - 1)
+        return np.where(self.keys[at] == keys, self.times[at], -np.inf)
+
+
+def _pair_hashes(events: Ratings) -> np.ndarray:
+    def hashes(ids: Ids, rows: np.ndarray, role: bytes) -> np.ndarray:
+        used, at = np.unique(rows, return_inverse=True)
+        names = (plain_id(ids[row]).encode(errors="replace") for row in used)
+        digests = b"".join(blake2b(name, digest_size=8, person=role).digest() for name in names)
+        return np.frombuffer(digests, "<u8")[at]
+
+    users = hashes(events.user_ids, events.users, b"user")
+    return np.asarray(users ^ hashes(events.item_ids, events.items, b"item"))
 
 
 def cancel_returns(events: Ratings) -> Ratings:

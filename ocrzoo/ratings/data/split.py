@@ -12,6 +12,7 @@ from ocrzoo.errors import SettingsError
 from ocrzoo.ratings.data.arrays import Ratings, hold_out
 from ocrzoo.ratings.data.matching import in_model_rows
 from ocrzoo.ratings.data.planted import planted_ratings
+from ocrzoo.ratings.data.returns import Returns
 from ocrzoo.ratings.data.tables.reading import TableReader
 from ocrzoo.ratings.data.updates import joined, new_ratings
 from ocrzoo.ratings.settings import RatingSettings
@@ -40,6 +41,7 @@ class Data(NamedTuple):
     title: str  # the held-out ratings, in words
     fingerprint: str
     updates: tuple[str, ...] = ()  # a digest of each table that --update has added
+    returns: Returns | None = None
 
 
 def load_data(settings: RatingSettings) -> Data:

@@ -7,8 +7,9 @@ from typing import NamedTuple
 import numpy as np
 
 from ocrzoo.errors import DataError
-from ocrzoo.ratings.data.arrays import UNKNOWN, Ids, Ratings
+from ocrzoo.ratings.data.arrays import UNKNOWN, Ids, Ratings, grouped_twins
 from ocrzoo.ratings.data.matching import FEW, mismatch
+from ocrzoo.ratings.data.returns import Returns
 from ocrzoo.ratings.data.tables.columns import LEAST_TIMESTAMP
 
 log = logging.getLogger(__name__)
@@ -22,6 +23,7 @@ class Earlier(NamedTuple):
 
     pairs: Ratings
     updates: tuple[str, ...]  # the `table_digest` of each table that --update has added
+    returns: Returns | None = None  # a model of an earlier release has no record of them
 
 
 def table_digest(events: Ratings) -> str:
@@ -46,7 +48,7 @@ def new_events(earlier: Earlier, events: Ratings, as_new: bool) -> tuple[Ratings
         return pairs, events
     _check_unit(pairs.times, events.times)
     if not as_new:
-        events = _without_counted(pairs, events)
+        events = _without_counted(pairs, events, earlier.returns)
     if np.median(np.asarray(events.times)) < np.median(pairs.times):
         log.warning("The new events are older than most that the model has, and so count less")
     return pairs, events
@@ -87,6 +89,14 @@ def _union(known: Ids, given: Ids) -> Ids:
 
 def _check_ids(pairs: Ratings, events: Ratings) -> None:
     sides = ((events.user_ids, pairs.user_ids, "users"), (events.item_ids, pairs.item_ids, "items"))
+    for given, known, kind in sides:
+        new = Ids([name for name in given if name not in known])
+        twins = [*grouped_twins(new, known), *(two[::-1] for two in grouped_twins(known, new))]
+        for theirs, ours in twins[:1]:
+            raise DataError(
+                f"`data` has {kind} like {theirs!r} where the model has {ours!r}: write the ids as "
+                f"the model has them. If they really are others, {_OVERRIDE}"
+            )
     sentences = [mismatch(*side, "`data`") for side in sides]
     for (given, _, _), sentence in zip(sides, sentences, strict=True):
         if sentence and (len(given) >= FEW or all(sentences)):
@@ -118,18 +128,20 @@ def _check_overlap(pairs: Ratings, events: Ratings) -> None:
         )
 
 
-def _without_counted(pairs: Ratings, events: Ratings) -> Ratings:
-    """A model keeps each pair's last time. It has counted the pair's events up to that time."""
+def _without_counted(pairs: Ratings, events: Ratings, returns: Returns | None) -> Ratings:
+    """A model has counted a pair's purchases up to its last event, and returns up to its last."""
     last_times, times = np.asarray(pairs.times), np.asarray(events.times)
     is_known = events.are_in(pairs.matrix())
     stored_keys = pairs.pair_keys()
     order = stored_keys.argsort()
     at = stored_keys.searchsorted(events.pair_keys(), sorter=order).clip(max=len(pairs) - 1)
     is_counted = is_known & (events.values > 0) & (times <= last_times[order[at]])
+    if returns is not None:
+        is_counted |= times <= returns.last_times(events)
+    elif is_counted.any():  # then the table overlaps with the model's, and so may its returns
+        is_counted |= is_known & (events.values < 0) & (times <= last_times.max())
     if not is_counted.any():
         return events
-    # The table overlaps with the model's, whose returns have left no time of their own.
-    is_counted |= is_known & (events.values < 0) & (times <= last_times.max())
     if is_counted.all():
         raise DataError(f"the model has all of these events already; {_OVERRIDE}")
     log.warning(

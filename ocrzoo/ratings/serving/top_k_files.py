@@ -22,7 +22,8 @@ from ocrzoo.ratings.serving.results import list_columns
 log = logging.getLogger(__name__)
 
 _TYPES = {"rank": "INTEGER", "score": "DOUBLE", "rating": "DOUBLE", "known": "BOOLEAN"}
-_CSV_MARK, _PARQUET_MARK = b"user,rank,item,score,", b"ocrzoo lists"
+_PARQUET_MARK = b"ocrzoo lists"
+_MARK = rb"^user,rank,item,score,(\w+,)*known|" + _PARQUET_MARK  # tells our lists from other files
 _FORMULA = re.compile(r"\s*[-+=@]|[\t\r]")
 _SIGNED_NUMBER = re.compile(r"[-+]\d+([.,]\d+)?", re.ASCII)
 
@@ -64,7 +65,7 @@ def write_top_k(
         write_csv(text)
         _convert(text, header, draft)
 
-    with claim([path], inputs, is_own=_is_own) as claimed:
+    with claim([path], inputs, mark=_MARK) as claimed:
         claimed.write(path, write_parquet if is_parquet else write_csv)
     if changed:
         log.warning(
@@ -117,11 +118,3 @@ def _convert(text: Path, header: list[str], parquet: Path) -> None:
             db.execute(query, {"source": glob.escape(source), "columns": columns, "target": target})
     except duckdb.Error as error:
         raise OSError(first_line(error)) from error
-
-
-def _is_own(path: Path) -> bool:
-    with path.open("rb") as file:
-        head = file.read(100)
-        file.seek(max(0, path.stat().st_size - 4096))
-        is_own_csv = head.startswith(_CSV_MARK) and b",known" in head
-        return is_own_csv or _PARQUET_MARK in file.read()

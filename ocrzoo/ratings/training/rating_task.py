@@ -28,10 +28,11 @@ from ocrzoo.ratings.spec import RatingSpec
 from ocrzoo.ratings.training.completion import noting_overlap, with_solver
 from ocrzoo.ratings.training.implicit.from_ratings import fit_ranking_factors
 from ocrzoo.ratings.training.table_task import TableTask
-from ocrzoo.ratings.training.tuning import coordinate_search, tuning_record, warn_of_short_search
 from ocrzoo.store.checkpoint import read_header
 from ocrzoo.store.folder import PARAMS, ModelFolder, Weights, write_params
 from ocrzoo.training.distributed.workers import WorkerGroup
+from ocrzoo.training.loop import fit_quietly
+from ocrzoo.training.tuning import coordinate_search, tuning_record, warn_of_short_search
 
 log = logging.getLogger(__name__)
 
@@ -191,7 +192,7 @@ def _tune(
             task = RatingTask(dataclasses.replace(base, **changes), contexts, data)
         except SettingsError:  # these tables would not fit in memory
             return False
-        weights, error = task.fit_quietly()
+        weights, error = fit_quietly(task)
         rmse = error or 0.0
         penalty = f", `wd={candidate.wd:g}`" if candidate.wd is not None else ""
         log.info("Tuning: `factor_size=%d`%s: RMSE %.4f", candidate.factor_size, penalty, rmse)

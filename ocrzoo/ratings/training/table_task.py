@@ -17,7 +17,6 @@ from ocrzoo.ratings.solvers.problem import Problem
 from ocrzoo.seeds import Stream, rng_for
 from ocrzoo.store.folder import DESCRIPTION, ModelFolder, Weights
 from ocrzoo.training.distributed.workers import WorkerGroup
-from ocrzoo.training.loop import Loop, Record
 from ocrzoo.training.task import Learner, Source, Task
 
 log = logging.getLogger(__name__)
@@ -89,12 +88,6 @@ class TableTask(Task):
             "Its users or items are others now, so the run starts again from its first step"
         )
         return None
-
-    def fit_quietly(self) -> tuple[Weights, float | None]:
-        """Train without logs or checkpoints. Gives the best weights and their validation error."""
-        loop = Loop(self, self.learner(), Record(), {})
-        loop.run(lambda: None, lambda: False, quiet=True)
-        return loop.best, loop.record.best_error
 
     def _inherited(self, rows: np.ndarray, parent: Factorization) -> np.ndarray:
         """A copy of some of the parent's rows, as this task's tables should begin with them."""

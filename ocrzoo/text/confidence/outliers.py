@@ -18,8 +18,12 @@ _DEVIATIONS = 2.8  # standard deviations from the mean to the end of a range
 _DECAY = 0.03  # this far outside a range, a reading keeps 37% of its confidence
 _TRIED_UPSIDE_DOWN = 0.25  # at most this fraction of ordinary images is also tried upside down
 _CERTAIN = 0.9993  # an image whose reading is this likely is never tried upside down
-_MOST_STRETCH = 2.2  # by which rounding up its width may widen an image
 _LOOSER_CROPS = 0.25  # more margin for the height of ink, if the images are lines of any width
+
+# An image is one line, and rounding up its width does not widen it much. These ranges hold unless
+# more than a `_RARE` part of the training images lie outside them.
+_BEFORE_RESIZING = {"stretch": (-math.inf, math.log(2.2)), "lines": (0, 1)}
+_RARE = 0.02
 
 # How far each range reaches past the training images, below and above.
 _MARGINS = {
@@ -72,8 +76,12 @@ class OutlierCheck:
         lengths: tuple[int, int],
         likelihoods: np.ndarray,
         fixed_width: bool,
+        before_resizing: Sequence[Mapping[str, float]] = (),
     ) -> OutlierCheck:
-        """From prepared training images, and from the likelihoods of the validation readings."""
+        """From prepared training images, and from the likelihoods of the validation readings.
+
+        `before_resizing` holds the measures of some of the images that their pixels do not show.
+        """
         widths, measured = zip(*((i.shape[2], measure(i)) for i in images), strict=True)
         deviations = _DEVIATIONS * (1 + 8 / len(measured))  # wider if there are few images
         ranges: dict[str, Sequence[float]] = {}
@@ -87,6 +95,10 @@ class OutlierCheck:
             if name == "lightness of ink":  # reject only light ink for dark, and dark for light
                 low, high = low if most > 0 else -math.inf, high if least < 0 else math.inf
             ranges[name] = round(float(low), 3), round(float(high), 3)
+        for name, (low, high) in _BEFORE_RESIZING.items():
+            seen = [measures[name] for measures in before_resizing if name in measures]
+            if sum(value > high for value in seen) > _RARE * len(seen):
+                ranges[name] = low, round(max(seen) + _DECAY, 3)
         if not fixed_width:  # then a margin at the side does not squeeze the text
             del ranges["width of ink"]
         threshold = min(_CERTAIN, float(np.quantile(likelihoods, _TRIED_UPSIDE_DOWN)))
@@ -117,10 +129,10 @@ class OutlierCheck:
     def score(self, pixels: np.ndarray, length: int, **before_resizing: float) -> OutlierScore:
         """Compare a prepared image, and the length of its reading, with the ranges.
 
-        `before_resizing` holds the measures that `pixels` no longer show; see `reader.Prepared`.
+        `before_resizing` holds the measures that `pixels` no longer show.
         """
         values = {**before_resizing, **measure(pixels), "length": length}
-        ranges = {"stretch": (-math.inf, math.log(_MOST_STRETCH)), "lines": (0, 1), **self.ranges}
+        ranges = {**_BEFORE_RESIZING, **self.ranges}
         outside, hint = 0.0, None
         for name, hints in _HINTS.items():
             low, high = ranges.get(name, (-math.inf, math.inf))

@@ -99,6 +99,8 @@ def as_pair(item: Any) -> tuple[ImageLike, str]:
             "list(zip(images, labels)) makes pairs of two lists"
         )
     image, label = item
+    if isinstance(image, Mapping) and "bytes" in image:  # as Parquet files of images have them
+        image = image["bytes"] or image.get("path")
     if isinstance(label, bytes):
         label = label.decode(errors="surrogateescape")
     if not isinstance(label, str):
@@ -113,11 +115,15 @@ def _pairs_of(data: Any, argument: str) -> Any:
     if hasattr(data, "iloc") and data.shape[1:] in ((), (1,)) and data.index.dtype.kind not in "iu":
         return list(zip(data.index, np.ravel(data), strict=True))  # labels by their images' paths
     if hasattr(data, "columns") or is_table:
-        names = list(getattr(data, "columns", data))
+        names = list(getattr(data, "column_names", None) or getattr(data, "columns", data))
         columns = _image_and_label(names, f"the columns of `{argument}`")
-        return list(zip(*(data[column] for column in columns), strict=True))
+        return list(zip(*(_cells(data[column]) for column in columns), strict=True))
     data = data.items() if isinstance(data, Mapping) else data
     return list(data) if isinstance(data, zip | ItemsView) else data
+
+
+def _cells(column: Any) -> Any:
+    return column.to_pylist() if hasattr(column, "to_pylist") else column  # Arrow's are wrapped
 
 
 def _image_and_label(names: list[Any], what: str) -> list[Any]:

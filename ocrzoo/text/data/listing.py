@@ -24,7 +24,11 @@ log = logging.getLogger(__name__)
 DIGEST_LENGTH = 14
 _FAULTS_SHOWN = 50
 _SYSTEM_FOLDERS = {"__macosx", "@eadir", "$recycle.bin", "__pycache__", "lost+found"}
-_TOLERATED = 0.02  # this fraction of a transcription's lines may be faulty without stopping a run
+_TOLERATED = 0.02  # this fraction of the samples may be `skipped` without stopping a run
+
+
+class DoesNotFit(DataError):
+    """A label that the network cannot give for its image, as when the text runs downwards."""
 
 
 @dataclass
@@ -37,7 +41,7 @@ class Listing:
     faults: list[str] = field(default_factory=list)
     many_pages: list[str] = field(default_factory=list)  # the images that have more than one
     unlabelled: dict[str, str] = field(default_factory=dict)  # the fault of each such image
-    skipped: list[str] = field(default_factory=list)  # faults of single lines; see _TOLERATED
+    skipped: list[str] = field(default_factory=list)  # faults that real data have a few of
     _with_two_labels: set[str] = field(default_factory=set)
 
     @staticmethod
@@ -112,7 +116,9 @@ class Listing:
 
     def drop(self, image: str, reason: object) -> None:
         del self.labels[image]
-        self.faults.append(f"{image}: {reason}")
+        (self.skipped if isinstance(reason, DoesNotFit) else self.faults).append(
+            f"{image}: {reason}"
+        )
 
 
 def report_faults(listings: list[Listing], skip_bad: bool) -> None:

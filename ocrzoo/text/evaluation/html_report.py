@@ -12,7 +12,7 @@ from typing import Any
 import jinja2
 from rapidfuzz.distance import Levenshtein
 
-from ocrzoo.io.results import PathLike, claim, has_mark
+from ocrzoo.io.results import PathLike, claim
 from ocrzoo.text.evaluation.scoring import Result
 from ocrzoo.text.preprocess.images import open_image
 
@@ -32,7 +32,7 @@ def report_file(report: PathLike | None, *given: object) -> Iterator[Callable[[s
         content = page.encode(errors="replace")  # file names need not be valid Unicode
         claimed.write(targets[0], partial(Path.write_bytes, data=content))
 
-    with claim(targets, inputs, is_own=partial(has_mark, _MARK), flag="`report`") as claimed:
+    with claim(targets, inputs, mark=_MARK, flag="`report`") as claimed:
         yield write
 
 

@@ -35,7 +35,8 @@ class TextTrial:
         places = np.linspace(0, len(names) - 1, min(len(names), _MOST_IMAGES))
         chosen = listing.only(names[round(place)] for place in places)
         self.images, self.title = list(chosen.prepared(reader.preprocess)), f"{listing.path}"
-        chosen.layout = ""
+        chosen.layout, chosen.unlabelled = "", listing.unlabelled
+        chosen.faults += listing.faults + listing.skipped
         report_faults([chosen], skip_bad=True)
 
     def run(self, predictor: PixelReader, images: list[np.ndarray]) -> list[Reading]:

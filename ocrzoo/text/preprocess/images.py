@@ -2,6 +2,7 @@
 
 import functools
 import io
+import math
 import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -9,6 +10,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
+import pi_heif
 from PIL import Image, UnidentifiedImageError
 
 from ocrzoo.errors import DataError, first_line
@@ -16,6 +18,8 @@ from ocrzoo.limits import MAX_PIXELS, MAX_WIDTH
 from ocrzoo.text.preprocess.pixels import eight_bits, plain_image
 from ocrzoo.text.preprocess.prepare import Crop, prepare_crop, with_dark_ink
 from ocrzoo.text.preprocess.tones import to_grey
+
+pi_heif.register_heif_opener()  # for the HEIC files of phones
 
 RESAMPLE = Image.Resampling.BILINEAR
 WIDTH_STEP = 16
@@ -64,6 +68,20 @@ class Preprocess:
 
     def crop(self, image: Image.Image) -> Crop:
         return prepare_crop(image, self.prepare, colour=self.channels == 3)
+
+    def before_resizing(self, crop: Crop) -> dict[str, float]:
+        """The measures of a crop that its resized pixels no longer show.
+
+        They are the number of `lines`, and the logarithms of the `height` in pixels and of the
+        `stretch` that rounding the width adds.
+        """
+        measures, size = (
+            {"lines": crop.lines, "height": math.log(crop.image.height)},
+            crop.image.size,
+        )
+        if self.width is None:
+            measures["stretch"] = math.log(self.width_for(size) / self.natural_width(size))
+        return measures
 
     def resize(self, image: Image.Image) -> np.ndarray:
         width = self.width_for(image.size)

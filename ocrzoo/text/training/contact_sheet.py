@@ -1,4 +1,4 @@
-"""A contact sheet: small test images, each above what was read from it."""
+"""A contact sheet: test images as the network sees them, each above what was read from it."""
 
 import itertools
 import logging
@@ -9,7 +9,7 @@ from PIL import Image, ImageDraw, PngImagePlugin
 from ocrzoo.store.ownership import PICTURE_MARK
 from ocrzoo.text.decoding.direction import visual_order
 from ocrzoo.text.evaluation.scoring import Result, Results
-from ocrzoo.text.preprocess.images import open_image
+from ocrzoo.text.preprocess.images import Preprocess, open_image
 from ocrzoo.text.synthetic.fonts import font_for
 
 log = logging.getLogger(__name__)
@@ -18,7 +18,7 @@ _WIDTH, _IMAGE_HEIGHT, _LINE, _GAP = 1080, 56, 19, 12
 _RIGHT, _WRONG = "#14632d", "#b3261e"
 
 
-def draw_contact_sheet(path: Path, results: Results) -> None:
+def draw_contact_sheet(path: Path, results: Results, preprocess: Preprocess) -> None:
     """The first images of the test, and below them its worst mistakes."""
     parts = {"The first images": (results.first, 4), "The worst mistakes": (results.worst, 3)}
     captions = (text for result in results.first + results.worst for text, _ in _captions(result))
@@ -37,7 +37,7 @@ def draw_contact_sheet(path: Path, results: Results) -> None:
         top, left, row = top + _LINE + _GAP // 2, _GAP, 0
         pitch = _IMAGE_HEIGHT + 2 * _LINE + _GAP
         for result in shown:
-            image, lines = _thumbnail(result), _captions(result)
+            image, lines = _thumbnail(result, preprocess), _captions(result)
             width = max(image.width, *(int(font.getlength(text)) for text, _ in lines))
             if left > _GAP and left + width > _WIDTH - _GAP:
                 if row + 1 == rows:
@@ -55,8 +55,9 @@ def draw_contact_sheet(path: Path, results: Results) -> None:
     sheet.crop((0, 0, _WIDTH, top)).save(path, format="png", pnginfo=mark)
 
 
-def _thumbnail(result: Result) -> Image.Image:
-    image = open_image(result.sample.image)
+def _thumbnail(result: Result, preprocess: Preprocess) -> Image.Image:
+    pixels = preprocess(open_image(result.sample.image)).transpose(1, 2, 0)
+    image = Image.fromarray(pixels[..., 0] if preprocess.channels == 1 else pixels)
     scale = min(_IMAGE_HEIGHT / image.height, (_WIDTH - 2 * _GAP) / image.width)
     return image.resize((max(1, round(image.width * scale)), max(1, round(image.height * scale))))
 

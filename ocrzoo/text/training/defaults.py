@@ -189,17 +189,26 @@ def _for_lines(hardware: Hardware) -> Defaults:
     }
 
 
+def batches_for_files(
+    request: TextSettings, images: ImageStats, samples: int, hardware: Hardware
+) -> tuple[int, int]:
+    """The batch size and the number of steps for so many of a user's images."""
+    # A batch holds so many characters, however long the labels are.
+    characters = 400 if request.init and not images.captchas else 800
+    batch_size = 2 ** int(np.clip(round(math.log2(characters / images.length)), 3, 5))
+    batch_size = request.batch_size or batch_size * (4 if hardware.gpus else 1)
+    return batch_size, int(np.clip(40 * samples / batch_size, 3000, 60_000))
+
+
 def _for_files(request: TextSettings, data: DatasetStats, hardware: Hardware) -> Defaults:
     fine_tuning = bool(request.init) and not data.images.captchas
-    characters = 400 if fine_tuning else 800  # in a batch, however long the labels are
-    batch_size = 2 ** int(np.clip(round(math.log2(characters / data.images.length)), 3, 5))
-    batch_size = request.batch_size or batch_size * (4 if hardware.gpus else 1)
+    batch_size, steps = batches_for_files(request, data.images, data.samples, hardware)
     defaults = {
         **image_size(request, data.images),
         "batch_size": batch_size,
         "workers": _workers(hardware, 4 * hardware.gpus),
         "wd": 0.15,
-        "steps": int(np.clip(40 * data.samples / batch_size, 3000, 60_000)),
+        "steps": steps,
         **({"lr": 3e-3} if fine_tuning and request.optimizer in ("adamw", "muon") else {}),
         **(_MEDIUM if data.images.captchas else _LARGE),
     }

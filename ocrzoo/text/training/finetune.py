@@ -19,8 +19,6 @@ from ocrzoo.text.spec import TextSpec
 log = logging.getLogger(__name__)
 
 _SHOWN_CHARS = 300
-_PRETRAINED = "lstm_ctc_print"
-_FEW_LABELS = 300  # with no more than these, a run starts from the pretrained weights
 
 
 def with_parent(
@@ -29,24 +27,29 @@ def with_parent(
     """The model that the run starts from, if any, and the request with what it takes from it."""
     if request.resume:
         return request, None
-    if request.init is None and request.pretrained and _has_few_labels(request, listings):
-        log.info(
-            f"There are few labels, so {_PRETRAINED} is fine-tuned; `pretrained=False` avoids it"
-        )
-        request = dataclasses.replace(request, init=_PRETRAINED, rehearse=bool(request.rehearse))
     if request.init is None:
         if request.rehearse:
-            raise SettingsError(f"rehearse needs `init` {_PRETRAINED}, or a model made from it")
+            raise SettingsError("rehearse needs `init` lstm_ctc_print, or a model made from it")
         return request, None
     parent = ModelFolder.open(request.init)
     return _with_rehearsal(_inherit_settings(request, parent), parent, listings), parent
 
 
-def _has_few_labels(request: TextSettings, listings: list[Listing]) -> bool:
-    """A run that asks for a network or a generator of its own gets just that."""
-    is_own = any(getattr(request, key) for key in NETWORK_KEYS) or request.generator == "lines"
-    is_usual = request.model == "lstm_ctc" and request.height in (None, 32) and not is_own
-    return is_usual and bool(listings) and len(listings[0].labels) <= _FEW_LABELS
+def why_not_a_start(parent: ModelFolder, request: TextSettings) -> str | None:
+    """How the request contradicts the parent's network, if it does."""
+    if parent.spec.architecture != request.model:
+        return f"{request.init} is a {parent.spec.architecture}, not a {request.model}"
+    for key, theirs in _network_of(parent).items():
+        if (ours := getattr(request, key)) not in (None, theirs):
+            return f"`init` {request.init} has {key} {theirs}, not {ours}"
+    return None
+
+
+def _network_of(parent: ModelFolder) -> dict[str, Any]:
+    stored: dict[str, Any] = {"stem": 2} if parent.architecture.built_in else {}
+    stored |= {**parent.spec.arguments, "height": parent.spec.preprocess.height}
+    fixed = {key: stored.get(key) for key in ("height", *NETWORK_KEYS)}
+    return {key: tuple(one) if isinstance(one, list) else one for key, one in fixed.items()}
 
 
 def _with_rehearsal(
@@ -73,16 +76,9 @@ def _with_rehearsal(
 def _inherit_settings(request: TextSettings, parent: ModelFolder) -> TextSettings:
     """The request with the parent's network and, for generated data, its kind of captcha."""
     spec: TextSpec = parent.spec
-    if spec.architecture != request.model:
-        raise SettingsError(f"{request.init} is a {spec.architecture}, not a {request.model}")
-    stored: dict[str, Any] = {"stem": 2} if parent.architecture.built_in else {}
-    stored |= {**spec.arguments, "height": spec.preprocess.height}
-    fixed = {key: stored.get(key) for key in ("height", *NETWORK_KEYS)}
-    values: dict[str, Any] = {k: tuple(v) if isinstance(v, list) else v for k, v in fixed.items()}
-    for key, theirs in values.items():
-        ours = getattr(request, key)
-        if ours not in (None, theirs):
-            raise SettingsError(f"`init` {request.init} has {key} {theirs}, not {ours}")
+    if reason := why_not_a_start(parent, request):
+        raise SettingsError(reason)
+    values = _network_of(parent)
     draws_captchas = not request.has_own_samples and request.generator != "lines"
     if draws_captchas and spec.origin.kind == "captchas":
         values["charset"] = spec.origin.charset or spec.charset.chars

@@ -22,6 +22,7 @@ from ocrzoo.text.confidence.calibration import Calibration
 from ocrzoo.text.confidence.outliers import OutlierCheck
 from ocrzoo.text.confidence.words import fit_words
 from ocrzoo.text.data.held_out import HELD_OUT
+from ocrzoo.text.data.listing import Listing
 from ocrzoo.text.evaluation.metrics import error_rate
 from ocrzoo.text.evaluation.scoring import read_samples
 from ocrzoo.text.reader import PixelReader
@@ -31,16 +32,18 @@ from ocrzoo.text.spec import TextSpec, ranges_of
 from ocrzoo.text.training.contact_sheet import draw_contact_sheet
 from ocrzoo.text.training.corpora.drawn import DrawnCorpus
 from ocrzoo.text.training.corpora.files import FileCorpus
-from ocrzoo.text.training.corpora.opening import open_corpus
+from ocrzoo.text.training.corpora.opening import find_data, open_corpus
 from ocrzoo.text.training.ctc_kernel import ctc_gradient
 from ocrzoo.text.training.finetune import inherit_weights, warn_of_lost_characters
 from ocrzoo.text.training.losses import ctc_loss, position_loss
 from ocrzoo.text.training.network_plan import NetworkPlan
 from ocrzoo.text.training.saving import warn_if_not_exportable
 from ocrzoo.text.training.self_training import SelfTraining
+from ocrzoo.text.training.start import choose_start
 from ocrzoo.training.distributed.workers import WorkerGroup
 from ocrzoo.training.hardware import Hardware
 from ocrzoo.training.learners.choice import checked_learner
+from ocrzoo.training.loop import fit_quietly
 from ocrzoo.training.memory import check_memory
 from ocrzoo.training.task import Learner, Task
 
@@ -57,10 +60,19 @@ class TextTask(Task):
     label_maker: SelfTraining | None = None
 
     def __init__(
-        self, request: TextSettings, contexts: list[Any], group: WorkerGroup | None = None
+        self,
+        request: TextSettings,
+        contexts: list[Any],
+        group: WorkerGroup | None = None,
+        trial_data: list[Listing] | None = None,
     ) -> None:
+        """With `trial_data` it is one of the candidates that `choose_start` tries."""
         self._contexts, self._group, self._ctc = contexts, group, architecture(request.model).ctc
-        settings, corpus, self._parent = open_corpus(request, Hardware.of(contexts, group))
+        hardware, started, listings = Hardware.of(contexts, group), request, trial_data
+        if listings is None:
+            started, listings = find_data(request)
+            started, self.tuning = choose_start(started, listings, hardware, self._try_out)
+        settings, corpus, self._parent = open_corpus(started, listings, hardware)
         self.settings, self.corpus = settings, corpus
         self.source, self.epoch_steps = corpus.source, corpus.epoch_steps
         self.fingerprint, self._plan = corpus.fingerprint, NetworkPlan.of(settings, corpus)
@@ -72,12 +84,16 @@ class TextTask(Task):
         count, width = corpus.largest_batch
         largest = count, *corpus.preprocess.shape(width)
         check_memory(net, largest, contexts, group.shard.workers if group else 1, settings.workers)
-        if not (architecture(request.model).built_in or request.resume):
+        if not (architecture(request.model).built_in or request.resume or trial_data):
             spec = self._spec(Calibration(), ranges_of(corpus.origin))
             warn_if_not_exportable(spec, draw_weights(net, rng_for(0, Stream.WEIGHTS)))
         self._forward: GluonForward | None = None
         if request.unlabelled is not None and isinstance(corpus, FileCorpus):
             self.label_maker = SelfTraining(corpus, settings.seed, self._reader_of)
+
+    def _try_out(self, request: TextSettings, listings: list[Listing]) -> float:
+        _, error = fit_quietly(TextTask(request, self._contexts, trial_data=listings))
+        return math.inf if error is None else error
 
     def learner(self) -> Learner:
         if not self.source.holds_gil:
@@ -112,7 +128,9 @@ class TextTask(Task):
         likelihoods, right, words = likelihoods[:real], right[:real], None
         if (reader := self._reader_of(weights)).reads_words:
             words = fit_words(reader.align(list(islice(images, real))), labels[:real])
-        usual = OutlierCheck.fit(corpus.examples(), corpus.lengths, likelihoods, not self._ctc)
+        usual = OutlierCheck.fit(
+            corpus.examples(), corpus.lengths, likelihoods, not self._ctc, corpus.before_resizing
+        )
         spec = self._spec(Calibration.fit(likelihoods, right), usual, words)
         return spec, {PARAMS: partial(write_params, weights=weights)}
 
@@ -127,7 +145,8 @@ class TextTask(Task):
             metrics["unlabelled"] = self.label_maker.report(recognizer, quick)
         if isinstance(self.corpus, DrawnCorpus):
             metrics["left_out"] = self.corpus.faults.total()
-        return metrics, {SAMPLES: partial(draw_contact_sheet, results=results)}
+        sheet = partial(draw_contact_sheet, results=results, preprocess=recognizer.preprocess)
+        return metrics, {SAMPLES: sheet}
 
     def _spec(
         self, calibration: Calibration, usual: OutlierCheck, words: Calibration | None = None

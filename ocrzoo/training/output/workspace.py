@@ -6,7 +6,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from ocrzoo.errors import SettingsError, StoreError
-from ocrzoo.io.atomic import locked
+from ocrzoo.io.results import claim_folder
 from ocrzoo.settings import Settings
 from ocrzoo.store.folder import DESCRIPTION, PARAMS, REPORT
 from ocrzoo.store.ownership import CHECKPOINT, CURVES, refuse_foreign_files
@@ -23,7 +23,7 @@ def workspace(request: Settings) -> Iterator[Path]:
     except OSError as error:
         raise StoreError(f"cannot write to {named or 'runs/'}: {error.strerror}") from error
     try:
-        with locked(folder):
+        with claim_folder(folder):
             own = refuse_foreign_files(folder, (DESCRIPTION, PARAMS, REPORT, CURVES, CHECKPOINT))
             if not (request.resume or request.overwrite):
                 _refuse_earlier_work(folder, own)

@@ -304,7 +304,7 @@ def test_every_file_of_a_folder_is_read_or_named(cli, tmp_path):
         for image, kind in ((letter(), 0), (letter().reduce(8), 1)):
             image.save(file, "tiff", tiffinfo={254: kind})
             file.newFrame()
-    (tmp_path / "photo.heic").write_bytes(b"\0\0\0\x18ftypheic" + bytes(99))
+    (tmp_path / "photo.cr3").write_bytes(b"\0\0\0\x18ftypcrx " + bytes(99))
     (tmp_path / "notes.txt").write_text("A PDF begins with %PDF-1.7")
     (tmp_path / ".hidden").mkdir()
     (tmp_path / "._1.png").touch()
@@ -315,7 +315,7 @@ def test_every_file_of_a_folder_is_read_or_named(cli, tmp_path):
     assert "".join(name for name, _ in pages) == "1234556678"
     assert [text for _, text in pages] == [*[FIRST] * 5, SECOND, FIRST, SECOND, FIRST, FIRST]
     *skips, counts = err.splitlines()
-    names = ["._1.png", ".hidden", "notes.txt", "photo.heic", "pipe", "7-views", "tif, page 2"]
+    names = ["._1.png", ".hidden", "notes.txt", "photo.cr3", "pipe", "7-views", "tif, page 2"]
     assert all(name in line for name, line in zip(names, skips, strict=True))
     assert (
         counts

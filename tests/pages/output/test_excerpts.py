@@ -10,6 +10,7 @@ from PIL import Image, ImageChops
 
 from ocrzoo.pages.input.sources import find_pages
 from ocrzoo.pages.output.pdf.searchable import SearchablePdf
+from ocrzoo.pages.page import Page
 from tests.pages.drawing import FIRST, SECOND, letter
 from tests.pages.pdfs import (
     BOX,
@@ -25,6 +26,8 @@ from tests.pages.pdfs import (
     rendered,
     saved,
     scanned,
+    shows,
+    standard_fonts,
     xobjects,
 )
 
@@ -248,9 +251,18 @@ WAYS = [
 def copy(paths, pages, out):
     """The PDF that `read` would write, without the time that reading takes."""
     with SearchablePdf() as pdf:
-        pdf.prepare(find_pages(paths, pages, pytest.fail), lambda error: pytest.fail(str(error)))
+        sources = find_pages(paths, pages, pytest.fail)
+        for source in pdf.prepare(sources, lambda error: pytest.fail(str(error))):
+            pdf.add(source, Page("", 1, *source.open().size, ()))
         pdf.save(out)
     return out
+
+
+def pictures_in(path):
+    with pikepdf.open(path) as pdf:
+        streams = [one for one in pdf.objects if isinstance(one, pikepdf.Stream)]
+        pictures = [one for one in streams if "/Width" in one]
+        return [(one.read_raw_bytes(), pikepdf.PdfImage(one).as_pil_image()) for one in pictures]
 
 
 @pytest.mark.parametrize("is_joined", [False, True])
@@ -262,14 +274,18 @@ def test_nothing_of_an_omitted_page_comes_along(share, is_joined, tmp_path):
     out = copy([path] * (1 + is_joined), 1, tmp_path / "out.pdf")
     assert SECRET.encode() not in everything_in(out)
     assert rendered(path)[0].std() > 10
-    np.testing.assert_array_equal(rendered(out), rendered(path)[:1] * (1 + is_joined))
+    shown = np.array(find_pages(path, 1, pytest.fail)[0].open())
+    pictures = pictures_in(out)
+    assert len(pictures) == 1 + is_joined
+    for _, image in pictures:
+        np.testing.assert_array_equal(image.convert("RGB"), shown)
 
 
 def test_damaged_bookmarks_cost_only_themselves(tmp_path, caplog):
     pdf = scanned(2)
     pdf.Root.Outlines = Dictionary(First=pdf.make_indirect(Dictionary(Title="a", Dest=3.5)))
     pdf.save(tmp_path / "in.pdf")
-    assert len(rendered(copy(tmp_path / "in.pdf", 1, tmp_path / "out.pdf"))) == 1
+    assert len(rendered(copy([tmp_path / "in.pdf"] * 2, None, tmp_path / "out.pdf"))) == 4
     assert "bookmarks are damaged" in caplog.text
 
 
@@ -296,11 +312,11 @@ def test_links_and_bookmarks_lead_to_their_pages_in_each_copy(tmp_path):
         outline.root += [OutlineItem("First", 0), OutlineItem("Second", 1)]
         outline.root[1].children.append(OutlineItem("Third", pikepdf.String("end")))
     pdf.save(path := tmp_path / "in.pdf")
-    with pikepdf.open(copy([path, path], "1,3", tmp_path / "out.pdf")) as out:
+    with pikepdf.open(copy([path, path], None, tmp_path / "out.pdf")) as out:
         numbers = {page.objgen: number for number, page in enumerate(out.pages)}
         marks = [(one.title, numbers[one.destination[0].objgen]) for one in out.open_outline().root]
-        assert marks == [("First", 0), ("Third", 1), ("First", 2), ("Third", 3)]
-        assert [numbers[out.pages[n].Annots[0].Dest[0].objgen] for n in (0, 2)] == [1, 3]
+        assert marks == [("First", 0), ("Second", 1), ("First", 3), ("Second", 4)]
+        assert [numbers[out.pages[n].Annots[0].Dest[0].objgen] for n in (0, 3)] == [2, 5]
 
 
 @pytest.mark.parametrize("by_crop_box", [False, True])
@@ -320,7 +336,7 @@ def test_half_of_a_spread_does_not_hold_the_other_half(by_crop_box, cli, tmp_pat
     pdf.save(path := tmp_path / "in.pdf")
     out = tmp_path / "out.pdf"
     status, _, err = cli("read", path, "--pages", 2, "--out", out)
-    assert (status, "goes in as a picture" in err) == (0, True)
+    assert (status, "go in as pictures" in err) == (0, True)
     assert " ".join(pdf_texts(out)[0]).split() == " ".join(SECOND).split()
     assert np.abs(rendered(out)[0] - rendered(path)[1]).mean() < 1
     with pikepdf.open(out) as result:
@@ -328,10 +344,42 @@ def test_half_of_a_spread_does_not_hold_the_other_half(by_crop_box, cli, tmp_pat
         assert [one.Width * one.Height for one in streams if "/Width" in one] == [700 * 360]
 
 
-def test_a_background_that_runs_off_every_page_is_left_as_it_is(tmp_path):
+def with_jpeg(path, image, first, second, **entries):
+    """Two pages that draw one JPEG, each after its own commands."""
+    pdf, data = pikepdf.new(), saved(image, "jpeg", quality=60)
+    resources = xobjects(Scan=picture(pdf, image, data, Filter=Name.DCTDecode))
+    for commands in (first, second):
+        add_page(pdf, f"q {commands} {FILL} /Scan Do Q", resources, **entries)
+    pdf.save(path)
+    return data
+
+
+@pytest.mark.parametrize("rotation", [0, 90, 180, 270])
+def test_a_plain_scan_is_not_compressed_again(rotation, tmp_path):
+    data = with_jpeg(path := tmp_path / "in.pdf", letter(), "", "", Rotate=rotation)
+    out = copy(path, 2, tmp_path / "out.pdf")
+    assert [stored for stored, _ in pictures_in(out)] == [data]
+    np.testing.assert_array_equal(rendered(out)[0], rendered(path)[1])
+
+
+@pytest.mark.parametrize(
+    "hiding", [f"0 {HEIGHT / 2} {WIDTH} {HEIGHT} re W n", f"1 0 0 1 0 {-HEIGHT / 2} cm"]
+)
+def test_the_part_of_a_scan_that_a_page_does_not_show_is_not_in_its_excerpt(hiding, tmp_path):
+    sheet = letter()
+    sheet.paste(0, (0, 300, 700, 360))  # only the other page shows this bar
+    with_jpeg(path := tmp_path / "in.pdf", sheet, hiding, "")
+    ((_, image),) = pictures_in(copy(path, 1, tmp_path / "out.pdf"))
+    assert np.array(image.convert("L")).mean(axis=1).min() > 100
+
+
+@pytest.mark.parametrize(("pages", "stays"), [("1", False), ("1-2", True)])
+def test_words_under_a_bar_are_left_out_or_get_a_warning(pages, stays, cli, tmp_path):
     pdf = pikepdf.new()
-    resources = xobjects(Scan=picture(pdf))
     for _ in range(2):
-        add_page(pdf, f"{2 * WIDTH} 0 0 {HEIGHT} 0 0 cm /Scan Do", resources)
-    pdf.save(tmp_path / "in.pdf")
-    assert letter().tobytes() in everything_in(copy(tmp_path / "in.pdf", 1, tmp_path / "out.pdf"))
+        commands = shows(["Pay the sum to", "Margaret"]) + "0 g 20 118 200 18 re f"
+        add_page(pdf, commands, standard_fonts())
+    pdf.save(path := tmp_path / "in.pdf")
+    status, _, err = cli("read", path, "--pages", pages, "--out", out := tmp_path / "out.pdf")
+    assert (status, "Pay the sum to" in pdf_texts(out)[0]) == (0, True)
+    assert ("Margaret" in pdf_texts(out)[0], "can be copied" in err) == (stays, stays)

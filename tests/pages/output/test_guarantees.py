@@ -151,8 +151,8 @@ def layered(path, by_default):
 @pytest.mark.parametrize("states", [[False], [True], [True, False], [False, True]])
 def test_a_hidden_layer_stays_hidden(states, cli, tmp_path):
     paths = [layered(tmp_path / f"{state}.pdf", state) for state in states]
-    assert cli("read", *paths, "--pages", 1, "--out", tmp_path / "out.pdf")[0] == 0
-    for page, path in zip(rendered(tmp_path / "out.pdf"), paths, strict=True):
+    assert cli("read", *paths, "--out", tmp_path / "out.pdf")[0] == 0
+    for page, path in zip(rendered(tmp_path / "out.pdf")[::2], paths, strict=True):
         assert (page[-2, 2], page[2, 2]) == (0, 255)
         np.testing.assert_array_equal(page, rendered(path)[0])
 

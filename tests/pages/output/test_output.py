@@ -40,7 +40,7 @@ def test_alto_has_the_lines_and_lies_beside_its_images(scans, cli, tmp_path):
     out = tmp_path / "alto"
     assert cli("read", scans, "--format", "alto", "--out", out)[:2] == (0, "")
     stems = ["a", "b-0001", "b-0002", "c-0001", "c-0002"]
-    assert sorted(path.name for path in out.iterdir()) == [
+    assert sorted(path.name for path in out.iterdir() if path.is_file()) == [
         f"{s}.{end}" for s in stems for end in ("png", "xml")
     ]
     for stem, lines in zip(stems, PAGES, strict=True):
@@ -93,8 +93,8 @@ def test_the_text_of_a_pdf_lies_on_its_words(scans, cli, tmp_path, rotation):
     with pikepdf.open(scans / "c.pdf") as document:
         document.pages[0].Rotate, document.pages[0].CropBox = rotation, [10, 20, 330, 170]
         document.save(tmp_path / "turned.pdf")
-    cli("read", tmp_path / "turned.pdf", "--pages", 1, "--out", tmp_path / "out.pdf")
-    (page,) = pdfium.PdfDocument(tmp_path / "out.pdf")
+    cli("read", tmp_path / "turned.pdf", "--out", tmp_path / "out.pdf")
+    page, _ = pdfium.PdfDocument(tmp_path / "out.pdf")
     # "harbour" is from 118 to 222 pixels across, and about 76 down, on a page of 360 at 150 dpi.
     place = np.array([125, 360 - 80, 215, 360 - 72]) * 72 / 150
     assert page.get_textpage().get_text_bounded(*place).strip() == "harbour"
@@ -180,7 +180,7 @@ def test_an_excerpt_holds_nothing_of_the_other_pages(form, cli, tmp_path):
         assert [one.get("/Subtype") for one in streams].count(Name.Image) == 1
         assert (document.docinfo.Title, document.allow.modify_other) == ("A form", False)
         document.save(plain := tmp_path / "plain.pdf", qdf=True)
-    assert b"Margaret" in plain.read_bytes()
+    assert pdf_texts(plain) == [[*FIRST, "Margaret"]]
     assert b"Secret" not in plain.read_bytes()
 
 

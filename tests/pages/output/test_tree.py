@@ -30,7 +30,9 @@ def inputs(tmp_path):
 
 
 def files_in(folder):
-    paths = (path for path in folder.rglob("*") if path.is_file() or path.name.startswith("."))
+    """The results, and any drafts. The folder's record is left out."""
+    paths = (path for path in folder.rglob("*") if path.is_file() or path.name.startswith(PREFIX))
+    paths = (path for path in paths if path.parent.name != ".ocrzoo" or path.is_dir())
     return {str(path.relative_to(folder)): path.is_file() and path.read_bytes() for path in paths}
 
 
@@ -63,7 +65,7 @@ def test_a_second_run_adds_what_is_lacking_and_replaces_nothing(inputs, cli, tmp
     letter(SECOND).save(inputs / "new.png")
     os.utime(inputs / "a/b.png", (time.time() + 99,) * 2)
     status, _, err = cli("read", inputs, "--out", out, "--format", "text,json")
-    assert (status, f"b.png is newer than {out}/a/b.txt" in err) == (0, True)
+    assert (status, "warning" in err) == (0, False)
     assert [(out / name).read_text() for name in ("a/b.txt", "new.txt")] == ["corrected", TWO]
     assert json.loads((out / "a/b.json").read_text())["text"] == ONE.strip()
     assert cli("read", inputs, "--out", out, "--overwrite")[0] == 0

@@ -18,9 +18,9 @@ from ocrzoo.ratings.solvers.sgd import SgdLearner, into_blocks
 from ocrzoo.ratings.training.completion import with_solver
 from ocrzoo.ratings.training.rating_task import Candidate
 from ocrzoo.ratings.training.task import make_task
-from ocrzoo.ratings.training.tuning import coordinate_search
 from ocrzoo.training.output.report import verdict
 from ocrzoo.training.request import make_request
+from ocrzoo.training.tuning import coordinate_search
 from tests.helpers import assert_same_weights, quick, weights
 
 PLANTED = {"users": 300, "items": 200, "epoch_size": 25_000, "planted_rank": 3, "noise": 0.3}

@@ -281,7 +281,7 @@ def test_a_missing_image_is_not_replaced_by_one_from_another_folder(other, tmp_p
     ids=["names", "text files", "a list"],
 )
 def test_every_file_of_a_folder_is_used_or_named(labels, tmp_path, caplog):
-    unused = dict.fromkeys(["q5r.heic", "scan", "sub/z9.pdf", ".w3.png", "README.txt"], b"")
+    unused = dict.fromkeys(["q5r.cr3", "scan", "sub/z9.pdf", ".w3.png", "README.txt"], b"")
     write(images(tmp_path, ["ab7.png", "x4k.png"]), {**labels, **unused})
     (tmp_path / "gone.txt").symlink_to("nowhere")
     assert len(found(tmp_path)) == 2

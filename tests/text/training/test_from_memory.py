@@ -1,9 +1,12 @@
 """Training and scoring on what a program holds, and watching the run."""
 
+import io
 import tracemalloc
 
 import numpy as np
 import pandas as pd
+import polars
+import pyarrow
 import pytest
 from PIL import Image
 
@@ -194,3 +197,14 @@ def test_a_callback_that_raises_leaves_a_checkpoint(step, pictures, tmp_path):
         )
     assert ocrzoo.train(resume=tmp_path / "m")["resumed_from_step"] == step
     assert_same_weights(tmp_path / "whole", tmp_path / "m")
+
+
+@pytest.mark.parametrize("nested", [False, True])
+@pytest.mark.parametrize("table_of", [pyarrow.table, polars.DataFrame])
+def test_tables_of_arrow_and_polars_hold_images(table_of, nested):
+    labels, files = ["12", "345"], [io.BytesIO(), io.BytesIO()]
+    for label, file in zip(labels, files, strict=True):
+        draw_text(label).save(file, "png")
+    images = [{"bytes": one.getvalue(), "path": "a"} if nested else one.getvalue() for one in files]
+    table = table_of({"label": labels, "image": images})
+    assert ocrzoo.load("lstm_ctc_print").evaluate(table)["accuracy"] == 1

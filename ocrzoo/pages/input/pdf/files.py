@@ -3,11 +3,12 @@
 import io
 import logging
 import os
+import tempfile
 import threading
 import warnings
 from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager
-from typing import BinaryIO
+from contextlib import ExitStack, closing, contextmanager
+from typing import IO, BinaryIO, NamedTuple
 
 import pikepdf
 import pypdfium2 as pdfium
@@ -35,19 +36,35 @@ def open_binary(content: str | bytes) -> BinaryIO:
 
 
 @contextmanager
+def using_pdfium() -> Iterator[None]:
+    """Wait until no other thread does. PDFium's errors become a DataError."""
+    with _LOCK:
+        try:
+            yield
+        except pdfium.PdfiumError as error:
+            raise DataError(f"it is damaged: {first_line(error)}") from error
+
+
+@contextmanager
 def open_pdf(content: str | bytes) -> Iterator[pdfium.PdfDocument]:
-    """PDFium's document. Its errors become a DataError."""
-    with _LOCK, open_binary(content) as file:
+    """PDFium's document, for a short time."""
+    with using_pdfium(), open_binary(content) as file, _document(file) as document:
+        yield document
+
+
+@contextmanager
+def _document(file: IO[bytes]) -> Iterator[pdfium.PdfDocument]:
+    with _LOCK:
         try:
             document = pdfium.PdfDocument(file)
         except pdfium.PdfiumError as error:
             locked = (pdfium.raw.FPDF_ERR_PASSWORD, pdfium.raw.FPDF_ERR_SECURITY)
             raise DataError(_ENCRYPTED if error.err_code in locked else _DAMAGED) from error
-        try:
-            with closing(document):
-                yield document
-        except pdfium.PdfiumError as error:
-            raise DataError(f"it is damaged: {first_line(error)}") from error
+    try:
+        yield document
+    finally:
+        with _LOCK:
+            document.close()
 
 
 @contextmanager
@@ -64,22 +81,34 @@ def open_objects(content: str | bytes, all_pages: bool = True) -> Iterator[pikep
             yield document
 
 
+class OpenPdf(NamedTuple):
+    """One file in both libraries."""
+
+    objects: pikepdf.Pdf
+    shown: pdfium.PdfDocument
+
+    @contextmanager
+    def page(self, number: int) -> Iterator[pdfium.PdfPage]:
+        """PDFium's page `number`, from 1."""
+        with using_pdfium(), closing(self.shown[number - 1]) as page:
+            yield page
+
+
 @contextmanager
-def open_page(content: str | bytes, number: int, pages: int) -> Iterator[pdfium.PdfPage]:
-    """PDFium's page `number`, from 1, of a file in which pikepdf has found so many `pages`."""
-    with open_pdf(content) as document:
-        if len(document) == pages:
-            document.init_forms()  # so that the fields of a form show what was filled in
-            yield document[number - 1]
-            return
-    # PDFium believes the count that the file states, so it is given a copy with the right one.
-    copy = io.BytesIO()
-    with open_objects(content) as objects:
-        set_page_tree(objects, [objects.pages[number - 1]])
-        objects.save(copy, compress_streams=False)
-    with open_pdf(copy.getvalue()) as document:
-        document.init_forms()
-        yield document[0]
+def open_for_reading(content: str | bytes, pages: int) -> Iterator[OpenPdf]:
+    """A file in which pikepdf has found so many `pages`."""
+    with ExitStack() as held:
+        objects = held.enter_context(open_objects(content, all_pages=False))
+        shown = held.enter_context(_document(held.enter_context(open_binary(content))))
+        with using_pdfium():
+            if len(shown) != pages:  # PDFium believes the count that the file states
+                copy = held.enter_context(tempfile.TemporaryFile())
+                with open_objects(content) as mended:
+                    set_page_tree(mended, list(mended.pages))
+                    mended.save(copy, compress_streams=False)
+                shown = held.enter_context(_document(copy))
+            shown.init_forms()  # so that the fields of a form show what was filled in
+        yield OpenPdf(objects, shown)
 
 
 def set_page_tree(document: pikepdf.Pdf, pages: Sequence[pikepdf.Page]) -> None:

@@ -12,10 +12,10 @@ from pypdfium2 import PdfPage
 
 from ocrzoo.errors import DataError
 from ocrzoo.limits import MAX_PAGE_SIDE, MAX_PIXELS
-from ocrzoo.pages.input.pdf.files import open_objects, open_page
+from ocrzoo.pages.input.pdf.drawing import Drawing, masks
+from ocrzoo.pages.input.pdf.files import OpenPdf
 from ocrzoo.pages.input.pdf.objects import ObjectId, PdfObject, as_list, entry
 from ocrzoo.pages.input.pdf.pictures import UNDECODABLE, check_picture, check_size, pixel_size
-from ocrzoo.pages.input.pdf.used_resources import Drawing, masks
 
 _POINTS = 72  # in an inch
 _ILLEGIBLE_DPI, _DRAWN_DPI, _MAX_DPI = 30, 200, 400
@@ -50,25 +50,22 @@ class ShownPage(NamedTuple):
 
 
 @contextmanager
-def shown_page(
-    content: str | bytes, number: int, pages: int, page_id: ObjectId
-) -> Iterator[ShownPage]:
-    """Page `number` of so many `pages`. Raises DataError if it cannot be shown whole."""
-    with open_objects(content, all_pages=False) as document:
-        page_object = document.get_object(page_id)
-        if page_object is None:  # pikepdf has made this object, for a page that is listed twice
-            page_object = document.pages[number - 1].obj
-        drawing = Drawing(document).add(page_object)
-        if drawing.missing:
-            raise DataError(f"it is damaged: its picture or form {drawing.missing[0]} is missing")
-        if _is_only_xfa(document.Root, drawing):
-            raise DataError(_XFA)
-        for picture in drawing.pictures + drawing.inline_pictures:
-            check_picture(picture)
-        finest = _finest_sizes(drawing.pictures)
-        has_pictures = bool(drawing.pictures or drawing.inline_pictures)
-        is_annotated, unit = bool(as_list(page_object.get("/Annots"))), _unit(page_object)
-    with open_page(content, number, pages) as page:
+def shown_page(pdf: OpenPdf, number: int, page_id: ObjectId) -> Iterator[ShownPage]:
+    """Page `number`, from 1. Raises DataError if it cannot be shown whole."""
+    page_object = pdf.objects.get_object(page_id)
+    if page_object is None:  # pikepdf has made this object, for a page that is listed twice
+        page_object = pdf.objects.pages[number - 1].obj
+    drawing = Drawing(pdf.objects).add(page_object)
+    if drawing.missing:
+        raise DataError(f"it is damaged: its picture or form {drawing.missing[0]} is missing")
+    if _is_only_xfa(pdf.objects.Root, drawing):
+        raise DataError(_XFA)
+    for picture in drawing.pictures + drawing.inline_pictures:
+        check_picture(picture)
+    finest = _finest_sizes(drawing.pictures)
+    has_pictures = bool(drawing.pictures or drawing.inline_pictures)
+    is_annotated, unit = bool(as_list(page_object.get("/Annots"))), _unit(page_object)
+    with pdf.page(number) as page:
         scan_scale, is_only_scan = _scan_scale(page, finest) if has_pictures else (0.0, False)
         scale = _scale(page, scan_scale, is_only_scan and not is_annotated, unit)
         yield ShownPage(page, scale, scale * _POINTS / unit, scan_scale > 0.5 * scale)

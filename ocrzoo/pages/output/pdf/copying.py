@@ -1,4 +1,4 @@
-"""Taking the pages of existing PDFs into a new one, with their fields, bookmarks and layers."""
+"""Taking whole PDFs into a new one, with their fields, bookmarks and layers."""
 
 import logging
 from collections.abc import Iterable, Iterator, Sequence
@@ -15,7 +15,6 @@ from ocrzoo.pages.input.pdf.objects import (
     entry,
     with_kids,
 )
-from ocrzoo.pages.output.pdf.excerpt import isolate
 
 log = logging.getLogger(__name__)
 
@@ -43,13 +42,13 @@ class Copier:
         self._bookmarks: list[OutlineItem] = []
         self._layers: list[PdfObject] = []
 
-    def copy(self, name: str, original: pikepdf.Pdf, numbers: Sequence[int]) -> list[pikepdf.Page]:
-        """Append the pages with these numbers, from 1, and nothing of the others.
+    def copy(self, name: str, original: pikepdf.Pdf) -> list[pikepdf.Page]:
+        """Append all its pages.
 
         This changes the open `original`. If it raises, `document` stays as it was.
         """
         document, catalog = self._document, original.Root
-        pages = [original.pages[number - 1].obj for number in numbers]
+        pages = [page.obj for page in original.pages]
         destinations = _Destinations(original, pages)
         try:
             bookmarks = destinations.bookmarks(original.open_outline().root)
@@ -58,15 +57,13 @@ class Copier:
             bookmarks = []
         for page in pages:
             destinations.resolve_links(page)
-        if len(pages) < len(original.pages):
-            isolate(original, pages)
-        # Only some versions of pikepdf copy these, and none leaves out all of an omitted page.
+        # Only some versions of pikepdf copy these.
         layers = entry(catalog, "/OCProperties")
         for key in {"/OCProperties", "/Outlines", "/Names", "/Dests"} & set(catalog.keys()):
             del catalog[key]
         start, fields = len(document.pages), as_list(entry(document.Root, "/AcroForm", "/Fields"))
         try:
-            document.add_pages_from(original, [number - 1 for number in numbers])
+            document.add_pages_from(original)
             if dictionaries(entry(layers, "/OCGs")):
                 self._layers.append(document.copy_foreign(original.make_indirect(layers)))
         except Exception:
@@ -123,7 +120,7 @@ class _Destinations:
                     del link["/A" if is_action else "/Dest"]
 
     def bookmarks(self, items: Iterable[OutlineItem]) -> list[OutlineItem]:
-        """The children of a bookmark to an omitted page take its place."""
+        """The children of a bookmark that leads nowhere take its place."""
         kept = []
         for item in items:
             is_action = entry(item.action, "/S") == Name.GoTo

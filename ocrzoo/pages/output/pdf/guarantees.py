@@ -23,10 +23,9 @@ _PDF_X = "{http://www.npes.org/pdfx/ns/id/}"
 _STANDARDS = {_PDF_A: "PDF/A", _PDF_UA: "PDF/UA", _PDF_X: "PDF/X"}
 _LEVEL = _PDF_A + "conformance"
 _PERMITS = ("/DocMDP", "/UR", "/UR3")  # signatures that certify a file, or unlock a viewer
-# What describes a document as a whole. The rest of its XMP may hold thumbnails of its pages.
-_DESCRIPTION = """dc:title dc:creator dc:description dc:subject dc:language dc:rights dc:format
-    pdf:Keywords pdf:Producer xmp:CreatorTool xmp:CreateDate xmp:ModifyDate
-    pdfaid:part pdfaid:conformance pdfaid:amd pdfaid:rev"""
+# All that an excerpt says of its source, in the older form and in XMP.
+_INFO = ("/Title", "/Author", "/CreationDate", "/ModDate")
+_DESCRIPTION = "dc:title dc:creator xmp:CreateDate xmp:ModifyDate pdfaid:part pdfaid:conformance"
 
 
 def check_signatures(name: str, document: pikepdf.Pdf, remove: bool) -> None:
@@ -74,15 +73,20 @@ def report_lost_claims(name: str, original: pikepdf.Pdf) -> None:
 
 
 def describe_excerpt(name: str, document: pikepdf.Pdf, original: pikepdf.Pdf) -> None:
-    """Copy the title and the like. An excerpt of a PDF/A is one too, with the same colours."""
-    for key, value in original.docinfo.items():
-        if isinstance(value, String) and not key.startswith("/GTS_"):
+    """Give it the title, the author and the dates. An excerpt of a PDF/A is one too.
+
+    Only texts and a colour profile are taken over, and no object that could lead to others.
+    """
+    for key in _INFO:
+        if isinstance(value := original.docinfo.get(key), String):
             document.docinfo[key] = bytes(value)
-    if isinstance(original.Root.get("/Lang"), String):
-        document.Root.Lang = bytes(original.Root.Lang)
-    if "/OutputIntents" in original.Root:
-        intents = original.make_indirect(original.Root.OutputIntents)
-        document.Root.OutputIntents = document.copy_foreign(intents)
+    for intent in dictionaries(original.Root.get("/OutputIntents"))[:1]:
+        channels = entry(profile := intent.get("/DestOutputProfile"), "/N")
+        if isinstance(profile, pikepdf.Stream) and channels in (1, 3):  # no picture here is CMYK
+            copy = document.make_stream(profile.read_bytes(), N=channels)
+            own = pikepdf.Dictionary(Type=Name.OutputIntent, S=Name.GTS_PDFA1)
+            own.OutputConditionIdentifier, own.DestOutputProfile = "Custom", copy
+            document.Root.OutputIntents = [own]
     if "/Metadata" in original.Root:
         old = original.open_metadata()
         with _edit_metadata(document) as new:

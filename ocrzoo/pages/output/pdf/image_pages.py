@@ -59,12 +59,20 @@ def image_page(
     """A page that shows the image, whose upright size this is. It is not yet in the page tree."""
     with source.frame() as stored:
         resolution = _resolution(upright_resolution(stored), size, dpi)
-        picture = _as_stored(source, stored) or _recompressed(source, stored)
-    points = np.array(size) * _POINTS / resolution
+        is_coded = stored.format in (*JPEG_FORMATS, "JPEG2000")
+        picture = as_stored(source.file_bytes(), stored) if is_coded else None
+        picture = picture or _recompressed(source, stored)
+    page = empty_page(document, np.array(size) * _POINTS / resolution)
+    width, height = map(float, list(page.MediaBox)[2:])
+    picture.draw(document, page.obj, [width, 0, 0, height, 0, 0])
+    return page
+
+
+def empty_page(document: pikepdf.Pdf, points: np.ndarray) -> pikepdf.Page:
+    """A page of this width and height, as far as PDF allows them."""
     width, height = np.clip(points * min(1, _LONGEST / points.max()), _SHORTEST, _LONGEST).tolist()
-    page = document.make_indirect(Dictionary(Type=Name.Page, MediaBox=[0, 0, width, height]))
-    picture.draw(document, page, [width, 0, 0, height, 0, 0])
-    return pikepdf.Page(page)
+    page = Dictionary(Type=Name.Page, MediaBox=[0, 0, width, height])
+    return pikepdf.Page(document.make_indirect(page))
 
 
 def _resolution(
@@ -79,11 +87,8 @@ def _resolution(
     return np.full(2, max(on_paper, _POINTS))
 
 
-def _as_stored(source: PageSource, stored: Image.Image) -> Picture | None:
+def as_stored(data: bytes, stored: Image.Image) -> Picture | None:
     """PDF takes JPEG and JPEG 2000 as they are, so nothing of their quality is lost."""
-    if stored.format not in (*JPEG_FORMATS, "JPEG2000"):
-        return None
-    data = source.file_bytes()
     if stored.format == "JPEG2000":
         if stored.mode not in ("L", "RGB"):
             return None
@@ -114,7 +119,7 @@ def _lossy_size(source: PageSource, stored: Image.Image) -> float:
         counts = tags.get(ExifTags.Base.StripByteCounts) or tags.get(ExifTags.Base.TileByteCounts)
         is_lossy = stored.info.get("compression") in ("jpeg", "tiff_jpeg", "webp")
         return float(np.sum(counts or 0)) * is_lossy
-    if stored.format not in (*JPEG_FORMATS, "JPEG2000", "WEBP", "AVIF"):
+    if stored.format not in (*JPEG_FORMATS, "JPEG2000", "WEBP", "AVIF", "HEIF"):
         return 0
     data = source.file_bytes()
     return 0 if stored.format == "WEBP" and b"VP8L" in data else len(data) / source.pages
@@ -122,15 +127,23 @@ def _lossy_size(source: PageSource, stored: Image.Image) -> float:
 
 def _lossy_pictures(image: Image.Image, size: float) -> Iterator[Picture]:
     """JPEG is quicker to show. JPEG 2000 is better in little space, and gets more if it must."""
-    for quality in (95, 90, 85, 75) if max(image.size) <= LONGEST_JPEG else ():
-        data = _saved(image, "jpeg", quality=quality, optimize=True)
-        if len(data) <= size:
-            yield Picture(data, _entries(image, Name.DCTDecode))
+    for quality in (95, 90, 85, 75):
+        if (picture := jpeg_picture(image, quality)) and len(picture.data) <= size:
+            yield picture
     raw = image.width * image.height * len(image.getbands())
     for factor in (1, 1.5, 2, 3):
         ratio = max(1, raw / (factor * size))
         data = _saved(image, "jpeg2000", irreversible=True, mct=1, quality_layers=[ratio])
         yield Picture(strip_jpeg2000(data), _entries(image, Name.JPXDecode))
+
+
+def jpeg_picture(image: Image.Image, quality: int) -> Picture | None:
+    """None if the image is too long for a JPEG."""
+    if max(image.size) > LONGEST_JPEG:
+        return None
+    image = _in_fewest_channels(image)
+    data = _saved(image, "jpeg", quality=quality, optimize=True)
+    return Picture(data, _entries(image, Name.DCTDecode))
 
 
 def lossless_picture(image: Image.Image) -> Picture:

@@ -1,24 +1,26 @@
 """One PDF whose pages look as they did, and whose text can be searched and selected."""
 
+import io
 import logging
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pikepdf
 
 from ocrzoo.errors import DataError, counted, failures_of
-from ocrzoo.pages.input.pdf.files import open_objects, open_page, set_page_tree
+from ocrzoo.pages.input.pdf.files import open_objects, set_page_tree
 from ocrzoo.pages.input.pdf.pictures import remove_camera_data
-from ocrzoo.pages.input.pdf.rendering import render, to_the_page
+from ocrzoo.pages.input.pdf.rendering import to_the_page
 from ocrzoo.pages.input.sources import OnError, PageSource
 from ocrzoo.pages.output.pdf import guarantees
 from ocrzoo.pages.output.pdf.copying import Copier, left_behind
-from ocrzoo.pages.output.pdf.cropped import pages_that_hide_others
-from ocrzoo.pages.output.pdf.image_pages import image_page, lossless_picture
+from ocrzoo.pages.output.pdf.excerpt import pictured_page
+from ocrzoo.pages.output.pdf.image_pages import image_page
 from ocrzoo.pages.output.pdf.old_text import TextRemover
 from ocrzoo.pages.output.pdf.placing import lies_in_an_annotation, lies_on, printed_lines, without
 from ocrzoo.pages.output.pdf.text_layer import TextLayers
@@ -32,12 +34,11 @@ _MIN_VERSION = "1.5"  # for pictures in JPEG 2000
 
 @dataclass
 class _File:
-    """The selected pages of one input. For a PDF, `targets` are the same pages in the result."""
+    """The selected pages of one input. For a whole PDF, `targets` are those of the result."""
 
     sources: list[PageSource]
     original: pikepdf.Pdf | None = None
     targets: Sequence[pikepdf.Page] = ()
-    as_pictures: set[int] = field(default_factory=set)
 
     @property
     def name(self) -> str:
@@ -51,7 +52,8 @@ class _File:
 class SearchablePdf(ExitStack):
     """Call `prepare`, then `add` for the pages that were read, in their order, and then `save`.
 
-    A PDF's page that is not added goes in without text. A single, whole PDF keeps what it holds.
+    A whole PDF's page that is not added goes in without text, and a single such PDF keeps all that
+    it holds. The pages of an excerpt go in as pictures.
 
     Args:
         dpi: The resolution of images, in place of the one that they state.
@@ -67,6 +69,7 @@ class SearchablePdf(ExitStack):
         self._document = self.enter_context(pikepdf.new())
         self._layers, self._remover = TextLayers(self._document), TextRemover(self._document)
         self._kept_layers: Counter[str] = Counter()  # pages that keep hidden text, by their file
+        self._covered: Counter[str] = Counter()  # pages whose hidden text was made to be seen
         self._encryption: pikepdf.Encryption | bool | None = None
         self._version = ""
         self._is_in_place = False  # whether the result is a changed copy of one whole PDF
@@ -94,7 +97,7 @@ class SearchablePdf(ExitStack):
     def add(self, source: PageSource, page: Page) -> None:
         """Raises DataError with the page's name."""
         for file, index, waiting in self._waiting:
-            self._position += waiting.is_pdf
+            self._position += bool(file.targets)
             if waiting is source:
                 with failures_of(source.name):
                     had_text = self._layers.has_text
@@ -106,6 +109,11 @@ class SearchablePdf(ExitStack):
 
     def save(self, path: Path) -> None:
         self._layers.finish()
+        for name, count in self._covered.items():
+            log.warning(
+                f"{name}: on {counted(count, 'page')}, words that cannot be seen, as under a black "
+                "bar, are still in the PDF and can be copied from it"
+            )
         for name, count in self._kept_layers.items():
             pages = counted(count, "page")
             log.warning(
@@ -116,7 +124,7 @@ class SearchablePdf(ExitStack):
             log.info("Camera data and comments were taken out of %d of the pictures.", cleaned)
         # Without encryption, streams are copied as they are, one at a time.
         level = None if self._encryption else pikepdf.StreamDecodeLevel.none
-        with path.open("wb") as file:
+        with _PatientFile(path, "wb") as file:
             self._document.save(
                 file,
                 encryption=self._encryption or None,
@@ -129,7 +137,8 @@ class SearchablePdf(ExitStack):
     def _open(self, file: _File, in_memory: bool) -> pikepdf.Pdf:
         first = file.sources[0]
         content = first.file_bytes() if in_memory else first.content
-        original = self.enter_context(open_objects(content))
+        with first.unchanged():
+            original = self.enter_context(open_objects(content))
         guarantees.check_signatures(file.name, original, self._remove_signatures)
         return original
 
@@ -155,35 +164,38 @@ class SearchablePdf(ExitStack):
         originals = {file.name: file.original for file in joined if file.original is not None}
         self._encryption = guarantees.joint_restrictions(originals)
         versions = [original.pdf_version for original in originals.values()]
-        self._version = max(versions + [_MIN_VERSION] * (len(originals) < len(joined)), default="")
+        has_pictures = not all(file.targets for file in joined)
+        self._version = max(versions + [_MIN_VERSION] * has_pictures, default="")
         return joined
 
     def _copy(self, file: _File, original: pikepdf.Pdf, copier: Copier, is_alone: bool) -> None:
-        lost = left_behind(original)
-        if not file.is_whole:
-            file.as_pictures = pages_that_hide_others(file.sources)
-        for source in file.sources:
-            if source.number in file.as_pictures:
-                _replace_by_its_picture(original, source)
-        if not is_alone:
-            guarantees.report_lost_claims(file.name, original)
-        file.targets = copier.copy(file.name, original, [source.number for source in file.sources])
         if is_alone:
             guarantees.describe_excerpt(file.name, self._document, original)
-        if lost:
+        else:
+            guarantees.report_lost_claims(file.name, original)
+        if not file.is_whole:
+            log.info(
+                f"{file.name}: the selected pages go in as pictures, without links, fields and "
+                "bookmarks, so that nothing of the others comes along"
+            )
+        if lost := left_behind(original):
             log.warning("%s: only a single, whole PDF keeps its %s", file.name, ", ".join(lost))
+        if file.is_whole:
+            file.targets = copier.copy(file.name, original)
 
     def _add(self, file: _File, index: int, page: Page) -> None:
-        source = file.sources[index]
-        if source.is_pdf:
+        source, size = file.sources[index], (page.width, page.height)
+        if file.targets:
             target = file.targets[index]
-            with open_page(source.content, source.number, source.pages) as shown:
-                matrix = to_the_page(shown, (page.width, page.height))
-            is_picture = source.number in file.as_pictures  # which has lost its text
-            lines = printed_lines(page) if is_picture else self._new_lines(file, page, target)
+            with source.pdf() as pdf, pdf.page(source.number) as shown:
+                matrix = to_the_page(shown, size)
+            lines = self._new_lines(file, page, target)
             self._layers.add(target, without(lines, lies_in_an_annotation(target, matrix)), matrix)
             return
-        target = image_page(self._document, source, (page.width, page.height), self._dpi)
+        if source.is_pdf:
+            target = pictured_page(self._document, source)
+        else:
+            target = image_page(self._document, source, size, self._dpi)
         width, height = map(float, list(target.MediaBox)[2:])
         matrix = np.array([(width / page.width, 0), (0, -height / page.height), (0, height)])
         self._layers.add(target, printed_lines(page), matrix)
@@ -194,6 +206,7 @@ class SearchablePdf(ExitStack):
         """What a PDF's page lacks, once any text that is to go has been taken from it."""
         own, lines = page.own_text, printed_lines(page)
         replaces = self._redo and bool(own.hidden)
+        self._covered.update([file.name] * own.is_covered)
         if own.is_garbled or (replaces and own.is_covered):
             self._remover.remove(target, all_text=True)
             return lines
@@ -228,13 +241,21 @@ def _reported(name: str, on_error: OnError) -> Iterator[None]:
         on_error(error)
 
 
-def _replace_by_its_picture(original: pikepdf.Pdf, source: PageSource) -> None:
-    log.warning(
-        "%s: it goes in as a picture, as it is cut from one sheet with an omitted page", source.name
-    )
-    size = source.open().size
-    with open_page(source.content, source.number, source.pages) as shown:
-        image = render(shown, size[0] / shown.get_width(), annotations=False)
-        across, down, corner = to_the_page(shown, (1, 1))
-    target = original.pages[source.number - 1].obj
-    lossless_picture(image).draw(original, target, [*across, *-down, *(corner + down)])
+class _PatientFile(io.FileIO):
+    """Raises an error of writing only when it is closed. qpdf would abort the process on one."""
+
+    _error: OSError | None = None
+
+    def write(self, data: Any) -> int:
+        rest = memoryview(data).cast("B")
+        try:
+            while rest and not self._error:
+                rest = rest[super().write(rest) :]
+        except OSError as error:
+            self._error = error
+        return memoryview(data).nbytes
+
+    def __exit__(self, *error: Any) -> None:
+        super().__exit__(*error)
+        if self._error:
+            raise self._error

@@ -17,7 +17,7 @@ import numpy as np
 
 from ocrzoo.errors import DataError, SettingsError
 from ocrzoo.io.text_files import read_blocks
-from ocrzoo.ratings.data.arrays import Ids, Ratings, id_text, plain_id
+from ocrzoo.ratings.data.arrays import Ids, Ratings, grouped_twins, id_text, plain_id
 from ocrzoo.ratings.data.returns import cancel_returns
 from ocrzoo.ratings.data.tables.bulk import RowLimit, Texts, read_plain_text
 from ocrzoo.ratings.data.tables.columns import PARQUET, ROLES, Head
@@ -30,6 +30,7 @@ from ocrzoo.ratings.data.tables.feedback import (
 from ocrzoo.ratings.data.tables.guesses import check_guessed_users, checked_guess
 from ocrzoo.ratings.data.tables.rows import Faults, read_rows
 from ocrzoo.ratings.data.tables.table_format import IsKnown, TableFormat, find_format
+from ocrzoo.ratings.data.tables.times import in_another_unit
 from ocrzoo.ratings.data.tables.typed import read_typed, typed_head
 
 log = logging.getLogger(__name__)
@@ -62,17 +63,20 @@ class TableReader:
         return "ratings" if has_ratings(self._head, self.columns, self.time_column) else "implicit"
 
     def ratings(self) -> Ratings:
-        """Of a pair that is rated twice, the last row counts."""
+        """Of a pair that is rated twice, the latest rating counts or, without times, the last."""
         head = self._head(ROLES)
-        head = replace(head, time=time_of(head, self.time_column) if self.timed else None)
+        time = time_of(head, self.time_column)
+        head = replace(head, time=time if self.timed else None)
         ratings = self._read(head)
         span = f"ratings from {ratings.values.min():g} to {ratings.values.max():g},"
         _say_what_was_read(ratings, span, head, ROLES)
         distinct = ratings.without_repeats()
         if repeats := len(ratings) - len(distinct):
-            log.warning(
-                "%d rows repeat a user and item; the last rating of each pair counts", repeats
-            )
+            if time is not None and not self.timed:  # only now are the times of any use
+                timed = self._read(replace(head, time=time))
+                distinct = replace(timed.without_repeats(), times=None)
+            which = "last rating of each pair" if time is None else "rating with the latest time"
+            log.warning("%d rows repeat a user and item; the %s counts", repeats, which)
         return distinct
 
     def pairs(self) -> Ratings:
@@ -162,6 +166,10 @@ class TableReader:
                 cause = f"the {role} is missing: it is {word!r}, where all others are numbers"
                 faults.add(f"row {missing.argmax() + 1} of the data", cause, int(missing.sum()))
                 faulty |= missing
+        if table.times is not None and (odd := in_another_unit(table.times) & ~faulty).any():
+            cause = f"the time {table.times[odd.argmax()]:.0f} is in another unit than the others"
+            faults.add(f"row {odd.argmax() + 1} of the data", cause, int(odd.sum()))
+            faulty |= odd
         faults.report()
         if faulty.all():
             raise DataError(f"{head.name} holds no rows" + " without a fault" * self.skip_bad)
@@ -221,7 +229,12 @@ def _numbered_ids(head: Head, spellings: list[str], codes: np.ndarray) -> tuple[
     """Sorted ids, each in its plain spelling, and each row's number among those."""
     plain = {text: plain_id(text) for text in sorted(map(id_text, spellings))}
     for text, name in plain.items():
-        if _ROUNDED.fullmatch(name) or (name != text and abs(int(name)) >= 2**53):
+        if _ROUNDED.fullmatch(name) or (
+            name != text
+            and name.lstrip("-").isdecimal()
+            and text.isascii()
+            and abs(int(name)) >= 2**53
+        ):
             raise DataError(
                 f"{head.name}: a spreadsheet or a column of floats has rounded the id {text}; "
                 "export the ids as text or as integers"
@@ -231,4 +244,9 @@ def _numbered_ids(head: Head, spellings: list[str], codes: np.ndarray) -> tuple[
     if twice:
         log.info(f"{head.name}: ids such as {twice[0]} and {plain[twice[0]]} are taken as the same")
     ids = Ids(sorted(set(plain.values())), written)
+    for grouped, bare in itertools.islice(grouped_twins(ids, ids), 1):
+        log.warning(
+            f"{head.name}: ids such as {grouped!r} and {bare!r} count as two; "
+            "if they are one, save the ids without thousands marks"
+        )
     return ids, ids.rows(spellings)[codes]

@@ -10,6 +10,7 @@ import numpy as np
 
 from ocrzoo.errors import DataError
 from ocrzoo.ratings.data.arrays import number
+from ocrzoo.ratings.data.tables.columns import LEAST_TIMESTAMP
 
 _DATES = (
     *(mark.join(("%Y", "%m", "%d")) for mark in "-/."),
@@ -19,6 +20,7 @@ _DATES = (
     "%d-%b-%Y",
     "%d-%b-%y",
 )
+_GAP = 100
 _CLOCK = re.compile(
     r"(?:T|,? +)([01]?\d|2[0-4]):([0-5]\d)(?::([0-6]\d(?:\.\d*)?))? *([AP]M)?"
     r" *(?:Z|UTC|([-+]\d\d):?(\d\d)?)?$",
@@ -52,6 +54,20 @@ def read_times(name: str, spellings: Sequence[str]) -> np.ndarray:
             "save them as YYYY-MM-DD"
         )
     return np.asarray(best[[distinct[date] for date in dates]] + clocks)
+
+
+def in_another_unit(times: np.ndarray) -> np.ndarray:
+    """Which timestamps stand apart from most by a factor near 1,000, or a power of it.
+
+    Times that count from some event of their own spread over all sizes, and leave no such gap.
+    """
+    finite = times[np.isfinite(times)]
+    usual = np.partition(finite, len(finite) // 2)[len(finite) // 2] if len(finite) else 0.0
+    if usual < LEAST_TIMESTAMP:
+        return np.zeros(len(times), bool)
+    apart = (times > _GAP * usual) | ((times > LEAST_TIMESTAMP) & (times < usual / _GAP))
+    between = (times > 4 * usual) | ((times > usual / _GAP) & (times < usual / 4))
+    return np.asarray(apart & ~(between & ~apart).any())
 
 
 def _split(text: str) -> tuple[str, float]:

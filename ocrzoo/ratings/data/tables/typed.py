@@ -161,9 +161,24 @@ def typed_table(data: Any, name: str) -> Iterator[TypedTable]:
                 with utf8_name(data.absolute()) as path:
                     yield DuckTable(db, db.read_parquet(escape(path), hive_partitioning=False))
             else:
-                yield DuckTable(db, db.register("frame", data).table("frame"))
+                yield DuckTable(db, _relation(db, data))
     except duckdb.Error as error:
         raise DataError(f"cannot read {name}: {first_line(error)}") from error
+
+
+def _relation(db: duckdb.DuckDBPyConnection, frame: Any) -> duckdb.DuckDBPyRelation:
+    """DuckDB would take a Polars frame through pyarrow. Arrow's C interface needs no library."""
+    if hasattr(frame, "__arrow_c_stream__"):
+        frame = _ArrowStream(frame)
+    return db.register("frame", frame).table("frame")
+
+
+class _ArrowStream:
+    def __init__(self, frame: Any) -> None:
+        self._frame = frame
+
+    def __arrow_c_stream__(self, requested_schema: Any = None) -> Any:
+        return self._frame.__arrow_c_stream__(requested_schema)
 
 
 def text_rows(table: TypedTable, limit: int | None = None) -> Iterator[list[str]]:

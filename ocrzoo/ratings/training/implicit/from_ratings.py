@@ -13,11 +13,11 @@ from ocrzoo.ratings.data.events import at_random
 from ocrzoo.ratings.serving.ranking_factors import RankingFactors
 from ocrzoo.ratings.solvers.least_squares import ITERATIONS, iteration_cost
 from ocrzoo.ratings.training.implicit.search import Search, first_guess, fit
-from ocrzoo.ratings.training.tuning import warn_of_short_search
 from ocrzoo.ratings.weighting import Weighting
 from ocrzoo.seeds import Stream, rng_for
 from ocrzoo.settings import Settings
 from ocrzoo.system.parallel import Threads
+from ocrzoo.training.tuning import warn_of_short_search
 
 log = logging.getLogger(__name__)
 

@@ -16,6 +16,7 @@ from ocrzoo.backend.types import Context
 from ocrzoo.errors import SettingsError
 from ocrzoo.limits import MAX_STEPS
 from ocrzoo.ratings.data.events import SCORED_ON_TRAINING, load_events, load_update
+from ocrzoo.ratings.data.returns import Returns
 from ocrzoo.ratings.data.split import Data, table_reader
 from ocrzoo.ratings.data.updates import Earlier
 from ocrzoo.ratings.serving.evaluation import count_unknown, measure_top_k
@@ -26,12 +27,13 @@ from ocrzoo.ratings.solvers.problem import as_weights
 from ocrzoo.ratings.training.completion import noting_overlap, with_solver
 from ocrzoo.ratings.training.implicit.search import Search, first_guess
 from ocrzoo.ratings.training.implicit.task import SCORED_USERS, ImplicitTask
-from ocrzoo.ratings.training.tuning import tuning_record, warn_of_short_search
 from ocrzoo.store.checkpoint import read_header
-from ocrzoo.store.folder import Weights
+from ocrzoo.store.folder import ModelFolder, Weights
 from ocrzoo.system.parallel import Threads
 from ocrzoo.training.distributed.workers import WorkerGroup
 from ocrzoo.training.hardware import Hardware
+from ocrzoo.training.loop import fit_quietly
+from ocrzoo.training.tuning import tuning_record, warn_of_short_search
 
 log = logging.getLogger(__name__)
 
@@ -58,7 +60,8 @@ def make_implicit_task(
         reader = reader.with_columns_of(parent.spec.columns, parent.spec.time_column)
         request = replace(request, columns=tuple(reader.columns), time_column=reader.time_column)
     if parent and request.update:
-        data = load_update(request, Earlier(parent.pairs(), parent.spec.updates))
+        returns = Returns.of(ModelFolder.open(request.update))
+        data = load_update(request, Earlier(parent.pairs(), parent.spec.updates, returns))
     else:
         data = load_events(request)
     if request.recency and data.everything.times is None and not request.resume:
@@ -136,7 +139,7 @@ def _search_and_score(
     if not weights or request.solver != "als" or request.steps or request.epochs:
         log.info("Fitting without the held-out pairs, to score the model")
         task.settings = replace(task.settings, val_every=MAX_STEPS)  # so the last weights are kept
-        weights, goes_on = task.fit_quietly()[0], False
+        weights, goes_on = fit_quietly(task)[0], False
     tuning = tuning_record(trials, task.measure(weights), time.perf_counter() - started)
     return request, tuning, weights if goes_on else {}
 

@@ -13,10 +13,10 @@ from ocrzoo.ratings.serving.ranking_factors import RankingFactors
 from ocrzoo.ratings.serving.top_k import Hits, best_columns, in_parts
 from ocrzoo.ratings.solvers.least_squares import PairOrder, iterate, iteration_cost
 from ocrzoo.ratings.solvers.problem import start_factors
-from ocrzoo.ratings.training.tuning import coordinate_search
 from ocrzoo.ratings.weighting import Weighting, weigh
 from ocrzoo.seeds import Stream, rng_for
 from ocrzoo.system.parallel import Threads
+from ocrzoo.training.tuning import coordinate_search
 
 log = logging.getLogger(__name__)
 

@@ -11,6 +11,7 @@ import numpy as np
 
 from ocrzoo.backend.types import Context
 from ocrzoo.io.atomic import Writer
+from ocrzoo.ratings.data.returns import RETURNS
 from ocrzoo.ratings.data.split import Data, table_reader
 from ocrzoo.ratings.serving.evaluation import measure_top_k
 from ocrzoo.ratings.serving.factorization import Factorization, ImplicitModel
@@ -34,7 +35,7 @@ class ImplicitTask(TableTask):
     """
 
     unit = "pairs"
-    extra_files: tuple[str, ...] = (HISTORY,)
+    extra_files: tuple[str, ...] = (HISTORY, RETURNS)
 
     def __init__(
         self,
@@ -59,7 +60,10 @@ class ImplicitTask(TableTask):
 
     def describe(self, weights: Weights) -> tuple[RatingSpec, Mapping[str, Writer]]:
         params = partial(write_params, weights=with_constants(weights))
-        return self._spec(), {PARAMS: params, HISTORY: self._history().write}
+        files: dict[str, Writer] = {PARAMS: params, HISTORY: self._history().write}
+        if self._data.returns is not None and self._data.everything.times is not None:
+            files[RETURNS] = self._data.returns.write
+        return self._spec(), files
 
     def score(self, folder: Path, quick: bool) -> tuple[dict[str, Any], Mapping[str, Writer]]:
         if self._earlier_metrics:
@@ -77,9 +81,8 @@ class ImplicitTask(TableTask):
         starts = np.append(0, pairs.counts()[0].cumsum())
         biases = (np.zeros(len(counts), np.float32) for counts in pairs.counts())
         trained = pairs.are_in(self._data.train.matrix())
-        return History(
-            starts, pairs.items, next(biases), next(biases), trained, pairs.values, pairs.times
-        )
+        events = pairs.values, pairs.times
+        return History(starts, pairs.items, next(biases), next(biases), trained, *events)
 
     def _spec(self) -> RatingSpec:
         pairs, trained = self._data.everything, len(self._data.train)

@@ -1,6 +1,6 @@
 """What the text task needs from its data, whether they are generated or read from files."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Protocol
 
 import numpy as np
@@ -30,6 +30,7 @@ class Corpus(Protocol):
     origin: Origin
     scored_on: str  # the test samples, in words
     calibrated_on: int | None = None  # the first so many validation images fit the confidence
+    before_resizing: Sequence[Mapping[str, float]] = ()  # of some of a user's images
     later: Sequence[Deferred] = ()  # as in `Task`
 
     @property

@@ -17,7 +17,7 @@ from ocrzoo.text.charset import Charset
 from ocrzoo.text.data.discovery import name_unused, users_files
 from ocrzoo.text.data.held_out import choose_split
 from ocrzoo.text.data.in_memory import is_path, list_in_memory
-from ocrzoo.text.data.listing import Listing, report_faults
+from ocrzoo.text.data.listing import DoesNotFit, Listing, report_faults
 from ocrzoo.text.data.page_listing import PageListing
 from ocrzoo.text.data.statistics import DatasetStats, ImageStats, decode_sample
 from ocrzoo.text.decoding.best_path import frames_needed
@@ -39,6 +39,7 @@ class Dataset:
         unlabelled: The numbers of those without a label. They come last, and have only names.
         split: Which of them are for training, and which for validation.
         stats: What the defaults are chosen from.
+        before_resizing: What `Preprocess.before_resizing` gives for a sample of the images.
     """
 
     def __init__(self, request: TextSettings, listings: list[Listing], on_gpu: bool) -> None:
@@ -92,10 +93,15 @@ class Dataset:
         if not sample:
             report_faults(listings, request.skip_bad)
         stats = ImageStats.of(sample, listings[0].labels, isinstance(listings[0], PageListing))
-        if steps := preparation(request, stats.may_be_captchas, stats.pages):
-            crops = {name: prepare_crop(image, steps).image for name, image in sample.items()}
-            stats = replace(stats, char_aspect=ImageStats.of(crops, listings[0].labels).char_aspect)
+        steps = preparation(request, stats.may_be_captchas, stats.pages)
+        crops = {name: prepare_crop(image, steps) for name, image in sample.items()}
+        if steps:
+            cropped = {name: crop.image for name, crop in crops.items()}
+            stats = replace(
+                stats, char_aspect=ImageStats.of(cropped, listings[0].labels).char_aspect
+            )
         self.preprocess = preprocess_for(request.model, stats.size, **image_size(request, stats))
+        self.before_resizing = list(map(self.preprocess.before_resizing, crops.values()))
         pixels = itertools.chain(
             listings[0].prepared(self.preprocess, self._check_typed, sample),
             *(listing.prepared(self.preprocess) for listing in listings[1:]),
@@ -122,7 +128,7 @@ class Dataset:
         # CTC would give such a sample a loss of zero and a senseless gradient.
         needed = frames_needed(label)
         if needed > frames:
-            raise DataError(
+            raise DoesNotFit(
                 f"the label {label[:60]!r} is too long for its image "
                 f"(it needs {needed} frames, and the image gives {frames})"
             )

@@ -29,6 +29,7 @@ class FileCorpus(Corpus):
         self.data, self._settings, self.charset = data, settings, Charset(settings.charset)
         self.preprocess, self.right_to_left = data.preprocess, data.right_to_left
         self._train, self._val, self.scored_on = data.split
+        self.before_resizing = data.before_resizing
         lengths = [len(data.labels[i]) for i in self._train]
         self.positions, self.lengths = max(1, data.longest), (min(lengths), max(lengths))
         self._widths = np.array([shape[2] for shape in data.images.shapes])

@@ -36,7 +36,7 @@ class MixedCorpus(Corpus):
         drawn = dataclasses.replace(settings, val_size=settings.val_size or _DRAWN_TO_VALIDATE)
         self._lines = lines = LineCorpus(renderer, drawn)
         self.charset, self.preprocess = lines.charset, lines.preprocess
-        self.scored_on = files.scored_on
+        self.scored_on, self.before_resizing = files.scored_on, files.before_resizing
         mixed = 2 * files.largest_batch[0], files.largest_batch[1]
         self.largest_batch = max(lines.largest_batch, mixed, key=math.prod)
         self.epoch_steps = files.epoch_steps / settings.data_share

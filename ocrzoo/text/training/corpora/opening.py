@@ -28,15 +28,19 @@ from ocrzoo.training.hardware import Hardware
 _DRAWN_TO_VALIDATE = 500
 
 
-def open_corpus(
-    request: TextSettings, hardware: Hardware
-) -> tuple[TextSettings, Corpus, ModelFolder | None]:
-    """The request's resolved settings, its data, and the model that it starts from, if any."""
+def find_data(request: TextSettings) -> tuple[TextSettings, list[Listing]]:
+    """The checked request, and the labels to train on and to validate on."""
     _refuse_contradictions(request)
     request = with_block_arguments(request)
     if callable(request.generator) and request.val is None:
         request = dataclasses.replace(request, val_size=request.val_size or _DRAWN_TO_VALIDATE)
-    listings = _find_listings(request)
+    return request, _find_listings(request)
+
+
+def open_corpus(
+    request: TextSettings, listings: list[Listing], hardware: Hardware
+) -> tuple[TextSettings, Corpus, ModelFolder | None]:
+    """The request's resolved settings, its data, and the model that it starts from, if any."""
     request, parent = with_parent(request, listings)
     return *_open(request, listings, hardware), parent
 

@@ -5,10 +5,8 @@ The owner of resources is the page, form, pattern or Type 3 font whose /Resource
 """
 
 import re
-from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass, field
 
 import pikepdf
 from pikepdf import Dictionary, Name, Stream, String
@@ -23,32 +21,18 @@ from ocrzoo.pages.input.pdf.objects import (
     inherited,
 )
 
-# The operators that name a resource, with the kind of that resource.
+# The operators that name a resource which draws, with the kind of that resource.
 _RESOURCES = {
     "Do": "/XObject",
     "Tf": "/Font",
     "gs": "/ExtGState",
-    "sh": "/Shading",
-    **dict.fromkeys(("cs", "CS"), "/ColorSpace"),
     **dict.fromkeys(("scn", "SCN"), "/Pattern"),
-    **dict.fromkeys(("BDC", "DP"), "/Properties"),
 }
 _TEXT = ("Tj", "TJ", "'", '"')
 _OPERATORS = " ".join([*_RESOURCES, *_TEXT, "q", "Q"])
-# How a picture among the commands names its colour space.
-_INLINE_COLOURS = re.compile(rb"/(?:CS|ColorSpace)\s*(?:\[\s*/I\w*\s*)?(/[\w.+-]+)")
-_DEFAULT_COLOURS = (Name.DefaultGray, Name.DefaultRGB, Name.DefaultCMYK)  # apply without a mention
 _MAX_DEPTH = 64  # forms within forms
 _INLINE_PICTURE = re.compile(rb"\bBI\s*/")
 _LARGEST_GLYPH = 10_000  # pixels: bitmap fonts are made of thousands of small inline pictures
-
-
-@dataclass
-class UsedResources:
-    """The resources that a page, a form, a pattern or a Type 3 font needs, by their kinds."""
-
-    owner: PdfObject
-    resources: dict[str, Dictionary] = field(default_factory=lambda: defaultdict(Dictionary))
 
 
 class Drawing:
@@ -57,14 +41,12 @@ class Drawing:
     Attributes:
         streams: Every stream of commands and every picture that was met.
         inline_pictures: A copy of each large picture that is written among the commands.
-        used: What each owner of resources needs of them.
         missing: The names of pictures and forms that a page draws, but that are not there.
     """
 
     def __init__(self, document: pikepdf.Pdf) -> None:
         self.streams: dict[ObjectId, PdfObject] = {}
         self.inline_pictures: list[PdfObject] = []
-        self.used: dict[ObjectId, UsedResources] = {}
         self.missing: list[str] = []
         self._document = document
         self._scratch = pikepdf.new()  # a new object in `document` would make pikepdf load them all
@@ -76,7 +58,6 @@ class Drawing:
 
     def add(self, page: PdfObject) -> "Drawing":
         """Follow a page and its annotations. Raises DataError if it cannot be decoded."""
-        self._add_owner(page)
         parts = [one for one in as_list(page.get("/Contents")) if isinstance(one, Stream)]
         self.streams |= {one.objgen: one for one in parts}
         self._follow(b"\n".join(map(_decoded, parts)), (page,), None)
@@ -86,12 +67,6 @@ class Drawing:
                 self._draw(appearance, (page,), None)
         del self.missing[missing:]  # no viewer minds that in an annotation
         return self
-
-    def _add_owner(self, owner: PdfObject) -> None:
-        if owner.objgen not in self.used:
-            self.used[owner.objgen] = UsedResources(owner)
-            for name in _DEFAULT_COLOURS:
-                self._look_up("/ColorSpace", name, (owner,))
 
     def _draw(self, stream: PdfObject, owners: tuple[PdfObject, ...], font: PdfObject) -> None:
         """`owners` are those that led here, from the nearest out to the page."""
@@ -106,7 +81,6 @@ class Drawing:
             self.streams |= {mask.objgen: mask for mask in masks(stream)}
             return
         if "/Resources" in stream:
-            self._add_owner(stream)
             owners = (stream, *owners)
         self._follow(_decoded(stream), owners, font)
 
@@ -127,10 +101,8 @@ class Drawing:
                     glyphs |= {(font.objgen, code) for code in _codes(list(command.operands))}
             elif operator in _RESOURCES:
                 names = [one for one in command.operands if isinstance(one, Name)]
-                if len(names) > (operator in ("BDC", "DP")):  # these two begin with a tag
+                if names:
                     font = self._use(_RESOURCES[operator], names[-1], owners, font)
-        for name in set(_INLINE_COLOURS.findall(commands)):
-            self._look_up("/ColorSpace", name.decode(), owners)
         for font_id in {font_id for font_id, _ in glyphs}:
             codes = {code for glyph_font, code in glyphs if glyph_font == font_id}
             self._draw_glyphs(self._document.get_object(font_id), codes, owners)
@@ -168,14 +140,12 @@ class Drawing:
             if entry(resource, "/CharProcs") is not None and not resource.is_indirect:
                 resource = _resources(owner, kind)[name] = self._document.make_indirect(resource)
             if resource is not None:
-                self.used[owner.objgen].resources[kind][name] = resource
                 return resource
         return None
 
     def _type3(self, font: PdfObject) -> PdfObject:
         if not isinstance(entry(font, "/CharProcs"), Dictionary) or not font.is_indirect:
             return None
-        self._add_owner(font)
         return font
 
     def _draw_glyphs(self, font: PdfObject, codes: set[int], owners: tuple[PdfObject, ...]) -> None:

@@ -1,0 +1,188 @@
+"""How a run on a user's images starts: a short trial chooses the weights and the preparation.
+
+Each candidate trains for the same few steps on a sample of the data, and then reads other images.
+"""
+
+import logging
+import math
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from ocrzoo.errors import DataError, SettingsError, TrainingError
+from ocrzoo.registry.architectures import architecture
+from ocrzoo.seeds import Stream, rng_for
+from ocrzoo.store.checkpoint import read_header
+from ocrzoo.store.folder import ModelFolder
+from ocrzoo.store.zoo import pretrained_names
+from ocrzoo.text.data.listing import Listing
+from ocrzoo.text.data.page_listing import PageListing
+from ocrzoo.text.data.statistics import ImageStats, decode_sample
+from ocrzoo.text.settings import NETWORK_KEYS, TextSettings
+from ocrzoo.text.training.defaults import batches_for_files, preparation
+from ocrzoo.text.training.finetune import why_not_a_start
+from ocrzoo.training.hardware import Hardware
+from ocrzoo.training.tuning import tuning_record
+
+log = logging.getLogger(__name__)
+
+USUAL_START = "lstm_ctc_print"
+_SHARE = 0.18  # of the run's budget, for all candidates together
+_LEAST_STEPS, _MOST_STEPS = 20, 400  # of one candidate
+_LEAST_SECONDS = 2.0
+_MOST_TO_TRAIN, _MOST_TO_READ, _LEAST_TO_READ = 1000, 250, 5  # images
+
+# Trains with these settings on the first listing, and gives the CER on the second.
+TryOut = Callable[[TextSettings, list[Listing]], float]
+
+
+class Start(NamedTuple):
+    init: str | None
+    prepare: bool  # whether the crops are prepared, unless the request names the steps
+
+    def __str__(self) -> str:
+        crops = "prepared crops" if self.prepare else "the crops as they are"
+        return f"{self.init or 'random weights'} with {crops}"
+
+    def applied_to(self, request: TextSettings, pages: bool) -> TextSettings:
+        if self.init != request.init:
+            request = replace(request, init=self.init, rehearse=bool(request.rehearse))
+        if request.prepare is None:
+            request = replace(request, prepare=preparation(request, not self.prepare, pages))
+        return request
+
+
+def choose_start(
+    request: TextSettings, listings: list[Listing], hardware: Hardware, try_out: TryOut
+) -> tuple[TextSettings, dict[str, Any] | None]:
+    """The request with the `init` and the `prepare` that it left open, and a trial's record."""
+    if request.resume:
+        return request, read_header(Path(request.resume))["tuning"]
+    if request.data is None or request.generator == "lines":
+        return request, None
+    began, pages = time.perf_counter(), isinstance(listings[0], PageListing)
+    if not (sample := decode_sample(listings[0].only(listings[0].labels))):
+        return request, None  # loading the data will name their faults
+    stats = ImageStats.of(sample, listings[0].labels, pages)
+    inits = _possible_inits(request)
+    captchas = stats.may_be_captchas and not request.rehearse
+    best = Start(inits[0], bool(preparation(request, captchas, pages)))
+    may_differ = request.prepare is None and architecture(request.model).ctc
+    may_differ &= not (pages or request.rehearse)
+    count = len(inits) + may_differ
+    if count == 1:
+        return best.applied_to(request, pages), None
+
+    short = _shortened(request, stats, len(listings[0].labels), hardware, inits[0], count)
+    parts = _sample(listings, request.seed)
+    if short is None or parts is None or request.distributed:
+        log.info("Starting from %s, without a trial of other starts", best)
+        return best.applied_to(request, pages), None
+    log.info("Trying %d ways to start; `init`, `pretrained=False` and `prepare` set one", count)
+    errors: dict[Start, float] = {}
+
+    def error_of(start: Start) -> float:
+        if start not in errors:
+            errors[start] = _error(start.applied_to(short, pages), parts, try_out)
+            outcome = f"CER {errors[start]:.1%}" if errors[start] < math.inf else "it does not work"
+            log.info("  %s: %s", start, outcome)
+        return errors[start]
+
+    characters = max(1, sum(map(len, parts[1].labels.values())))
+    if may_differ:
+        best = _better(best, best._replace(prepare=not best.prepare), error_of, characters)
+    for init in inits[1:]:
+        best = _better(best, best._replace(init=init), error_of, characters)
+    log.info("Chose %s", best)
+    tried = [{**start._asdict(), "cer": cer} for start, cer in errors.items() if cer < math.inf]
+    return best.applied_to(request, pages), tuning_record(tried, {}, time.perf_counter() - began)
+
+
+def _possible_inits(request: TextSettings) -> list[str | None]:
+    """The likeliest comes first. A run that asks for a network of its own gets just that."""
+    if request.init or not request.pretrained or any(getattr(request, k) for k in NETWORK_KEYS):
+        return [request.init]
+    fitting = [n for n in pretrained_names() if not why_not_a_start(ModelFolder.open(n), request)]
+    if USUAL_START not in fitting:
+        return [None, *fitting]
+    if request.rehearse:
+        return [USUAL_START]
+    return [USUAL_START, *(name for name in fitting if name != USUAL_START), None]
+
+
+def _shortened(
+    request: TextSettings,
+    stats: ImageStats,
+    samples: int,
+    hardware: Hardware,
+    init: str | None,
+    candidates: int,
+) -> TextSettings | None:
+    """The request with one candidate's budget, or None if that is too little to learn from."""
+    batch_size, steps = batches_for_files(replace(request, init=init), stats, samples, hardware)
+    by_epochs = (request.epochs or math.inf) * samples / batch_size
+    planned = min(request.steps or math.inf, by_epochs)
+    if planned == math.inf and not request.max_seconds:
+        planned = steps
+    share = _SHARE / candidates
+    steps, seconds = int(min(_MOST_STEPS, share * planned)), share * (request.max_seconds or 0)
+    if steps < _LEAST_STEPS or 0 < seconds < _LEAST_SECONDS or request.dummy_iter:
+        return None
+    budget: dict[str, Any] = {"steps": steps, "epochs": None, "max_seconds": seconds or None}
+    plain: dict[str, Any] = {"unlabelled": None, "val_size": None, "skip_bad": True}
+    return replace(request, batch_size=batch_size, val_every=steps, **budget, **plain)
+
+
+def _sample(listings: list[Listing], seed: int) -> list[Listing] | None:
+    """Images to train on and others to read, or None if there are too few.
+
+    The second are those of `val`, or else a quarter of the data: a run's own tenth is too few to
+    tell candidates apart. The lines of one page stay together.
+    """
+    rng = rng_for(seed, Stream.SPLIT)
+
+    def shuffled(listing: Listing) -> list[str]:
+        groups = list(dict.fromkeys(map(listing.group, listing.labels)))
+        places = dict(zip(groups, rng.permutation(len(groups)), strict=True))
+        return sorted(listing.labels, key=lambda name: places[listing.group(name)])
+
+    names = shuffled(listings[0])
+    if len(listings) > 1:
+        to_read = shuffled(listings[1])[:_MOST_TO_READ]
+    else:
+        held = min(_MOST_TO_READ, len(names) // 4)
+        to_read, names = names[:held], names[held:]
+    if len(to_read) < _LEAST_TO_READ:
+        return None
+    return [listings[0].only(names[:_MOST_TO_TRAIN]), listings[-1].only(to_read)]
+
+
+def _error(request: TextSettings, parts: list[Listing], try_out: TryOut) -> float:
+    """A sample that a candidate cannot use, as when it crops too much, counts as all wrong."""
+    used = [part.only(part.labels) for part in parts]
+    with suppress(DataError, SettingsError, TrainingError), _without_messages():
+        error = try_out(request, used)
+        kept = sum(len(part.labels) for part in used) / sum(len(part.labels) for part in parts)
+        return kept * error + 1 - kept
+    return math.inf
+
+
+def _better(first: Start, other: Start, error_of: Callable[[Start], float], count: int) -> Start:
+    """The first, unless the other makes fewer errors in `count` characters than chance explains."""
+    first_errors, other_errors = error_of(first) * count, error_of(other) * count
+    return other if other_errors + math.sqrt(other_errors + 1) < first_errors else first
+
+
+@contextmanager
+def _without_messages() -> Iterator[None]:
+    """The run itself will say all that there is to say about the data."""
+    logger = logging.getLogger("ocrzoo")
+    level = logger.level
+    logger.setLevel(logging.ERROR)
+    try:
+        yield
+    finally:
+        logger.setLevel(level)

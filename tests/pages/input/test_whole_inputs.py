@@ -1,0 +1,87 @@
+"""Each page comes from its own place in its input, and a file is not opened for each page."""
+
+from pathlib import Path
+
+import numpy as np
+import pikepdf
+import psutil
+import pytest
+from PIL import Image, ImageSequence
+
+import ocrzoo
+from ocrzoo.pages.input.sources import find_pages
+from ocrzoo.text.decoding.direction import typing_places, visual_order
+from tests.helpers import json_lines
+from tests.pages.drawing import FIRST, SECOND, letter
+from tests.pages.pdfs import saved, scanned
+
+TEXTS = [FIRST, SECOND, FIRST[:2]]
+
+
+def texts_of(pages):
+    return [page.text.split("\n") for page in pages]
+
+
+@pytest.fixture
+def tiff(tmp_path):
+    first, *others = map(letter, TEXTS)
+    first.save(tmp_path / "pages.tif", save_all=True, append_images=others)
+    return tmp_path / "pages.tif"
+
+
+def test_an_iterator_over_frames_gives_each_page(reader, tiff, caplog):
+    with Image.open(tiff) as image:
+        assert texts_of(reader.read(ImageSequence.Iterator(image))) == TEXTS
+    assert not caplog.text
+
+
+def test_a_generator_may_reuse_its_array(reader):
+    def pages():
+        buffer = np.array(letter())
+        for text in TEXTS:
+            buffer[:] = letter(text)
+            yield buffer
+
+    assert texts_of(reader.read(pages())) == TEXTS
+
+
+def test_pages_that_were_opened_keep_their_pixels(tiff):
+    images = [source.open() for source in find_pages(tiff, None, pytest.fail)]
+    assert [image.tobytes() for image in images] == [letter(text).tobytes() for text in TEXTS]
+
+
+def test_a_pdf_is_not_opened_for_each_page_and_does_not_stay_open(tmp_path, monkeypatch):
+    opened, real, reader = [], pikepdf.open, ocrzoo.PageReader(threads=1)
+    monkeypatch.setattr(pikepdf, "open", lambda *a, **k: opened.append(1) or real(*a, **k))
+    counts = []
+    for pages in (2, 6):
+        scanned(pages).save(path := tmp_path / f"{pages}.pdf")
+        opened.clear()
+        assert texts_of(reader.read(path)) == [FIRST] * pages
+        counts.append(len(opened))
+    assert counts[0] == counts[1]
+    assert not [one for one in psutil.Process().open_files() if str(tmp_path) in one.path]
+
+
+@pytest.mark.parametrize(("tail", "fails"), [(b"", True), (b";", False), (b"; more", False)])
+def test_a_gif_that_is_cut_between_frames_fails(tail, fails, cli, tmp_path):
+    data = saved(letter(FIRST), "gif", save_all=True, append_images=[letter(SECOND)])
+    (path := tmp_path / "pages.gif").write_bytes(data[:-1] + tail)
+    status, out, err = cli("read", path, "--json")
+    assert (status, len(json_lines(out)), "page 3" in err) == (fails, 2, fails)
+
+
+def test_a_phones_photo_is_read_upright(cli, tmp_path):
+    (tmp_path / "IMG_1.HEIC").write_bytes(Path(__file__).with_name("letter.heic").read_bytes())
+    status, out, _ = cli("read", tmp_path, "--out", tmp_path / "all.pdf", "--json")
+    (page,) = json_lines(out)
+    assert (status, page["text"].split("\n"), page["width"], page["angle"]) == (0, FIRST, 700, 0)
+
+
+@pytest.mark.parametrize("typed", ["אב גד אב הו", "אב the cat the גד אב 12 הו 12"])
+def test_the_repeated_words_of_a_right_to_left_line_keep_their_order(typed):
+    shown = visual_order(typed).split()
+    places = typing_places(shown)
+    assert sorted(places) == list(range(len(shown)))
+    assert [visual_order(typed.split()[place]) for place in places] == shown
+    assert places[-1] == 0
