@@ -15,12 +15,15 @@ from itertools import pairwise
 
 import documents
 import numpy as np
+import pikepdf
 import pypdfium2
 from common import main, measure
 from documents import PART, SETS, read_set, word_scores, words_of
 from pages import timed
 from PIL import Image
 from scipy.stats import spearmanr
+
+from ocrzoo import PageReader
 
 READ = [sys.executable, "-m", "ocrzoo", "read"]
 
@@ -132,6 +135,40 @@ def rerun(scratch, data):
     }
 
 
+def long_pdf(scratch, data):
+    """CPU time for each of the last 200 pages of a PDF, once its pages are counted."""
+    _small_scans(scratch / "in", data, 1)
+    Image.open(next((scratch / "in").iterdir())).save(scratch / "one.pdf", resolution=150)
+    seconds = {}
+    for count in (200, 2000, 6000):
+        with pikepdf.open(scratch / "one.pdf") as pdf:
+            first = pdf.pages[0]
+            for _ in range(count - 1):
+                pdf.pages.append(pikepdf.Page(pdf.make_indirect(pikepdf.Dictionary(first.obj))))
+            pdf.save(scratch / f"{count}.pdf")
+        seconds[count] = []
+    reader = PageReader(threads=1)
+    for _ in range(3):
+        for count, turns in seconds.items():
+            pages = reader.read(scratch / f"{count}.pdf", f"{count - 199}-")
+            started = time.process_time()
+            assert sum(1 for _ in pages) == 200
+            turns.append((time.process_time() - started) / 200)
+    return {f"ms_with_{count}_pages": 1000 * min(turns) for count, turns in seconds.items()}
+
+
+def crowded_folder(scratch, data):
+    """Seconds for 200 new files, into an empty folder and beside 100,000 results."""
+    _small_scans(scratch / "in", data, 200)
+    (scratch / "crowded").mkdir()
+    for number in range(100_000):
+        (scratch / f"crowded/old-{number}.txt").touch()
+    return {
+        name: measure([*READ, scratch / "in", "--out", f"{scratch}/{name}/"], lines=True).wall
+        for name in ("empty", "crowded")
+    }
+
+
 def kills(scratch, data):
     """Each run is killed at a random moment, and then run again."""
     _small_scans(scratch / "in", data, 10)
@@ -141,7 +178,7 @@ def kills(scratch, data):
         return [*READ, scratch / "in", "--out", f"{scratch}/{out}/", "--format", "pdf,text,json"]
 
     def contents(out):
-        paths = (scratch / out).rglob("*")
+        paths = (path for path in (scratch / out).rglob("*") if path.parent.name != ".ocrzoo")
         return {
             path.relative_to(scratch / out): path.is_file() and path.read_bytes() for path in paths
         }
@@ -164,5 +201,5 @@ def kills(scratch, data):
 
 
 if __name__ == "__main__":
-    parts = [tables, own_text, running_text, rerun, kills]
+    parts = [tables, own_text, running_text, rerun, long_pdf, crowded_folder, kills]
     main("archive", __doc__, parts, "a folder with pages/ and reports/, as in docs/performance.md")

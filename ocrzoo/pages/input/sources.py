@@ -121,8 +121,11 @@ class PageSource(NamedTuple):
     def frame(self) -> Iterator[Image.Image]:
         """The page as its image file stores it."""
         with image_errors(), self._borrowed(lambda: Image.open(_readable(self.content))) as image:
-            if self.pages > 1:
-                image.seek(self.number - 1)
+            try:
+                if self.pages > 1:
+                    image.seek(self.number - 1)
+            except EOFError as error:
+                raise DataError("the file is cut short before it") from error
             yield image
 
     def file_bytes(self) -> bytes:

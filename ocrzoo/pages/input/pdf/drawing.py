@@ -112,8 +112,8 @@ class Drawing:
             for command in pikepdf.parse_content_stream(commands, "BI ID EI"):
                 picture: PdfObject = command.operands[0]
                 if picture.width * picture.height > _LARGEST_GLYPH:
-                    copy = self._scratch.make_stream(picture.read_raw_bytes(), picture.obj)
-                    self.inline_pictures.append(copy)
+                    data = picture.unparse().partition(b"\nID\n")[2].removesuffix(b"EI")
+                    self.inline_pictures.append(self._scratch.make_stream(data, picture.obj))
 
     def _use(
         self, kind: str, name: Name, owners: tuple[PdfObject, ...], font: PdfObject
