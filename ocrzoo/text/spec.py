@@ -40,11 +40,12 @@ class _Calibration(Struct):
 class Origin:
     """The data that a model was trained on. What does not apply to their kind is None."""
 
-    kind: Literal["captchas", "lines", "files"]
+    kind: Literal["captchas", "lines", "photos", "files"]
     charset: str | None = None  # of the data, if the model has further characters
     length: str | None = None  # of generated captchas, as in "4-6"
     fonts: Sequence[str] | None = None
     text: Sequence[str] | None = None  # the files that generated lines took their text from
+    textures: Sequence[str] | None = None  # the photographs behind generated text
     samples: Size | None = None  # the number of training images
     held_out: Sequence[str] | None = None  # digests of the validation images; None in version 1
 
@@ -98,6 +99,8 @@ class TextSpec(Spec):
         )
         if origin.kind == "lines":  # a page that is shrunk to a line's height looks like a dash
             usual = OutlierCheck({"height": (0.0, math.log(_HIGHEST_LINE)), **usual.ranges})
+        if origin.kind == "photos":  # such a model has learnt from narrow crops that were widened
+            usual = OutlierCheck({"stretch": (-math.inf, math.inf), **usual.ranges})
         words = stored.word_calibration
         return cls(
             content["architecture"],
@@ -151,11 +154,12 @@ class TextSpec(Spec):
         return F.softmax(output, axis=2, name="probabilities")
 
     def generator_settings(self) -> dict[str, Any]:
-        return {"generator": "lines"} if self.origin.kind == "lines" else {}
+        generator = {"lines": "lines", "photos": "photo"}.get(self.origin.kind)
+        return {"generator": generator} if generator else {}
 
 
 def ranges_of(origin: Origin) -> OutlierCheck:
     """Those ranges that follow from the kind of data, for a model whose images are unknown."""
     length = parse_length(origin.length) if origin.length else (1, MAX_LABEL)
-    dark_ink = {} if origin.kind == "files" else {"lightness of ink": (-math.inf, 0.0)}
+    dark_ink = {} if origin.kind in ("files", "photos") else {"lightness of ink": (-math.inf, 0.0)}
     return OutlierCheck({"contrast": (math.log(4), math.inf), "length": length, **dark_ink})

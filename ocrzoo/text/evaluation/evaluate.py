@@ -81,9 +81,14 @@ def generated_samples(
         style.check()
         return genuine_samples(style, seed, count), f"genuine captchas of {length} characters"
     from ocrzoo.text.synthetic.lines.render import LineRenderer
+    from ocrzoo.text.synthetic.photos.render import PhotoRenderer
 
-    if absent := [name for name in (*fonts, *texts) if not Path(name).exists()]:
-        raise DataError(f"generating this model's lines needs {absent[0]}; or {_GIVE_DATA}")
+    textures = origin.textures or ()
+    if absent := [name for name in (*fonts, *texts, *textures) if not Path(name).exists()]:
+        raise DataError(f"generating this model's {origin.kind} needs {absent[0]}; or {_GIVE_DATA}")
+    if origin.kind == "photos":
+        photos = PhotoRenderer(fonts, texts, textures, charset, all_drawn=False)
+        return photos.test_samples(seed, count), "generated photographs"
     renderer = LineRenderer(fonts, texts, charset, all_drawn=False)
     return renderer.test_samples(seed, count), "generated lines"
 

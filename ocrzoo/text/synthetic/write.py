@@ -47,9 +47,28 @@ def write_lines(
     from ocrzoo.text.synthetic.lines.render import LineRenderer
 
     renderer = LineRenderer(fonts, texts, charset, all_drawn=False)
+    return _write_samples(folder, renderer.lines(random_for(seed, Stream.FILES), count))
+
+
+def write_photos(
+    folder: Path,
+    fonts: Sequence[str],
+    texts: Sequence[str],
+    textures: Sequence[str],
+    charset: Charset | None,
+    count: int,
+    seed: int,
+) -> str:
+    """As `write_captchas`, for photographs of text."""
+    from ocrzoo.text.synthetic.photos.render import PhotoRenderer
+
+    renderer = PhotoRenderer(fonts, texts, textures, charset, all_drawn=False)
+    return _write_samples(folder, renderer.photos(random_for(seed, Stream.FILES), count))
+
+
+def _write_samples(folder: Path, samples: Iterator[tuple[Image.Image, str]]) -> str:
     with _new_folder(folder) as drafts:
-        lines = renderer.lines(random_for(seed, Stream.FILES), count)
-        for number, (image, text) in enumerate(lines):
+        for number, (image, text) in enumerate(samples):
             image.save(drafts / f"{number:06}.png")
             (drafts / f"{number:06}.gt.txt").write_text(text + "\n", encoding="utf-8")
     return "a text file beside each"

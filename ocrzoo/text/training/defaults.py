@@ -38,6 +38,7 @@ _LR = {"sgd": 0.02, "nag": 0.02, "rmsprop": 3e-3, "adagrad": 0.03}  # the others
 # more detail helps more than further steps.
 _CHAR_ASPECT, _FINE_TUNING_CHAR_ASPECT = 0.33, 0.46
 LINE_SIZE = {"channels": 1, "height": 32, "stretch": 0.95}  # of generated lines
+_PHOTOS = {"stretch": 1.3, "batch_size": 64, "val_size": 1000}  # where they differ from lines
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -52,6 +53,7 @@ class TextSettings(Settings):
     generator: Any
     font: tuple[str, ...]
     text: tuple[str, ...]
+    texture: tuple[str, ...] = ()
     length: str = ""
     glyphs: int = 0
     hard: float = 0.0
@@ -100,7 +102,7 @@ def resolve(
     elif isinstance(data, DatasetStats):
         defaults |= _for_files(request, data, hardware)
     else:
-        defaults |= _for_lines(hardware)
+        defaults |= _for_lines(hardware) | (_PHOTOS if request.generator == "photo" else {})
     defaults |= {"threads": hardware.threads, "adapt_threads": request.threads is None}
     if hardware.one_cpu and request.has_one_graph:
         defaults |= _for_cores(request, defaults, captchas)
@@ -132,7 +134,7 @@ def preparation(request: TextRequest, captchas: bool, pages: bool = False) -> tu
     knows them so. Images of single lines fill the network's input instead.
     """
     if request.prepare is None:
-        if captchas or not architecture(request.model).ctc:
+        if captchas or request.generator == "photo" or not architecture(request.model).ctc:
             return ()
         parent = ModelFolder.open(request.init).spec.preprocess.prepare if request.init else ()
         strips = "strip" in parent or pages or request.generator == "lines"

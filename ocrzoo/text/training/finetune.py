@@ -81,7 +81,7 @@ def _inherit_settings(request: TextRequest, parent: ModelFolder) -> TextRequest:
         ours = getattr(request, key)
         if ours not in (None, theirs):
             raise SettingsError(f"--init {request.init} has {key} {theirs}, not {ours}")
-    draws_captchas = not request.has_own_samples and request.generator != "lines"
+    draws_captchas = not request.has_own_samples and request.generator in ("fast", "library")
     if draws_captchas and spec.origin.kind == "captchas":
         values["charset"] = spec.origin.charset or spec.charset.chars
         values |= {"length": spec.origin.length, "channels": spec.preprocess.channels}

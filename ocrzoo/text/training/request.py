@@ -20,10 +20,12 @@ class TextRequest(Request):
     length: str | None = option("number of characters in a generated captcha, as in 4 or 4-10")
     font: tuple[str, ...] = option("a font, or for lines a folder; repeatable", (), path=True)
     text: tuple[str, ...] = option("text or a word list for lines; repeatable", (), path=True)
+    texture: tuple[str, ...] = option("photographs to draw text on; repeatable", (), path=True)
     generator: str = option(
-        "what to generate: captchas, drawn fast or by their library; or lines, also beside --data",
+        "what to generate: captchas, drawn fast or by their library; lines, also beside --data; "
+        "or text in a photo",
         "fast",
-        choices=("fast", "library", "lines"),
+        choices=("fast", "library", "lines", "photo"),
         or_function=True,
     )
     glyphs: int | None = option(

@@ -60,6 +60,8 @@ def _open(
 ) -> tuple[TextSettings, Corpus]:
     if request.generator == "lines" or request.rehearse:
         return _open_lines(request, listings, hardware)
+    if request.generator == "photo":
+        return _open_photos(request, hardware)
     if request.has_own_samples:
         dataset = Dataset(request, listings, on_gpu=hardware.gpus > 0 and not hardware.torch)
         settings = resolve(request, dataset.stats, hardware)
@@ -101,6 +103,17 @@ def _open_lines(
     return settings, MixedCorpus(dataset, lines, settings)
 
 
+def _open_photos(request: TextRequest, hardware: Hardware) -> tuple[TextSettings, Corpus]:
+    from ocrzoo.text.synthetic.photos.render import PhotoRenderer
+    from ocrzoo.text.training.corpora.photos import PhotoCorpus
+
+    charset = None if request.charset is None else Charset.parse(request.charset)
+    channels = request.channels or 1
+    photos = PhotoRenderer(request.font, request.text, request.texture, charset, True, channels)
+    settings = resolve(request, photos.charset, hardware)
+    return settings, PhotoCorpus(photos, settings)
+
+
 def _refuse_contradictions(request: TextRequest) -> None:
     lines = request.generator == "lines"
     if callable(request.generator):
@@ -122,9 +135,12 @@ def _refuse_contradictions(request: TextRequest) -> None:
         raise SettingsError("--unlabelled works on one machine, and without --generator lines")
     if request.rehearse and (lines or request.unlabelled is not None or request.data is None):
         raise SettingsError("rehearse needs --data, without --unlabelled and --generator lines")
-    if request.text and not lines:
-        raise SettingsError("--text needs --generator lines")
-    if lines and not architecture(request.model).ctc:
-        raise SettingsError("--generator lines needs a model with CTC, such as lstm_ctc")
-    if lines and request.length:
-        raise SettingsError("--length describes captchas: leave it out with --generator lines")
+    draws_words, flag = request.generator in ("lines", "photo"), f"--generator {request.generator}"
+    if request.text and not draws_words:
+        raise SettingsError("--text needs --generator lines or photo")
+    if request.texture and request.generator != "photo":
+        raise SettingsError("--texture needs --generator photo")
+    if draws_words and not architecture(request.model).ctc:
+        raise SettingsError(f"{flag} needs a model with CTC, such as lstm_ctc")
+    if draws_words and request.length:
+        raise SettingsError(f"--length describes captchas: leave it out with {flag}")

@@ -1,0 +1,1 @@
+"""Generated photographs of text: signs, licence plates and displays."""
