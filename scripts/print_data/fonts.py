@@ -6,7 +6,6 @@ Inter, the PT family, Vollkorn, Cabin, Yrsa and Go are for tests, so they must s
 import re
 from pathlib import Path
 
-FONTS = Path("/usr/share/fonts")
 GROUPS = {
     # The look-alikes of Times, Arial, Calibri, Cambria, Verdana and Tahoma fill most documents.
     "office": """
@@ -56,13 +55,14 @@ GROUPS = {
 _TOO_THIN = re.compile("Thin|Hair|Light|Ultra|Initials|AllSC")
 
 
-def link_fonts(out):
-    for group, patterns in GROUPS.items():
+def link_fonts(out, root=Path("/"), groups=GROUPS, left_out=_TOO_THIN):
+    fonts = root / "usr/share/fonts"
+    for group, patterns in groups.items():
         (folder := out / group).mkdir(parents=True)
         for pattern in patterns.split():
-            paths = sorted(FONTS.glob(pattern))
+            paths = sorted(fonts.glob(pattern))
             if not paths:
-                raise SystemExit(f"No font matches {FONTS / pattern}: install its package.")
+                raise SystemExit(f"No font matches {fonts / pattern}: install its package.")
             for path in paths:
-                if path.suffix in (".ttf", ".otf", ".ttc") and not _TOO_THIN.search(path.name):
+                if path.suffix in (".ttf", ".otf", ".ttc") and not left_out.search(path.name):
                     (folder / path.name).symlink_to(path)

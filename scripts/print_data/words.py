@@ -19,7 +19,7 @@ _SERBIAN = dict(zip("abvgdđežzijklmnoprstćufhcčš", "абвгдђежзиј�
 _SERBIAN |= {"lj": "љ", "nj": "њ", "dž": "џ"}
 
 
-def _by_frequency(language):
+def by_frequency(language, root=Path("/")):
     frequencies = wordfreq.get_frequency_dict(language)
     words = [
         word for word in wordfreq.top_n_list(language, _WORDS) if not re.search(r"[\d.]", word)
@@ -27,7 +27,7 @@ def _by_frequency(language):
     # wordfreq folds the case, which also loses the final sigma and the sharp s.
     spellings = {word: re.sub("\u03c3$", "ς", word) for word in words}
     if language == "de":
-        listed = Path("/usr/share/dict/ngerman").read_text(encoding="utf-8").split()
+        listed = (root / "usr/share/dict/ngerman").read_text(encoding="utf-8").split()
         spellings |= {word.casefold(): word for word in sorted(listed)}
     return Counter({spellings[word]: frequencies[word] ** _FLATTER for word in words})
 
@@ -40,7 +40,7 @@ def _by_names(language):
     return Counter({word: 1 for name in words for word in (name, name.lower()) if word})
 
 
-def _people_and_places(language):
+def people_and_places(language):
     code = {"nb": "no", "sh": "hr", "en": "en_US"}.get(language, language)
     locales = [name for name in faker.config.AVAILABLE_LOCALES if name.startswith(code + "_")]
     if not locales and code not in faker.config.AVAILABLE_LOCALES:
@@ -57,14 +57,18 @@ def _in_cyrillic(word):
 
 def write_words(folder):
     folder.mkdir(parents=True)
-    lists = {language: _by_frequency(language) for language in BY_FREQUENCY}
+    lists = {language: by_frequency(language) for language in BY_FREQUENCY}
     lists |= {language: _by_names(language) for language in BY_NAMES}
     serbian = ((_in_cyrillic(word), weight) for word, weight in lists["sh"].items())
     lists["sr"] = Counter({word: weight for word, weight in serbian if "?" not in word})
     for language, words in lists.items():
-        counts = Counter()
-        for part, share in ((words, 1 - _NAMES), (_people_and_places(language), _NAMES)):
-            total = part.total()
-            counts.update({word: round(1e8 * share * part[word] / total) for word in part})
-        rows = (f"{word} {count}\n" for word, count in counts.most_common())
-        (folder / f"{language}.txt").write_text("".join(rows), encoding="utf-8")
+        write_counts(folder / f"{language}.txt", words, people_and_places(language), _NAMES)
+
+
+def write_counts(path, words, names, share_of_names):
+    counts = Counter()
+    for part, share in ((words, 1 - share_of_names), (names, share_of_names)):
+        total = part.total()
+        counts.update({word: round(1e8 * share * part[word] / total) for word in part})
+    rows = (f"{word} {count}\n" for word, count in counts.most_common())
+    path.write_text("".join(rows), encoding="utf-8")
