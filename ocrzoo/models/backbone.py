@@ -56,11 +56,17 @@ class Backbone(gluon.HybridBlock):
 
 
 def make_trunk(
-    channels: int, height: int, widths: Sequence[int], size: int, backbone: str | None, stem: int
+    channels: int,
+    height: int,
+    widths: Sequence[int],
+    size: int,
+    backbone: str | None,
+    stem: int,
+    blocks: Sequence[int] = (),
 ) -> Block:
     """A `Backbone` if one is named, and otherwise a `Trunk`, with `size` features."""
     if backbone is None:
-        return Trunk(channels, height, widths, size, stem)
+        return Trunk(channels, height, widths, size, stem, blocks)
     return Backbone(backbone, channels, height, size)
 
 

@@ -7,6 +7,7 @@ from typing import Any
 from ocrzoo.backend.mxnet import gluon, nn
 from ocrzoo.backend.types import Array, Block, Operators
 from ocrzoo.models import STRIDE
+from ocrzoo.models.residual import Residual
 
 
 def conv_unit(
@@ -40,6 +41,7 @@ class Trunk(gluon.HybridBlock):
             the width.
         features: The size of each output column. A last convolution merges the remaining rows.
         stem: The first stage's vertical stride, 2 or 4.
+        blocks: The number of residual convolutions after each stage; by default none.
     """
 
     def __init__(
@@ -49,15 +51,19 @@ class Trunk(gluon.HybridBlock):
         widths: Sequence[int],
         features: int,
         stem: int = 2,
+        blocks: Sequence[int] = (),
         **kwargs: Any,
     ) -> None:
         super().__init__(**kwargs)
+        depths = blocks or [0] * len(widths)
         with self.name_scope():
             self.stages = nn.HybridSequential(prefix="")
             self.stages.add(conv_unit(channels, widths[0], (stem + 2, 4), (stem, STRIDE // 2)))
+            self.stages.add(*(Residual(widths[0]) for _ in range(depths[0])))
             rows = height // stem
             for stage, (before, after) in enumerate(pairwise(widths)):
                 self.stages.add(conv_unit(before, after, (3, 3), (2, 1 if stage else 2)))
+                self.stages.add(*(Residual(after) for _ in range(depths[stage + 1])))
                 rows = (rows + 1) // 2
             self.fold = conv_unit(widths[-1], features, (rows, 1), padding=(0, 0))
 

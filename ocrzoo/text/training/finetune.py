@@ -42,7 +42,8 @@ def with_parent(
 
 def _has_few_labels(request: TextRequest, listings: list[Listing]) -> bool:
     """A run that asks for a network or a generator of its own gets just that."""
-    is_own = any(getattr(request, key) for key in NETWORK_KEYS) or request.generator == "lines"
+    is_own = any(getattr(request, key) for key in (*NETWORK_KEYS, "arguments"))
+    is_own |= request.generator == "lines"
     is_usual = request.model == "lstm_ctc" and request.height in (None, 32) and not is_own
     return is_usual and bool(listings) and len(listings[0].labels) <= _FEW_LABELS
 
