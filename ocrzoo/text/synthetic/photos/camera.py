@@ -12,7 +12,7 @@ from ocrzoo.text.synthetic.photos.scene import Scene, in_channels
 from ocrzoo.text.synthetic.photos.textures import Textures
 from ocrzoo.text.synthetic.photos.view import random_view
 
-_LEAST_TEXT_HEIGHT = 7  # pixels; below that, nobody could tell what the label is
+_LEAST_LETTER_SIZE = 7  # pixels; below that, nobody could tell what the label is
 
 
 def photograph(rng: Random, scene: Scene, textures: Textures) -> Image.Image:
@@ -28,7 +28,7 @@ def photograph(rng: Random, scene: Scene, textures: Textures) -> Image.Image:
     if rng.random() < 0.25:  # dirt, wear or a reflection, which lie on the letters too
         canvas += textures.piece(rng, width, height) * scene.contrast * rng.uniform(0.03, 0.2)
     exposure = _light(rng, canvas)
-    return _recorded(rng, _image(canvas), view.text_height, scene.contrast * exposure)
+    return _recorded(rng, _image(canvas), view.letter_size, scene.contrast * exposure)
 
 
 def _light(rng: Random, canvas: np.ndarray) -> float:
@@ -49,17 +49,17 @@ def _light(rng: Random, canvas: np.ndarray) -> float:
     return exposure
 
 
-def _recorded(rng: Random, image: Image.Image, text_height: float, contrast: float) -> Image.Image:
-    """Blur and resolution go by the height of the text, so that most of it stays legible."""
-    harm = rng.choices((rng.uniform(0, 0.35), rng.uniform(0.35, 1)), (55, 45))[0]
-    blur = harm * text_height
+def _recorded(rng: Random, image: Image.Image, letter_size: float, contrast: float) -> Image.Image:
+    """Blur and resolution go by the size of the letters, so that most of them stay legible."""
+    harm = rng.choices((rng.uniform(0, 0.35), rng.uniform(0.35, 1)), (48, 52))[0]
+    blur = harm * letter_size
     if rng.random() < 0.25:  # the camera moved
-        lengths = blur * rng.uniform(0.03, 0.11), blur * rng.uniform(0, 0.03)
+        lengths = blur * rng.uniform(0.04, 0.14), blur * rng.uniform(0, 0.03)
         image = image.filter(ImageFilter.BoxBlur(lengths if rng.random() < 0.75 else lengths[::-1]))
     elif harm > 0.15:
-        image = image.filter(ImageFilter.GaussianBlur(blur * rng.uniform(0.02, 0.075)))
-    kept = max(_LEAST_TEXT_HEIGHT, 28 * 2 ** (-2 * harm * rng.uniform(0.4, 1)))
-    if (scale := kept / text_height) < 0.9:
+        image = image.filter(ImageFilter.GaussianBlur(blur * rng.uniform(0.025, 0.09)))
+    kept = max(_LEAST_LETTER_SIZE, 28 * 2 ** (-2 * harm * rng.uniform(0.4, 1)))
+    if (scale := kept / letter_size) < 0.9:
         size = max(2, round(image.width * scale)), max(2, round(image.height * scale))
         image = image.resize(size, RESAMPLE)
     if rng.random() < 0.5:

@@ -9,21 +9,21 @@ from PIL import Image, ImageDraw
 from ocrzoo.text.synthetic.lines.fonts import FontGlyphs
 from ocrzoo.text.synthetic.photos.scene import Colour, Layer, Row, Scene, extent, fill, tinted
 
-# A stands for a letter, 9 for a digit and X for either.
+# A stands for a letter, 9 for a digit, 1 for one that is not zero, and X for a letter or a digit.
 _EUROPEAN = """
     A AA 999|AA AA 999|AA A 9999|AAA AA 99|A AA 9999|AA AA 9999|AAA A 999|AA-999-AA|AA 999AA|
-    AA 999AA|AA 999 AA|AA-999AA|AA99 AAA|AA99 AAA|A999 AAA|9999 AAA|99-AAA-9|AA-99-AA|9-AAA-999|
-    99-AA-99|AA 99999|AA 9999A|AAA 99AA|AAA 9X99|9A9 9999|9AA 9999|AAA-999|AAA 999|AAA 99A|
+    AA 999AA|AA 999 AA|AA-999AA|AA99 AAA|AA99 AAA|A999 AAA|9999 AAA|99-AAA-9|AA-99-AA|1-AAA-999|
+    99-AA-99|AA 99999|AA 9999A|AAA 99AA|AAA 9X99|1A9 9999|1AA 9999|AAA-999|AAA 999|AAA 99A|
     AA 99 999|AA 999999|AA 99 AAA|A 999 AA|A 99999 A|AA 9999 AA|AA 999-AA|999 AAA|AA-9999|
     99-A-99999|99 AA 999|999 AAA 99|AAA-9999|A999AA 99
 """
 _OTHER = """
-    AAA-9999|AAA 9999|AAA 9999|AAA9A99|9AAA999|AAA 999|999-AAA|AAAA 999|AA 99999|AA9 A9A|
-    AA 99 AA 9999|XXXXXX|XXX XXX|XXXXXXX
+    AAA-9999|AAA 9999|AAA 9999|AAA9A99|1AAA999|AAA 999|999-AAA|AAAA 999|AA 99999|AA9 A9A|
+    AA 99 AA 9999|XXXXXX|XXXXXXX
 """
 _FORMATS = [[one.strip() for one in formats.split("|")] for formats in (_EUROPEAN, _OTHER)]
 _LETTERS = ascii_uppercase + ascii_uppercase.translate(str.maketrans("", "", "IOQ"))
-_SYMBOLS = {"A": _LETTERS, "9": digits, "X": _LETTERS + 4 * digits}
+_SYMBOLS = {"A": _LETTERS, "9": digits, "1": digits[1:], "X": _LETTERS + 4 * digits}
 _BLUE, _YELLOW = (10.0, 60.0, 170.0), (240.0, 200.0, 30.0)
 
 

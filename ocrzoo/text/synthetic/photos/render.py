@@ -23,7 +23,7 @@ from ocrzoo.text.synthetic.photos.strokes import FACES, plate_face, segment_face
 from ocrzoo.text.synthetic.photos.textures import Textures
 
 LONGEST = 28  # characters of a label
-_KINDS = {"sign": 80, "plate": 14, "segments": 3, "dots": 1.5, "drums": 1.5}
+_KINDS = {"sign": 78, "plate": 16, "segments": 3, "dots": 1.5, "drums": 1.5}
 _SCENES = {"sign": sign, "plate": plate, "segments": segment_display, "dots": dot_display}
 _SCENES |= {"drums": drums}
 _TRIES, _FONT_TRIES = 1000, 12
@@ -107,13 +107,13 @@ class PhotoRenderer:
             return "0" * rng.randrange(3) + "".join(rng.choices(digits, k=rng.randint(3, 6)))
         if kind == "segments" or (kind == "dots" and rng.random() < 0.3):
             return reading(rng)
-        form = rng.choices(("word", "words", "cell", "field", "random"), (72, 9, 9, 4, 6))[0]
+        form = rng.choices(("word", "words", "cell", "field", "random"), (75, 7, 10, 3, 5))[0]
         if form == "random":  # names and codes follow no language
             chars = rng.choice((ascii_uppercase, ascii_uppercase + 2 * digits, ascii_letters))
             return "".join(rng.choices(chars, k=rng.randint(1, 9)))
         if form in ("cell", "field"):
             return self._sampler.line(rng, 0, form).strip()
-        text = self._sampler.line(rng, 0 if form == "word" else rng.randint(4, 16)).strip()
+        text = self._sampler.line(rng, 0 if form == "word" else rng.randint(3, 13)).strip()
         return rng.choices((text, text.upper(), text[:1].upper() + text[1:]), (35, 43, 22))[0]
 
     def _font(self, rng: Random, kind: str, text: str) -> FontGlyphs | None:

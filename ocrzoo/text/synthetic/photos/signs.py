@@ -22,7 +22,7 @@ def sign(rng: Random, font: FontGlyphs, text: str) -> Scene:
     """The text, often with neighbouring lines and words that reach into its crop."""
     spaced = rng.random() < (0.1 if text.isupper() else 0.02)
     tracking = EM * (rng.uniform(0.1, 0.6) if spaced else rng.triangular(-0.06, 0.1, 0))
-    bolder = rng.choices((0, 1, 2), (80, 18, 2 * font.regular))[0]
+    bolder = rng.choices((0, 1, 2), (74, 22, 6 * font.regular))[0]
     row = Row.of(font, text, tracking + bolder, EM * rng.uniform(0.25, 0.5))
     if rng.random() < 0.03:
         row = row.moved(0, np.array([rng.gauss(0, 0.05 * EM) for _ in row.xs]))
@@ -44,7 +44,7 @@ def _add_neighbours(
 ) -> None:
     left, top, right, bottom = edges
     for side in ("above", "below", "before", "after"):
-        if rng.random() > 0.22:
+        if rng.random() > 0.25:
             continue
         chars = rng.choices((ascii_lowercase, ascii_uppercase, digits), (5, 5, 1))[0]
         length = 3 if side in ("before", "after") else rng.randint(3, 16)

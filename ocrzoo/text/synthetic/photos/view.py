@@ -17,7 +17,7 @@ class View(NamedTuple):
 
     xs: np.ndarray
     ys: np.ndarray
-    text_height: float  # in pixels of the crop
+    letter_size: float  # the height of the text in pixels of the crop, or less if it is narrowed
 
     def paint(self, canvas: np.ndarray, layer: Layer) -> None:
         """Blend the layer into `canvas`, which holds float32 of shape (height, width, C)."""
@@ -61,15 +61,16 @@ def random_view(rng: Random, scene: Scene) -> View:
         ys, way = 1 / bend - ys, math.copysign(1, bend)
         xs, ys = np.arctan2(xs * way, ys * way) / bend, 1 / bend - way * np.hypot(xs, ys)
     xs, ys = (xs + middle[0] / 2).astype(np.float32), (ys + middle[1] / 2).astype(np.float32)
-    return View(xs, ys, min(height, 32) / pixel)
+    narrowing = min(1.0, math.hypot(matrix[0, 0], matrix[1, 0]))
+    return View(xs, ys, min(height, 32) * narrowing**0.7 / pixel)
 
 
 def _homography(rng: Random, width: float, height: float, rigid: bool) -> np.ndarray:
     """Narrow or wide type, slant, a turn, and the perspective of a wall seen from the side."""
-    oblique = rng.choices((0.02, 0.08, 0.3), (50, 42, 8) if rigid else (45, 33, 22))[0]
-    limit = min(0.7, 2.2 * height / width)  # or long text would leave most of its crop empty
-    turn, rise = (max(-limit, min(limit, rng.gauss(0, oblique * 0.7))) for _ in range(2))
-    narrowing = 2 ** rng.gauss(-oblique, 0.12 if rigid else 0.27)
+    oblique = rng.choices((0.02, 0.08, 0.3), (50, 42, 8) if rigid else (42, 32, 26))[0]
+    limit = min(0.8, 2.4 * height / width)  # or long text would leave most of its crop empty
+    turn, rise = (max(-limit, min(limit, rng.gauss(0, oblique * part))) for part in (0.6, 1.1))
+    narrowing = max(0.25, 2 ** rng.gauss(-1.8 * oblique, (0.1 if rigid else 0.25) + oblique / 2))
     slant = rng.gauss(0, 0.03 + oblique / 3) - (0 if rigid or rng.random() > 0.07 else 0.2)
     depth = max(-0.7, min(0.7, rng.gauss(0, 0.04 + oblique))) / (width + height)
     cos, sin = math.cos(turn), math.sin(turn)

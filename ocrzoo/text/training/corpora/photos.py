@@ -25,7 +25,8 @@ from ocrzoo.training.task import WHOLE, Batch, Shard, Source
 # Widths are multiples of three heights. A word that is seen from the side has a narrow crop, which
 # would otherwise give fewer frames than it has letters.
 _STEP_IN_HEIGHTS = 3
-_CHAR_ASPECTS = 0.28, 0.75  # the width of a character over the height of its crop
+_MOST_STEPS = 3  # wider batches would be so rare that their texts took long to find
+_CHAR_ASPECTS = 0.25, 0.68  # the width of a character over the height of its crop
 
 
 class PhotoCorpus:
@@ -88,7 +89,8 @@ class PhotoCorpus:
         """The width that a crop of this text would get, with enough frames for its label."""
         step = self.preprocess.step
         least = -(-frames_needed(text) * STRIDE // step) * step
-        return max(least, self.preprocess.width_for((round(100 * char_aspect * len(text)), 100)))
+        natural = self.preprocess.width_for((round(100 * char_aspect * len(text)), 100))
+        return max(least, min(natural, _MOST_STEPS * step))
 
 
 def _batch_in_a_worker(settings: TextSettings, number: int, shard: Shard = WHOLE) -> Batch:
