@@ -72,7 +72,9 @@ def test_every_line_of_the_projects_recipes_takes_effect(recipe):
         found = getattr(settings, key_of(key))
         found = list(found) if isinstance(found, tuple) else found
         value = os.path.abspath(value) if key in ("data", "val") else value
-        value = list(map(os.path.abspath, value)) if key in ("font", "text") else value
+        value = list(map(os.path.abspath, value)) if key in ("font", "text", "texture") else value
+        if key == "arguments":
+            value = yaml.safe_load("\n".join(value).replace("=", ": "))
         assert found == value or str(found) == str(value) or found == [*map(int, value.split(","))]
 
 
