@@ -24,7 +24,7 @@ from ocrzoo.user_models import is_file_name
 
 CANNOT_TELL = 125  # makes `git bisect run` skip a commit
 _HYBRIDIZE = {"yes": (True,), "no": (False,), "both": (True, False)}
-_PATHS = ("data", "val", "font", "text")
+_PATHS = ("data", "val", "font", "text", "texture")
 _PARTS = "; ".join(f"{kind}: {', '.join(names)}" for kind, names in PARTS.items() if names[1:])
 _MODELS = "an architecture, a pretrained name, a folder, X-symbol.json or gluoncv:NAME"
 

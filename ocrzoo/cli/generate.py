@@ -9,6 +9,7 @@ from ocrzoo.errors import SettingsError
 from ocrzoo.options import option
 
 _LENGTH = "3-4"
+_KINDS = {"lines": "lines", "photo": "photos"}
 
 
 @dataclass(frozen=True)
@@ -23,28 +24,37 @@ class Flags(CommandFlags):
     text: tuple[str, ...] = option(
         "running text or a word list to take lines from", (), metavar="PATH", repeatable=True
     )
+    texture: tuple[str, ...] = option(
+        "a photograph to draw text on, or a folder of them", (), metavar="PATH", repeatable=True
+    )
     seed: int = option("the random seed", 0, least=0)
     generator: str = option(
-        "captchas from their library or the fast generator, or lines of print",
+        "captchas from their library or the fast generator, lines of print, or photographs",
         "library",
-        choices=("library", "fast", "lines"),
+        choices=("library", "fast", "lines", "photo"),
     )
 
 
 def run(args: Flags) -> int:
     from ocrzoo.text.charset import DIGITS, Charset, parse_length
     from ocrzoo.text.synthetic.captchas.style import Style
-    from ocrzoo.text.synthetic.write import write_captchas, write_lines
+    from ocrzoo.text.synthetic.write import write_captchas, write_lines, write_photos
 
-    out, kind = Path(args.out), "lines" if args.generator == "lines" else "captchas"
+    out, kind = Path(args.out), _KINDS.get(args.generator, "captchas")
     charset = None if args.charset is None else Charset.parse(args.charset)
+    if args.length and kind != "captchas":
+        flag = f"--generator {args.generator}"
+        raise SettingsError(f"--length describes captchas: leave it out with {flag}")
+    if args.texture and kind != "photos":
+        raise SettingsError("--texture needs --generator photo")
     if kind == "lines":
-        if args.length:
-            raise SettingsError("--length describes captchas: leave it out with --generator lines")
         layout = write_lines(out, args.font, args.text, charset, args.count, args.seed)
+    elif kind == "photos":
+        sources = args.font, args.text, args.texture
+        layout = write_photos(out, *sources, charset, args.count, args.seed)
     else:
         if args.text:
-            raise SettingsError("--text needs --generator lines")
+            raise SettingsError("--text needs --generator lines or photo")
         lengths = parse_length(_LENGTH if args.length is None else args.length)
         style = Style(charset or Charset(DIGITS), *lengths, tuple(args.font))
         layout = write_captchas(out, style, args.count, args.seed, args.generator == "fast")

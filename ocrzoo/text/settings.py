@@ -25,10 +25,14 @@ class TextSettings(Settings):
     text: tuple[str, ...] = changeable(
         "text or a word list for lines", (), path=True, repeatable=True
     )
+    texture: tuple[str, ...] = changeable(
+        "photographs to draw text on", (), path=True, repeatable=True
+    )
     generator: str = option(
-        "what to generate: captchas, drawn fast or by their library; or lines, also beside --data",
+        "what to generate: captchas, drawn fast or by their library; lines, also beside --data; "
+        "or text in a photo",
         "fast",
-        choices=("fast", "library", "lines"),
+        choices=("fast", "library", "lines", "photo"),
         or_function=True,
     )
     glyphs: int = option(

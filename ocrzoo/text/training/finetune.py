@@ -79,7 +79,7 @@ def _inherit_settings(request: TextSettings, parent: ModelFolder) -> TextSetting
     if reason := why_not_a_start(parent, request):
         raise SettingsError(reason)
     values = _network_of(parent)
-    draws_captchas = not request.has_own_samples and request.generator != "lines"
+    draws_captchas = not request.has_own_samples and request.generator in ("fast", "library")
     if draws_captchas and spec.origin.kind == "captchas":
         values["charset"] = spec.origin.charset or spec.charset.chars
         values |= {"length": spec.origin.length, "channels": spec.preprocess.channels}

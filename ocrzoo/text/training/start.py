@@ -103,7 +103,8 @@ def choose_start(
 
 def _possible_inits(request: TextSettings) -> list[str | None]:
     """The likeliest comes first. A run that asks for a network of its own gets just that."""
-    if request.init or not request.pretrained or any(getattr(request, k) for k in NETWORK_KEYS):
+    has_own_network = any(getattr(request, key) for key in (*NETWORK_KEYS, "arguments"))
+    if request.init or has_own_network or not request.pretrained:
         return [request.init]
     fitting = [n for n in pretrained_names() if not why_not_a_start(ModelFolder.open(n), request)]
     if USUAL_START not in fitting:
