@@ -31,7 +31,7 @@ _in_use: dict[Path, int] = {}  # the process that made each folder, which alone 
 
 @contextmanager
 def draft_folder(parent: Path, name: str = os.curdir) -> Iterator[Path]:
-    """Claim this name in `parent`, or `parent` itself, and give an empty folder for the drafts.
+    """Claim this name in `parent`, or `parent` itself, and give a private folder for the drafts.
 
     It is removed afterwards, and so is a `parent` that was made for it and stayed empty.
     """
@@ -49,6 +49,8 @@ def draft_folder(parent: Path, name: str = os.curdir) -> Iterator[Path]:
         if lock.is_locked:
             _clear(home)
         with new_drafts(parent, name) as drafts:
+            with suppress(OSError):  # its disk has no permissions
+                drafts.chmod(drafts.stat().st_mode & ~0o077)
             yield drafts
     finally:
         _unlock(home, lock)

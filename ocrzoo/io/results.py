@@ -121,7 +121,6 @@ def claim_folder(folder: Path) -> Iterator[Path]:
     with ExitStack() as held:
         with writing(folder):
             drafts = held.enter_context(draft_folder(folder))
-            drafts.chmod(drafts.stat().st_mode & ~0o077)
         remove_leftovers(folder)
         finish_moves(folder)
         yield drafts

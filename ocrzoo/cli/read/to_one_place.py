@@ -27,10 +27,10 @@ def read_to_one_place(run: Run, kinds: list[str]) -> None:
                 bar.update()
                 run.take(source, result, results.add, printed_as)
         try:
+            drafts = results.finish()
             for source in {one.path: one for one in sources if targets}.values():
                 if source.has_changed:
                     raise StoreError(f"{args.out} is not written, as {source.path} has changed")
-            drafts = results.finish()
             for target, draft in drafts.items():
                 claimed.put(target, draft)
         except StoreError as error:

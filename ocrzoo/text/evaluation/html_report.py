@@ -32,7 +32,8 @@ def report_file(report: PathLike | None, *given: object) -> Iterator[Callable[[s
         content = page.encode(errors="replace")  # file names need not be valid Unicode
         claimed.write(targets[0], partial(Path.write_bytes, data=content))
 
-    with claim(targets, inputs, mark=_MARK, flag="`report`") as claimed:
+    inputs = list(inputs)
+    with claim(targets, inputs, mark=_MARK, flag="`report`", made_from=inputs) as claimed:
         yield write
 
 
