@@ -66,7 +66,7 @@ def busy(scratch, data):
     with all_cores_but_one_busy():
         return {
             name: in_turns(
-                5,
+                3,
                 default=lambda run=run, flags=flags: run(flags),
                 one=lambda run=run, flags=flags: run(f"{flags} --threads 1"),
             )

@@ -97,5 +97,5 @@ def test_options_that_make_no_sense_are_named(trained, tmp_path):
 def test_the_faulty_rows_of_a_list_are_reported(captchas, tmp_path, caplog):
     rows = [f"{path}\t1" for path in sorted(captchas.glob("*.png"))]
     (listed := tmp_path / "list.tsv").write_text("\n".join([*rows, "gone.png\t2", "lost.png\t3"]))
-    ocrzoo.export_model("lstm_ctc_digits", tmp_path / "out", quantize="int8", data=listed)
+    ocrzoo.export_model("lstm_ctc_digits", tmp_path / "out", "onnx", quantize="int8", data=listed)
     assert ("Skipping 2 with faults" in caplog.text, "gone.png" in caplog.text) == (True, True)

@@ -64,18 +64,17 @@ def choose_start(
     if request.data is None or request.generator == "lines":
         return request, None
     began, pages = time.perf_counter(), isinstance(listings[0], PageListing)
-    if not (sample := decode_sample(listings[0].only(listings[0].labels))):
-        return request, None  # loading the data will name their faults
-    stats = ImageStats.of(sample, listings[0].labels, pages)
     inits = _possible_inits(request)
-    captchas = stats.may_be_captchas and not request.rehearse
-    best = Start(inits[0], bool(preparation(request, captchas, pages)))
     may_differ = request.prepare is None and architecture(request.model).ctc
     may_differ &= not (pages or request.rehearse)
     count = len(inits) + may_differ
     if count == 1:
-        return best.applied_to(request, pages), None
+        return Start(inits[0], True).applied_to(request, pages), None
+    if not (sample := decode_sample(listings[0].only(listings[0].labels))):
+        return request, None  # loading the data will name their faults
 
+    stats = ImageStats.of(sample, listings[0].labels, pages)
+    best = Start(inits[0], bool(preparation(request, stats.may_be_captchas, pages)))
     short = _shortened(request, stats, len(listings[0].labels), hardware, inits[0], count)
     parts = _sample(listings, request.seed)
     if short is None or parts is None or request.distributed:

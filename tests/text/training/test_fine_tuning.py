@@ -66,11 +66,6 @@ def test_rehearsal_needs_a_model_to_start_from(pages):
     ("values", "init"),
     [({}, PRINT), ({"pretrained": False}, None), ({"hidden": 8}, None), ({"height": 48}, None)],
 )
-def test_few_labels_start_from_pretrained_weights_unless_told_otherwise(values, init, pictures):
+def test_a_run_starts_from_pretrained_weights_unless_told_otherwise(values, init, pictures):
     settings, _ = resolved(data=pictures, **values)
     assert (settings.init, settings.prepare) == (init, ())
-
-
-def test_many_labels_start_from_nothing(pictures, monkeypatch):
-    monkeypatch.setattr("ocrzoo.text.training.finetune._FEW_LABELS", 23)
-    assert resolved(data=pictures)[0].init is None

@@ -75,10 +75,13 @@ def test_an_epoch_takes_each_line_once_in_batches_wide_enough(tmp_path):
 def test_each_image_is_decoded_once(pictures, monkeypatch):
     opened, original = Counter(), listing.open_image
     monkeypatch.setattr(listing, "open_image", lambda p, _: opened.update([p]) or original(p))
-    data = corpus(pictures)
+    corpus(pictures, pretrained=False, prepare="none")
+    assert list(opened.values()) == [1] * 24
+    data = corpus(pictures)  # the choice of a start looks at a sample of its own
+    opened.clear()
     for number in range(3 * data.epoch_steps):
         data.source.make(number)
-    assert list(opened.values()) == [1] * 24
+    assert not opened
 
 
 def test_defaults_follow_the_data(pictures, tmp_path):
