@@ -25,6 +25,7 @@ from ocrzoo.training.hardware import Hardware
 from ocrzoo.training.task import Batch, Learner
 
 _BURN_IN = 10  # iterations that the mean leaves out
+_PARTS_PER_THREAD = 8  # a thread that shares its core takes fewer of them
 
 
 class BayesSolver(Solver):
@@ -115,13 +116,12 @@ class BayesLearner:
         drawn = rng.standard_normal(centres.shape, np.float32)
         squares = np.zeros(len(centres))
 
-        def part(number: int) -> None:
-            rows = np.arange(len(centres))
-            rows = rows[rows // 16 % self._threads.count == number]
+        def part(rows: np.ndarray) -> None:
             rated, fixed = self._rated[name], self._sample[other]
             draw_rows(rows, rated, fixed, prior, self._precision, centres, drawn, squares)
 
-        self._threads.map(part)
+        parts = np.array_split(np.arange(len(centres)), _PARTS_PER_THREAD * self._threads.count)
+        self._threads.each(part, parts)
         self._sample[name] = drawn
         return centres, float(squares.sum())
 
