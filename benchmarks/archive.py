@@ -138,7 +138,7 @@ def rerun(scratch, data):
 def long_pdf(scratch, data):
     """CPU time for each of the last 200 pages of a PDF, once its pages are counted."""
     _small_scans(scratch / "in", data, 1)
-    Image.open(next((scratch / "in").iterdir())).save(scratch / "one.pdf", resolution=150)
+    Image.open(scratch / "in/0/0.jpg").save(scratch / "one.pdf", resolution=150)
     seconds = {}
     for count in (200, 2000, 6000):
         with pikepdf.open(scratch / "one.pdf") as pdf:
