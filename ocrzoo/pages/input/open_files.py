@@ -3,6 +3,8 @@
 Opening a PDF or finding a TIFF's frame takes longer the more pages the file has.
 """
 
+import atexit
+import functools
 import os
 import threading
 from collections.abc import Callable, Hashable, Iterator
@@ -39,6 +41,7 @@ def kept_open(
     if found is None:
         closing = ExitStack()
         found = _Open(key, closing.enter_context(opening()), closing)
+        _close_at_exit()
     try:
         yield found.handle
     except BaseException:
@@ -60,6 +63,12 @@ def close_files(keep: int = 0) -> None:
         del _idle[: len(oldest)]
     for one in oldest:
         one.closing.close()
+
+
+@functools.cache
+def _close_at_exit() -> None:
+    """Once a file has been opened, so that this runs before its library shuts down."""
+    atexit.register(close_files)
 
 
 def _forget() -> None:

@@ -48,7 +48,7 @@ from ocrzoo.training.memory import check_memory
 from ocrzoo.training.task import Learner, Task
 
 _FEW_CHARACTERS = 300  # with fewer to validate on, early and poor weights can be lucky
-_BY_CHANCE = 2.5  # in self-training, validation errors of so many characters apart count as equal
+_BY_CHANCE = 2.5  # validation errors of so many characters apart count as equal
 
 
 class TextTask(Task):
@@ -115,11 +115,11 @@ class TextTask(Task):
 
     @property
     def tolerance(self) -> float:
-        """A handful of a user's images do not choose the weights: the last ones are kept."""
+        """Later weights are mostly better, so a lucky validation does not keep earlier ones."""
         count = max(1, sum(map(len, self.corpus.validation[1])))
         if self.corpus.origin.kind == "files" and count < _FEW_CHARACTERS:
             return math.inf
-        return _BY_CHANCE / count if self.label_maker else 0.0
+        return _BY_CHANCE / count
 
     def describe(self, weights: Weights) -> tuple[TextSpec, Mapping[str, Writer]]:
         corpus, (_, _, right, likelihoods) = self.corpus, self._read_validation(weights)

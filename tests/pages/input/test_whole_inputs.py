@@ -1,5 +1,7 @@
 """Each page comes from its own place in its input, and a file is not opened for each page."""
 
+import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -61,6 +63,14 @@ def test_a_pdf_is_not_opened_for_each_page_and_does_not_stay_open(tmp_path, monk
         counts.append(len(opened))
     assert counts[0] == counts[1]
     assert not [one for one in psutil.Process().open_files() if str(tmp_path) in one.path]
+
+
+def test_a_pdf_that_is_open_at_the_end_closes_in_silence(tmp_path):
+    scanned(2).save(path := tmp_path / "in.pdf")
+    program = "import sys; from ocrzoo.pages.input.sources import find_pages; "
+    program += "find_pages(sys.argv[1], 1, print)[0].open()"
+    done = subprocess.run([sys.executable, "-c", program, path], capture_output=True, text=True)
+    assert (done.returncode, done.stderr) == (0, "")
 
 
 @pytest.mark.parametrize(("tail", "fails"), [(b"", True), (b";", False), (b"; more", False)])
