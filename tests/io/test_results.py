@@ -19,9 +19,11 @@ from ocrzoo.io.results import claim, claim_folder
 from tests.helpers import quick
 
 WAITING_WRITER = """
-import sys
+import signal, sys
 from pathlib import Path
 from ocrzoo.io.results import claim
+
+signal.signal(signal.SIGHUP, signal.SIG_DFL)  # under nohup, the tests inherit that it is ignored
 
 def write(draft):
     draft.write_text("secret")
