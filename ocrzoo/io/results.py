@@ -14,7 +14,7 @@ from ocrzoo.io.drafts import draft_folder, remove_leftovers
 
 PathLike = str | os.PathLike[str]
 
-_MARKED_BYTES = 4096
+_HEAD_BYTES, _FOOTER_BYTES = 1024, 4096
 
 
 class Claim:
@@ -127,11 +127,16 @@ def claim_folder(folder: Path) -> Iterator[Path]:
 
 
 def has_mark(path: Path, mark: bytes) -> bool:
-    """Whether ocrzoo wrote a file: this regular expression is found near its start or its end."""
+    """Whether ocrzoo wrote a file: this regular expression is found near its start.
+
+    Parquet describes itself at its end, so there the footer is searched instead.
+    """
     with path.open("rb") as file:
-        head = file.read(_MARKED_BYTES)
-        file.seek(max(0, file.seek(0, os.SEEK_END) - _MARKED_BYTES))
-        return bool(re.search(mark, head + file.read()))
+        searched = file.read(_HEAD_BYTES)
+        if searched.startswith(b"PAR1"):
+            file.seek(max(0, file.seek(0, os.SEEK_END) - _FOOTER_BYTES))
+            searched = file.read()
+    return bool(re.search(mark, searched))
 
 
 def _restrict(draft: Path, made_from: Iterable[PathLike]) -> None:

@@ -97,6 +97,13 @@ def test_a_claim_holds_under_any_name_of_the_file(tmp_path):
         write(tmp_path / "link" / "t.txt", overwrite=True)
 
 
+def test_a_file_that_only_quotes_a_mark_further_down_stays(tmp_path):
+    (path := tmp_path / "notes.txt").write_text(notes := "my notes\n" * 200 + "our mark")
+    with pytest.raises(SettingsError, match="ocrzoo did not write it"):
+        write(path, mark=b"our mark")
+    assert path.read_text() == notes
+
+
 def test_a_file_that_appears_during_the_run_stays(tmp_path):
     path = tmp_path / "t.txt"
     with claim([path]) as claimed, pytest.raises(SettingsError, match="overwrite=True"):
