@@ -316,6 +316,9 @@ def test_links_and_bookmarks_lead_to_their_pages_in_each_copy(tmp_path):
         numbers = {page.objgen: number for number, page in enumerate(out.pages)}
         marks = [(one.title, numbers[one.destination[0].objgen]) for one in out.open_outline().root]
         assert marks == [("First", 0), ("Second", 1), ("First", 3), ("Second", 4)]
+        children = [child for one in out.open_outline().root for child in one.children]
+        marks = [(one.title, numbers[one.destination[0].objgen]) for one in children]
+        assert marks == [("Third", 2), ("Third", 5)]
         assert [numbers[out.pages[n].Annots[0].Dest[0].objgen] for n in (0, 3)] == [2, 5]
 
 

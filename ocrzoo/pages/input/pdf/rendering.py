@@ -17,7 +17,7 @@ from ocrzoo.pages.input.pdf.files import OpenPdf
 from ocrzoo.pages.input.pdf.objects import ObjectId, PdfObject, as_list, entry
 from ocrzoo.pages.input.pdf.pictures import UNDECODABLE, check_picture, check_size, pixel_size
 
-_POINTS = 72  # in an inch
+POINTS = 72  # in an inch
 _ILLEGIBLE_DPI, _DRAWN_DPI, _MAX_DPI = 30, 200, 400
 # A page may state a size that is far too small. Whatever dpi that gives, a drawn page gets this
 # longer side, and a scan keeps up to so many pixels.
@@ -68,7 +68,7 @@ def shown_page(pdf: OpenPdf, number: int, page_id: ObjectId) -> Iterator[ShownPa
     with pdf.page(number) as page:
         scan_scale, is_only_scan = _scan_scale(page, finest) if has_pictures else (0.0, False)
         scale = _scale(page, scan_scale, is_only_scan and not is_annotated, unit)
-        yield ShownPage(page, scale, scale * _POINTS / unit, scan_scale > 0.5 * scale)
+        yield ShownPage(page, scale, scale * POINTS / unit, scan_scale > 0.5 * scale)
 
 
 def render(
@@ -133,7 +133,7 @@ def _scale(page: pdfium.PdfPage, scan_scale: float, is_only_scan: bool, unit: fl
     Only a page that is known to show nothing but its scan goes below the usual resolution.
     """
     width, height = page.get_size()
-    area, per_dpi = width * height, unit / _POINTS
+    area, per_dpi = width * height, unit / POINTS
     scale = min(scan_scale, max(_MAX_DPI * per_dpi, math.sqrt(_SCAN_PIXELS / area)))
     if not is_only_scan:
         scale = max(scale, _DRAWN_DPI * per_dpi, _DRAWN_SIDE / max(width, height))

@@ -12,7 +12,7 @@ import pypdfium2 as pdfium
 from PIL import Image, ImageChops
 
 from ocrzoo.pages.input.pdf.files import open_pdf
-from ocrzoo.pages.input.pdf.rendering import ShownPage, placed_parts, render, to_the_page
+from ocrzoo.pages.input.pdf.rendering import POINTS, ShownPage, placed_parts, render, to_the_page
 from ocrzoo.pages.input.sources import PageSource
 from ocrzoo.pages.output.pdf.image_pages import (
     Picture,
@@ -23,7 +23,6 @@ from ocrzoo.pages.output.pdf.image_pages import (
 )
 from ocrzoo.text.preprocess.images import image_errors
 
-_POINTS = 72  # in an inch
 _OVERHANG = 1.0  # points by which a scan may reach past its page, as sizes are rounded
 _SAME = 8  # grey levels by which two drawings of a scan may differ
 
@@ -32,7 +31,7 @@ def pictured_page(document: pikepdf.Pdf, source: PageSource) -> pikepdf.Page:
     """A new page that looks as this one does. It is not yet in the page tree."""
     with image_errors(), source.shown() as shown:
         image = shown.picture()
-        size = np.array(shown.pdfium.get_size()) * shown.scale * _POINTS / shown.dpi
+        size = np.array(shown.pdfium.get_size()) * shown.scale * POINTS / shown.dpi
         page = empty_page(document, size)
         width, height = map(float, list(page.MediaBox)[2:])
         scan = _plain_scan(shown, image, (width, height))

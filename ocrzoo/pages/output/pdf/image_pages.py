@@ -12,10 +12,10 @@ from PIL import ExifTags, Image, ImageChops, ImageStat
 
 from ocrzoo.pages.input.jpeg import LONGEST_JPEG, is_common_jpeg, strip_jpeg, strip_jpeg2000
 from ocrzoo.pages.input.pdf.objects import PdfObject
+from ocrzoo.pages.input.pdf.rendering import POINTS
 from ocrzoo.pages.input.sources import JPEG_FORMATS, PageSource
 from ocrzoo.text.preprocess.pixels import orientation, upright_resolution
 
-_POINTS = 72  # in an inch
 _SHORTEST, _LONGEST = 3, 14_400  # points: PDF's limits on the side of a page
 _PAPER = (8.5, 11.69)  # inches: as wide as Letter and as long as A4
 _SCREEN_DPI = 96.5  # cameras and editors state such a resolution, or less, without meaning it
@@ -62,7 +62,7 @@ def image_page(
         is_coded = stored.format in (*JPEG_FORMATS, "JPEG2000")
         picture = as_stored(source.file_bytes(), stored) if is_coded else None
         picture = picture or _recompressed(source, stored)
-    page = empty_page(document, np.array(size) * _POINTS / resolution)
+    page = empty_page(document, np.array(size) * POINTS / resolution)
     width, height = map(float, list(page.MediaBox)[2:])
     picture.draw(document, page.obj, [width, 0, 0, height, 0, 0])
     return page
@@ -84,7 +84,7 @@ def _resolution(
     if stated and (max(stated) > _SCREEN_DPI or max(size) / max(stated) <= _LARGE_SHEET):
         return np.array(stated)
     on_paper = np.divide(sorted(size), _PAPER).max()
-    return np.full(2, max(on_paper, _POINTS))
+    return np.full(2, max(on_paper, POINTS))
 
 
 def as_stored(data: bytes, stored: Image.Image) -> Picture | None:
