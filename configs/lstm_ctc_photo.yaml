@@ -41,6 +41,6 @@ steps: 45000
 lr: 0.004
 decay: 0.8
 val_size: 3000
-# With an explicit number of threads, the run is repeatable.
+precision: bfloat16
 threads: 1
 workers: 0

@@ -44,6 +44,12 @@ class Settings:
         "whose kernels run the network; by default mxnet on a CPU, and torch on a GPU",
         choices=BACKENDS,
     )
+    precision: str = changeable(
+        "bfloat16 trains a network in mixed precision, with PyTorch: faster where the processor "
+        "has that type",
+        "float32",
+        choices=("float32", "bfloat16"),
+    )
     check_devices: bool = changeable(
         "before training on a GPU or with PyTorch, compare a step with MXNet's on the CPU",
         True,
@@ -124,6 +130,12 @@ class Settings:
         return self.kvstore.startswith("dist")
 
     @property
+    def wanted_backend(self) -> str | None:
+        """The back end that these settings need, or None if the devices decide."""
+        is_mixed = self.precision != "float32" and self.hybridize
+        return self.backend or ("torch" if is_mixed else None)
+
+    @property
     def has_budget(self) -> bool:
         return bool(self.steps or self.epochs or self.max_seconds)
 
@@ -135,6 +147,8 @@ class Settings:
             yield "kvstore", "it applies only to several machines"
         if self.gpus or self.devices[1:] or "gpu" in str(self.devices):
             yield "replicas", "it applies only to a single CPU"
+        if self.backend == "mxnet" or not self.hybridize:
+            yield "precision", "MXNet computes in float32"
 
 
 def _as_json(value: Any, key: str) -> Any:

@@ -55,8 +55,8 @@ class RatingSettings(Settings):
     noise: float = option("noise of generated ratings", 0.5, least=0, most=10**6, flag=None)
 
     def unused(self) -> Iterator[tuple[str, str]]:
-        yield from (entry for entry in super().unused() if entry[0] != "replicas")
-        yield "replicas", "it applies only to networks of images"
+        yield from (one for one in super().unused() if one[0] not in ("replicas", "precision"))
+        yield "replicas precision", "it applies only to networks of images"
         if not self.update:
             yield "as_new", "it applies only to `update`"
         if self.data is not None:

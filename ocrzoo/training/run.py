@@ -58,7 +58,7 @@ def run(
     if request.distributed:
         gpus, devices = own_cards(gpus), own_cards(devices) if _are_cards(devices) else devices
     eager = None if request.hybridize else "`hybridize=False`"
-    contexts = choose_contexts(gpus, devices, request.backend, eager)
+    contexts = choose_contexts(gpus, devices, request.wanted_backend, eager)
     warn_of_unused(request, request.unused())
     make_task = architecture(request.model).family.make_task
     full_gpu = gpu_memory_errors("lower `batch_size` or the size of the model")

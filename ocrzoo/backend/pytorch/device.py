@@ -3,7 +3,7 @@
 import functools
 import warnings
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 
 import numpy as np
 import torch
@@ -52,10 +52,13 @@ def _widened(tensor: Tensor) -> Tensor:
 
 
 class Device:
-    """The CPU, on which everything is done when its call returns. `Gpu` has the same methods."""
+    """The CPU, on which everything is done when its call returns. `Gpu` has the same methods.
 
-    def __init__(self, name: str = "cpu") -> None:
-        self.torch_device = torch.device(name)
+    In mixed precision, convolutions and products are in bfloat16. Weights and losses are not.
+    """
+
+    def __init__(self, name: str = "cpu", mixed_precision: bool = False) -> None:
+        self.torch_device, self.mixed_precision = torch.device(name), mixed_precision
 
     def upload(self, tensors: Sequence[Tensor]) -> list[Tensor]:
         """The host's tensors on this device, with bytes as float32. They may share memory."""
@@ -80,18 +83,24 @@ class Device:
         """A copy on the host."""
         return np.asarray(tensor.detach().to("cpu", copy=True).numpy())
 
+    def precision(self) -> AbstractContextManager[object]:
+        """Within this block, this thread computes in the device's precision."""
+        if not self.mixed_precision:
+            return nullcontext()
+        return torch.autocast(self.torch_device.type, torch.bfloat16, cache_enabled=False)
+
     @contextmanager
     def computing(self) -> Iterator[None]:
-        """Within this block PyTorch computes in float32, and this thread records no gradients."""
-        with full_precision, torch.no_grad():
+        """As `precision`. Also, float32 is not rounded to TF32, and no gradients are recorded."""
+        with full_precision, self.precision(), torch.no_grad():
             yield
 
 
 class Gpu(Device):
     """Input goes through pinned memory and a stream of its own, so that it overlaps with a step."""
 
-    def __init__(self, number: int) -> None:
-        super().__init__(f"cuda:{number}")
+    def __init__(self, number: int, mixed_precision: bool = False) -> None:
+        super().__init__(f"cuda:{number}", mixed_precision)
         self._copying = torch.cuda.Stream(self.torch_device)
 
     def upload(self, tensors: Sequence[Tensor]) -> list[Tensor]:
@@ -119,8 +128,10 @@ class Gpu(Device):
         torch.cuda.synchronize(self.torch_device)
 
 
-def open_device(context: TorchContext) -> Device:
-    return Gpu(context.device_id) if context.device_type == "gpu" else Device()
+def open_device(context: TorchContext, mixed_precision: bool = False) -> Device:
+    if context.device_type == "gpu":
+        return Gpu(context.device_id, mixed_precision)
+    return Device("cpu", mixed_precision)
 
 
 def device_threads(contexts: Sequence[TorchContext]) -> Threads:

@@ -55,7 +55,7 @@ def _softmax(x: Tensor, *, axis: int = -1, temperature: float | None = None) -> 
 
 @named("log_softmax")
 def _log_softmax(x: Tensor, *, axis: int = -1, temperature: float | None = None) -> Tensor:
-    return torch.log_softmax(x / temperature if temperature else x, axis)
+    return torch.log_softmax(x / temperature if temperature else x, axis, torch.float32)
 
 
 @named("FullyConnected")
@@ -84,6 +84,7 @@ def _convolution(
     weight: Tensor,
     bias: Tensor | None = None,
     *,
+    run: Pass,
     kernel: Sizes,
     num_filter: int,
     stride: Sizes = (),
@@ -94,6 +95,8 @@ def _convolution(
     layout: ChannelsFirst = None,
 ) -> Tensor:
     convolve = getattr(functional, f"conv{x.ndim - 2}d")
+    if x.ndim == 4 and run.device.mixed_precision:  # its kernels are fast only in this layout
+        x = x.to(memory_format=torch.channels_last)
     return convolve(x, weight, bias, stride or 1, pad or 0, dilate or 1, num_group)
 
 
@@ -284,4 +287,5 @@ def _ctc_loss(frames: Tensor, labels: Tensor, *, run: Pass, blank_label: Literal
     (targets,) = run.device.upload([labels.clamp(min=0).long()])
     # As in MXNet, a label that is too long for its frames gets a loss of 0.
     options = {"blank": classes - 1, "reduction": "none", "zero_infinity": True}
-    return functional.ctc_loss(frames.log_softmax(2), targets, [steps] * count, lengths, **options)
+    logarithms = frames.log_softmax(2, torch.float32)
+    return functional.ctc_loss(logarithms, targets, [steps] * count, lengths, **options)

@@ -66,7 +66,8 @@ def checked_learner(
         contexts = single_cores(backend_of(contexts), settings.replicas)
     shortened = partial(CpuReplica, loss_kernel=loss_kernel, static_shape=static_shape)
     options = settings.hybridize, shortened, settings.seed if is_random(build()) else None, group
-    return network_learner(build, weights, loss, optimizer, contexts, *options)
+    mixed = settings.precision == "bfloat16"
+    return network_learner(build, weights, loss, optimizer, contexts, *options, mixed)
 
 
 def network_learner(
@@ -79,6 +80,7 @@ def network_learner(
     shortened: Callable[..., Replica] | None = None,
     seed: int | None = None,
     group: WorkerGroup | None = None,
+    mixed_precision: bool = False,
 ) -> NetworkLearner:
     """A learner with a replica on each context. `build` gives a new block.
 
@@ -94,7 +96,7 @@ def network_learner(
         from ocrzoo.backend.pytorch.device import device_threads, open_device
         from ocrzoo.training.learners.torch_replica import TorchReplica
 
-        devices = list(map(open_device, contexts))
+        devices = [open_device(context, mixed_precision) for context in contexts]
         replicas = [TorchReplica(build(), loss, layout, device) for device in devices]
         memory, threads = devices[0], device_threads(contexts)
     else:

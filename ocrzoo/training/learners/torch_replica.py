@@ -42,7 +42,8 @@ class TorchReplica:
         given |= zip(sent, self._device.upload([given[name] for name in sent]), strict=True)
         run = Pass(self._device, True, self._generator.manual_seed(seed or 0))
         with torch.enable_grad():
-            loss = graph(given | self._arrays, run)[0].sum()
+            with self._device.precision():
+                loss = graph(given | self._arrays, run)[0].sum()
             grads = torch.autograd.grad(loss, self._trained, materialize_grads=True)
         torch._foreach_copy_(self._results, [*grads, *self._statistics])
         return loss.detach(), self._gradient

@@ -87,6 +87,34 @@ def test_outputs_and_gradients_are_mxnets(name, contexts):
     assert np.abs(found - expected).max() < 1e-4 * np.abs(expected).max()
 
 
+@pytest.mark.parametrize("contexts", DEVICES[:3])
+@pytest.mark.parametrize("name", [name for name in NETWORKS if name != "backbone"])
+def test_mixed_precision_takes_nearly_the_step_of_float32(name, contexts):
+    build, start, loss, batch = network(name)
+
+    def step(mixed):
+        make = partial(network_learner, build, start, loss, Optimizer("sgd", 1.0), contexts)
+        learner = make(mixed_precision=mixed)
+        value, after = learner.step(batch, 1.0)(), learner.weights()
+        assert {array.dtype for array in after.values()} == {np.dtype(np.float32)}
+        return value, np.concatenate([(after[key] - start[key]).ravel() for key in start])
+
+    (exact_loss, exact), (rounded_loss, rounded) = step(False), step(True)
+    assert rounded_loss == pytest.approx(exact_loss, rel=0.02)
+    assert 1e-4 < np.linalg.norm(rounded - exact) / np.linalg.norm(exact) < 0.3
+
+
+def test_mixed_precision_takes_pytorch_and_learns(tmp_path):
+    values = {"steps": 150, "batch_size": 32, "length": "2", "precision": "bfloat16"}
+    report = ocrzoo.train(**quick("lstm_ctc", out=tmp_path, **values))
+    assert report["backend"] == "torch" and report["metrics"]["cer"] < 0.5
+
+
+def test_mixed_precision_on_mxnet_is_named_as_unused(tmp_path, caplog):
+    report = ocrzoo.train(**quick("lstm_ctc", out=tmp_path, backend="mxnet", precision="bfloat16"))
+    assert report["backend"] == "mxnet" and "`precision` is not used" in caplog.text
+
+
 def assert_same_states(found, expected, start):
     assert found.keys() == expected.keys()
     for name in expected:
