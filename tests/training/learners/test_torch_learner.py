@@ -107,12 +107,14 @@ def test_mixed_precision_takes_nearly_the_step_of_float32(name, contexts):
 def test_mixed_precision_takes_pytorch_and_learns(tmp_path):
     values = {"steps": 150, "batch_size": 32, "length": "2", "precision": "bfloat16"}
     report = ocrzoo.train(**quick("lstm_ctc", out=tmp_path, **values))
-    assert report["backend"] == "torch" and report["metrics"]["cer"] < 0.5
+    assert report["backend"] == "torch"
+    assert report["metrics"]["cer"] < 0.5
 
 
 def test_mixed_precision_on_mxnet_is_named_as_unused(tmp_path, caplog):
     report = ocrzoo.train(**quick("lstm_ctc", out=tmp_path, backend="mxnet", precision="bfloat16"))
-    assert report["backend"] == "mxnet" and "`precision` is not used" in caplog.text
+    assert report["backend"] == "mxnet"
+    assert "`precision` is not used" in caplog.text
 
 
 def assert_same_states(found, expected, start):
