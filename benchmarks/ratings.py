@@ -9,7 +9,7 @@ import numpy as np
 from common import main, measure, ocrzoo, peer, pick, train
 
 from ocrzoo.ratings.data.planted import planted_ratings
-from ocrzoo.ratings.data.tables.reading import TableReader
+from ocrzoo.ratings.data.reading import TableReader
 
 ONCE = "--model mf --val-every 1000000"
 RECOMMEND_ALL = """

@@ -9,7 +9,7 @@ import matplotlib
 import pytest
 
 from ocrzoo.backend.onnx import no_telemetry
-from ocrzoo.ratings.data.tables.bulk import database
+from ocrzoo.formats.tables.database import database
 from tests.helpers import draw_text
 
 VARIABLE = "ORT_DISABLE_TELEMETRY"

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from ocrzoo.ratings.data.tables.reading import TableReader
+from ocrzoo.ratings.data.reading import TableReader
 from ocrzoo.ratings.serving.recommender import Recommender
 
 _CHUNK = 100_000

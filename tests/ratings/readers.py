@@ -1,6 +1,6 @@
 """Each way of reading a table, as a function of the arguments of `TableReader`."""
 
-from ocrzoo.ratings.data.tables.reading import TableReader
+from ocrzoo.ratings.data.reading import TableReader
 
 
 def _calling(method):

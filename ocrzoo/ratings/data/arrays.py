@@ -6,10 +6,8 @@ import functools
 import hashlib
 import itertools
 import json
-import math
 import re
 import reprlib
-import unicodedata
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from decimal import Decimal
@@ -19,29 +17,15 @@ import numpy as np
 from scipy.sparse import csr_matrix
 
 from ocrzoo.errors import DataError
+from ocrzoo.formats.tables.numbers import as_text
 
 UNKNOWN = -1
-_NUMBER = re.compile(r"[-+]?(\d+([.,]\d*)?|[.,]\d+)([eE][-+]?\d+)?", re.ASCII)
 # A whole number as programs write a float: 7.0, 7.00, 7,0 or R's 1e+05. But 7.000 may be 7000.
 _AS_FLOAT = re.compile(
     r"(-?(?:0|[1-9]\d*))(?:,0|\.(?:00?|0{4,}))|\d(?:\.\d\d?)?e\+(?:0[3-9]|1[0-4])"
 )
 _SPACES = str.maketrans("\xa0\u2007\u2009\u202f", "    ", "\u200b\u2060\ufeff")
 _GROUPED = re.compile(r"[1-9]\d?\d?([,. '\u2019])\d{3}(\1\d{3})*")
-
-
-def number(text: str) -> float:
-    """The value of a rating with a decimal point or comma; NaN if it is not a number."""
-    return float(text.replace(",", ".")) if _NUMBER.fullmatch(text) else math.nan
-
-
-def id_text(value: object) -> str:
-    """An id as a file would spell it: 7, 7.0 and " 7" are "7", and "007" stays as it is."""
-    if isinstance(value, bytes):
-        value = value.decode(errors="backslashreplace")
-    elif isinstance(value, float | np.floating | Decimal) and math.isfinite(value):
-        value = int(value) if value == int(value) else value
-    return unicodedata.normalize("NFC", str(value).strip())
 
 
 def id_list(ids: Any) -> list[str]:
@@ -56,7 +40,7 @@ def id_list(ids: Any) -> list[str]:
     for one in ids:
         if isinstance(one, list | tuple | dict):
             raise DataError(f"an id is a text or a number, not {reprlib.repr(one)}")
-    return list(map(id_text, ids))
+    return list(map(as_text, ids))
 
 
 def plain_id(text: str) -> str:
@@ -95,7 +79,7 @@ class Ids:
         return self.names[row]
 
     def __contains__(self, name: object) -> bool:
-        return self._row(id_text(name)) != UNKNOWN
+        return self._row(as_text(name)) != UNKNOWN
 
     def __repr__(self) -> str:
         return f"Ids({reprlib.repr(self.names)})"
@@ -110,7 +94,7 @@ class Ids:
 
     def rows(self, ids: Iterable[object]) -> np.ndarray:
         """int32 row numbers, with UNKNOWN for an id that has none."""
-        names = map(id_text, ids) if isinstance(ids, list | tuple) else id_list(ids)
+        names = map(as_text, ids) if isinstance(ids, list | tuple) else id_list(ids)
         return np.fromiter(map(self._row, names), np.int32)
 
     def rows_in(self, other: Ids) -> np.ndarray:
@@ -174,13 +158,14 @@ class Ratings:
 
     def without_repeats(self) -> Ratings:
         """Only the latest rating of each pair, or else its last, in the order that they came."""
-        if self.matrix().nnz == len(self):
+        counts = self.matrix(np.ones(len(self), np.int32))
+        if counts.nnz == len(self):
             return self
-        pairs = self.pair_keys()
-        order = np.lexsort((pairs,) if self.times is None else (self.times, pairs))
-        pairs.sort()
-        keep = np.zeros(len(self), bool)
-        keep[order[np.append(pairs[1:] != pairs[:-1], True)]] = True
+        repeated = np.flatnonzero(self.are_in(counts > 1))
+        pairs, times = self[repeated].pair_keys(), self[repeated].times
+        order = np.lexsort((pairs,) if times is None else (times, pairs))
+        keep = np.ones(len(self), bool)
+        keep[repeated[order[:-1][np.diff(pairs[order]) == 0]]] = False
         return self[keep]
 
     def summed(self) -> Ratings:

@@ -5,21 +5,21 @@ The model knows the ids, so the column that has most of them is that of the ids.
 
 import itertools
 import logging
-import math
-import os
 import re
 import reprlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from ocrzoo.errors import DataError
-from ocrzoo.io.delimited import HEAD_ROWS, Table
-from ocrzoo.ratings.data.arrays import UNKNOWN, Ids, id_list, id_text, number
+from ocrzoo.formats.tables import Hints, is_table, open_table
+from ocrzoo.formats.tables.numbers import as_text
+from ocrzoo.formats.tables.table import Table, plain_name
+from ocrzoo.ratings.data.arrays import UNKNOWN, Ids, id_list
+from ocrzoo.ratings.data.columns import roles_of
 from ocrzoo.ratings.data.matching import FEW, require_match
-from ocrzoo.ratings.data.tables.columns import PARQUET, plain_name, roles_of
 
 log = logging.getLogger(__name__)
 
@@ -28,14 +28,14 @@ _TITLES = re.compile(r".*(title|name)"), re.compile(r"description|label|text")
 
 def mark_items(given: Any, items: Ids, argument: str) -> np.ndarray:
     """For each item, whether it is among these ids or in this table."""
-    is_table, source = _is_table(given), f"`{argument}`"
-    if is_table:
+    in_table, source = is_table(given), f"`{argument}`"
+    if in_table:
         given = [name for name, _ in _ids_and_titles(given, items, False)]
     named = Ids(list(dict.fromkeys(id_list(given))))
-    if is_table and not named:
+    if in_table and not named:
         log.warning("%s holds no items", source)
     # A program may well pass a few items that are newer than its model.
-    if is_table or len(named) >= FEW or argument == "only":
+    if in_table or len(named) >= FEW or argument == "only":
         require_match(named, items, "items", source)
     rows = named.rows_in(items)
     unknown = list(itertools.compress(named.names, rows == UNKNOWN))
@@ -49,9 +49,9 @@ def mark_items(given: Any, items: Ids, argument: str) -> np.ndarray:
 def read_titles(given: Any, items: Ids) -> list[str]:
     """The title of each item, from a mapping or a table. Of several, the first counts."""
     titles: dict[str, str] = {}
-    for name, title in _ids_and_titles(given, items, True) if _is_table(given) else given.items():
+    for name, title in _ids_and_titles(given, items, True) if is_table(given) else given.items():
         if title:
-            titles.setdefault(id_text(name), str(title))
+            titles.setdefault(as_text(name), str(title))
     if not titles:
         raise DataError("`names` holds no titles")
     named, texts = Ids(list(titles)), [*titles.values(), ""]  # the last is that of UNKNOWN
@@ -62,35 +62,45 @@ def read_titles(given: Any, items: Ids) -> list[str]:
     return by_row
 
 
-def _is_table(given: Any) -> bool:
-    return isinstance(given, str | os.PathLike) or hasattr(given, "columns")
-
-
 def _ids_and_titles(given: Any, items: Ids, titled: bool) -> Iterator[tuple[str, str]]:
     """From a file or a DataFrame."""
-    path = Path(given) if isinstance(given, str | os.PathLike) else None
-    if path and not path.is_file():
-        raise DataError(f"{path}: there is no such file; ids themselves are given as a list")
-    is_text = path is not None and path.suffix.lower() not in PARQUET
-    rows = _text_rows(path, items, titled) if path and is_text else _typed_rows(path or given)
-    head, name = list(itertools.islice(rows, HEAD_ROWS)), str(path or "the DataFrame")
-    is_one_line = len(head) == 1 and is_text and not titled
-    if is_one_line and not (_named_ids(head[0]) and (items.rows(head[0]) == UNKNOWN).all()):
-        head = [[cell] for cell in head[0]]  # ids side by side, and no header
-    columns = list(itertools.zip_longest(*head, fillvalue=""))
-    known = np.array([items.rows(column) != UNKNOWN for column in columns] or [[]], bool)
-    first = int(known.any(axis=0).argmax()) if known.any() else len(head)
-    named = next((n for n in range(first) if _named_ids(head[n]) or not is_text), None)
-    at = (_named_ids(head[named]) if named is not None else []) or _likely_ids(name, columns, known)
-    title = _title_column(name, head, at[0], first, named) if titled else at[0]
-    if len(columns) > 1 + titled:
-        log.info(
-            f"{name}: the ids are in column {at[0] + 1}"
-            + f", and the titles in {title + 1}" * titled
+
+    def has_id(cells: list[str]) -> bool:
+        return bool((items.rows(cells) != UNKNOWN).any())
+
+    def count_names(cells: list[str]) -> int:
+        is_named = _named_ids(cells) and not has_id(cells)
+        return 2 if is_named else int(titled and _named_title(cells) is not None)
+
+    if not hasattr(given, "columns") and not Path(given).is_file():
+        raise DataError(f"{given}: there is no such file; ids themselves are given as a list")
+    table = open_table(given, Hints(count_names, has_id, least=1 + titled))
+    if len(table.head) <= 1 and not (table.header or titled):  # ids side by side
+        yield from ((cell, "") for cells in table.head for cell in cells if cell)
+        return
+    ids = id_column(table, items)
+    title = _title_column(table, ids) if titled else ids
+    if table.width > 1 + titled:
+        titles = f", and the titles in {table.title(title)}" * titled
+        log.info(f"{table.name}: the ids are in {table.title(ids)}{titles}")
+    for row in table.rows():
+        cells = row.text.split(None, 1) if table.separator == " " and titled else row.cells
+        if any(cells[ids : ids + 1]):
+            yield cells[ids], cells[title].strip() if title < len(cells) else ""
+
+
+def id_column(table: Table, items: Ids) -> int:
+    """By its name, or else the one with the most known ids. Row numbers may look like ids too."""
+    if named := _named_ids(table.header):
+        return named[0]
+    counts = [sum(cell in items for cell in set(table.cells(at))) for at in range(table.width)]
+    likely = [at for at, count in enumerate(counts) if count > 0.7 * max(counts)]
+    if likely[1:]:
+        raise DataError(
+            f"{table.name}: the ids could be in column {likely[0] + 1} or {likely[1] + 1}: "
+            "give their column the header 'item'"
         )
-    for row in itertools.chain(head[0 if named is None else named + 1 :], rows):
-        if len(row) > at[0] and row[at[0]]:
-            yield row[at[0]], row[title] if len(row) > title else ""
+    return likely[0] if likely else 0
 
 
 def _named_ids(header: list[str]) -> list[int]:
@@ -99,62 +109,15 @@ def _named_ids(header: list[str]) -> list[int]:
     return [at for at, role in enumerate(roles) if role == "item"] or plain
 
 
-def _likely_ids(table: str, columns: list[tuple[str, ...]], known: np.ndarray) -> list[int]:
-    """The column with the most known ids. Row numbers or prices may look like ids as well."""
-    counts = [
-        len({*itertools.compress(column, marks)})
-        for column, marks in zip(columns, known, strict=False)
-    ]
-    likely = [at for at, count in enumerate(counts) if count > 0.7 * max(counts)]
-    if likely[1:]:
-        raise DataError(
-            f"{table}: the ids could be in column {likely[0] + 1} or {likely[1] + 1}: "
-            "give their column the header 'item'"
-        )
-    return likely or [0]
+def _named_title(header: list[str], ids: int | None = None) -> int | None:
+    plain = [(at, plain_name(name)) for at, name in enumerate(header) if at != ids]
+    return next((at for names in _TITLES for at, name in plain if names.fullmatch(name)), None)
 
 
-def _title_column(
-    table: str, head: list[list[str]], ids: int, first: int, named: int | None
-) -> int:
-    header = head[max(0, first - 1) if named is None else named] if first else []
-    for names in _TITLES:
-        for at, name in enumerate(header):
-            if at != ids and names.fullmatch(plain_name(name)):
-                return at
-    body = head[first:] or head
-    others = [at for at in range(max(map(len, body), default=0)) if at != ids]
+def _title_column(table: Table, ids: int) -> int:
+    if (named := _named_title(table.header, ids)) is not None:
+        return named
+    others = [at for at in table.filled_columns() if at != ids]
     if not others:
-        raise DataError(f"{table} needs two columns: the items' ids, and their titles")
-
-    def is_numbers(at: int) -> bool:
-        return all(not math.isnan(number(row[at] or "0")) for row in body if len(row) > at)
-
-    return min(others, key=is_numbers)
-
-
-def _text_rows(path: Path, items: Ids, titled: bool) -> Iterator[list[str]]:
-    def has_id(cells: Iterable[str]) -> bool:
-        return bool((items.rows(cells) != UNKNOWN).any())
-
-    table = Table.open(path, lambda cells: len(cells) > 1 and has_id(cells))
-    split = sum(has_id(row.cells) for row in table.head())
-    whole = Table(path, "\x1f", has_id)  # an id on each line, whatever it holds
-    if not titled and sum(has_id(row.cells) for row in whole.head()) >= max(1, 0.6 * split):
-        table = whole
-    elif not split:
-        table = Table.open(path, lambda cells: len(cells) > 1)
-    for row in table.judge_quotes(1).rows():
-        cells = row.text.split(None, 1) if table.separator == " " and titled else row.cells
-        yield [cell.strip() for cell in cells]
-
-
-def _typed_rows(data: Any) -> Iterator[list[str]]:
-    from ocrzoo.ratings.data.tables.bulk import RowLimit  # DuckDB is slow to load
-    from ocrzoo.ratings.data.tables.typed import text_rows, typed_table
-
-    name = str(data) if isinstance(data, Path) else "the DataFrame"
-    with typed_table(data, name) as table:
-        RowLimit(name).check(table.length)
-        yield table.header
-        yield from text_rows(table)
+        raise DataError(f"{table.name} needs two columns: the items' ids, and their titles")
+    return min(others, key=table.holds_numbers)

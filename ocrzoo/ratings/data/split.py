@@ -12,8 +12,8 @@ from ocrzoo.errors import SettingsError
 from ocrzoo.ratings.data.arrays import Ratings, hold_out
 from ocrzoo.ratings.data.matching import in_model_rows
 from ocrzoo.ratings.data.planted import planted_ratings
+from ocrzoo.ratings.data.reading import TableReader
 from ocrzoo.ratings.data.returns import Returns
-from ocrzoo.ratings.data.tables.reading import TableReader
 from ocrzoo.ratings.data.updates import joined, new_ratings
 from ocrzoo.ratings.settings import RatingSettings
 from ocrzoo.seeds import Stream, rng_for
@@ -42,9 +42,24 @@ class Data(NamedTuple):
     fingerprint: str
     updates: tuple[str, ...] = ()  # a digest of each table that --update has added
     returns: Returns | None = None
+    times: np.ndarray | None = None  # of `everything`, for ratings: only updates go by them
 
 
 def load_data(settings: RatingSettings) -> Data:
+    return _with_times_apart(_split(settings))
+
+
+def load_updated(settings: RatingSettings, earlier: Ratings, trained: np.ndarray) -> Data:
+    """A model's ratings with those of a table. Those that it was not `trained` on stay held out."""
+    return _with_times_apart(_updated(settings, earlier, trained))
+
+
+def _with_times_apart(data: Data) -> Data:
+    everything, train, held = (replace(part, times=None) for part in data[:3])
+    return data._replace(everything=everything, train=train, held=held, times=data.everything.times)
+
+
+def _split(settings: RatingSettings) -> Data:
     timed = settings.split == "time" and settings.val is None
     if settings.data is None:
         ratings = _generate(settings)
@@ -53,7 +68,8 @@ def load_data(settings: RatingSettings) -> Data:
         if timed:
             check_times(settings, ratings)
         _suggest_implicit(ratings.values)
-    fingerprint, rng = ratings.digest(), rng_for(settings.seed, Stream.SPLIT)
+    fingerprint = (ratings if timed else replace(ratings, times=None)).digest()
+    rng = rng_for(settings.seed, Stream.SPLIT)
     if settings.val is not None:
         return _with_val(settings, hold_out(ratings, 0, rng)[0], fingerprint)
     count = settings.val_size or min(
@@ -62,10 +78,10 @@ def load_data(settings: RatingSettings) -> Data:
     if count > len(ratings) // 3:
         raise SettingsError(f"val_size may be at most a third of the {len(ratings):,} ratings")
     ratings, cut = hold_out(ratings, 0 if timed else count, rng)
-    if ratings.times is not None:  # the latest go to the end, and the others stay shuffled
+    if timed and ratings.times is not None:  # the latest go last; the others stay shuffled
         cut -= count
         is_late = ratings.times.argsort(kind="stable").argsort() >= cut
-        ratings = replace(ratings[is_late.argsort(kind="stable")], times=None)
+        ratings = ratings[is_late.argsort(kind="stable")]
     if cut == len(ratings):
         log.warning("Too few ratings to set some aside: scoring on the training ratings")
         return Data(ratings, ratings, ratings, _SCORED_ON_TRAINING, fingerprint)
@@ -73,8 +89,7 @@ def load_data(settings: RatingSettings) -> Data:
     return Data(ratings, ratings[:cut], ratings[cut:], title, fingerprint)
 
 
-def load_updated(settings: RatingSettings, earlier: Ratings, trained: np.ndarray) -> Data:
-    """A model's ratings with those of a table. Those that it was not `trained` on stay held out."""
+def _updated(settings: RatingSettings, earlier: Ratings, trained: np.ndarray) -> Data:
     earlier, new = new_ratings(
         earlier, table_reader(settings, settings.data).ratings(), settings.as_new
     )
@@ -83,7 +98,7 @@ def load_updated(settings: RatingSettings, earlier: Ratings, trained: np.ndarray
         log.info(f"{np.sum(~stays):,} new ratings replace those that the model has for their pairs")
     is_held = stays & ~trained & (settings.val is None)
     train, held = joined(earlier[stays & ~is_held], new), earlier[is_held]
-    fingerprint = joined(train, held).digest()
+    fingerprint = replace(joined(train, held), times=None).digest()
     train, _ = hold_out(train, 0, rng_for(settings.seed, Stream.SPLIT))
     if settings.val is not None:
         return _with_val(settings, train, fingerprint)
@@ -98,7 +113,7 @@ def _with_val(settings: RatingSettings, ratings: Ratings, fingerprint: str) -> D
     val = table_reader(settings, settings.val).ratings()
     held = in_model_rows(val, ratings.user_ids, ratings.item_ids, "`val`")
     held, title = _without_training_pairs(held, ratings)
-    return Data(ratings, ratings, held, title, fingerprint + val.digest())
+    return Data(ratings, ratings, held, title, fingerprint + replace(val, times=None).digest())
 
 
 def _suggest_implicit(values: np.ndarray) -> None:

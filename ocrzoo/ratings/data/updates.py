@@ -7,10 +7,10 @@ from typing import NamedTuple
 import numpy as np
 
 from ocrzoo.errors import DataError
+from ocrzoo.formats.tables.times import LEAST_TIMESTAMP
 from ocrzoo.ratings.data.arrays import UNKNOWN, Ids, Ratings, grouped_twins
 from ocrzoo.ratings.data.matching import FEW, mismatch
 from ocrzoo.ratings.data.returns import Returns
-from ocrzoo.ratings.data.tables.columns import LEAST_TIMESTAMP
 
 log = logging.getLogger(__name__)
 
@@ -55,7 +55,7 @@ def new_events(earlier: Earlier, events: Ratings, as_new: bool) -> tuple[Ratings
 
 
 def new_ratings(pairs: Ratings, ratings: Ratings, as_new: bool) -> tuple[Ratings, Ratings]:
-    """The model's ratings and the new ones, under the same row numbers."""
+    """The model's ratings and those that are no older than its own, under the same row numbers."""
     low, high = float(pairs.values.min()), float(pairs.values.max())
     if not as_new:
         _check_ids(pairs, ratings)
@@ -65,7 +65,19 @@ def new_ratings(pairs: Ratings, ratings: Ratings, as_new: bool) -> tuple[Ratings
                 f"and the model's from {low:g} to {high:g}: check the columns, or {_OVERRIDE}"
             )
     ids = _union(pairs.user_ids, ratings.user_ids), _union(pairs.item_ids, ratings.item_ids)
-    return pairs.in_rows_of(*ids), ratings.in_rows_of(*ids)
+    pairs, ratings = pairs.in_rows_of(*ids), ratings.in_rows_of(*ids)
+    if pairs.times is None or ratings.times is None or as_new:
+        return pairs, ratings
+    _check_unit(pairs.times, ratings.times)
+    is_older = ratings.times < _last_times(pairs, ratings)
+    if is_older.all():
+        raise DataError(f"the model has a later rating for each of these pairs; {_OVERRIDE}")
+    if is_older.any():
+        log.warning(
+            f"{is_older.sum():,} ratings are left out, as the model has later ones for their "
+            f"pairs; {_OVERRIDE}"
+        )
+    return pairs, ratings[~is_older]
 
 
 def joined(pairs: Ratings, events: Ratings) -> Ratings:
@@ -112,7 +124,7 @@ def _check_unit(stored: np.ndarray, given: np.ndarray) -> None:
     last, new = stored.max(), np.median(given)
     if max(last, new) > LEAST_TIMESTAMP and not last / 50 < new < last * 50:
         raise DataError(
-            f"the new events have times like {new:.0f}, and the model's end at {last:.0f}: "
+            f"the new rows have times like {new:.0f}, and the model's end at {last:.0f}: "
             "give them in the same unit"
         )
 
@@ -128,18 +140,22 @@ def _check_overlap(pairs: Ratings, events: Ratings) -> None:
         )
 
 
+def _last_times(pairs: Ratings, rows: Ratings) -> np.ndarray:
+    """For each row, the time that the model has for its pair, or minus infinity."""
+    stored, wanted = pairs.pair_keys(), rows.pair_keys()
+    order = stored.argsort()
+    at = order[stored.searchsorted(wanted, sorter=order).clip(max=len(pairs) - 1)]
+    return np.where(stored[at] == wanted, np.asarray(pairs.times)[at], -np.inf)
+
+
 def _without_counted(pairs: Ratings, events: Ratings, returns: Returns | None) -> Ratings:
     """A model has counted a pair's purchases up to its last event, and returns up to its last."""
-    last_times, times = np.asarray(pairs.times), np.asarray(events.times)
-    is_known = events.are_in(pairs.matrix())
-    stored_keys = pairs.pair_keys()
-    order = stored_keys.argsort()
-    at = stored_keys.searchsorted(events.pair_keys(), sorter=order).clip(max=len(pairs) - 1)
-    is_counted = is_known & (events.values > 0) & (times <= last_times[order[at]])
+    times, own_last = np.asarray(events.times), _last_times(pairs, events)
+    is_counted = (events.values > 0) & (times <= own_last)
     if returns is not None:
         is_counted |= times <= returns.last_times(events)
     elif is_counted.any():  # then the table overlaps with the model's, and so may its returns
-        is_counted |= is_known & (events.values < 0) & (times <= last_times.max())
+        is_counted |= np.isfinite(own_last) & (events.values < 0) & (times <= np.asarray(pairs.times).max())
     if not is_counted.any():
         return events
     if is_counted.all():

@@ -14,8 +14,8 @@ from ocrzoo.options import checked
 from ocrzoo.ratings.data.arrays import UNKNOWN, Ratings
 from ocrzoo.ratings.data.events import load_events
 from ocrzoo.ratings.data.matching import in_model_rows
+from ocrzoo.ratings.data.reading import TableReader
 from ocrzoo.ratings.data.split import Data, load_data
-from ocrzoo.ratings.data.tables.reading import TableReader
 from ocrzoo.ratings.serving.baselines import Baselines
 from ocrzoo.ratings.serving.factorization import Factorization, ImplicitModel, Selection
 from ocrzoo.ratings.serving.top_k import Hits
@@ -59,8 +59,6 @@ def _evaluate_ratings(
     if not reader:
         data = _data_of_the_run(model, settings, load_data, bool(settings.get("tune")), "ratings")
         return {"data": data.title, **measure_ratings(model, data.held, selection, liked)}
-    if reader.time_column:
-        log.warning("`time_column` is not used: it is for implicit feedback")
     ratings = in_model_rows(reader.ratings(), model.users, model.items, "`data`")
     if trained := model.trained_on(ratings).sum():
         log.warning(f"The model was trained on {trained:,} of these, so the score is too good")

@@ -24,7 +24,7 @@ class History(NamedTuple):
     item_bias: np.ndarray
     trained: np.ndarray  # for each entry of `items`: False if it was held out
     weights: np.ndarray | None = None  # each entry's rating, or the sum of its events' values
-    times: np.ndarray | None = None  # its last time, if the events had any
+    times: np.ndarray | None = None  # its last time, if the table had any
 
     @classmethod
     def read(cls, path: Path) -> History:

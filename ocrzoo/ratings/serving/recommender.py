@@ -17,10 +17,11 @@ from scipy.sparse import csr_matrix
 
 from ocrzoo.backend.types import Context
 from ocrzoo.errors import DataError, SettingsError
+from ocrzoo.formats.tables.table import plain_name
 from ocrzoo.io.frames import Results
 from ocrzoo.ratings.data.arrays import UNKNOWN, id_list
+from ocrzoo.ratings.data.columns import QUANTITIES, role_of
 from ocrzoo.ratings.data.items import mark_items, read_titles
-from ocrzoo.ratings.data.tables.columns import COUNTS, plain_name, role_of
 from ocrzoo.ratings.serving.factorization import (
     ITEM,
     USER,
@@ -322,7 +323,7 @@ def _has_values(basket: Any) -> bool:
     if not hasattr(basket, "iloc") or basket.ndim > 1 or basket.dtype.kind not in "iuf":
         return isinstance(basket, Mapping)
     name, index = str(basket.name or ""), basket.index
-    if role_of(name) == "rating" or COUNTS.fullmatch(plain_name(name)):
+    if role_of(name) == "rating" or QUANTITIES.fullmatch(plain_name(name)):
         return True
     if role_of(name) == "item" or (index.name is None and index.dtype.kind == "i" and name):
         return False

@@ -11,11 +11,11 @@ from pathlib import Path
 import duckdb
 
 from ocrzoo.errors import DataError, SettingsError, first_line
+from ocrzoo.formats.tables import PARQUET
+from ocrzoo.formats.tables.database import database
 from ocrzoo.io.names import utf8_name
 from ocrzoo.io.results import PathLike, claim
 from ocrzoo.ratings.data.arrays import UNKNOWN
-from ocrzoo.ratings.data.tables.bulk import database
-from ocrzoo.ratings.data.tables.columns import PARQUET
 from ocrzoo.ratings.serving.factorization import Factorization, Selection
 from ocrzoo.ratings.serving.results import list_columns
 

@@ -77,8 +77,6 @@ def make_rating_task(
 
 def _unused(request: RatingSettings) -> Iterator[tuple[str, str]]:
     yield "confidence count_power penalty_power recency", "it is for implicit feedback"
-    if request.split != "time" and request.data is not None:
-        yield "time_column", 'ratings need it only for `split="time"`'
 
 
 class RatingTask(TableTask):
@@ -146,7 +144,8 @@ class RatingTask(TableTask):
         matrix = seen.matrix(np.arange(len(seen)) < len(trained))
         users, items = (bias * np.float32(self._problem.scale) for bias in fit_biases(trained, 0.0))
         values = seen.matrix(seen.values).data
-        return History(matrix.indptr, matrix.indices, users, items, matrix.data, values)
+        times = None if self._data.times is None else seen.matrix(self._data.times).data
+        return History(matrix.indptr, matrix.indices, users, items, matrix.data, values, times)
 
     def spec(self, weights: Weights) -> RatingSpec:
         seen, trained = self._data.everything, len(self._data.train)

@@ -92,7 +92,7 @@ def _with_images(
     finder = ImageFinder(listing.path.parent, names, is_beside)
     for place, name, label in entries:
         if label is None:
-            listing.faults.append(f"{place}: expected an image and one label, not {name[:80]!r}")
+            listing.faults.append(f"{place}: expected an image and one label, not {name}")
             continue
         paths = finder.find(name)
         if len(paths) == 1:
@@ -114,4 +114,5 @@ def _json_entries(path: Path) -> Iterator[Entry]:
     if not isinstance(pairs, tuple):
         raise DataError(f'{path}: expected one object, as in {{"a.png": "its label"}}')
     for name, label in pairs:
-        yield Entry(str(path), name, label if isinstance(label, str) else None)
+        is_text = isinstance(label, str)
+        yield Entry(str(path), name if is_text else repr(name[:80]), label if is_text else None)

@@ -105,6 +105,20 @@ def test_times_in_an_unknown_form_are_not_dropped_without_a_word(tmp_path, caplo
     assert "column date is not used, as 'Friday the 10th' is no time" in caplog.text
 
 
+@pytest.mark.parametrize("total", ["Total,,9", "Grand Total,all,9", ",Summe:,9", "TOTAL,9"])
+def test_a_row_of_totals_is_named_as_one(total, tmp_path):
+    path = file(tmp_path, f"user,item,quantity\n{lines('u{u},{i},1')}\n{total}\n")
+    with pytest.raises(DataError, match="line 9: it is a row of totals"):
+        read_events(path)
+    assert len(read_events(path, skip_bad=True)) == 6
+
+
+@pytest.mark.parametrize("reading", [read, read_events])
+def test_a_quantity_is_called_one(reading, tmp_path):
+    with pytest.raises(DataError, match="line 8: the quantity 'two' is not a number"):
+        reading(file(tmp_path, f"user,item,qty\n{lines('u{u},{i},1')}u1,9,two\n"))
+
+
 def quantities(tmp_path, sep, values):
     rows = [("user", "item", "quantity"), *(("a", f"i{n}", v) for n, v in enumerate(values))]
     return read_events(file(tmp_path, "".join(sep.join(row) + "\n" for row in rows)))

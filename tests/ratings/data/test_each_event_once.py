@@ -9,8 +9,8 @@ import pytest
 
 import ocrzoo
 from ocrzoo.errors import DataError
-from ocrzoo.ratings.data.tables.reading import TableReader
-from ocrzoo.ratings.data.tables.times import in_another_unit
+from ocrzoo.formats.tables.times import in_another_unit
+from ocrzoo.ratings.data.reading import TableReader
 from tests.ratings.data.test_reading import triples
 from tests.ratings.training.test_updates import FIXED, OLD
 
@@ -47,6 +47,32 @@ def test_the_latest_rating_of_a_pair_counts(times, newest_first, tmp_path):
     assert sorted(triples(TableReader(path).ratings())) == [("7", "a", 5), ("8", "a", 3)]
 
 
+def test_an_update_does_not_bring_back_an_older_rating(tmp_path, caplog):
+    rated = ORDERS.set_axis(["user", "item", "rating", "time"], axis=1)
+    rated = rated.drop_duplicates(["user", "item"]).assign(rating=lambda t: 1 + t["item"] % 5)
+
+    def rows(*rows):
+        return pd.DataFrame(rows, columns=rated.columns)
+
+    first = pd.concat([rated, rows((1401, 999, 5, END + 5), (1402, 999, 5, END + 5))])
+    ocrzoo.train("mf", data=first, out=tmp_path / "model", epochs=1, ranking=False)
+    model = update(tmp_path / "model", rows((1401, 999, 1, END + 4), (1402, 999, 2, END + 6)))
+    assert (amount(model, 1401, 999), amount(model, 1402, 999)) == (5, 2)
+    assert "1 ratings are left out, as the model has later ones" in caplog.text
+    with pytest.raises(DataError, match="has a later rating for each"):
+        update(model, rows((1402, 999, 5, END + 5)))
+
+
+@pytest.mark.parametrize("time", ["01/02/2024", "soon", ""])
+def test_ratings_need_their_times_only_where_a_pair_repeats(time, tmp_path):
+    text = f"user,item,rating,date\n1,a,4,02/01/2024\n1,b,3,{time}\n2,a,1,03/01/2024\n"
+    (path := tmp_path / "ratings.csv").write_text(text)
+    assert TableReader(path).ratings().values.tolist() == [4, 3, 1]
+    path.write_text(text + "1,a,2,01/01/2024\n")
+    with pytest.raises(DataError, match="the day or the month could come first"):
+        TableReader(path).ratings()
+
+
 @pytest.mark.parametrize("other", ["Blue\xa0kettle", "Blue\u202fkettle", "\u200bBlue kettle"])
 def test_spaces_that_look_alike_make_no_second_id(other):
     frame = pd.DataFrame({"user": ["a", "b"], "item": ["Blue kettle", other]})
@@ -81,7 +107,7 @@ def test_a_return_in_overlapping_tables_counts_once(returned, in_training, tmp_p
 def test_a_time_in_another_unit_is_a_faulty_row(unit, factor):
     times = ORDERS["time"].to_numpy(float)
     frame = ORDERS.assign(time=np.where(np.arange(len(times)) == 7, factor, unit) * times)
-    with pytest.raises(DataError, match=r"row 8 of the data: the time \d+ is in another unit"):
+    with pytest.raises(DataError, match=r"row 8: the time '\d+' is in another unit"):
         TableReader(frame, timed=True).events()
     assert len(TableReader(frame, timed=True, skip_bad=True).events()) == len(frame) - 1
 
@@ -98,7 +124,7 @@ def test_polars_needs_no_pyarrow():
 import sys
 sys.modules["pyarrow"] = sys.modules["pandas"] = None
 import polars
-from ocrzoo.ratings.data.tables.reading import TableReader
+from ocrzoo.ratings.data.reading import TableReader
 frame = polars.DataFrame({"user": ["a", "b"], "item": [1, 2], "rating": [4.0, 2.5]})
 print(TableReader(frame).ratings().values.tolist())
 """

@@ -13,7 +13,6 @@ from ocrzoo.errors import DataError, SettingsError
 from ocrzoo.ratings.data.arrays import Ids, Ratings
 from ocrzoo.ratings.data.events import load_events
 from ocrzoo.ratings.data.split import load_data
-from ocrzoo.ratings.data.tables import reading
 from ocrzoo.ratings.settings import RatingSettings
 from tests.ratings import clicks
 from tests.ratings.data.test_reading import FORMS, file, triples
@@ -41,6 +40,7 @@ UNTIMED = {
     "no header": table("{u}\t{i}"),
     "title": table("{u};{i}", "Clicks of May\n\nUSER;ITEM\n"),
     "title with a number": table("{u},{i}", "Clicks of 2020\n"),
+    "title of two cells": table("{u};{i}", "Report;2024-05-01\nKunde;Artikel\n"),
     "comments": table("{u},{i}", "# Exported: 2019-08-13\n# Source: shop\nuser,item\n"),
     "rarer names": table("{i},{u}", "SKU,visitor_id\n"),
     "kind of event": table("{u},view,{i},5", "user,event,item,session_id\n"),
@@ -128,14 +128,6 @@ def test_parquet_gives_the_same_times(kind, tmp_path):
     assert times.tolist() == [one.timestamp() for one in MOMENTS]
 
 
-def test_usual_times_take_the_fast_reader(tmp_path, monkeypatch):
-    monkeypatch.delattr(reading, "read_rows")
-    for form in ("seconds", "iso", "zulu"):
-        assert (
-            read_events(file(tmp_path, TIMED[form]), timed=True).times[0] == MOMENTS[0].timestamp()
-        )
-
-
 ORDERS = """Invoice,StockCode,Quantity,UnitPrice,CustomerID,Date
 1,A,2,9.5,5.0,2020-01-01
 1,B,1,9.5,,2020-01-01
@@ -148,7 +140,7 @@ C3,C,-1,9.5,6.0,2020-01-04
 
 
 def test_orders_add_up_and_every_other_row_is_accounted_for(tmp_path, caplog):
-    with pytest.raises(DataError, match=r"line 3: the user or the item is empty \(`skip_bad=True`"):
+    with pytest.raises(DataError, match=r"line 3: the user is empty \(`skip_bad=True`"):
         read_events(path := file(tmp_path, ORDERS))
     pairs = read_events(path, skip_bad=True, timed=True).summed()
     assert triples(pairs) == [("5", "A", 5), ("8", "B", 4)]
@@ -157,7 +149,7 @@ def test_orders_add_up_and_every_other_row_is_accounted_for(tmp_path, caplog):
         "Skipping 2 faulty rows",
         "line 3: ",
         "line 7: 'soon'",
-        "1 rows with a value of 0",
+        "1 rows with a quantity of 0",
         "1 rows with a negative value",
     ):
         assert words in caplog.text

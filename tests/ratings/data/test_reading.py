@@ -12,7 +12,6 @@ from hypothesis import strategies as st
 
 from ocrzoo.errors import DataError
 from ocrzoo.ratings.data.arrays import Ids, Ratings, hold_out
-from ocrzoo.ratings.data.tables import bulk, reading
 from tests.ratings.readers import read_pairs, read_ratings
 
 ROWS = [("007", "NA", 4.5), ("7", "318", 1.0), ("16777216", "318", 3.0), ("16777217", "é", 0.5)]
@@ -102,7 +101,7 @@ def test_flags_settle_what_cannot_be_told(tmp_path):
         (CLEAN + "1,2,\n", "line 6: the rating ''"),
         (CLEAN + "1,2\n", "line 6: 2 columns"),
         (CLEAN + "1,2,4,5\n", "line 6: 4 columns"),
-        (CLEAN + ",2,4\n", "line 6: the user or the item is empty"),
+        (CLEAN + ",2,4\n", "line 6: the user is empty"),
         (CLEAN.encode("cp1252"), "line 5: not UTF-8"),
         ("1,2,\n" + "3,4,5\n" * 3, "line 1: the rating ''"),
         ("1,2,nan\n" + "3,4,5\n" * 3, "line 1: the rating 'nan'"),
@@ -136,7 +135,7 @@ def test_of_a_pair_rated_twice_the_last_counts(tmp_path, caplog):
     "content", ["user,item\n7,1\n7,1\n", "7,1\n7,1\n", "7\t1\t4\t9\n7\t1\t5\t9\n"]
 )
 def test_pairs_keep_their_rows(content, tmp_path):
-    assert triples(read_pairs(file(tmp_path, content))) == [("7", "1", 0)] * 2
+    assert triples(read_pairs(file(tmp_path, content))) == [("7", "1", 1)] * 2
 
 
 @given(st.integers(0, 999), st.integers(0, 20))
@@ -177,25 +176,16 @@ cells = st.text('ab7 ,;"\n#', min_size=1, max_size=5).map(lambda text: f"x{text}
     st.sampled_from(",;\t"),
     st.sampled_from([csv.QUOTE_MINIMAL, csv.QUOTE_ALL]),
 )
-def test_both_readers_give_back_what_a_spreadsheet_wrote(tmp_path_factory, rows, sep, quoting):
+def test_what_a_spreadsheet_wrote_is_read_back(tmp_path_factory, rows, sep, quoting):
     writer = csv.writer(content := io.StringIO(), delimiter=sep, quoting=quoting)
     writer.writerows([("user", "item", "rating"), *rows])
     path = file(tmp_path_factory.getbasetemp(), content.getvalue())
     last = sorted((*pair, value) for pair, value in {row[:2]: row[2] for row in rows}.items())
     assert sorted(triples(read_ratings(path))) == last
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(reading, "read_plain_text", lambda layout, rows: None)
-        assert sorted(triples(read_ratings(path))) == last
-
-
-def test_a_clean_file_takes_the_fast_reader(tmp_path, monkeypatch):
-    monkeypatch.delattr(reading, "read_rows")
-    for form in ("clean", "u.data", "ratings.dat", "aligned", "windows", "quoted", "title"):
-        assert triples(read_ratings(file(tmp_path, FORMS[form]))) == ROWS
 
 
 def test_too_many_rows_are_refused_before_they_are_held(tmp_path, monkeypatch):
-    monkeypatch.setattr(bulk, "available_memory", lambda: 10**6)
+    monkeypatch.setattr("ocrzoo.formats.tables.table.available_memory", lambda: 10**6)
     packed = gzip.compress(b"1,2,3\n" * 10**6)
     with pytest.raises(DataError, match="which is the limit with"):
         read_ratings(file(tmp_path, packed * 1000, "r.csv.gz"))

@@ -12,8 +12,8 @@ from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
 from ocrzoo.errors import DataError
+from ocrzoo.formats.tables.database import database
 from ocrzoo.ratings.data.arrays import UNKNOWN, Ids
-from ocrzoo.ratings.data.tables.bulk import database
 from tests.ratings.data.test_reading import file, triples
 from tests.ratings.readers import find_feedback, read_events, read_ratings
 
@@ -188,7 +188,7 @@ def test_a_stored_id_with_a_decimal_point_matches_either_way_and_itself_first():
 @pytest.mark.parametrize("word", ["NA", "nan", "NULL", "\\N"])
 def test_a_word_for_a_missing_number_is_no_user(word, tmp_path):
     path = file(tmp_path, f"user,item\n1.0,a\n{word},b\n2.0,c\n")
-    with pytest.raises(DataError, match="row 2 of the data: the user is missing"):
+    with pytest.raises(DataError, match="line 3: the user is missing"):
         read_events(path)
     assert triples(read_events(path, skip_bad=True)) == [("1", "a", 1), ("2", "c", 1)]
 

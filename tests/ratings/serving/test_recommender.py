@@ -130,7 +130,7 @@ def test_predict_stops_at_a_faulty_row_unless_it_may_skip_it(home, cli, tmp_path
     (tmp_path / "pairs.csv").write_text("user,item\n007,i1\n,i2\n007,i3\n")
     status, out, err = cli("predict", home / "model", tmp_path / "pairs.csv")
     assert (status, out) == (2, "")
-    assert "line 3: the user or the item is empty (--skip-bad" in err
+    assert "line 3: the user is empty (--skip-bad" in err
     status, out, err = cli("predict", home / "model", tmp_path / "pairs.csv", "--skip-bad")
     assert (status, [line.split("\t")[1] for line in out.splitlines()]) == (0, ["i1", "i3"])
     assert "Skipping 1 faulty row" in err

@@ -136,7 +136,11 @@ def test_labels_beside_their_images(tmp_path):
         ),
         ({"labels.csv": 'a.png,"x\ny"\nb.png,"1,2"'}, ["a.png: the label has several lines"]),
         ({"gt.txt": "a.png\tx\na.png\ty\nb.png\tz"}, ["a.png: listed twice"]),
-        ({"gt.txt": "c.pgn\tx\na.png\ty\nb.png\tz"}, ["line 1: expected an image"]),
+        ({"gt.txt": "c.pgn\tx\na.png\ty\nb.png\tz"}, ["line 1: the image c.pgn is missing"]),
+        (
+            {"labels.csv": "a.png,x\nb.png,y\nTotal,2"},
+            ["line 3: expected an image and one label, not a row of totals"],
+        ),
         ({"a.txt": "\x1b[32mx", "b.txt": "y"}, ["the control character '\\x1b'"]),
         ({"a.txt": "x" * 3000, "b.txt": "y"}, ["over the limit of 2,048"]),
         ({"gt.txt": "val/a.png\tx\nb.png\tz"}, ["val/a.png is missing"]),

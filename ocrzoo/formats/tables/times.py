@@ -9,9 +9,8 @@ from datetime import datetime, timezone
 import numpy as np
 
 from ocrzoo.errors import DataError
-from ocrzoo.ratings.data.arrays import number
-from ocrzoo.ratings.data.tables.columns import LEAST_TIMESTAMP
 
+LEAST_TIMESTAMP = 1e7  # below a date like 20240331, and above any count
 _DATES = (
     *(mark.join(("%Y", "%m", "%d")) for mark in "-/."),
     *(mark.join(("%d", "%m", year)) for mark in "-/." for year in ("%Y", "%y")),
@@ -34,14 +33,8 @@ def is_date(text: str) -> bool:
     return any(not math.isnan(_midnight(_split(text)[0], form)) for form in _DATES)
 
 
-def read_times(name: str, spellings: Sequence[str]) -> np.ndarray:
-    """Numbers stay as they are, dates become seconds since 1970, and anything else is NaN.
-
-    Raises DataError if the dates could have the day first as well as the month.
-    """
-    numbers = np.array([number(text.strip()) for text in spellings], float)
-    if 2 * np.isfinite(numbers).sum() >= len(numbers):
-        return numbers
+def read_dates(name: str, spellings: Sequence[str]) -> list[float]:
+    """Seconds since 1970, or NaN. Raises DataError if the day or the month could come first."""
     dates, clocks = zip(*map(_split, spellings), strict=True)
     distinct = {date: at for at, date in enumerate(dict.fromkeys(dates))}
     likely = [form for form in _DATES if any(_midnight(d, form) > -math.inf for d in dates[:100])]
@@ -50,10 +43,10 @@ def read_times(name: str, spellings: Sequence[str]) -> np.ndarray:
     best, *others = days[counts == counts.max()]
     if any(not np.array_equal(other, best, equal_nan=True) for other in others):
         raise DataError(
-            f"{name}: in dates such as {dates[0]}, the day or the month could come first: "
+            f"{name}: in dates such as {max(dates)}, the day or the month could come first: "
             "save them as YYYY-MM-DD"
         )
-    return np.asarray(best[[distinct[date] for date in dates]] + clocks)
+    return list(best[[distinct[date] for date in dates]] + clocks)
 
 
 def in_another_unit(times: np.ndarray) -> np.ndarray:

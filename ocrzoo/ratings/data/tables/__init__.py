@@ -1,1 +1,0 @@
-"""Reading a table of ratings or events from text, Parquet or a DataFrame."""
