@@ -11,7 +11,7 @@ from ocrzoo.store.zoo import pretrained_names
 from ocrzoo.text.charset import parse_length
 from ocrzoo.text.evaluation.metrics import calibration_error
 from ocrzoo.text.synthetic.captchas.library import genuine_captchas
-from ocrzoo.text.synthetic.captchas.style import Style
+from ocrzoo.text.synthetic.captchas.style import CaptchaStyle
 
 COUNT, SEED, SURE = 300, 2, 0.9
 
@@ -78,14 +78,14 @@ def unusual(samples, pages, rng):
 
 
 def captchas(reader, lengths, rng):
-    return genuine_captchas(Style(reader.charset, *lengths), rng, COUNT)
+    return genuine_captchas(CaptchaStyle(reader.charset, *lengths), rng, COUNT)
 
 
 def score(reader, cases):
     """For each kind, the share that is wrong and sure, with and without the check of the input."""
     prepared = {}
     for kind, image, label in cases:
-        prepared.setdefault(kind, []).append((reader.prepare(image), label))
+        prepared.setdefault(kind, []).append((reader.prepared_image(image), label))
     found = {}
     for kind, pairs in prepared.items():
         hints = [hint for _, hint in reader.read_with_hints(pixels for pixels, _ in pairs)]

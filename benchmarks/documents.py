@@ -20,7 +20,7 @@ from pages import tesseract, truth_of
 
 import ocrzoo
 from ocrzoo.pages.evaluation.scoring import plain_text
-from ocrzoo.text.confidence.words import right_words
+from ocrzoo.text.confidence.calibration import right_words
 from ocrzoo.text.evaluation.metrics import error_rate
 
 PART = os.environ.get("PART", "test")

@@ -16,7 +16,7 @@ import ocrzoo
 from ocrzoo import mx
 from ocrzoo.backend.devices import choose_contexts
 from ocrzoo.backend.mxnet.graph import trace
-from ocrzoo.backend.mxnet.pool import load_graph
+from ocrzoo.backend.mxnet.inference import load_graph
 from ocrzoo.backend.mxnet.weights import draw_weights, get_weights, set_weights
 from ocrzoo.backend.pytorch import TorchContext
 from ocrzoo.pages.training.targets import detector_loss

@@ -8,8 +8,8 @@ import duckdb
 import numpy as np
 from common import main, measure, ocrzoo, peer, pick, train
 
-from ocrzoo.ratings.data.planted import planted_ratings
 from ocrzoo.ratings.data.reading import TableReader
+from ocrzoo.ratings.data.split import planted_ratings
 
 ONCE = "--model mf --val-every 1000000"
 RECOMMEND_ALL = """

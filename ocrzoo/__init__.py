@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 from ocrzoo._version import __version__ as __version__
 from ocrzoo.pages import family as _pages
 from ocrzoo.ratings import family as _ratings
-from ocrzoo.registry.architectures import register as _register
+from ocrzoo.registry import register as _register
 from ocrzoo.text import family as _text
 
 if TYPE_CHECKING:
@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     )
     from ocrzoo.backend.mxnet import mx as mx
     from ocrzoo.errors import OcrzooError
+    from ocrzoo.pages.archive.reading import read_archive
     from ocrzoo.pages.detection.detector import LineDetector
     from ocrzoo.pages.layout.order import reading_order
     from ocrzoo.pages.page import Page
@@ -33,7 +34,7 @@ if TYPE_CHECKING:
     from ocrzoo.ratings.serving.recommender import Recommender
     from ocrzoo.text.reader import Reading
     from ocrzoo.text.recognizer import Recognizer
-    from ocrzoo.training.watching import Event
+    from ocrzoo.training.progress import Event
     from ocrzoo.user_models import register_model
 
 __all__ = [
@@ -50,6 +51,7 @@ __all__ = [
     "list_models",
     "load",
     "make_batches",
+    "read_archive",
     "reading_order",
     "register_model",
     "save_model",
@@ -57,11 +59,12 @@ __all__ = [
 ]
 
 _HOMES = {
-    "Event": "ocrzoo.training.watching",
+    "Event": "ocrzoo.training.progress",
     "LineDetector": "ocrzoo.pages.detection.detector",
     "OcrzooError": "ocrzoo.errors",
     "Page": "ocrzoo.pages.page",
     "PageReader": "ocrzoo.pages.reader",
+    "read_archive": "ocrzoo.pages.archive.reading",
     "reading_order": "ocrzoo.pages.layout.order",
     "Reading": "ocrzoo.text.reader",
     "Recommender": "ocrzoo.ratings.serving.recommender",

@@ -9,10 +9,10 @@ from typing import Any
 
 from ocrzoo.backend.types import Context
 from ocrzoo.errors import SettingsError, suggest
-from ocrzoo.registry.architectures import ARCHITECTURES
+from ocrzoo.registry import ARCHITECTURES
 from ocrzoo.store.zoo import HOME, pretrained_names
 from ocrzoo.system.installation import GET_FULL, need_full
-from ocrzoo.training.watching import Callback
+from ocrzoo.training.progress import Callback
 
 log = logging.getLogger(__name__)
 
@@ -127,12 +127,12 @@ def make_batches(
     from ocrzoo.store.folder import ModelFolder
     from ocrzoo.text.charset import Charset
     from ocrzoo.text.settings import TextSettings
-    from ocrzoo.text.training.own_loop import Batches, text_spec
+    from ocrzoo.text.training.own_loop import ImageBatches, text_spec
 
     given: Any = checked(TextSettings, {"batch_size": batch_size, "augment": augment, "seed": seed})
     spec = text_spec(ModelFolder.open(like))
     chars = Charset.parse(charset)
-    return Batches(data, spec, chars, given.batch_size, given.augment, given.seed, skip_bad)
+    return ImageBatches(data, spec, chars, given.batch_size, given.augment, given.seed, skip_bad)
 
 
 def save_model(
@@ -186,13 +186,13 @@ def load(model: PathLike, ctx: Context = None) -> Any:
         InstallError: MXNet or ONNX Runtime cannot be loaded. `ocrzoo-runtime` has no MXNet, and
             takes only the pretrained names and ONNX exports.
     """
-    from ocrzoo.store.exported import context_for, is_cpu
+    from ocrzoo.inference.networks import context_for, is_cpu
     from ocrzoo.store.folder import ModelFolder
 
     folder = ModelFolder.open_to_run(model, on_cpu=True)
     if folder.family.predicts_on_gpu and not is_cpu(ctx := context_for(ctx)):
         folder = ModelFolder.open(model)
-    return folder.family.load(folder, ctx)
+    return folder.family.load.get()(folder, ctx)
 
 
 def export_model(

@@ -79,11 +79,12 @@ class Settings:
     seed: int = option("the random seed for the data and the starting weights", 0, least=0)
 
     optimizer: str = option(
-        "by default muon for text, and groupadagrad for mf", choices=(*OPTIMIZERS, "groupadagrad")
+        "by default muon for a network, and groupadagrad for tables of embeddings",
+        choices=(*OPTIMIZERS, "groupadagrad"),
     )
     lr: float = option("the peak learning rate", above=0)
     momentum: float = option("the momentum, or Adam's beta1", least=0, below=1)
-    wd: float = option("the weight decay; for mf, the strength of the L2 penalty", least=0)
+    wd: float = option("the weight decay; for embeddings, the strength of the L2 penalty", least=0)
     warmup: float = option(
         "first fraction of training over which the learning rate rises",
         0.03,
@@ -104,6 +105,11 @@ class Settings:
     log_every: int | None = changeable("steps between log lines; by default 10 seconds", least=1)
     checkpoint_steps: int | None = changeable("also save a checkpoint every so many steps", least=1)
     checkpoint_seconds: float = changeable("seconds between checkpoints", 60.0, above=0)
+
+    @classmethod
+    def upgraded(cls, stored: dict[str, Any], version: int) -> dict[str, Any]:
+        """The settings of a checkpoint of this version, as they have that effect today."""
+        return stored
 
     def with_defaults(self: S, defaults: Mapping[str, Any]) -> S:
         """These settings, with `defaults` for those that are still open."""

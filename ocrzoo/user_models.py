@@ -11,8 +11,7 @@ from collections.abc import Callable, Iterable
 from typing import TypeVar
 
 from ocrzoo.errors import OcrzooError, SettingsError, first_line
-from ocrzoo.registry.architectures import ARCHITECTURES, FAMILIES
-from ocrzoo.registry.family import Architecture
+from ocrzoo.registry import ARCHITECTURES, FAMILIES, Architecture
 from ocrzoo.store.zoo import pretrained_names
 from ocrzoo.system.installation import need_full
 

@@ -28,8 +28,9 @@ setup(
     include_package_data=False,
     package_data={
         "ocrzoo": ["py.typed"],
+        "ocrzoo.formats.transcriptions": ["*.xml"],
+        "ocrzoo.pages.archive": ["*.html"],
         "ocrzoo.pages.evaluation": ["*.html"],
-        "ocrzoo.pages.output": ["*.xml", "*.html"],
         "ocrzoo.store": ["pretrained/*/card.json", "pretrained/onnx/*/*"],
         "ocrzoo.text.evaluation": ["*.html"],
     },

@@ -30,7 +30,7 @@ from ocrzoo.text.charset import Charset, parse_length
 from ocrzoo.text.data.discovery import find_labels
 from ocrzoo.text.evaluation.metrics import error_rate
 from ocrzoo.text.synthetic.captchas.library import genuine_samples
-from ocrzoo.text.synthetic.captchas.style import Style
+from ocrzoo.text.synthetic.captchas.style import CaptchaStyle
 from ocrzoo.text.synthetic.lines.render import LineRenderer
 
 LIMITS = {
@@ -65,7 +65,7 @@ def kind_of_data(settings):
         samples = LineRenderer(settings["font"], settings["text"], charset).test_samples(0, 500)
         reads = "a line of print in the Latin, Cyrillic or Greek alphabet"
         return "lines", samples, reads, "generated lines"
-    samples = genuine_samples(Style(charset, *parse_length(settings["length"])), 0, 500)
+    samples = genuine_samples(CaptchaStyle(charset, *parse_length(settings["length"])), 0, 500)
     chars = "digits" if charset.chars.isdigit() else "digits and capitals"
     return "captchas", samples, f"captchas of {settings['length']} {chars}", "genuine captchas"
 

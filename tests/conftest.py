@@ -12,7 +12,7 @@ from hypothesis import settings
 
 import ocrzoo
 from ocrzoo.cli import main
-from ocrzoo.registry.architectures import ARCHITECTURES
+from ocrzoo.registry import ARCHITECTURES
 from tests.helpers import TINY, draw_text, quick
 
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=40, database=None)

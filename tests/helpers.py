@@ -13,13 +13,13 @@ from PIL import Image, ImageDraw, ImageFont
 import ocrzoo
 from ocrzoo.backend.devices import gpu_count
 from ocrzoo.backend.nvidia import ask_nvidia
-from ocrzoo.registry.architectures import ARCHITECTURES
+from ocrzoo.registry import ARCHITECTURES
 from ocrzoo.store.folder import ModelFolder
 from ocrzoo.store.ownership import CHECKPOINT
 from ocrzoo.text.training.corpora.opening import find_data, open_corpus
 from ocrzoo.text.training.start import choose_start
-from ocrzoo.training.budget import Budget
 from ocrzoo.training.hardware import Hardware
+from ocrzoo.training.loop import Budget
 from ocrzoo.training.request import make_request
 from ocrzoo.training.signals import Interrupted
 

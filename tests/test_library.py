@@ -13,7 +13,7 @@ import nbformat
 import pytest
 
 import ocrzoo
-from ocrzoo.cli.flag_names import with_flags
+from ocrzoo.cli.output import with_flags
 from ocrzoo.errors import SettingsError, StoreError
 from tests.helpers import ROOT, draw_text, quick
 from tests.pages.drawing import letter

@@ -9,7 +9,7 @@ import pytest
 import ocrzoo
 from ocrzoo.backend.mxnet import gluon, mx, nn
 from ocrzoo.errors import SettingsError
-from ocrzoo.registry.architectures import ARCHITECTURES
+from ocrzoo.registry import ARCHITECTURES
 from tests.helpers import (
     ROOT,
     TINY,

@@ -6,8 +6,8 @@ import numpy as np
 
 from ocrzoo.backend.devices import gpu_memory_errors
 from ocrzoo.backend.mxnet.graph import Folding, Graph, traced_nodes
-from ocrzoo.backend.mxnet.pool import load_graph
-from ocrzoo.backend.types import Block, Context
+from ocrzoo.backend.mxnet.inference import load_graph
+from ocrzoo.backend.types import Context, Network
 
 _INPUT = "input pixels"  # no parameter can have this name
 
@@ -21,7 +21,7 @@ class GluonForward:
 
     def __init__(
         self,
-        net: Block,
+        net: Network,
         weights: Mapping[str, np.ndarray],
         context: Context,
         threads: int,

@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import importlib
 import os
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
+
+import numpy as np
 
 from ocrzoo.errors import InstallError
 from ocrzoo.io.names import utf8_name
@@ -18,6 +20,8 @@ if TYPE_CHECKING:
 _NO_TELEMETRY = "ORT_DISABLE_TELEMETRY"
 
 Runner = Callable[[Mapping[str, "np.ndarray"]], "np.ndarray"]  # from a graph's inputs by name
+# The numbers of the fields of onnx.proto that lead to a graph's arrays.
+_GRAPH, _INITIALIZER, _DIMS, _FLOAT_DATA, _NAME, _RAW_DATA = 7, 5, 1, 4, 8, 9
 
 
 def onnx_runner(path: Path, threads: int = 1) -> Runner:
@@ -56,3 +60,21 @@ def import_onnx_extra(module: str) -> Any:
         return importlib.import_module(module)
     except ImportError as error:
         raise InstallError(f"{error}: install ocrzoo with its 'onnx' extra") from error
+
+
+def read_initializers(path: Path, names: Collection[str]) -> dict[str, np.ndarray]:
+    """Read arrays out of an ONNX file. The `onnx` package would do it too, but takes 90 MB."""
+    from google.protobuf import empty_pb2, unknown_fields
+
+    def fields(message: bytes) -> list[tuple[int, Any]]:
+        unknown = unknown_fields.UnknownFieldSet(empty_pb2.Empty.FromString(message))
+        return [(field.field_number, field.data) for field in unknown]
+
+    graph, arrays = fields(dict(fields(path.read_bytes()))[_GRAPH]), {}
+    for tensor in (fields(content) for number, content in graph if number == _INITIALIZER):
+        by_number = dict(tensor)
+        name = by_number[_NAME].decode()
+        if name in names:
+            values = np.frombuffer(by_number.get(_RAW_DATA) or by_number[_FLOAT_DATA], "<f4")
+            arrays[name] = values.reshape([size for key, size in tensor if key == _DIMS]).copy()
+    return arrays

@@ -2,7 +2,7 @@
 
 from typing import Any, TypeAlias
 
-Block: TypeAlias = Any  # a Gluon HybridBlock
+Network: TypeAlias = Any  # a Gluon HybridBlock
 Context: TypeAlias = Any  # a device: MXNet's Context, or a TorchContext
 NDArray: TypeAlias = Any
 Symbol: TypeAlias = Any

@@ -59,7 +59,7 @@ print(json.dumps({"version": onnxruntime.__version__}))
 """
 
 
-class Problem(NamedTuple):
+class InstallProblem(NamedTuple):
     level: str  # "error": no model can run; "warning": it is slower than it could be; "note"
     problem: str
     remedy: str
@@ -96,48 +96,54 @@ def examine() -> dict[str, Any]:
     return {**facts, "problems": [problem._asdict() for problem in diagnose(facts)]}
 
 
-def diagnose(facts: dict[str, Any]) -> Iterator[Problem]:
+def diagnose(facts: dict[str, Any]) -> Iterator[InstallProblem]:
     if len(facts.get("distributions", ())) > 1:
         problem = f"{FULL} and {RUNTIME} are both installed, and overwrite each other's files"
-        yield Problem(
+        yield InstallProblem(
             "warning", problem, f"pip uninstall {FULL} {RUNTIME}, and install one of them"
         )
     runtime = facts.get("runtime")
     if runtime is not None:
         if error := runtime.get("error"):
-            yield Problem("error", error, "pip install --force-reinstall --no-deps onnxruntime")
+            yield InstallProblem(
+                "error", error, "pip install --force-reinstall --no-deps onnxruntime"
+            )
         problem = f"this is {RUNTIME}: it runs pretrained models and ONNX exports, without MXNet"
-        yield Problem("note", problem, f"to train or export, {GET_FULL}")
+        yield InstallProblem("note", problem, f"to train or export, {GET_FULL}")
         return
     yield from _install_problems(facts)
     yield from _cpu_problems(facts)
     yield from _gpu_problems(facts)
 
 
-def _install_problems(facts: dict[str, Any]) -> Iterator[Problem]:
+def _install_problems(facts: dict[str, Any]) -> Iterator[InstallProblem]:
     if error := facts["mxnet"].get("error"):
         error, _, needed = error.partition("; you need: ")
-        yield Problem("error", error, needed or "see docs/install.md")
+        yield InstallProblem("error", error, needed or "see docs/install.md")
     elif "MKLDNN" not in facts["mxnet"]["features"]:
-        yield Problem("warning", "this MXNet has no MKL-DNN", pip_install(*MXNET_ALONE))
+        yield InstallProblem("warning", "this MXNet has no MKL-DNN", pip_install(*MXNET_ALONE))
     if not facts["mxnet"].get("kernels_cached", True):
         problem = "neither the install nor the home folder is writable, so every run compiles anew"
-        yield Problem("note", problem, "set NUMBA_CACHE_DIR and MPLCONFIGDIR to writable folders")
+        yield InstallProblem(
+            "note", problem, "set NUMBA_CACHE_DIR and MPLCONFIGDIR to writable folders"
+        )
     builds = facts["mxnet_builds"]
     if len(builds) > 1:
         problem = f"{' and '.join(builds)} overwrite each other's files"
-        yield Problem("warning", problem, "uninstall all of them, and install the one you want")
+        yield InstallProblem(
+            "warning", problem, "uninstall all of them, and install the one you want"
+        )
     for name, version in facts["extras"].items():
         if version is None:
             remedy = f"if you need it, install ocrzoo with its '{_EXTRAS[name]}' extra"
-            yield Problem("note", f"{name} is not installed", remedy)
+            yield InstallProblem("note", f"{name} is not installed", remedy)
 
 
-def _cpu_problems(facts: dict[str, Any]) -> Iterator[Problem]:
+def _cpu_problems(facts: dict[str, Any]) -> Iterator[InstallProblem]:
     found, cores = facts["environment"], facts["environment"]["cores"]
     threads = found["OMP_NUM_THREADS"]
     if threads is None:
-        yield Problem(
+        yield InstallProblem(
             "note",
             "OMP_NUM_THREADS is not set: the commands set it, but in your own programs MXNet "
             f"takes half of the host's {facts['host_cores']} cores",
@@ -145,26 +151,28 @@ def _cpu_problems(facts: dict[str, Any]) -> Iterator[Problem]:
         )
     elif not threads.isdigit() or not min(cores, 8) // 2 < int(threads) <= cores:
         problem = f"OMP_NUM_THREADS is {threads}, and this process may use {cores} cores"
-        yield Problem("warning", problem, f"export OMP_NUM_THREADS={min(cores, 8)}")
+        yield InstallProblem("warning", problem, f"export OMP_NUM_THREADS={min(cores, 8)}")
     if found["OPENBLAS_NUM_THREADS"] not in (None, "1"):
         problem = "OpenBLAS's threads compete with OpenMP's"
-        yield Problem("warning", problem, "export OPENBLAS_NUM_THREADS=1")
+        yield InstallProblem("warning", problem, "export OPENBLAS_NUM_THREADS=1")
     for name, value in _SLOW_VALUES.items():
         if found.get(name) == value:
-            yield Problem("warning", f"{name}={value} slows training", f"unset {name}")
+            yield InstallProblem("warning", f"{name}={value} slows training", f"unset {name}")
     if facts["cpu_features"] and "avx2" not in facts["cpu_features"]:
         problem = "this CPU shows no AVX2, so convolutions are several times slower"
-        yield Problem("warning", problem, "in a virtual machine, pass the host's CPU type through")
+        yield InstallProblem(
+            "warning", problem, "in a virtual machine, pass the host's CPU type through"
+        )
     if facts["load"] > 0.5 * facts["host_cores"]:
         problem = f"the machine is busy (load {facts['load']:.1f} on {facts['host_cores']} cores)"
-        yield Problem("warning", problem, "stop other work before you measure")
+        yield InstallProblem("warning", problem, "stop other work before you measure")
     shared = facts["shared_memory_mb"]
     if shared is not None and shared < _LEAST_SHARED_MB:
         problem = f"/dev/shm has {shared} MB free: enough for ocrzoo, not for Gluon's DataLoader"
-        yield Problem("note", problem, "docker run --shm-size 2g")
+        yield InstallProblem("note", problem, "docker run --shm-size 2g")
 
 
-def _gpu_problems(facts: dict[str, Any]) -> Iterator[Problem]:
+def _gpu_problems(facts: dict[str, Any]) -> Iterator[InstallProblem]:
     mxnet, torch = facts["mxnet"], facts["torch"]
     cards = [Card(**card) for card in facts["nvidia_gpus"]]
     nvidia = Nvidia(cards, facts["nvidia_driver"] or 0, facts["nvidia_error"])
@@ -173,10 +181,10 @@ def _gpu_problems(facts: dict[str, Any]) -> Iterator[Problem]:
         return
     level = "warning" if cards or nvidia.error else "note"
     if not failures:
-        yield Problem(level, *obstacle(nvidia, torch.get("error")))
+        yield InstallProblem(level, *obstacle(nvidia, torch.get("error")))
     for number, failure in enumerate(failures):
         if failure:
-            yield Problem(level, *obstacle(nvidia, failure, number))
+            yield InstallProblem(level, *obstacle(nvidia, failure, number))
 
 
 def _probe(engine: str, code: str) -> dict[str, Any]:

@@ -19,7 +19,7 @@ from typing import Any, NamedTuple
 
 from ocrzoo.bench.job import Job
 from ocrzoo.errors import OcrzooError, SettingsError, last_words
-from ocrzoo.registry.architectures import ARCHITECTURES
+from ocrzoo.registry import ARCHITECTURES
 from ocrzoo.user_models import pack
 
 _PATIENCE = 900  # seconds for one answer; a large network or data set takes minutes to set up

@@ -13,7 +13,7 @@ from ocrzoo.bench.job import Job
 from ocrzoo.bench.statistics import trimmed_mean
 from ocrzoo.errors import DataError, first_line
 from ocrzoo.io.text_files import read_text
-from ocrzoo.training.bottleneck import bottleneck
+from ocrzoo.training.stopwatch import bottleneck
 
 FORMAT_VERSION = 2
 

@@ -17,49 +17,49 @@ _LEAST_SECONDS = 0.004  # for each operator in a slice
 _IMAGES, _TABLE = (32, 32, 16, 40), (70_000, 64)
 
 
-class Entry(NamedTuple):
+class OperatorCase(NamedTuple):
     call: Callable[..., Any]  # from `F`, the learned arrays, then the fixed ones
     learned: list[tuple[int, ...]]
     fixed: tuple[np.ndarray, ...] = ()
     sparse: bool = False
 
 
-def _embedding(sparse: bool) -> Entry:
+def _embedding(sparse: bool) -> OperatorCase:
     def look_up(F: Any, table: Any, rows: Any) -> Any:
         return F.Embedding(rows, table, *_TABLE, sparse_grad=sparse)
 
-    return Entry(look_up, [_TABLE], (np.arange(1024) * 61 % _TABLE[0],), sparse)
+    return OperatorCase(look_up, [_TABLE], (np.arange(1024) * 61 % _TABLE[0],), sparse)
 
 
 SUITE = {
-    "Convolution": Entry(
+    "Convolution": OperatorCase(
         lambda F, x, w: F.Convolution(x, w, kernel=(3, 3), pad=(1, 1), num_filter=32, no_bias=True),
         [_IMAGES, (32, 32, 3, 3)],
     ),
-    "BatchNorm": Entry(
+    "BatchNorm": OperatorCase(
         lambda F, *arrays: F.BatchNorm(*arrays, fix_gamma=False),
         [_IMAGES, (32,), (32,)],
         (np.zeros(32), np.ones(32)),
     ),
-    "Pooling": Entry(
+    "Pooling": OperatorCase(
         lambda F, x: F.Pooling(x, kernel=(2, 2), pool_type="max", stride=(2, 2)), [_IMAGES]
     ),
-    "FullyConnected": Entry(
+    "FullyConnected": OperatorCase(
         lambda F, x, w, b: F.FullyConnected(x, w, b, num_hidden=512),
         [(256, 512), (512, 512), (512,)],
     ),
-    "Dropout": Entry(lambda F, x: F.Dropout(x, p=0.5), [(256, 1024)]),
-    "RNN": Entry(
+    "Dropout": OperatorCase(lambda F, x: F.Dropout(x, p=0.5), [(256, 1024)]),
+    "RNN": OperatorCase(
         lambda F, *arrays: F.RNN(*arrays, mode="lstm", state_size=64, num_layers=1),
         [(40, 32, 64), (4 * 64 * (64 + 64 + 2),)],
         (np.zeros((1, 32, 64)), np.zeros((1, 32, 64))),
     ),
-    "dot": Entry(lambda F, a, b: F.dot(a, b), [(512, 512), (512, 512)]),
-    "batch_dot": Entry(lambda F, a, b: F.batch_dot(a, b), [(32, 64, 64), (32, 64, 64)]),
-    "broadcast_add": Entry(lambda F, a, b: F.broadcast_add(a, b), [_IMAGES, (1, 32, 1, 1)]),
-    "broadcast_mul": Entry(lambda F, a, b: F.broadcast_mul(a, b), [(256, 1024), (256, 1)]),
-    "log_softmax": Entry(lambda F, x: F.log_softmax(x), [(1280, 100)]),
-    "CTCLoss": Entry(
+    "dot": OperatorCase(lambda F, a, b: F.dot(a, b), [(512, 512), (512, 512)]),
+    "batch_dot": OperatorCase(lambda F, a, b: F.batch_dot(a, b), [(32, 64, 64), (32, 64, 64)]),
+    "broadcast_add": OperatorCase(lambda F, a, b: F.broadcast_add(a, b), [_IMAGES, (1, 32, 1, 1)]),
+    "broadcast_mul": OperatorCase(lambda F, a, b: F.broadcast_mul(a, b), [(256, 1024), (256, 1)]),
+    "log_softmax": OperatorCase(lambda F, x: F.log_softmax(x), [(1280, 100)]),
+    "CTCLoss": OperatorCase(
         lambda F, x, labels: F.CTCLoss(x, labels, blank_label="last"),
         [(40, 32, 37)],
         (np.arange(32 * 8).reshape(32, 8) % 36,),
@@ -89,7 +89,7 @@ def suite_workload(target: Target, case: Case) -> Workload:
         yield found
 
 
-def _on_mxnet(entry: Entry, context: Any) -> Callable[[], tuple[float, float]]:
+def _on_mxnet(entry: OperatorCase, context: Any) -> Callable[[], tuple[float, float]]:
     learned = [nd.array(array, context) for array in _random(entry)]
     for array in learned:
         array.attach_grad(stype="row_sparse" if entry.sparse else None)
@@ -103,13 +103,12 @@ def _on_mxnet(entry: Entry, context: Any) -> Callable[[], tuple[float, float]]:
     return partial(_both, forward, lambda out: out.backward(head), nd.waitall)
 
 
-def _on_torch(entry: Entry, context: Any) -> Callable[[], tuple[float, float]]:
+def _on_torch(entry: OperatorCase, context: Any) -> Callable[[], tuple[float, float]]:
     import torch
 
-    from ocrzoo.backend.pytorch.device import as_tensor, open_device
+    from ocrzoo.backend.pytorch.device import as_tensor, full_precision, open_device
     from ocrzoo.backend.pytorch.graph import TorchGraph
     from ocrzoo.backend.pytorch.operators import Pass
-    from ocrzoo.backend.pytorch.precision import full_precision
 
     given = {f"input{n}": as_tensor(one) for n, one in enumerate((*_random(entry), *entry.fixed))}
     graph = TorchGraph(json_of(entry.call(mx.sym, *map(mx.sym.var, given))))
@@ -131,7 +130,7 @@ def _on_torch(entry: Entry, context: Any) -> Callable[[], tuple[float, float]]:
     return partial(_both, forward, backward, device.wait)
 
 
-def _random(entry: Entry) -> list[np.ndarray]:
+def _random(entry: OperatorCase) -> list[np.ndarray]:
     rng = np.random.default_rng(0)
     return [0.1 * rng.standard_normal(shape) for shape in entry.learned]
 

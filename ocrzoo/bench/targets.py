@@ -18,9 +18,8 @@ from ocrzoo.backend.mxnet.weights import get_weights, set_weights
 from ocrzoo.backend.pytorch import TorchContext
 from ocrzoo.bench.job import Case, Job
 from ocrzoo.errors import DataError, SettingsError, first_line, suggest
-from ocrzoo.registry.architectures import ARCHITECTURES
-from ocrzoo.store.exported import SYMBOL
-from ocrzoo.store.folder import ModelFolder, read_params
+from ocrzoo.registry import ARCHITECTURES
+from ocrzoo.store.folder import SYMBOL, ModelFolder, read_params
 from ocrzoo.store.spec import Inputs, Spec
 from ocrzoo.store.zoo import pretrained_names
 from ocrzoo.training.learners.choice import network_learner
@@ -132,7 +131,9 @@ class Untrained(Target):
         if self.job.kind == "ops":  # the profiler sees only MXNet's operators, and no kernels
             given["replicas"] = 0
         request = make_request({**few, **self._values, **self.job.settings, **given, "out": "."})
-        task: Task = ARCHITECTURES[request.model].family.make_task(request, self.contexts(devices))
+        task: Task = ARCHITECTURES[request.model].family.make_task.get()(
+            request, self.contexts(devices)
+        )
         return task
 
     @functools.cached_property

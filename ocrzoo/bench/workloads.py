@@ -19,7 +19,7 @@ from ocrzoo.backend.onnx import onnx_runner
 from ocrzoo.bench.job import Case
 from ocrzoo.bench.targets import Target, Training, Unavailable
 from ocrzoo.errors import InstallError, first_line
-from ocrzoo.store.exported import ONNX
+from ocrzoo.store.folder import ONNX
 from ocrzoo.store.spec import Inputs, Shape, Signature
 from ocrzoo.system.machine import default_threads
 from ocrzoo.system.parallel import queue_length

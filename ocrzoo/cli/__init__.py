@@ -35,7 +35,7 @@ _NEED_MXNET = ("train", "export", "generate", "bench", "launch")
 
 class _AboveTheBar(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
-        prefix = "warning: " if record.levelno >= logging.WARNING else ""
+        prefix = {logging.WARNING: "warning: ", logging.ERROR: "error: "}.get(record.levelno, "")
         print_message(prefix + record.getMessage())
 
 

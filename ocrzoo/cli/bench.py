@@ -13,13 +13,12 @@ from ocrzoo.bench.formatting import measurement_lines
 from ocrzoo.bench.job import PARTS, TRACE_MARK, Job
 from ocrzoo.cli.common import ImportFlags, pairs, set_threads
 from ocrzoo.cli.compare import VerdictFlags, show
-from ocrzoo.cli.flag_names import with_flags
-from ocrzoo.cli.output import print_json, print_message
+from ocrzoo.cli.output import print_json, print_message, with_flags
 from ocrzoo.errors import SettingsError
 from ocrzoo.io.results import claim
 from ocrzoo.options import option
 from ocrzoo.settings import BACKENDS
-from ocrzoo.training.recipes import read_recipe
+from ocrzoo.training.request import read_recipe
 from ocrzoo.user_models import is_file_name
 
 CANNOT_TELL = 125  # makes `git bisect run` skip a commit
@@ -135,7 +134,7 @@ def _measure(args: Flags, job: Job, save: Callable[[dict[str, Any]], None]) -> i
 
 def _job(args: Flags) -> Job:
     """Workers run in another folder, so every path is made absolute."""
-    from ocrzoo.bench.commands import command_words  # it loads NumPy, after the threads are set
+    from ocrzoo.bench.runner import command_words  # it loads NumPy, after the threads are set
 
     settings = {**(read_recipe(args.config) if args.config else {}), **pairs(args.set)}
     settings |= {"data": args.data} if args.data else {}

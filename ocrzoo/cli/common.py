@@ -9,8 +9,7 @@ from typing import Any, ClassVar
 from ocrzoo.cli.parsing import CommandFlags
 from ocrzoo.errors import SettingsError
 from ocrzoo.options import checked, key_of, option, options_of
-from ocrzoo.registry.architectures import FAMILIES
-from ocrzoo.registry.family import Family
+from ocrzoo.registry import FAMILIES, Family
 from ocrzoo.system.machine import default_threads
 from ocrzoo.user_models import import_models
 
@@ -101,7 +100,7 @@ def open_model(args: ModelFlags) -> tuple[Family, Any, dict[str, Any]]:
     """The family of `args.model`, its predictor, and its flags as keyword arguments."""
     set_threads(args.threads)
     import_models(args.imports)
-    from ocrzoo.store.exported import is_cpu
+    from ocrzoo.inference.networks import is_cpu
     from ocrzoo.store.folder import ModelFolder
 
     folder, context = ModelFolder.open_to_run(args.model, not args.device_flag), None
@@ -117,4 +116,4 @@ def open_model(args: ModelFlags) -> tuple[Family, Any, dict[str, Any]]:
         log.warning(
             "%s is not used: an %s model answers on the CPU", flag, folder.spec.architecture
         )
-    return family, family.load(folder, context), options
+    return family, family.load.get()(folder, context), options

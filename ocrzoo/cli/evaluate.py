@@ -9,7 +9,7 @@ from ocrzoo.cli.read import open_reader
 from ocrzoo.errors import SettingsError
 from ocrzoo.options import option
 from ocrzoo.pages.family import PAGES
-from ocrzoo.registry.family import Family
+from ocrzoo.registry import Family
 
 
 @dataclass(frozen=True)

@@ -37,7 +37,7 @@ class Flags(CommandFlags):
 
 def run(args: Flags) -> int:
     from ocrzoo.text.charset import DIGITS, Charset, parse_length
-    from ocrzoo.text.synthetic.captchas.style import Style
+    from ocrzoo.text.synthetic.captchas.style import CaptchaStyle
     from ocrzoo.text.synthetic.write import write_captchas, write_lines, write_photos
 
     out, kind = Path(args.out), _KINDS.get(args.generator, "captchas")
@@ -56,7 +56,7 @@ def run(args: Flags) -> int:
         if args.text:
             raise SettingsError("--text needs --generator lines or photo")
         lengths = parse_length(_LENGTH if args.length is None else args.length)
-        style = Style(charset or Charset(DIGITS), *lengths, tuple(args.font))
+        style = CaptchaStyle(charset or Charset(DIGITS), *lengths, tuple(args.font))
         layout = write_captchas(out, style, args.count, args.seed, args.generator == "fast")
     if args.json:
         print_json({"out": args.out, "count": args.count})

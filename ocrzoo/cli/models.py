@@ -5,7 +5,7 @@ from typing import Any
 
 from ocrzoo.cli.common import ImportFlags
 from ocrzoo.cli.output import print_json
-from ocrzoo.registry.architectures import ARCHITECTURES
+from ocrzoo.registry import ARCHITECTURES
 from ocrzoo.store.zoo import card, pretrained_names
 from ocrzoo.user_models import import_models
 

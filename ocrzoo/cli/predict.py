@@ -27,6 +27,6 @@ def run(args: Flags) -> int:
         failures.append(True)
         print_message(f"error: {message}")
 
-    for content, cells in family.predict(model, args.inputs, fail, **options):
+    for content, cells in family.predict.get()(model, args.inputs, fail, **options):
         print_json(content) if args.json else print_row(*cells)
     return 1 if failures else 0

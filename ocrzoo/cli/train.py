@@ -9,10 +9,16 @@ from dataclasses import dataclass
 from typing import Any
 
 from ocrzoo.cli.common import ImportFlags, pairs, set_threads
-from ocrzoo.cli.flag_names import with_flags
-from ocrzoo.cli.output import print_json, print_lines, print_message, print_metrics, print_row
+from ocrzoo.cli.output import (
+    print_json,
+    print_lines,
+    print_message,
+    print_metrics,
+    print_row,
+    with_flags,
+)
 from ocrzoo.options import option
-from ocrzoo.registry.architectures import ARCHITECTURES, FAMILIES
+from ocrzoo.registry import ARCHITECTURES, FAMILIES
 from ocrzoo.settings import Settings
 from ocrzoo.training.distributed.cluster import serve, serves
 from ocrzoo.training.request import make_request, merge_values

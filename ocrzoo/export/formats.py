@@ -11,14 +11,13 @@ from typing import Any
 
 import numpy as np
 
-from ocrzoo.backend.mxnet import lending, mx, nd
+from ocrzoo.backend.mxnet import mx, nd, patched
 from ocrzoo.backend.mxnet.graph import Graph
 from ocrzoo.backend.mxnet.symbols import json_of, nodes_of
 from ocrzoo.backend.onnx import import_onnx_extra
 from ocrzoo.errors import SettingsError, first_line
 from ocrzoo.io.atomic import Writer
-from ocrzoo.store.exported import ONNX, SYMBOL, SYMBOL_PARAMS
-from ocrzoo.store.folder import write_params
+from ocrzoo.store.folder import ONNX, SYMBOL, SYMBOL_PARAMS, write_params
 from ocrzoo.store.spec import Signature
 
 OPSET, IR_VERSION = 13, 8  # what mx.onnx's converters really write, whatever it stamps
@@ -71,7 +70,7 @@ def _convert(graph: Graph, signature: Signature, onnx: Any) -> Any:
     types: list[Any] = [np.dtype(signature.dtype)] * len(shapes)
     with (
         tempfile.TemporaryDirectory() as scratch,
-        lending(onnx, {"mapping": _type_mapping(onnx)}),
+        patched(onnx, {"mapping": _type_mapping(onnx)}),
         root_logger_untouched(),
         redirect_stdout(io.StringIO()),  # some converters print the names of their nodes
         as_unsupported(),

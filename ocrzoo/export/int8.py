@@ -8,18 +8,17 @@ import dataclasses
 import tempfile
 from pathlib import Path
 from types import SimpleNamespace
-from typing import Any, Protocol
+from typing import Any, Protocol, cast
 
 import numpy as np
 
 from ocrzoo.backend.onnx import import_onnx_extra, no_telemetry
 from ocrzoo.errors import ExportError, SettingsError
 from ocrzoo.export.formats import as_unsupported, root_logger_untouched
-from ocrzoo.store.exported import ONNX
-from ocrzoo.store.folder import ModelFolder
+from ocrzoo.store.folder import ONNX, ModelFolder
 
 
-class Trial(Protocol):
+class Comparison(Protocol):
     """A family's way to try one of its models on images. It is made from the model and the data."""
 
     images: list[Any]
@@ -38,12 +37,16 @@ class Quantizing:
 
     def __init__(self, exact: ModelFolder, data: Any, origin: ModelFolder) -> None:
         """`exact` is the float32 export of the model `origin`."""
-        assert exact.family.trial
-        self._path, self._exact = exact.file(ONNX), exact.family.load(exact, None)
-        trial: Trial = exact.family.trial(dataclasses.replace(self._exact, folder=origin), data)
-        if len(trial.images) < 2:
+        assert exact.family.comparison
+        self._path = exact.file(ONNX)
+        self._exact: Any = exact.family.load.get()(exact, None)  # a dataclass with a `forward`
+        comparison: Comparison = exact.family.comparison.get()(
+            dataclasses.replace(cast(Any, self._exact), folder=origin), data
+        )
+        if len(comparison.images) < 2:
             raise SettingsError("`quantize` needs two or more images in `data`")
-        self._trial, self._for_ranges, self._unseen = trial, trial.images[::2], trial.images[1::2]
+        self._comparison = comparison
+        self._for_ranges, self._unseen = comparison.images[::2], comparison.images[1::2]
 
     def graph(self) -> bytes:
         batches: list[np.ndarray] = []
@@ -52,20 +55,22 @@ class Quantizing:
             batches.append(pixels)
             return np.asarray(self._exact.forward(pixels))
 
-        self._trial.run(dataclasses.replace(self._exact, forward=recording), self._for_ranges)
+        self._comparison.run(dataclasses.replace(self._exact, forward=recording), self._for_ranges)
         with no_telemetry(), root_logger_untouched():
             return _quantized(self._path, batches)
 
     def verify(self, exported: ModelFolder) -> dict[str, Any]:
         """Raises ExportError if too much of what the model reads has changed."""
-        trial, predictors = self._trial, (self._exact, exported.family.load(exported, None))
-        changed = trial.changed(*(trial.run(predictor, self._unseen) for predictor in predictors))
-        if changed > trial.most_changed:
+        comparison, quantized = self._comparison, exported.family.load.get()(exported, None)
+        before, after = (comparison.run(one, self._unseen) for one in (self._exact, quantized))
+        changed = comparison.changed(before, after)
+        if changed > comparison.most_changed:
             raise ExportError(
-                f"int8 changes {changed:.2%} of the {trial.unit} on {trial.title}, and the limit "
-                f"is {trial.most_changed:.1%}, so nothing was written: leave out `quantize`"
+                f"int8 changes {changed:.2%} of the {comparison.unit} on {comparison.title}, "
+                f"and the limit is {comparison.most_changed:.1%}, so nothing was written: "
+                "leave out `quantize`"
             )
-        facts = {"data": trial.title, "images": len(self._unseen), "unit": trial.unit}
+        facts = {"data": comparison.title, "images": len(self._unseen), "unit": comparison.unit}
         return {**facts, "changed": changed}
 
 

@@ -13,10 +13,10 @@ from ocrzoo.backend.mxnet.transfer import to_device
 from ocrzoo.errors import ExportError, OcrzooError, SettingsError, first_line, suggest
 from ocrzoo.export.formats import WRITERS
 from ocrzoo.export.int8 import Quantizing
+from ocrzoo.inference.networks import runner
 from ocrzoo.io.atomic import Writer, current_path, write_files
 from ocrzoo.io.results import claim_folder
-from ocrzoo.store.exported import ONNX, runner
-from ocrzoo.store.folder import DESCRIPTION, PARAMS, REPORT, ModelFolder, model_files
+from ocrzoo.store.folder import DESCRIPTION, ONNX, PARAMS, REPORT, ModelFolder, model_files
 from ocrzoo.store.ownership import (
     CHECKPOINT,
     PICTURES,
@@ -61,7 +61,7 @@ def _check_options(folder: ModelFolder, kind: str, quantize: str | None, data: A
         raise SettingsError(f"`quantize` takes only int8, not {quantize!r}")
     if quantize and kind != "onnx":
         raise SettingsError("`quantize` needs `format` onnx")
-    if quantize and not folder.family.trial:
+    if quantize and not folder.family.comparison:
         raise SettingsError(f"`quantize` does not apply to a model of {folder.family.name}")
     if data is not None and not quantize:
         raise SettingsError("`data` applies only to `quantize`")

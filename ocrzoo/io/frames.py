@@ -17,7 +17,7 @@ def frame(rows: Iterable[Sequence[Any]], columns: Sequence[str]) -> Any:
     return pandas.DataFrame(list(rows), columns=list(columns))
 
 
-class Results(list[T]):
+class ResultList(list[T]):
     """A list that can become a DataFrame. `rows_of` gives a result's rows, if it has several."""
 
     def __init__(

@@ -9,7 +9,7 @@ from typing import Any
 from PIL import ImageFile
 
 from ocrzoo.backend.mxnet import gluon, mx, nn
-from ocrzoo.backend.types import Array, Block, Operators
+from ocrzoo.backend.types import Array, Network, Operators
 from ocrzoo.errors import InstallError, SettingsError, first_line, suggest
 from ocrzoo.models import STRIDE
 from ocrzoo.models.trunk import Trunk, conv_unit
@@ -63,14 +63,14 @@ def make_trunk(
     backbone: str | None,
     stem: int,
     blocks: Sequence[int] = (),
-) -> Block:
+) -> Network:
     """A `Backbone` if one is named, and otherwise a `Trunk`, with `size` features."""
     if backbone is None:
         return Trunk(channels, height, widths, size, stem, blocks)
     return Backbone(backbone, channels, height, size)
 
 
-def gluoncv_classifier(name: str) -> Block:
+def gluoncv_classifier(name: str) -> Network:
     """An untrained network from GluonCV's model zoo."""
     zoo = _model_zoo()
     names = zoo.get_model_list()
@@ -106,7 +106,7 @@ def _model_zoo() -> Any:
     return model_zoo
 
 
-def _stages(name: str) -> Iterator[Block]:
+def _stages(name: str) -> Iterator[Network]:
     net = gluoncv_classifier(name)
     if hasattr(net, "features"):
         yield from net.features
@@ -114,11 +114,11 @@ def _stages(name: str) -> Iterator[Block]:
         yield from (getattr(net, part) for part in _STAGES_OF_V1B if hasattr(net, part))
 
 
-def _shape_after(stage: Block, shape: tuple[int, ...]) -> tuple[int, ...]:
+def _shape_after(stage: Network, shape: tuple[int, ...]) -> tuple[int, ...]:
     return tuple(stage(mx.sym.var("probe")).infer_shape(probe=shape)[1][0])
 
 
-def _keep_columns(block: Block) -> None:
+def _keep_columns(block: Network) -> None:
     """Let a convolution or pooling step over rows only. Gluon has no public way to do so."""
     arguments = getattr(block, "_kwargs", {})
     stride = arguments.get("stride", ())

@@ -7,7 +7,7 @@ from ocrzoo.backend.mxnet import gluon, nn
 from ocrzoo.backend.types import Array, Operators
 from ocrzoo.errors import SettingsError
 from ocrzoo.models.backbone import make_trunk
-from ocrzoo.models.residual import Residual
+from ocrzoo.models.trunk import Residual
 
 _DILATIONS = 1, 3, 6, 12  # four layers see 22 frames to each side, which is about seven letters
 _MOST_BLOCKS = 8

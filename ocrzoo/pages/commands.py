@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 
 from ocrzoo.errors import DataError, failures_of
+from ocrzoo.imaging.geometry import Box
+from ocrzoo.imaging.pages import grey_page
+from ocrzoo.io.folders import Counts
 from ocrzoo.pages.detection.detector import LineDetector
-from ocrzoo.pages.input.grey import grey_page
 from ocrzoo.pages.input.sources import find_pages
 from ocrzoo.pages.layout.order import rows_in_order
-from ocrzoo.text.data.skipping import Counts
-from ocrzoo.text.preprocess.geometry import Box
 
 
 def predict(

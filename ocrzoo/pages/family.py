@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from ocrzoo.options import option
-from ocrzoo.registry.family import Architecture, Family, Lazy
+from ocrzoo.registry import Architecture, Family, Lazy
 
 
 @dataclass(frozen=True)
@@ -28,7 +28,7 @@ PAGES = Family(
     settings=Lazy("ocrzoo.pages.settings:DetectorSettings"),
     make_task=Lazy("ocrzoo.pages.training.task:DetectorTask"),
     flags={"predict": _Predicting, "evaluate": _Evaluating},
-    trial=Lazy("ocrzoo.pages.trial:DetectorTrial"),
+    comparison=Lazy("ocrzoo.pages.comparison:DetectorComparison"),
 )
 
 ARCHITECTURES = {

@@ -9,9 +9,9 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
+from ocrzoo.imaging.geometry import Box, LineShape, axes
 from ocrzoo.io.frames import frame
 from ocrzoo.pages import markdown as md
-from ocrzoo.text.preprocess.geometry import Box, LineShape, axes
 
 TRUSTED = 0.9  # a page with less confidence needs a look, and so does a word
 
@@ -277,7 +277,7 @@ class Page:
         """The estimated share of its words that are right. Those that were not read are wrong."""
         confidences = [word.confidence for line in self.lines for word in line.words]
         count = len(confidences) + sum(warning.words for warning in self.warnings)
-        return sum(confidences) / count if count else 1.0
+        return float(sum(confidences) / count) if count else 1.0
 
     @property
     def needs_a_look(self) -> bool:

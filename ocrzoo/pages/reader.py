@@ -5,7 +5,9 @@ import functools
 import logging
 import math
 import os
-from collections.abc import Generator, Iterable, Iterator
+from collections import deque
+from collections.abc import Callable, Generator, Iterable, Iterator
+from concurrent.futures import BrokenExecutor
 from itertools import chain, islice, tee
 from typing import Any, TypeVar
 
@@ -14,23 +16,28 @@ from PIL import Image
 from ocrzoo.backend.shared_network import RemoteNetwork, SharedNetwork
 from ocrzoo.backend.types import Context
 from ocrzoo.errors import DataError, SettingsError, failures_of
+from ocrzoo.imaging.geometry import by_direction, main_angle
+from ocrzoo.imaging.images import image_errors
+from ocrzoo.imaging.pages import grey_page, with_square_pixels
+from ocrzoo.inference.networks import context_for, is_cpu
+from ocrzoo.inference.pickling import PickledModel
 from ocrzoo.pages.detection.detector import LineDetector
-from ocrzoo.pages.input.fax import with_square_pixels
-from ocrzoo.pages.input.grey import grey_page
 from ocrzoo.pages.input.open_files import close_files
-from ocrzoo.pages.input.sources import OnError, PageSource, Selection, lazy_pages, parse_selection
-from ocrzoo.pages.layout.blocks import Sheet, find_blocks
+from ocrzoo.pages.input.sources import (
+    OnError,
+    PageSource,
+    Selection,
+    is_lazy,
+    lazy_pages,
+    parse_selection,
+)
+from ocrzoo.pages.layout.blocks import PageInk, find_blocks
 from ocrzoo.pages.page import Line, Move, Page, PageWarning
-from ocrzoo.pages.processes import read_in_processes
 from ocrzoo.pages.recognition.pdf_pages import take_apart
 from ocrzoo.pages.recognition.picture import read_picture
-from ocrzoo.store.exported import context_for, is_cpu
 from ocrzoo.store.folder import ModelFolder
-from ocrzoo.store.parcel import Parcel
 from ocrzoo.system.machine import default_threads
-from ocrzoo.system.parallel import ordered_map
-from ocrzoo.text.preprocess.geometry import by_direction, main_angle
-from ocrzoo.text.preprocess.images import image_errors
+from ocrzoo.system.parallel import ordered_map, work_ahead
 from ocrzoo.text.recognizer import Recognizer
 
 log = logging.getLogger(__name__)
@@ -40,6 +47,8 @@ _SHOWN_WARNINGS = 3  # of one page
 _MIN_PAGES_PER_PROCESS = 6  # with fewer, starting it costs more than it gains over a thread
 
 Model = TypeVar("Model")
+
+Read = Callable[[PageSource], Page | DataError]
 
 
 class PageReader:
@@ -77,11 +86,11 @@ class PageReader:
         self.threads = threads or default_threads()
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _unpickled, (*self._parcels, *self._given, self.redo)
+        return _unpickled, (*self._pickled_models, *self._given, self.redo)
 
     @functools.cached_property
-    def _parcels(self) -> list[Parcel]:
-        return [Parcel.of(model.folder) for model in (self.recognizer, self.detector)]
+    def _pickled_models(self) -> list[PickledModel]:
+        return [PickledModel.of(model.folder) for model in (self.recognizer, self.detector)]
 
     def read(
         self, files: Any, pages: Selection = None, on_error: OnError | None = None
@@ -106,7 +115,7 @@ class PageReader:
         """
         report = on_error or _raise
         sources: Iterable[PageSource] = lazy_pages(files, parse_selection(pages), report)
-        if not isinstance(files, Iterator):
+        if not is_lazy(files):
             sources = list(sources)
 
         def successes() -> Iterator[Page]:
@@ -178,7 +187,7 @@ class PageReader:
         square = with_square_pixels(image) or image
         grey = grey_page(square)
         lines, warnings = read_picture(self.detector, reader, square, grey)
-        page = self._page(lines, warnings, Sheet(square.size, grey))
+        page = self._page(lines, warnings, PageInk(square.size, grey))
         return page if square is image else page.resized(image.size)
 
     def _pdf_page(self, source: PageSource, threads: int) -> Page:
@@ -195,10 +204,10 @@ class PageReader:
             warnings += [warning.moved(move) for warning in lost]
             rules = rules or grey
         assert rules
-        page = self._page(lines, warnings, Sheet(pdf.size, rules))
+        page = self._page(lines, warnings, PageInk(pdf.size, rules))
         return dataclasses.replace(page, own_text=pdf.own_text)
 
-    def _page(self, lines: list[Line], warnings: list[PageWarning], sheet: Sheet) -> Page:
+    def _page(self, lines: list[Line], warnings: list[PageWarning], sheet: PageInk) -> Page:
         blocks = tuple(find_blocks(lines, sheet, self.recognizer.right_to_left))
         shapes = [line.shape for line in lines]
         angle = main_angle([shapes[n] for group in by_direction(shapes)[:1] for n in group])
@@ -225,7 +234,9 @@ def warn_about(name: str, page: Page) -> None:
 
 
 @functools.lru_cache(2)
-def _unpickled(model: Parcel, detector: Parcel, ctx: Context, *options: Any) -> PageReader:
+def _unpickled(
+    model: PickledModel, detector: PickledModel, ctx: Context, *options: Any
+) -> PageReader:
     """A worker gets the same reader with each of its tasks, and loads the networks once."""
     context = context_for(ctx)
     return PageReader(model.load(context), detector.load(context), ctx, *options)
@@ -234,7 +245,7 @@ def _unpickled(model: Parcel, detector: Parcel, ctx: Context, *options: Any) -> 
 def _load(model: object, kind: type[Model], ctx: Context, role: str) -> Model:
     if isinstance(model, str | os.PathLike):
         folder = ModelFolder.open_to_run(model, is_cpu(ctx))
-        name, model = os.fspath(model), folder.family.load(folder, ctx)
+        name, model = os.fspath(model), folder.family.load.get()(folder, ctx)
     else:
         name = type(model).__name__
     if not isinstance(model, kind):
@@ -244,3 +255,33 @@ def _load(model: object, kind: type[Model], ctx: Context, role: str) -> Model:
 
 def _raise(error: DataError) -> None:
     raise error
+
+
+def read_in_processes(
+    read: Read, sources: Iterator[PageSource], workers: int
+) -> Iterator[Page | DataError]:
+    """As `map`. A page that kills its process fails, and the others are still read."""
+    unfinished: deque[PageSource] = deque()
+
+    def noted() -> Iterator[PageSource]:
+        for source in sources:
+            unfinished.append(source)
+            yield source
+
+    while True:
+        try:
+            for result in work_ahead(read, noted(), workers, processes=True):
+                unfinished.popleft()
+                yield result
+            return
+        except BrokenExecutor:  # any of the pages that were being read may have caused it
+            while unfinished:
+                yield _read_alone(read, unfinished.popleft())
+
+
+def _read_alone(read: Read, source: PageSource) -> Page | DataError:
+    try:
+        (result,) = work_ahead(read, [source], 1, processes=True)
+    except BrokenExecutor:
+        return DataError(f"{source.name}: the process that read it died; memory may have run out")
+    return result

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from ocrzoo.options import option
-from ocrzoo.registry.family import Architecture, Family, Lazy
+from ocrzoo.registry import Architecture, Family, Lazy
 
 
 @dataclass(frozen=True)

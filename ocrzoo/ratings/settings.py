@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Any
 
 from ocrzoo.options import option
 from ocrzoo.settings import Settings
@@ -53,6 +54,10 @@ class RatingSettings(Settings):
     items: int = option("number of items to generate", 1000, least=2, most=10**9, flag=None)
     planted_rank: int = option("true factors of generated ratings", 5, least=1, most=256, flag=None)
     noise: float = option("noise of generated ratings", 0.5, least=0, most=10**6, flag=None)
+
+    @classmethod
+    def upgraded(cls, stored: dict[str, Any], version: int) -> dict[str, Any]:
+        return {"feedback": "ratings", **stored}
 
     def unused(self) -> Iterator[tuple[str, str]]:
         yield from (one for one in super().unused() if one[0] not in ("replicas", "precision"))

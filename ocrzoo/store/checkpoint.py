@@ -10,6 +10,7 @@ import numpy as np
 
 from ocrzoo.errors import SettingsError, StoreError
 from ocrzoo.io.atomic import current_path, write_files
+from ocrzoo.registry import architecture
 from ocrzoo.settings import RETIRED
 from ocrzoo.store.folder import DESCRIPTION, Weights, as_damage, write_arrays
 from ocrzoo.store.ownership import CHECKPOINT, CHECKPOINT_HEADER, TUNING
@@ -31,10 +32,7 @@ def read_header(folder: Path) -> dict[str, Any]:
     path = current_path(folder, CHECKPOINT)
     if not path.is_file():
         if (folder / DESCRIPTION).is_file():
-            raise SettingsError(
-                f"the run in {folder} is finished; train it further with `init`, "
-                "or add clicks to it with `update`"
-            )
+            raise SettingsError(f"the run in {folder} is finished; train it further with `init`")
         raise SettingsError(f"there is nothing to resume in {folder}: it has no {CHECKPOINT}")
     with as_damage(folder / CHECKPOINT), zipfile.ZipFile(path) as archive:
         header: dict[str, Any] = json.loads(archive.read(CHECKPOINT_HEADER))
@@ -44,20 +42,15 @@ def read_header(folder: Path) -> dict[str, Any]:
             _upgrade_to_2(header, folder)
         if header["format_version"] < 3:
             _upgrade_to_3(header)
+        kind = architecture(header["settings"]["model"]).family.settings.get()
+        header["settings"] = kind.upgraded(header["settings"], header["format_version"])
     return header
 
 
 def _upgrade_to_3(header: dict[str, Any]) -> None:
-    settings = header["settings"] = {
-        key: value for key, value in header["settings"].items() if key not in RETIRED
-    }
+    header["settings"] = {k: one for k, one in header["settings"].items() if k not in RETIRED}
     for key in ("taken_core_seconds", "crowded_seconds", "adapted"):
         header["record"].pop(key, None)
-    if settings["model"] == "mf":
-        settings.setdefault("feedback", "ratings")
-    # A no-break space in a label is now a plain one, which takes over its class.
-    elif settings["data"] and " " not in settings.get("charset", " "):
-        settings["charset"] = settings["charset"].replace("\N{NO-BREAK SPACE}", " ")
 
 
 def _upgrade_to_2(header: dict[str, Any], folder: Path) -> None:
@@ -65,9 +58,6 @@ def _upgrade_to_2(header: dict[str, Any], folder: Path) -> None:
     # The result of --tune was kept beside the checkpoint.
     tuning = json.loads((folder / TUNING).read_bytes()) if settings.get("tune") else None
     header |= {"keeps_model": False, "tuning": tuning}
-    # Labels were learnt in the order in which they were typed, from images that were only resized.
-    if "charset" in settings:
-        settings |= {"label_order": "visual", "prepare": []}
 
 
 def read_group(folder: Path, group: str) -> Weights:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
 import json
 import os
 from collections.abc import Iterator, Mapping
@@ -17,15 +16,23 @@ import numpy as np
 
 from ocrzoo.errors import StoreError, first_line, suggest
 from ocrzoo.io.atomic import Writer, current_path
+from ocrzoo.io.folders import file_hash
 from ocrzoo.io.names import utf8_name
-from ocrzoo.registry.architectures import ARCHITECTURES, FAMILIES, HOW_TO_REGISTER, architecture
-from ocrzoo.registry.family import Architecture, Family
+from ocrzoo.registry import (
+    ARCHITECTURES,
+    FAMILIES,
+    HOW_TO_REGISTER,
+    Architecture,
+    Family,
+    architecture,
+)
 from ocrzoo.settings import RETIRED
 from ocrzoo.store.zoo import HOME, ONNX_HOME, pretrained_names
 from ocrzoo.system.installation import is_runtime, need_full
 
 FORMAT_VERSION = 2
 DESCRIPTION, PARAMS, REPORT = "model.json", "model.params", "report.json"
+ONNX, SYMBOL, SYMBOL_PARAMS = "model.onnx", "model-symbol.json", "model-0000.params"
 
 
 class _Header(msgspec.Struct):
@@ -49,14 +56,14 @@ class ModelFolder:
         description: The content of `model.json` as it was stored. Code reads `spec` instead.
         family: The family of the model.
         spec: The validated description, as the family's subclass of `Spec`.
-        parcel: For a model that was unpickled, what it came as. Its `path` is gone.
+        pickled: For a model that was unpickled, what it came as. Its `path` is gone.
     """
 
     path: Path
     description: dict[str, Any]
     family: Family
     spec: Any
-    parcel: Any = None
+    pickled: Any = None
 
     @classmethod
     def open(cls, model: str | os.PathLike[str]) -> ModelFolder:
@@ -226,14 +233,6 @@ def write_arrays(path: Path, arrays: Mapping[str, np.ndarray]) -> None:
         for name, array in arrays.items():
             with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
                 np.lib.format.write_array(member, np.asarray(array), allow_pickle=False)
-
-
-def file_hash(path: Path) -> str:
-    digest = hashlib.sha256()
-    with path.open("rb") as file:
-        while block := file.read(1 << 20):
-            digest.update(block)
-    return digest.hexdigest()
 
 
 @contextmanager

@@ -8,8 +8,9 @@ from pathlib import Path
 from typing import Any
 
 from ocrzoo.errors import SettingsError
+from ocrzoo.io.folders import file_hash, name_skipped, walk
 from ocrzoo.io.results import has_mark
-from ocrzoo.store.folder import DESCRIPTION, REPORT, file_hash
+from ocrzoo.store.folder import DESCRIPTION, REPORT
 
 CHECKPOINT, CHECKPOINT_HEADER, TUNING = "checkpoint.npz", "header.json", "tuning.json"
 CURVES, SAMPLES = PICTURES = "curves.png", "samples.png"
@@ -74,3 +75,12 @@ def _is_checkpoint(path: Path) -> bool:
             return CHECKPOINT_HEADER in archive.namelist()
     except (OSError, zipfile.BadZipFile):
         return False
+
+
+def users_files(folder: Path) -> list[str]:
+    """The files below a folder, without the pictures of runs. Hidden ones are named as skipped."""
+    hidden: list[str] = []
+    files = walk(folder, on_hidden=hidden.append)
+    hidden = [name for name in hidden if not os.path.basename(name).startswith(".ocrzoo-")]
+    name_skipped(hidden, "file", "with a hidden or a system's name")
+    return [n for n in files if not (n.endswith(PICTURES) and is_own_picture(Path(n)))]

@@ -8,14 +8,11 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from ocrzoo.errors import DataError, counted, failures_of
+from ocrzoo.imaging.images import is_image_name
+from ocrzoo.io.folders import Counts, some_of, walk
 from ocrzoo.text.data.discovery import label_names
-from ocrzoo.text.data.listing import walk
-from ocrzoo.text.data.skipping import Counts, some_of
-from ocrzoo.text.preprocess.images import is_image_name
-from ocrzoo.text.reader import PixelReader
+from ocrzoo.text.reader import PixelReader, PreparedImage
 
 log = logging.getLogger(__name__)
 
@@ -29,12 +26,12 @@ def predict(
     waiting: deque[str] = deque()
     unusual, counts = 0, Counts(on_error)
 
-    def prepared() -> Iterator[np.ndarray]:
+    def prepared() -> Iterator[PreparedImage]:
         for name in inputs:
             for path in _images_in(name, counts) if os.path.isdir(name) else [name]:
                 try:
                     with failures_of(path):
-                        pixels = reader.prepare(path)
+                        pixels = reader.prepared_image(path)
                 except DataError as error:
                     counts.fail(error)
                 else:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ocrzoo.options import option
-from ocrzoo.registry.family import Architecture, Family, Lazy
+from ocrzoo.registry import Architecture, Family, Lazy
 
 
 @dataclass(frozen=True)
@@ -35,7 +35,7 @@ TEXT = Family(
     settings=Lazy("ocrzoo.text.settings:TextSettings"),
     make_task=Lazy("ocrzoo.text.training.task:TextTask"),
     flags={"predict": _Decoding, "evaluate": _Evaluating},
-    trial=Lazy("ocrzoo.text.evaluation.trial:TextTrial"),
+    comparison=Lazy("ocrzoo.text.evaluation.comparison:TextComparison"),
 )
 
 ARCHITECTURES = {

@@ -5,7 +5,7 @@ import logging
 import math
 import os
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -15,6 +15,7 @@ from PIL import Image
 
 from ocrzoo.backend.shared_network import GPU_BATCH_PIXELS, GpuNetwork
 from ocrzoo.errors import DataError
+from ocrzoo.imaging.images import ImageLike, open_image
 from ocrzoo.store.folder import ModelFolder
 from ocrzoo.system.parallel import ordered_map
 from ocrzoo.text.charset import UNKNOWN, Charset
@@ -25,7 +26,7 @@ from ocrzoo.text.decoding.alignment import CtcAlignment, best_paths
 from ocrzoo.text.decoding.alphabets import in_one_alphabet
 from ocrzoo.text.decoding.decoder import Decoder
 from ocrzoo.text.decoding.direction import logical_order
-from ocrzoo.text.preprocess.images import ImageLike, Preprocess, open_image
+from ocrzoo.text.preprocess.prepare import Preprocess
 
 log = logging.getLogger(__name__)
 
@@ -48,24 +49,24 @@ class Reading(NamedTuple):
     confidence: float
 
 
-class Prepared(np.ndarray):
+class PreparedImage(NamedTuple):
     """The pixels that a network takes, with what they no longer show of the original image.
 
     Attributes:
         before_resizing: See `Preprocess.before_resizing`.
-        tallness: The height of the ink over its width.
+        tallness: The height of the ink over its width. None if it is known to be upright.
         sideways: The image turned by 90°, if its shape allows that and the model tries turns.
     """
 
-    before_resizing: dict[str, float]
-    tallness: float
-    sideways: "Prepared | None" = None
+    pixels: np.ndarray
+    before_resizing: Mapping[str, float] = {}
+    tallness: float | None = None
+    sideways: "PreparedImage | None" = None
 
-    def turns(self) -> "list[Prepared]":
+    def turns(self) -> "list[PreparedImage]":
         """The image upside down and, if it may lie on its side, turned by 90° and by 270°."""
-        turned = self[:, ::-1, ::-1].view(Prepared)
-        turned.before_resizing = self.before_resizing
-        return [turned, *([] if self.sideways is None else [self.sideways, *self.sideways.turns()])]
+        turned = PreparedImage(self.pixels[:, ::-1, ::-1], self.before_resizing)
+        return [turned, *([self.sideways, *self.sideways.turns()] if self.sideways else [])]
 
 
 @dataclass(frozen=True, repr=False)
@@ -116,6 +117,10 @@ class PixelReader:
 
         Raises DataError, with the image's path or else `name`, if it cannot be used.
         """
+        return self.prepared_image(image, name).pixels
+
+    def prepared_image(self, image: ImageLike, name: str = "image") -> PreparedImage:
+        """As `prepare`, with all that reading it needs."""
         name = os.fspath(image) if isinstance(image, str | os.PathLike) else name
 
         def warn(frames: int) -> None:
@@ -123,47 +128,46 @@ class PixelReader:
 
         try:
             opened = open_image(image, warn)
-            pixels = self._prepared(opened)
+            prepared = self._prepared(opened)
         except DataError as error:
             raise DataError(f"{name}: {error}") from error
-        if "turn" in self.preprocess.prepare and pixels.tallness > _LEAST_SIDEWAYS_TALLNESS:
+        may_be_sideways = (prepared.tallness or 0) > _LEAST_SIDEWAYS_TALLNESS
+        if "turn" in self.preprocess.prepare and may_be_sideways:
             with suppress(DataError):  # it would be too long a line
-                pixels.sideways = self._prepared(opened.transpose(Image.Transpose.ROTATE_90))
-        return pixels
+                turned = opened.transpose(Image.Transpose.ROTATE_90)
+                return prepared._replace(sideways=self._prepared(turned))
+        return prepared
 
-    def _prepared(self, image: Image.Image) -> Prepared:
-        crop = self.preprocess.crop(image)
-        pixels = self.preprocess.resize(crop.image).view(Prepared)
-        pixels.before_resizing = self.preprocess.before_resizing(crop)
-        pixels.tallness = crop.tallness
-        return pixels
+    def _prepared(self, image: Image.Image) -> PreparedImage:
+        crop, rule = self.preprocess.crop(image), self.preprocess
+        return PreparedImage(rule.resize(crop.image), rule.before_resizing(crop), crop.tallness)
 
     def decoder(self, **options: Any) -> Decoder:
         """A decoder for `read_pixels`. `options` are the keyword arguments of `Recognizer.read`."""
         return Decoder(self.charset, self.ctc, self.right_to_left, **options)
 
     def read_pixels(
-        self, images: Iterable[np.ndarray], decoder: Decoder | None = None
+        self, images: Iterable[PreparedImage | np.ndarray], decoder: Decoder | None = None
     ) -> Iterator[Reading]:
-        """Read the results of `prepare`, in their order and in bounded memory."""
+        """Read prepared images, or only their pixels, in their order and in bounded memory."""
         return (reading for reading, _ in self.read_with_hints(images, decoder))
 
     def read_with_hints(
-        self, images: Iterable[np.ndarray], decoder: Decoder | None = None
+        self, images: Iterable[PreparedImage | np.ndarray], decoder: Decoder | None = None
     ) -> Iterator[tuple[Reading, str | None]]:
         """As `read_pixels`, with a hint for each image that is unlike the training data."""
-        chunk: list[np.ndarray] = []
+        chunk: list[PreparedImage] = []
         pixels, decoder = 0, decoder or self.decoder()
-        for image in images:
-            chunk.append(image)
-            pixels += image.size + getattr(getattr(image, "sideways", None), "size", 0)
+        for given in images:
+            chunk.append(image := PreparedImage(given) if isinstance(given, np.ndarray) else given)
+            pixels += image.pixels.size + (image.sideways.pixels.size if image.sideways else 0)
             if pixels >= _CHUNK_PIXELS:
                 yield from self._read_chunk(chunk, decoder)
                 chunk, pixels = [], 0
         yield from self._read_chunk(chunk, decoder)
 
     def _read_chunk(
-        self, images: list[np.ndarray], decoder: Decoder
+        self, images: list[PreparedImage], decoder: Decoder
     ) -> Iterator[tuple[Reading, str | None]]:
         candidates, chances = self._decoded(images, decoder), [1.0] * len(images)
         tries_turns = "turn" in self.preprocess.prepare
@@ -187,32 +191,32 @@ class PixelReader:
             texts[row] = text if decoder.constraint else in_one_alphabet(text)
         return zip(map(Reading, texts, confidences), hints, strict=True)
 
-    def _outlier_score(self, image: np.ndarray, candidate: Candidate) -> OutlierScore:
+    def _outlier_score(self, image: PreparedImage, candidate: Candidate) -> OutlierScore:
         if not self.outlier_check:
             return OutlierScore()
         length = len(candidate.text) + candidate.overflows
-        return self.outlier_check.score(image, length, **getattr(image, "before_resizing", {}))
+        return self.outlier_check.score(image.pixels, length, **image.before_resizing)
 
     def _best_turns(
-        self, images: list[np.ndarray], as_given: list[Candidate], decoder: Decoder
-    ) -> Iterator[tuple[int, Prepared, Candidate, float]]:
+        self, images: list[PreparedImage], as_given: list[Candidate], decoder: Decoder
+    ) -> Iterator[tuple[int, PreparedImage, Candidate, float]]:
         """For each unsure image: its index, its best turn, that turn's reading, and its chance."""
         turns = {
             row: [image, *image.turns()]
             for row, image in enumerate(images)
-            if isinstance(image, Prepared) and (as_given[row].is_unsure or image.tallness > TALL)
+            if image.tallness is not None and (as_given[row].is_unsure or image.tallness > TALL)
         }
         turned = [image for versions in turns.values() for image in versions[1:]]
         readings = iter(self._decoded(turned, decoder))
         for row, versions in turns.items():
             candidates = [as_given[row], *(next(readings) for _ in versions[1:])]
-            best, chance = choose_turn(candidates, versions[0].tallness)
+            best, chance = choose_turn(candidates, versions[0].tallness or 0.0)
             yield row, versions[best], candidates[best], chance
 
     def _chances_upright(
         self,
         rows: list[int],
-        images: list[np.ndarray],
+        images: list[PreparedImage],
         as_given: list[Candidate],
         scores: list[OutlierScore],
     ) -> Iterator[tuple[int, float]]:
@@ -220,7 +224,7 @@ class PixelReader:
         check = self.outlier_check
         clues = {row: (math.exp(as_given[row].log_likelihood), scores[row].upright) for row in rows}
         rows = [row for row in rows if check and check.may_be_upside_down(*clues[row])]
-        upside_down = [images[row][:, ::-1, ::-1] for row in rows]
+        upside_down = [images[row].turns()[0] for row in rows]
         readings = self._decoded(upside_down, self.decoder()) if rows else []
         for row, turned in zip(rows, readings, strict=True):
             if turned.text not in ("", as_given[row].text):
@@ -251,9 +255,9 @@ class PixelReader:
             alignments |= zip(outputs, paths, strict=True)
         return [alignments[number] for number in range(len(images))]
 
-    def _decoded(self, images: Sequence[np.ndarray], decoder: Decoder) -> list[Candidate]:
+    def _decoded(self, images: Sequence[PreparedImage], decoder: Decoder) -> list[Candidate]:
         candidates = {}
-        for batch, output in self.outputs(images):
+        for batch, output in self.outputs([image.pixels for image in images]):
             for row, frames, (text, score) in zip(batch, output, decoder(output), strict=True):
                 candidates[row] = Candidate(text, score, bool(frames[-1, -1] < self.overflow))
         return [candidates[row] for row in range(len(images))]

@@ -3,20 +3,17 @@
 from __future__ import annotations
 
 import logging
-import os
 from collections.abc import Iterable
 from typing import Any
 
-from PIL import Image
-
 from ocrzoo.backend.types import Context
-from ocrzoo.io.frames import Results
-from ocrzoo.registry.architectures import ARCHITECTURES
-from ocrzoo.store.exported import image_network
+from ocrzoo.imaging.images import ImageLike, is_one_image
+from ocrzoo.inference.networks import image_network
+from ocrzoo.inference.pickling import PickledModel, unpickle_model
+from ocrzoo.io.frames import ResultList
+from ocrzoo.registry import ARCHITECTURES
 from ocrzoo.store.folder import ModelFolder
-from ocrzoo.store.parcel import Parcel, open_parcel
 from ocrzoo.system.machine import default_threads
-from ocrzoo.text.preprocess.images import ImageLike
 from ocrzoo.text.reader import PixelReader, Reading
 from ocrzoo.text.spec import TextSpec
 
@@ -51,7 +48,7 @@ class Recognizer(PixelReader):
         )
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return open_parcel, (Parcel.of(self.folder),)
+        return unpickle_model, (PickledModel.of(self.folder),)
 
     def __repr__(self) -> str:
         return f"Recognizer({self.charset.chars!r}, {self.preprocess})"
@@ -65,7 +62,7 @@ class Recognizer(PixelReader):
         words: Iterable[str] | None = None,
         beam: int | None = None,
         pattern: str | None = None,
-    ) -> Results[Reading]:
+    ) -> ResultList[Reading]:
         """Read images. One that is unlike the training data gets a low confidence and a warning.
 
         Args:
@@ -85,17 +82,13 @@ class Recognizer(PixelReader):
             DataError: An image cannot be opened, or is past a limit.
             SettingsError: A decoding option allows nothing that the model can read.
         """
-        one_file = isinstance(images, str | bytes | os.PathLike) or hasattr(images, "read")
-        single = one_file or isinstance(images, Image.Image)
-        if shape := getattr(images, "shape", None):
-            single = len(shape) == 2 or (len(shape) == 3 and shape[2] <= 4)
-        numbered = enumerate([images] if single else images)
-        pixels = (self.prepare(image, f"image {number}") for number, image in numbered)
+        numbered = enumerate([images] if is_one_image(images) else images)
+        pixels = (self.prepared_image(image, f"image {number}") for number, image in numbered)
         decoder = self.decoder(length=length, allow=allow, words=words, beam=beam, pattern=pattern)
         results = list(self.read_with_hints(pixels, decoder))
         if hints := [f"image {n}: {hint}" for n, (_, hint) in enumerate(results) if hint]:
             log.warning("%s%s", hints[0], f" ({len(hints):,} such images)" if hints[1:] else "")
-        return Results((reading for reading, _ in results), Reading._fields)
+        return ResultList((reading for reading, _ in results), Reading._fields)
 
     def evaluate(self, data: Any = None, **options: Any) -> dict[str, Any]:
         """Score the model.

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from ocrzoo.options import option
-from ocrzoo.registry.architectures import architecture
+from ocrzoo.registry import architecture
 from ocrzoo.settings import Settings, changeable
 from ocrzoo.text.preprocess.prepare import STEPS
 
@@ -89,6 +89,15 @@ class TextSettings(Settings):
     arguments: dict[str, Any] | None = option(
         "an argument of a registered block, as in dropout=0.3", flag="arg", repeatable=True
     )
+
+    @classmethod
+    def upgraded(cls, stored: dict[str, Any], version: int) -> dict[str, Any]:
+        if version < 2:  # labels were learnt as they were typed, from images that were only resized
+            stored = {**stored, "label_order": "visual", "prepare": []}
+        if version < 3 and stored["data"] and " " not in stored["charset"]:
+            # A no-break space in a label is now a plain one, which takes over its class.
+            stored = {**stored, "charset": stored["charset"].replace("\N{NO-BREAK SPACE}", " ")}
+        return stored
 
     @property
     def classes(self) -> str:

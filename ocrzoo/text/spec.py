@@ -15,8 +15,7 @@ from ocrzoo.store.spec import Inputs, LayerWidth, Number, Signature, Size, Spec
 from ocrzoo.text.charset import Charset, parse_length
 from ocrzoo.text.confidence.calibration import Calibration
 from ocrzoo.text.confidence.outliers import OutlierCheck
-from ocrzoo.text.preprocess.images import Preprocess
-from ocrzoo.text.preprocess.prepare import STEPS
+from ocrzoo.text.preprocess.prepare import STEPS, Preprocess
 
 _EXAMPLE_WIDTH = 160  # for a model that takes any width
 _HIGHEST_LINE = 600  # pixels: type of 72 points, scanned at 600 dpi

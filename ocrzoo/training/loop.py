@@ -1,5 +1,7 @@
 """The loop: take a batch, step, and now and then validate and save."""
 
+from __future__ import annotations
+
 import itertools
 import math
 from collections.abc import Callable, Generator, Iterator
@@ -12,10 +14,10 @@ import numpy as np
 
 from ocrzoo.backend.numba_kernels import working_clock
 from ocrzoo.errors import TrainingError
+from ocrzoo.settings import Settings
 from ocrzoo.store.folder import Weights
 from ocrzoo.system.parallel import work_ahead
-from ocrzoo.training.budget import Budget
-from ocrzoo.training.progress import Progress
+from ocrzoo.training.progress import Callback, Event, Progress
 from ocrzoo.training.task import (
     WHOLE,
     Batch,
@@ -25,18 +27,48 @@ from ocrzoo.training.task import (
     Source,
     Task,
 )
-from ocrzoo.training.watching import Callback, Event
 
 WARM_UP_STEPS = 5  # they build the graph and fill the queues, so throughput leaves them out
 _VALIDATIONS = 10
 _VALIDATION_SHARE = 0.1  # of a budget in seconds; beyond it, validations are skipped
 _CURVE_POINTS = 200
-_LABELLING = (0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9)  # the rounds, as fractions of the budget
-_ROUND_STEPS = 120
+
+
+@dataclass(frozen=True)
+class Budget:
+    """Limits in steps and in seconds; the first one reached ends the run."""
+
+    steps: float
+    seconds: float
+    warmup: float
+    decay: float
+
+    @classmethod
+    def of(cls, settings: Settings, epoch_steps: float, used_seconds: float = 0.0) -> Budget:
+        """`used_seconds` went into a search for the settings. A tenth always remains."""
+        by_epochs = float(np.ceil((settings.epochs or np.inf) * epoch_steps - 1e-9))
+        steps, seconds = min(settings.steps or np.inf, by_epochs), settings.max_seconds or np.inf
+        seconds = max(seconds - used_seconds, seconds / 10)
+        return cls(max(1, steps), seconds, settings.warmup, settings.decay)
+
+    def spent(self, step: float, seconds: float) -> float:
+        """The fraction of the budget that is used, from 0 to 1."""
+        return min(1.0, max(step / self.steps, seconds / self.seconds))
+
+    def goes_by_the_clock(self, step: int, seconds: float) -> bool:
+        """Whether more of the seconds are used than of the steps."""
+        return seconds / self.seconds > step / self.steps
+
+    def lr_scale(self, step: int, seconds: float) -> float:
+        """This step's fraction of the peak learning rate: it rises, stays level, and falls to 0."""
+        spent = self.spent(step + 0.5, seconds)
+        rising = spent / self.warmup if self.warmup else 1.0
+        falling = (1 - spent) / self.decay if self.decay else 1.0
+        return min(1.0, max(rising, 0.01), falling)
 
 
 @dataclass
-class Record:
+class RunRecord:
     """What a run has done so far. Checkpoints hold it as JSON."""
 
     step: int = 0
@@ -90,7 +122,7 @@ class Loop:
         self,
         task: Task,
         learner: Learner,
-        record: Record,
+        record: RunRecord,
         best: Weights,
         shard: Shard = WHOLE,
     ) -> None:
@@ -101,9 +133,8 @@ class Loop:
         self._recent: list[float] = []  # losses since the curve's last point
         self._loss = math.nan  # smoothed, for display
         self._tick = 0.0
-        self._label_maker = task.label_maker
-        if self._label_maker:
-            self._label_maker.use(record.own_labels)
+        if task.label_maker:
+            task.label_maker.use(record.own_labels)
 
     @property
     def spent(self) -> float:
@@ -119,7 +150,7 @@ class Loop:
         callback: Callback | None = None,
     ) -> bool:
         """Train until the budget or `callback` ends it (True), or `stop` (False, after `save`)."""
-        settings, record = self.task.settings, self.record
+        settings, record, maker = self.task.settings, self.record, self.task.label_maker
         progress = Progress(self.task.unit, bar, settings.log_every, self.spent, quiet)
         first, saved = record.step, record.seconds
         validate = partial(self._validate_and_tell, progress, callback, save)
@@ -137,9 +168,10 @@ class Loop:
                             record.timed_seconds = record.input_seconds = 0.0
                     if self._validation_due(before):
                         validate()
-                    if self._label_maker and self._rounds_due > record.labelling_rounds:
+                    due = maker.rounds_due(record.step, self.spent) if maker else 0
+                    if maker and due > record.labelling_rounds:
                         workers.close()  # their batches have the old labels
-                        self._relabel(self._label_maker)
+                        self._relabel(maker, due)
                         feed = workers.enter_context(feeding(self.task, record.step, self._shard))
                     every = settings.checkpoint_steps
                     overdue = record.seconds - saved >= settings.checkpoint_seconds
@@ -195,21 +227,11 @@ class Loop:
         if is_truth and answer and self.spent < 1:
             record.stopped_by_callback = True
 
-    @property
-    def _rounds_due(self) -> int:
-        """A long run would learn its few labels by heart before the first round, and between the
-        next ones. So there the rounds first go by steps, and then by the budget again."""
-        by_budget = sum(start <= self.spent for start in _LABELLING)
-        by_steps = min(self.record.step // _ROUND_STEPS, len(_LABELLING))
-        due = by_budget + by_steps if by_steps == len(_LABELLING) else max(by_budget, by_steps)
-        return due if self.spent < 1 else 0
-
-    def _relabel(self, maker: LabelMaker) -> None:
-        """A round reads no more samples than have been trained on, so a short run stays short."""
+    def _relabel(self, maker: LabelMaker, due: int) -> None:
         record = self.record
         self._settle()
-        record.labelling_rounds = self._rounds_due
-        record.own_labels = maker.choose(self._finite(self.learner.weights()), record.samples // 2)
+        record.labelling_rounds = due
+        record.own_labels = maker.choose(self._finite(self.learner.weights()), record.samples)
         maker.use(record.own_labels)
         self._lap()
 
@@ -280,6 +302,6 @@ class Loop:
 
 def fit_quietly(task: Task) -> tuple[Weights, float | None]:
     """Train without logs or checkpoints. Gives the best weights and their validation error."""
-    loop = Loop(task, task.learner(), Record(), {})
+    loop = Loop(task, task.learner(), RunRecord(), {})
     loop.run(lambda: None, lambda: False, quiet=True)
     return loop.best, loop.record.best_error

@@ -1,15 +1,38 @@
-"""Showing a run: a bar on a terminal or in a notebook, plain lines in a log."""
+"""Showing a run: a bar on a terminal or in a notebook, lines in a log, events for a callback."""
 
 import logging
 import time
 import warnings
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
 from typing import Any
 
 log = logging.getLogger(__name__)
 
 _LINE_SECONDS = 10.0
 _BAR_SECONDS = 0.25
+
+
+@dataclass(frozen=True)
+class Event:
+    """What `callback` is given after each validation.
+
+    Attributes:
+        step: The number of steps so far.
+        seconds: The time of training so far, without that of the callback.
+        loss: The training loss, averaged over the last steps.
+        samples_per_second: The throughput so far.
+        metrics: The validation's figures by their names, such as `cer` and `accuracy`, or `rmse`.
+    """
+
+    step: int
+    seconds: float
+    loss: float
+    samples_per_second: float
+    metrics: dict[str, float]
+
+
+Callback = Callable[[Event], object]  # it stops the run by returning True
 
 
 def figures(values: Mapping[str, float]) -> str:

@@ -19,24 +19,23 @@ from ocrzoo.backend.devices import (
     torch_threads,
 )
 from ocrzoo.errors import DataError
-from ocrzoo.registry.architectures import architecture
+from ocrzoo.registry import architecture
 from ocrzoo.settings import Settings
 from ocrzoo.store.checkpoint import FORMAT_VERSION, read_group, read_header
 from ocrzoo.store.folder import Weights
 from ocrzoo.store.ownership import CHECKPOINT
 from ocrzoo.system.machine import default_threads, one_blas_thread, others_cpu_seconds
 from ocrzoo.training.deferred import in_idle_time
-from ocrzoo.training.distributed.cluster import ROLE, Place, joined, own_cards
+from ocrzoo.training.distributed.cluster import ROLE, WorkerPlace, joined, own_cards
 from ocrzoo.training.distributed.workers import Leader, WorkerGroup, WorkerLearner, follow
-from ocrzoo.training.loop import Loop, Record, feeding
-from ocrzoo.training.output.files import Output
+from ocrzoo.training.loop import Loop, RunRecord, feeding
+from ocrzoo.training.output.files import Output, workspace
 from ocrzoo.training.output.report import make_report, note_the_wait
-from ocrzoo.training.output.workspace import workspace
+from ocrzoo.training.progress import Callback
 from ocrzoo.training.request import warn_of_unused
 from ocrzoo.training.signals import Interrupted, deferred_signals, stop_deadline
 from ocrzoo.training.stopwatch import Stopwatch
 from ocrzoo.training.task import WHOLE, Learner, Task
-from ocrzoo.training.watching import Callback
 
 log = logging.getLogger(__name__)
 
@@ -60,14 +59,14 @@ def run(
     eager = None if request.hybridize else "`hybridize=False`"
     contexts = choose_contexts(gpus, devices, request.wanted_backend, eager)
     warn_of_unused(request, request.unused())
-    make_task = architecture(request.model).family.make_task
+    make_task = architecture(request.model).family.make_task.get()
     full_gpu = gpu_memory_errors("lower `batch_size` or the size of the model")
     with stop_deadline(), full_gpu, one_blas_thread(), ExitStack() as job:
         threads = request.threads or default_threads()
         job.enter_context(torch_threads(contexts, threads if request.replicas == 0 else 1))
         group = None
         if request.distributed:
-            group = WorkerGroup(job.enter_context(joined(request.kvstore)), Place.of())
+            group = WorkerGroup(job.enter_context(joined(request.kvstore)), WorkerPlace.of())
             if not group.leads:
                 task = make_task(dataclasses.replace(request, out=None), contexts, group)
                 return _follow(task, group)
@@ -120,7 +119,7 @@ def _train(
     devices, backend = list(map(context_name, contexts)), backend_of(contexts)
     where = ", ".join(devices) + (" with PyTorch" if backend == "torch" else "")
     log.info("Training %s on %s, into %s", task.settings.model, where, output.folder)
-    with deferred_signals(patient=bool(group)) as signals:
+    with deferred_signals(ignore_repeats=bool(group)) as signals:
         if not task.settings.resume:
             output.save_checkpoint(loop)
         output.watch.lap("setting_up")
@@ -151,14 +150,17 @@ def _stopping(signals: list[int], leader: Leader | None) -> bool:
 
 def _follow(task: Task, group: WorkerGroup) -> dict[str, Any]:
     learner, record, _ = _start(task, group)
-    with deferred_signals(patient=True) as signals, feeding(task, record.step, group.shard) as feed:
+    with (
+        deferred_signals(ignore_repeats=True) as signals,
+        feeding(task, record.step, group.shard) as feed,
+    ):
         steps = follow(group, learner, feed, lambda: bool(signals))
     return {"rank": group.shard.rank, "steps": record.step + steps}
 
 
-def _start(task: Task, group: WorkerGroup | None) -> tuple[Learner, Record, Weights]:
+def _start(task: Task, group: WorkerGroup | None) -> tuple[Learner, RunRecord, Weights]:
     """A learner that is ready for its next step, what it has done, and its best weights so far."""
-    settings, learner, record = task.settings, task.learner(), Record()
+    settings, learner, record = task.settings, task.learner(), RunRecord()
     best: Weights = {}
     if settings.resume:
         folder = Path(settings.resume)
@@ -169,7 +171,7 @@ def _start(task: Task, group: WorkerGroup | None) -> tuple[Learner, Record, Weig
             _accept_other_data(header)
             arrays = task.carried_over(arrays or {}, learner, header)
         if arrays is not None:
-            record, best = Record(**header["record"]), arrays.get("best", {})
+            record, best = RunRecord(**header["record"]), arrays.get("best", {})
             if arrays.get("state"):
                 learner.restore(arrays["state"], record.step)
         log.info("Resuming from step %d", record.step)

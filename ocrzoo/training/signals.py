@@ -23,10 +23,10 @@ class Interrupted(KeyboardInterrupt):
 
 
 @contextmanager
-def deferred_signals(patient: bool = False) -> Iterator[list[int]]:
+def deferred_signals(ignore_repeats: bool = False) -> Iterator[list[int]]:
     """Note the first signal in the list, and let a second one act as it normally would.
 
-    `patient` ignores SIGTERM from the first on: a worker may get it from a cluster, and then again
+    `ignore_repeats` ignores any further SIGTERM: a worker may get it from a cluster, and then again
     from its launcher.
     """
     received: list[int] = []
@@ -40,7 +40,7 @@ def deferred_signals(patient: bool = False) -> Iterator[list[int]]:
 
     def note(number: int, frame: object) -> None:
         received.append(number)
-        if patient and number == signal.SIGTERM:
+        if ignore_repeats and number == signal.SIGTERM:
             before[signal.SIGTERM] = signal.SIG_IGN
         restore()
 

@@ -15,6 +15,8 @@ PARTS = {
     "drawing": "drawing the pictures",
 }
 
+STARVED = 0.15  # input is the bottleneck if training waits for it this fraction of the time
+
 
 class Stopwatch:
     """Charges each second to one of `PARTS`. The run began at `started`, by `perf_counter`."""
@@ -34,3 +36,8 @@ class Stopwatch:
         seconds = min(seconds, self.seconds[source])
         self.seconds[source] -= seconds
         self.seconds[target] += seconds
+
+
+def bottleneck(input_wait: float) -> str:
+    """Either "input" or "compute", from the fraction of time spent waiting for batches."""
+    return "input" if input_wait >= STARVED else "compute"

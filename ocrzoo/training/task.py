@@ -76,8 +76,11 @@ class Learner(Protocol):
 class LabelMaker(Protocol):
     """Labels a task's unlabelled samples with the model's own sure answers."""
 
-    def choose(self, weights: Weights, most: int) -> dict[str, str]:
-        """New labels, from a look at no more than `most` samples. Checkpoints hold them."""
+    def rounds_due(self, step: int, spent: float) -> int:
+        """How often it should have chosen by this step, and this fraction of the budget."""
+
+    def choose(self, weights: Weights, trained: int) -> dict[str, str]:
+        """New labels, once so many samples have been trained on. Checkpoints hold them."""
 
     def use(self, labels: dict[str, str]) -> None:
         """Put these into the task's batches, in place of the earlier ones."""

@@ -24,7 +24,7 @@ from ocrzoo.backend.pytorch import TorchContext, device
 from ocrzoo.backend.pytorch.graph import TorchRunner
 from ocrzoo.errors import SettingsError, TrainingError
 from ocrzoo.ratings.solvers import gluon
-from ocrzoo.registry.architectures import ARCHITECTURES
+from ocrzoo.registry import ARCHITECTURES
 from ocrzoo.system import parallel
 from ocrzoo.training.request import make_request
 from tests.helpers import ROOT, flags, json_lines, quick
@@ -100,11 +100,11 @@ def test_the_defaults_suit_the_card(cards, monkeypatch):
     monkeypatch.setattr("ocrzoo.training.hardware.usable_cores", lambda: 16)
     request = make_request({"model": "lstm_ctc", "glyphs": 60})
     on_cpu, on_gpu = (
-        ARCHITECTURES["lstm_ctc"].family.make_task(request, [one]) for one in (CPU, GPU)
+        ARCHITECTURES["lstm_ctc"].family.make_task.get()(request, [one]) for one in (CPU, GPU)
     )
     assert on_gpu.settings.batch_size >= 4 * on_cpu.settings.batch_size
     assert on_gpu.settings.workers >= 4 * on_cpu.settings.workers
-    ratings = ARCHITECTURES["mf"].family.make_task(make_request({"model": "mf"}), [GPU])
+    ratings = ARCHITECTURES["mf"].family.make_task.get()(make_request({"model": "mf"}), [GPU])
     assert ratings.settings.batch_size == 32768
     assert ratings.settings.workers > 1
 
@@ -157,7 +157,7 @@ def test_a_step_has_nothing_on_the_wrong_device_and_never_waits(
     cards.stand_in = "meta"
     monkeypatch.setattr(parallel, "on_thread", in_the_same_thread)
     request = make_request(quick(model, check_devices=False))
-    task = ARCHITECTURES[model].family.make_task(request, contexts)
+    task = ARCHITECTURES[model].family.make_task.get()(request, contexts)
     with OneDeviceEach():
         learner = task.learner()
     with OneDeviceEach() as watch:

@@ -13,7 +13,7 @@ from ocrzoo.bench import targets, worker
 from ocrzoo.bench.job import Case, Job
 from ocrzoo.bench.results import bottlenecks
 from ocrzoo.bench.suite import SUITE
-from ocrzoo.registry.architectures import ARCHITECTURES
+from ocrzoo.registry import ARCHITECTURES
 from tests.helpers import ROOT, TINY, flags, quick
 
 ONCE = ["--repeats", 1, "--seconds", 0.01]

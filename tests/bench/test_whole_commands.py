@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from ocrzoo.bench.commands import command_words
+from ocrzoo.bench.runner import command_words
 from tests.helpers import draw_text
 
 

@@ -10,8 +10,8 @@ import pytest
 import ocrzoo
 from ocrzoo.cli import COMMANDS, main
 from ocrzoo.errors import DataError
+from ocrzoo.imaging import images
 from ocrzoo.text.data.discovery import find_labels
-from ocrzoo.text.preprocess import images
 from tests.helpers import GPUS, ROOT, draw_text, flags, json_lines, quick
 
 no_gpu = pytest.mark.skipif(GPUS > 0, reason="there is a GPU")

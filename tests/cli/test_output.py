@@ -9,9 +9,9 @@ import subprocess
 import sys
 
 import pytest
+from ocrzoo.ratings.data.tables import bulk
 
 import ocrzoo
-from ocrzoo.ratings.data.tables import bulk
 from tests.helpers import ROOT, draw_text, flags, quick, run_command
 
 

@@ -13,8 +13,8 @@ import ocrzoo
 from ocrzoo.backend.mxnet import mx
 from ocrzoo.errors import SettingsError, StoreError
 from ocrzoo.export import verified
-from ocrzoo.registry.architectures import ARCHITECTURES
-from ocrzoo.store.exported import runner
+from ocrzoo.inference.networks import runner
+from ocrzoo.registry import ARCHITECTURES
 from tests.helpers import ROOT, TEXT_MODELS, draw_text, quick
 
 FORMATS = ["mxnet", "onnx"]

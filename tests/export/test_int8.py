@@ -7,9 +7,9 @@ import pytest
 import ocrzoo
 from ocrzoo.errors import DataError, ExportError, SettingsError
 from ocrzoo.export import int8
-from ocrzoo.pages.trial import DetectorTrial
+from ocrzoo.imaging.geometry import LineShape
+from ocrzoo.pages.comparison import DetectorComparison
 from ocrzoo.store.zoo import HOME
-from ocrzoo.text.preprocess.geometry import LineShape
 from tests.helpers import draw_text
 from tests.pages.drawing import letter
 
@@ -77,7 +77,7 @@ def test_a_detector_is_verified_on_pages(tmp_path):
 
 def test_lost_and_invented_lines_both_count():
     lines = [LineShape(np.array([[0.0, y], [200, y]]), 10) for y in (0, 30, 60)]
-    changed = DetectorTrial.__new__(DetectorTrial).changed
+    changed = DetectorComparison.__new__(DetectorComparison).changed
     assert changed([lines], [lines[:2]]) == changed([lines[:2]], [lines]) == pytest.approx(1 / 5)
 
 

@@ -10,7 +10,7 @@ from ocrzoo.backend.mxnet import autograd, gluon, mx, nd
 from ocrzoo.backend.mxnet.transfer import to_device
 from ocrzoo.backend.mxnet.weights import draw_weights, get_weights, set_weights
 from ocrzoo.errors import SettingsError
-from ocrzoo.registry.architectures import ARCHITECTURES
+from ocrzoo.registry import ARCHITECTURES
 from ocrzoo.text.training.losses import ctc_loss, position_loss
 
 every_model = pytest.mark.parametrize("name", ARCHITECTURES)

@@ -1,23 +1,27 @@
 import pytest
 
 import ocrzoo
-from ocrzoo.pages import reader as reader_module
 from tests.pages.drawing import FIRST, SECOND, letter
+from tests.pages.fakes import fake_reader
 
 
 @pytest.fixture(scope="session")
-def reader():
+def pretrained():
     return ocrzoo.PageReader()
 
 
 @pytest.fixture
+def reader(request):
+    """It has fake models, unless the test is about the pretrained ones and is marked so."""
+    is_real = request.node.get_closest_marker("pretrained")
+    return request.getfixturevalue("pretrained") if is_real else fake_reader()
+
+
+@pytest.fixture
 def cli(cli, reader, monkeypatch):
-    """The commands share the pretrained models, whose loading takes a third of a short run."""
-    load = reader_module._load
-    loaded = {reader_module.MODEL: reader.recognizer, reader_module.DETECTOR: reader.detector}
-    monkeypatch.setattr(
-        reader_module, "_load", lambda name, *rest: load(loaded.get(str(name), name), *rest)
-    )
+    """By default the commands take the models of `reader`."""
+    monkeypatch.setattr("ocrzoo.pages.reader.MODEL", reader.recognizer)
+    monkeypatch.setattr("ocrzoo.pages.reader.DETECTOR", reader.detector)
     return cli
 
 

@@ -6,7 +6,7 @@ import matplotlib
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
-from ocrzoo.text.preprocess.geometry import LineShape
+from ocrzoo.imaging.geometry import LineShape
 
 FIRST = [
     "The harbour was quiet when the first",

@@ -6,6 +6,8 @@ from PIL import Image, ImageDraw, ImageFilter, ImageOps
 from tests.helpers import json_lines
 from tests.pages.drawing import FIRST, SECOND, column, draw, font, letter
 
+pytestmark = pytest.mark.pretrained
+
 ONE, TWO = "\n".join(FIRST), "\n".join(SECOND)
 HEBREW = ["הנמל היה שקט כאשר הסירות", "הראשונות נכנסו והאנשים החלו", "לשאת את הסלים אל השוק"]
 INVOICE = [

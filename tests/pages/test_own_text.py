@@ -15,6 +15,8 @@ from tests.helpers import json_lines
 from tests.pages.drawing import FIRST, SECOND, column, draw
 from tests.pages.pdfs import FILL, HEIGHT, WIDTH, everything_in, pdf_texts, rendered, shows, typed
 
+pytestmark = pytest.mark.pretrained
+
 SCAN = f"q {FILL} /Scan Do Q\n"
 TALL = WIDTH, 2 * HEIGHT
 OLD = b"horbour|" + b"horbour".hex().encode()

@@ -13,6 +13,8 @@ from ocrzoo.store.zoo import HOME
 from tests.helpers import json_lines, run_command
 from tests.pages.drawing import FIRST, SECOND, column, draw, font, letter
 
+pytestmark = pytest.mark.pretrained
+
 ONE, TWO = "\n".join(FIRST), "\n".join(SECOND)
 
 

@@ -10,7 +10,7 @@ import pytest
 
 import ocrzoo
 from ocrzoo.bench import results
-from ocrzoo.registry.architectures import ARCHITECTURES
+from ocrzoo.registry import ARCHITECTURES
 from ocrzoo.store import checkpoint, folder
 from ocrzoo.store.ownership import CHECKPOINT
 from ocrzoo.training.output import report

@@ -13,10 +13,10 @@ import ocrzoo
 from ocrzoo.errors import DataError
 from ocrzoo.text.charset import Charset
 from ocrzoo.text.synthetic.captchas.library import genuine_samples
-from ocrzoo.text.synthetic.captchas.style import Style
+from ocrzoo.text.synthetic.captchas.style import CaptchaStyle
 from tests.helpers import json_lines, user_environment
 
-SAMPLES = list(genuine_samples(Style(Charset("0123456789"), 2, 2), 7, 12))
+SAMPLES = list(genuine_samples(CaptchaStyle(Charset("0123456789"), 2, 2), 7, 12))
 IMAGES = [sample.image for sample in SAMPLES]
 
 

@@ -72,7 +72,7 @@ STUCK_AT_STEP_8 = """
 import ctypes, sys
 from ocrzoo.cli import main
 from ocrzoo.training import signals
-from ocrzoo.training.budget import Budget
+from ocrzoo.training.loop import Budget
 signals.STOP_SECONDS = 1
 rate, libc, mutex = Budget.lr_scale, ctypes.CDLL(None), ctypes.create_string_buffer(64)
 def stuck(self, step, seconds):

@@ -19,8 +19,7 @@ from ocrzoo.backend import numba_kernels
 from ocrzoo.errors import TrainingError
 from ocrzoo.settings import Settings
 from ocrzoo.training import loop as loop_module
-from ocrzoo.training.budget import Budget
-from ocrzoo.training.loop import Loop, Record, prefetch
+from ocrzoo.training.loop import Budget, Loop, RunRecord, prefetch
 from ocrzoo.training.output.report import (
     busy_verdict,
     note_the_wait,
@@ -44,7 +43,7 @@ class Counter(Task):
         self.settings, self.error, self.loss = Settings(**PLAIN | settings), error, loss
         self.source, self.now, self.seen, self.rates = Source(self.batch), 0.0, [], []
         monkeypatch.setattr(loop_module, "working_clock", self.perf_counter)
-        self.loop = Loop(self, self, Record(), {})
+        self.loop = Loop(self, self, RunRecord(), {})
 
     def perf_counter(self):
         return self.now

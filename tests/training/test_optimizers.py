@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ocrzoo.backend.mxnet import mx, nd
-from ocrzoo.training.learners.layout import Layout
+from ocrzoo.training.learners.layout import FlatLayout
 from ocrzoo.training.optimizers import MatrixStack, Optimizer
 from ocrzoo.training.row_updates import sum_by_row, update_rows
 
@@ -100,7 +100,7 @@ def orthogonalised(momentum):
 def test_muon_follows_the_orthogonalised_momentum_of_each_matrix(spare_work, stacks, array):
     shapes = {"wide": (20, 4, 3, 3), "tall": (64, 32), "twin": (32, 64), "unused": (17, 17)}
     rng, optimizer = np.random.default_rng(0), Optimizer("muon", 0.01, 0.9)
-    layout = Layout(shapes, list(shapes), True, spare_work)
+    layout = FlatLayout(shapes, list(shapes), True, spare_work)
     weights, momenta = (array(layout.flatten({})) for _ in range(2))
     expected, momentum = dict.fromkeys(shapes, 0), dict.fromkeys(shapes, 0)
     for _ in range(3):
@@ -119,7 +119,7 @@ def test_muon_follows_the_orthogonalised_momentum_of_each_matrix(spare_work, sta
 @given(st.lists(st.lists(st.integers(1, 40), min_size=1, max_size=3), min_size=2, max_size=6))
 def test_each_parameter_has_its_own_aligned_place_in_the_part_of_its_kind(sizes):
     shapes = {str(number): tuple(shape) for number, shape in enumerate(sizes)}
-    layout = Layout(shapes, list(shapes)[1:], True, 1000)
+    layout = FlatLayout(shapes, list(shapes)[1:], True, 1000)
     flat = layout.flatten({name: np.full(shape, 1 + int(name)) for name, shape in shapes.items()})
     for name, view in layout.views(flat).items():
         kind = layout.matrices if len(shapes[name]) > 1 else layout.vectors

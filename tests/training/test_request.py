@@ -3,7 +3,7 @@ import os
 import pytest
 import yaml
 
-from ocrzoo.cli.flag_names import with_flags
+from ocrzoo.cli.output import with_flags
 from ocrzoo.errors import SettingsError
 from ocrzoo.options import key_of
 from ocrzoo.training.request import make_request, warn_of_unused

@@ -13,12 +13,12 @@ import pytest
 
 import ocrzoo
 from ocrzoo.errors import DataError, SettingsError, StoreError, TrainingError
-from ocrzoo.registry.architectures import ARCHITECTURES
+from ocrzoo.registry import ARCHITECTURES
 from ocrzoo.settings import Settings
 from ocrzoo.store import checkpoint
 from ocrzoo.store.checkpoint import read_header
 from ocrzoo.store.ownership import CHECKPOINT
-from ocrzoo.training.output.workspace import workspace
+from ocrzoo.training.output.files import workspace
 from tests.helpers import (
     GPUS,
     NET,
@@ -39,7 +39,7 @@ RUNS = [quick(model) for model in ARCHITECTURES] + [
 KILLED_AT_STEP_8 = """
 import os, sys
 from ocrzoo.cli import main
-from ocrzoo.training.budget import Budget
+from ocrzoo.training.loop import Budget
 rate = Budget.lr_scale
 Budget.lr_scale = lambda self, step, seconds: (
     step == 8 and os.kill(os.getpid(), int(sys.argv[1])) or rate(self, step, seconds)

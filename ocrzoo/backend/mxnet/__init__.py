@@ -61,14 +61,14 @@ _OLD_NUMPY_NAMES = {
 
 
 @contextmanager
-def lending(module: ModuleType, names: Mapping[str, object]) -> Iterator[None]:
+def patched(module: ModuleType, names: Mapping[str, object]) -> Iterator[None]:
     """Give a module those of these names that it lacks, and take them away again afterwards."""
-    lent = {name: value for name, value in names.items() if name not in vars(module)}
-    vars(module).update(lent)
+    added = {name: value for name, value in names.items() if name not in vars(module)}
+    vars(module).update(added)
     try:
         yield
     finally:
-        for name in lent:
+        for name in added:
             del vars(module)[name]
 
 
@@ -78,7 +78,7 @@ need_full("this")
 # In the role of a server, MXNet would serve in the midst of its import, and unpickle what it gets.
 _role = os.environ.pop("DMLC_ROLE", None)
 try:
-    with lending(np, _OLD_NUMPY_NAMES), warnings.catch_warnings():
+    with patched(np, _OLD_NUMPY_NAMES), warnings.catch_warnings():
         warnings.simplefilter("ignore")  # about its old ways, which a user can do nothing about
         import mxnet as mx
 except OSError as error:
@@ -100,4 +100,4 @@ for _module in (mx.nd.utils, mx.nd.sparse):
 from mxnet import autograd, gluon, nd  # noqa: E402
 from mxnet.gluon import nn  # noqa: E402
 
-__all__ = ["autograd", "gluon", "lending", "mx", "nd", "nn"]
+__all__ = ["autograd", "gluon", "mx", "nd", "nn", "patched"]

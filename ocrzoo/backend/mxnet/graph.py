@@ -9,7 +9,7 @@ import numpy as np
 from ocrzoo.backend.mxnet import mx
 from ocrzoo.backend.mxnet.symbols import Nodes, nodes_of, symbol_from
 from ocrzoo.backend.mxnet.weights import get_weights, parameters
-from ocrzoo.backend.types import Block, Symbol
+from ocrzoo.backend.types import Network, Symbol
 
 
 class Graph(NamedTuple):
@@ -18,14 +18,14 @@ class Graph(NamedTuple):
 
 
 def trace(
-    net: Block, inputs: Iterable[str], last_step: Callable[..., Symbol] | None = None
+    net: Network, inputs: Iterable[str], last_step: Callable[..., Symbol] | None = None
 ) -> Graph:
     """The block's `traced_nodes` as a symbol, with its weights."""
     return Graph(symbol_from(traced_nodes(net, inputs, last_step)), get_weights(net))
 
 
 def traced_nodes(
-    net: Block, inputs: Iterable[str], last_step: Callable[..., Symbol] | None = None
+    net: Network, inputs: Iterable[str], last_step: Callable[..., Symbol] | None = None
 ) -> Nodes:
     """The block's graph, whose parameters have the names that they have in model.params.
 

@@ -1,4 +1,4 @@
-"""Running a graph on inputs of many shapes.
+"""Running a trained graph on inputs of many shapes: on a device, or on one core for each caller.
 
 For inference on a CPU with AVX-512, MKL-DNN chooses convolutions that take some 2 ms and 1 MB to
 compile, for each layer and each shape of a batch. Lines of text come in hundreds of shapes. The
@@ -6,14 +6,18 @@ convolutions that it chooses for training run as fast, and cost about a fifth of
 of a graph that computes the same in both modes runs in training mode.
 """
 
+import queue
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from ocrzoo.backend.mxnet import autograd, nd
-from ocrzoo.backend.mxnet.symbols import nodes_of, symbol_from
+from ocrzoo.backend.mxnet.contexts import call_for, prepare_context, single_threaded_contexts
+from ocrzoo.backend.mxnet.graph import Graph
+from ocrzoo.backend.mxnet.symbols import json_of, nodes_of, symbol_from
 from ocrzoo.backend.mxnet.transfer import to_device
+from ocrzoo.backend.pytorch import TorchContext
 
 _SAME_IN_TRAINING = {
     *("Convolution", "Activation", "Pooling", "UpSampling", "Concat", "clip", "elemwise_add"),
@@ -74,3 +78,51 @@ class LoadedGraph:
                 outputs = compiled(*(known[name] for name in names))
             known.update(zip(stage.gives, outputs if stage.gives[1:] else [outputs], strict=True))
         return np.asarray(known["output"].asnumpy())
+
+
+def load_graph(graph: Graph, context: Any, threads: int) -> Any:
+    """A `NetPool`, or for a context of PyTorch its counterpart, which has the same methods."""
+    if isinstance(context, TorchContext):
+        from ocrzoo.backend.pytorch.graph import TorchRunner
+
+        return TorchRunner(json_of(graph.symbol), graph.arrays, context)
+    return NetPool(graph, context, threads)
+
+
+class NetPool:
+    """Copies of a graph, which several threads may call. Each copy serves one caller at a time.
+
+    On the CPU there are up to `threads` copies with one thread each. They never wait for each
+    other, so a busy core slows only one of them. A copy is added only when all others are in use.
+
+    Args:
+        graph: A symbol with one output, and its arrays.
+        context: The device, or None for the CPU.
+        threads: On the CPU, the most calls that can run at once.
+    """
+
+    def __init__(self, graph: Graph, context: Any, threads: int) -> None:
+        on_cores = context is None or context.device_type == "cpu"
+        contexts = single_threaded_contexts(threads) if on_cores else [prepare_context(context)]
+        self.size, self._arrays = len(contexts), graph.arrays
+        self.stages = stages_of(graph.symbol, on_cores)
+        self.copies = {contexts[0]: LoadedGraph(self.stages, self._arrays, contexts[0])}
+        self._idle: queue.LifoQueue[Any] = queue.LifoQueue()
+        for one in reversed(contexts):
+            self._idle.put(one)
+
+    def set_arrays(self, arrays: dict[str, np.ndarray]) -> None:
+        """Replace the graph's arrays, while no thread is calling it."""
+        self._arrays = arrays
+        for copy in self.copies.values():
+            copy.set_arrays(arrays)
+
+    def __call__(self, inputs: Mapping[str, np.ndarray]) -> np.ndarray:
+        """The graph's output for the inputs with these names."""
+        context = self._idle.get()
+        try:
+            if context not in self.copies:
+                self.copies[context] = LoadedGraph(self.stages, self._arrays, context)
+            return call_for(context, lambda: self.copies[context](inputs))
+        finally:
+            self._idle.put(context)

@@ -4,7 +4,7 @@ import json
 from typing import Any
 
 from ocrzoo.backend.mxnet import mx
-from ocrzoo.backend.types import Block, Symbol
+from ocrzoo.backend.types import Network, Symbol
 
 Nodes = dict[str, Any]  # a symbol's JSON: its `nodes`, each after its inputs, and its `heads`
 
@@ -28,7 +28,7 @@ def symbol_from(graph: Nodes) -> Symbol:
     return mx.sym.load_json(json.dumps(content))
 
 
-def is_random(net: Block) -> bool:
+def is_random(net: Network) -> bool:
     """Whether the block draws random numbers in training, as Dropout does."""
     nodes = nodes_of(net(mx.sym.var("data")))["nodes"]
     dropping = (node["op"] == "RNN" and float(node["attrs"].get("p", 0)) > 0 for node in nodes)

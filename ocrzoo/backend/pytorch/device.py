@@ -1,18 +1,57 @@
-"""PyTorch's devices: which GPUs it can use, and copying to and from them without waiting."""
+"""PyTorch's devices: which GPUs it can use, their precision, and copies that do not wait."""
 
 import functools
+import threading
 import warnings
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
+from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor
 
 from ocrzoo.backend.pytorch import TorchContext
-from ocrzoo.backend.pytorch.precision import full_precision
 from ocrzoo.errors import first_line
 from ocrzoo.system.parallel import Threads
+
+
+def _switches() -> list[tuple[Any, str, Any]]:
+    """Each with its value for float32, and after those that it inherits from."""
+    cudnn, matmul = torch.backends.cudnn, torch.backends.cuda.matmul
+    if not hasattr(cudnn, "conv"):  # before PyTorch 2.9
+        return [(owner, "allow_tf32", False) for owner in (cudnn, matmul)]
+    owners = torch.backends, cudnn, cudnn.conv, cudnn.rnn, matmul
+    return [(owner, "fp32_precision", "ieee") for owner in owners]
+
+
+class _FullPrecision:
+    """Keeps PyTorch from rounding the factors of products and convolutions to ten bits (TF32).
+
+    The switches belong to the process: the first thread to enter sets them, the last resets.
+    PyTorch does not tell whether a value is inherited. So only a switch that does not follow its
+    parents is written, and the others still inherit afterwards.
+    """
+
+    def __init__(self) -> None:
+        self._lock, self._inside, self._resets = threading.Lock(), 0, ExitStack()
+
+    def __enter__(self) -> None:
+        with self._lock:
+            self._inside += 1
+            for owner, name, value in _switches():
+                if (before := getattr(owner, name)) != value:
+                    self._resets.callback(setattr, owner, name, before)
+                    setattr(owner, name, value)
+
+    def __exit__(self, *error: object) -> None:
+        with self._lock:
+            self._inside -= 1
+            if not self._inside:
+                self._resets.close()
+
+
+full_precision = _FullPrecision()
 
 
 def gpu_count() -> int:

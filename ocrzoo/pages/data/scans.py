@@ -9,15 +9,14 @@ import numpy as np
 from PIL import Image
 
 from ocrzoo.errors import DataError
-from ocrzoo.store.folder import file_hash
-from ocrzoo.text.data.discovery import name_unused, users_files
-from ocrzoo.text.data.listing import stop_or_skip
-from ocrzoo.text.data.page_listing import find_pages
-from ocrzoo.text.data.transcriptions.measure import measure_line
-from ocrzoo.text.data.transcriptions.placing import place_page
-from ocrzoo.text.data.transcriptions.transcription import Transcription, is_transcription
-from ocrzoo.text.preprocess.geometry import LineShape
-from ocrzoo.text.preprocess.images import is_image_name
+from ocrzoo.formats.transcriptions.placing import place_page
+from ocrzoo.formats.transcriptions.scans import pages_by_image
+from ocrzoo.formats.transcriptions.transcription import Transcription, is_transcription
+from ocrzoo.imaging.geometry import LineShape
+from ocrzoo.imaging.images import is_image_name
+from ocrzoo.imaging.measure import measure_line
+from ocrzoo.io.folders import file_hash, name_unused, stop_or_skip
+from ocrzoo.store.ownership import users_files
 
 HELD_OUT = "validation pages, which also chose the weights"
 
@@ -48,7 +47,7 @@ class Scans:
             )
         self.path, self._skip_bad = path, skip_bad
         self._faults: list[str] = []
-        self.pages = find_pages(xml, images, self._faults)
+        self.pages = pages_by_image(xml, images, self._faults)
         name_unused(files, [*xml, *images])
 
     def __iter__(self) -> Iterator[TruePage]:

@@ -10,8 +10,8 @@ from collections.abc import Iterator
 import numpy as np
 from scipy import ndimage, special
 
+from ocrzoo.imaging.geometry import BAND, LineShape, axes, main_angle
 from ocrzoo.pages.spec import CELL, UNIT_HEIGHT
-from ocrzoo.text.preprocess.geometry import BAND, LineShape, axes, main_angle
 
 # The logits from which a cell belongs to a band. A weak band, as of a digit beside a rule, is kept
 # for the recogniser to judge. A strong one ends sooner, so that it does not cross a narrow gutter.

@@ -13,15 +13,15 @@ from PIL import Image
 
 from ocrzoo.backend.types import Context
 from ocrzoo.errors import DataError
+from ocrzoo.imaging.geometry import LineShape, axes, main_angle, weighted_quantile
+from ocrzoo.imaging.images import ImageLike, open_image
+from ocrzoo.imaging.pages import grey_page
+from ocrzoo.imaging.tones import Tones
+from ocrzoo.inference.networks import image_network
+from ocrzoo.inference.pickling import PickledModel, unpickle_model
 from ocrzoo.pages.detection.bands import STRONG_THRESHOLD, heights_of, trace_bands
-from ocrzoo.pages.input.grey import grey_page
 from ocrzoo.pages.spec import CELL, SIZE_STEP
-from ocrzoo.store.exported import image_network
 from ocrzoo.store.folder import ModelFolder
-from ocrzoo.store.parcel import Parcel, open_parcel
-from ocrzoo.text.preprocess.geometry import LineShape, axes, main_angle, weighted_quantile
-from ocrzoo.text.preprocess.images import ImageLike, open_image
-from ocrzoo.text.preprocess.tones import Tones
 
 # A detection pass is one run of the network over the page, at one scale and angle.
 _FIRST_PASS_PIXELS = 700_000  # on A4, type of 10 points is then 11 pixels high
@@ -70,7 +70,7 @@ class LineDetector:
         return cls(image_network(folder, ctx, softmax=False), folder)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return open_parcel, (Parcel.of(self.folder),)
+        return unpickle_model, (PickledModel.of(self.folder),)
 
     def detect(self, image: ImageLike, angle: float | None = None) -> list[LineShape]:
         """Find the lines of one page.

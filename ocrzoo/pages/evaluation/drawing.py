@@ -6,9 +6,9 @@ from pathlib import Path
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont, PngImagePlugin
 
+from ocrzoo.imaging.geometry import LineShape
 from ocrzoo.pages.data.scans import TruePage
 from ocrzoo.store.ownership import PICTURE_MARK
-from ocrzoo.text.preprocess.geometry import LineShape
 
 _SIDE, _TILE, _GAP = 1100, (520, 720), 10
 _RIGHT, _EXTRA, _MISSED, _ORDER = (0, 140, 60), (230, 120, 0), (215, 25, 30), (20, 70, 210)

@@ -78,12 +78,12 @@ def generated_pages(
 ) -> Iterable[TruePage]:
     need_full("scoring on generated pages", _GIVE_PAGES)
     from ocrzoo.pages.synthetic.pages import whole_pages
-    from ocrzoo.pages.synthetic.stock import Stock
+    from ocrzoo.pages.synthetic.text_source import TextSource
 
     spec = folder.spec
     if absent := [name for name in (*spec.fonts, *spec.text) if not Path(name).exists()]:
         raise DataError(f"generating this model's pages needs {absent[0]}; or {_GIVE_PAGES}")
-    return whole_pages(Stock(spec.fonts, spec.text), seed, Stream.TEST, count)
+    return whole_pages(TextSource(spec.fonts, spec.text), seed, Stream.TEST, count)
 
 
 def _held_out(folder: ModelFolder) -> Scans:

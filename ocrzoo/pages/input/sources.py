@@ -1,6 +1,7 @@
 """From the files, folders and images that a user gives to a list of single pages."""
 
 import io
+import itertools
 import logging
 import math
 import os
@@ -14,13 +15,16 @@ import numpy as np
 from PIL import Image
 
 from ocrzoo.errors import DataError, SettingsError, counted, failures_of
+from ocrzoo.formats.frames import count_frames, ends_in_zeros, thumbnails
+from ocrzoo.formats.jpeg import is_cut_jpeg
+from ocrzoo.imaging.images import image_errors, is_image_name, is_one_image, open_image
 from ocrzoo.io.drafts import HIDDEN
+from ocrzoo.io.folders import walk
 from ocrzoo.limits import MAX_PAGE_SIDE, MAX_PAGES
-from ocrzoo.pages.input.frames import count_frames, thumbnails
-from ocrzoo.pages.input.jpeg import is_cut_jpeg
 from ocrzoo.pages.input.open_files import kept_open
 from ocrzoo.pages.input.pdf.files import (
     OpenPdf,
+    lacks_its_end,
     open_binary,
     open_for_reading,
     open_objects,
@@ -28,8 +32,6 @@ from ocrzoo.pages.input.pdf.files import (
 )
 from ocrzoo.pages.input.pdf.objects import ObjectId
 from ocrzoo.pages.input.pdf.rendering import ShownPage, shown_page
-from ocrzoo.text.data.listing import walk
-from ocrzoo.text.preprocess.images import image_errors, is_image_name, open_image
 
 log = logging.getLogger(__name__)
 
@@ -37,6 +39,7 @@ Selection = str | int | Iterable[int] | None
 OnError = Callable[[DataError], None]
 OnSkip = Callable[[str, str], None]  # is given the name of what is left out, and the reason
 
+_END: Any = object()
 JPEG_FORMATS = ("JPEG", "MPO")  # Pillow calls a JPEG with previews or depth maps MPO
 # Pillow loads its formats now: a child that is forked while a thread imports them would hang.
 Image.init()
@@ -54,12 +57,13 @@ class Stamp(NamedTuple):
     inode: int
     size: int
     modified: int
+    changed: int  # which no program can set back
 
     @classmethod
     def of(cls, path: str) -> "Stamp | None":
         with suppress(OSError, ValueError):
             status = os.stat(path)
-            return cls(status.st_ino, status.st_size, status.st_mtime_ns)
+            return cls(status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
         return None
 
 
@@ -181,24 +185,43 @@ def find_pages(
 def lazy_pages(
     inputs: Any, wanted: Sequence[range], on_error: OnError, on_skip: OnSkip = warn_of_skip
 ) -> Iterator[PageSource]:
-    """As `find_pages`. An iterator may reuse one image or array, so what it gives is copied."""
-    for path, content in find_files(inputs, on_error, on_skip):
+    """As `find_pages`. A lazy input may reuse one image or array, so what it gives is copied."""
+    for path, content in _noting_frames(find_files(inputs, on_error, on_skip), on_skip):
         selected = []
         try:
             with failures_of(path or "image"):
-                if isinstance(inputs, Iterator) and not isinstance(content, str | bytes):
+                if is_lazy(inputs) and not isinstance(content, str | bytes):
                     content = open_image(content).copy()
                 file = PageSource(path, content, stamp=Stamp.of(path))
-                all_pages, missing = _pages_of(file, on_skip)
+                all_pages, loss = _pages_of(file, on_skip)
                 selected = [one for one in all_pages if any(one.number in part for part in wanted)]
                 count = len(all_pages)
                 if not selected:
                     raise DataError(f"it has {counted(count, 'page')}, and none is selected")
-                if missing:
-                    raise DataError(f"it states {count + missing} pages, but holds only {count}")
+                if loss:
+                    raise DataError(loss)
         except DataError as error:
             on_error(error)
         yield from selected
+
+
+def is_lazy(inputs: Any) -> bool:
+    """Whether they are made as they are asked for."""
+    is_held = isinstance(inputs, list | tuple) or hasattr(inputs, "shape")
+    return not (is_held or is_one_image(inputs))
+
+
+def _noting_frames(files: Iterable[tuple[str, Any]], on_skip: OnSkip) -> Iterator[tuple[str, Any]]:
+    """Report an open image of several frames, unless it comes again, as for its next frame."""
+    unread = None
+    for path, content in itertools.chain(files, [("", _END)]):
+        if unread is not None and content is not unread:
+            on_skip("the further frames of an image", "give its file to read them all")
+        unread = None
+        with suppress(Exception):  # it is no PIL image, or its file is closed
+            unread = content if not content.tell() and content.n_frames > 1 else None
+        if content is not _END:
+            yield path, content
 
 
 def parse_selection(pages: Selection) -> Sequence[range]:
@@ -222,12 +245,10 @@ def find_files(
 
     The files and folders `results` are passed over where they lie below an input.
     """
-    shape: Any = getattr(inputs, "shape", ())
-    is_array = len(shape) == 2 or (len(shape) == 3 and shape[2] <= 4)
-    is_one = isinstance(inputs, str | bytes | os.PathLike | Image.Image) or hasattr(inputs, "read")
-    for given in [inputs] if is_one or is_array or not isinstance(inputs, Iterable) else inputs:
+    for given in [inputs] if is_one_image(inputs) else inputs:
         if not isinstance(given, str | os.PathLike):
-            yield "", given.read() if hasattr(given, "read") else given
+            content = given.read() if hasattr(given, "read") else given
+            yield "", bytes(content) if isinstance(content, bytearray | memoryview) else content
         else:
             path = os.fspath(given)
             names = _files_in(path, on_error, on_skip, results) if os.path.isdir(path) else [path]
@@ -273,6 +294,11 @@ def _begins_as_a_document(path: str) -> bool:
         return True  # reading it will report the cause
 
 
+def is_pdf(content: str | bytes) -> bool:
+    """A PDF may have something before its header, and an image may mention one in a comment."""
+    return b"%PDF-" in _first_bytes(content) and not _begins_as_an_image(content)
+
+
 def _first_bytes(content: str | bytes) -> bytes:
     with open_binary(content) as file:
         return file.read(1024)
@@ -288,26 +314,22 @@ def _begins_as_an_image(content: str | bytes) -> bool:
     return True
 
 
-def _pages_of(file: PageSource, on_skip: OnSkip) -> tuple[list[PageSource], int]:
-    """All pages of a file, and how many more it claims to have."""
+def _pages_of(file: PageSource, on_skip: OnSkip) -> tuple[list[PageSource], str]:
+    """All pages of a file, and what it lacks, if anything."""
     content = file.content
     if not isinstance(content, str | bytes):
-        with suppress(Exception):  # it is no PIL image, or its file is closed
-            if not content.tell() and content.n_frames > 1:
-                on_skip("the further frames of an image", "give its file to read them all")
-        return [file], 0
+        return [file], ""
     if isinstance(content, str) and os.path.exists(content) and not os.path.isfile(content):
         raise DataError("it is a pipe or a device: save its content as a file first")
     with image_errors():
-        # A PDF may have something before its header, and an image may mention one in a comment.
-        if b"%PDF-" in _first_bytes(content) and not _begins_as_an_image(content):
+        if is_pdf(content):
             return _pages_of_a_pdf(file, on_skip)
         if file.path.lower().endswith(".pdf") and not _begins_as_an_image(content):
             raise DataError("it is named as a PDF, but is none")
-        return _frames(file, on_skip), 0
+        return _frames(file, on_skip), ""
 
 
-def _pages_of_a_pdf(file: PageSource, on_skip: OnSkip) -> tuple[list[PageSource], int]:
+def _pages_of_a_pdf(file: PageSource, on_skip: OnSkip) -> tuple[list[PageSource], str]:
     with open_pdf(file.content) as shown:
         stated, attachments = len(shown), shown.count_attachments()
     with open_objects(file.content) as document:
@@ -317,13 +339,17 @@ def _pages_of_a_pdf(file: PageSource, on_skip: OnSkip) -> tuple[list[PageSource]
         if attachments and "/Collection" in document.Root:
             on_skip(f"the files in {file.name}", "it is a portfolio; save them singly to read them")
     pages = [file._replace(number=n, pages=count, page_id=one) for n, one in enumerate(ids, 1)]
-    return pages, max(0, stated - count)
+    if stated > count:
+        return pages, f"it states {stated} pages, but holds only {count}"
+    return pages, "its last revision is cut short" * lacks_its_end(file.content)
 
 
 def _frames(file: PageSource, on_skip: OnSkip) -> list[PageSource]:
     with file.frame() as image, open_binary(file.content) as stored:
         if image.format == "MPO":
             on_skip(f"the further pictures in {file.name}", "they are previews or other views")
+        if ends_in_zeros(image, stored):
+            raise DataError("its end is all zeros, as after a copy that broke off")
         count = count_frames(image, stored)
         _check_count(count)
         small = thumbnails(image, count)

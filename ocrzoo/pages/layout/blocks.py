@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from PIL import Image
 
+from ocrzoo.imaging.geometry import Box, LineShape, axes, by_direction, main_angle
 from ocrzoo.pages.layout.order import reading_order
 from ocrzoo.pages.layout.paragraphs import Style, paragraphs
 from ocrzoo.pages.layout.tables.finding import aligned_tables, ruled_tables
@@ -14,19 +15,18 @@ from ocrzoo.pages.layout.tables.grid import Grid, GridCell
 from ocrzoo.pages.layout.tables.pieces import Piece, text_rows, usual_height
 from ocrzoo.pages.layout.tables.rules import Rules, skew_of_rules
 from ocrzoo.pages.page import Block, Cell, Line
-from ocrzoo.text.preprocess.geometry import Box, LineShape, axes, by_direction, main_angle
 
 _LONG = 20  # line heights: shorter lines do not tell the skew exactly enough to follow a rule
 
 
-class Sheet(NamedTuple):
+class PageInk(NamedTuple):
     """A page's width and height, and a grey picture of any size that shows its rules."""
 
     size: tuple[int, int]
     picture: Image.Image
 
 
-def find_blocks(lines: Sequence[Line], sheet: Sheet, right_to_left: bool = False) -> list[Block]:
+def find_blocks(lines: Sequence[Line], sheet: PageInk, right_to_left: bool = False) -> list[Block]:
     """`lines` are runs of words in any order. Text in another direction than most comes last."""
     groups = by_direction([line.shape for line in lines])
     return [
@@ -36,7 +36,7 @@ def find_blocks(lines: Sequence[Line], sheet: Sheet, right_to_left: bool = False
     ]
 
 
-def _in_one_direction(lines: list[Line], sheet: Sheet, right_to_left: bool) -> Iterator[Block]:
+def _in_one_direction(lines: list[Line], sheet: PageInk, right_to_left: bool) -> Iterator[Block]:
     angle = main_angle([line.shape for line in lines])
     is_scanned = all(line.source == "ocr" for line in lines)
     if is_scanned and max(line.shape.length / line.shape.height for line in lines) < _LONG:

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ocrzoo.text.preprocess.geometry import LineShape, axes, main_angle
+from ocrzoo.imaging.geometry import LineShape, axes, main_angle
 
 LEFT, RIGHT, MIDDLE, HEIGHT = range(4)  # the columns of that array
 _SLACK = 0.4  # line heights, by which the end of a line may reach into a gutter

@@ -13,6 +13,7 @@ from itertools import pairwise
 import numpy as np
 from scipy import ndimage
 
+from ocrzoo.imaging.geometry import LineShape, by_direction
 from ocrzoo.pages.layout.insets import find_insets
 from ocrzoo.pages.layout.level import (
     HEIGHT,
@@ -24,7 +25,6 @@ from ocrzoo.pages.layout.level import (
     median_height,
     quantile,
 )
-from ocrzoo.text.preprocess.geometry import LineShape, by_direction
 
 Row = list[int]
 Block = list[Row]

@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ocrzoo.imaging.geometry import weighted_quantile
 from ocrzoo.pages.layout.tables.pieces import MARKER, Piece
 from ocrzoo.pages.page import Block, Line
-from ocrzoo.text.preprocess.geometry import weighted_quantile
 
 _LARGER, _BOLDER = 1.22, 1.3  # than the page's usual type, for a heading
 _MOST_HEADING_LINES, _MOST_HEADING_WORDS = 3, 20

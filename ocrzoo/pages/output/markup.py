@@ -1,25 +1,20 @@
 """An ALTO or hOCR file for each page, beside the page's image."""
 
-import functools
 import io
 import os
 from collections.abc import Mapping
 from pathlib import Path
 
-import jinja2
-import numpy as np
-
-from ocrzoo._version import __version__
 from ocrzoo.errors import DataError, failures_of
-from ocrzoo.pages.input.jpeg import strip_jpeg, with_resolution
+from ocrzoo.formats.jpeg import strip_jpeg, with_resolution
+from ocrzoo.formats.transcriptions.writing import page_markup
+from ocrzoo.imaging.pixels import orientation, upright_resolution
 from ocrzoo.pages.input.sources import JPEG_FORMATS, PageSource
-from ocrzoo.pages.output.tree import with_ending
-from ocrzoo.pages.page import Line, Page
-from ocrzoo.text.preprocess.pixels import orientation, upright_resolution
+from ocrzoo.pages.output.formats import FORMATS, with_ending
+from ocrzoo.pages.page import Page
 
-SUFFIXES = {"alto": ".xml", "hocr": ".hocr"}
 # The endings that a copied image keeps, with their formats. Any other image becomes a PNG.
-_FORMATS = {".png": "png", ".jpg": "jpeg", ".jpeg": "jpeg", ".tif": "tiff", ".tiff": "tiff"}
+_IMAGE_FORMATS = {".png": "png", ".jpg": "jpeg", ".jpeg": "jpeg", ".tif": "tiff", ".tiff": "tiff"}
 _COMPRESSION: dict[str, dict[str, object]] = {
     "png": {"compress_level": 3},
     "jpeg": {"quality": 95},
@@ -30,7 +25,7 @@ _COMPRESSION: dict[str, dict[str, object]] = {
 def markup_file(source: PageSource, stem: Path, kind: str) -> Path:
     """`stem` is as `result_stems` gives it. The pages of one file sort in their order."""
     number = "" if is_single_image(source) else f"-{source.number:04}"
-    return with_ending(stem, number + SUFFIXES[kind])
+    return with_ending(stem, number + FORMATS[kind].ending)
 
 
 def markup_contents(source: PageSource, page: Page, files: Mapping[str, Path]) -> dict[Path, bytes]:
@@ -48,15 +43,9 @@ def markup_contents(source: PageSource, page: Page, files: Mapping[str, Path]) -
         elif _is_turned(source):
             image = with_ending(stem, f"-upright{_image_suffix(source)}")
         if image != Path(source.path):
-            contents[image] = _page_image(source, _FORMATS[image.suffix.lower()])
+            contents[image] = _page_image(source, _IMAGE_FORMATS[image.suffix.lower()])
         texts = {path: page_markup(page, kind, image.name) for kind, path in files.items()}
     return contents | {path: text.encode() for path, text in texts.items()}
-
-
-def page_markup(page: Page, kind: str, image_name: str) -> str:
-    """The page as "alto" or "hocr"."""
-    template = _templates().get_template(f"{kind}.xml")
-    return template.render(page=page, image=image_name, version=__version__)
 
 
 def is_single_image(source: PageSource) -> bool:
@@ -73,7 +62,7 @@ def _is_turned(source: PageSource) -> bool:
 
 def _image_suffix(source: PageSource) -> str:
     suffix = Path(source.path).suffix
-    return suffix if is_single_image(source) and suffix.lower() in _FORMATS else ".png"
+    return suffix if is_single_image(source) and suffix.lower() in _IMAGE_FORMATS else ".png"
 
 
 def _page_image(source: PageSource, kind: str) -> bytes:
@@ -89,31 +78,3 @@ def _page_image(source: PageSource, kind: str) -> bytes:
     image = image.convert("1") if is_bilevel else image
     image.save(file, kind, **_COMPRESSION[kind], **({"dpi": dpi} if dpi else {}))
     return file.getvalue()
-
-
-@functools.cache
-def _templates() -> jinja2.Environment:
-    loader = jinja2.PackageLoader(__package__, ".")
-    templates = jinja2.Environment(
-        loader=loader,
-        autoescape=True,
-        trim_blocks=True,
-        lstrip_blocks=True,
-        keep_trailing_newline=True,
-    )
-    templates.filters |= {"points": _points, "hocr_baseline": _hocr_baseline}
-    return templates
-
-
-def _points(points: np.ndarray, page: Page) -> str:
-    inside = np.rint(points).clip(0, (page.width, page.height)).astype(int)
-    return " ".join(map(str, inside.ravel().tolist()))
-
-
-def _hocr_baseline(line: Line) -> str:
-    """The baseline's slope, and its height over the bottom left of the box; or the text's angle."""
-    if abs(line.shape.angle) > 45:
-        return f"textangle {90 * round(-line.shape.angle / 90) % 360}"
-    (x0, y0), (x1, y1) = line.shape.baseline()[[0, -1]]
-    slope = (y1 - y0) / max(x1 - x0, 1)
-    return f"baseline {slope:.4f} {round(y0 + slope * (line.box.left - x0) - line.box.bottom)}"

@@ -15,8 +15,6 @@ from ocrzoo.pages.input.sources import OnError, PageSource
 from ocrzoo.pages.output.pdf.searchable import SearchablePdf
 from ocrzoo.pages.page import Page
 
-SUFFIXES = {"text": ".txt", "json": ".json", "markdown": ".md", "pdf": ".pdf"}
-
 
 class PdfOptions(NamedTuple):
     """The arguments of `SearchablePdf`."""
@@ -36,7 +34,7 @@ def formatted(page: Page, kind: str, is_first: bool) -> str:
     return "\f\n" * (not is_first) + "".join(escaped(line.text) + "\n" for line in page.lines)
 
 
-class Results(ExitStack):
+class PageWriter(ExitStack):
     """Call `prepare`, then `add` for each page that was read, and then `finish`.
 
     `targets` has the file of each format.

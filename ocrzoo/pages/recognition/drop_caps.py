@@ -3,11 +3,11 @@
 import numpy as np
 from PIL import Image
 
+from ocrzoo.imaging.geometry import Box, LineShape
+from ocrzoo.imaging.strips import StripCutter
+from ocrzoo.imaging.tones import Tones
 from ocrzoo.pages.recognition.lines import ReadLine, read_lines
 from ocrzoo.text.decoding.alignment import CtcAlignment
-from ocrzoo.text.preprocess.geometry import Box, LineShape
-from ocrzoo.text.preprocess.strips import StripCutter
-from ocrzoo.text.preprocess.tones import Tones
 from ocrzoo.text.reader import PixelReader
 
 _LEAST_SIZE = 1.5  # of a drop cap, over the height of the lines beside it

@@ -8,14 +8,14 @@ from dataclasses import replace
 import numpy as np
 from rapidfuzz.distance import Levenshtein
 
+from ocrzoo.imaging.geometry import LineShape
+from ocrzoo.imaging.strips import StripCutter
 from ocrzoo.pages.input.pdf.characters import PdfWord
 from ocrzoo.pages.input.pdf.own_text import PdfText
 from ocrzoo.pages.page import Line, Word
 from ocrzoo.pages.recognition.lines import read_lines
 from ocrzoo.text.charset import UNKNOWN
 from ocrzoo.text.decoding.alignment import CtcAlignment
-from ocrzoo.text.preprocess.geometry import LineShape
-from ocrzoo.text.preprocess.strips import StripCutter
 from ocrzoo.text.reader import PixelReader
 
 _LEAST_CHARACTERS, _ENOUGH_CHARACTERS = 5, 16  # of a line that is read to check its font

@@ -8,13 +8,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ocrzoo.imaging.geometry import Box, LineShape
+from ocrzoo.imaging.strips import Strip, StripCutter
 from ocrzoo.limits import MAX_WIDTH
 from ocrzoo.pages.page import Word
 from ocrzoo.text.charset import UNKNOWN
 from ocrzoo.text.decoding.alignment import CtcAlignment
 from ocrzoo.text.decoding.direction import logical_order
-from ocrzoo.text.preprocess.geometry import Box, LineShape
-from ocrzoo.text.preprocess.strips import Strip, StripCutter
 from ocrzoo.text.reader import PixelReader
 
 _GAP = re.compile(b"\0+")

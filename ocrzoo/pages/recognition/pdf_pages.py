@@ -6,11 +6,11 @@ import numpy as np
 from PIL import Image
 from scipy import ndimage
 
+from ocrzoo.imaging.geometry import Box
 from ocrzoo.pages.input.pdf.own_text import PdfText
 from ocrzoo.pages.input.pdf.rendering import ShownPage
 from ocrzoo.pages.page import Line, OwnText
 from ocrzoo.pages.recognition.font_check import garbled_fonts, with_all_characters
-from ocrzoo.text.preprocess.geometry import Box
 from ocrzoo.text.reader import PixelReader
 
 _CORNER = 24  # grey levels, by which a pixel's neighbours differ from those of a straight edge

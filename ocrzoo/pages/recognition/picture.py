@@ -7,19 +7,18 @@ import numpy as np
 from PIL import Image
 
 from ocrzoo.errors import DataError
+from ocrzoo.imaging.geometry import Box, by_direction
+from ocrzoo.imaging.strips import StripCutter
 from ocrzoo.limits import MAX_PAGE_LINES
 from ocrzoo.pages.detection.detector import LineDetector
-from ocrzoo.pages.detection.fitting import fitted
-from ocrzoo.pages.detection.merging import merged
+from ocrzoo.pages.detection.refining import fitted, merged
 from ocrzoo.pages.page import Line, PageWarning
 from ocrzoo.pages.recognition.drop_caps import with_drop_caps
+from ocrzoo.pages.recognition.filtering import filter_lines
 from ocrzoo.pages.recognition.lines import ReadLine, place_words, read_lines
-from ocrzoo.pages.recognition.sifting import sift
 from ocrzoo.pages.recognition.turning import with_right_side_up
 from ocrzoo.text.decoding.alphabets import in_one_alphabet, main_alphabet
 from ocrzoo.text.decoding.direction import logical_order, typing_places
-from ocrzoo.text.preprocess.geometry import Box, by_direction
-from ocrzoo.text.preprocess.strips import StripCutter
 from ocrzoo.text.reader import PixelReader
 
 
@@ -42,7 +41,7 @@ def read_picture(
     for group in by_direction(shapes):
         whole = merged([shapes[number] for number in group])
         lines += with_right_side_up(read([fitted(pixels, shape) for shape in whole]), read)
-    lines, warnings = sift(with_drop_caps(lines, reader, grey), image.size)
+    lines, warnings = filter_lines(with_drop_caps(lines, reader, grey), image.size)
     if reader.reads_any_print:
         alphabet = main_alphabet("".join(line.alignment.text for line in lines))
         lines = [_respelt(line, alphabet) for line in lines]

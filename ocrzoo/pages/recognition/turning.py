@@ -4,10 +4,10 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
+from ocrzoo.imaging.geometry import LineShape
 from ocrzoo.pages.recognition.lines import ReadLine
 from ocrzoo.text.charset import UNKNOWN
 from ocrzoo.text.decoding.alignment import CtcAlignment
-from ocrzoo.text.preprocess.geometry import LineShape
 
 Read = Callable[[Sequence[LineShape]], list[ReadLine]]
 

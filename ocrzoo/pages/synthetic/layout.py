@@ -12,9 +12,9 @@ import numpy as np
 
 from ocrzoo.pages.synthetic.pictures import ornament, picture
 from ocrzoo.pages.synthetic.sheet import Area, Sheet, TextStyle
-from ocrzoo.pages.synthetic.stock import Stock
 from ocrzoo.pages.synthetic.tables import form, table
-from ocrzoo.pages.synthetic.writer import Writer
+from ocrzoo.pages.synthetic.text_source import TextSource
+from ocrzoo.pages.synthetic.writer import Typesetter
 
 # How often each kind of page has each element.
 ELEMENTS = (
@@ -33,9 +33,9 @@ PAGE_KINDS = {
 
 
 class Layout:
-    def __init__(self, sheet: Sheet, stock: Stock, rng: Random, page_kind: str) -> None:
-        self._sheet, self._stock, self._rng, self._page_kind = sheet, stock, rng, page_kind
-        self._writer = Writer(sheet, stock, rng)
+    def __init__(self, sheet: Sheet, texts: TextSource, rng: Random, page_kind: str) -> None:
+        self._sheet, self._texts, self._rng, self._page_kind = sheet, texts, rng, page_kind
+        self._writer = Typesetter(sheet, texts, rng)
         loose = 2.2 if page_kind == "typescript" else 1.6
         usual = 1.15 if page_kind in ("book", "magazine") else 1.25
         self._leading = rng.triangular(0.95, loose, usual)
@@ -61,7 +61,7 @@ class Layout:
 
     def _vary_font(self, style: TextStyle, chance: float) -> TextStyle:
         is_varied = self._rng.random() < chance
-        return self._stock.text_style(self._rng, style.size) if is_varied else style
+        return self._texts.text_style(self._rng, style.size) if is_varied else style
 
     def _paragraph(self, area: Area, style: TextStyle) -> float:
         rng = self._rng
@@ -135,7 +135,7 @@ class Layout:
         return table(self._writer, area, style.scaled(rng.uniform(0.8, 1)), text_kind, plain)
 
     def _form(self, area: Area, style: TextStyle) -> float:
-        typed = self._stock.text_style(self._rng, style.size, self._rng.random() < 0.6)
+        typed = self._texts.text_style(self._rng, style.size, self._rng.random() < 0.6)
         return form(self._writer, area, style, typed)
 
     def _sideways(self, area: Area, style: TextStyle) -> float:
@@ -146,7 +146,7 @@ class Layout:
         if min(width, height) < 1.5 * style.size or area.top + height < 0:
             return area.top
         turned = Sheet((height, width), 255, 0, rng, flat=True)
-        Layout(turned, self._stock, rng, "report").flow(Area(1, 1, height - 1, width - 1), style)
+        Layout(turned, self._texts, rng, "report").flow(Area(1, 1, height - 1, width - 1), style)
         self._sheet.add_turned(turned, round(area.left), round(area.top), rng.random() < 0.3)
         beside = Area(area.left + width + style.size, area.top, area.right, area.top + height)
         if beside.width > 4 * style.size:
@@ -157,7 +157,7 @@ class Layout:
         """Close rows of numbers, whose columns are as straight as their rows."""
         rng, leading = self._rng, self._rng.triangular(0.8, 1.3, 0.85)
         style = style._replace(widening=2 ** rng.uniform(-0.3, 0.9))
-        digits = style.glyphs[self._stock.classes("0123456789")]
+        digits = style.glyphs[self._texts.classes("0123456789")]
         if len(digits) < 10 or digits.min() < 0:
             return area.top
         step, count = style.advances(digits).max(), rng.randint(2, 4)

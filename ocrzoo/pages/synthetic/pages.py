@@ -11,21 +11,21 @@ from ocrzoo.pages.data.scans import TruePage
 from ocrzoo.pages.synthetic.layout import PAGE_KINDS, Layout
 from ocrzoo.pages.synthetic.pictures import clouds
 from ocrzoo.pages.synthetic.sheet import Area, Sheet
-from ocrzoo.pages.synthetic.stock import Stock
+from ocrzoo.pages.synthetic.text_source import TextSource
 from ocrzoo.seeds import Stream, random_for
 
 _PAGE_SIZE = 608, 832
 
 
-def whole_pages(stock: Stock, seed: int, stream: Stream, count: int) -> Iterator[TruePage]:
+def whole_pages(texts: TextSource, seed: int, stream: Stream, count: int) -> Iterator[TruePage]:
     for number in range(count):
         rng = random_for(seed, stream, number)
-        page = draw_page(stock, rng, _PAGE_SIZE, rng.uniform(9, 20), whole=True)
+        page = draw_page(texts, rng, _PAGE_SIZE, rng.uniform(9, 20), whole=True)
         yield page._replace(name=f"page {number + 1}")
 
 
 def draw_page(
-    stock: Stock, rng: Random, size: tuple[int, int], text_size: float, whole: bool = False
+    texts: TextSource, rng: Random, size: tuple[int, int], text_size: float, whole: bool = False
 ) -> TruePage:
     """Unless it is `whole`, the image shows any part of a page. `text_size` is in pixels."""
     (kind,) = rng.choices(list(PAGE_KINDS), [17, 17, 7, 23, 14, 12, 10])
@@ -35,7 +35,7 @@ def draw_page(
         paper, ink = 255 - paper, 255 - ink
     is_clean = kind == "screen" or (kind == "report" and rng.random() < 0.65)
     sheet, is_typed = Sheet(size, paper, ink, rng, is_clean), kind in ("typescript", "receipt")
-    body = stock.text_style(rng, text_size, is_typed and rng.random() < 0.75)._replace(
+    body = texts.text_style(rng, text_size, is_typed and rng.random() < 0.75)._replace(
         widening=rng.triangular(0.55, 1.5, 0.9) if kind == "receipt" else rng.uniform(0.9, 1.1),
         tracking=rng.triangular(-0.03, 0.06, 0),
         space=rng.triangular(0.8, 1.7, 1),
@@ -52,7 +52,7 @@ def draw_page(
     if rng.random() < 0.2:
         _draw_surroundings(sheet, area, rng, text_size)
     if whole or rng.random() > 0.05:
-        Layout(sheet, stock, rng, kind).flow(area, body)
+        Layout(sheet, texts, rng, kind).flow(area, body)
     if text_size > 8 and rng.random() < {"form": 0.4, "typescript": 0.15}.get(kind, 0.02):
         sheet.cover = _faxed(sheet.cover, rng)
     image = _image(_mixed(sheet, sheet.cover)) if is_clean else _aged(sheet, rng, text_size)

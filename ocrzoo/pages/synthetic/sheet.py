@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ocrzoo.backend.numba_kernels import kernel
-from ocrzoo.text.preprocess.geometry import LEAST_HEIGHT, LineShape, axes
+from ocrzoo.imaging.geometry import LEAST_HEIGHT, LineShape, axes
 from ocrzoo.text.synthetic.lines.fonts import EM, FontGlyphs
 
 

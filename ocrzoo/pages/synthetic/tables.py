@@ -6,17 +6,17 @@ from typing import NamedTuple
 import numpy as np
 
 from ocrzoo.pages.synthetic.sheet import Area, TextStyle
-from ocrzoo.pages.synthetic.writer import Writer
+from ocrzoo.pages.synthetic.writer import Typesetter
 
 
 class _Column(NamedTuple):
     left: float
     right: float
-    length: float | None  # of its numbers, as for `Writer.cell`; None for words
+    length: float | None  # of its numbers, as for `Typesetter.cell`; None for words
     align: float
 
 
-def table(writer: Writer, area: Area, style: TextStyle, text_kind: str, plain: bool) -> float:
+def table(writer: Typesetter, area: Area, style: TextStyle, text_kind: str, plain: bool) -> float:
     """Columns of words and of numbers, with a header. A `plain` one has no rules and no shading."""
     rng, sheet, size = writer.rng, writer.sheet, style.size
     across, upright = (not plain and rng.random() < chance for chance in (0.7, 0.55))
@@ -57,7 +57,7 @@ def table(writer: Writer, area: Area, style: TextStyle, text_kind: str, plain: b
     return tops[-1]
 
 
-def _columns(writer: Writer, area: Area, size: float, pad: float) -> list[_Column]:
+def _columns(writer: Typesetter, area: Area, size: float, pad: float) -> list[_Column]:
     rng, columns, left = writer.rng, list[_Column](), area.left
     usual, align = rng.random() ** 1.5, rng.choice([0, 0.5, 1, 1])
     spare = rng.choice([0.3, 1, 1, 3, 6])  # in a sparse table, a digit stands all alone
@@ -73,7 +73,7 @@ def _columns(writer: Writer, area: Area, size: float, pad: float) -> list[_Colum
     return columns
 
 
-def form(writer: Writer, area: Area, style: TextStyle, typed: TextStyle) -> float:
+def form(writer: Typesetter, area: Area, style: TextStyle, typed: TextStyle) -> float:
     """Labels with rules, leaders or boxes, some of which are filled in, in the style `typed`."""
     rng, sheet, size, top = writer.rng, writer.sheet, style.size, area.top
     pitch = size * rng.uniform(1.3, 2.8)

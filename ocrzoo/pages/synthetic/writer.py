@@ -5,14 +5,14 @@ from random import Random
 import numpy as np
 
 from ocrzoo.pages.synthetic.sheet import Area, Sheet, TextStyle
-from ocrzoo.pages.synthetic.stock import Stock
+from ocrzoo.pages.synthetic.text_source import TextSource
 
 
-class Writer:
+class Typesetter:
     """Each method writes at the top of an area, and gives the x at which its text ends."""
 
-    def __init__(self, sheet: Sheet, stock: Stock, rng: Random) -> None:
-        self.sheet, self.stock, self.rng = sheet, stock, rng
+    def __init__(self, sheet: Sheet, texts: TextSource, rng: Random) -> None:
+        self.sheet, self.texts, self.rng = sheet, texts, rng
 
     def line(
         self,
@@ -27,7 +27,7 @@ class Writer:
         if room < style.size or not self._shows(area, style):
             return area.left + room
         enough = int(3.4 * room / style.size / style.widening) + 3
-        rows = self.stock.glyphs(rng, style, text_kind, enough)
+        rows = self.texts.glyphs(rng, style, text_kind, enough)
         advances, spaces = style.advances(rows), rows == style.font.rows.get(" ", -1)
         count = int(advances.cumsum().searchsorted(room))
         breaks = spaces[: count + 1].nonzero()[0]
@@ -51,14 +51,14 @@ class Writer:
         """A number, a sign or a word. `length` is 0 for one character, and 1 for the longest."""
         if not self._shows(area, style):
             return area.left
-        rows = self.stock.cell(self.rng, style, length)
+        rows = self.texts.cell(self.rng, style, length)
         advances = style.advances(rows)
         count = int(advances.cumsum().searchsorted(area.width))
         return self._write(area, style, rows[:count], advances[:count], align)
 
     def text(self, area: Area, style: TextStyle, text: str, is_text: bool = True) -> float:
         """This very text, as far as the font has it. Leaders and ornaments are no text."""
-        rows = style.glyphs[self.stock.classes(text)]
+        rows = style.glyphs[self.texts.classes(text)]
         rows = rows[rows >= 0]
         advances = style.advances(rows)
         count = int(advances.cumsum().searchsorted(area.width))

@@ -2,20 +2,21 @@
 
 import functools
 import math
-from collections.abc import Sequence
+import tempfile
+from collections.abc import Iterable, Sequence
 from random import Random
+from typing import NamedTuple
 
 import numpy as np
 from PIL import Image
 
-from ocrzoo.pages.data.scans import TruePage
+from ocrzoo.imaging.geometry import LineShape, axes
+from ocrzoo.pages.data.scans import TruePage, digest
 from ocrzoo.pages.spec import CELL, EXAMPLE_SHAPE
 from ocrzoo.pages.synthetic.pages import draw_page
-from ocrzoo.pages.synthetic.stock import Stock
-from ocrzoo.pages.training.stored_scans import StoredScan
+from ocrzoo.pages.synthetic.text_source import TextSource
 from ocrzoo.pages.training.targets import draw_targets
 from ocrzoo.seeds import Stream, random_for
-from ocrzoo.text.preprocess.geometry import axes
 from ocrzoo.training.task import WHOLE, Batch, Shard
 
 _SIZE = EXAMPLE_SHAPE[2], EXAMPLE_SHAPE[1]
@@ -29,20 +30,55 @@ _GAMMA_CURVES = [
     (255.5 * np.linspace(0, 1, 256) ** power).astype(np.uint8) for power in (1, 1.4, 0.7)
 ]
 
+_HEIGHT = 22.0  # pixels: pages are reduced until most of their lines are about this high
 
-class Batches:
+
+class StoredScan(NamedTuple):
+    """`pixels` is mapped from the file, and `height` is that of a typical line."""
+
+    name: str
+    digest: str
+    pixels: np.ndarray
+    lines: list[LineShape]
+    height: float
+
+    def page(self) -> TruePage:
+        return TruePage(self.name, Image.fromarray(self.pixels), self.lines)
+
+
+def store_scans(pages: Iterable[TruePage]) -> list[StoredScan]:
+    stored = []
+    with tempfile.TemporaryFile() as file:
+        for page in pages:
+            heights = [line.height for line in page.lines] or [max(page.image.size) / 70]
+            height = float(np.median(heights))
+            scale = min(1.0, _HEIGHT / height)
+            size = max(1, round(page.image.width * scale)), max(1, round(page.image.height * scale))
+            matrix = np.diag(np.divide(size, page.image.size))
+            lines = [line.moved(matrix) for line in page.lines]
+            stored.append((page.name, file.tell(), size, lines, height * scale))
+            file.write(page.image.resize(size, Image.Resampling.BILINEAR).tobytes())
+        file.flush()
+        mapped = np.asarray(np.memmap(file, np.uint8, "r"))
+    return [
+        StoredScan(name, digest(name), mapped[at : at + w * h].reshape(h, w), lines, height)
+        for name, at, (w, h), lines, height in stored
+    ]
+
+
+class PageBatches:
     """`share` is the fraction of pieces that come from `scans`; the others are generated."""
 
     def __init__(
         self,
-        stock: Stock | None,
+        texts: TextSource | None,
         scans: Sequence[StoredScan],
         share: float,
         size: int,
         seed: int,
         stream: Stream = Stream.BATCH,
     ) -> None:
-        self._stock, self._scans, self._share = stock, scans, share
+        self._texts, self._scans, self._share = texts, scans, share
         self._size, self._seed, self._stream = size, seed, stream
         self._piece = functools.lru_cache(2 * _WINDOW)(self._new_piece)
 
@@ -67,8 +103,8 @@ class Batches:
         angle += rng.choices([0, 180, 90, 270], [81, 5, 7, 7])[0]
         frame = axes(angle)
         columns, rows = (math.ceil(side - 1e-6) for side in np.array(_SIZE) @ np.abs(frame))
-        if self._stock and not (self._scans and rng.random() < self._share):
-            page = draw_page(self._stock, rng, (columns, rows), height / 0.9)
+        if self._texts and not (self._scans and rng.random() < self._share):
+            page = draw_page(self._texts, rng, (columns, rows), height / 0.9)
         else:
             page = _cut(rng.choice(self._scans), rng, (columns, rows), height)
         start = (np.array([columns, rows]) - np.array(_SIZE) @ frame) / 2

@@ -6,9 +6,9 @@ from collections.abc import Iterable
 import numpy as np
 
 from ocrzoo.backend.numba_kernels import kernel
-from ocrzoo.backend.types import Array, Block, Operators
+from ocrzoo.backend.types import Array, Network, Operators
+from ocrzoo.imaging.geometry import BAND, LineShape
 from ocrzoo.pages.spec import CELL, UNIT_HEIGHT
-from ocrzoo.text.preprocess.geometry import BAND, LineShape
 
 _SCALE = 10.0  # brings the gradients to a size that suits SGD
 _END_WEIGHT = 5.0  # around the ends of lines, where gutters and single characters are
@@ -53,7 +53,7 @@ def _draw(
                     maps[3, row, column] = _END_WEIGHT if height < UNIT_HEIGHT else 2
 
 
-def detector_loss(F: Operators, net: Block, images: Array, targets: Array) -> Array:
+def detector_loss(F: Operators, net: Network, images: Array, targets: Array) -> Array:
     """Binary cross-entropy of the bands, and the L1 error of the log heights within them."""
     maps = net(images)
     logits, bands = (F.slice_axis(one, 1, 0, 2) for one in (maps, targets))

@@ -15,6 +15,7 @@ from ocrzoo.backend.forward import GluonForward
 from ocrzoo.backend.mxnet.weights import draw_weights
 from ocrzoo.errors import SettingsError
 from ocrzoo.io.atomic import Writer
+from ocrzoo.io.folders import file_hash
 from ocrzoo.pages.data.scans import HELD_OUT, Scans, TruePage
 from ocrzoo.pages.detection.detector import LineDetector
 from ocrzoo.pages.evaluation.drawing import draw_samples
@@ -22,14 +23,13 @@ from ocrzoo.pages.evaluation.scoring import line_scores, score_detector
 from ocrzoo.pages.settings import DetectorSettings
 from ocrzoo.pages.spec import EXAMPLE_SHAPE, DetectorSpec
 from ocrzoo.pages.synthetic.pages import whole_pages
-from ocrzoo.pages.synthetic.stock import Stock
-from ocrzoo.pages.training.batches import Batches
-from ocrzoo.pages.training.defaults import resolve
-from ocrzoo.pages.training.stored_scans import StoredScan, store_scans
+from ocrzoo.pages.synthetic.text_source import TextSource
+from ocrzoo.pages.training.batches import PageBatches, StoredScan, store_scans
 from ocrzoo.pages.training.targets import detector_loss, loss_and_gradient
-from ocrzoo.registry.architectures import architecture
+from ocrzoo.registry import architecture
 from ocrzoo.seeds import Stream, rng_for
-from ocrzoo.store.folder import PARAMS, ModelFolder, Weights, file_hash, write_params
+from ocrzoo.settings import OPTIMIZERS
+from ocrzoo.store.folder import PARAMS, ModelFolder, Weights, write_params
 from ocrzoo.store.ownership import SAMPLES
 from ocrzoo.training.distributed.workers import WorkerGroup
 from ocrzoo.training.hardware import Hardware
@@ -41,6 +41,9 @@ log = logging.getLogger(__name__)
 
 _PIECES_OF_A_PAGE = 16  # about as many cover it, and count as one pass over it
 _MOST_HELD_OUT = 30
+
+_LR = {"sgd": 0.02, "nag": 0.02, "rmsprop": 2e-3, "adagrad": 0.02}  # the others take 0.006
+_MIN_REPLICA_BATCH = 4  # pieces: with fewer, BatchNorm's statistics get noisy
 
 
 class DetectorTask(Task):
@@ -62,12 +65,14 @@ class DetectorTask(Task):
         self.settings = settings = resolve(request, Hardware.of(contexts, group))
         ranks, shape = group.shard.workers if group else 1, (settings.batch_size, *EXAMPLE_SHAPE)
         check_memory(self._build(), shape, contexts, ranks, settings.workers)
-        self._stock = Stock(settings.font, settings.text) if request.generates else None
+        self._texts = TextSource(settings.font, settings.text) if request.generates else None
         self._train, self._held_out, self._title = _open_scans(request)
         pieces = _PIECES_OF_A_PAGE * len(self._train) / settings.data_share or settings.epoch_size
         self.epoch_steps = pieces / settings.batch_size
-        self.fingerprint = _fingerprint(self._stock, [*self._train, *self._held_out])
-        batches = Batches(self._stock, self._train, settings.data_share, shape[0], settings.seed)
+        self.fingerprint = _fingerprint(self._texts, [*self._train, *self._held_out])
+        batches = PageBatches(
+            self._texts, self._train, settings.data_share, shape[0], settings.seed
+        )
         self.source = Source(batches)
         if settings.workers > 1 and not self._train:  # drawing holds the GIL
             self.source = Source(partial(_batch_in_a_worker, settings), holds_gil=True)
@@ -99,8 +104,8 @@ class DetectorTask(Task):
     @functools.cached_property
     def _validation_batches(self) -> list[Batch]:
         settings, scans = self.settings, self._held_out or self._train
-        batches = Batches(
-            self._stock, scans, settings.data_share, 8, settings.seed, Stream.VALIDATION
+        batches = PageBatches(
+            self._texts, scans, settings.data_share, 8, settings.seed, Stream.VALIDATION
         )
         return [batches(number) for number in range(min(16, len(scans) * 2 or settings.val_size))]
 
@@ -122,8 +127,8 @@ class DetectorTask(Task):
         return architecture(self.settings.model).build(widths=self.settings.widths)
 
     def _pages(self, stream: Stream, count: int) -> Iterable[TruePage]:
-        if self._stock and not self._train:
-            return whole_pages(self._stock, self.settings.seed, stream, count)
+        if self._texts and not self._train:
+            return whole_pages(self._texts, self.settings.seed, stream, count)
         return (scan.page() for scan in self._held_out or self._train)
 
 
@@ -163,8 +168,8 @@ def _open_scans(request: DetectorSettings) -> tuple[list[StoredScan], list[Store
     return scans, held, HELD_OUT if held else "training pages, so the score is too optimistic"
 
 
-def _fingerprint(stock: Stock | None, scans: list[StoredScan]) -> str:
-    parts = [file_hash(Path(name)) for name in stock.files] if stock else []
+def _fingerprint(texts: TextSource | None, scans: list[StoredScan]) -> str:
+    parts = [file_hash(Path(name)) for name in texts.files] if texts else []
     parts += [f"{scan.digest} {len(scan.lines)}" for scan in scans]
     return hashlib.sha256("".join(parts).encode()).hexdigest()
 
@@ -174,5 +179,33 @@ def _batch_in_a_worker(settings: DetectorSettings, number: int, shard: Shard = W
 
 
 @functools.lru_cache(1)
-def _batches_of_a_worker(settings: DetectorSettings) -> Batches:
-    return Batches(Stock(settings.font, settings.text), [], 0, settings.batch_size, settings.seed)
+def _batches_of_a_worker(settings: DetectorSettings) -> PageBatches:
+    return PageBatches(
+        TextSource(settings.font, settings.text), [], 0, settings.batch_size, settings.seed
+    )
+
+
+def resolve(request: DetectorSettings, hardware: Hardware) -> DetectorSettings:
+    """Make every choice that the request leaves open."""
+    optimizer = request.optimizer or ("adamw" if request.kvstore == "dist_async" else "muon")
+    if optimizer not in OPTIMIZERS or (optimizer, request.kvstore) == ("muon", "dist_async"):
+        raise SettingsError(f"this run cannot use `optimizer` {optimizer}; adamw always works")
+    if request.widths is not None and len(request.widths) != 4:
+        raise SettingsError("widths takes four numbers, as in 32,48,64,64")
+    if request.val is not None and request.data is None:
+        raise SettingsError("`val` needs `data`: generated pages bring their own lines")
+    threads = request.threads or hardware.threads
+    defaults: dict[str, Any] = {
+        "optimizer": optimizer,
+        "lr": _LR.get(optimizer, 6e-3) / (4 if request.init else 1),
+        "momentum": 0.9,
+        "wd": 0.05 if optimizer in ("adamw", "muon") else 0.0,
+        "decay": 0.7,
+        "batch_size": 32 if hardware.gpus else 8,
+        "workers": min(max(1, hardware.cores - 1), 8 * hardware.gpus or -(-threads // 4)),
+        "steps": 600 if request.init else 3000,
+        "epoch_size": 10_000,
+        "val_size": 12 if request.data is None else None,  # of scans, a tenth is held out
+        "widths": (32, 48, 64, 64),
+    }
+    return hardware.fit(request, defaults, _MIN_REPLICA_BATCH)

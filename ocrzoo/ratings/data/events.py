@@ -9,7 +9,7 @@ from ocrzoo.errors import DataError, SettingsError
 from ocrzoo.ratings.data.arrays import UNKNOWN, Ratings, hold_out
 from ocrzoo.ratings.data.matching import in_model_rows
 from ocrzoo.ratings.data.returns import Returns, cancel_returns
-from ocrzoo.ratings.data.split import Data, check_times, table_reader
+from ocrzoo.ratings.data.split import RatingSplit, check_times, table_reader
 from ocrzoo.ratings.data.updates import Earlier, joined, new_events, table_digest
 from ocrzoo.ratings.settings import RatingSettings
 from ocrzoo.seeds import Stream, rng_for
@@ -21,13 +21,13 @@ _MOST_HELD = 100_000
 _ENOUGH_USERS = 100  # with fewer, a score is mostly chance
 
 
-def load_events(settings: RatingSettings) -> Data:
+def load_events(settings: RatingSettings) -> RatingSplit:
     """Each pair occurs once."""
     table = table_reader(settings, settings.data, settings.split != "random").events_and_returns()
     return _split(settings, cancel_returns(table))._replace(returns=Returns().plus(table))
 
 
-def _split(settings: RatingSettings, events: Ratings) -> Data:
+def _split(settings: RatingSettings, events: Ratings) -> RatingSplit:
     check_times(settings, events)
     everything = events.summed()
     if settings.val is not None:
@@ -41,11 +41,11 @@ def _split(settings: RatingSettings, events: Ratings) -> Data:
     )
     if not len(held):
         log.warning("Too few events to set some aside: scoring on the training events")
-        return Data(everything, everything, everything, SCORED_ON_TRAINING, fingerprint)
-    return Data(everything, train, held, title, fingerprint)
+        return RatingSplit(everything, everything, everything, SCORED_ON_TRAINING, fingerprint)
+    return RatingSplit(everything, train, held, title, fingerprint)
 
 
-def load_update(settings: RatingSettings, earlier: Earlier) -> Data:
+def load_update(settings: RatingSettings, earlier: Earlier) -> RatingSplit:
     """The pairs of a model with those of a table. The new ones are what is held out."""
     timed = earlier.pairs.times is not None
     if settings.time_column and not timed:
@@ -60,10 +60,12 @@ def load_update(settings: RatingSettings, earlier: Earlier) -> Data:
         return _with_val(settings, everything)._replace(updates=updates, returns=returns)
     held = _recommendable(everything.in_rows_of(before.user_ids, before.item_ids), before)
     held = held.in_rows_of(everything.user_ids, everything.item_ids)
-    return Data(everything, everything, held, "new pairs", everything.digest(), updates, returns)
+    return RatingSplit(
+        everything, everything, held, "new pairs", everything.digest(), updates, returns
+    )
 
 
-def _with_val(settings: RatingSettings, everything: Ratings) -> Data:
+def _with_val(settings: RatingSettings, everything: Ratings) -> RatingSplit:
     val = table_reader(settings, settings.val).events().summed()
     held = _recommendable(
         in_model_rows(val, everything.user_ids, everything.item_ids, "`val`"), everything
@@ -71,7 +73,7 @@ def _with_val(settings: RatingSettings, everything: Ratings) -> Data:
     if not len(held):
         raise DataError("`val` holds no pair of a known user and an item that is new to them")
     title = "validation pairs, which also chose the settings and the weights"
-    return Data(everything, everything, held, title, everything.digest() + val.digest())
+    return RatingSplit(everything, everything, held, title, everything.digest() + val.digest())
 
 
 def at_random(

@@ -9,9 +9,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ocrzoo.errors import SettingsError
-from ocrzoo.ratings.data.arrays import Ratings, hold_out
+from ocrzoo.ratings.data.arrays import Ids, Ratings, hold_out
 from ocrzoo.ratings.data.matching import in_model_rows
-from ocrzoo.ratings.data.planted import planted_ratings
 from ocrzoo.ratings.data.reading import TableReader
 from ocrzoo.ratings.data.returns import Returns
 from ocrzoo.ratings.data.updates import joined, new_ratings
@@ -22,6 +21,8 @@ from ocrzoo.system.machine import available_memory
 log = logging.getLogger(__name__)
 
 _SCORED_ON_TRAINING = "training ratings, so the score is too optimistic"
+
+_CHUNK = 1 << 18
 
 
 def table_reader(settings: RatingSettings, data: Any, timed: bool = False) -> TableReader:
@@ -34,7 +35,7 @@ def check_times(settings: RatingSettings, ratings: Ratings) -> None:
         raise SettingsError('`split="time"` needs a column of times: name it with `time_column`')
 
 
-class Data(NamedTuple):
+class RatingSplit(NamedTuple):
     everything: Ratings  # all that --data holds
     train: Ratings
     held: Ratings
@@ -45,21 +46,21 @@ class Data(NamedTuple):
     times: np.ndarray | None = None  # of `everything`, for ratings: only updates go by them
 
 
-def load_data(settings: RatingSettings) -> Data:
+def load_data(settings: RatingSettings) -> RatingSplit:
     return _with_times_apart(_split(settings))
 
 
-def load_updated(settings: RatingSettings, earlier: Ratings, trained: np.ndarray) -> Data:
+def load_updated(settings: RatingSettings, earlier: Ratings, trained: np.ndarray) -> RatingSplit:
     """A model's ratings with those of a table. Those that it was not `trained` on stay held out."""
     return _with_times_apart(_updated(settings, earlier, trained))
 
 
-def _with_times_apart(data: Data) -> Data:
+def _with_times_apart(data: RatingSplit) -> RatingSplit:
     everything, train, held = (replace(part, times=None) for part in data[:3])
     return data._replace(everything=everything, train=train, held=held, times=data.everything.times)
 
 
-def _split(settings: RatingSettings) -> Data:
+def _split(settings: RatingSettings) -> RatingSplit:
     timed = settings.split == "time" and settings.val is None
     if settings.data is None:
         ratings = _generate(settings)
@@ -84,12 +85,12 @@ def _split(settings: RatingSettings) -> Data:
         ratings = ratings[is_late.argsort(kind="stable")]
     if cut == len(ratings):
         log.warning("Too few ratings to set some aside: scoring on the training ratings")
-        return Data(ratings, ratings, ratings, _SCORED_ON_TRAINING, fingerprint)
+        return RatingSplit(ratings, ratings, ratings, _SCORED_ON_TRAINING, fingerprint)
     title = f"{'latest' if timed else 'held-out'} ratings, which also chose the weights"
-    return Data(ratings, ratings[:cut], ratings[cut:], title, fingerprint)
+    return RatingSplit(ratings, ratings[:cut], ratings[cut:], title, fingerprint)
 
 
-def _updated(settings: RatingSettings, earlier: Ratings, trained: np.ndarray) -> Data:
+def _updated(settings: RatingSettings, earlier: Ratings, trained: np.ndarray) -> RatingSplit:
     earlier, new = new_ratings(
         earlier, table_reader(settings, settings.data).ratings(), settings.as_new
     )
@@ -103,17 +104,19 @@ def _updated(settings: RatingSettings, earlier: Ratings, trained: np.ndarray) ->
     if settings.val is not None:
         return _with_val(settings, train, fingerprint)
     if not len(held):
-        return Data(train, train, new, _SCORED_ON_TRAINING, fingerprint)
-    return Data(
+        return RatingSplit(train, train, new, _SCORED_ON_TRAINING, fingerprint)
+    return RatingSplit(
         joined(train, held), train, held, "ratings that the first run held out", fingerprint
     )
 
 
-def _with_val(settings: RatingSettings, ratings: Ratings, fingerprint: str) -> Data:
+def _with_val(settings: RatingSettings, ratings: Ratings, fingerprint: str) -> RatingSplit:
     val = table_reader(settings, settings.val).ratings()
     held = in_model_rows(val, ratings.user_ids, ratings.item_ids, "`val`")
     held, title = _without_training_pairs(held, ratings)
-    return Data(ratings, ratings, held, title, fingerprint + replace(val, times=None).digest())
+    return RatingSplit(
+        ratings, ratings, held, title, fingerprint + replace(val, times=None).digest()
+    )
 
 
 def _suggest_implicit(values: np.ndarray) -> None:
@@ -159,3 +162,40 @@ def _generate(settings: RatingSettings) -> Ratings:
         f"with {settings.planted_rank} factors and noise of {settings.noise:g} RMSE"
     )
     return ratings
+
+
+def planted_ratings(
+    users: int, items: int, count: int, factors: int, noise: float, rng: np.random.Generator
+) -> Ratings:
+    """`count` distinct pairs rated 3.5 + biases + a product of so many factors + Gaussian noise.
+
+    No model can have a held-out RMSE below `noise`. A few users and items hold most ratings.
+    """
+    if count > users * items // 2:
+        raise SettingsError(
+            f"{count:,} ratings would fill over half of {users:,} users by {items:,} items: "
+            "lower `epoch_size`, or set more users and items"
+        )
+    pairs = np.empty(0, np.int64)
+    while len(pairs) < count:
+        more = 1000 + int(1.2 * (count - len(pairs)))
+        drawn = _skewed(rng, users, more, 1.5) * items + _skewed(rng, items, more, 2.5)
+        pairs = np.unique(np.concatenate([pairs, drawn]))
+    rng.shuffle(pairs)
+    user, item = (part.astype(np.int32) for part in np.divmod(pairs[:count], items))
+    spread = np.append(np.full(factors, (0.5 / factors) ** 0.25), 0.35).astype(np.float32)
+    p, q = (
+        rng.standard_normal((rows, factors + 1), np.float32) * spread for rows in (users, items)
+    )
+    values = 3.5 + noise * rng.standard_normal(count, np.float32)
+    for start in range(0, count, _CHUNK):
+        part = slice(start, start + _CHUNK)
+        a, b = p[user[part]], q[item[part]]
+        values[part] += np.einsum("nk,nk->n", a[:, :-1], b[:, :-1]) + a[:, -1] + b[:, -1]
+    return Ratings(
+        Ids(list(map(str, range(users)))), Ids(list(map(str, range(items)))), user, item, values
+    )
+
+
+def _skewed(rng: np.random.Generator, rows: int, count: int, power: float) -> np.ndarray:
+    return (rows * rng.random(count) ** power).astype(np.int64)

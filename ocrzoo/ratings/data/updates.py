@@ -155,7 +155,9 @@ def _without_counted(pairs: Ratings, events: Ratings, returns: Returns | None) -
     if returns is not None:
         is_counted |= times <= returns.last_times(events)
     elif is_counted.any():  # then the table overlaps with the model's, and so may its returns
-        is_counted |= np.isfinite(own_last) & (events.values < 0) & (times <= np.asarray(pairs.times).max())
+        is_counted |= (
+            np.isfinite(own_last) & (events.values < 0) & (times <= np.asarray(pairs.times).max())
+        )
     if not is_counted.any():
         return events
     if is_counted.all():

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from scipy.sparse import csr_matrix
 
 from ocrzoo.errors import DataError, SettingsError
 from ocrzoo.options import checked
@@ -15,10 +16,9 @@ from ocrzoo.ratings.data.arrays import UNKNOWN, Ratings
 from ocrzoo.ratings.data.events import load_events
 from ocrzoo.ratings.data.matching import in_model_rows
 from ocrzoo.ratings.data.reading import TableReader
-from ocrzoo.ratings.data.split import Data, load_data
-from ocrzoo.ratings.serving.baselines import Baselines
+from ocrzoo.ratings.data.split import RatingSplit, load_data
 from ocrzoo.ratings.serving.factorization import Factorization, ImplicitModel, Selection
-from ocrzoo.ratings.serving.top_k import Hits
+from ocrzoo.ratings.serving.top_k import Hits, best_columns
 from ocrzoo.ratings.settings import RatingSettings
 from ocrzoo.store.folder import ModelFolder
 from ocrzoo.system.parallel import ordered_map
@@ -205,10 +205,10 @@ def _ranking_metrics(
 def _data_of_the_run(
     model: Factorization,
     settings: dict[str, Any],
-    load: Callable[[RatingSettings], Data],
+    load: Callable[[RatingSettings], RatingSplit],
     refits: bool,
     unit: str,
-) -> Data:
+) -> RatingSplit:
     """The run's data, read again. `refits`: such a run ends with a fit on all of --data."""
     files = [Path(settings[key]) for key in ("data", "val") if settings.get(key)]
     has_unseen = not refits or settings.get("val") or model.spec.held_out
@@ -218,3 +218,33 @@ def _data_of_the_run(
         if data.fingerprint == model.spec.fingerprint:
             return data
     raise SettingsError(f"say which {unit} to score this model on, with `data`")
+
+
+class Baselines:
+    """Each method gives the top items of some users, padded with -1."""
+
+    def __init__(self, model: Factorization, selection: Selection, counts: np.ndarray) -> None:
+        """`counts` says how popular each item is."""
+        self._model, self._selection, self._counts = model, selection, counts
+        by_count, barred = np.argsort(-counts, kind="stable"), selection.barred
+        self._by_count = by_count if barred is None else by_count[~barred[by_count]]
+
+    def popularity(self, users: np.ndarray, seen: csr_matrix) -> np.ndarray:
+        top = self._selection.top
+        enough = self._by_count[: top + np.diff(seen.indptr).max()]
+        best = best_columns(np.tile(self._counts[enough], (len(users), 1)), seen[:, enough], top)
+        return np.where(best < 0, -1, enough[best])
+
+    def bought_before(self, users: np.ndarray, seen: csr_matrix) -> np.ndarray:
+        """A user's own items, and then the most popular ones.
+
+        The latest come first if the model has times, and otherwise those with the highest values.
+        Of equals, the more popular one wins.
+        """
+        history, scores = self._model.history, np.zeros((len(users), len(self._counts)), np.float32)
+        scores[:] = self._counts / (1 + self._counts.max())
+        worth = np.asarray(history.weights if history.times is None else history.times)
+        for row, user in zip(scores, users, strict=True):
+            own = slice(history.starts[user], history.starts[user + 1])
+            row[history.items[own]] += 1 + np.unique(worth[own], return_inverse=True)[1]
+        return best_columns(scores, seen, self._selection.top, self._selection.barred)

@@ -18,7 +18,9 @@ from scipy.sparse import csr_matrix
 from ocrzoo.backend.types import Context
 from ocrzoo.errors import DataError, SettingsError
 from ocrzoo.formats.tables.table import plain_name
-from ocrzoo.io.frames import Results
+from ocrzoo.inference.networks import exported_arrays
+from ocrzoo.inference.pickling import PickledModel, unpickle_model
+from ocrzoo.io.frames import ResultList
 from ocrzoo.ratings.data.arrays import UNKNOWN, id_list
 from ocrzoo.ratings.data.columns import QUANTITIES, role_of
 from ocrzoo.ratings.data.items import mark_items, read_titles
@@ -43,9 +45,7 @@ from ocrzoo.ratings.serving.results import (
     ranked_rows,
 )
 from ocrzoo.ratings.serving.top_k import best_columns
-from ocrzoo.store.exported import exported_arrays
 from ocrzoo.store.folder import DESCRIPTION, ModelFolder, as_damage
-from ocrzoo.store.parcel import Parcel, open_parcel
 
 log = logging.getLogger(__name__)
 
@@ -73,7 +73,7 @@ class Recommender:
         self.users, self.items = self.factorization.users, self.factorization.items
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return open_parcel, (Parcel.of(self.folder),)
+        return unpickle_model, (PickledModel.of(self.folder),)
 
     @functools.cached_property
     def user_factors(self) -> np.ndarray:
@@ -88,7 +88,7 @@ class Recommender:
     def __repr__(self) -> str:
         return f"Recommender({len(self.users):,} users, {len(self.items):,} items)"
 
-    def predict(self, users: Iterable[Any], items: Iterable[Any]) -> Results[Prediction]:
+    def predict(self, users: Iterable[Any], items: Iterable[Any]) -> ResultList[Prediction]:
         """Predict the rating of each pair of a user and an item.
 
         For implicit feedback it is the pair's score: the higher, the likelier the user's choice.
@@ -109,7 +109,7 @@ class Recommender:
         known = (user_rows != UNKNOWN) & (item_rows != UNKNOWN)
         ratings = self.factorization.predict(user_rows, item_rows)
         pairs = map(Prediction, users, items, ratings.tolist(), known.tolist())
-        return Results(pairs, Prediction._fields)
+        return ResultList(pairs, Prediction._fields)
 
     def recommend(
         self,
@@ -118,7 +118,7 @@ class Recommender:
         popularity: float | None = None,
         history: Mapping[Any, float] | Iterable[Any] | None = None,
         **candidates: Any,
-    ) -> Results[Recommendations]:
+    ) -> ResultList[Recommendations]:
         """For each user, give the best items that the user does not have yet.
 
         Args:
@@ -144,7 +144,7 @@ class Recommender:
             results = iter([self._with_basket(names[0], history, selection)])
         else:
             raise SettingsError(f"`history` belongs to one user, and {len(names)} are given")
-        return Results(results, list_columns(self.factorization.figures), ranked_rows)
+        return ResultList(results, list_columns(self.factorization.figures), ranked_rows)
 
     def recommend_each(self, users: Iterable[Any], **options: Any) -> Iterator[Recommendations]:
         """As `recommend`, but for one user after the other, in bounded memory."""
@@ -207,7 +207,7 @@ class Recommender:
 
     def similar_items(
         self, items: Iterable[Any], top: int = 10, only: Any = None, exclude: Any = None
-    ) -> Results[Neighbours]:
+    ) -> ResultList[Neighbours]:
         """For each item, give the `top` items whose factors have the highest cosine similarity.
 
         Items that few users have are discounted. `only`, `exclude` and the errors are as in
@@ -226,7 +226,7 @@ class Recommender:
                 best = best_columns(similarity, itself, top, barred)
                 nearest = self._suggestions(TopK(best, [similarity[0, best]]))[0]
             results.append(Neighbours(name, bool(row != UNKNOWN), nearest))
-        return Results(results, NEIGHBOUR_COLUMNS, ranked_rows)
+        return ResultList(results, NEIGHBOUR_COLUMNS, ranked_rows)
 
     def evaluate(self, data: Any = None, **options: Any) -> dict[str, Any]:
         """Score the model beside its baselines.

@@ -96,7 +96,7 @@ class BayesLearner:
         return lambda: squares / count
 
     def wait(self) -> None:
-        """A step is done when it rerotations."""
+        """A step is done when it returns."""
 
     def weights(self) -> Weights:
         return dict(self._mean)  # an iteration makes new arrays, so these stay as they are

@@ -6,11 +6,11 @@ from ocrzoo.backend.types import Context
 from ocrzoo.errors import SettingsError
 from ocrzoo.ratings.settings import RatingSettings
 from ocrzoo.ratings.solvers.solver import Solver
-from ocrzoo.registry.family import Lazy
+from ocrzoo.registry import Lazy
 from ocrzoo.training.distributed.workers import WorkerGroup
 
 # `RatingSettings.solver` offers these names.
-SOLVERS = {
+SOLVERS: dict[str, dict[str, Lazy[type[Solver]]]] = {
     "ratings": {
         "gluon": Lazy("ocrzoo.ratings.solvers.gluon:GluonSolver"),
         "sgd": Lazy("ocrzoo.ratings.solvers.sgd:SgdSolver"),
@@ -34,5 +34,4 @@ def make_solver(
             f'`solver="{request.solver}"` is for `feedback="{other}"`; '
             f'with `feedback="{request.feedback}"`, choose {" or ".join(solvers)}'
         )
-    solver: Solver = solvers[request.solver](request, contexts, group)
-    return solver
+    return solvers[request.solver].get()(request, contexts, group)

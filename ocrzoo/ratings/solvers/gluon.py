@@ -16,7 +16,7 @@ from ocrzoo.ratings.settings import RatingSettings
 from ocrzoo.ratings.solvers.gradient import RowGradient
 from ocrzoo.ratings.solvers.problem import Problem, with_constants
 from ocrzoo.ratings.solvers.sharded import ShardedLearner
-from ocrzoo.ratings.solvers.solver import Batches, Solver, refuse_large_tables
+from ocrzoo.ratings.solvers.solver import RatingBatches, Solver, refuse_large_tables
 from ocrzoo.ratings.solvers.tables import TableLearner
 from ocrzoo.store.folder import Weights
 from ocrzoo.system.machine import available_memory
@@ -86,8 +86,10 @@ class GluonSolver(Solver):
         epochs = 30.0 if count < 2_000_000 else 18.0
         return {**model, "optimizer": optimizer, "lr": self._rates[optimizer], "epochs": epochs}
 
-    def batches(self, problem: Problem, settings: RatingSettings) -> Batches:
-        return Batches(problem, settings, [np.stack(p, 1) for p in problem.penalties(settings.wd)])
+    def batches(self, problem: Problem, settings: RatingSettings) -> RatingBatches:
+        return RatingBatches(
+            problem, settings, [np.stack(p, 1) for p in problem.penalties(settings.wd)]
+        )
 
     def gradient(self, problem: Problem, settings: RatingSettings) -> RowGradient:
         return RowGradient(settings.factor_size)

@@ -15,7 +15,7 @@ from ocrzoo.ratings.settings import RatingSettings
 from ocrzoo.ratings.solvers.gluon import GluonSolver, batch_size_for
 from ocrzoo.ratings.solvers.gradient import RowGradient
 from ocrzoo.ratings.solvers.problem import ImplicitProblem
-from ocrzoo.ratings.solvers.solver import Batches
+from ocrzoo.ratings.solvers.solver import RatingBatches
 from ocrzoo.seeds import Stream, rng_for
 from ocrzoo.training.hardware import Hardware
 from ocrzoo.training.task import WHOLE, Batch, Shard
@@ -37,7 +37,7 @@ class NegativesSolver(GluonSolver):
         rate = round(_RATE * scale * self._rates[optimizer], 6)
         return {"batch_size": size, "optimizer": optimizer, "lr": rate, "epochs": epochs}
 
-    def batches(self, problem: Any, settings: RatingSettings) -> Batches:
+    def batches(self, problem: Any, settings: RatingSettings) -> RatingBatches:
         return PairBatches(problem, settings)
 
     def gradient(self, problem: Any, settings: RatingSettings) -> RowGradient:
@@ -45,7 +45,7 @@ class NegativesSolver(GluonSolver):
         return NegativesGradient(len(problem.ratings), mean_weight)
 
 
-class PairBatches(Batches):
+class PairBatches(RatingBatches):
     """The pairs are shuffled anew for every epoch, so that each meets other negatives."""
 
     def __init__(self, problem: ImplicitProblem, settings: RatingSettings) -> None:

@@ -75,8 +75,8 @@ class Solver(ABC):
         """Raise SettingsError if the tables would not fit. It runs before any is made."""
         refuse_large_tables(settings, users, items, self.copies, available_memory())
 
-    def batches(self, problem: Problem, settings: RatingSettings) -> Batches:
-        return Batches(problem, settings)
+    def batches(self, problem: Problem, settings: RatingSettings) -> RatingBatches:
+        return RatingBatches(problem, settings)
 
     @abstractmethod
     def defaults(self, problem: Problem, hardware: Hardware) -> dict[str, Any]:
@@ -100,7 +100,7 @@ def refuse_large_tables(
         )
 
 
-class Batches:
+class RatingBatches:
     """Slices of the shuffled ratings, in a new order for every epoch.
 
     A batch holds users, items and values. With `by_row`, a pair of arrays with a row for each user

@@ -11,7 +11,7 @@ from ocrzoo.backend.mxnet.engine import queue_operator
 from ocrzoo.backend.mxnet.transfer import host_array, to_device
 from ocrzoo.backend.mxnet.weights import get_weights, set_weights
 from ocrzoo.backend.numba_kernels import kernel, prefetch
-from ocrzoo.backend.types import Block, Context, NDArray
+from ocrzoo.backend.types import Context, NDArray, Network
 from ocrzoo.ratings.solvers.gradient import RowGradient, stored_state
 from ocrzoo.ratings.solvers.problem import with_constants
 from ocrzoo.store.folder import Weights
@@ -31,7 +31,7 @@ class TableLearner:
 
     def __init__(
         self,
-        net: Block,
+        net: Network,
         start: Weights,
         gradient: RowGradient,
         optimizer: Optimizer,

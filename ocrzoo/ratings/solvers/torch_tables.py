@@ -9,7 +9,7 @@ from ocrzoo.backend.pytorch import TorchContext
 from ocrzoo.backend.pytorch.device import as_tensor, device_threads, open_device
 from ocrzoo.backend.pytorch.graph import TorchGraph
 from ocrzoo.backend.pytorch.operators import Pass
-from ocrzoo.backend.types import Block
+from ocrzoo.backend.types import Network
 from ocrzoo.ratings.serving.factorization import ITEM, USER
 from ocrzoo.ratings.solvers.gradient import RowGradient, stored_state
 from ocrzoo.ratings.solvers.problem import with_constants
@@ -23,7 +23,7 @@ class TorchTableLearner:
 
     def __init__(
         self,
-        net: Block,
+        net: Network,
         start: Weights,
         gradient: RowGradient,
         optimizer: Optimizer,

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from ocrzoo.backend.types import Context
 from ocrzoo.errors import SettingsError
-from ocrzoo.ratings.data.split import Data
+from ocrzoo.ratings.data.split import RatingSplit
 from ocrzoo.ratings.serving.factorization import Factorization
 from ocrzoo.ratings.serving.recommender import load_factorization
 from ocrzoo.ratings.settings import RatingSettings
@@ -34,7 +34,9 @@ def with_solver(
     return request
 
 
-def noting_overlap(data: Data, parent: Factorization | None, name: str | None) -> Data:
+def noting_overlap(
+    data: RatingSplit, parent: Factorization | None, name: str | None
+) -> RatingSplit:
     """The data, with a title that says if the model of --init has seen what is held out."""
     seen = parent and parent.trained_on(data.held.in_rows_of(parent.users, parent.items)).sum()
     if not seen:

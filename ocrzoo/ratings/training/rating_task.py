@@ -16,20 +16,27 @@ import numpy as np
 from ocrzoo.backend.types import Context
 from ocrzoo.errors import SettingsError
 from ocrzoo.io.atomic import Writer
-from ocrzoo.ratings.data.split import Data, load_data, load_updated
+from ocrzoo.ratings.data.arrays import Ratings
+from ocrzoo.ratings.data.events import at_random
+from ocrzoo.ratings.data.split import RatingSplit, load_data, load_updated
 from ocrzoo.ratings.serving.evaluation import errors, measure_ratings
 from ocrzoo.ratings.serving.factorization import ITEM, USER, Factorization, RatingModel, scores
 from ocrzoo.ratings.serving.history import HISTORY, History
 from ocrzoo.ratings.serving.ranking_factors import RANKING, RankingFactors
 from ocrzoo.ratings.serving.recommender import load_factorization
 from ocrzoo.ratings.settings import RatingSettings
+from ocrzoo.ratings.solvers.least_squares import ITERATIONS, iteration_cost
 from ocrzoo.ratings.solvers.problem import Problem, fit_biases, with_constants
 from ocrzoo.ratings.spec import RatingSpec
 from ocrzoo.ratings.training.completion import noting_overlap, with_solver
-from ocrzoo.ratings.training.implicit.from_ratings import fit_ranking_factors
+from ocrzoo.ratings.training.implicit.search import Search, first_guess, fit
 from ocrzoo.ratings.training.table_task import TableTask
+from ocrzoo.ratings.weighting import Weighting
+from ocrzoo.seeds import Stream, rng_for
+from ocrzoo.settings import Settings
 from ocrzoo.store.checkpoint import read_header
 from ocrzoo.store.folder import PARAMS, ModelFolder, Weights, write_params
+from ocrzoo.system.parallel import Threads
 from ocrzoo.training.distributed.workers import WorkerGroup
 from ocrzoo.training.loop import fit_quietly
 from ocrzoo.training.tuning import coordinate_search, tuning_record, warn_of_short_search
@@ -40,7 +47,11 @@ log = logging.getLogger(__name__)
 _TRIAL_SHARE, _SEARCH_SHARE = 1 / 16, 3 / 4
 
 
-class Candidate(NamedTuple):
+_WORK = 30.0  # of the search, in the seconds of `iteration_cost`
+_EXTRA_TIME = 0.25  # of a budget in seconds
+
+
+class TuningCandidate(NamedTuple):
     """The settings that --tune chooses."""
 
     factor_size: int
@@ -88,7 +99,7 @@ class RatingTask(TableTask):
         self,
         request: RatingSettings,
         contexts: list[Context],
-        data: Data,
+        data: RatingSplit,
         parent: Factorization | None = None,
         group: WorkerGroup | None = None,
         tuning: dict[str, Any] | None = None,
@@ -167,11 +178,11 @@ class RatingTask(TableTask):
 
 
 def _tune(
-    request: RatingSettings, contexts: list[Context], data: Data
+    request: RatingSettings, contexts: list[Context], data: RatingSplit
 ) -> tuple[RatingSettings, dict[str, Any]]:
     """The request that does best on the held-out ratings, and the content of tuning.json."""
     trials: list[dict[str, Any]] = []
-    left_out: list[Candidate] = []  # for lack of time
+    left_out: list[TuningCandidate] = []  # for lack of time
     leader: list[tuple[RatingTask, Weights]] = []  # the best trial, once there is one
     started, budget = time.perf_counter(), request.max_seconds
     first = RatingTask(request, contexts, data)
@@ -179,7 +190,7 @@ def _tune(
     filled = {k: getattr(first.settings, k) for k, value in vars(request).items() if value is None}
     base = dataclasses.replace(request, **filled)
 
-    def improves(candidate: Candidate, is_first: bool = True) -> bool:
+    def improves(candidate: TuningCandidate, is_first: bool = True) -> bool:
         if any(candidate == (one["factor_size"], one["wd"]) for one in trials):
             return False
         elapsed = time.perf_counter() - started
@@ -201,7 +212,7 @@ def _tune(
         trials.append({**candidate._asdict(), "rmse": rmse})
         return is_best
 
-    start, most = Candidate(base.factor_size, base.wd), first.solver.most_tuned_factors
+    start, most = TuningCandidate(base.factor_size, base.wd), first.solver.most_tuned_factors
     del first
     improves(start)
     grids = [(key, grid) for key, grid in start.grids(most) if filled.get(key) is not None]
@@ -212,3 +223,26 @@ def _tune(
     task, weights = leader[0]
     metrics = {"data": title, **measure_ratings(task.model(weights), data.held)}
     return best, tuning_record(trials, metrics, time.perf_counter() - started)
+
+
+def fit_ranking_factors(
+    standard: Ratings, settings: Settings, stop: Callable[[], bool]
+) -> RankingFactors:
+    """From standardised training ratings. The search holds out some of these, and no others."""
+    started, seconds = time.perf_counter(), _EXTRA_TIME * (settings.max_seconds or math.inf)
+
+    def is_over(share: float) -> Callable[[], bool]:
+        return lambda: stop() or time.perf_counter() - started > share * seconds
+
+    log.info("Learning the ranking factors, which recommendations come from")
+    weighting = first_guess(standard, seconds if math.isfinite(seconds) else None)
+    threads, seed = Threads(settings.threads), settings.seed
+    if 2.5 * ITERATIONS * iteration_cost(standard, weighting.factor_size) < _WORK:
+        train, held, _ = at_random(standard, rng_for(seed, Stream.SPLIT, 1))
+        liked = held[held.values >= 0]
+        if len(liked):
+            search = Search(train, liked, True, threads, seed, _WORK, is_over(0.6))
+            weighting = search.run(weighting, Weighting._fields).weighting
+            if search.was_stopped and not stop():
+                warn_of_short_search(len(search.trials), "the settings of the ranking factors")
+    return fit(standard, weighting, True, ITERATIONS, threads, seed, is_over(1))

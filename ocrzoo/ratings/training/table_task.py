@@ -9,7 +9,7 @@ import numpy as np
 
 from ocrzoo.backend.types import Context
 from ocrzoo.ratings.data.arrays import UNKNOWN, Ids
-from ocrzoo.ratings.data.split import Data
+from ocrzoo.ratings.data.split import RatingSplit
 from ocrzoo.ratings.serving.factorization import ITEM, USER, Factorization
 from ocrzoo.ratings.settings import RatingSettings
 from ocrzoo.ratings.solvers.choice import make_solver
@@ -31,7 +31,7 @@ class TableTask(Task):
         self,
         request: RatingSettings,
         contexts: list[Context],
-        data: Data,
+        data: RatingSplit,
         problem: Problem,
         parent: Factorization | None,
         group: WorkerGroup | None,

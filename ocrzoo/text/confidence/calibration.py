@@ -3,9 +3,13 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from rapidfuzz.distance import Levenshtein
+
+from ocrzoo.text.decoding.alignment import CtcAlignment
 
 _REGULARIZATION = 2.0  # the pull towards no change; it matters if validation has few mistakes
 _UPRIGHT = 1.5  # the log-odds that an image is upright, if it reads as well both ways
@@ -54,3 +58,18 @@ def _sigmoid(log_odds: float) -> float:
 def _log_odds(likelihood: float) -> float:
     clipped = min(max(likelihood, _EPSILON), 1 - _EPSILON)
     return math.log(clipped / (1 - clipped))
+
+
+def right_words(words: Sequence[str], label: str) -> np.ndarray:
+    """Which words that were read are those of the label, once the two are aligned."""
+    right = np.zeros(len(words), bool)
+    for block in Levenshtein.editops(words, label.split()).as_matching_blocks():
+        right[block.a : block.a + block.size] = True
+    return right
+
+
+def fit_words(alignments: Sequence[CtcAlignment], labels: Sequence[str]) -> Calibration:
+    likelihoods = [likelihood for line in alignments for _, _, likelihood in line.words()]
+    pairs = zip(alignments, labels, strict=True)
+    right = np.concatenate([right_words(line.text.split(), label) for line, label in pairs])
+    return Calibration.fit(np.array(likelihoods), right)

@@ -9,12 +9,12 @@ from ocrzoo.errors import DataError
 from ocrzoo.formats.tables.probe import Hints, probe
 from ocrzoo.formats.tables.table import Row, is_total, plain_name
 from ocrzoo.formats.tables.text import TextTable
-from ocrzoo.text.preprocess.images import is_image_name
+from ocrzoo.imaging.images import is_image_name
 
 LABEL_HEADS = {"words", "word", "label", "labels", "text", "transcription", "gt", "groundtruth"}
 
 
-class Entry(NamedTuple):
+class ListEntry(NamedTuple):
     """One row of a list."""
 
     place: str  # its file and line, for messages
@@ -22,7 +22,7 @@ class Entry(NamedTuple):
     label: str | None  # None: missing
 
 
-def table_entries(path: Path) -> Iterator[Entry]:
+def table_entries(path: Path) -> Iterator[ListEntry]:
     """An entry for every row, but for titles, headers and comments, which are logged."""
     table = probe(path, Hints(_count_names, _has_image, least=1))
     body = [cells for cells in table.head if _has_image(cells)]
@@ -38,11 +38,11 @@ def table_entries(path: Path) -> Iterator[Entry]:
         if _is_comment(row, table):
             comments.append(row)
         elif is_total(cells) and not _has_image(cells):
-            yield Entry(place, "a row of totals", None)
+            yield ListEntry(place, "a row of totals", None)
         elif len(cells) <= max(name, label) or any(cells[width:]):
-            yield Entry(place, repr(row.text[:80]), None)
+            yield ListEntry(place, repr(row.text[:80]), None)
         else:
-            yield Entry(place, cells[name].strip('"'), cells[label])
+            yield ListEntry(place, cells[name].strip('"'), cells[label])
     table.report_unused(comments)
 
 

@@ -3,22 +3,22 @@
 import logging
 import os
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 from ocrzoo.errors import DataError
+from ocrzoo.formats.transcriptions.transcription import is_transcription
+from ocrzoo.imaging.images import is_image_name
+from ocrzoo.io.folders import name_skipped, name_unused
 from ocrzoo.io.text_files import read_text
 from ocrzoo.limits import MAX_LABEL_BYTES
-from ocrzoo.store.ownership import PICTURES, is_own_picture
+from ocrzoo.store.ownership import users_files
 from ocrzoo.text.data.in_memory import is_path, list_in_memory
-from ocrzoo.text.data.listing import Listing, walk
+from ocrzoo.text.data.listing import Listing
 from ocrzoo.text.data.lists import LIST_SUFFIXES, looks_like_list, read_list, without_copies
 from ocrzoo.text.data.names import labels_from_names, likely_labels
 from ocrzoo.text.data.page_listing import read_pages
-from ocrzoo.text.data.skipping import name_skipped
-from ocrzoo.text.data.transcriptions.transcription import is_transcription
-from ocrzoo.text.preprocess.images import is_image_name
 
 log = logging.getLogger(__name__)
 
@@ -57,20 +57,6 @@ def find_labels(
     if unlabelled and path.resolve() == Path(unlabelled).resolve():
         listing.unlabelled.clear()
     return listing
-
-
-def users_files(folder: Path) -> list[str]:
-    """The files below a folder, without the pictures of runs. Hidden ones are named as skipped."""
-    hidden: list[str] = []
-    files = walk(folder, on_hidden=hidden.append)
-    hidden = [name for name in hidden if not os.path.basename(name).startswith(".ocrzoo-")]
-    name_skipped(hidden, "file", "with a hidden or a system's name")
-    return [n for n in files if not (n.endswith(PICTURES) and is_own_picture(Path(n)))]
-
-
-def name_unused(files: Iterable[str], used: Iterable[str]) -> None:
-    unused = sorted(set(files).difference(used))
-    name_skipped(unused, "file", "with neither an image that can be read nor labels that are used")
 
 
 def _from_folder(path: Path, files: list[str], name_labels: bool) -> Listing:

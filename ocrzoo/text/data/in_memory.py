@@ -13,9 +13,10 @@ import numpy as np
 from PIL import Image
 
 from ocrzoo.errors import DataError, SettingsError, first_line
+from ocrzoo.imaging.images import ImageLike, open_image
 from ocrzoo.text.data.delimited_list import LABEL_HEADS
 from ocrzoo.text.data.listing import DIGEST_LENGTH, Listing
-from ocrzoo.text.preprocess.images import ImageLike, Sample, open_image
+from ocrzoo.text.preprocess.prepare import Sample
 
 _IMAGE_HEADS = {"image", "images", "img", "path", "file", "filename", "filepath"}
 _IMAGE_HEADS |= {"imagepath", "imgpath", "imagefile", "imagename"}

@@ -8,9 +8,9 @@ from collections import defaultdict
 from collections.abc import Iterable
 from pathlib import Path
 
+from ocrzoo.imaging.images import is_image_name
+from ocrzoo.io.folders import walk
 from ocrzoo.text.charset import normalise
-from ocrzoo.text.data.listing import walk
-from ocrzoo.text.preprocess.images import is_image_name
 
 
 class ImageFinder:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import logging
-import os
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
@@ -13,17 +12,15 @@ import numpy as np
 from PIL import Image
 
 from ocrzoo.errors import DataError, counted
+from ocrzoo.imaging.images import open_image
+from ocrzoo.io.folders import file_hash, some_of, stop_or_skip
 from ocrzoo.limits import MAX_LABEL
-from ocrzoo.store.folder import file_hash
 from ocrzoo.text.charset import normalise
-from ocrzoo.text.data.skipping import some_of
-from ocrzoo.text.preprocess.images import Sample, open_image
+from ocrzoo.text.preprocess.prepare import Sample
 
 log = logging.getLogger(__name__)
 
 DIGEST_LENGTH = 14
-_FAULTS_SHOWN = 50
-_SYSTEM_FOLDERS = {"__macosx", "@eadir", "$recycle.bin", "__pycache__", "lost+found"}
 _TOLERATED = 0.02  # this fraction of the samples may be `skipped` without stopping a run
 
 
@@ -141,51 +138,3 @@ def report_faults(listings: list[Listing], skip_bad: bool) -> None:
         bad = len(listing.faults) + len(listing.unlabelled) + len(listing.skipped)
         used = counted(len(listing.labels), "sample")
         log.info(f"Read {used} from {listing.path}; {bad:,} skipped for faults.")
-
-
-def stop_or_skip(faults: Sequence[str], skip_bad: bool) -> None:
-    """Raise a DataError that lists the faults, or with `skip_bad` give them as a warning."""
-    remedy = "`skip_bad=True` goes on without"
-    shown = "".join(f"\n  {fault}" for fault in faults[:_FAULTS_SHOWN])
-    if len(faults) > _FAULTS_SHOWN:
-        shown += f"\n  and {len(faults) - _FAULTS_SHOWN} more"
-    if faults and skip_bad:
-        log.warning(f"Skipping {len(faults)} with faults:{shown}")
-    elif len(faults) == 1:
-        raise DataError(f"{faults[0]} ({remedy} it)")
-    elif faults:
-        raise DataError(f"{len(faults)} samples have faults; {remedy} them:{shown}")
-
-
-def walk(
-    folder: Path,
-    on_error: Callable[[str], None] | None = None,
-    on_hidden: Callable[[str], None] | None = None,
-) -> list[str]:
-    """Every file below the folder, sorted. Hidden ones and system folders go to `on_hidden`.
-
-    A folder that cannot be read is a DataError, or else `on_error` is given the message.
-    """
-
-    def unreadable(error: OSError) -> None:
-        message = f"cannot read the folder {error.filename}: {error.strerror}"
-        if on_error is None:
-            raise DataError(message) from error
-        on_error(message)
-
-    paths: list[str] = []
-    visited = set()
-    for parent, folders, files in os.walk(folder, onerror=unreadable, followlinks=True):
-        real = os.path.realpath(parent)
-        if real in visited:
-            folders.clear()
-            continue
-        visited.add(real)
-        hidden = {name for name in folders if name[0] == "." or name.lower() in _SYSTEM_FOLDERS}
-        hidden |= {name for name in files if name.startswith((".", "~$"))}
-        folders[:] = sorted(set(folders) - hidden)
-        paths += [os.path.join(parent, name) for name in files if name not in hidden]
-        if on_hidden:
-            for name in sorted(hidden):
-                on_hidden(os.path.join(parent, name))
-    return sorted(paths)

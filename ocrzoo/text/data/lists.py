@@ -8,15 +8,15 @@ from itertools import product
 from pathlib import Path
 
 from ocrzoo.errors import DataError
+from ocrzoo.formats.transcriptions.boxes import holds_boxes, read_boxes
+from ocrzoo.imaging.images import image_suffixes
 from ocrzoo.io.text_files import check_size, read_text
 from ocrzoo.text.charset import normalise
-from ocrzoo.text.data.delimited_list import Entry, table_entries
+from ocrzoo.text.data.delimited_list import ListEntry, table_entries
 from ocrzoo.text.data.listed_images import ImageFinder
 from ocrzoo.text.data.listing import Listing
 from ocrzoo.text.data.names import mjsynth_words
 from ocrzoo.text.data.page_listing import PageListing
-from ocrzoo.text.data.transcriptions.boxes import holds_boxes, read_boxes
-from ocrzoo.text.preprocess.images import image_suffixes
 
 LIST_SUFFIXES = (".txt", ".tsv", ".csv", ".json", ".xlsx", ".xls", ".ods")
 _PPOCRLABEL, _PPOCRLABEL_STATES, _PPOCRLABEL_CROPS = "label.txt", "filestate.txt", "rec_gt.txt"
@@ -68,7 +68,7 @@ def without_copies(lists: list[str]) -> list[str]:
     return [name for name in lists if places[name] not in copies]
 
 
-def _listing_of_boxes(path: Path, entries: list[Entry]) -> PageListing:
+def _listing_of_boxes(path: Path, entries: list[ListEntry]) -> PageListing:
     listing, pages = PageListing(path, f"labels in the boxes of {path.name}"), {}
     labels: dict[str, str] = {}
     is_beside = path.name.lower() == _PPOCRLABEL
@@ -85,7 +85,7 @@ def _listing_of_boxes(path: Path, entries: list[Entry]) -> PageListing:
 
 
 def _with_images(
-    entries: list[Entry], listing: Listing, is_beside: bool = False
+    entries: list[ListEntry], listing: Listing, is_beside: bool = False
 ) -> Iterator[tuple[str, str, str]]:
     """The image, the place and the label of each entry. The others become the listing's faults."""
     names = [entry.name for entry in entries if entry.label is not None]
@@ -102,7 +102,7 @@ def _with_images(
             listing.faults.append(f"{place}: the image {name[:300]} {cause}")
 
 
-def _json_entries(path: Path) -> Iterator[Entry]:
+def _json_entries(path: Path) -> Iterator[ListEntry]:
     text = read_text(path)
     try:
         # Numbers stay as they were written, and a name that occurs twice is seen twice.
@@ -115,4 +115,4 @@ def _json_entries(path: Path) -> Iterator[Entry]:
         raise DataError(f'{path}: expected one object, as in {{"a.png": "its label"}}')
     for name, label in pairs:
         is_text = isinstance(label, str)
-        yield Entry(str(path), name if is_text else repr(name[:80]), label if is_text else None)
+        yield ListEntry(str(path), name if is_text else repr(name[:80]), label if is_text else None)

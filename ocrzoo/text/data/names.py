@@ -2,7 +2,6 @@
 
 import os
 import re
-import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
@@ -127,13 +126,10 @@ def _suffix_is_counter(labels: list[str], suffixes: list[str]) -> bool:
 
 
 def _are_words(parts: list[str]) -> bool:
-    """Whether these are varied and can be pronounced, as neither hashes nor random letters can."""
-    words = [part.lower() for part in parts if re.match(r"[^\W\d_]{2,}(?![^\W_])", part)]
-    stems = {re.split(r"[\W_]", word)[0] for word in words}
-    if 2 * len(words) <= len(parts) or len(stems) < min(max(2, len(words) / 20), len(words)):
-        return False
-    letters = [char for char in unicodedata.normalize("NFD", "".join(stems)) if char.isalpha()]
-    return sum(char in "aeiouy" or char > "z" for char in letters) >= 0.3 * len(letters)
+    """Whether most begin with a word. Hashes and random letters have one length."""
+    words = [match[0] for part in parts if (match := re.match(r"[^\W\d_]{2,}(?![^\W_])", part))]
+    is_varied = len(set(words)) >= len(words) / 20 and len(set(map(len, words))) > 1
+    return 2 * len(words) > len(parts) and (is_varied or len(parts) == 1)
 
 
 def _unlike_images(labels: dict[str, str]) -> str | None:

@@ -2,7 +2,6 @@
 
 import hashlib
 import logging
-import os
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -11,18 +10,16 @@ from typing import NamedTuple
 from PIL import Image
 
 from ocrzoo.errors import DataError, counted
-from ocrzoo.store.folder import file_hash
-from ocrzoo.text.data.listing import DIGEST_LENGTH, Listing
-from ocrzoo.text.data.skipping import name_skipped
-from ocrzoo.text.data.transcriptions.cutting import LineCutter
-from ocrzoo.text.data.transcriptions.placing import place_page
-from ocrzoo.text.data.transcriptions.scans import find_scans
-from ocrzoo.text.data.transcriptions.transcription import (
+from ocrzoo.formats.transcriptions.placing import place_page
+from ocrzoo.formats.transcriptions.scans import pages_by_image
+from ocrzoo.formats.transcriptions.transcription import (
     TextLine,
     Transcription,
-    read_transcription,
 )
-from ocrzoo.text.preprocess.images import Sample
+from ocrzoo.imaging.measure import LineCutter
+from ocrzoo.io.folders import file_hash
+from ocrzoo.text.data.listing import DIGEST_LENGTH, Listing
+from ocrzoo.text.preprocess.prepare import Sample
 
 log = logging.getLogger(__name__)
 
@@ -93,35 +90,10 @@ class PageListing(Listing):
         return hashlib.sha256(content).hexdigest()[:DIGEST_LENGTH]
 
 
-def find_pages(
-    files: Sequence[str], images: Sequence[str], faults: list[str]
-) -> dict[str, Transcription]:
-    """The ALTO and PAGE `files` by the path of their scans. Those with faults go to `faults`."""
-    read, repeated = [], []
-    for name in files:
-        try:
-            read.append(read_transcription(name))
-        except DataError as error:
-            faults.append(str(error))
-    pages: dict[str, Transcription] = {}
-    for scan, page in find_scans(read, images, faults):
-        other = pages.setdefault(scan, page)
-        if other is not page and other.format == page.format:
-            faults.append(f"{page.path}: {other.path} describes {scan} too; keep one of them")
-        elif other is not page:  # an export in both formats; PAGE keeps more of a line's shape
-            repeated.append(scan)
-            pages[scan] = page if page.format == "PAGE" else other
-    unnamed = sorted({os.path.normpath(image) for image in images} - pages.keys())
-    name_skipped(unnamed, "image", "that no XML file names")
-    if repeated:
-        log.info("Taking the PAGE file of %s with an ALTO file too", counted(len(repeated), "page"))
-    return pages
-
-
 def read_pages(path: Path, files: Sequence[str], images: Sequence[str]) -> PageListing:
     """The lines of the ALTO and PAGE `files`. `images` are all that were found at `path`."""
     listing = PageListing(path, "labels in XML files")
-    pages = find_pages(files, images, listing.faults)
+    pages = pages_by_image(files, images, listing.faults)
     listing.add_pages(pages)
     formats = " and ".join(sorted({page.format for page in pages.values()}))
     listing.layout = f"labels in the {formats} files of {counted(len(pages), 'page')}"

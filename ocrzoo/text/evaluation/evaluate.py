@@ -15,7 +15,7 @@ from ocrzoo.text.data.held_out import HELD_OUT, find_again, split
 from ocrzoo.text.data.listing import Listing, report_faults
 from ocrzoo.text.evaluation.html_report import report_file, report_page
 from ocrzoo.text.evaluation.scoring import read_samples
-from ocrzoo.text.preprocess.images import Sample
+from ocrzoo.text.preprocess.prepare import Sample
 from ocrzoo.text.reader import PixelReader
 from ocrzoo.text.spec import TextSpec
 
@@ -74,10 +74,10 @@ def generated_samples(
     fonts, texts = tuple(font or origin.fonts or ()), origin.text or ()
     if origin.kind == "captchas":
         from ocrzoo.text.synthetic.captchas.library import genuine_samples
-        from ocrzoo.text.synthetic.captchas.style import Style
+        from ocrzoo.text.synthetic.captchas.style import CaptchaStyle
 
         length = length or origin.length or ""
-        style = Style(charset, *parse_length(length), fonts)
+        style = CaptchaStyle(charset, *parse_length(length), fonts)
         style.check()
         return genuine_samples(style, seed, count), f"genuine captchas of {length} characters"
     from ocrzoo.text.synthetic.lines.render import LineRenderer

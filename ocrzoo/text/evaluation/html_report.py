@@ -12,9 +12,9 @@ from typing import Any
 import jinja2
 from rapidfuzz.distance import Levenshtein
 
+from ocrzoo.imaging.images import open_image
 from ocrzoo.io.results import PathLike, claim
-from ocrzoo.text.evaluation.scoring import Result
-from ocrzoo.text.preprocess.images import open_image
+from ocrzoo.text.evaluation.scoring import ScoredSample
 
 _MARK = b": evaluation</title>\n<style>"  # tells our own pages from other files
 
@@ -37,7 +37,7 @@ def report_file(report: PathLike | None, *given: object) -> Iterator[Callable[[s
         yield write
 
 
-def report_page(model: str, scores: dict[str, Any], worst: Sequence[Result]) -> str:
+def report_page(model: str, scores: dict[str, Any], worst: Sequence[ScoredSample]) -> str:
     templates = jinja2.Environment(
         loader=jinja2.PackageLoader(__package__, "."), autoescape=True, trim_blocks=True
     )
@@ -46,7 +46,7 @@ def report_page(model: str, scores: dict[str, Any], worst: Sequence[Result]) -> 
     return templates.get_template("report.html").render(model=model, scores=scores, **shown)
 
 
-def _mistake(result: Result) -> dict[str, Any]:
+def _mistake(result: ScoredSample) -> dict[str, Any]:
     image = open_image(result.sample.image)
     image.thumbnail((1100, 64))
     picture = io.BytesIO()

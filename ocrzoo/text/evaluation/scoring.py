@@ -14,23 +14,23 @@ from ocrzoo.errors import DataError
 from ocrzoo.text.data.listing import Listing
 from ocrzoo.text.decoding.decoder import Decoder
 from ocrzoo.text.evaluation import metrics
-from ocrzoo.text.preprocess.images import Sample
-from ocrzoo.text.reader import PixelReader, Reading
+from ocrzoo.text.preprocess.prepare import Sample
+from ocrzoo.text.reader import PixelReader, PreparedImage, Reading
 
 _KEPT = 60  # images of each kind that stay in memory for pictures
 
 
-class Result(NamedTuple):
+class ScoredSample(NamedTuple):
     sample: Sample
     reading: Reading
 
 
 @dataclass
-class Results:
+class ScoredSamples:
     labels: list[str] = field(default_factory=list)
     readings: list[Reading] = field(default_factory=list)
-    first: list[Result] = field(default_factory=list)
-    worst: list[Result] = field(default_factory=list)  # most edits first, then most confident
+    first: list[ScoredSample] = field(default_factory=list)
+    worst: list[ScoredSample] = field(default_factory=list)  # most edits first, then most confident
     seconds: float = 0.0  # in the network and the decoder
 
     def metrics(self) -> dict[str, Any]:
@@ -44,18 +44,18 @@ def read_samples(
     samples: Iterable[Sample],
     decoder: Decoder | None = None,
     listing: Listing | None = None,
-) -> Results:
+) -> ScoredSamples:
     """Read every sample. With a `listing`, broken images become its faults."""
-    results = Results()
+    results = ScoredSamples()
     waiting: deque[Sample] = deque()
     preparing = 0.0
 
-    def prepared() -> Iterator[np.ndarray]:
+    def prepared() -> Iterator[PreparedImage]:
         nonlocal preparing
         resumed = time.perf_counter()
         for sample in samples:
             try:
-                pixels = reader.prepare(sample.image)
+                pixels = reader.prepared_image(sample.image)
             except DataError as error:
                 if listing is None:
                     raise
@@ -68,10 +68,10 @@ def read_samples(
 
     blank = np.zeros(reader.preprocess.shape(reader.preprocess.step), np.uint8)
     list(reader.read_pixels([blank]))  # warm up
-    worst: list[tuple[int, float, int, Result]] = []
+    worst: list[tuple[int, float, int, ScoredSample]] = []
     started = time.perf_counter()
     for number, reading in enumerate(reader.read_pixels(prepared(), decoder)):
-        result = Result(waiting.popleft(), reading)
+        result = ScoredSample(waiting.popleft(), reading)
         results.labels.append(result.sample.label)
         results.readings.append(reading)
         if number < _KEPT:

@@ -1,28 +1,33 @@
-"""From a crop as a person makes it to a level line of dark ink."""
+"""From any image to the pixels that a network takes. Training and reading share this path."""
 
+import math
 from collections.abc import Collection
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 from PIL import Image, ImageOps
 
-from ocrzoo.text.preprocess.bounds import (
-    find_line,
-    find_rules,
-    ink_box,
-    is_filled_box,
-    is_punctuation,
-)
-from ocrzoo.text.preprocess.geometry import Box, LineShape
-from ocrzoo.text.preprocess.strips import ABOVE, BELOW, IS_STRIP, StripCutter
-from ocrzoo.text.preprocess.tilt import find_tilt
-from ocrzoo.text.preprocess.tones import (
+from ocrzoo.errors import DataError
+from ocrzoo.imaging.geometry import Box, LineShape
+from ocrzoo.imaging.images import RESAMPLE, ImageLike
+from ocrzoo.imaging.strips import ABOVE, BELOW, IS_STRIP, StripCutter
+from ocrzoo.imaging.tones import (
     Tones,
     has_light_ink,
     to_grey,
     with_even_ground,
     with_full_contrast,
     without_shadows,
+)
+from ocrzoo.limits import MAX_WIDTH
+from ocrzoo.text.preprocess.bounds import (
+    find_line,
+    find_rules,
+    find_tilt,
+    ink_box,
+    is_filled_box,
+    is_punctuation,
 )
 
 # A model has `margins` or `strip`, which are two ways to frame a line. The reader does `turn`.
@@ -33,6 +38,7 @@ _LONG = 5  # line heights
 _OVER_CORE = 2.7  # the most height of a line, over that of the middle 60% of its strokes
 _SMALL = 40  # pixels: lower text is enlarged before it is rotated, or it would blur
 _MOST_PIXELS = 4_000_000  # a larger image is reduced first
+WIDTH_STEP = 16
 
 
 class Crop(NamedTuple):
@@ -157,3 +163,75 @@ class _InkImage:
         line = Box(across.left, top, across.right, bottom)
         # Only the space around dots and dashes tells them apart.
         return None if is_punctuation(line.of(ink)) else line, lines
+
+
+class Sample(NamedTuple):
+    """An image with its true text, and a name for reports."""
+
+    name: str
+    image: ImageLike
+    label: str
+
+
+@dataclass(frozen=True)
+class Preprocess:
+    """The rule that brings an image to a network's size.
+
+    With `width` None, the image keeps its proportions (times `stretch`), to the nearest multiple
+    of `step`. Nothing is padded: only images of one width share a batch, so a result can never
+    depend on the rest of its batch. `prepare` names those of `prepare.STEPS` that come first.
+    """
+
+    channels: int
+    height: int
+    width: int | None
+    stretch: float = 1.0
+    step: int = WIDTH_STEP
+    prepare: tuple[str, ...] = ()
+
+    def shape(self, free_width: int) -> tuple[int, int, int]:
+        """The shape of a prepared image. `free_width` counts only if the width is not fixed."""
+        return self.channels, self.height, self.width or free_width
+
+    def natural_width(self, size: tuple[int, int]) -> float:
+        """The width of an image of `size`, (width, height), once it is scaled but not rounded."""
+        return size[0] * self.stretch * self.height / size[1]
+
+    def width_for(self, size: tuple[int, int]) -> int:
+        return self.width or self.step * max(1, int(self.natural_width(size) / self.step + 0.5))
+
+    def __call__(self, image: Image.Image) -> np.ndarray:
+        """uint8 (channels, height, W) from what `open_image` gives, or from a strip."""
+        return self.resize(self.crop(image).image)
+
+    def crop(self, image: Image.Image) -> Crop:
+        return prepare_crop(image, self.prepare, colour=self.channels == 3)
+
+    def before_resizing(self, crop: Crop) -> dict[str, float]:
+        """The measures of a crop that its resized pixels no longer show.
+
+        They are the number of `lines`, and the logarithms of the `height` in pixels and of the
+        `stretch` that rounding the width adds.
+        """
+        measures, size = (
+            {"lines": crop.lines, "height": math.log(crop.image.height)},
+            crop.image.size,
+        )
+        if self.width is None:
+            measures["stretch"] = math.log(self.width_for(size) / self.natural_width(size))
+        return measures
+
+    def resize(self, image: Image.Image) -> np.ndarray:
+        width = self.width_for(image.size)
+        if width > MAX_WIDTH:
+            raise DataError(
+                f"{image.width}x{image.height} is {width} pixels wide at the model's height, "
+                f"and the limit is {MAX_WIDTH}: cut it into shorter lines"
+            )
+        mode, is_strip = "L" if self.channels == 1 else "RGB", "strip" in self.prepare
+        if image.mode != mode:
+            image = to_grey(image) if is_strip and mode == "L" else image.convert(mode)
+        image = image.resize((width, self.height), RESAMPLE)
+        image = with_dark_ink(image, self.prepare) if is_strip else image
+        pixels = np.frombuffer(image.tobytes(), np.uint8)
+        return pixels.reshape(self.height, width, -1).transpose(2, 0, 1).copy()

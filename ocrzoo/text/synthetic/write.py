@@ -15,10 +15,10 @@ from ocrzoo.seeds import Stream, random_for, rng_for
 from ocrzoo.store.folder import write_json
 from ocrzoo.text.charset import Charset
 from ocrzoo.text.synthetic.captchas.library import genuine_captchas
-from ocrzoo.text.synthetic.captchas.style import HEIGHT, WIDTH, Style
+from ocrzoo.text.synthetic.captchas.style import HEIGHT, WIDTH, CaptchaStyle
 
 
-def write_captchas(folder: Path, style: Style, count: int, seed: int, fast: bool) -> str:
+def write_captchas(folder: Path, style: CaptchaStyle, count: int, seed: int, fast: bool) -> str:
     """Write PNG files that training and evaluation read as they are. Says where the labels are."""
     style.check()
     draw = _fast_captchas if fast else genuine_captchas
@@ -91,9 +91,9 @@ def _check_empty(folder: Path) -> None:
 
 
 def _fast_captchas(
-    style: Style, rng: np.random.Generator, count: int
+    style: CaptchaStyle, rng: np.random.Generator, count: int
 ) -> Iterator[tuple[Image.Image, str]]:
-    from ocrzoo.text.synthetic.captchas.fast import FastCaptchas
+    from ocrzoo.text.synthetic.captchas.compose import FastCaptchas
 
     generator = FastCaptchas(style, (3, HEIGHT, WIDTH), rng, min(40_000, count * style.longest))
     for _ in range(count):

@@ -6,10 +6,11 @@ from pathlib import Path
 
 from PIL import Image, ImageDraw, PngImagePlugin
 
+from ocrzoo.imaging.images import open_image
 from ocrzoo.store.ownership import PICTURE_MARK
 from ocrzoo.text.decoding.direction import visual_order
-from ocrzoo.text.evaluation.scoring import Result, Results
-from ocrzoo.text.preprocess.images import Preprocess, open_image
+from ocrzoo.text.evaluation.scoring import ScoredSample, ScoredSamples
+from ocrzoo.text.preprocess.prepare import Preprocess
 from ocrzoo.text.synthetic.fonts import font_for
 
 log = logging.getLogger(__name__)
@@ -18,7 +19,7 @@ _WIDTH, _IMAGE_HEIGHT, _LINE, _GAP = 1080, 56, 19, 12
 _RIGHT, _WRONG = "#14632d", "#b3261e"
 
 
-def draw_contact_sheet(path: Path, results: Results, preprocess: Preprocess) -> None:
+def draw_contact_sheet(path: Path, results: ScoredSamples, preprocess: Preprocess) -> None:
     """The first images of the test, and below them its worst mistakes."""
     parts = {"The first images": (results.first, 4), "The worst mistakes": (results.worst, 3)}
     captions = (text for result in results.first + results.worst for text, _ in _captions(result))
@@ -55,14 +56,14 @@ def draw_contact_sheet(path: Path, results: Results, preprocess: Preprocess) -> 
     sheet.crop((0, 0, _WIDTH, top)).save(path, format="png", pnginfo=mark)
 
 
-def _thumbnail(result: Result, preprocess: Preprocess) -> Image.Image:
+def _thumbnail(result: ScoredSample, preprocess: Preprocess) -> Image.Image:
     pixels = preprocess(open_image(result.sample.image)).transpose(1, 2, 0)
     image = Image.fromarray(pixels[..., 0] if preprocess.channels == 1 else pixels)
     scale = min(_IMAGE_HEIGHT / image.height, (_WIDTH - 2 * _GAP) / image.width)
     return image.resize((max(1, round(image.width * scale)), max(1, round(image.height * scale))))
 
 
-def _captions(result: Result) -> list[tuple[str, str]]:
+def _captions(result: ScoredSample) -> list[tuple[str, str]]:
     read = f"{visual_order(result.reading.text)}  ({result.reading.confidence:.0%})"
     if result.reading.text == result.sample.label:
         return [(read, _RIGHT)]

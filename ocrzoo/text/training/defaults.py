@@ -8,15 +8,14 @@ import numpy as np
 
 from ocrzoo.errors import SettingsError
 from ocrzoo.limits import MAX_GENERATED_VALIDATION, MAX_STAGES
-from ocrzoo.registry.architectures import architecture
+from ocrzoo.registry import architecture
 from ocrzoo.settings import OPTIMIZERS
 from ocrzoo.store.folder import ModelFolder
 from ocrzoo.text.charset import DIGITS, Charset, parse_length
 from ocrzoo.text.data.statistics import DatasetStats, ImageStats
-from ocrzoo.text.preprocess.images import WIDTH_STEP, Preprocess
-from ocrzoo.text.preprocess.prepare import STEPS
+from ocrzoo.text.preprocess.prepare import STEPS, WIDTH_STEP, Preprocess
 from ocrzoo.text.settings import NETWORK_KEYS, TextSettings
-from ocrzoo.text.synthetic.captchas.style import HEIGHT, WIDTH, Style
+from ocrzoo.text.synthetic.captchas.style import HEIGHT, WIDTH, CaptchaStyle
 from ocrzoo.training.hardware import Hardware
 
 Defaults = dict[str, Any]
@@ -41,7 +40,7 @@ _PHOTOS = {"stretch": 1.3, "batch_size": 64, "val_size": 1000}  # where they dif
 
 
 def resolve(
-    request: TextSettings, data: Style | Charset | DatasetStats, hardware: Hardware
+    request: TextSettings, data: CaptchaStyle | Charset | DatasetStats, hardware: Hardware
 ) -> TextSettings:
     """Make every choice that the request leaves open.
 
@@ -63,7 +62,9 @@ def resolve(
     request = dataclasses.replace(
         request, optimizer=optimizer, charset=charset.chars, kept_chars=kept
     )
-    captchas = isinstance(data, Style) or (isinstance(data, DatasetStats) and data.images.captchas)
+    captchas = isinstance(data, CaptchaStyle) or (
+        isinstance(data, DatasetStats) and data.images.captchas
+    )
     if isinstance(data, DatasetStats):
         steps = preparation(request, data.images.may_be_captchas, data.images.pages)
     else:
@@ -71,7 +72,7 @@ def resolve(
     request = dataclasses.replace(request, prepare=steps)
     defaults: Defaults = {"lr": _LR.get(optimizer, 6e-3), "momentum": 0.9, "decay": 0.7, "stem": 2}
     defaults |= {"data_share": 0.5, "rehearse": False}
-    if isinstance(data, Style):
+    if isinstance(data, CaptchaStyle):
         defaults |= _for_captchas(request, data, hardware)
     elif isinstance(data, DatasetStats):
         defaults |= _for_files(request, data, hardware)
@@ -88,12 +89,12 @@ def resolve(
     return hardware.fit(request, defaults, least=8 if captchas and not request.backbone else 4)
 
 
-def captcha_style(request: TextSettings) -> Style:
+def captcha_style(request: TextSettings) -> CaptchaStyle:
     """The captchas that a request asks for."""
     charset = Charset.parse(DIGITS if request.charset is None else request.charset)
     usual = "3-4" if architecture(request.model).ctc else "4-10"
     lengths = parse_length(usual if request.length is None else request.length)
-    return Style(charset, *lengths, request.font)
+    return CaptchaStyle(charset, *lengths, request.font)
 
 
 def preparation(request: TextSettings, captchas: bool, pages: bool = False) -> tuple[str, ...]:
@@ -144,7 +145,7 @@ def preprocess_for(
     return Preprocess(channels, height, width, stretch, prepare=prepare)
 
 
-def _for_captchas(request: TextSettings, style: Style, hardware: Hardware) -> Defaults:
+def _for_captchas(request: TextSettings, style: CaptchaStyle, hardware: Hardware) -> Defaults:
     large_charset, height = len(style.charset) > 16, request.height or 32
     workers = hardware.cores if request.generator == "library" else 8 * hardware.gpus
     width = max(80, (20 if large_charset else 16) * style.longest) * height / 32

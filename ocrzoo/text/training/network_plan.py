@@ -8,10 +8,10 @@ from typing import Any
 
 from ocrzoo.backend.mxnet import mx, nd
 from ocrzoo.backend.mxnet.weights import parameters
-from ocrzoo.backend.types import Block
+from ocrzoo.backend.types import Network
 from ocrzoo.errors import OcrzooError, SettingsError, first_line
 from ocrzoo.models import STRIDE
-from ocrzoo.registry.architectures import architecture
+from ocrzoo.registry import architecture
 from ocrzoo.text.settings import NETWORK_KEYS, TextSettings
 from ocrzoo.text.training.corpora.corpus import Corpus
 
@@ -50,7 +50,7 @@ class NetworkPlan:
         taken = {k: value for k, value in self.offered.items() if k in named and value is not None}
         return {**taken, **self.own}
 
-    def build(self) -> Block:
+    def build(self) -> Network:
         """A new block, in which the shapes of all parameters are known.
 
         Raises SettingsError if a user's block cannot be built, or has the wrong shape of output.
@@ -73,13 +73,13 @@ class NetworkPlan:
             ) from error
         return net
 
-    def class_parameters(self, net: Block) -> set[str]:
+    def class_parameters(self, net: Network) -> set[str]:
         """The names of the parameters that have a row for each class."""
         larger = replace(self, offered={**self.offered, "classes": self.offered["classes"] + 1})
         other = parameters(larger.build() if "classes" in self.arguments else net)
         return {name for name, p in parameters(net).items() if p.shape[0] != other[name].shape[0]}
 
-    def _check_output(self, net: Block, images: tuple[int, ...], ctc: bool) -> None:
+    def _check_output(self, net: Network, images: tuple[int, ...], ctc: bool) -> None:
         output = net(mx.sym.var("data"))
         output = mx.sym.Group(output) if isinstance(output, list | tuple) else output
         frames = images[3] // STRIDE if ctc else self.offered["positions"]

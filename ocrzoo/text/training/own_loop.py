@@ -12,15 +12,14 @@ import numpy as np
 from ocrzoo.backend.forward import GluonForward
 from ocrzoo.backend.mxnet import gluon, mx, nd
 from ocrzoo.backend.mxnet.weights import draw_weights, get_weights, parameters, set_weights
-from ocrzoo.backend.types import Block
+from ocrzoo.backend.types import Network
 from ocrzoo.errors import DataError, SettingsError, first_line
 from ocrzoo.models import STRIDE
-from ocrzoo.registry.architectures import ARCHITECTURES
+from ocrzoo.registry import ARCHITECTURES, BUILT_FROM
 from ocrzoo.seeds import Stream, rng_for
 from ocrzoo.store.folder import ModelFolder, Weights
 from ocrzoo.text.charset import Charset
-from ocrzoo.text.confidence.calibration import Calibration
-from ocrzoo.text.confidence.words import fit_words
+from ocrzoo.text.confidence.calibration import Calibration, fit_words
 from ocrzoo.text.data.discovery import find_labels
 from ocrzoo.text.data.listing import report_faults
 from ocrzoo.text.decoding.best_path import frames_needed
@@ -28,16 +27,17 @@ from ocrzoo.text.decoding.direction import has_right_to_left, visual_order
 from ocrzoo.text.reader import PixelReader
 from ocrzoo.text.settings import TextSettings
 from ocrzoo.text.spec import Origin, TextSpec, ranges_of
-from ocrzoo.text.training.corpora.batching import Batcher, by_width
-from ocrzoo.text.training.corpora.cache import PixelCache
+from ocrzoo.text.training.corpora.batching import Batcher, PixelCache, by_width
 from ocrzoo.text.training.finetune import inherit_weights
 from ocrzoo.text.training.saving import write_model
-from ocrzoo.training.output.workspace import workspace
+from ocrzoo.training.output.files import workspace
 
 log = logging.getLogger(__name__)
 
 
-def with_charset(folder: ModelFolder, charset: Charset, contexts: list[Any], **more: Any) -> Block:
+def with_charset(
+    folder: ModelFolder, charset: Charset, contexts: list[Any], **more: Any
+) -> Network:
     """The folder's block with other classes. Characters that it knows keep their weights."""
     arguments = {**text_spec(folder).arguments, **more}
     net, larger = (
@@ -57,7 +57,7 @@ def text_spec(folder: ModelFolder) -> TextSpec:
     return folder.spec
 
 
-class Batches:
+class ImageBatches:
     """See `ocrzoo.make_batches`. Each loop over it is an epoch, in a new order."""
 
     def __init__(
@@ -98,7 +98,7 @@ class Batches:
 
 
 def save_model(
-    net: Block,
+    net: Network,
     out: str,
     like: TextSpec,
     charset: str | None,
@@ -118,7 +118,7 @@ def save_model(
         write_model(folder, spec if val is None else _calibrated(spec, forward, val), weights)
 
 
-def _spec_of(net: Block, like: TextSpec, chars: str | None, given: Mapping[str, Any]) -> TextSpec:
+def _spec_of(net: Network, like: TextSpec, chars: str | None, given: Mapping[str, Any]) -> TextSpec:
     names = [name for name, one in ARCHITECTURES.items() if one.block_class is type(net)]
     if not names or ARCHITECTURES[names[0]].family.name != "text":
         raise SettingsError(
@@ -134,8 +134,8 @@ def _spec_of(net: Block, like: TextSpec, chars: str | None, given: Mapping[str, 
     known |= like.arguments if like.architecture == names[0] else {}
     known |= {"classes": len(charset)}
     arguments = {key: known[key] for key in entry.defaults() if known.get(key) is not None}
-    if hasattr(net, "built_from"):
-        arguments = net.built_from | {key: known[key] for key in arguments.keys() & {"classes"}}
+    if net in BUILT_FROM:
+        arguments = BUILT_FROM[net] | {key: known[key] for key in arguments.keys() & {"classes"}}
     origin = Origin("files", held_out=[])
     try:
         spec = TextSpec(
@@ -156,7 +156,7 @@ def _spec_of(net: Block, like: TextSpec, chars: str | None, given: Mapping[str, 
         ) from error
 
 
-def _checked_copy(net: Block, spec: TextSpec) -> tuple[Weights, GluonForward]:
+def _checked_copy(net: Network, spec: TextSpec) -> tuple[Weights, GluonForward]:
     """The block's weights, and the network that loading will make of them. The two must agree."""
     pixels = next(spec.export_checks())["data"]
     try:

@@ -12,6 +12,8 @@ from ocrzoo.store.folder import Weights
 from ocrzoo.text.reader import PixelReader
 from ocrzoo.text.training.corpora.files import FileCorpus
 
+_ROUNDS = (0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9)  # as fractions of the budget
+_ROUND_STEPS = 120
 _LEAST_LIKELIHOOD = 0.9  # of a reading that is taken as a label
 _LEAST_FOR_A_HARD_ONE = 0.5
 _FAIR = 0.8  # of its share of the true labels: a character is in at least so many readings
@@ -31,8 +33,17 @@ class SelfTraining:
         counts = Counter(char for label in labels for char in set(label))
         self._shares = {char: counts[char] / len(labels) for char in sorted(counts)}
 
-    def choose(self, weights: Weights, most: int) -> dict[str, str]:
-        numbers, (shortest, longest) = self._order[:most], self._corpus.lengths
+    def rounds_due(self, step: int, spent: float) -> int:
+        """A long run would learn its few labels by heart before the first round, and between the
+        next ones. So there the rounds first go by steps, and then by the budget again."""
+        by_budget = sum(start <= spent for start in _ROUNDS)
+        by_steps = min(step // _ROUND_STEPS, len(_ROUNDS))
+        due = by_budget + by_steps if by_steps == len(_ROUNDS) else max(by_budget, by_steps)
+        return due if spent < 1 else 0
+
+    def choose(self, weights: Weights, trained: int) -> dict[str, str]:
+        """A round reads fewer images than have been trained on, so a short run stays short."""
+        numbers, (shortest, longest) = self._order[: trained // 2], self._corpus.lengths
         readings = self._reader_of(weights).read_pixels(self._data.images[i] for i in numbers)
         possible = [
             (likelihood, number, text)

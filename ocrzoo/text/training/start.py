@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from ocrzoo.errors import DataError, SettingsError, TrainingError
-from ocrzoo.registry.architectures import architecture
+from ocrzoo.registry import architecture
 from ocrzoo.seeds import Stream, rng_for
 from ocrzoo.store.checkpoint import read_header
 from ocrzoo.store.folder import ModelFolder

@@ -13,14 +13,13 @@ import numpy as np
 from ocrzoo.backend.forward import GluonForward
 from ocrzoo.backend.mxnet.weights import draw_weights
 from ocrzoo.io.atomic import Writer
-from ocrzoo.registry.architectures import architecture
+from ocrzoo.registry import architecture
 from ocrzoo.seeds import Stream, rng_for
 from ocrzoo.store.folder import PARAMS, ModelFolder, Weights, write_params
 from ocrzoo.store.ownership import SAMPLES
 from ocrzoo.text.charset import Charset
-from ocrzoo.text.confidence.calibration import Calibration
+from ocrzoo.text.confidence.calibration import Calibration, fit_words
 from ocrzoo.text.confidence.outliers import OutlierCheck
-from ocrzoo.text.confidence.words import fit_words
 from ocrzoo.text.data.held_out import HELD_OUT
 from ocrzoo.text.data.listing import Listing
 from ocrzoo.text.evaluation.metrics import error_rate
@@ -33,9 +32,8 @@ from ocrzoo.text.training.contact_sheet import draw_contact_sheet
 from ocrzoo.text.training.corpora.drawn import DrawnCorpus
 from ocrzoo.text.training.corpora.files import FileCorpus
 from ocrzoo.text.training.corpora.opening import find_data, open_corpus
-from ocrzoo.text.training.ctc_kernel import ctc_gradient
 from ocrzoo.text.training.finetune import inherit_weights, warn_of_lost_characters
-from ocrzoo.text.training.losses import ctc_loss, position_loss
+from ocrzoo.text.training.losses import ctc_gradient, ctc_loss, position_loss
 from ocrzoo.text.training.network_plan import NetworkPlan
 from ocrzoo.text.training.saving import warn_if_not_exportable
 from ocrzoo.text.training.self_training import SelfTraining

@@ -29,7 +29,7 @@ _SCHEDULER = 1  # ps-lite's id for it
 Card = TypeVar("Card", int, str)
 
 
-class Place(NamedTuple):
+class WorkerPlace(NamedTuple):
     """This process's place in a job, as the DMLC_* environment variables give it."""
 
     role: str
@@ -39,7 +39,7 @@ class Place(NamedTuple):
     rank: int | None  # a worker's, if a launcher chose it; ps-lite's own follow the addresses
 
     @classmethod
-    def of(cls) -> Place:
+    def of(cls) -> WorkerPlace:
         if missing := [name for name in (ROLE, *_PLACE) if not os.environ.get(name)]:
             raise SettingsError(
                 f"a distributed run needs {', '.join(missing)}: start it with ocrzoo launch"
@@ -123,7 +123,7 @@ def joined(kvstore: str) -> Iterator[Any]:
 class Watchdog:
     """ps-lite sends heartbeats, but waits for a dead node for ever. This ends the process."""
 
-    def __init__(self, place: Place) -> None:
+    def __init__(self, place: WorkerPlace) -> None:
         os.environ.setdefault("PS_HEARTBEAT_INTERVAL", "1")
         self.store: Any = None
         self._place, self._dismissed = place, threading.Event()
@@ -160,9 +160,9 @@ class Watchdog:
         return names
 
 
-def _take_place() -> Place:
+def _take_place() -> WorkerPlace:
     """Check the DMLC_* variables and set those that say where to listen, before ps-lite starts."""
-    place, variables = Place.of(), node_environment(os.environ)
+    place, variables = WorkerPlace.of(), node_environment(os.environ)
     for name in os.environ.keys() - variables.keys():
         del os.environ[name]
     os.environ.update(variables)
@@ -178,7 +178,7 @@ def _end_after_sigterm() -> None:
     _quit("it was sent SIGTERM")
 
 
-def _not_formed(place: Place) -> str:
+def _not_formed(place: WorkerPlace) -> str:
     cause = "a host" if place.role == "scheduler" else "the scheduler, or another host,"
     return (
         f"{place.workers} workers and {place.servers} servers did not all join the scheduler at "

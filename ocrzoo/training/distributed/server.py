@@ -19,8 +19,8 @@ FIRST_BOARD = 1_000_000
 COLUMNS = 8
 
 
-class Column(IntEnum):
-    """The columns of the board: a small array on the servers, through which the workers talk.
+class StatusColumn(IntEnum):
+    """The columns of the status table: an array on the servers, through which the workers talk.
 
     Each worker has a row. Rank 0's row tells the others what to do, and theirs report back.
     A server that has a rule says so in the last column.
@@ -37,9 +37,9 @@ class Rule(msgspec.Struct, forbid_unknown_fields=True):
 
 
 class _Updater:
-    """Keeps the board, and applies the rule to everything else.
+    """Keeps the status table, and applies the rule to everything else.
 
-    A schedule by steps could not follow a budget in seconds. So every server holds a board, and
+    A schedule by steps could not follow a budget in seconds. So every server holds that table, and
     takes the learning rate from rank 0's row of it.
     """
 
@@ -52,10 +52,10 @@ class _Updater:
         stored.wait_to_read()
         optimizer, weight = self._rule.optimizer, host_array(stored)
         if key >= FIRST_BOARD:
-            board, news = weight.reshape(-1, COLUMNS), sent.asnumpy().reshape(-1, COLUMNS)
-            board[news[:, Column.PRESENT] > 0] = news[news[:, Column.PRESENT] > 0]
-            board[:, Column.HAS_RULE] = 1
-            self._lr = optimizer.lr * float(board[0, Column.LR_SCALE])
+            status, news = weight.reshape(-1, COLUMNS), sent.asnumpy().reshape(-1, COLUMNS)
+            status[news[:, StatusColumn.PRESENT] > 0] = news[news[:, StatusColumn.PRESENT] > 0]
+            status[:, StatusColumn.HAS_RULE] = 1
+            self._lr = optimizer.lr * float(status[0, StatusColumn.LR_SCALE])
             return
         if key not in self._states:
             self._states[key] = [

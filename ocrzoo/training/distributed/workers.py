@@ -11,8 +11,8 @@ import numpy as np
 from ocrzoo.backend.mxnet import mx, nd
 from ocrzoo.backend.mxnet.transfer import to_device
 from ocrzoo.errors import SettingsError
-from ocrzoo.training.distributed.cluster import Place
-from ocrzoo.training.distributed.server import COLUMNS, FIRST_BOARD, MATRICES, Column, Rule
+from ocrzoo.training.distributed.cluster import WorkerPlace
+from ocrzoo.training.distributed.server import COLUMNS, FIRST_BOARD, MATRICES, Rule, StatusColumn
 from ocrzoo.training.loop import WARM_UP_STEPS
 from ocrzoo.training.optimizers import Optimizer
 from ocrzoo.training.task import Batch, Learner, Shard
@@ -28,12 +28,12 @@ class WorkerLearner(Learner, Protocol):
 class WorkerGroup:
     """This worker's connection to the servers and, through them, to the other workers."""
 
-    def __init__(self, store: Any, place: Place) -> None:
+    def __init__(self, store: Any, place: WorkerPlace) -> None:
         rank, servers = store.rank if place.rank is None else place.rank, place.servers
         self.store, self.shard = store, Shard(rank, store.num_workers)
         self.fills = store.rank == 0  # MXNet takes a new key's value from this worker alone
         self.sync = "async" not in store.type
-        self._steers = False  # whether the servers take their learning rate from the boards
+        self._steers = False  # whether the servers take their learning rate from the statuses
         # MXNet sends a small array to the server `key * 9973 % servers`: a prime, so each gets one.
         self._boards = list(range(FIRST_BOARD, FIRST_BOARD + servers))
 
@@ -73,17 +73,17 @@ class WorkerGroup:
         return self.pull(MATRICES, len(gradient))
 
     def exchange(self, row: np.ndarray) -> np.ndarray:
-        """Write this worker's row of the board. Gives the whole board, once all have written."""
+        """Write this worker's row of the status table. Gives the table, once all have written."""
         if self._steers:
             nd.waitall()  # or the next step's rate could overtake this step's gradients
         mine = np.zeros((self.shard.workers, COLUMNS), np.float32)
         mine[self.shard.rank] = row
-        mine[self.shard.rank, Column.PRESENT] = 1
-        boards = [nd.array(mine) for _ in self._boards]
-        self.store.push(self._boards, boards)
+        mine[self.shard.rank, StatusColumn.PRESENT] = 1
+        statuses = [nd.array(mine) for _ in self._boards]
+        self.store.push(self._boards, statuses)
         self._meet()
-        self.store.pull(self._boards, boards)
-        found: list[np.ndarray] = [board.asnumpy() for board in boards]
+        self.store.pull(self._boards, statuses)
+        found: list[np.ndarray] = [status.asnumpy() for status in statuses]
         self._meet()
         return found[0]
 
@@ -92,13 +92,13 @@ class WorkerGroup:
         for column, fact in enumerate(facts.values(), 1):
             # Three bytes are exact in float32. The rate is read from this row too, but not used.
             row[column] = int.from_bytes(hashlib.sha256(fact.encode()).digest()[:3], "big")
-        board = self.exchange(row)
-        if self._steers and not board[0, Column.HAS_RULE]:
+        status = self.exchange(row)
+        if self._steers and not status[0, StatusColumn.HAS_RULE]:
             raise SettingsError(
                 "the servers are MXNet's own: import ocrzoo's mx before MXNet in their script"
             )
         for column, name in enumerate(facts, 1):
-            for rank in np.flatnonzero(board[:, column] != board[0, column]):
+            for rank in np.flatnonzero(status[:, column] != status[0, column]):
                 raise SettingsError(f"worker {rank} and worker 0 differ in their {name}")
 
     def _meet(self) -> None:
@@ -117,11 +117,11 @@ class Leader:
         self._ahead = 0  # steps that the others have not been told to take
         self._begun, self._lr_scale = False, 0.0
         self._latest: Callable[[], float] | None = None
-        self.board = np.zeros((group.shard.workers, COLUMNS), np.float32)
+        self.status = np.zeros((group.shard.workers, COLUMNS), np.float32)
 
     @property
     def asked_to_stop(self) -> bool:
-        return bool(self.board[:, Column.STOP].any())
+        return bool(self.status[:, StatusColumn.STOP].any())
 
     def step(self, batch: Batch, lr_scale: float) -> Callable[[], float]:
         self._lr_scale = lr_scale
@@ -137,7 +137,7 @@ class Leader:
         def loss() -> float:
             if own is self._latest:  # the others have not reported this step yet
                 self.wait()
-            others = self.board[1:, Column.LOSS]
+            others = self.status[1:, StatusColumn.LOSS]
             if not (self._group.sync or others.any()):  # they report after their first meeting
                 return own() * self._group.shard.workers
             return own() + float(others.sum())
@@ -154,12 +154,16 @@ class Leader:
     def dismiss(self) -> list[float]:
         """Tell the others to stop. Gives the seconds that each of them has waited for input."""
         self._order(0, done=True)
-        return [float(seconds) for seconds in self.board[1:, Column.WAIT]]
+        return [float(seconds) for seconds in self.status[1:, StatusColumn.WAIT]]
 
     def _order(self, steps: int, done: bool = False) -> None:
         row = np.zeros(COLUMNS)
-        row[[Column.STEPS, Column.LR_SCALE, Column.DONE]] = steps, self._lr_scale, done
-        self.board, self._ahead = self._group.exchange(row), 0
+        row[[StatusColumn.STEPS, StatusColumn.LR_SCALE, StatusColumn.DONE]] = (
+            steps,
+            self._lr_scale,
+            done,
+        )
+        self.status, self._ahead = self._group.exchange(row), 0
 
 
 def follow(
@@ -167,12 +171,12 @@ def follow(
 ) -> int:
     """Take the steps that rank 0 orders, and give their number."""
     row, steps, waited = np.zeros(COLUMNS), 0, 0.0
-    while not (order := group.exchange(row)[0])[Column.DONE]:
-        for _ in range(int(order[Column.STEPS])):
+    while not (order := group.exchange(row)[0])[StatusColumn.DONE]:
+        for _ in range(int(order[StatusColumn.STEPS])):
             asked = time.perf_counter()
             batch = next(feed)
             steps += 1
             waited += time.perf_counter() - asked if steps > WARM_UP_STEPS else 0.0
-            row[Column.LOSS] = learner.step(batch, float(order[Column.LR_SCALE]))()
-        row[[Column.STOP, Column.WAIT]] = stop(), waited
+            row[StatusColumn.LOSS] = learner.step(batch, float(order[StatusColumn.LR_SCALE]))()
+        row[[StatusColumn.STOP, StatusColumn.WAIT]] = stop(), waited
     return steps

@@ -14,7 +14,7 @@ from ocrzoo.backend.devices import backend_of, context_name
 from ocrzoo.backend.mxnet import gluon
 from ocrzoo.backend.mxnet.contexts import single_threaded_contexts
 from ocrzoo.backend.mxnet.symbols import nodes_of, symbol_from
-from ocrzoo.backend.types import Array, Block, Context, Operators
+from ocrzoo.backend.types import Array, Context, Network, Operators
 from ocrzoo.errors import TrainingError
 from ocrzoo.settings import Settings
 from ocrzoo.store.folder import Weights
@@ -47,8 +47,8 @@ class Difference(NamedTuple):
         return self.loss <= _LOSS_TOLERANCE and self.gradient <= tolerance
 
 
-class Kinks(gluon.HybridBlock):
-    """A tiny network of ReLU, clipping and max pooling, whose slopes jump: they have kinks.
+class NonSmoothLayers(gluon.HybridBlock):
+    """A tiny network of ReLU, clipping and max pooling, whose slopes jump.
 
     It applies them directly to its weights, so that both sides get identical inputs.
 
@@ -88,7 +88,7 @@ def check_agreement(
         raise _disagreement(found, contexts)
 
 
-def check_kinks_and_optimizer(
+def check_activations_and_optimizer(
     make: Callable[..., Learner], optimizer: Optimizer, contexts: Sequence[Context]
 ) -> None:
     """Compare what a whole network cannot show exactly: its ReLUs, and the run's own optimizer.
@@ -98,7 +98,7 @@ def check_kinks_and_optimizer(
     rng = np.random.default_rng(0)
     start = {name: rng.normal(0, 0.2, (rows, 32)) for name, rows in (("large", 32), ("small", 8))}
     start = {name: array.astype(np.float32) for name, array in start.items()}
-    make = partial(make, Kinks, start, lambda F, net, scales: net(scales))
+    make = partial(make, NonSmoothLayers, start, lambda F, net, scales: net(scales))
     for tried, tolerance, name in (
         (_DESCENT, _EXACT_TOLERANCE, "ReLU or max pooling"),
         # A tiny step would be lost in rounding.
@@ -153,9 +153,9 @@ def difference(
 
 
 def comparable(loss: Loss, smooth: bool = False) -> Loss:
-    """The loss without dropout or noise, and if `smooth` without kinks, for a hybridized block."""
+    """The loss without dropout or noise, for a hybridized block; `smooth` replaces its ReLUs."""
 
-    def edited_loss(F: Operators, net: Block, *batch: Array) -> Array:
+    def edited_loss(F: Operators, net: Network, *batch: Array) -> Array:
         graph = nodes_of(loss(F, net, *batch))
         for node in graph["nodes"]:
             _remove_randomness(node)

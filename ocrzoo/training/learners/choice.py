@@ -12,18 +12,18 @@ from ocrzoo.backend.mxnet.contexts import (
 )
 from ocrzoo.backend.mxnet.symbols import is_random, json_of
 from ocrzoo.backend.mxnet.weights import parameters
-from ocrzoo.backend.types import Block, Context
+from ocrzoo.backend.types import Context, Network
 from ocrzoo.settings import Settings
 from ocrzoo.store.folder import Weights
 from ocrzoo.system.parallel import Threads
 from ocrzoo.training.distributed.workers import WorkerGroup
 from ocrzoo.training.learners.agreement import (
+    check_activations_and_optimizer,
     check_agreement,
-    check_kinks_and_optimizer,
     comparable,
     needs_check,
 )
-from ocrzoo.training.learners.layout import Layout
+from ocrzoo.training.learners.layout import FlatLayout
 from ocrzoo.training.learners.mxnet_replicas import CpuReplica, GluonReplica
 from ocrzoo.training.learners.network import HostMemory, Memory, NetworkLearner, Replica
 from ocrzoo.training.learners.objective import Loss, LossKernel
@@ -35,7 +35,7 @@ _LAUNCH_WORK = 5e7
 
 
 def checked_learner(
-    build: Callable[[], Block],
+    build: Callable[[], Network],
     weights: Weights,
     loss: Loss,
     source: Source,
@@ -56,7 +56,7 @@ def checked_learner(
         TorchGraph(json_of(loss(mx.sym, build(), mx.sym.var("images"), mx.sym.var("truth"))))
     optimizer = Optimizer.of(settings)
     if needs_check(settings, contexts):
-        check_kinks_and_optimizer(network_learner, optimizer, contexts)
+        check_activations_and_optimizer(network_learner, optimizer, contexts)
         make, make_smooth = (
             partial(network_learner, build, weights, comparable(loss, smooth))
             for smooth in (False, True)
@@ -71,7 +71,7 @@ def checked_learner(
 
 
 def network_learner(
-    build: Callable[[], Block],
+    build: Callable[[], Network],
     weights: Weights,
     loss: Loss,
     optimizer: Optimizer,
@@ -89,7 +89,7 @@ def network_learner(
     net, is_torch = build(), backend_of(contexts) == "torch"
     shapes = {name: weights[name].shape for name in parameters(net)}
     trained = [name for name, one in parameters(net).items() if one.grad_req != "null"]
-    layout = Layout(shapes, trained, optimizer.name == "muon", _LAUNCH_WORK if is_torch else 0)
+    layout = FlatLayout(shapes, trained, optimizer.name == "muon", _LAUNCH_WORK if is_torch else 0)
     replicas: list[Replica]
     memory: Memory
     if is_torch:

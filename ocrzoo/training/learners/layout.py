@@ -17,7 +17,7 @@ _ALIGNMENT = 64  # numbers: cuDNN's fast kernels want each array to begin at a r
 _SMALLEST_HIDDEN = 17  # rows and columns of a matrix that Muon updates
 
 
-class Layout:
+class FlatLayout:
     """It holds Muon's stacks, the other matrices, the vectors, and then what is not trained.
 
     Attributes:

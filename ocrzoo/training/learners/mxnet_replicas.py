@@ -6,17 +6,65 @@ a CPU each replica has one thread, and they meet only twice in a step.
 """
 
 import math
+import os
+from collections import Counter
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ocrzoo.backend.mxnet import autograd, mx, nd
-from ocrzoo.backend.mxnet.cpu_graph import shorten
+from ocrzoo.backend.mxnet.symbols import nodes_of, symbol_from
 from ocrzoo.backend.mxnet.transfer import HostView, to_device
 from ocrzoo.backend.mxnet.weights import parameters, set_weights
-from ocrzoo.backend.types import Block, Context, NDArray
-from ocrzoo.training.learners.layout import Layout
+from ocrzoo.backend.types import Context, NDArray, Network
+from ocrzoo.training.learners.layout import FlatLayout
 from ocrzoo.training.learners.objective import Loss, LossKernel, NetWithLoss
 from ocrzoo.training.task import Batch
+
+Node = dict[str, Any]  # as in a symbol's JSON
+
+
+class CpuGraph(NamedTuple):
+    symbol: Any
+    joined: dict[str, list[str]]  # inputs of the graph that hold these parameters, end to end
+
+
+def shorten(symbol: Any) -> CpuGraph:
+    """Fuse BatchNorm with its ReLU, and give each recurrent layer its parameters as one array.
+
+    Gluon would join those parameters, and split their gradient, in every step.
+    """
+    graph, joined = nodes_of(symbol), {}
+    nodes = graph["nodes"]
+    uses = Counter(
+        edge[0] for node in (*nodes, {"inputs": graph["heads"]}) for edge in node["inputs"]
+    )
+
+    def only_source(edge: list[int], operator: str) -> Node | None:
+        source: Node = nodes[edge[0]]
+        return source if source["op"] == operator and uses[edge[0]] == 1 else None
+
+    has_fusion = mx.runtime.Features().is_enabled("MKLDNN")
+    has_fusion &= os.environ.get("MXNET_MKLDNN_ENABLED") != "0"
+    for node in nodes:
+        if node["op"] == "Activation" and node["attrs"]["act_type"] == "relu" and has_fusion:
+            norm = only_source(node["inputs"][0], "BatchNorm")
+            if norm and _is_plain(norm, nodes[norm["inputs"][0][0]]):
+                node.update(norm, op="_contrib_BatchNormWithReLU")
+        elif node["op"] == "_rnn_param_concat":
+            flat = (only_source(edge, "Reshape") for edge in node["inputs"])
+            parts = [one and only_source(one["inputs"][0], "null") for one in flat]
+            if all(parts):
+                joined[node["name"]] = [part["name"] for part in parts if part]
+                node.update(op="null", inputs=[], attrs={})
+    return CpuGraph(symbol_from(graph), joined)
+
+
+def _is_plain(norm: Node, source: Node) -> bool:
+    """Whether a BatchNorm has its usual options, and follows a convolution over two axes."""
+    usual = {"axis": "1", "use_global_stats": "False", "fix_gamma": "False"}
+    planar = source["op"] == "Convolution" and source["attrs"].get("layout") == "NCHW"
+    return planar and norm.get("attrs", {}).items() >= usual.items()
 
 
 def _seed(seed: int | None, context: Context) -> None:
@@ -28,7 +76,7 @@ class GluonReplica:
     """A block of its own, as plain Gluon runs it: on any context, and hybridized or not."""
 
     def __init__(
-        self, net: Block, loss: Loss, layout: Layout, context: Context, hybridize: bool
+        self, net: Network, loss: Loss, layout: FlatLayout, context: Context, hybridize: bool
     ) -> None:
         self._net, self._layout, self._context = net, layout, context
         self._objective = NetWithLoss(net, loss)
@@ -60,9 +108,9 @@ class CpuReplica:
 
     def __init__(
         self,
-        net: Block,
+        net: Network,
         loss: Loss,
-        layout: Layout,
+        layout: FlatLayout,
         context: Context,
         loss_kernel: LossKernel | None,
         static_shape: bool,
@@ -120,7 +168,7 @@ class CpuReplica:
         losses.backward()
         return float(losses.asnumpy().sum())
 
-    def _add_array(self, name: str, parts: list[tuple[slice, Block]], is_flat: bool) -> None:
+    def _add_array(self, name: str, parts: list[tuple[slice, Network]], is_flat: bool) -> None:
         """An input of the graph that holds these parameters, end to end."""
         ends = np.cumsum([0, *(math.prod(one.shape) for _, one in parts)]).tolist()
         array = nd.zeros((ends[-1],) if is_flat else parts[0][1].shape, self._context)

@@ -13,13 +13,13 @@ from typing import Protocol
 
 import numpy as np
 
-from ocrzoo.backend.types import Block
+from ocrzoo.backend.types import Network
 from ocrzoo.seeds import Stream, rng_for
 from ocrzoo.store.folder import Weights
 from ocrzoo.system.parallel import Threads
 from ocrzoo.training.distributed.server import MATRICES, VECTORS
 from ocrzoo.training.distributed.workers import WorkerGroup
-from ocrzoo.training.learners.layout import Layout
+from ocrzoo.training.learners.layout import FlatLayout
 from ocrzoo.training.optimizers import MatrixStack, Numbers, Optimizer
 from ocrzoo.training.task import WHOLE, Batch
 
@@ -71,10 +71,10 @@ class NetworkLearner:
 
     def __init__(
         self,
-        net: Block,
+        net: Network,
         start: Weights,
         trained: Sequence[str],
-        layout: Layout,
+        layout: FlatLayout,
         replicas: Sequence[Replica],
         threads: Threads,
         memory: Memory,

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from ocrzoo.backend.mxnet import gluon
-from ocrzoo.backend.types import Array, Block, Operators
+from ocrzoo.backend.types import Array, Network, Operators
 
 Loss = Callable[..., Any]  # (F, net, *batch) to one loss for each sample
 # From the network's output, the rest of the batch and the loss weights, to the loss and its
@@ -17,7 +17,7 @@ LossKernel = Callable[..., tuple[float, np.ndarray] | None]
 class NetWithLoss(gluon.HybridBlock):
     """Takes a part from `Shard.split`, and gives each sample's weighted loss."""
 
-    def __init__(self, net: Block, loss: Loss) -> None:
+    def __init__(self, net: Network, loss: Loss) -> None:
         super().__init__()
         self.net, self.loss = net, loss
 

@@ -9,8 +9,8 @@ from ocrzoo.backend.mxnet.weights import parameters
 from ocrzoo.backend.pytorch.device import Device, as_tensor
 from ocrzoo.backend.pytorch.graph import TorchGraph
 from ocrzoo.backend.pytorch.operators import Pass
-from ocrzoo.backend.types import Block
-from ocrzoo.training.learners.layout import Layout
+from ocrzoo.backend.types import Network
+from ocrzoo.training.learners.layout import FlatLayout
 from ocrzoo.training.learners.objective import Loss, NetWithLoss
 from ocrzoo.training.task import Batch
 
@@ -18,7 +18,7 @@ from ocrzoo.training.task import Batch
 class TorchReplica:
     """It queues its work on the device, and waits for none of it."""
 
-    def __init__(self, net: Block, loss: Loss, layout: Layout, device: Device) -> None:
+    def __init__(self, net: Network, loss: Loss, layout: FlatLayout, device: Device) -> None:
         self._objective, self._device = NetWithLoss(net, loss), device
         self._graph: TorchGraph | None = None
         self._generator = device.new_generator()

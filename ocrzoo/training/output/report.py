@@ -10,9 +10,8 @@ from ocrzoo.backend.environment import environment
 from ocrzoo.backend.numba_kernels import is_cached
 from ocrzoo.settings import Settings
 from ocrzoo.store.ownership import PICTURE_MARK
-from ocrzoo.training.bottleneck import bottleneck
-from ocrzoo.training.loop import Record
-from ocrzoo.training.stopwatch import PARTS
+from ocrzoo.training.loop import RunRecord
+from ocrzoo.training.stopwatch import PARTS, bottleneck
 from ocrzoo.training.task import Task
 
 FORMAT_VERSION = 1
@@ -23,7 +22,7 @@ _NOTABLE_CORES = 0.5  # that the run's threads lacked
 
 def make_report(
     task: Task,
-    record: Record,
+    record: RunRecord,
     request: Settings,
     devices: list[str],
     backend: str,

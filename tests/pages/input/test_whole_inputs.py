@@ -9,6 +9,7 @@ import pikepdf
 import psutil
 import pytest
 from PIL import Image, ImageSequence
+from tqdm import tqdm
 
 import ocrzoo
 from ocrzoo.pages.input.sources import find_pages
@@ -31,10 +32,46 @@ def tiff(tmp_path):
     return tmp_path / "pages.tif"
 
 
-def test_an_iterator_over_frames_gives_each_page(reader, tiff, caplog):
+@pytest.mark.parametrize("wrapped", [iter, lambda frames: tqdm(frames, disable=True)])
+def test_an_iterator_over_frames_gives_each_page(wrapped, reader, tiff, caplog):
     with Image.open(tiff) as image:
-        assert texts_of(reader.read(ImageSequence.Iterator(image))) == TEXTS
+        assert texts_of(reader.read(wrapped(ImageSequence.Iterator(image)))) == TEXTS
     assert not caplog.text
+
+
+@pytest.mark.parametrize("kind", [list, iter])
+def test_the_frames_of_an_open_image_are_not_left_out_in_silence(kind, reader, tiff, caplog):
+    with Image.open(tiff) as first, Image.open(tiff) as second:
+        assert texts_of(reader.read(kind([first, second]))) == [FIRST] * 2
+    assert caplog.text.count("Skipped the further frames") == 2
+
+
+@pytest.mark.parametrize("kind", [bytearray, memoryview])
+def test_any_buffer_is_a_file(kind, reader, tiff):
+    content = kind(tiff.read_bytes())
+    assert texts_of(reader.read(content)) == texts_of(reader.read([content])) == TEXTS
+
+
+def test_a_pdf_that_is_cut_after_an_earlier_revision_fails(cli, tmp_path):
+    letter(FIRST).save(path := tmp_path / "scan.pdf")
+    first = path.stat().st_size
+    letter(SECOND).save(path, append=True)
+    assert cli("read", path)[0] == 0
+    path.write_bytes(path.read_bytes()[: first + 2000])
+    status, out, err = cli("read", path)
+    assert (status, out.splitlines(), "revision is cut short" in err) == (1, FIRST, True)
+
+
+@pytest.mark.parametrize("kind", ["heic", "webp", "tiff"])
+def test_a_copy_that_broke_off_and_ends_in_zeros_fails(kind, cli, tmp_path):
+    options = {"compression": "tiff_lzw", "save_all": True, "append_images": [letter(SECOND)]}
+    heic = Path(__file__).with_name("letter.heic")
+    data = heic.read_bytes() if kind == "heic" else saved(letter(), kind, **options)
+    (path := tmp_path / f"scan.{kind}").write_bytes(
+        data[: len(data) * 2 // 3].ljust(len(data), b"\0")
+    )
+    status, out, err = cli("read", path)
+    assert (status, out, f"error: {path}" in err) == (2, "", True)
 
 
 def test_a_generator_may_reuse_its_array(reader):

@@ -13,6 +13,8 @@ from ocrzoo.pages import markdown
 from tests.pages.drawing import FIRST, SECOND
 from tests.pages.pdfs import shows, typed
 
+pytestmark = pytest.mark.pretrained
+
 SIZE = 420, 420
 XS = 30, 170, 240, 310, 380
 PLAIN = [

@@ -7,9 +7,11 @@ from hypothesis import strategies as st
 from PIL import Image
 
 from ocrzoo import reading_order
-from ocrzoo.pages.detection.merging import merged
-from ocrzoo.text.preprocess.geometry import LineShape, axes
+from ocrzoo.imaging.geometry import LineShape, axes
+from ocrzoo.pages.detection.refining import merged
 from tests.pages.drawing import FIRST, SECOND, column, draw, shape
+
+pytestmark = pytest.mark.pretrained
 
 
 def prose(left, top, count, width=200, pitch=13):

@@ -377,6 +377,7 @@ def test_the_part_of_a_scan_that_a_page_does_not_show_is_not_in_its_excerpt(hidi
 
 
 @pytest.mark.parametrize(("pages", "stays"), [("1", False), ("1-2", True)])
+@pytest.mark.pretrained
 def test_words_under_a_bar_are_left_out_or_get_a_warning(pages, stays, cli, tmp_path):
     pdf = pikepdf.new()
     for _ in range(2):

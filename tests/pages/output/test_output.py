@@ -9,12 +9,12 @@ from matplotlib.figure import Figure
 from pikepdf import Name
 from PIL import Image
 
+from ocrzoo.formats.transcriptions.transcription import read_transcription
+from ocrzoo.formats.transcriptions.writing import page_markup
+from ocrzoo.imaging.geometry import Box
 from ocrzoo.pages.input.sources import PageSource
-from ocrzoo.pages.output.markup import page_markup
 from ocrzoo.pages.output.pdf.searchable import SearchablePdf
 from ocrzoo.pages.page import Block, Line, Page, Word
-from ocrzoo.text.data.transcriptions.transcription import read_transcription
-from ocrzoo.text.preprocess.geometry import Box
 from tests.helpers import json_lines
 from tests.pages.drawing import FIRST, SECOND, letter, shape
 from tests.pages.pdfs import pdf_texts, rendered
@@ -100,6 +100,7 @@ def test_the_text_of_a_pdf_lies_on_its_words(scans, cli, tmp_path, rotation):
     assert page.get_textpage().get_text_bounded(*place).strip() == "harbour"
 
 
+@pytest.mark.pretrained
 def test_a_drawn_pdf_is_read_and_keeps_only_its_own_text(cli, tmp_path):
     figure = Figure((5, 2))
     for row, text in enumerate(FIRST):
@@ -173,6 +174,7 @@ def form(scans, tmp_path):
     return tmp_path / "form.pdf"
 
 
+@pytest.mark.pretrained
 def test_an_excerpt_holds_nothing_of_the_other_pages(form, cli, tmp_path):
     assert cli("read", form, "--pages", 1, "--out", tmp_path / "out.pdf")[0] == 0
     with pikepdf.open(tmp_path / "out.pdf") as document:
@@ -184,6 +186,7 @@ def test_an_excerpt_holds_nothing_of_the_other_pages(form, cli, tmp_path):
     assert b"Secret" not in plain.read_bytes()
 
 
+@pytest.mark.pretrained
 def test_a_joined_form_keeps_its_values_and_gets_no_copy_of_them(form, scans, cli, tmp_path):
     joined = tmp_path / "joined.pdf"
     assert cli("read", scans / "a.png", form, "--out", joined)[0] == 0

@@ -8,12 +8,12 @@ import pytest
 from pikepdf import Name
 from PIL import ExifTags, Image, ImageCms, ImageOps, PngImagePlugin
 
-from ocrzoo.pages.input.jpeg import is_cut_jpeg, strip_jpeg, strip_jpeg2000
+from ocrzoo.formats.jpeg import is_cut_jpeg, strip_jpeg, strip_jpeg2000
+from ocrzoo.formats.transcriptions.transcription import read_transcription
+from ocrzoo.imaging.images import open_image
 from ocrzoo.pages.input.sources import find_pages
 from ocrzoo.pages.output.pdf.searchable import SearchablePdf
 from ocrzoo.pages.page import Page
-from ocrzoo.text.data.transcriptions.transcription import read_transcription
-from ocrzoo.text.preprocess.images import open_image
 from tests.pages.drawing import FIRST, letter
 from tests.pages.pdfs import add_page, everything_in, pdf_texts, picture, rendered, saved, xobjects
 

@@ -4,8 +4,10 @@ import numpy as np
 import pytest
 from PIL import Image, ImageFilter
 
-from ocrzoo.text.preprocess.geometry import axes
+from ocrzoo.imaging.geometry import axes
 from tests.pages.drawing import FIRST, column, draw, letter, shape
+
+pytestmark = pytest.mark.pretrained
 
 TEXT = "\n".join(FIRST)
 ROWS, COLUMNS = np.mgrid[:360, :700]

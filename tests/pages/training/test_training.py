@@ -8,19 +8,19 @@ from PIL import ImageOps
 import ocrzoo
 from ocrzoo.backend.mxnet import autograd, nd
 from ocrzoo.errors import DataError
+from ocrzoo.imaging.geometry import axes
+from ocrzoo.imaging.measure import measure_line
 from ocrzoo.pages.data.scans import Scans
 from ocrzoo.pages.detection.bands import trace_bands
-from ocrzoo.pages.evaluation.matching import match_lines
-from ocrzoo.pages.evaluation.scoring import plain_text
+from ocrzoo.pages.evaluation.scoring import match_lines, plain_text
 from ocrzoo.pages.synthetic.pages import draw_page
-from ocrzoo.pages.synthetic.stock import Stock
-from ocrzoo.pages.training.batches import Batches
-from ocrzoo.pages.training.stored_scans import store_scans
+from ocrzoo.pages.synthetic.text_source import TextSource
+from ocrzoo.pages.training.batches import PageBatches, store_scans
 from ocrzoo.pages.training.targets import detector_loss, draw_targets, loss_and_gradient
-from ocrzoo.text.data.transcriptions.measure import measure_line
-from ocrzoo.text.preprocess.geometry import axes
 from tests.helpers import DETECTOR
 from tests.pages.drawing import FIRST, column, draw, shape
+
+pytestmark = pytest.mark.pretrained
 
 
 @pytest.fixture
@@ -76,17 +76,17 @@ def test_a_line_is_measured_alike_in_a_tight_and_in_a_loose_box(margin, inverted
 
 
 def test_the_bands_of_training_pieces_lie_on_their_ink(alto):
-    stock = Stock([DETECTOR["font"]], [DETECTOR["text"]])
+    texts = TextSource([DETECTOR["font"]], [DETECTOR["text"]])
     for batches in (
-        Batches(stock, [], 0, 24, 0),
-        Batches(None, store_scans(Scans(alto)), 1, 24, 0),
+        PageBatches(texts, [], 0, 24, 0),
+        PageBatches(None, store_scans(Scans(alto)), 1, 24, 0),
     ):
         images, targets = batches(0)
         strokes = np.hypot(*np.gradient(images[:, 0].astype(float), axis=(1, 2)))[:, ::2, ::2]
         bands = targets[:, :2].max(axis=1)
         assert strokes[bands > 0.9].mean() > 3 * strokes[bands == 0].mean()
     for seed in range(60):  # also at the extremes of size
-        page = draw_page(stock, Random(seed), (97, 131), 2 ** (1.5 + seed % 6))
+        page = draw_page(texts, Random(seed), (97, 131), 2 ** (1.5 + seed % 6))
         assert all(np.isfinite(line.points).all() and line.height > 0 for line in page.lines)
 
 

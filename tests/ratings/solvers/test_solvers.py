@@ -7,7 +7,7 @@ import ocrzoo
 from ocrzoo.backend.devices import choose_contexts
 from ocrzoo.backend.mxnet import autograd, mx, nd
 from ocrzoo.errors import SettingsError
-from ocrzoo.ratings.data.planted import planted_ratings
+from ocrzoo.ratings.data.split import planted_ratings
 from ocrzoo.ratings.serving.factorization import ITEM, USER
 from ocrzoo.ratings.settings import RatingSettings
 from ocrzoo.ratings.solvers import bayes
@@ -16,7 +16,7 @@ from ocrzoo.ratings.solvers.gradient import RowGradient
 from ocrzoo.ratings.solvers.problem import Penalties
 from ocrzoo.ratings.solvers.sgd import SgdLearner, into_blocks
 from ocrzoo.ratings.training.completion import with_solver
-from ocrzoo.ratings.training.rating_task import Candidate
+from ocrzoo.ratings.training.rating_task import TuningCandidate
 from ocrzoo.ratings.training.task import make_task
 from ocrzoo.training.output.report import verdict
 from ocrzoo.training.request import make_request
@@ -219,7 +219,7 @@ def test_the_search_walks_to_the_best_settings():
 
         return coordinate_search(start, grids, improves)
 
-    start = Candidate(factor_size=64, wd=0.1)
+    start = TuningCandidate(factor_size=64, wd=0.1)
     best = search(lambda s: abs(np.log(s.wd / 0.02)) + abs(s.factor_size - 16), start.grids(256))
     assert (best.factor_size, best.wd) == (16, pytest.approx(0.02, rel=0.12))
     assert search(lambda s: s.factor_size + s.wd, start.grids(256)[::2]).factor_size == 64

@@ -15,7 +15,7 @@ from ocrzoo.ratings.solvers.choice import SOLVERS
 from ocrzoo.ratings.solvers.least_squares import PairOrder, iterate
 from ocrzoo.ratings.solvers.negatives import NegativesGradient
 from ocrzoo.ratings.solvers.problem import start_factors
-from ocrzoo.ratings.training.implicit import from_ratings
+from ocrzoo.ratings.training import rating_task as from_ratings
 from ocrzoo.ratings.training.implicit.search import first_guess
 from ocrzoo.ratings.training.task import make_task
 from ocrzoo.ratings.weighting import Weighting, weigh

@@ -12,10 +12,10 @@ from scipy.stats import skew
 import ocrzoo
 from ocrzoo.text.charset import Charset
 from ocrzoo.text.confidence.outliers import measure
-from ocrzoo.text.preprocess.images import Preprocess
+from ocrzoo.text.preprocess.prepare import Preprocess
 from ocrzoo.text.spec import TextSpec
 from ocrzoo.text.synthetic.captchas.library import genuine_samples
-from ocrzoo.text.synthetic.captchas.style import Style
+from ocrzoo.text.synthetic.captchas.style import CaptchaStyle
 from tests.helpers import NET, json_lines
 
 load = functools.cache(ocrzoo.load)
@@ -34,7 +34,7 @@ CHANGES = {
 
 @functools.cache
 def captchas(shortest, longest, count=100):
-    samples = genuine_samples(Style(Charset("0123456789"), shortest, longest), 3, count)
+    samples = genuine_samples(CaptchaStyle(Charset("0123456789"), shortest, longest), 3, count)
     return [(sample.image, sample.label) for sample in samples]
 
 
@@ -109,7 +109,7 @@ def test_a_page_is_not_taken_for_one_character():
     for top in (600, 1100):  # two paragraphs
         ImageDraw.Draw(page).rectangle((200, top, 1100, top + 200), 60)
     reader = load("lstm_ctc_print")
-    ((reading, hint),) = reader.read_with_hints([reader.prepare(page)])
+    ((reading, hint),) = reader.read_with_hints([reader.prepared_image(page)])
     assert (reading.confidence < 0.01, "too high to be one line" in hint) == (True, True)
 
 

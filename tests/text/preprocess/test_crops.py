@@ -14,8 +14,8 @@ from PIL import Image, ImageDraw, ImageFont, ImageOps
 
 import ocrzoo
 from ocrzoo.text.confidence.orientation import Candidate, choose_turn
+from ocrzoo.text.preprocess.bounds import find_tilt
 from ocrzoo.text.preprocess.prepare import STEPS, prepare_crop
-from ocrzoo.text.preprocess.tilt import find_tilt
 from tests.helpers import ROOT, json_lines, resolved
 from tests.pages.drawing import FIRST, draw
 

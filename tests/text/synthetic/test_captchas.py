@@ -11,12 +11,13 @@ from PIL import Image, ImageDraw, ImageFilter
 from scipy.stats import ks_2samp
 
 import ocrzoo
+from ocrzoo.imaging.images import RESAMPLE
 from ocrzoo.seeds import Stream
 from ocrzoo.text.charset import Charset
-from ocrzoo.text.preprocess.images import RESAMPLE, Preprocess
+from ocrzoo.text.preprocess.prepare import Preprocess
 from ocrzoo.text.synthetic.captchas import bank, compose
 from ocrzoo.text.synthetic.captchas.bank import ROWS
-from ocrzoo.text.synthetic.captchas.fast import FastCaptchas
+from ocrzoo.text.synthetic.captchas.compose import FastCaptchas
 from ocrzoo.text.synthetic.captchas.library import (
     PART_SIZE,
     genuine_captchas,
@@ -25,7 +26,7 @@ from ocrzoo.text.synthetic.captchas.library import (
     quick_painter,
     seeded_library,
 )
-from ocrzoo.text.synthetic.captchas.style import HEIGHT, WIDTH, Style
+from ocrzoo.text.synthetic.captchas.style import HEIGHT, WIDTH, CaptchaStyle
 from ocrzoo.training.loop import prefetch
 from tests.helpers import quick, resolved
 
@@ -54,7 +55,7 @@ def statistics(images):
     ("chars", "lengths", "channels"), [("0123456789", (3, 4), 1), ("aWg1j", (5, 9), 3)]
 )
 def test_fast_images_are_distributed_like_genuine_ones(chars, lengths, channels):
-    style, rng = Style(Charset(chars), *lengths), np.random.default_rng(0)
+    style, rng = CaptchaStyle(Charset(chars), *lengths), np.random.default_rng(0)
     prepare = Preprocess(channels, 32, 96)
     genuine = statistics(
         np.stack([prepare(image) for image, _ in genuine_captchas(style, rng, 500)])
@@ -96,7 +97,7 @@ def test_the_filters_are_pillows():
 
 def test_a_small_image_is_the_full_one_after_preprocessing():
     def draw(shape):
-        style, rng = Style(Charset("0123456789"), 1, 20), np.random.default_rng(0)
+        style, rng = CaptchaStyle(Charset("0123456789"), 1, 20), np.random.default_rng(0)
         return FastCaptchas(style, shape, rng, 100).draw(np.random.default_rng(1), 20)[0]
 
     for full, small in zip(draw((3, HEIGHT, WIDTH)), draw((1, 32, 112)), strict=True):
@@ -106,7 +107,10 @@ def test_a_small_image_is_the_full_one_after_preprocessing():
 
 def test_painting_blends_like_numpy():
     rng = np.random.default_rng(0)
-    parts, page = bank.draw_bank(Style(Charset("8"), 1, 1), rng, 1), np.ones(40 * ROWS, np.float32)
+    parts, page = (
+        bank.draw_bank(CaptchaStyle(Charset("8"), 1, 1), rng, 1),
+        np.ones(40 * ROWS, np.float32),
+    )
     compose.paint(parts, np.array([0, 1]), np.array([-3, 20]), 40.0, page)
     clear = np.ones((100, ROWS))
     for glyph, left in ((0, 7), (1, 30)):
@@ -150,7 +154,7 @@ def test_captcha_cnn_learns_labels_of_mixed_length(tmp_path):
 
 
 def test_the_quick_painter_draws_the_librarys_own_pixels():
-    style = Style(Charset("0123456789AW"), 1, 8)
+    style = CaptchaStyle(Charset("0123456789AW"), 1, 8)
     plain, quick = (
         seeded_library(random.Random(3)).ImageCaptcha(),
         quick_painter(style, random.Random(3)),
@@ -160,7 +164,7 @@ def test_the_quick_painter_draws_the_librarys_own_pixels():
 
 
 def test_test_images_are_the_same_whether_or_not_some_were_drawn_ahead():
-    style = Style(Charset("0123456789"), 3, 4)
+    style = CaptchaStyle(Charset("0123456789"), 3, 4)
     first = [draw() for draw in genuine_parts(style, 5, Stream.TEST, PART_SIZE)]
     ahead, plain = (
         [(one.label, one.image.tobytes()) for one in genuine_samples(style, 5, 70, drawn)]

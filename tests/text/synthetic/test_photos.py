@@ -21,7 +21,7 @@ from ocrzoo.text.evaluation.metrics import error_rate
 from ocrzoo.text.synthetic.lines.fonts import load_fonts
 from ocrzoo.text.synthetic.photos import strokes
 from ocrzoo.text.synthetic.photos.render import PhotoRenderer
-from ocrzoo.text.synthetic.photos.scene import Layer, Row, Scene, fill, in_channels, tinted
+from ocrzoo.text.synthetic.photos.scene import GlyphRow, Layer, Scene, fill, in_channels, tinted
 from ocrzoo.text.synthetic.photos.view import random_view
 from ocrzoo.text.training.task import TextTask
 from ocrzoo.training.request import make_request
@@ -99,7 +99,9 @@ def test_the_images_say_what_their_labels_say(given):
 def test_the_stroked_faces_show_the_characters_that_they_stand_for():
     texts, images = ["ABCDEFGHJKLM", "NPRSTUVWXYZ", "23456789"] * 8, []
     for number, text in enumerate(texts):
-        images.append(Image.fromarray(255 - Row.of(strokes.plate_face(number), text, 3).draw()))
+        images.append(
+            Image.fromarray(255 - GlyphRow.of(strokes.plate_face(number), text, 3).draw())
+        )
     readings = ocrzoo.load("lstm_ctc_print").read(images)
     assert error_rate(texts, [one.text.replace(" ", "") for one in readings]) < 0.15
     assert strokes.plate_face(0).rows.keys() >= {*ascii_uppercase, *digits}
@@ -108,12 +110,14 @@ def test_the_stroked_faces_show_the_characters_that_they_stand_for():
 def test_no_two_characters_of_a_segment_display_look_alike():
     for number in range(4):
         face = strokes.segment_face(number)
-        assert len({Row.of(face, char, 0).draw().tobytes() for char in face.rows}) == len(face.rows)
+        assert len({GlyphRow.of(face, char, 0).draw().tobytes() for char in face.rows}) == len(
+            face.rows
+        )
 
 
 def test_a_crop_holds_the_first_and_the_last_letter_from_any_view(given):
     ((font, _),) = load_fonts([given["font"]], Charset(ascii_uppercase))
-    row = Row.of(font, "HARBOUR", 0)
+    row = GlyphRow.of(font, "HARBOUR", 0)
     boxes, empty = row.boxes(), np.zeros_like(row.draw())
     for seed in range(300):
         view = random_view(Random(seed), Scene((0, 0, 0), [], boxes, 255))

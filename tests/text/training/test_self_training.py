@@ -11,7 +11,7 @@ from ocrzoo.errors import OcrzooError
 from ocrzoo.store.checkpoint import read_header
 from ocrzoo.text.charset import DIGITS, Charset
 from ocrzoo.text.synthetic.captchas.library import genuine_samples
-from ocrzoo.text.synthetic.captchas.style import Style
+from ocrzoo.text.synthetic.captchas.style import CaptchaStyle
 from ocrzoo.text.training.task import TextTask
 from tests.helpers import assert_same_weights, flags, interrupt, resolved
 
@@ -22,7 +22,7 @@ def few(tmp_path_factory):
     home, truth = tmp_path_factory.mktemp("few"), {}
     (home / "labelled").mkdir()
     (home / "others").mkdir()
-    for number, sample in enumerate(genuine_samples(Style(Charset(DIGITS), 4, 4), 5, 90)):
+    for number, sample in enumerate(genuine_samples(CaptchaStyle(Charset(DIGITS), 4, 4), 5, 90)):
         name = f"labelled/{sample.label}_{number}.png" if number < 30 else f"others/{number}.png"
         sample.image.save(home / name)
         truth[str(home / name)] = sample.label

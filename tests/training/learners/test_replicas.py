@@ -15,8 +15,7 @@ from ocrzoo.backend.mxnet import autograd, gluon, mx, nd
 from ocrzoo.backend.mxnet.weights import draw_weights, get_weights, set_weights
 from ocrzoo.settings import OPTIMIZERS
 from ocrzoo.text.decoding.best_path import frames_needed
-from ocrzoo.text.training.ctc_kernel import ctc_gradient
-from ocrzoo.text.training.losses import ctc_loss, position_loss
+from ocrzoo.text.training.losses import ctc_gradient, ctc_loss, position_loss
 from ocrzoo.training.learners.choice import network_learner
 from ocrzoo.training.learners.mxnet_replicas import CpuReplica
 from ocrzoo.training.optimizers import Optimizer

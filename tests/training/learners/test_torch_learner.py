@@ -17,13 +17,13 @@ from ocrzoo.backend.pytorch.graph import OPERATORS, TorchRunner
 from ocrzoo.errors import SettingsError, TrainingError
 from ocrzoo.pages.training.targets import detector_loss
 from ocrzoo.ratings.training.task import make_task
-from ocrzoo.registry.architectures import ARCHITECTURES
+from ocrzoo.registry import ARCHITECTURES
 from ocrzoo.settings import OPTIMIZERS, Settings
 from ocrzoo.store.zoo import HOME
 from ocrzoo.text.training.losses import ctc_loss, position_loss
 from ocrzoo.training.learners.agreement import (
+    check_activations_and_optimizer,
     check_agreement,
-    check_kinks_and_optimizer,
     comparable,
     difference,
 )
@@ -282,7 +282,7 @@ def test_a_leaking_relu_or_a_wrong_optimizer_stops_the_run(tmp_path, monkeypatch
 def test_right_kernels_raise_no_alarm(optimizer, lr):
     settings = Settings(optimizer=optimizer, lr=lr, momentum=0.9, wd=0.1)
     assert (
-        check_kinks_and_optimizer(
+        check_activations_and_optimizer(
             network_learner, Optimizer.of(settings), [CPU, TorchContext("cpu", 1)]
         )
         is None

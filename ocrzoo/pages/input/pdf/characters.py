@@ -17,7 +17,7 @@ _PLAIN = _LINE_END_HYPHENS | _BULLETS
 _WORD_GAP, _OFF_THE_LINE = 0.25, 0.55  # ems, between two characters
 
 
-class Run(NamedTuple):
+class TextRun(NamedTuple):
     """What PDFium calls a text object: characters in one font, size and direction."""
 
     handle: Any
@@ -33,11 +33,11 @@ class PdfWord:
     """Its ends are measured along the direction of `run`, and its baseline up from that."""
 
     text: str
-    run: Run
+    run: TextRun
     start: float
     stop: float
     baseline: float
-    runs: list[Run]  # all that it has characters of
+    runs: list[TextRun]  # all that it has characters of
 
 
 def read_words(text: pdfium.PdfTextPage) -> list[PdfWord]:
@@ -64,16 +64,18 @@ def read_words(text: pdfium.PdfTextPage) -> list[PdfWord]:
     return words
 
 
-def _continues(word: PdfWord, run: Run, start: float, stop: float, baseline: float) -> bool:
+def _continues(word: PdfWord, run: TextRun, start: float, stop: float, baseline: float) -> bool:
     if run.along != word.run.along or run.is_invisible != word.run.is_invisible:
         return False
     size, gap = max(run.size, word.run.size), max(start - word.stop, word.start - stop)
     return gap < _WORD_GAP * size and abs(baseline - word.baseline) < _OFF_THE_LINE * size
 
 
-def _characters(text: pdfium.PdfTextPage) -> Iterator[tuple[str, Run | None, float, float, float]]:
+def _characters(
+    text: pdfium.PdfTextPage,
+) -> Iterator[tuple[str, TextRun | None, float, float, float]]:
     """Each with its run and its place, as for `PdfWord`. A space has no run."""
-    page, runs = text.raw, dict[int, Run]()
+    page, runs = text.raw, dict[int, TextRun]()
     x, y, box = ctypes.c_double(), ctypes.c_double(), raw.FS_RECTF()
     for index in range(text.count_chars()):
         code = raw.FPDFText_GetUnicode(page, index)
@@ -93,7 +95,7 @@ def _characters(text: pdfium.PdfTextPage) -> Iterator[tuple[str, Run | None, flo
         yield char, run, start, max(start, 2 * middle - start), y.value * cos - x.value * sin
 
 
-def _run(page: Any, index: int, handle: Any) -> Run:
+def _run(page: Any, index: int, handle: Any) -> TextRun:
     matrix, name = raw.FS_MATRIX(), ctypes.create_string_buffer(128)
     raw.FPDFText_GetMatrix(page, index, matrix)
     font = raw.FPDFTextObj_GetFont(handle)
@@ -107,7 +109,7 @@ def _run(page: Any, index: int, handle: Any) -> Run:
         sides = abs(box.top - box.bottom), abs(box.right - box.left)
         extent = sides[abs(matrix.b) > abs(matrix.a)]
         size = size if 0.3 * size < extent < 2 * size else max(1.3 * extent, 0.1)
-    return Run(
+    return TextRun(
         handle,
         ctypes.addressof(font.contents) if font else 0,
         any(weight in name.value.lower() for weight in (b"bold", b"black", b"heavy", b"cmbx")),

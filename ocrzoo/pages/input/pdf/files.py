@@ -2,6 +2,7 @@
 
 import io
 import logging
+import mmap
 import os
 import tempfile
 import threading
@@ -117,3 +118,16 @@ def set_page_tree(document: pikepdf.Pdf, pages: Sequence[pikepdf.Page]) -> None:
     tree.Kids, tree.Count = [page.obj for page in pages], len(pages)
     for page in pages:
         page.obj.Parent = tree
+
+
+def lacks_its_end(content: str | bytes) -> bool:
+    """Whether objects follow the last whole revision, which the libraries would silently open."""
+    with ExitStack() as held:
+        data: bytes | mmap.mmap
+        if isinstance(content, bytes):
+            data = content
+        else:
+            number = held.enter_context(open(content, "rb")).fileno()
+            data = held.enter_context(mmap.mmap(number, 0, access=mmap.ACCESS_READ))
+        end = data.rfind(b"startxref")
+        return end >= 0 and data.find(b" 0 obj", end) >= 0

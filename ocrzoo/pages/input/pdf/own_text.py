@@ -11,11 +11,11 @@ import numpy as np
 from PIL import Image
 from pypdfium2 import raw
 
+from ocrzoo.imaging.geometry import Box, LineShape
 from ocrzoo.pages.input.pdf.characters import PdfWord, read_words
 from ocrzoo.pages.input.pdf.rendering import ShownPage, render, to_the_page
 from ocrzoo.pages.page import Line, Word
 from ocrzoo.text.decoding.direction import has_right_to_left
-from ocrzoo.text.preprocess.geometry import Box, LineShape
 
 _EM = 15  # pixels: the size of most type in the two pictures
 _DIFFERENCE = 6  # grey levels between them, by which a word shows

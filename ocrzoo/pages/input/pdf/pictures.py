@@ -10,8 +10,8 @@ from pikepdf import Name
 from PIL import Image
 
 from ocrzoo.errors import DataError
+from ocrzoo.formats.jpeg import is_common_jpeg, is_cut_jpeg, strip_jpeg, strip_jpeg2000
 from ocrzoo.limits import MAX_PIXELS
-from ocrzoo.pages.input.jpeg import is_common_jpeg, is_cut_jpeg, strip_jpeg, strip_jpeg2000
 from ocrzoo.pages.input.pdf.files import open_pdf
 from ocrzoo.pages.input.pdf.objects import PdfObject, as_list, entry
 

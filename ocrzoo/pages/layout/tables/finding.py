@@ -6,7 +6,6 @@ from itertools import groupby, pairwise
 
 import numpy as np
 
-from ocrzoo.pages.layout.tables.columns import aligned_gaps, gaps_between_numbers
 from ocrzoo.pages.layout.tables.grid import REACH, Grid
 from ocrzoo.pages.layout.tables.pieces import MARKER, Piece, text_rows, usual_height
 from ocrzoo.pages.layout.tables.rules import Rules, covered, places
@@ -16,6 +15,8 @@ _LEAST_FILLED = 0.3  # of a table's cells
 _FARTHEST_ROW = 4.0  # line heights, between the middles of two rows without rules
 _MOST_LONE_ROWS = 3  # that have only one text, between two that have more
 _WIDEST_LABEL = 0.7  # of its table's width; a wider text is a paragraph
+
+_CROSSING = 0.3  # the most texts that may cross a gap, for each row that has it
 
 
 def ruled_tables(
@@ -133,3 +134,48 @@ def _is_tabular(table: Grid, lines: list[list[Piece]]) -> bool:
         return numbers >= 3 and full >= (3 if columns < 4 else 2) and 2 * full >= rows
     is_regular = len(table.cells) >= 0.8 * rows * columns
     return is_regular and rows >= (3 if columns > 2 or table.ruled_rows > 1 else 5)
+
+
+def aligned_gaps(rows: list[list[Piece]], height: float) -> list[float]:
+    """The x of gaps that several rows share, and that few texts cross, as headers do."""
+    pieces = np.array([(piece.left, piece.right) for row in rows for piece in row])
+    gaps = np.array(
+        [(a.right, b.left) for row in rows for a, b in pairwise(row) if a.right < b.left]
+    )
+    if not len(gaps):
+        return []
+    # Between two neighbouring ends of texts, nothing changes.
+    ends = np.unique(np.round(pieces * 8 / height)) * height / 8
+    xs = (ends[1:] + ends[:-1]) / 2
+    crossing, chosen = _count_around(pieces, xs), list[float]()
+    while len(xs) and len(gaps):
+        support = _count_around(gaps, xs)
+        scores = np.where(crossing <= _CROSSING * support, support - crossing, 0)
+        best = int((scores + np.diff(ends) / np.ptp(ends)).argmax())  # the widest of equals
+        if not scores[best]:
+            break
+        x = float(xs[best])
+        gaps = gaps[(gaps[:, 0] > x) | (gaps[:, 1] < x)]
+        before = max((one for one in chosen if one < x), default=-np.inf)
+        after = min((one for one in chosen if one > x), default=np.inf)
+        sides = ((a < pieces[:, 0]) & (pieces[:, 1] < b) for a, b in ((before, x), (x, after)))
+        if min(map(np.count_nonzero, sides)) >= 2:
+            chosen.append(x)
+    return sorted(chosen)
+
+
+def gaps_between_numbers(rows: list[list[Piece]], height: float) -> list[float]:
+    """Within two rules, a gap parts columns only if numbers follow it in most rows."""
+
+    def parts_numbers(x: float) -> bool:
+        pairs = [(a, b) for row in rows for a, b in pairwise(row) if a.right < x < b.left]
+        numbers = [a for a, b in pairs if b.is_number and not MARKER.fullmatch(a.line.text)]
+        return len(numbers) >= max(3, len(rows) / 2)
+
+    return list(filter(parts_numbers, aligned_gaps(rows, height)))
+
+
+def _count_around(spans: np.ndarray, xs: np.ndarray) -> np.ndarray:
+    """For each x, how many of the spans, each a start and an end, hold it."""
+    starts, stops = np.sort(spans, axis=0).T
+    return np.asarray(starts.searchsorted(xs) - stops.searchsorted(xs))

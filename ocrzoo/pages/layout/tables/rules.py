@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from PIL import Image
 
-from ocrzoo.text.preprocess.geometry import axes
+from ocrzoo.imaging.geometry import axes
 
 _HEIGHT = 12  # pixels: the picture is reduced until a line of text is about this high
 _EDGE = 18  # grey levels between two pixels

@@ -11,6 +11,7 @@ import pikepdf
 import pypdfium2 as pdfium
 from PIL import Image, ImageChops
 
+from ocrzoo.imaging.images import image_errors
 from ocrzoo.pages.input.pdf.files import open_pdf
 from ocrzoo.pages.input.pdf.rendering import POINTS, ShownPage, placed_parts, render, to_the_page
 from ocrzoo.pages.input.sources import PageSource
@@ -21,7 +22,6 @@ from ocrzoo.pages.output.pdf.image_pages import (
     jpeg_picture,
     lossless_picture,
 )
-from ocrzoo.text.preprocess.images import image_errors
 
 _OVERHANG = 1.0  # points by which a scan may reach past its page, as sizes are rounded
 _SAME = 8  # grey levels by which two drawings of a scan may differ

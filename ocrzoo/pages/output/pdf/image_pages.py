@@ -10,11 +10,11 @@ import pikepdf
 from pikepdf import Dictionary, Name
 from PIL import ExifTags, Image, ImageChops, ImageStat
 
-from ocrzoo.pages.input.jpeg import LONGEST_JPEG, is_common_jpeg, strip_jpeg, strip_jpeg2000
+from ocrzoo.formats.jpeg import LONGEST_JPEG, is_common_jpeg, strip_jpeg, strip_jpeg2000
+from ocrzoo.imaging.pixels import orientation, upright_resolution
 from ocrzoo.pages.input.pdf.objects import PdfObject
 from ocrzoo.pages.input.pdf.rendering import POINTS
 from ocrzoo.pages.input.sources import JPEG_FORMATS, PageSource
-from ocrzoo.text.preprocess.pixels import orientation, upright_resolution
 
 _SHORTEST, _LONGEST = 3, 14_400  # points: PDF's limits on the side of a page
 _PAPER = (8.5, 11.69)  # inches: as wide as Letter and as long as A4

@@ -7,9 +7,9 @@ import numpy as np
 import pikepdf
 from pikepdf import Name
 
+from ocrzoo.imaging.geometry import LineShape, axes
 from ocrzoo.pages.input.pdf.objects import PdfObject, as_list, dictionaries, inherited
 from ocrzoo.pages.page import Line, Page, Word
-from ocrzoo.text.preprocess.geometry import LineShape, axes
 
 _OTHER_SIZE = 2.2  # text that is so much larger or smaller is not the same, as a watermark is not
 

@@ -124,7 +124,7 @@ class SearchablePdf(ExitStack):
             log.info("Camera data and comments were taken out of %d of the pictures.", cleaned)
         # Without encryption, streams are copied as they are, one at a time.
         level = None if self._encryption else pikepdf.StreamDecodeLevel.none
-        with _PatientFile(path, "wb") as file:
+        with _ErrorKeepingFile(path, "wb") as file:
             self._document.save(
                 file,
                 encryption=self._encryption or None,
@@ -241,7 +241,7 @@ def _reported(name: str, on_error: OnError) -> Iterator[None]:
         on_error(error)
 
 
-class _PatientFile(io.FileIO):
+class _ErrorKeepingFile(io.FileIO):
     """Raises an error of writing only when it is closed. qpdf would abort the process on one."""
 
     _error: OSError | None = None

@@ -6,9 +6,9 @@ from itertools import groupby, pairwise
 import numpy as np
 from pikepdf import Array, Dictionary, Name, Page, Pdf
 
+from ocrzoo.imaging.geometry import Box, LineShape, axes, main_angle
 from ocrzoo.pages.page import Line, Word
 from ocrzoo.text.decoding.direction import visual_order
-from ocrzoo.text.preprocess.geometry import Box, LineShape, axes, main_angle
 
 _MAX_CODES = 100  # in one font: a list in a font's map to Unicode may have no more entries
 _MOST_SKEW = 10  # degrees

@@ -17,7 +17,7 @@ from ocrzoo.errors import SettingsError
 from ocrzoo.limits import MAX_STEPS
 from ocrzoo.ratings.data.events import SCORED_ON_TRAINING, load_events, load_update
 from ocrzoo.ratings.data.returns import Returns
-from ocrzoo.ratings.data.split import Data, table_reader
+from ocrzoo.ratings.data.split import RatingSplit, table_reader
 from ocrzoo.ratings.data.updates import Earlier
 from ocrzoo.ratings.serving.evaluation import count_unknown, measure_top_k
 from ocrzoo.ratings.serving.factorization import Factorization, ImplicitModel
@@ -102,7 +102,7 @@ def _unused(request: RatingSettings) -> Iterator[tuple[str, str]]:
 def _search_and_score(
     request: RatingSettings,
     contexts: list[Context],
-    data: Data,
+    data: RatingSplit,
     parent: Factorization | None,
     unset: list[str],
     stays_held_out: bool,
@@ -144,7 +144,7 @@ def _search_and_score(
     return request, tuning, weights if goes_on else {}
 
 
-def _score_before_update(parent: Factorization, data: Data) -> dict[str, Any]:
+def _score_before_update(parent: Factorization, data: RatingSplit) -> dict[str, Any]:
     new = data.held.in_rows_of(parent.users, parent.items)
     title = "new pairs of known users, by the model before the update"
     pairs = data.everything.in_rows_of(parent.users, parent.items)

@@ -12,7 +12,7 @@ import numpy as np
 from ocrzoo.backend.types import Context
 from ocrzoo.io.atomic import Writer
 from ocrzoo.ratings.data.returns import RETURNS
-from ocrzoo.ratings.data.split import Data, table_reader
+from ocrzoo.ratings.data.split import RatingSplit, table_reader
 from ocrzoo.ratings.serving.evaluation import measure_top_k
 from ocrzoo.ratings.serving.factorization import Factorization, ImplicitModel
 from ocrzoo.ratings.serving.history import HISTORY, History
@@ -41,7 +41,7 @@ class ImplicitTask(TableTask):
         self,
         request: RatingSettings,
         contexts: list[Context],
-        data: Data,
+        data: RatingSplit,
         parent: Factorization | None = None,
         group: WorkerGroup | None = None,
         tuning: dict[str, Any] | None = None,

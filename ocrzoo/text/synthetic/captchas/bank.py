@@ -16,7 +16,7 @@ from captcha.image import ImageCaptcha
 from PIL import Image, ImageDraw, ImageFont
 
 from ocrzoo.text.synthetic.captchas.library import seeded_library
-from ocrzoo.text.synthetic.captchas.style import HEIGHT, WIDTH, Style
+from ocrzoo.text.synthetic.captchas.style import HEIGHT, WIDTH, CaptchaStyle
 
 ROWS = 64
 NOISE_LAYERS = 1000  # of dots, and as many of arcs; each image takes one of each
@@ -42,7 +42,7 @@ class Bank(NamedTuple):
     noise: Ragged  # inked pixels as x * ROWS + y; layers of dots, then layers of arcs
 
 
-def draw_bank(style: Style, rng: np.random.Generator, glyphs: int) -> Bank:
+def draw_bank(style: CaptchaStyle, rng: np.random.Generator, glyphs: int) -> Bank:
     """A bank of about `glyphs` glyphs, shared evenly between the characters."""
     python_rng = random.Random(int(rng.integers(2**63)))
     painter = seeded_library(python_rng).ImageCaptcha(fonts=style.font_files)

@@ -1,9 +1,4 @@
-"""Numba kernels that put captchas together from a bank, at the size that the network takes.
-
-A captcha has two colours, so the kernels work on one plane, the share of ink in each pixel,
-and colour it last. Planes are flat float32 arrays, column by column (see bank.py). Indices are
-unsigned where a loop must vectorise: Numba checks signed ones for wrapping round.
-"""
+"""The fast generator: the library's captchas, composed from a bank in batches by Numba kernels."""
 
 from __future__ import annotations
 
@@ -14,8 +9,9 @@ from numba import float32, uint64
 from PIL import Image
 
 from ocrzoo.backend.numba_kernels import kernel
-from ocrzoo.text.synthetic.captchas.bank import NOISE_LAYERS, ROWS, Bank
-from ocrzoo.text.synthetic.captchas.style import HEIGHT, WIDTH
+from ocrzoo.imaging.images import RESAMPLE
+from ocrzoo.text.synthetic.captchas.bank import NOISE_LAYERS, ROWS, Bank, draw_bank
+from ocrzoo.text.synthetic.captchas.style import HEIGHT, WIDTH, CaptchaStyle
 
 # The columns of `uniforms`, one row of uniform numbers for each image.
 PAPER, INK, NOISE, PER_CHAR = 0, 3, 6, 8
@@ -223,3 +219,35 @@ def _colour(share: np.ndarray, paper: float, ink: float, out: np.ndarray) -> Non
 @kernel
 def _grey(rgb: np.ndarray) -> float:
     return 0.299 * rgb[0] + 0.587 * rgb[1] + 0.114 * rgb[2]
+
+
+class FastCaptchas:
+    """Draws captchas as they are after resizing to `shape`, (channels, height, width).
+
+    With `hard` above zero they are still the library's captchas, but its rare, hard ones come up
+    more often. `draw` releases the GIL and may be called from several threads.
+    """
+
+    def __init__(
+        self,
+        style: CaptchaStyle,
+        shape: tuple[int, int, int],
+        rng: np.random.Generator,
+        glyphs: int,
+        hard: float = 0.0,
+    ) -> None:
+        self.style, self.shape, self._hard = style, shape, hard
+        self._bank = draw_bank(style, rng, glyphs)
+        self._down = Taps.like_pillow(HEIGHT, shape[1], RESAMPLE)
+        self._across = Taps.like_pillow(WIDTH, shape[2], RESAMPLE)
+        self.draw(rng, 1)  # compile now, before any clock runs
+
+    def draw(
+        self, rng: np.random.Generator, count: int, rows: slice = slice(None)
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """uint8 images (count, *shape) and their padded labels. Only these `rows` are drawn."""
+        labels = self.style.draw_labels(rng, count)
+        uniforms = draw_uniforms(rng, count, self.style.longest, self._hard)
+        images = np.zeros((count, *self.shape), np.uint8)
+        compose(self._bank, labels[rows], uniforms[rows], self._across, self._down, images[rows])
+        return images, labels

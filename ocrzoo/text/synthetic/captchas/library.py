@@ -13,8 +13,8 @@ import numpy as np
 from PIL import Image, ImageFont
 
 from ocrzoo.seeds import Stream, rng_for
-from ocrzoo.text.preprocess.images import Sample
-from ocrzoo.text.synthetic.captchas.style import Style
+from ocrzoo.text.preprocess.prepare import Sample
+from ocrzoo.text.synthetic.captchas.style import CaptchaStyle
 
 PART_SIZE = 50
 
@@ -36,7 +36,7 @@ def seeded_library(python_rng: random.Random) -> ModuleType:
     return module
 
 
-def quick_painter(style: Style, python_rng: random.Random) -> Any:
+def quick_painter(style: CaptchaStyle, python_rng: random.Random) -> Any:
     """The library's `ImageCaptcha`. It draws the same pixels, without repeating some work."""
     painter = seeded_library(python_rng).ImageCaptcha(fonts=style.font_files)
     painter.truefonts[:] = (_remembering_font(font.path, font.size) for font in painter.truefonts)
@@ -69,7 +69,7 @@ class _Levels(Image.ImagePointHandler):
 
 
 def genuine_captchas(
-    style: Style, rng: np.random.Generator, count: int
+    style: CaptchaStyle, rng: np.random.Generator, count: int
 ) -> Iterator[tuple[Image.Image, str]]:
     """`count` pairs of a 160x60 RGB image and its text."""
     painter = quick_painter(style, random.Random(int(rng.integers(2**63))))
@@ -78,7 +78,9 @@ def genuine_captchas(
         yield painter.generate_image(text), text
 
 
-def genuine_parts(style: Style, seed: int, stream: Stream, count: int) -> list[Callable[[], Part]]:
+def genuine_parts(
+    style: CaptchaStyle, seed: int, stream: Stream, count: int
+) -> list[Callable[[], Part]]:
     """Calls that draw `count` genuine captchas between them, in any order and in any process."""
     return [
         functools.partial(_draw_part, style, seed, stream, number, min(PART_SIZE, count - start))
@@ -86,12 +88,12 @@ def genuine_parts(style: Style, seed: int, stream: Stream, count: int) -> list[C
     ]
 
 
-def _draw_part(style: Style, seed: int, stream: Stream, number: int, count: int) -> Part:
+def _draw_part(style: CaptchaStyle, seed: int, stream: Stream, number: int, count: int) -> Part:
     return list(genuine_captchas(style, rng_for(seed, stream, number), count))
 
 
 def genuine_samples(
-    style: Style, seed: int, count: int, first: Sequence[Part] = ()
+    style: CaptchaStyle, seed: int, count: int, first: Sequence[Part] = ()
 ) -> Iterator[Sample]:
     """Test images, from a random stream that training and validation do not use.
 

@@ -14,7 +14,7 @@ WIDTH, HEIGHT = 160, 60  # the size of the library's images
 
 
 @dataclass(frozen=True)
-class Style:
+class CaptchaStyle:
     charset: Charset
     shortest: int
     longest: int

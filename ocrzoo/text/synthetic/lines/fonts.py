@@ -11,9 +11,9 @@ import numpy as np
 from PIL import Image, ImageFont
 
 from ocrzoo.errors import DataError
+from ocrzoo.io.folders import walk
 from ocrzoo.limits import MAX_GLYPHS
 from ocrzoo.text.charset import UNKNOWN, Charset
-from ocrzoo.text.data.listing import walk
 from ocrzoo.text.synthetic.fonts import open_font
 
 log = logging.getLogger(__name__)

@@ -4,13 +4,15 @@ from random import Random
 
 import numpy as np
 
-from ocrzoo.text.preprocess.geometry import Box
+from ocrzoo.imaging.geometry import Box
 from ocrzoo.text.synthetic.lines.degrade import stamp, texture
 from ocrzoo.text.synthetic.lines.fonts import FontGlyphs
-from ocrzoo.text.synthetic.lines.typeset import Line
+from ocrzoo.text.synthetic.lines.typeset import TypesetLine
 
 
-def add_neighbours(rng: Random, ink: np.ndarray, font: FontGlyphs, line: Line, text: Box) -> None:
+def add_neighbours(
+    rng: Random, ink: np.ndarray, font: FontGlyphs, line: TypesetLine, text: Box
+) -> None:
     """The lines above and below, and the next column, as far as they reach into the image."""
     boxes, em = line.boxes[~line.in_second_font][::-1].copy(), font.em
     leading = em * rng.triangular(0.85, 1.35, 1.1)
@@ -27,7 +29,9 @@ def add_neighbours(rng: Random, ink: np.ndarray, font: FontGlyphs, line: Line, t
         stamp(ink, font.ink, boxes[-1:].copy(), xs, line.ys, line.strengths)
 
 
-def add_rules(rng: Random, ink: np.ndarray, em: int, line: Line, text: Box, cell: bool) -> None:
+def add_rules(
+    rng: Random, ink: np.ndarray, em: int, line: TypesetLine, text: Box, cell: bool
+) -> None:
     """A cell has rules close to its text. A form has one under it, and links are underlined."""
     weight, strength = max(1, round(em * rng.uniform(0.02, 0.08))), rng.choice([255, 255, 150])
 

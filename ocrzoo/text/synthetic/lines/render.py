@@ -9,18 +9,18 @@ import numpy as np
 from PIL import Image
 
 from ocrzoo.errors import DataError
+from ocrzoo.imaging.geometry import LEAST_HEIGHT, Box
+from ocrzoo.imaging.strips import ABOVE, BELOW, BESIDE
 from ocrzoo.seeds import Stream, random_for
 from ocrzoo.text.charset import UNKNOWN, Charset
 from ocrzoo.text.decoding.best_path import frames_needed
-from ocrzoo.text.preprocess.geometry import LEAST_HEIGHT, Box
-from ocrzoo.text.preprocess.images import Sample
-from ocrzoo.text.preprocess.strips import ABOVE, BELOW, BESIDE
+from ocrzoo.text.preprocess.prepare import Sample
 from ocrzoo.text.synthetic.lines.degrade import stamp
 from ocrzoo.text.synthetic.lines.fonts import EM, FontGlyphs, draw_words, load_fonts
 from ocrzoo.text.synthetic.lines.marks import add_neighbours, add_rules, add_specks, no_text
 from ocrzoo.text.synthetic.lines.media import Medium
 from ocrzoo.text.synthetic.lines.text_sampler import TextSampler
-from ocrzoo.text.synthetic.lines.typeset import Fonts, Line, typeset
+from ocrzoo.text.synthetic.lines.typeset import Fonts, TypesetLine, typeset
 
 _TRIES, _FONT_TRIES = 200, 8
 _TYPED_HEADINGS = 0.04  # of the lines in a typewriter's font
@@ -159,7 +159,13 @@ class LineRenderer:
 
 
 def _render(
-    rng: Random, fonts: Fonts, line: Line, medium: Medium, aspect: float, frames: float, strip: bool
+    rng: Random,
+    fonts: Fonts,
+    line: TypesetLine,
+    medium: Medium,
+    aspect: float,
+    frames: float,
+    strip: bool,
 ) -> tuple[np.ndarray, str]:
     """End the line where its frame has this aspect, and draw its ink."""
     em = fonts[0].em
@@ -199,7 +205,7 @@ def _render(
     return ink, "".join(line.pieces[: last + 1])
 
 
-def _hyphenate(line: Line, last: int, fonts: Fonts) -> None:
+def _hyphenate(line: TypesetLine, last: int, fonts: Fonts) -> None:
     """Put a hyphen in the place of a letter that follows a letter."""
     font = fonts[int(line.in_second_font[last])]
     if "-" in font.rows and "".join(line.pieces[last - 1 : last + 1]).isalpha():
@@ -207,7 +213,7 @@ def _hyphenate(line: Line, last: int, fonts: Fonts) -> None:
 
 
 def _strip(
-    rng: Random, em: int, line: Line, tops: np.ndarray, bottoms: np.ndarray
+    rng: Random, em: int, line: TypesetLine, tops: np.ndarray, bottoms: np.ndarray
 ) -> tuple[np.ndarray, ...]:
     """The upper and the lower edge of the frame, and its margins before and after the ink.
 
@@ -229,7 +235,7 @@ def _strip(
 
 
 def _crop(
-    rng: Random, em: int, line: Line, tops: np.ndarray, bottoms: np.ndarray
+    rng: Random, em: int, line: TypesetLine, tops: np.ndarray, bottoms: np.ndarray
 ) -> tuple[np.ndarray, ...]:
     """As `_strip`, for a frame close around the ink."""
     loose, each = rng.choices([0.05, 0.18, 0.4], [45, 43, 12])[0], np.full(len(tops), em)

@@ -19,7 +19,7 @@ _NUMBER = re.compile(r"[\W\d]+")
 _JOINED = re.compile("|".join([*LIGATURES, "."]))
 
 
-class Line(NamedTuple):
+class TypesetLine(NamedTuple):
     """Glyphs in a row, with their origins; the baseline starts at zero."""
 
     pieces: list[str]  # the label of each glyph
@@ -30,7 +30,9 @@ class Line(NamedTuple):
     in_second_font: np.ndarray
 
 
-def typeset(rng: Random, fonts: Fonts, words: list[str], medium: Medium, charset: Charset) -> Line:
+def typeset(
+    rng: Random, fonts: Fonts, words: list[str], medium: Medium, charset: Charset
+) -> TypesetLine:
     fixed, em, uneven = fonts[0].monospaced, fonts[0].em, medium.spacing
     ligatures, curly = not fixed and rng.random() < 0.6 * uneven, rng.random() < 0.8 * uneven
     mixed = rng.choices([0.0, 0.3], [85, 15])[0] * (uneven == 1)
@@ -81,7 +83,7 @@ def typeset(rng: Random, fonts: Fonts, words: list[str], medium: Medium, charset
     shake = 0 if medium.pixels else max(0.015 * uneven, medium.bounce)
     xs = np.cumsum(advances) - advances + across * shake * em
     strengths = 1 - (1 - medium.faintest) * fading**2
-    return Line(pieces, boxes, xs, down * medium.bounce * em, strengths, other_font)
+    return TypesetLine(pieces, boxes, xs, down * medium.bounce * em, strengths, other_font)
 
 
 def _glyphs(

@@ -6,7 +6,7 @@ from random import Random
 import numpy as np
 from PIL import Image, ImageFilter
 
-from ocrzoo.text.preprocess.images import RESAMPLE
+from ocrzoo.imaging.images import RESAMPLE
 from ocrzoo.text.synthetic.lines.degrade import texture
 from ocrzoo.text.synthetic.photos.scene import Scene, in_channels
 from ocrzoo.text.synthetic.photos.textures import Textures

@@ -7,7 +7,7 @@ from string import digits
 import numpy as np
 
 from ocrzoo.text.synthetic.lines.fonts import FontGlyphs
-from ocrzoo.text.synthetic.photos.scene import Layer, Row, Scene, dilated, extent, fill, tinted
+from ocrzoo.text.synthetic.photos.scene import GlyphRow, Layer, Scene, dilated, extent, fill, tinted
 
 _READINGS = "9|99|999|9999|99999|999999|99999999|9.9|99.9|99.9|999.9|9.99|99.99|9.999|999.99|"
 _READINGS += "99999.9|0.99|0.999|00999|009999.9|-9.9|-99|-99.9|09:39|19:49|9:59|19:29:09|E9|F99"
@@ -21,7 +21,7 @@ def reading(rng: Random) -> str:
 def segment_display(rng: Random, font: FontGlyphs, text: str) -> Scene:
     """Liquid crystal or diodes, often with the unlit segments faintly visible."""
     tracking = rng.uniform(0, 3)
-    row, unlit = (Row.of(font, one, tracking) for one in (text, re.sub("[^.:]", "8", text)))
+    row, unlit = (GlyphRow.of(font, one, tracking) for one in (text, re.sub("[^.:]", "8", text)))
     ink = row.draw()
     faint = unlit.draw(np.zeros_like(ink)) if rng.random() < 0.5 else None
     return _display(rng, ink, faint, rng.choice((row, unlit, unlit)).boxes())
@@ -29,7 +29,7 @@ def segment_display(rng: Random, font: FontGlyphs, text: str) -> Scene:
 
 def dot_display(rng: Random, font: FontGlyphs, text: str) -> Scene:
     """Text on a grid of round dots, as on a bus or from the ink jet that dates a package."""
-    row, pitch = Row.of(font, text, rng.uniform(2, 6), 18), rng.choice((3, 4))
+    row, pitch = GlyphRow.of(font, text, rng.uniform(2, 6), 18), rng.choice((3, 4))
     ink = row.draw()
     rows, columns = (side // pitch for side in ink.shape)
     cells = ink[: rows * pitch, : columns * pitch].reshape(rows, pitch, columns, pitch)
@@ -43,7 +43,7 @@ def dot_display(rng: Random, font: FontGlyphs, text: str) -> Scene:
 
 def drums(rng: Random, font: FontGlyphs, text: str) -> Scene:
     """Each digit in a window of its own. The last may have other colours, as decimals have."""
-    row, pitch = Row.of(font, text, 0), rng.uniform(28, 44)
+    row, pitch = GlyphRow.of(font, text, 0), rng.uniform(28, 44)
     middles = row.xs[0] + pitch * np.arange(len(text))
     row = row._replace(xs=middles - row.glyphs[:, 1] - row.glyphs[:, 3] / 2)
     row = row.moved(0, np.array([rng.gauss(0, 1.2) for _ in text]))

@@ -7,7 +7,7 @@ import numpy as np
 from PIL import Image, ImageDraw
 
 from ocrzoo.text.synthetic.lines.fonts import FontGlyphs
-from ocrzoo.text.synthetic.photos.scene import Colour, Layer, Row, Scene, extent, fill, tinted
+from ocrzoo.text.synthetic.photos.scene import Colour, GlyphRow, Layer, Scene, extent, fill, tinted
 
 # A stands for a letter, 9 for a digit, 1 for one that is not zero, and X for a letter or a digit.
 _EUROPEAN = """
@@ -34,7 +34,7 @@ def plate_number(rng: Random) -> str:
 
 def plate(rng: Random, font: FontGlyphs, text: str) -> Scene:
     """A long plate with a band at its side, or a higher one with small print. Neither is read."""
-    row = Row.of(font, text, rng.uniform(0, 3), rng.uniform(7, 18))
+    row = GlyphRow.of(font, text, rng.uniform(0, 3), rng.uniform(7, 18))
     ink, glyphs = row.draw(), row.boxes()
     left, top, right, bottom = extent(glyphs)
     is_long = rng.random() < 0.68
@@ -95,7 +95,7 @@ def _small_print(
 ) -> None:
     """Random letters in the middle of the box, as high as it is."""
     letters = [char for char in ascii_uppercase if char in font.rows] or list(font.rows)
-    row = Row.of(font, "".join(rng.choices(letters, k=length)), rng.uniform(1, 8))
+    row = GlyphRow.of(font, "".join(rng.choices(letters, k=length)), rng.uniform(1, 8))
     left, top, right, bottom = map(round, extent(row.boxes()))
     height = max(1, round(box[3] - box[1]))
     width = max(1, round(min(box[2] - box[0], (right - left) * height / (bottom - top))))

@@ -12,7 +12,7 @@ from PIL import Image
 from ocrzoo.errors import DataError
 from ocrzoo.seeds import Stream, random_for
 from ocrzoo.text.charset import UNKNOWN, Charset
-from ocrzoo.text.preprocess.images import Sample
+from ocrzoo.text.preprocess.prepare import Sample
 from ocrzoo.text.synthetic.lines.fonts import FontGlyphs, load_fonts
 from ocrzoo.text.synthetic.lines.text_sampler import TextSampler
 from ocrzoo.text.synthetic.photos.camera import photograph

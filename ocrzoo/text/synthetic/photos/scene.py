@@ -43,7 +43,7 @@ class Scene(NamedTuple):
     rigid: bool = False
 
 
-class Row(NamedTuple):
+class GlyphRow(NamedTuple):
     """Glyphs side by side, and where each one's origin lies on the sheet."""
 
     font: FontGlyphs
@@ -52,7 +52,7 @@ class Row(NamedTuple):
     ys: np.ndarray
 
     @classmethod
-    def of(cls, font: FontGlyphs, text: str, tracking: float, space: float = 0.3 * EM) -> Row:
+    def of(cls, font: FontGlyphs, text: str, tracking: float, space: float = 0.3 * EM) -> GlyphRow:
         """`tracking` is added after each character. One that the font lacks is a space."""
         rows, xs, x = [], [], float(LEFT)
         for char in text:
@@ -72,7 +72,7 @@ class Row(NamedTuple):
         boxes[:, 2:] += boxes[:, :2]
         return boxes
 
-    def moved(self, across: float, down: float | np.ndarray) -> Row:
+    def moved(self, across: float, down: float | np.ndarray) -> GlyphRow:
         return self._replace(xs=self.xs + across, ys=self.ys + down)
 
     def draw(self, sheet: np.ndarray | None = None) -> np.ndarray:

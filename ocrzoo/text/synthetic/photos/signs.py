@@ -8,8 +8,8 @@ import numpy as np
 from ocrzoo.text.synthetic.lines.fonts import EM, FontGlyphs
 from ocrzoo.text.synthetic.photos.scene import (
     LEFT,
+    GlyphRow,
     Layer,
-    Row,
     Scene,
     dilated,
     extent,
@@ -23,7 +23,7 @@ def sign(rng: Random, font: FontGlyphs, text: str) -> Scene:
     spaced = rng.random() < (0.1 if text.isupper() else 0.02)
     tracking = EM * (rng.uniform(0.1, 0.6) if spaced else rng.triangular(-0.06, 0.1, 0))
     bolder = rng.choices((0, 1, 2), (74, 22, 6 * font.regular))[0]
-    row = Row.of(font, text, tracking + bolder, EM * rng.uniform(0.25, 0.5))
+    row = GlyphRow.of(font, text, tracking + bolder, EM * rng.uniform(0.25, 0.5))
     if rng.random() < 0.03:
         row = row.moved(0, np.array([rng.gauss(0, 0.05 * EM) for _ in row.xs]))
     ink, boxes = row.draw(), row.boxes()
@@ -48,7 +48,7 @@ def _add_neighbours(
             continue
         chars = rng.choices((ascii_lowercase, ascii_uppercase, digits), (5, 5, 1))[0]
         length = 3 if side in ("before", "after") else rng.randint(3, 16)
-        row = Row.of(font, "".join(rng.choices(chars + "   ", k=length)).strip(), tracking)
+        row = GlyphRow.of(font, "".join(rng.choices(chars + "   ", k=length)).strip(), tracking)
         if not len(row.xs):
             continue
         _, other_top, other_right, other_bottom = extent(row.boxes())

@@ -9,8 +9,8 @@ import numpy as np
 from PIL import Image, ImageDraw
 
 from ocrzoo.errors import DataError
-from ocrzoo.text.data.listing import walk
-from ocrzoo.text.preprocess.images import RESAMPLE, is_image_name, open_image
+from ocrzoo.imaging.images import RESAMPLE, is_image_name, open_image
+from ocrzoo.io.folders import walk
 
 _SIDE = 768  # photographs are held in memory at this size
 _PATTERNS, _PATTERN_SIDE = 24, 256

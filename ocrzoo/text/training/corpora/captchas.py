@@ -9,20 +9,20 @@ from pathlib import Path
 import numpy as np
 
 from ocrzoo.errors import SettingsError
+from ocrzoo.io.folders import file_hash
 from ocrzoo.models import STRIDE
 from ocrzoo.seeds import Stream, rng_for
-from ocrzoo.store.folder import file_hash
-from ocrzoo.text.preprocess.images import Sample
+from ocrzoo.text.preprocess.prepare import Sample
 from ocrzoo.text.settings import TextSettings
 from ocrzoo.text.spec import Origin
-from ocrzoo.text.synthetic.captchas.fast import FastCaptchas
+from ocrzoo.text.synthetic.captchas.compose import FastCaptchas
 from ocrzoo.text.synthetic.captchas.library import (
     PART_SIZE,
     genuine_parts,
     genuine_samples,
     quick_painter,
 )
-from ocrzoo.text.synthetic.captchas.style import HEIGHT, WIDTH, Style
+from ocrzoo.text.synthetic.captchas.style import HEIGHT, WIDTH, CaptchaStyle
 from ocrzoo.text.training.corpora.corpus import EXAMPLES, Corpus
 from ocrzoo.text.training.defaults import preprocess_for
 from ocrzoo.training.deferred import Deferred, results_of
@@ -35,7 +35,7 @@ class CaptchaCorpus(Corpus):
     one_shape, right_to_left = True, False
     scored_on = "genuine captchas that the run never saw"
 
-    def __init__(self, style: Style, settings: TextSettings) -> None:
+    def __init__(self, style: CaptchaStyle, settings: TextSettings) -> None:
         self._style, self._settings, self.charset = style, settings, style.charset
         self.positions, self.lengths = style.longest, (style.shortest, style.longest)
         size = settings.channels, settings.height, settings.stretch

@@ -6,7 +6,7 @@ from typing import Protocol
 import numpy as np
 
 from ocrzoo.text.charset import Charset
-from ocrzoo.text.preprocess.images import Preprocess, Sample
+from ocrzoo.text.preprocess.prepare import Preprocess, Sample
 from ocrzoo.text.spec import Origin
 from ocrzoo.training.deferred import Deferred
 from ocrzoo.training.task import Source

@@ -11,10 +11,12 @@ from typing import Any
 import numpy as np
 
 from ocrzoo.errors import DataError
+from ocrzoo.imaging.images import is_image_name
+from ocrzoo.io.folders import name_unused
 from ocrzoo.limits import MAX_GPU_LABEL, MAX_POSITIONS
 from ocrzoo.models import STRIDE
+from ocrzoo.store.ownership import users_files
 from ocrzoo.text.charset import Charset
-from ocrzoo.text.data.discovery import name_unused, users_files
 from ocrzoo.text.data.held_out import choose_split
 from ocrzoo.text.data.in_memory import is_path, list_in_memory
 from ocrzoo.text.data.listing import DoesNotFit, Listing, report_faults
@@ -22,10 +24,9 @@ from ocrzoo.text.data.page_listing import PageListing
 from ocrzoo.text.data.statistics import DatasetStats, ImageStats, decode_sample
 from ocrzoo.text.decoding.best_path import frames_needed
 from ocrzoo.text.decoding.direction import has_right_to_left, visual_order
-from ocrzoo.text.preprocess.images import Sample, is_image_name
-from ocrzoo.text.preprocess.prepare import prepare_crop
+from ocrzoo.text.preprocess.prepare import Sample, prepare_crop
 from ocrzoo.text.settings import TextSettings
-from ocrzoo.text.training.corpora.cache import PixelCache
+from ocrzoo.text.training.corpora.batching import PixelCache
 from ocrzoo.text.training.defaults import image_size, preparation, preprocess_for
 
 log = logging.getLogger(__name__)

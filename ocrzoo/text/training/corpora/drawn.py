@@ -11,10 +11,10 @@ from typing import Any
 import numpy as np
 
 from ocrzoo.errors import DataError
+from ocrzoo.imaging.images import open_image
 from ocrzoo.seeds import Stream, rng_for
 from ocrzoo.text.data.in_memory import as_pair, list_in_memory
 from ocrzoo.text.data.listing import Listing
-from ocrzoo.text.preprocess.images import open_image
 from ocrzoo.text.settings import TextSettings
 from ocrzoo.text.training.corpora.batching import by_width
 from ocrzoo.text.training.corpora.dataset import Dataset

@@ -11,7 +11,7 @@ import numpy as np
 from ocrzoo.seeds import Stream, rng_for
 from ocrzoo.text.charset import Charset
 from ocrzoo.text.data.held_out import HELD_OUT
-from ocrzoo.text.preprocess.images import Sample
+from ocrzoo.text.preprocess.prepare import Sample
 from ocrzoo.text.settings import TextSettings
 from ocrzoo.text.spec import Origin
 from ocrzoo.text.training.corpora.batching import Batcher, by_width

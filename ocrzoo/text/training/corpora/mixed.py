@@ -9,7 +9,7 @@ import numpy as np
 
 from ocrzoo.seeds import Stream, random_for
 from ocrzoo.text.charset import PADDING
-from ocrzoo.text.preprocess.images import Sample
+from ocrzoo.text.preprocess.prepare import Sample
 from ocrzoo.text.settings import TextSettings
 from ocrzoo.text.synthetic.lines.render import LineRenderer
 from ocrzoo.text.training.corpora.corpus import Corpus

@@ -1,16 +1,18 @@
 """Opening the data that a request names: files, a generator, or both."""
 
+from __future__ import annotations
+
 import dataclasses
 from typing import Any
 
-from ocrzoo.errors import SettingsError
-from ocrzoo.registry.architectures import architecture
+from ocrzoo.errors import SettingsError, suggest
+from ocrzoo.options import checked, options_of
+from ocrzoo.registry import architecture
 from ocrzoo.store.folder import ModelFolder
 from ocrzoo.text.charset import Charset
 from ocrzoo.text.data.discovery import find_labels
 from ocrzoo.text.data.listing import Listing
-from ocrzoo.text.settings import TextSettings
-from ocrzoo.text.training.block_arguments import with_block_arguments
+from ocrzoo.text.settings import OFFERED_KEYS, TextSettings
 from ocrzoo.text.training.corpora.captchas import CaptchaCorpus
 from ocrzoo.text.training.corpora.corpus import Corpus
 from ocrzoo.text.training.corpora.dataset import Dataset
@@ -148,3 +150,18 @@ def _refuse_contradictions(request: TextSettings) -> None:
         raise SettingsError(f"{generator} needs a model with CTC, such as lstm_ctc")
     if draws_words and request.length:
         raise SettingsError(f"`length` describes captchas: leave it out with {generator}")
+
+
+def with_block_arguments(request: TextSettings) -> TextSettings:
+    """The request, in which those `arguments` that are also settings have become settings."""
+    arguments, named = dict(request.arguments or {}), architecture(request.model).defaults()
+    for key in arguments.keys() - named.keys():
+        raise SettingsError(f"the block of {request.model} takes no {key!r}; {suggest(key, named)}")
+    for key in arguments.keys() & set(OFFERED_KEYS):
+        if key not in options_of(request):
+            raise SettingsError(f"the block's {key} follows from the data, and cannot be given")
+        value = getattr(checked(TextSettings, {key: arguments.pop(key)}), key)
+        if getattr(request, key) not in (None, value):
+            raise SettingsError(f"{key} is given twice, as {getattr(request, key)} and as {value}")
+        request = dataclasses.replace(request, **{key: value})
+    return dataclasses.replace(request, arguments=arguments or None)

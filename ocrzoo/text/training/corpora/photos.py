@@ -9,13 +9,13 @@ from random import Random
 
 import numpy as np
 
+from ocrzoo.io.folders import file_hash
 from ocrzoo.limits import MAX_LABEL
 from ocrzoo.models import STRIDE
 from ocrzoo.seeds import Stream, random_for
-from ocrzoo.store.folder import file_hash
 from ocrzoo.text.charset import Charset
 from ocrzoo.text.decoding.best_path import frames_needed
-from ocrzoo.text.preprocess.images import WIDTH_STEP, Preprocess, Sample
+from ocrzoo.text.preprocess.prepare import WIDTH_STEP, Preprocess, Sample
 from ocrzoo.text.settings import TextSettings
 from ocrzoo.text.spec import Origin
 from ocrzoo.text.synthetic.photos.render import LONGEST, PhotoRenderer, Subject

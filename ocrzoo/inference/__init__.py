@@ -1,0 +1,1 @@
+"""Running a stored model, and taking it to another process."""

@@ -1,0 +1,130 @@
+"""Telling text from what is none, and reporting what looks like text and cannot be read."""
+
+import functools
+from collections.abc import Callable, Iterator, Sequence
+
+import numpy as np
+
+from ocrzoo.errors import counted
+from ocrzoo.imaging.geometry import Box, LineShape, axes
+from ocrzoo.imaging.tones import Tones
+from ocrzoo.pages.layout.order import reading_order
+from ocrzoo.pages.page import PageWarning
+from ocrzoo.pages.recognition.lines import ReadLine
+from ocrzoo.text.charset import UNKNOWN
+from ocrzoo.text.decoding.alignment import CtcAlignment
+
+_MESSAGES = {
+    "unknown_script": "text in a script that the model cannot read, in {}",
+    "left_out": "what looks like text could not be read, in {}",
+}
+_SURE_NLL, _GARBLED_NLL = 0.1, 1.2  # a line reads well below the first, and not at all above
+_READABLE_NLL = 0.4
+_SIGN_ROOM = 2.0  # heights of its strip, between the characters on the two sides of one sign
+_SURE_WORD = 0.9  # the likelihood of a word that is kept, beside text in an unknown script
+# A line looks like text if the detector is this sure of it, and it is this long, in its heights.
+_SURE_BAND, _WORD_LENGTH = 0.8, 2.5
+_WEAK_BAND, _CLEAR_BAND = 0.55, 0.7  # an unsure single character needs the second
+_DASHES = "-", "\N{EN DASH}", "\N{EM DASH}"
+_FAINT = 0.4  # of the contrast of the page's text: a line with less shows through the paper
+_LEAST_CONTRAST = 40  # grey levels, on a page without any text
+
+
+def filter_lines(
+    lines: Sequence[ReadLine], size: tuple[int, int]
+) -> tuple[list[ReadLine], list[PageWarning]]:
+    """The lines that have text, and warnings for the others, on a page of this width and height."""
+    kept, lost = [], []
+    for line in lines:
+        is_unknown = UNKNOWN in line.alignment.text and not _has_only_unknown_signs(line)
+        if is_unknown:
+            lost.append(line)
+            line = line._replace(alignment=_sure_words(line.alignment))
+        if _is_text(line):
+            kept.append(line)
+        elif not is_unknown:
+            lost.append(line)
+    kept = _without_lone_weak_lines(kept)
+    is_dark = _dark_enough([line for line in kept if line.alignment.mean_nll < _SURE_NLL])
+    kept = [line for line in kept if line.alignment.mean_nll < _SURE_NLL or is_dark(line)]
+    lost = [line for line in lost if _looks_like_text(line) and is_dark(line)]
+    return kept, list(_warnings(lost, size))
+
+
+def _without_lone_weak_lines(lines: list[ReadLine]) -> list[ReadLine]:
+    """A weak band or a sign may be a cell or a bullet in a row of text, or else it is a speck."""
+
+    def is_strong(line: ReadLine) -> bool:
+        is_sign = not line.alignment.letters and len(line.alignment.text) < 3
+        is_guess = len(line.alignment.text) == 1 and line.alignment.mean_nll > _SURE_NLL / 2
+        return line.shape.score >= (_CLEAR_BAND if is_guess else _WEAK_BAND) and not is_sign
+
+    strong = [line.shape for line in filter(is_strong, lines)]
+    middles = np.array([shape.points.mean(axis=0) for shape in strong]).reshape(-1, 2)
+
+    def has_company(shape: LineShape) -> bool:
+        offsets = (middles - shape.points.mean(axis=0)) @ axes(shape.angle)[1]
+        return bool((np.abs(offsets) < shape.height / 2).any())
+
+    return [line for line in lines if is_strong(line) or has_company(line.shape)]
+
+
+def _dark_enough(sure: list[ReadLine]) -> Callable[[ReadLine], bool]:
+    """Tells the page's own ink, which the `sure` lines have, from what shows through the paper."""
+
+    @functools.cache
+    def least() -> float:
+        longest = sorted(sure, key=lambda line: -line.shape.length)[:9]
+        return _FAINT * float(np.median(list(map(_contrast, longest)))) if sure else _LEAST_CONTRAST
+
+    return lambda line: _contrast(line) >= least()
+
+
+def _is_text(line: ReadLine) -> bool:
+    """Specks and parts of pictures give nothing, or unsure characters on a weak band."""
+    nll = line.alignment.mean_nll
+    is_likely = nll < _SURE_NLL or nll < _GARBLED_NLL * line.shape.score**2
+    is_likely |= line.alignment.text in _DASHES and nll < _GARBLED_NLL  # which of them is a guess
+    return bool(line.alignment.text.strip()) and is_likely
+
+
+def _looks_like_text(line: ReadLine) -> bool:
+    return line.shape.score > _SURE_BAND and line.shape.length > _WORD_LENGTH * line.shape.height
+
+
+def _contrast(line: ReadLine) -> int:
+    tones = Tones.of(line.strip.image.convert("L"))
+    return tones.brightest - tones.ink
+
+
+def _has_only_unknown_signs(line: ReadLine) -> bool:
+    """A single sign that is not known, in a line that reads well, stays in the text as such."""
+    text, (_, height, width) = line.alignment.text, line.pixels.shape
+    inked = [at for at, char in enumerate(text) if char != " "]
+    places = np.array([0, *(line.alignment.places[at] for at in inked), 1]) * width / height
+    rooms = (places[2:] - places[:-2])[[text[at] == UNKNOWN for at in inked]]
+    is_readable = line.alignment.mean_nll < _READABLE_NLL and len(rooms) <= len(text.split()) / 3
+    return is_readable and rooms.max() < _SIGN_ROOM
+
+
+def _sure_words(line: CtcAlignment) -> CtcAlignment:
+    """The words that stand among unknown text, such as numbers and names, if they are certain."""
+    kept = [
+        at
+        for start, stop, likelihood in line.words()
+        if likelihood > _SURE_WORD and UNKNOWN not in line.text[start:stop]
+        for at in range(start, min(stop + 1, len(line.text)))
+    ]
+    return line.only(kept)
+
+
+def _warnings(lost: list[ReadLine], size: tuple[int, int]) -> Iterator[PageWarning]:
+    """One for each paragraph."""
+    for block in reading_order([line.shape for line in lost]):
+        lines = [lost[number] for row in block for number in row]
+        unknown = sum(UNKNOWN in line.alignment.text for line in lines)
+        code = "unknown_script" if 2 * unknown >= len(lines) else "left_out"
+        points = np.concatenate([line.shape.outline() for line in lines])
+        (box,) = Box.within(np.hstack([points.min(axis=0), points.max(axis=0)])[None], size)
+        words = sum(line.shape.length / line.shape.height for line in lines) / _WORD_LENGTH
+        yield PageWarning(code, _MESSAGES[code].format(counted(len(block), "line")), box, words)

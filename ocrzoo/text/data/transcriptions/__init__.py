@@ -1,1 +1,0 @@
-"""Transcribed pages: reading ALTO and PAGE files, and cutting their lines out of the scans."""
