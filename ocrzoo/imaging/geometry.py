@@ -86,6 +86,11 @@ class LineShape(NamedTuple):
         points[-1] += 0.25 * along
         return np.concatenate([points - 0.7 * down, points[::-1] + 0.62 * down])
 
+    def box(self, size: tuple[int, int]) -> Box:
+        """Around its outline, on a page of this width and height."""
+        outline = self.outline()
+        return Box.within(np.hstack([outline.min(axis=0), outline.max(axis=0)])[None], size)[0]
+
     def reversed(self) -> LineShape:
         """The same line, for text that is upside down."""
         return self._replace(points=self.points[::-1].copy())

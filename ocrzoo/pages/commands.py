@@ -3,10 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
-import numpy as np
-
 from ocrzoo.errors import DataError, failures_of
-from ocrzoo.imaging.geometry import Box
 from ocrzoo.imaging.pages import grey_page
 from ocrzoo.io.folders import Counts
 from ocrzoo.pages.detection.detector import LineDetector
@@ -29,9 +26,7 @@ def predict(
             continue
         counts.read += 1
         for line in (line for row in rows_in_order(lines) for line in row):
-            outline = line.outline()
-            edges = np.array([(*outline.min(axis=0), *outline.max(axis=0))])
-            (box,) = Box.within(edges, image.size)
+            box = line.box(image.size)
             result = {"path": source.path, "page": source.number, "box": box}
             cells = source.path, source.number, *box, f"{line.score:.2f}"
             yield {**result, "score": round(line.score, 4)}, cells

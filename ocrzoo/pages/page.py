@@ -25,12 +25,14 @@ class Word:
         confidence: The estimated probability, from 0 to 1, that all of them are right.
         box: Its left, top, right and bottom, in the page's pixels.
         shape: Its exact place, which may be tilted.
+        is_own: Whether a PDF has it as text.
     """
 
     text: str
     confidence: float
     box: Box
     shape: LineShape = field(repr=False, compare=False)
+    is_own: bool = field(default=False, repr=False, compare=False)
 
     def to_json(self) -> dict[str, Any]:
         return {"text": self.text, "confidence": round(self.confidence, 6), "box": list(self.box)}
@@ -90,7 +92,7 @@ class Line:
         fields = {"text": self.text, "confidence": round(self.confidence, 6), "box": list(self.box)}
         return {**fields, "source": self.source, "words": [word.to_json() for word in self.words]}
 
-    def moved(self, move: Move) -> Line:
+    def moved(self, move: Rescaling) -> Line:
         words = (replace(w, box=move.box(w.box), shape=move.shape(w.shape)) for w in self.words)
         parts = tuple(map(move.shape, self.parts))
         return replace(self, box=move.box(self.box), words=tuple(words), parts=parts)
@@ -103,21 +105,18 @@ def _through(shapes: Sequence[LineShape]) -> LineShape:
     return longest._replace(points=np.concatenate([shape.points for shape in in_order]))
 
 
-class Move(NamedTuple):
+class Rescaling(NamedTuple):
     """From one image's pixels to those of another, of the width and height `size`."""
 
     size: tuple[int, int]
-    scale: tuple[float, float] = (1.0, 1.0)
-    shift: tuple[float, float] = (0.0, 0.0)
+    scale: tuple[float, float]
 
     def box(self, box: Box) -> Box:
-        return Box.within((np.tile(self.scale, 2) * box + np.tile(self.shift, 2))[None], self.size)[
-            0
-        ]
+        return Box.within(np.tile(self.scale, 2)[None] * box, self.size)[0]
 
     def shape(self, shape: LineShape) -> LineShape:
         height = shape.height * float(np.hypot(*axes(shape.angle)[1] * self.scale))
-        return shape._replace(points=shape.points * self.scale + self.shift, height=height)
+        return shape._replace(points=shape.points * self.scale, height=height)
 
 
 @dataclass(frozen=True)
@@ -181,7 +180,7 @@ class Block:
         cells = {"cells": [cell.to_json() for cell in self.cells]} if self.cells else {}
         return {"kind": self.kind, "box": list(self.box), "text": self.text, **cells}
 
-    def moved(self, move: Move) -> Block:
+    def moved(self, move: Rescaling) -> Block:
         lines, printed = (
             tuple(line.moved(move) for line in some) for some in (self.lines, self.printed_lines)
         )
@@ -191,11 +190,12 @@ class Block:
 
 @dataclass(frozen=True)
 class PageWarning:
-    """Something on a page that is not in its text.
+    """Something on a page that is not in its text, or may be wrong there.
 
     Attributes:
-        code: `unknown_script` for text in letters that the model does not know, or `left_out` for
-            whatever else looks like text and could not be read.
+        code: `unknown_script` for text in letters that the model does not know, `left_out` for
+            whatever else looks like text and could not be read, or `text_differs` where a PDF's
+            own text and its picture disagree, and neither is sure.
         message: The same in a sentence.
         box: Where it is, as for `Word`.
         words: About how many words it holds.
@@ -209,17 +209,25 @@ class PageWarning:
     def to_json(self) -> dict[str, Any]:
         return {"code": self.code, "message": self.message, "box": list(self.box)}
 
-    def moved(self, move: Move) -> PageWarning:
+    def moved(self, move: Rescaling) -> PageWarning:
         return replace(self, box=move.box(self.box))
 
 
-class OwnText(NamedTuple):
-    """What a PDF's page has as text of its own, as far as a searchable copy must know."""
+class TextLayer(NamedTuple):
+    """What a searchable copy of a page must know.
 
-    shown: tuple[LineShape, ...] = ()  # the lines that can be seen, and say what they show
-    hidden: tuple[LineShape, ...] = ()  # as are those of an earlier OCR
-    is_covered: bool = False  # whether hidden text is drawn as if it were visible
-    is_garbled: bool = False  # whether some visible text does not say what it shows
+    Attributes:
+        spelt: With `redo`, the page's printed lines in the PDF's spelling.
+        is_garbled: Whether some of a PDF's visible text does not say what it shows.
+
+    The others are as for `PdfText`.
+    """
+
+    spelt: tuple[Line, ...] = ()
+    is_garbled: bool = False
+    hidden: tuple[LineShape, ...] = ()
+    has_covered_text: bool = False
+    has_covered_scan: bool = False
 
 
 @dataclass(frozen=True)
@@ -243,12 +251,17 @@ class Page:
     blocks: tuple[Block, ...] = field(repr=False)
     angle: float = 0.0
     warnings: tuple[PageWarning, ...] = ()
-    own_text: OwnText = field(default_factory=OwnText, repr=False, compare=False)
+    text_layer: TextLayer = field(default_factory=TextLayer, repr=False, compare=False)
 
     @property
     def lines(self) -> tuple[Line, ...]:
         """The lines of all blocks."""
         return tuple(line for block in self.blocks for line in block.lines)
+
+    @property
+    def printed_lines(self) -> tuple[Line, ...]:
+        """The lines as they stand on the page, where a table's cells each have their own."""
+        return tuple(line for block in self.blocks for line in block.printed_lines)
 
     @property
     def tables(self) -> tuple[Block, ...]:
@@ -286,10 +299,10 @@ class Page:
 
     def resized(self, size: tuple[int, int]) -> Page:
         """The same text, with its places on an image of another width and height."""
-        move = Move(size, (size[0] / self.width, size[1] / self.height))
+        move = Rescaling(size, (size[0] / self.width, size[1] / self.height))
         blocks = tuple(block.moved(move) for block in self.blocks)
         warnings = tuple(warning.moved(move) for warning in self.warnings)
-        return replace(self, width=size[0], height=size[1], blocks=blocks, warnings=warnings)
+        return Page(self.path, self.page, *size, blocks, self.angle, warnings)
 
     def to_frame(self) -> Any:
         """Its words as a pandas DataFrame. `block` and `line` count from 0, as the lists do."""

@@ -3,7 +3,6 @@
 import dataclasses
 import functools
 import logging
-import math
 import os
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
@@ -23,6 +22,7 @@ from ocrzoo.inference.networks import context_for, is_cpu
 from ocrzoo.inference.pickling import PickledModel
 from ocrzoo.pages.detection.detector import LineDetector
 from ocrzoo.pages.input.open_files import close_files
+from ocrzoo.pages.input.pdf.own_text import PdfText, picture_and_text
 from ocrzoo.pages.input.sources import (
     OnError,
     PageSource,
@@ -31,10 +31,11 @@ from ocrzoo.pages.input.sources import (
     lazy_pages,
     parse_selection,
 )
-from ocrzoo.pages.layout.blocks import PageInk, find_blocks
-from ocrzoo.pages.page import Line, Move, Page, PageWarning
-from ocrzoo.pages.recognition.pdf_pages import take_apart
+from ocrzoo.pages.layout.blocks import find_blocks
+from ocrzoo.pages.page import Page, TextLayer
+from ocrzoo.pages.recognition.page_text import PageText, page_text
 from ocrzoo.pages.recognition.picture import read_picture
+from ocrzoo.pages.recognition.spelling import Spelling
 from ocrzoo.store.folder import ModelFolder
 from ocrzoo.system.machine import default_threads
 from ocrzoo.system.parallel import ordered_map, work_ahead
@@ -174,45 +175,43 @@ class PageReader:
 
     def read_source(self, source: PageSource, threads: int = 1) -> Page | DataError:
         try:
-            image = None if source.is_pdf else source.open()
             with failures_of(source.name):
-                page = self.read_image(image, threads) if image else self._pdf_page(source, threads)
+                if source.is_pdf:
+                    with image_errors(), source.shown() as shown:
+                        image, own = picture_and_text(shown)
+                    page = self._read(image, own, threads)
+                else:
+                    page = self.read_image(source.open(), threads)
         except DataError as error:
             return DataError(str(error))  # without the traceback, which would hold the pixels
         return dataclasses.replace(page, path=source.path, page=source.number)
 
     def read_image(self, image: Image.Image, threads: int = 1) -> Page:
         """Read an image of mode L or RGB."""
-        reader = dataclasses.replace(self.recognizer, threads=threads)
         square = with_square_pixels(image) or image
-        grey = grey_page(square)
-        lines, warnings = read_picture(self.detector, reader, square, grey)
-        page = self._page(lines, warnings, PageInk(square.size, grey))
+        page = self._read(square, PdfText(), threads)
         return page if square is image else page.resized(image.size)
 
-    def _pdf_page(self, source: PageSource, threads: int) -> Page:
-        reader = dataclasses.replace(self.recognizer, threads=threads)
-        with image_errors(), source.shown() as shown:
-            pdf = take_apart(shown, reader, self.redo)
-        lines, warnings, rules = list(pdf.lines), list[PageWarning](), pdf.rules
-        for picture, corner in pdf.pictures:
-            grey, move = grey_page(picture), Move(pdf.size, shift=corner)
-            found, lost = read_picture(self.detector, reader, picture, grey, math.prod(pdf.size))
-            if pdf.lines:  # the weight of type is measured differently in a picture
-                found = [dataclasses.replace(line.moved(move), boldness=1.0) for line in found]
-            lines += found
-            warnings += [warning.moved(move) for warning in lost]
-            rules = rules or grey
-        assert rules
-        page = self._page(lines, warnings, PageInk(pdf.size, rules))
-        return dataclasses.replace(page, own_text=pdf.own_text)
+    def _read(self, image: Image.Image, own: PdfText, threads: int) -> Page:
+        reader, grey = dataclasses.replace(self.recognizer, threads=threads), grey_page(image)
+        spelling = Spelling(own, reader.charset, image.size)
+        readings = read_picture(self.detector, reader, image, grey, spelling, self.redo)
+        page = _laid_out(page_text(reader, grey, readings, spelling), own.background or grey)
+        spelt = page.printed_lines if self.redo and (own.runs or own.fields) else ()
+        if spelt:
+            unspelt = Spelling(PdfText(), reader.charset, image.size)
+            page = _laid_out(page_text(reader, grey, readings, unspelt), grey)
+        is_garbled = any(len(word.characters) > 2 for word in spelling.wrong)
+        hidden = own.hidden, own.has_covered_text, own.has_covered_scan
+        return dataclasses.replace(page, text_layer=TextLayer(spelt, is_garbled, *hidden))
 
-    def _page(self, lines: list[Line], warnings: list[PageWarning], sheet: PageInk) -> Page:
-        blocks = tuple(find_blocks(lines, sheet, self.recognizer.right_to_left))
-        shapes = [line.shape for line in lines]
-        angle = main_angle([shapes[n] for group in by_direction(shapes)[:1] for n in group])
-        angle = round((angle + 135) % 360 - 135, 1) + 0.0
-        return Page("", 1, *sheet.size, blocks, angle, tuple(warnings))
+
+def _laid_out(text: PageText, grey: Image.Image) -> Page:
+    blocks = tuple(find_blocks(text.lines, grey, text.right_to_left))
+    shapes = [line.shape for line in text.lines]
+    angle = main_angle([shapes[n] for group in by_direction(shapes)[:1] for n in group])
+    angle = round((angle + 135) % 360 - 135, 1) + 0.0
+    return Page("", 1, *grey.size, blocks, angle, tuple(text.warnings))
 
 
 def _read_remotely(

@@ -9,9 +9,9 @@ import subprocess
 import sys
 
 import pytest
-from ocrzoo.ratings.data.tables import bulk
 
 import ocrzoo
+from ocrzoo.formats.tables import database
 from tests.helpers import ROOT, draw_text, flags, quick, run_command
 
 
@@ -44,11 +44,11 @@ def test_training_goes_on_when_nobody_reads_its_output(tmp_path):
 
 
 def test_ctrl_c_while_ratings_load_gets_one_line(tmp_path, cli, monkeypatch):
-    def interrupted(db, timed):
+    def interrupted(db, *columns):
         signal.setitimer(signal.ITIMER_REAL, 0.2)
         db.execute("SELECT sum(hash(range)) FROM range(1000000000000)").fetchall()
 
-    monkeypatch.setattr(bulk, "fetch_texts", interrupted)
+    monkeypatch.setattr(database, "read_columns", interrupted)
     (tmp_path / "r.csv").write_text("1,2,3\n")
     before = signal.signal(signal.SIGALRM, signal.default_int_handler)
     try:

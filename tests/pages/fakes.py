@@ -20,7 +20,7 @@ CHARSET = Charset(string.ascii_letters + " ,." + UNKNOWN)
 
 
 class FakeDetector(ocrzoo.LineDetector):
-    def find(self, page, angle=None, whole=0):
+    def find(self, page, angle=None):
         """Lines are the runs of rows with ink, in the direction in which those are sharpest."""
         pixels = np.asarray(page)
         points = np.argwhere(pixels < 0.6 * np.median(pixels))[:, ::-1] + 0.5

@@ -1,18 +1,24 @@
 """A PDF's own text is taken where it can be seen and is right, and all else is read."""
 
+import io
 import re
 import shutil
 import subprocess
 from collections import Counter
+from dataclasses import replace
 
+import matplotlib
 import numpy as np
 import pikepdf
 import pytest
+from matplotlib.figure import Figure
 from pikepdf import Dictionary, Name
 from PIL import Image
 
+import ocrzoo
 from tests.helpers import json_lines
-from tests.pages.drawing import FIRST, SECOND, column, draw
+from tests.pages.drawing import FIRST, SECOND, column, draw, font
+from tests.pages.fakes import CHARSET, fake_network, fake_reader
 from tests.pages.pdfs import FILL, HEIGHT, WIDTH, everything_in, pdf_texts, rendered, shows, typed
 
 pytestmark = pytest.mark.pretrained
@@ -43,11 +49,8 @@ def words_of(lines):
 
 @pytest.mark.parametrize("rotation", [0, 90, 180, 270])
 def test_visible_text_is_taken_as_it_is_with_boxes_in_the_pixels_of_the_page(
-    reader, rotation, tmp_path, monkeypatch
+    reader, rotation, tmp_path
 ):
-    monkeypatch.setattr(
-        type(reader.detector), "find", lambda *_: pytest.fail("it needs no detector")
-    )
     (path := tmp_path / "in.pdf").write_bytes(typed(shows(EXACT)))
     with pikepdf.open(path, allow_overwriting_input=True) as document:
         document.pages[0].Rotate, document.pages[0].CropBox = rotation, [10, 20, 330, 170]
@@ -76,8 +79,10 @@ def test_redo_reads_the_picture_and_adds_no_second_copy(cli, tmp_path):
         "1 g " + shows(["secret words"], y=40),
         shows(["secret words"], y=40) + "20 30 200 30 re f",
         shows(["secret words"], y=-40),
+        "q 0 0 20 20 re W n " + shows(["secret words"], y=40) + "Q",
+        "1 g " + shows(["secret words that lie over the first line"], y=141),
     ],
-    ids=["invisible", "white", "blacked out", "beyond the edge"],
+    ids=["invisible", "white", "blacked out", "beyond the edge", "clipped", "white over black"],
 )
 def test_text_that_cannot_be_seen_is_not_given_out(reader, hidden):
     assert read(reader, typed(shows(FIRST) + hidden)).text.splitlines() == FIRST
@@ -99,6 +104,177 @@ def test_a_scan_beside_typed_text_is_read_and_every_word_is_there_once(
     sources = {line.text: line.source for line in read(reader, content).lines}
     assert sources == dict.fromkeys(FIRST, "ocr") | dict.fromkeys(typed_lines, "pdf")
     assert searchable(cli, tmp_path, content)[0] == words_of(FIRST + typed_lines)
+
+
+def text_of(reader, commands, **font):
+    page = read(reader, typed(commands, **font))
+    assert not page.warnings
+    return page.text
+
+
+@pytest.mark.parametrize(
+    ("over", "shown"),
+    [
+        ("58 36 90 14 re f 1 g " + shows(["REDACTED"], x=66, y=40), "Card REDACTED"),
+        ("56 36 57.5 14 re f", "Card 9876"),
+        ("1 g 56 36 90 14 re f 0 g " + shows(["4111-0000"], x=57, y=40), "Card 4111-0000"),
+        ("56 36 90 14 re f .6 g " + shows(["DRAFT"], x=40, y=15, size=48), "Card\nDRAFT"),
+    ],
+    ids=["a label", "a part", "written over", "a watermark"],
+)
+def test_covered_characters_stay_hidden_under_other_ink(reader, over, shown):
+    page = read(reader, typed(shows(["Card 4111-2222-9876"], y=40) + over))
+    assert sorted(page.text.split()) == sorted(shown.split())
+    # The watermark blots out half of "Card", so the picture cannot confirm that word.
+    assert [warning.code for warning in page.warnings] == ["text_differs"] * ("DRAFT" in shown)
+
+
+def test_a_bar_of_block_characters_hides_what_lies_under_it(reader):
+    figure = Figure((5, 1))
+    figure.text(0.1, 0.5, "Card", size=12)
+    figure.text(0.2, 0.5, "4111-2222", size=12)
+    figure.text(0.19, 0.5, "\N{FULL BLOCK}" * 9, size=12)
+    with matplotlib.rc_context({"pdf.fonttype": 42}):
+        figure.savefig(file := io.BytesIO(), format="pdf")
+    assert read(reader, file.getvalue()).text.replace("\N{FULL BLOCK}", "").split() == ["Card"]
+
+
+@pytest.mark.parametrize("prints", [2, 4])
+def test_text_that_is_printed_several_times_to_look_bold_is_given_once(reader, prints):
+    commands = (shows(["Still to pay: 1100.00"], x=30 + n / 4) for n in range(prints))
+    assert text_of(reader, "".join(commands)) == "Still to pay: 1100.00"
+
+
+def written(*parts):
+    return f"BT /Helvetica 11 Tf 30 140 Td {' '.join(parts)} ET"
+
+
+def raised(text, rise=4):
+    return f"/Helvetica 7 Tf {rise} Ts ({text}) Tj /Helvetica 11 Tf 0 Ts"
+
+
+@pytest.mark.parametrize(
+    ("commands", "text"),
+    [
+        (written("(in 1987) Tj", raised(3), "( or 10) Tj", raised(-12)), "in 1987³ or 10⁻¹²"),
+        (written("(CO) Tj", raised(2, -2), "( in 12) Tj", raised("a")), "CO₂ in 12ᵃ"),
+        (written("(the 21) Tj", raised("st"), "( day) Tj"), "the 21st day"),
+        (written("4 Tc (WORK EXPERIENCE) Tj"), "WORK EXPERIENCE"),
+        (written("[(no) -250 (spaces) -250 (in) -250 (TeX)] TJ"), "no spaces in TeX"),
+        (written(r"[(la r) -110 (\264) 443 (eunion \250) 400 (uber)] TJ"), "la réunion über"),
+        (written(r"[(Bundes\255) 333 (regierung)] TJ"), "Bundesregierung"),
+        (
+            "/Span <</ActualText (the cat and the hat)>> BDC "
+            + written("(the cat and the hat) Tj")
+            + " EMC",
+            "the cat and the hat",
+        ),
+        ("BT /Helvetica 2 Tf 30 140 Td (very small type) Tj ET", "very small type"),
+    ],
+    ids=lambda value: value[:20],
+)
+def test_words_are_as_the_page_shows_them(reader, commands, text):
+    accents = [0xA8, Name.dieresis, 0xB4, Name.acute, 0xAD, Name.sfthyphen]
+    encoding = Dictionary(BaseEncoding=Name.WinAnsiEncoding, Differences=accents)
+    assert text_of(reader, commands, Encoding=encoding) == text
+
+
+def in_any_script(placed):
+    """A PDF in which each of the (x, y, text) is drawn from left to right, glyph by glyph."""
+    figure = Figure((5, 3))
+    for x, y, text in placed:
+        for char in text:
+            figure.text(x / 360, y / 216, char, size=12)
+            x += font(120, "DejaVuSans").getlength(char) / 10
+    with matplotlib.rc_context({"pdf.fonttype": 42}):
+        figure.savefig(file := io.BytesIO(), format="pdf")
+    return file.getvalue()
+
+
+@pytest.mark.parametrize(
+    ("shown", "text"),
+    [
+        ("רבכ New York ריעב רג ינא", "אני גר בעיר New York כבר"),
+        (".(םימי 350 ךות) ץבוק", "קובץ (תוך 350 ימים)."),
+    ],
+)
+def test_letters_that_run_from_the_right_come_in_typing_order(reader, shown, text, cli, tmp_path):
+    content = in_any_script([(30, 150, shown)])
+    page = read(reader, content)
+    assert (page.text, page.warnings) == (text, ())
+    assert [word.text for word in page.lines[0].words] == text.split()
+    assert page.lines[0].words[0].box.left > page.lines[0].words[-1].box.left
+    searchable(cli, tmp_path, content, "--redo")
+    assert read(reader, tmp_path / "out.pdf").text == text
+
+
+def test_columns_of_japanese_are_read_downwards_from_the_right(reader, tmp_path):
+    columns = {200: "ABCD", 180: "EFGH"}
+    places = ((x, 140 - 12 * row, char) for x in columns for row, char in enumerate(columns[x]))
+    commands = "".join(shows([char], x, y, 12) for x, y, char in places)
+    shown = Dictionary(Differences=[65, *[Name.bullet] * 8])  # no letter to read
+    kanji = dict(zip("ABCDEFGH", "春夏秋冬東西南北", strict=True))
+    content = with_font_map(typed(commands, Encoding=shown), kanji, tmp_path)
+    assert read(reader, content).text == "春夏秋冬\n東西南北"
+
+
+def test_digits_that_a_font_maps_to_others_are_read_from_the_picture(reader, tmp_path):
+    text = "Please pay 1234.50 to account 567890"
+    wrong = {digit: str((int(digit) + 5) % 10) for digit in "0123456789"}
+    page = read(reader, with_font_map(typed(shows([text])), wrong, tmp_path))
+    assert (page.text, page.lines[0].source) == (text, "ocr")
+
+
+def test_a_page_is_to_be_checked_if_it_disagrees_with_a_reading_that_is_unsure(tmp_path):
+    unsure = fake_reader().recognizer
+    unsure = replace(unsure, forward=lambda batch: 0.9 * fake_network(batch) + 0.1 / len(CHARSET))
+    reader = ocrzoo.PageReader(unsure, fake_reader().detector)
+    figure = Figure((5, 1))
+    figure.text(0.1, 0.5, FIRST[0], size=12, family="DejaVu Serif")
+    with matplotlib.rc_context({"pdf.fonttype": 42}):
+        figure.savefig(tmp_path / "right.pdf")
+    assert not read(reader, tmp_path / "right.pdf").warnings
+    with pikepdf.open(tmp_path / "right.pdf") as document:
+        (own,) = document.pages[0].Resources.Font.values()
+        cmap = "1 begincodespacerange <0000> <ffff> endcodespacerange "
+        cmap += "1 beginbfrange <0000> <00ff> <0130> endbfrange"
+        own.ToUnicode = document.make_stream(f"begincmap {cmap} endcmap".encode())
+        document.save(tmp_path / "wrong.pdf")
+    page = read(reader, tmp_path / "wrong.pdf")
+    assert ([warning.code for warning in page.warnings], page.needs_a_look) == (
+        ["text_differs"],
+        True,
+    )
+
+
+def test_the_fields_of_a_form_stand_in_their_places(reader, tmp_path):
+    (path := tmp_path / "form.pdf").write_bytes(typed(shows(["Code:", "", "Count:", "", "PIN:"])))
+    with pikepdf.open(path, allow_overwriting_input=True) as document:
+
+        def field(rect, kind=Name.Tx, **entries):
+            widget = Dictionary(Subtype=Name.Widget, FT=kind, T=str(rect), Rect=rect, **entries)
+            widget.DA, widget.F = "/Helv 11 Tf 0 g", 4
+            return document.make_indirect(widget)
+
+        fields = [
+            field([80, 135, 200, 152], V="Il1-O0-4471"),
+            field([210, 137, 222, 149], Name.Btn, AS=Name.Yes),
+            field([80, 104, 200, 121], V="7"),
+            field([210, 106, 222, 118], Name.Btn, AS=Name.Off),
+            field([80, 74, 200, 91], V="secret", Ff=1 << 13),
+        ]
+        document.pages[0].Annots = fields
+        document.Root.AcroForm = Dictionary(Fields=fields, NeedAppearances=True)
+        document.save()
+    text = read(reader, path).text
+    assert text.splitlines()[:2] == ["Code: Il1-O0-4471 ☒", "Count: 7 ☐"]
+    assert "secret" not in text
+
+
+@pytest.mark.parametrize(("over", "warns"), [("20 110 200 30 re f", True), ("5 5 9 9 re f", False)])
+def test_a_bar_over_a_scan_gets_a_warning_in_a_searchable_pdf(over, warns, cli, tmp_path):
+    _, err = searchable(cli, tmp_path, typed(SCAN + over))
+    assert ("as under a black bar" in err) == warns
 
 
 def with_font_map(content, pairs, folder):

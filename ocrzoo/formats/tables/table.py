@@ -60,12 +60,14 @@ class Columns(NamedTuple):
 
 
 class Table(ABC):
-    """Attributes:
-    name: The file, or what it is, for messages.
-    header: The names of the columns; empty if it has none.
-    width: The number of columns.
-    head: The cells of the first rows of data.
-    separator: That of a text file.
+    """Opening one reads only its beginning.
+
+    Attributes:
+        name: The file, or what it is, for messages.
+        header: The names of the columns; empty if it has none.
+        width: The number of columns.
+        head: The cells of the first rows of data.
+        separator: That of a text file.
     """
 
     separator: str | None = None

@@ -59,10 +59,11 @@ class TextTable(Table):
         rows = sorted([*self._above, *repeated, *comments])
         for row in rows[:3]:
             text = row.text[:80]
-            log.info("%s, line %d is taken as a title or a header: %r", self.path, row.number, text)
+            role = "the header" if row.text == self._header_text else "a title or a comment"
+            log.info("%s, line %d is %s: %r", self.path, row.number, role, text)
         if rest := [str(row.number) for row in rows[3:]]:
             shown = ", ".join(rest[:20]) + (f" and {len(rest) - 20:,} more" if rest[20:] else "")
-            log.info("%s: so are the lines %s", self.path, shown)
+            log.info("%s: the lines %s are no data either", self.path, shown)
 
     def _blocks(self) -> Iterator[tuple[int, str]]:
         """The lines of data. Where two files were joined the header comes again, and is blanked."""

@@ -93,18 +93,13 @@ class LineDetector:
             name = os.fspath(image) if isinstance(image, str | os.PathLike) else "image"
             raise DataError(f"{name}: {error}") from error
 
-    def find(
-        self, page: Image.Image, angle: float | None = None, whole: int = 0
-    ) -> list[LineShape]:
-        """As `detect`, for an image of mode L. It may be cut from a page of `whole` pixels."""
+    def find(self, page: Image.Image, angle: float | None = None) -> list[LineShape]:
+        """As `detect`, for an image of mode L."""
         area, may_turn, angle = page.width * page.height, angle is None, angle or 0.0
-        scale = min(1.0, max(_LEAST_FIRST_SCALE, math.sqrt(_FIRST_PASS_PIXELS / (whole or area))))
+        scale = min(1.0, max(_LEAST_FIRST_SCALE, math.sqrt(_FIRST_PASS_PIXELS / area)))
         max_scale = min(2.0, math.sqrt(_MAX_PASS_PIXELS / area))
-        passes = _MAX_PASSES
-        if whole > area:  # a chart, whose marks look like tiny text, and whose labels may slant
-            passes, max_scale = 2, min(max_scale, 1.8 * scale)
         coarser: tuple[_Pass, float] | None = None  # the last pass and its scale, after a zoom in
-        for passes_left in range(passes, 0, -1):
+        for passes_left in range(_MAX_PASSES, 0, -1):
             result = self._run_pass(page, scale, angle)
             if coarser and not _shows_the_small_text(result, coarser[0]):
                 (result, scale), max_scale = coarser, coarser[1]
@@ -124,7 +119,7 @@ class LineDetector:
                 lines = [line.moved(*result.to_page) for line in lines]
                 return self._with_turned_part(page, lines, scale, angle)
             angle += skew
-        return self.find(page, angle, whole)
+        return self.find(page, angle)
 
     def evaluate(
         self, data: str | os.PathLike[str] | None = None, **options: Any

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from itertools import groupby, product
-from typing import NamedTuple
 
 import numpy as np
 from PIL import Image
@@ -19,34 +18,29 @@ from ocrzoo.pages.page import Block, Cell, Line
 _LONG = 20  # line heights: shorter lines do not tell the skew exactly enough to follow a rule
 
 
-class PageInk(NamedTuple):
-    """A page's width and height, and a grey picture of any size that shows its rules."""
-
-    size: tuple[int, int]
-    picture: Image.Image
-
-
-def find_blocks(lines: Sequence[Line], sheet: PageInk, right_to_left: bool = False) -> list[Block]:
+def find_blocks(
+    lines: Sequence[Line], grey: Image.Image, right_to_left: bool = False
+) -> list[Block]:
     """`lines` are runs of words in any order. Text in another direction than most comes last."""
     groups = by_direction([line.shape for line in lines])
     return [
         block
         for group in groups
-        for block in _in_one_direction([lines[n] for n in group], sheet, right_to_left)
+        for block in _in_one_direction([lines[n] for n in group], grey, right_to_left)
     ]
 
 
-def _in_one_direction(lines: list[Line], sheet: PageInk, right_to_left: bool) -> Iterator[Block]:
+def _in_one_direction(lines: list[Line], grey: Image.Image, right_to_left: bool) -> Iterator[Block]:
     angle = main_angle([line.shape for line in lines])
     is_scanned = all(line.source == "ocr" for line in lines)
     if is_scanned and max(line.shape.length / line.shape.height for line in lines) < _LONG:
-        angle = skew_of_rules(sheet.picture, angle)
+        angle = skew_of_rules(grey, angle)
     frame = axes(angle)
     pieces = [Piece.of(line, frame) for line in lines]
     height, style = usual_height(pieces), Style.of(lines)
     rules = Rules(np.empty((0, 3)), np.empty((0, 3)))
     if sum(len(row) > 1 or len(row[0].line.words) > 1 for row in text_rows(pieces)) > 1:
-        rules = Rules.find(sheet.picture, sheet.picture.width / sheet.size[0], angle, height)
+        rules = Rules.find(grey, angle, height)
     tables, pieces = ruled_tables(pieces, rules, frame)
     # For the order, a ruled table is one line across its top.
     ends = ([(table.xs[0], table.ys[0]), (table.xs[-1], table.ys[0])] for table in tables)
@@ -60,7 +54,7 @@ def _in_one_direction(lines: list[Line], sheet: PageInk, right_to_left: bool) ->
             for _, group in groupby(waiting[done:start], lambda entry: entry[0]):
                 yield from paragraphs([row for _, row in group], style)
             if table:
-                yield _table(table, frame, sheet.size, right_to_left)
+                yield _table(table, frame, grey.size, right_to_left)
             done = stop
         waiting.clear()
 
@@ -70,7 +64,7 @@ def _in_one_direction(lines: list[Line], sheet: PageInk, right_to_left: bool) ->
                 waiting.append((number, texts))
             for table in (tables[n - len(pieces)] for n in row if n >= len(pieces)):
                 yield from flushed()
-                yield _table(table, frame, sheet.size, right_to_left)
+                yield _table(table, frame, grey.size, right_to_left)
     yield from flushed()
 
 

@@ -64,7 +64,7 @@ def _joined(
     if len(capital.text) != 1 or not capital.text.isalpha():
         return []
     rest.paste(Tones.of(crop).paper, box)
-    first, *others = read_lines(reader, StripCutter(rest), beside)
+    first, *others = read_lines(reader, list(map(StripCutter(rest).cut, beside)), beside)
     text, places, log_probs = first.alignment
     if not text[:1].isalpha():
         return []

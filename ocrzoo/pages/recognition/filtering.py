@@ -9,7 +9,7 @@ from ocrzoo.errors import counted
 from ocrzoo.imaging.geometry import Box, LineShape, axes
 from ocrzoo.imaging.tones import Tones
 from ocrzoo.pages.layout.order import reading_order
-from ocrzoo.pages.page import PageWarning
+from ocrzoo.pages.page import PageWarning, Word
 from ocrzoo.pages.recognition.lines import ReadLine
 from ocrzoo.text.charset import UNKNOWN
 from ocrzoo.text.decoding.alignment import CtcAlignment
@@ -17,6 +17,7 @@ from ocrzoo.text.decoding.alignment import CtcAlignment
 _MESSAGES = {
     "unknown_script": "text in a script that the model cannot read, in {}",
     "left_out": "what looks like text could not be read, in {}",
+    "text_differs": "the PDF's own text may not say what the page shows, in {}",
 }
 _SURE_NLL, _GARBLED_NLL = 0.1, 1.2  # a line reads well below the first, and not at all above
 _READABLE_NLL = 0.4
@@ -31,9 +32,12 @@ _LEAST_CONTRAST = 40  # grey levels, on a page without any text
 
 
 def filter_lines(
-    lines: Sequence[ReadLine], size: tuple[int, int]
+    lines: Sequence[ReadLine], size: tuple[int, int], others: Sequence[Word]
 ) -> tuple[list[ReadLine], list[PageWarning]]:
-    """The lines that have text, and warnings for the others, on a page of this width and height."""
+    """The lines that have text, and warnings for the rest, on a page of this width and height.
+
+    `others` are words that the page is known to have besides.
+    """
     kept, lost = [], []
     for line in lines:
         is_unknown = UNKNOWN in line.alignment.text and not _has_only_unknown_signs(line)
@@ -44,14 +48,15 @@ def filter_lines(
             kept.append(line)
         elif not is_unknown:
             lost.append(line)
-    kept = _without_lone_weak_lines(kept)
+    kept = _without_lone_weak_lines(kept, others)
     is_dark = _dark_enough([line for line in kept if line.alignment.mean_nll < _SURE_NLL])
     kept = [line for line in kept if line.alignment.mean_nll < _SURE_NLL or is_dark(line)]
     lost = [line for line in lost if _looks_like_text(line) and is_dark(line)]
-    return kept, list(_warnings(lost, size))
+    codes = ["unknown_script" if UNKNOWN in line.alignment.text else "left_out" for line in lost]
+    return kept, list(warnings_about([line.shape for line in lost], codes, size))
 
 
-def _without_lone_weak_lines(lines: list[ReadLine]) -> list[ReadLine]:
+def _without_lone_weak_lines(lines: list[ReadLine], others: Sequence[Word]) -> list[ReadLine]:
     """A weak band or a sign may be a cell or a bullet in a row of text, or else it is a speck."""
 
     def is_strong(line: ReadLine) -> bool:
@@ -59,7 +64,7 @@ def _without_lone_weak_lines(lines: list[ReadLine]) -> list[ReadLine]:
         is_guess = len(line.alignment.text) == 1 and line.alignment.mean_nll > _SURE_NLL / 2
         return line.shape.score >= (_CLEAR_BAND if is_guess else _WEAK_BAND) and not is_sign
 
-    strong = [line.shape for line in filter(is_strong, lines)]
+    strong = [line.shape for line in filter(is_strong, lines)] + [word.shape for word in others]
     middles = np.array([shape.points.mean(axis=0) for shape in strong]).reshape(-1, 2)
 
     def has_company(shape: LineShape) -> bool:
@@ -118,13 +123,16 @@ def _sure_words(line: CtcAlignment) -> CtcAlignment:
     return line.only(kept)
 
 
-def _warnings(lost: list[ReadLine], size: tuple[int, int]) -> Iterator[PageWarning]:
-    """One for each paragraph."""
-    for block in reading_order([line.shape for line in lost]):
-        lines = [lost[number] for row in block for number in row]
-        unknown = sum(UNKNOWN in line.alignment.text for line in lines)
-        code = "unknown_script" if 2 * unknown >= len(lines) else "left_out"
-        points = np.concatenate([line.shape.outline() for line in lines])
-        (box,) = Box.within(np.hstack([points.min(axis=0), points.max(axis=0)])[None], size)
-        words = sum(line.shape.length / line.shape.height for line in lines) / _WORD_LENGTH
-        yield PageWarning(code, _MESSAGES[code].format(counted(len(block), "line")), box, words)
+def warnings_about(
+    shapes: Sequence[LineShape], codes: Sequence[str], size: tuple[int, int]
+) -> Iterator[PageWarning]:
+    """One for each paragraph of these lines, with the commonest of their codes."""
+    for block in reading_order(shapes):
+        numbers = [number for row in block for number in row]
+        code = max(_MESSAGES, key=[codes[number] for number in numbers].count)
+        box = Box.around(shapes[number].box(size) for number in numbers)
+        words = (
+            sum(shapes[number].length / shapes[number].height for number in numbers) / _WORD_LENGTH
+        )
+        message = _MESSAGES[code].format(counted(len(block), "line"))
+        yield PageWarning(code, message, box, 0.0 if code == "text_differs" else words)

@@ -9,12 +9,11 @@ from typing import NamedTuple
 import numpy as np
 
 from ocrzoo.imaging.geometry import Box, LineShape
-from ocrzoo.imaging.strips import Strip, StripCutter
+from ocrzoo.imaging.strips import Strip
 from ocrzoo.limits import MAX_WIDTH
 from ocrzoo.pages.page import Word
 from ocrzoo.text.charset import UNKNOWN
 from ocrzoo.text.decoding.alignment import CtcAlignment
-from ocrzoo.text.decoding.direction import logical_order
 from ocrzoo.text.reader import PixelReader
 
 _GAP = re.compile(b"\0+")
@@ -31,10 +30,9 @@ class ReadLine(NamedTuple):
 
 
 def read_lines(
-    reader: PixelReader, page: StripCutter, shapes: Sequence[LineShape]
+    reader: PixelReader, strips: Sequence[Strip], shapes: Sequence[LineShape]
 ) -> list[ReadLine]:
-    strips, preprocess = list(map(page.cut, shapes)), reader.preprocess
-    pixels, columns = [], []
+    preprocess, pixels, columns = reader.preprocess, [], []
     for strip in strips:
         crop = preprocess.crop(strip.image)
         excess = preprocess.width_for(crop.image.size) / (MAX_WIDTH - preprocess.step)
@@ -45,7 +43,7 @@ def read_lines(
 
 
 def place_words(reader: PixelReader, line: ReadLine, size: tuple[int, int]) -> list[Word]:
-    """The words of a line from left to right, on a page of this width and height."""
+    """A line's words and their letters from left to right, on a page of this width and height."""
     text, words = line.alignment.text, line.alignment.words()
     left, right = line.columns
     edges = left + np.array(_word_edges(line, words)) * (right - left) / line.pixels.shape[2]
@@ -55,7 +53,7 @@ def place_words(reader: PixelReader, line: ReadLine, size: tuple[int, int]) -> l
     boxes = Box.within(np.hstack([ends.min(axis=1) - reach, ends.max(axis=1) + reach]), size)
     return [
         Word(
-            logical_order(text[start:stop]) if reader.right_to_left else text[start:stop],
+            text[start:stop],
             reader.word_calibration(likelihood * (UNKNOWN not in text[start:stop])),
             box,
             LineShape(points, height),

@@ -56,6 +56,11 @@ def in_one_alphabet(line: str, of_the_page: str | None = None) -> str:
     return _LETTERS.sub(mended, line)
 
 
+def in_latin_shape(letter: str) -> str:
+    """The Latin letter that looks the same, or else the letter itself."""
+    return _in("LATIN", letter)
+
+
 def _in(alphabet: str, letter: str) -> str:
     other = _SHAPE_OF.get(letter, "---")[ALPHABETS.index(alphabet)]
     return letter if other == "-" else other

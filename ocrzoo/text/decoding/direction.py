@@ -1,7 +1,14 @@
 """Converting Hebrew and Arabic between typing order and the order in which images show them."""
 
+import re
 import unicodedata
 from collections.abc import Sequence
+
+_OPENING, _CLOSING = str.maketrans(")]}", "([{"), str.maketrans("([{", ")]}")
+_BEFORE_A_WORD, _AFTER_A_WORD = (
+    re.compile(r"(?<!\S)[)\]}]+(?=\w)"),
+    re.compile(r"(?<=\S)[(\[{]+(?!\w)"),
+)
 
 
 def has_right_to_left(text: str) -> bool:
@@ -13,27 +20,48 @@ def visual_order(text: str) -> str:
     return _reordered(text, None) if has_right_to_left(text) else text
 
 
-def logical_order(visual: str) -> str:
-    """The text, as it is typed, that `visual_order` turns into these characters."""
+def is_mostly_right_to_left(text: str) -> bool:
+    if not has_right_to_left(text):
+        return False
+    return sum(map(_is_right_to_left, text)) >= sum(
+        unicodedata.bidirectional(c) == "L" for c in text
+    )
+
+
+def logical_order(visual: str, from_the_right: bool = False) -> str:
+    """The text, as it is typed, that `visual_order` turns into these characters.
+
+    `from_the_right` says that its paragraph is known to run from right to left.
+    """
     if not has_right_to_left(visual):
         return visual
+    if from_the_right:
+        return _reordered(visual, "R")
     # A line that mixes scripts can have two such texts. Most of its letters say which is meant.
-    latin = sum(unicodedata.bidirectional(char) == "L" for char in visual)
-    directions = "RL" if sum(map(_is_right_to_left, visual)) >= latin else "LR"
+    directions = "RL" if is_mostly_right_to_left(visual) else "LR"
     candidates = [_reordered(visual, direction) for direction in directions]
     return next((text for text in candidates if visual_order(text) == visual), candidates[0])
 
 
-def typing_places(words: Sequence[str]) -> list[int]:
+def with_brackets_facing(typed: str) -> str:
+    """Brackets are mirrored among letters that run from right to left, and files disagree on
+    whether they store them so. One before a word opens, and one after a word closes."""
+    typed = _BEFORE_A_WORD.sub(lambda found: found[0].translate(_OPENING), typed)
+    return _AFTER_A_WORD.sub(lambda found: found[0].translate(_CLOSING), typed)
+
+
+def typing_places(words: Sequence[str], from_the_right: bool = False) -> list[int]:
     """For the words of an image from left to right, the place of each when the line is typed.
 
     A word may occur twice, so each is made longer in turn, to see where it goes.
     """
-    typed, places = logical_order(" ".join(words)).split(), []
+    typed, places = logical_order(" ".join(words), from_the_right).split(" "), []
     for number, word in enumerate(words):
         at = next((at for at, char in enumerate(word) if char.isalnum()), 0)
         changed = [*words[:number], word[: at + 1] + word[at:], *words[number + 1 :]]
-        pairs = zip(typed, logical_order(" ".join(changed)).split(), strict=False)
+        pairs = zip(
+            typed, logical_order(" ".join(changed), from_the_right).split(" "), strict=False
+        )
         places.append(next((n for n, (old, new) in enumerate(pairs) if len(old) != len(new)), 0))
     return places
 

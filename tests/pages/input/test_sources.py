@@ -374,7 +374,7 @@ def test_python_is_warned_of_what_is_left_out(reader, tmp_path, caplog):
         (ocrzoo.PageReader, "read_image", "text"),
         (markup, "page_markup", "alto"),
         (searchable, "image_page", "pdf"),
-        (searchable, "printed_lines", "pdf"),
+        (searchable, "lies_on", "pdf"),
         (pikepdf.Pdf, "add_pages_from", "pdf"),
     ],
 )

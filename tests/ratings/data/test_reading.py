@@ -165,7 +165,7 @@ def test_quotes_in_a_tab_separated_item_stay(tmp_path):
 def test_lines_that_are_not_data_are_reported(tmp_path, caplog):
     caplog.set_level(logging.INFO)
     read_ratings(file(tmp_path, FORMS["title"]))
-    assert "line 1 is taken as a title or a header: 'My ratings of 2020'" in caplog.text
+    assert "line 1 is a title or a comment: 'My ratings of 2020'" in caplog.text
 
 
 cells = st.text('ab7 ,;"\n#', min_size=1, max_size=5).map(lambda text: f"x{text}y")

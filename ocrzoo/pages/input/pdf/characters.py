@@ -1,106 +1,145 @@
-"""The words that a PDF's page has as text, with their places."""
+"""The characters that a PDF's page has as text, with their places in the pixels of its picture."""
 
 import ctypes
 import math
 import unicodedata
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any
 
+import numpy as np
 import pypdfium2 as pdfium
 from pypdfium2 import raw
 
-_LINE_END_HYPHENS = {2: "-", 0xFFFE: "-", 0xAD: "-"}  # as PDFium marks them
-# Word sets its bullets in fonts of symbols, whose codes lie in Unicode's private area.
-_BULLETS = dict.fromkeys((0xF0B7, 0xF0A7, 0xF0A8, 0xF0D8, 0xF0FC, 0xF076, 0xF06E), "\N{BULLET}")
-_PLAIN = _LINE_END_HYPHENS | _BULLETS
-_WORD_GAP, _OFF_THE_LINE = 0.25, 0.55  # ems, between two characters
+from ocrzoo.pages.input.pdf.rendering import ShownPage, to_the_page
+
+SOFT_HYPHEN = "\N{SOFT HYPHEN}"
+# PDFium has two marks for a hyphen at a line's end. Word sets its bullets in fonts of symbols,
+# whose codes lie in Unicode's private area.
+_PLAIN = dict.fromkeys((2, 0xFFFE), "-") | dict.fromkeys(
+    (0xF0B7, 0xF0A7, 0xF0A8, 0xF0D8, 0xF0FC, 0xF076, 0xF06E), "\N{BULLET}"
+)
 
 
-class TextRun(NamedTuple):
-    """What PDFium calls a text object: characters in one font, size and direction."""
+@dataclass(eq=False)
+class TextObject:
+    """What PDFium draws or hides as a whole: characters in one font, size and direction."""
 
     handle: Any
     font: int  # equal for equal fonts
     is_bold: bool
-    is_invisible: bool
-    size: float
+    mode: int  # how it is rendered
+    size: float  # of an em
     along: tuple[float, float]  # the unit vector of its direction
 
 
-@dataclass
-class PdfWord:
-    """Its ends are measured along the direction of `run`, and its baseline up from that."""
+@dataclass(eq=False, slots=True)
+class Character:
+    """Its ends are measured along `along`, and its baseline down from that.
+
+    Attributes:
+        text: Several characters if the glyph stands for them, as a ligature does.
+        box: The left, top, right and bottom of its ink.
+        space: What PDFium gives before it: 2 for a space of the file, 1 for one that it guesses.
+        is_spread: Whether its place is only an even share of a span with `/ActualText`.
+    """
 
     text: str
-    run: TextRun
+    owner: TextObject
+    along: tuple[float, float]
     start: float
     stop: float
     baseline: float
-    runs: list[TextRun]  # all that it has characters of
+    box: list[float]
+    space: int = 0
+    is_spread: bool = False
 
 
-def read_words(text: pdfium.PdfTextPage) -> list[PdfWord]:
-    """In the order in which the page draws them."""
-    words: list[PdfWord] = []
-    word = None
-    for char, run, start, stop, baseline in _characters(text):
-        if run is None:
-            word = None
-            continue
-        if word and _continues(word, run, start, stop, baseline):
-            word.text += char
-            word.start, word.stop = min(word.start, start), max(word.stop, stop)
-            if run is not word.runs[-1]:
-                word.runs.append(run)
-                if run.size > word.run.size:  # it began with a raised mark
-                    word.run, word.baseline = run, baseline
+def read_characters(page: ShownPage, text: pdfium.PdfTextPage) -> list[Character]:
+    """In PDFium's order, which within a line may be any, and without the spaces."""
+    matrix = to_the_page(page.pdfium, page.size)
+    turn = np.linalg.inv(matrix[:2])
+    found = list(_from_pdfium(text, turn, page.scale))
+    if not found:
+        return []
+    texts, owners, spaces, places = zip(*found, strict=True)
+    points = (np.reshape(places, (-1, 4, 2)) - matrix[2]) @ turn
+    origins, middles, corners = points[:, 0], points[:, 1], points[:, 2:]
+    along = np.array([owner.along for owner in owners])
+    starts, baselines = (origins * along).sum(1), (origins * along[:, ::-1]) @ (-1, 1)
+    stops = np.maximum(starts, 2 * (middles * along).sum(1) - starts)
+    boxes = np.hstack([corners.min(1), corners.max(1)]).tolist()
+    numbers = (array.tolist() for array in (starts, stops, baselines))
+    characters: list[Character] = []
+    for char, owner, space, start, stop, baseline, box in zip(
+        texts, owners, spaces, *numbers, boxes, strict=True
+    ):
+        own, last = (
+            Character(char, owner, owner.along, start, stop, baseline, box, space),
+            characters[-1:],
+        )
+        if not (last and last[0].owner is owner):
+            characters.append(own)
+        elif last[0].box == own.box:
+            last[0].text += char
         else:
-            words.append(word := PdfWord(char, run, start, stop, baseline, [run]))
-    for word in words:
-        # A character outside the basic plane may come as two halves.
-        joined = word.text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
-        word.text = unicodedata.normalize("NFC", joined)
-    return words
+            own.is_spread = _share_their_origin(last[0], own)
+            last[0].is_spread |= own.is_spread
+            characters.append(own)
+    for character in characters:
+        if character.is_spread:
+            ends = np.reshape(character.box, (2, 2)) @ character.along
+            character.start, character.stop = sorted(ends.tolist())
+        if not character.text.isascii():  # one outside the basic plane may come as two halves
+            character.text = character.text.encode("utf-16", "surrogatepass").decode(
+                "utf-16", "replace"
+            )
+    return characters
 
 
-def _continues(word: PdfWord, run: TextRun, start: float, stop: float, baseline: float) -> bool:
-    if run.along != word.run.along or run.is_invisible != word.run.is_invisible:
-        return False
-    size, gap = max(run.size, word.run.size), max(start - word.stop, word.start - stop)
-    return gap < _WORD_GAP * size and abs(baseline - word.baseline) < _OFF_THE_LINE * size
+def address(handle: Any) -> int:
+    """The same for all handles of one of PDFium's objects."""
+    return ctypes.addressof(handle.contents) if handle else 0
 
 
-def _characters(
-    text: pdfium.PdfTextPage,
-) -> Iterator[tuple[str, TextRun | None, float, float, float]]:
-    """Each with its run and its place, as for `PdfWord`. A space has no run."""
-    page, runs = text.raw, dict[int, TextRun]()
-    x, y, box = ctypes.c_double(), ctypes.c_double(), raw.FS_RECTF()
+def _share_their_origin(first: Character, second: Character) -> bool:
+    return (first.start, first.baseline) == (second.start, second.baseline)
+
+
+def _from_pdfium(
+    text: pdfium.PdfTextPage, turn: np.ndarray, scale: float
+) -> Iterator[tuple[str, TextObject, int, tuple[float, ...]]]:
+    """The places are on the page: the origin, the middle of the advance, and two corners of ink."""
+    page, owners, space = text.raw, dict[int, TextObject](), 0
+    x, y, left, right, bottom, top = (ctypes.c_double() for _ in range(6))
+    loose = raw.FS_RECTF()
     for index in range(text.count_chars()):
         code = raw.FPDFText_GetUnicode(page, index)
         char = _PLAIN.get(code) or chr(min(code, 0x10FFFF))
-        is_space = char in "\t\n\r" or unicodedata.category(char) == "Zs"
-        handle = None if is_space else raw.FPDFText_GetTextObject(page, index)
-        if not handle:
-            yield char, None, 0.0, 0.0, 0.0
+        kind = unicodedata.category(char)
+        if kind == "Cf" and char != SOFT_HYPHEN:  # such as a mark of direction
             continue
-        key = ctypes.addressof(handle.contents)
-        run = runs.get(key) or runs.setdefault(key, _run(page, index, handle))
+        is_space = char in "\t\n\r" or kind == "Zs"
+        if is_space or not (handle := raw.FPDFText_GetTextObject(page, index)):
+            space = max(space, 1 if raw.FPDFText_IsGenerated(page, index) else 2)
+            continue
+        key = address(handle)
+        if key not in owners:
+            owners[key] = _text_object(page, index, handle, turn, scale)
         raw.FPDFText_GetCharOrigin(page, index, x, y)
-        raw.FPDFText_GetLooseCharBox(page, index, box)
-        cos, sin = run.along
-        start = x.value * cos + y.value * sin
-        middle = ((box.left + box.right) * cos + (box.top + box.bottom) * sin) / 2
-        yield char, run, start, max(start, 2 * middle - start), y.value * cos - x.value * sin
+        raw.FPDFText_GetLooseCharBox(page, index, loose)
+        raw.FPDFText_GetCharBox(page, index, left, right, bottom, top)
+        middle = (loose.left + loose.right) / 2, (loose.top + loose.bottom) / 2
+        corners = left.value, bottom.value, right.value, top.value
+        yield char, owners[key], space, (x.value, y.value, *middle, *corners)
+        space = 0
 
 
-def _run(page: Any, index: int, handle: Any) -> TextRun:
+def _text_object(page: Any, index: int, handle: Any, turn: np.ndarray, scale: float) -> TextObject:
     matrix, name = raw.FS_MATRIX(), ctypes.create_string_buffer(128)
     raw.FPDFText_GetMatrix(page, index, matrix)
-    font = raw.FPDFTextObj_GetFont(handle)
+    font, points = raw.FPDFTextObj_GetFont(handle), raw.FPDFText_GetFontSize(page, index)
     raw.FPDFFont_GetBaseFontName(font, name, len(name))
-    mode, points = raw.FPDFTextObj_GetTextRenderMode(handle), raw.FPDFText_GetFontSize(page, index)
     length = math.copysign(math.hypot(matrix.a, matrix.b) or 1, points)
     size = abs(points * (matrix.a * matrix.d - matrix.b * matrix.c) / length)
     if not name.value or size < 1:  # a Type 3 font has a scale of its own
@@ -109,11 +148,13 @@ def _run(page: Any, index: int, handle: Any) -> TextRun:
         sides = abs(box.top - box.bottom), abs(box.right - box.left)
         extent = sides[abs(matrix.b) > abs(matrix.a)]
         size = size if 0.3 * size < extent < 2 * size else max(1.3 * extent, 0.1)
-    return TextRun(
+    across, down = ((matrix.a / length, matrix.b / length) @ turn).tolist()
+    angle = math.radians(round(math.degrees(math.atan2(down, across)), 1))
+    return TextObject(
         handle,
-        ctypes.addressof(font.contents) if font else 0,
+        address(font),
         any(weight in name.value.lower() for weight in (b"bold", b"black", b"heavy", b"cmbx")),
-        mode == raw.FPDF_TEXTRENDERMODE_INVISIBLE,
-        size,
-        (round(matrix.a / length, 4), round(matrix.b / length, 4)),
+        raw.FPDFTextObj_GetTextRenderMode(handle),
+        size * scale,
+        (round(math.cos(angle), 6), round(math.sin(angle), 6)),
     )

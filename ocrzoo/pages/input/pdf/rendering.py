@@ -36,6 +36,7 @@ class ShownPage(NamedTuple):
     scale: float
     dpi: float
     has_scan: bool
+    objects: PdfObject  # the page as pikepdf has it
 
     @property
     def size(self) -> Size:
@@ -44,9 +45,13 @@ class ShownPage(NamedTuple):
 
     def picture(self) -> Image.Image:
         """As a viewer shows it. `info` has its resolution."""
-        image = render(self.pdfium, self.scale)
+        return self.picture_and_pixels()[0]
+
+    def picture_and_pixels(self) -> tuple[Image.Image, np.ndarray]:
+        drawn = bitmap(self.pdfium, self.scale)
+        image = drawn.to_pil()
         image.info["dpi"] = self.dpi, self.dpi
-        return image
+        return image, drawn.to_numpy()
 
 
 @contextmanager
@@ -68,16 +73,22 @@ def shown_page(pdf: OpenPdf, number: int, page_id: ObjectId) -> Iterator[ShownPa
     with pdf.page(number) as page:
         scan_scale, is_only_scan = _scan_scale(page, finest) if has_pictures else (0.0, False)
         scale = _scale(page, scan_scale, is_only_scan and not is_annotated, unit)
-        yield ShownPage(page, scale, scale * POINTS / unit, scan_scale > 0.5 * scale)
+        yield ShownPage(page, scale, scale * POINTS / unit, scan_scale > 0.5 * scale, page_object)
 
 
 def render(
     page: pdfium.PdfPage, scale: float, annotations: bool = True, grey: bool = False
 ) -> Image.Image:
     """`scale` is in pixels for each unit of the page. Annotations are comments and fields."""
+    image: Image.Image = bitmap(page, scale, annotations, grey).to_pil()
+    return image.copy() if grey else image  # which would share the bitmap's memory
+
+
+def bitmap(
+    page: pdfium.PdfPage, scale: float, annotations: bool = True, grey: bool = False
+) -> pdfium.PdfBitmap:
     options = {"draw_annots": annotations, "may_draw_forms": annotations, "grayscale": grey}
-    image: Image.Image = page.render(scale * _LESS, **options).to_pil()
-    return image.convert("L" if grey else "RGB")
+    return page.render(scale * _LESS, rev_byteorder=True, **options)
 
 
 def to_the_page(shown: pdfium.PdfPage, size: Size) -> np.ndarray:

@@ -25,13 +25,10 @@ class Rules(NamedTuple):
     upright: np.ndarray
 
     @classmethod
-    def find(cls, picture: Image.Image, scale: float, angle: float, height: float) -> Rules:
-        """`picture` is grey, and has `scale` pixels for each of the page's.
-
-        The text runs at this `angle`, and its lines have this `height`.
-        """
-        factor = max(1, round(scale * height / _HEIGHT))
-        small, scale, square = picture.reduce(factor), scale / factor, 90 * round(angle / 90)
+    def find(cls, picture: Image.Image, angle: float, height: float) -> Rules:
+        """`picture` is grey. Its text runs at this `angle`, in lines of this `height`."""
+        factor = max(1, round(height / _HEIGHT))
+        small, scale, square = picture.reduce(factor), 1 / factor, 90 * round(angle / 90)
         turn = angle if abs(angle - square) > _LEAST_SKEW else square
         level = small.rotate(turn, Image.Resampling.BILINEAR, expand=True, fillcolor=255)
         corner = (axes(angle) @ small.size - level.size) / 2

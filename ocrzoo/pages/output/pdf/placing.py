@@ -9,13 +9,9 @@ from pikepdf import Name
 
 from ocrzoo.imaging.geometry import LineShape, axes
 from ocrzoo.pages.input.pdf.objects import PdfObject, as_list, dictionaries, inherited
-from ocrzoo.pages.page import Line, Page, Word
+from ocrzoo.pages.page import Line, Word
 
 _OTHER_SIZE = 2.2  # text that is so much larger or smaller is not the same, as a watermark is not
-
-
-def printed_lines(page: Page) -> list[Line]:
-    return [line for block in page.blocks for line in block.printed_lines]
 
 
 def without(lines: list[Line], is_there: Callable[[Word], bool]) -> list[Line]:

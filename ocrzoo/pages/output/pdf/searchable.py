@@ -22,7 +22,7 @@ from ocrzoo.pages.output.pdf.copying import Copier, left_behind
 from ocrzoo.pages.output.pdf.excerpt import pictured_page
 from ocrzoo.pages.output.pdf.image_pages import image_page
 from ocrzoo.pages.output.pdf.old_text import TextRemover
-from ocrzoo.pages.output.pdf.placing import lies_in_an_annotation, lies_on, printed_lines, without
+from ocrzoo.pages.output.pdf.placing import lies_in_an_annotation, lies_on, without
 from ocrzoo.pages.output.pdf.text_layer import TextLayers
 from ocrzoo.pages.page import Line, Page
 
@@ -198,19 +198,19 @@ class SearchablePdf(ExitStack):
             target = image_page(self._document, source, size, self._dpi)
         width, height = map(float, list(target.MediaBox)[2:])
         matrix = np.array([(width / page.width, 0), (0, -height / page.height), (0, height)])
-        self._layers.add(target, printed_lines(page), matrix)
+        self._layers.add(target, page.text_layer.spelt or page.printed_lines, matrix)
         self._document.pages.insert(self._position, target)
         self._position += 1
 
     def _new_lines(self, file: _File, page: Page, target: pikepdf.Page) -> list[Line]:
         """What a PDF's page lacks, once any text that is to go has been taken from it."""
-        own, lines = page.own_text, printed_lines(page)
+        own, lines = page.text_layer, list(page.text_layer.spelt or page.printed_lines)
         replaces = self._redo and bool(own.hidden)
-        self._covered.update([file.name] * own.is_covered)
-        if own.is_garbled or (replaces and own.is_covered):
+        self._covered.update([file.name] * (own.has_covered_text or own.has_covered_scan))
+        if own.is_garbled or (replaces and own.has_covered_text):
             self._remover.remove(target, all_text=True)
             return lines
-        lines = without([line for line in lines if line.source == "ocr"], lies_on(own.shown))
+        lines = without(lines, lambda word: word.is_own)
         if replaces:
             self._remover.remove(target, all_text=False)
             return lines

@@ -1,0 +1,197 @@
+"""From a PDF's characters to words, by their places alone. Lengths are in ems."""
+
+import math
+import unicodedata
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import groupby, pairwise
+from statistics import median
+
+import numpy as np
+
+from ocrzoo.imaging.geometry import Box, LineShape
+from ocrzoo.pages.input.pdf.characters import SOFT_HYPHEN, Character
+from ocrzoo.pages.page import Word
+from ocrzoo.text.decoding.direction import has_right_to_left
+
+_MIDDLE, _HEIGHT, _BELOW, _ABOVE = 0.25, 0.92, 0.22, 0.8  # of a line, from its baseline
+_WORD_GAPS = 0.19, 0.095, 0.03  # the least that parts words, by how surely the file has a space
+_WIDEST_TRACKING, _WIDEST_SPACE = 0.6, 0.85
+_OFF_THE_LINE, _RAISED, _LOWERED = 0.55, 0.2, 0.08
+_OTHER_SIZE = 2.2  # text that is so much larger or smaller is another line, as a watermark is
+_SCRIPTS = "⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻⁼⁽⁾ᵃᵇᶜᵈᵉᶠᵍʰⁱʲᵏˡᵐⁿᵒᵖʳˢᵗᵘᵛʷˣʸᶻ", "₀₁₂₃₄₅₆₇₈₉₊₋₌₍₎ₐₑₕᵢⱼₖₗₘₙₒₚᵣₛₜᵤᵥₓ"
+_SUPERSCRIPTS, _SUBSCRIPTS = (
+    {ord(unicodedata.normalize("NFKC", char)): char for char in chars} for chars in _SCRIPTS
+)
+_MINUS = str.maketrans("-\N{EN DASH}", "\N{MINUS SIGN}" * 2)
+_ORDINALS = ("st", "nd", "rd", "th", "e", "er", "re", "ère", "ème", "o")
+# The accents that TeX and others draw as glyphs of their own, and their combining forms.
+_ACCENTS = {char: unicodedata.normalize("NFKD", char)[1] for char in "\xb4\u02dc¯˘˙¨˚˝\xb8\u02db"}
+_ACCENTS |= {"`": "\u0300", "\u02c6": "\u0302", "^": "\u0302", "~": "\u0303", "ˇ": "\u030c"}
+_DOTTED = str.maketrans("\u0131\u0237", "ij")
+_LAM = "\N{ARABIC LETTER LAM}"
+
+
+@dataclass(eq=False)
+class PdfWord:
+    """The text of `word` is as the page shows it, from left to right."""
+
+    word: Word
+    characters: list[Character]
+
+
+def find_runs(characters: Sequence[Character], size: tuple[int, int]) -> list[list[PdfWord]]:
+    """Words that stand close together on one baseline, on a page of this width and height."""
+    _turn_columns(characters)
+    runs = (_with_accents_joined(run) for run in _joined(list(_fragments(characters))))
+    return [list(_words(run, size)) for run in runs if run]
+
+
+def _turn_columns(characters: Sequence[Character]) -> None:
+    """Chinese and Japanese characters that follow each other downwards get that direction."""
+    in_columns = set()
+    for above, below in pairwise(one for one in characters if one.text >= "\u2e80"):
+        step, size = below.baseline - above.baseline, above.owner.size
+        is_wide = unicodedata.east_asian_width(above.text[0]) in "WF"
+        if is_wide and abs(below.start - above.start) < 0.3 * size and 0.7 < step / size < 1.25:
+            in_columns |= {above, below}
+    for one in in_columns:
+        size, (cos, sin) = one.owner.size, one.along
+        one.along, middle = (-sin, cos), (one.start + one.stop) / 2
+        one.start, one.stop = one.baseline - 0.88 * size, one.baseline + 0.12 * size
+        one.baseline = _MIDDLE * size - middle
+
+
+def _fragments(characters: Sequence[Character]) -> Iterator[list[Character]]:
+    """Characters that follow each other closely, in the file and on the page."""
+    fragment: list[Character] = []
+    for one in characters:
+        if fragment:
+            last, size = fragment[-1], one.owner.size
+            is_close = max(one.start - last.stop, last.start - one.stop) < _WORD_GAPS[0] * size
+            is_level = abs(one.baseline - last.baseline) < _LOWERED * size
+            if not (is_close and is_level and one.along == last.along):
+                yield fragment
+                fragment = []
+        fragment.append(one)
+    yield from [fragment] * bool(fragment)
+
+
+def _joined(fragments: list[list[Character]]) -> Iterator[list[Character]]:
+    """Each fragment goes to the nearest baseline that it continues."""
+    spans = sorted(
+        (own[0].along, min(c.start for c in own), max(c.stop for c in own), number)
+        for number, own in enumerate(fragments)
+    )
+    for _, group in groupby(spans, lambda span: span[0]):
+        runs: list[tuple[float, Character, list[Character]]] = []  # each end, largest, and all
+        for _, start, stop, number in group:
+            own = fragments[number]
+            size, baseline, offsets = own[0].owner.size, own[0].baseline, {}
+            for at, (end, main, _) in enumerate(runs):
+                small, large = sorted((size, main.owner.size))
+                offset, gap = abs(baseline - main.baseline) / large, (start - end) / large
+                is_inside = gap < -0.5 and not (len(own) == 1 and stop < end + large)
+                is_near = offset < _OFF_THE_LINE and gap < _WIDEST_SPACE and not is_inside
+                if is_near and large < _OTHER_SIZE * small:
+                    offsets[at] = offset
+            if offsets:
+                end, main, run = runs[at := min(offsets, key=offsets.__getitem__)]
+                is_main = size > 0.95 * main.owner.size and own[0].text not in _ACCENTS
+                runs[at] = max(end, stop), own[0] if is_main else main, run + own
+            else:
+                yield from (run for end, main, run in runs if start > end + 3 * main.owner.size)
+                runs = [one for one in runs if start <= one[0] + 3 * one[1].owner.size]
+                runs.append((stop, own[0], own))
+        yield from (run for *_, run in runs)
+
+
+def _with_accents_joined(run: list[Character]) -> list[Character]:
+    """From left to right. An accent joins the letter that it stands on."""
+    run = sorted(run, key=lambda one: one.start + one.stop)
+    marks = [c for c in run if c.text in _ACCENTS or unicodedata.category(c.text[0]) == "Mn"]
+    for mark in marks:
+        middle = (np.add(mark.box[:2], mark.box[2:]) @ mark.along) / 2
+        letters = (one for one in run if one.text[-1].isalpha() or len(one.text) > 1)
+        bases = [one for one in letters if one.start <= middle <= one.stop and one not in marks]
+        for base in bases[:1]:
+            own = _ACCENTS.get(mark.text, mark.text)
+            is_backwards = has_right_to_left(base.text)
+            base.text = own + base.text if is_backwards else base.text.translate(_DOTTED) + own
+            run.remove(mark)
+    # A soft hyphen that is not used has no room of its own.
+    unused = {
+        a for a, b in pairwise(run) if a.text == SOFT_HYPHEN and b.start < (a.start + a.stop) / 2
+    }
+    return [one for one in run if one not in unused]
+
+
+def _words(run: list[Character], size: tuple[int, int]) -> Iterator[PdfWord]:
+    largest = max(one.owner.size for one in run)
+    baseline = median(one.baseline for one in run if one.owner.size > 0.9 * largest)
+    em, tracking = median(one.owner.size for one in run), _tracking(run)
+    words = [[run[0]]]
+    for before, after in pairwise(run):
+        gap = (after.start - before.stop) / max(before.owner.size, after.owner.size)
+        # Among letters that run from right to left, PDFium may put a space on either side.
+        space = after.space * (not has_right_to_left(before.text + after.text))
+        least = _WORD_GAPS[max(space, before.owner is not after.owner)]
+        if gap > least + tracking.get(before.owner.font, 0) * (space < 2):
+            words.append([])
+        words[-1].append(after)
+    (cos, sin), (width, height) = run[0].along, size
+    for own in words:
+        ends = own[0].start, max(own[-1].stop, own[0].start + 0.1)
+        xs, ys = zip(
+            *(
+                (x * cos - y * sin, x * sin + y * cos)
+                for y in (baseline - _MIDDLE * em, baseline + _BELOW * em, baseline - _ABOVE * em)
+                for x in ends
+            ),
+            strict=True,
+        )
+        left, top = (int(min(max(min(v), 0), side - 1)) for v, side in ((xs, width), (ys, height)))
+        right, bottom = min(math.ceil(max(xs)), width), min(math.ceil(max(ys)), height)
+        box = Box(left, top, max(right, left + 1), max(bottom, top + 1))
+        shape = LineShape(np.array([(xs[0], ys[0]), (xs[1], ys[1])]), _HEIGHT * em)
+        yield PdfWord(Word(_text(own, baseline, largest), 1.0, box, shape, is_own=True), own)
+
+
+def _tracking(run: list[Character]) -> dict[int, float]:
+    """For each font, how far apart the letters of a word stand, as in a spaced heading."""
+    gaps = defaultdict(list)
+    for left, right in pairwise(run):
+        if left.text.isalpha() and right.text.isalpha() and right.space < 2:
+            gaps[left.owner.font].append((right.start - left.stop) / left.owner.size)
+    least = {font: sorted(own)[len(own) // 4] for font, own in gaps.items() if len(own) > 2}
+    return {font: gap for font, gap in least.items() if 0.05 < gap < _WIDEST_TRACKING}
+
+
+def _text(word: list[Character], baseline: float, size: float) -> str:
+    """Raised and lowered digits get their own forms, so that they fuse with no number."""
+
+    def level(one: Character) -> int:
+        rise, is_small = (baseline - one.baseline) / size, one.owner.size < 0.9 * size
+        return 1 if rise > _RAISED else -1 if rise < -(_LOWERED if is_small else _RAISED) else 0
+
+    text = ""
+    for shift, group in groupby(word, level):
+        part = "".join(_as_shown(one.text) for one in group)
+        follows_a_number = text[-1:].isdecimal() and part.lower() not in _ORDINALS
+        if shift and (follows_a_number or any(map(str.isdecimal, part))):
+            part = part.translate(_MINUS).translate(_SUPERSCRIPTS if shift > 0 else _SUBSCRIPTS)
+        text += part
+    return text
+
+
+def _as_shown(glyph: str) -> str:
+    """Plain letters for ligatures and presentation forms, in their order from left to right."""
+    if glyph.isascii():
+        return glyph
+    if "\ufb00" <= glyph[0] <= "\ufefc" and glyph[0].isalpha():
+        glyph = unicodedata.normalize("NFKC", glyph)
+        return glyph[::-1] if has_right_to_left(glyph) else glyph
+    # PDFium turns most Arabic ligatures round, but not the one that it takes apart itself.
+    is_lam_alef = len(glyph) == 2 and glyph[0] == _LAM and "ALEF" in unicodedata.name(glyph[1], "")
+    return glyph[::-1] if is_lam_alef else glyph.replace(SOFT_HYPHEN, "-")
