@@ -34,9 +34,3 @@ lint: venv
 	$(BIN)/python -m venv $@
 	$@/bin/python -m pip install -q -r $<
 	touch $@
-
-# An older MXNet, for benchmarks/regressions.py. ocrzoo itself asks for 1.9.1.
-.venv-old: | venv
-	$(BIN)/python -m venv $@
-	$@/bin/python -m pip install -q -e .
-	$@/bin/python -m pip install -q --no-deps mxnet==1.8.0.post0

@@ -1,10 +1,9 @@
 """The pretrained digit reader beside ddddocr, from PNG bytes to text (1 minute)."""
 
-import sys
 import time
 
 import numpy as np
-from common import main, measure, peer
+from common import main, peer
 from common import ocrzoo as command
 
 import ocrzoo
@@ -45,10 +44,5 @@ def reading(scratch):
     return results
 
 
-def importing(scratch):
-    script = "import time; t = time.perf_counter(); import ocrzoo; print(time.perf_counter() - t)"
-    return {"seconds": measure([sys.executable, "-c", script]).out}
-
-
 if __name__ == "__main__":
-    main("deploy", __doc__, [reading, importing])
+    main("deploy", __doc__, [reading])

@@ -133,21 +133,6 @@ def estimate(moved, compute, spread):
     return {machines: speed_up(machines) for machines in (2, 8, 32)}
 
 
-def cut_cable(scratch, data):
-    """Seconds until each node has stopped, and its last line."""
-    with two_hosts():
-        nodes = start(scratch / "m", "--model mf --steps 1000000 --log-every 20")
-        while " loss " not in (scratch / f"{HOSTS[0]}.log").read_text():
-            time.sleep(0.2)
-        ip(f"-n {HOSTS[1]} link set cable down")
-        cut, results = time.perf_counter(), {}
-        for host, node in zip(HOSTS, nodes, strict=True):
-            status = node.wait(120)
-            last = (scratch / f"{host}.log").read_text().splitlines()[-1]
-            results[host] = {"status": status, "seconds": time.perf_counter() - cut, "says": last}
-    return results
-
-
 if __name__ == "__main__":
-    parts = [accuracy, cost, cut_cable]
+    parts = [accuracy, cost]
     main("distributed", __doc__, parts, "a folder with MovieLens's train.csv and test.csv")

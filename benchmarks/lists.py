@@ -1,12 +1,16 @@
 """Recommending from clicks, orders and stars, beside a tuned `implicit` (25 minutes)."""
 
 import json
+import logging
 import sys
 
 import duckdb
 import numpy as np
+import pandas as pd
 from common import main, measure, ocrzoo, peer, pick, train
 from scipy.sparse import csr_matrix, save_npz
+
+import ocrzoo as library
 
 BLAS = {"OPENBLAS_NUM_THREADS": "1"}  # as `implicit` asks
 RETAIL = "--feedback implicit --columns CustomerID,StockCode,Quantity --skip-bad"
@@ -209,6 +213,51 @@ def update(scratch, data):
     return update_and_anew(scratch, old, new, whole, data / "citeulike/test.csv")
 
 
+def shop(scratch, data):
+    """A basket is four random items of a known customer's first order in the test month."""
+    logging.disable(logging.WARNING)
+    table = {"columns": "CustomerID,StockCode,Quantity", "skip_bad": True}
+    out, test = scratch / "m", data / "retail/test.csv.gz"
+    library.train("mf", data=data / "retail/train.csv.gz", feedback="implicit", out=out, **table)
+    model, orders = library.load(out), pd.read_csv(test, dtype={"StockCode": str})
+    hits = []
+    for user, own in orders[orders.Quantity > 0].groupby("CustomerID"):
+        order = own[own.InvoiceNo == own.InvoiceNo.iloc[0]].groupby("StockCode").Quantity.sum()
+        if user in model.users and len(order) >= 8:
+            basket = order.sample(4, random_state=0)
+            options = {"include_seen": True, "exclude": list(basket.index)}
+            lists = (
+                model.recommend(user, **options)[0],
+                model.recommend_for(basket, **options),
+                model.recommend(user, history=basket, **options)[0],
+            )
+            hits.append([order.index.isin([i.item for i in one.items]).sum() for one in lists])
+    precision = dict(zip(("customer", "basket", "both"), np.mean(hits, axis=0) / 10, strict=True))
+    repeats = model.evaluate(test, include_seen=True, **table)
+    return {
+        "baskets": {"orders": len(hits), **precision},
+        "with_repeats": pick(repeats, "ndcg", "baselines", "repeats", "samples", "unknown_users"),
+    }
+
+
+def rating_update(scratch, data):
+    """The last tenth of the users' ratings, and every tenth other one, come later."""
+    ratings, test = (
+        pd.read_csv(data / "movielens-small/train.csv"),
+        data / "movielens-small/test.csv",
+    )
+    is_late = (ratings.index % 10 == 0) | (ratings.index > 0.9 * len(ratings))
+    runs = {
+        "before": {"model": "mf", "data": ratings[~is_late]},
+        "updated": {"update": scratch / "before", "data": ratings[is_late]},
+        "anew": {"model": "mf", "data": ratings},
+    }
+    for name, settings in runs.items():
+        library.train(**settings, out=scratch / name)
+    return {name: library.load(scratch / name).evaluate(test)["rmse"] for name in runs}
+
+
 if __name__ == "__main__":
     sets = "a folder with retail/, movielens-small/ and citeulike/, each with train and test files"
-    main("lists", __doc__, [accuracy, gluon, sweep_speed, million, update], sets)
+    parts = [accuracy, gluon, sweep_speed, million, update, shop, rating_update]
+    main("lists", __doc__, parts, sets)

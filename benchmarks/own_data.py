@@ -1,4 +1,4 @@
-"""Training on files: scanned lines beside Tesseract, a few captchas, and memory (35 minutes).
+"""Training on files: scanned lines beside Tesseract, self-training, and memory (35 minutes).
 
 Needs Debian's tesseract-ocr and tesseract-ocr-script-frak.
 """
@@ -63,15 +63,6 @@ def write_captchas(folder, seed, **counts):
             image.save(folder / part / f"{text * (part != 'unlabelled')}_{number}.png")
 
 
-def few_captchas(scratch, data):
-    write_captchas(scratch, 0, train=800, test=200)
-    run = train(
-        scratch / "model", "--model lstm_ctc --max-seconds 120", "--data", scratch / "train"
-    )
-    scored = ocrzoo("evaluate", scratch / "model", "--data", scratch / "test")
-    return {**pick(run.out, *RUN), "test": pick(scored.out, *SCORES)}
-
-
 def self_training(scratch, data):
     """The share that is read exactly, for each seed of the images and of the run."""
     found = {}
@@ -106,6 +97,6 @@ if __name__ == "__main__":
     main(
         "own_data",
         __doc__,
-        [few_captchas, self_training, many_lines, lines],
+        [self_training, many_lines, lines],
         "a folder with train/ and test/",
     )

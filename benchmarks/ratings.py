@@ -1,4 +1,4 @@
-"""Matrix factorization beside Surprise and Cornac: accuracy, speed, scaling, memory (8 minutes)."""
+"""Matrix factorization beside Surprise and Cornac: accuracy, speed and memory (8 minutes)."""
 
 import statistics
 import sys
@@ -49,13 +49,6 @@ def accuracy(scratch, data):
     return {**results, "baselines": scores["baselines"]}
 
 
-def bayes_budget(scratch, data):
-    """Validation RMSE on a million generated ratings, by default and after 100 iterations."""
-    flags = f"--model mf --solver bayes {generated(6040, 3706, 1_000_000)} --set planted_rank=30"
-    runs = [train(scratch, f"{flags} --set noise=0.8 {more}").out for more in ("", "--epochs 100")]
-    return [{**pick(run, "steps", "seconds"), "rmse": run["metrics"]["rmse"]} for run in runs]
-
-
 def sparse_over_dense(scratch, data):
     flags = f"{ONCE} {generated(71_569, 65_135, 1_000_000)} --factor-size 128 --batch-size 1024"
     sparse = train(scratch, f"{flags} --steps 2000").out["samples_per_second"]
@@ -72,28 +65,6 @@ def sgd_over_cornac(scratch, data):
     ]
     theirs = peer("cornac_speed", scratch / "r.csv")
     return {"sgd": ours, "cornac": theirs, "ratio": statistics.median(ours) / max(theirs.values())}
-
-
-def scaling(scratch, data):
-    """Ratings a second at rank 128 (bayes: 32), with ten times the users or the ratings."""
-    sizes = {
-        "base": (71_569, 10_000, 1_000_000),
-        "10x users": (715_690, 10_000, 1_000_000),
-        "10x ratings": (71_569, 10_000, 10_000_000),
-    }
-    solvers = {
-        "gluon": "--factor-size 128 --batch-size 1024 --steps 800",
-        "sgd": "--factor-size 128 --steps 20",
-        "bayes": "--factor-size 32 --steps 2",
-    }
-    rates = {solver: {} for solver in solvers}
-    for solver, flags in solvers.items():
-        for name, size in sizes.items():
-            run = train(
-                scratch, f"{ONCE} {generated(*size)} --solver {solver} {flags} --set val_size=1000"
-            )
-            rates[solver][name] = run.out["samples_per_second"]
-    return rates
 
 
 def ten_million(scratch, data):
@@ -114,5 +85,5 @@ def ten_million(scratch, data):
 
 
 if __name__ == "__main__":
-    parts = [accuracy, bayes_budget, sparse_over_dense, sgd_over_cornac, ten_million, scaling]
+    parts = [accuracy, sparse_over_dense, sgd_over_cornac, ten_million]
     main("ratings", __doc__, parts, "a folder with MovieLens's train.csv and test.csv")

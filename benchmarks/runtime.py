@@ -1,4 +1,4 @@
-"""ocrzoo-runtime as users install it: its size, its start, its speed and its memory (10 minutes).
+"""ocrzoo-runtime as users install it: its size, its start and its memory (10 minutes).
 
 It installs the last commit. OCRZOO_PYTHONS lists the interpreters to try, with spaces between.
 """
@@ -13,24 +13,11 @@ import tempfile
 import time
 from pathlib import Path
 
-from common import HERE, main, measure, ocrzoo, peer
+from common import HERE, main, measure, ocrzoo
 
 PYTHONS = os.environ.get("OCRZOO_PYTHONS", sys.executable).split()
 URL = f"git+file://{HERE.parent}#subdirectory=runtime"
 HOME = tempfile.TemporaryDirectory()
-READ = """
-import glob, json, sys, time, ocrzoo
-reader = ocrzoo.load("lstm_ctc_digits")
-files = [open(name, "rb").read() for name in glob.glob(sys.argv[1] + "/*.png")]
-found = {}
-for way, parts in (("one_by_one", [[one] for one in files]), ("batched", [files])):
-    reader.read(parts[0])
-    started = time.perf_counter()
-    for part in parts:
-        reader.read(part)
-    found[way] = len(files) / (time.perf_counter() - started)
-print(json.dumps(found))
-"""
 GROW = """
 import json, logging, numpy, psutil, ocrzoo
 logging.disable()
@@ -106,20 +93,9 @@ def start_up(scratch):
     return {"first": seconds[0], "median": statistics.median(seconds)}
 
 
-def reading(scratch):
-    """Images a second from PNG bytes. The two readers take 15 turns, and the medians count."""
-    ocrzoo("generate", "--out", images := scratch / "images", "--count", 300)
-    turns = []
-    for _ in range(15):
-        ours = measure([runtime() / "bin/python", "-I", "-c", READ, images]).out
-        theirs = peer("ddddocr_speed", images)["images_per_second"]
-        turns.append({**ours, "ddddocr": theirs, "ratio": ours["one_by_one"] / theirs})
-    return {key: statistics.median(turn[key] for turn in turns) for key in turns[0]}
-
-
 def memory(scratch):
     return measure([runtime() / "bin/python", "-I", "-c", GROW]).out
 
 
 if __name__ == "__main__":
-    main("runtime", __doc__, [installs, start_up, reading, memory])
+    main("runtime", __doc__, [installs, start_up, memory])

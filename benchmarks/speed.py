@@ -1,14 +1,10 @@
-"""Training speed: beside PyTorch, time to 99%, and where a step's time goes (12 minutes)."""
+"""Training speed: a step beside PyTorch, and the time to 99% (12 minutes)."""
 
 import json
 import statistics
-import time
 
 import numpy as np
-from common import HERE, main, ocrzoo, peer, train
-from matplotlib.figure import Figure
-
-from ocrzoo.system.machine import usable_cores
+from common import main, ocrzoo, peer, train
 
 # The defaults for everything but short captchas of digits, which are tuned further.
 GENERAL = (
@@ -67,7 +63,6 @@ def time_to_99(scratch):
                 points.append((run["seconds"] - run["validation_seconds"], scored["accuracy"]))
             seconds, accuracy = np.mean(points, axis=0)
             curves[name].append({"steps": steps, "seconds": seconds, "accuracy": accuracy})
-    draw(curves)
     reached = {name: crossing(curve) for name, curve in curves.items()}
     return {"curves": curves, "seconds": reached, "ratio": reached["tuned"] / reached["general"]}
 
@@ -79,51 +74,5 @@ def crossing(curve):
     return float(np.exp((np.log(0.01) - level) / slope))
 
 
-def draw(curves):
-    figure = Figure(figsize=(6, 3.4), layout="constrained")
-    axes = figure.subplots()
-    for name, curve in curves.items():
-        points = [(point["seconds"], 100 * point["accuracy"]) for point in curve]
-        axes.plot(*zip(*points, strict=True), marker="o", label=f"{name} settings")
-    axes.axhline(99, color="grey", linestyle=":")
-    axes.set(xlabel="seconds of training", ylabel="% of genuine captchas read", xlim=0)
-    axes.set(title="lstm_ctc on 3-4 digits: each point is a whole run")
-    axes.grid(alpha=0.3)
-    axes.legend(loc="lower right")
-    figure.savefig(HERE.parent / "docs/accuracy.png", dpi=100)
-
-
-def where_the_time_goes(scratch):
-    """The default step by operator, with the convolutions' rate against that of a large GEMM."""
-    words = ["--model", "lstm_ctc", "--part", "model", "--set", "glyphs=300", "--repeats", 3]
-    results = ocrzoo("bench", "ops", *words).out["results"]
-    found = {one["name"].removeprefix("model/").split(" batch")[0]: one for one in results}
-    operators = {name: statistics.median(one["seconds"]) for name, one in found.items()}
-    # Each convolution's output is the input of a BatchNorm; its weights give the work for each.
-    uses = zip(
-        found["Convolution forward"]["shapes"], found["BatchNorm forward"]["shapes"], strict=True
-    )
-    flops = sum(2 * np.prod(out[0]) * np.prod(conv[1][1:]) for conv, out in uses)
-    matrix, peak = np.ones((2048, 2048), np.float32), 0.0
-    for _ in range(8):
-        started = time.perf_counter()
-        matrix @ matrix
-        peak = max(peak, 2 * 2048**3 / (time.perf_counter() - started))
-    return {
-        "step_seconds": {
-            "default": step_seconds(""),
-            "one thread": step_seconds("", "--threads", 1),
-            "one graph on all threads": step_seconds("--set replicas=0"),
-            "imperative": step_seconds("", "--no-hybridize"),
-            "adamw": step_seconds("--optimizer adamw", "--batch-size", 128),
-        },
-        "operator_seconds": dict(sorted(operators.items(), key=lambda pair: -pair[1])),
-        "cores": usable_cores(),
-        "gemm_gflops": peak / 1e9,
-        "convolution_forward_gflops": flops / operators["Convolution forward"] / 1e9,
-        "convolution_backward_gflops": 2 * flops / operators["Convolution backward"] / 1e9,
-    }
-
-
 if __name__ == "__main__":
-    main("speed", __doc__, [where_the_time_goes, pytorch, time_to_99])
+    main("speed", __doc__, [pytorch, time_to_99])
