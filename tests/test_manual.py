@@ -62,11 +62,12 @@ def users_files(tmp_path, monkeypatch, cli):
         ("user", "item", "rating"),
         [(u, i, 1 + u * i % 5) for u, i in pairs if (u + i) % 4],
     )
-    for name, left_over in (("clicks", 0), ("later", 1), ("new", 2), ("pairs", 2)):
-        write_table(
-            f"{name}.csv", ("user", "item"), [(u, i) for u, i in pairs if (u + i) % 3 == left_over]
-        )
-    write_table("titles.csv", ("item", "title"), [(item, f"Film {item}") for item in items])
+    write_table("pairs.csv", ("user", "item"), pairs[::3])
+    goods = ("tent", "stove", "lantern", "compass", "flour", "yeast", "butter", "sugar")
+    clicks = [(user, good) for user in range(50) for good in goods]
+    for start, name in enumerate(("clicks", "later", "new")):
+        write_table(f"{name}.csv", ("user", "item"), clicks[start::3])
+    write_table("titles.csv", ("item", "title"), [(good, good.title()) for good in goods])
 
 
 @pytest.mark.parametrize("page", [p for p in PAGES if blocks(p, "python")], ids=lambda p: p.name)
