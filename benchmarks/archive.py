@@ -80,6 +80,7 @@ def own_text(scratch, data):
     pages = list(map(json.loads, out.splitlines()))
     truths = [timed("pdftotext", path, "-")[0] for path in paths]
     texts = ["\n".join(one["text"] for one in pages if one["path"] == str(path)) for path in paths]
+    truths, texts = ([normalize("NFKC", text) for text in some] for some in (truths, texts))
     return {
         "pages": len(pages),
         "words": word_scores(truths, texts),

@@ -5,41 +5,47 @@ model: lstm_ctc
 data: runs/print/reader/train
 val: runs/print/reader/val
 generator: lines
-data_share: 0.18
+data_share: 0.2
+augment: 1.3
 skip_bad: true  # a few of the real lines have labels that do not fit
 # The last of the signs stands for text that cannot be read, such as that of other scripts.
 charset: |-
-  !"#$%&'()*+,-./0123456789:;<=>?@ ABCDEFGHIJKLMNOPQRSTUVWXYZ[\]^_`abcdefghijklmnopqrstuvwxyz{|}~‘’‚“”„«»‹›–—•·§¶©®™†°±×÷≤≥≠≈√∞→‰€£¥¢₽₴₺№¹²³¼½¾ªºµ¡¿�ÀÁÂÃÄÅÆÇÈÉÊËÌÍÎÏÐÑÒÓÔÕÖØÙÚÛÜÝÞßàáâãäåæçèéêëìíîïðñòóôõöøùúûüýþÿĀāĂăĄąĆćĊċČčĎďĐđĒēĖėĘęĚěĞğĠġĢģĦħĪīĮįĶķĹĺĻļĽľŁłŃńŅņŇňŐőŒœŔŕŘřŚśŞşŠšŤťŪūŮůŰűŲųŴŵŶŷŹźŻżŽžȘșȚțİıАБВГДЕЖЗИЙКЛМНОПРСТУФХЦЧШЩЪЫЬЭЮЯЁЂЃЄЅІЇЈЉЊЋЌЎЏҐабвгдежзийклмнопрстуфхцчшщъыьэюяёђѓєѕіїјљњћќўџґѝΑΒΓΔΕΖΗΘΙΚΛΜΝΞΟΠΡΣΤΥΦΧΨΩΆΈΉΊΌΎΏαβγδεζηθικλμνξοπρςστυφχψωάέήίόύώϊϋΐ
+  !"#$%&'()*+,-./0123456789:;<=>?@ ABCDEFGHIJKLMNOPQRSTUVWXYZ[\]^_`abcdefghijklmnopqrstuvwxyz{|}~‘’‚“”„«»‹›–—•·§¶©®™†°±×÷≤≥≠≈√∞→‰€£¥¢₽₴₺₫№☐☒⁰¹²³⁴⁵⁶⁷⁸⁹⁻₀₁₂₃₄₅₆₇₈₉¼½¾ªºµ¡¿�ÀÁÂÃÄÅÆÇÈÉÊËÌÍÎÏÐÑÒÓÔÕÖØÙÚÛÜÝÞßàáâãäåæçèéêëìíîïðñòóôõöøùúûüýþÿĀāĂăĄąĆćĊċČčĎďĐđĒēĖėĘęĚěĞğĠġĢģĦħĪīĮįĶķĹĺĻļĽľŁłŃńŅņŇňŐőŒœŔŕŘřŚśŞşŠšŤťŪūŮůŰűŲųŴŵŶŷŹźŻżŽžȘșȚțİıƠơƯưẠạẢảẤấẦầẨẩẪẫẬậẮắẰằẲẳẴẵẶặẸẹẺẻẼẽẾếỀềỂểỄễỆệỈỉỊịỌọỎỏỐốỒồỔổỖỗỘộỚớỜờỞởỠỡỢợỤụỦủỨứỪừỬửỮữỰựỲỳỴỵỶỷỸỹĨĩŨũАБВГДЕЖЗИЙКЛМНОПРСТУФХЦЧШЩЪЫЬЭЮЯЁЂЃЄЅІЇЈЉЊЋЌЎЏҐабвгдежзийклмнопрстуфхцчшщъыьэюяёђѓєѕіїјљњћќўџґѝΑΒΓΔΕΖΗΘΙΚΛΜΝΞΟΠΡΣΤΥΦΧΨΩΆΈΉΊΌΎΏαβγδεζηθικλμνξοπρςστυφχψωάέήίόύώϊϋΐ
 # Every entry is drawn equally often, so a repeated one counts twice.
 font: [
   runs/print/fonts/office, runs/print/fonts/office, runs/print/fonts/office,
-  runs/print/fonts/serif, runs/print/fonts/serif, runs/print/fonts/serif,
-  runs/print/fonts/sans, runs/print/fonts/sans, runs/print/fonts/typewriter,
-  runs/print/fonts/monospaced, runs/print/fonts/other_scripts,
+  runs/print/fonts/office, runs/print/fonts/office, runs/print/fonts/serif, runs/print/fonts/serif,
+  runs/print/fonts/serif, runs/print/fonts/serif, runs/print/fonts/serif, runs/print/fonts/serif,
+  runs/print/fonts/sans, runs/print/fonts/sans, runs/print/fonts/sans, runs/print/fonts/sans,
+  runs/print/fonts/typewriter, runs/print/fonts/typewriter, runs/print/fonts/monospaced,
+  runs/print/fonts/monospaced, runs/print/fonts/blackletter, runs/print/fonts/other_scripts,
 ]
 text: [
   runs/print/words/be.txt, runs/print/words/bg.txt, runs/print/words/ca.txt,
   runs/print/words/cs.txt, runs/print/words/cs.txt, runs/print/words/cy.txt,
   runs/print/words/da.txt, runs/print/words/de.txt, runs/print/words/de.txt,
-  runs/print/words/de.txt, runs/print/words/el.txt, runs/print/words/el.txt,
-  runs/print/words/el.txt, runs/print/words/el.txt, runs/print/words/en.txt,
+  runs/print/words/de.txt, runs/print/words/de.txt, runs/print/words/el.txt,
+  runs/print/words/el.txt, runs/print/words/el.txt, runs/print/words/el.txt,
   runs/print/words/en.txt, runs/print/words/en.txt, runs/print/words/en.txt,
   runs/print/words/en.txt, runs/print/words/en.txt, runs/print/words/en.txt,
   runs/print/words/en.txt, runs/print/words/en.txt, runs/print/words/en.txt,
-  runs/print/words/en.txt, runs/print/words/en.txt, runs/print/words/es.txt,
-  runs/print/words/es.txt, runs/print/words/et.txt, runs/print/words/eu.txt,
-  runs/print/words/fi.txt, runs/print/words/fo.txt, runs/print/words/fr.txt,
-  runs/print/words/fr.txt, runs/print/words/fr.txt, runs/print/words/ga.txt,
-  runs/print/words/gl.txt, runs/print/words/hu.txt, runs/print/words/is.txt,
+  runs/print/words/en.txt, runs/print/words/en.txt, runs/print/words/en.txt,
+  runs/print/words/en.txt, runs/print/words/es.txt, runs/print/words/es.txt,
+  runs/print/words/et.txt, runs/print/words/eu.txt, runs/print/words/fi.txt,
+  runs/print/words/fo.txt, runs/print/words/fr.txt, runs/print/words/fr.txt,
+  runs/print/words/fr.txt, runs/print/words/ga.txt, runs/print/words/gl.txt,
+  runs/print/words/hu.txt, runs/print/words/hu.txt, runs/print/words/is.txt,
   runs/print/words/it.txt, runs/print/words/lb.txt, runs/print/words/lt.txt,
   runs/print/words/lv.txt, runs/print/words/mk.txt, runs/print/words/mt.txt,
   runs/print/words/nb.txt, runs/print/words/nl.txt, runs/print/words/pl.txt,
   runs/print/words/pl.txt, runs/print/words/pt.txt, runs/print/words/ro.txt,
+  runs/print/words/ro.txt, runs/print/words/ru.txt, runs/print/words/ru.txt,
   runs/print/words/ru.txt, runs/print/words/ru.txt, runs/print/words/ru.txt,
-  runs/print/words/ru.txt, runs/print/words/ru.txt, runs/print/words/sh.txt,
-  runs/print/words/sk.txt, runs/print/words/sk.txt, runs/print/words/sl.txt,
-  runs/print/words/sq.txt, runs/print/words/sr.txt, runs/print/words/sv.txt,
-  runs/print/words/tr.txt, runs/print/words/uk.txt, runs/print/words/uk.txt,
+  runs/print/words/sh.txt, runs/print/words/sk.txt, runs/print/words/sk.txt,
+  runs/print/words/sl.txt, runs/print/words/sq.txt, runs/print/words/sr.txt,
+  runs/print/words/sv.txt, runs/print/words/tr.txt, runs/print/words/uk.txt,
+  runs/print/words/uk.txt, runs/print/words/vi.txt, runs/print/words/vi.txt,
+  runs/print/words/vi.txt, runs/print/words/vi.txt, runs/print/words/vi.txt,
   # The charset cannot write these, so their words are drawn as unknown text.
   runs/print/words/am.txt, runs/print/words/ar.txt, runs/print/words/ar.txt,
   runs/print/words/bn.txt, runs/print/words/fa.txt, runs/print/words/he.txt,
@@ -48,13 +54,16 @@ text: [
   runs/print/words/ko.txt, runs/print/words/ta.txt, runs/print/words/th.txt,
   runs/print/words/zh.txt, runs/print/words/zh.txt,
 ]
-widths: [16, 48, 64, 96]
-hidden: 80
+widths: [16, 32, 64, 96]
+hidden: 64
+layers: 4
+arguments: ["blocks=[0,1,1,1]", mixer=conv]
 stretch: 1.1
-steps: 44089
-lr: 0.005
+batch_size: 36
+steps: 120000
+lr: 0.004
 decay: 0.8
 val_size: 1000
-# With an explicit number of threads, the run is repeatable.
+precision: bfloat16
 threads: 1
 workers: 0

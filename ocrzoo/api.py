@@ -263,8 +263,8 @@ def train(
             a DataFrame of images or paths with their labels. For `mf`, a path, a DataFrame or a
             SciPy sparse matrix of users by items. Without it, data are generated.
         val: The validation data, in the same forms; by default a part of the training data.
-        generator: "fast", "library", "lines" or "photo", or your own `draw(rng)`, which gives an
-            image and its label from a NumPy Generator.
+        generator: "fast", "library", "lines", "handwriting" or "photo", or your own `draw(rng)`,
+            which gives an image and its label from a NumPy Generator.
         out: The folder to write; by default a new one under `runs/`.
         overwrite: Whether to replace a model that is already in `out`.
         init: A model folder or a pretrained model to fine-tune.

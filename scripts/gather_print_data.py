@@ -1,30 +1,38 @@
-"""Gather what lstm_ctc_print and line_detector_print are trained on: words, fonts and real pages.
+"""Gather the words, fonts and real pages of the readers of print and handwriting, and the detector.
 
-python scripts/gather_print_data.py PAGES runs/print
+python scripts/gather_print_data.py DATA runs/print
 
-PAGES has books/, columns/, typescripts/, archives/ and handwriting/, each with ALTO files and their
-scans in train/. docs/pretrained.md names their sources, and the packages to install first.
+DATA has pages/ with a folder for each set of transcribed pages, and fraktur-lines/. Each has its
+training files in train/. docs/pretrained.md names their sources, and the packages to install first.
 The folder invented_words is the one that ships in ocrzoo/text/synthetic/lines.
 """
 
 import argparse
 from pathlib import Path
 
-from print_data.fonts import link_fonts
+from print_data.fonts import GROUPS, link_fonts
+from print_data.google_fonts import write_fonts
 from print_data.invented import write_invented
-from print_data.pages import copy_pages
+from print_data.pages import copy_fraktur, copy_handwriting, copy_pages
 from print_data.words import write_words
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("pages", type=Path)
+    parser.add_argument("data", type=Path)
     parser.add_argument("out", type=Path)
+    parser.add_argument("--root", type=Path, default=Path("/"), help="where Debian's packages lie")
+    parser.add_argument("--npm", type=Path, default=Path("runs/npm"), help="npm's --prefix")
     args = parser.parse_args()
-    write_words(args.out / "words")
+    data, root = args.data.absolute(), args.root.absolute()
+    write_words(args.out / "words", root)
     write_invented(args.out / "words", args.out / "invented_words")
-    link_fonts(args.out / "fonts")
-    copy_pages(args.pages.absolute(), args.out)
+    link_fonts(args.out / "fonts", root)
+    for group in GROUPS:
+        write_fonts(args.out / "fonts" / group, args.npm)
+    copy_pages(data / "pages", args.out)
+    copy_fraktur(data / "fraktur-lines", args.out)
+    copy_handwriting(data / "pages", args.out)
 
 
 if __name__ == "__main__":

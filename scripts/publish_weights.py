@@ -20,7 +20,7 @@ os.environ["OMP_NUM_THREADS"] = os.environ["OPENBLAS_NUM_THREADS"] = "1"
 sys.path.append(str(Path(__file__).parents[1] / "benchmarks"))
 
 from crops import plain
-from print_data.pages import SETS
+from print_data.pages import PRINTED as SETS
 
 import ocrzoo
 from ocrzoo.store.folder import DESCRIPTION, PARAMS, REPORT, write_json
@@ -32,6 +32,7 @@ from ocrzoo.text.evaluation.metrics import error_rate
 from ocrzoo.text.synthetic.captchas.library import genuine_samples
 from ocrzoo.text.synthetic.captchas.style import CaptchaStyle
 from ocrzoo.text.synthetic.lines.render import LineRenderer
+from ocrzoo.text.synthetic.renderer import Sources
 
 LIMITS = {
     "pages": "level and sideways lines; not text along curves, in photographs of scenes, "
@@ -62,7 +63,9 @@ def kind_of_data(settings):
     """Its name, 500 samples, and what the model reads and was scored on, in words."""
     charset = Charset(settings["charset"])
     if settings["generator"] == "lines":
-        samples = LineRenderer(settings["font"], settings["text"], charset).test_samples(0, 500)
+        samples = LineRenderer(Sources(settings["font"], settings["text"]), charset).test_samples(
+            0, 500
+        )
         reads = "a line of print in the Latin, Cyrillic or Greek alphabet"
         return "lines", samples, reads, "generated lines"
     samples = genuine_samples(CaptchaStyle(charset, *parse_length(settings["length"])), 0, 500)

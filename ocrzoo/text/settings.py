@@ -9,6 +9,7 @@ from typing import Any
 from ocrzoo.options import option
 from ocrzoo.registry import architecture
 from ocrzoo.settings import Settings, changeable
+from ocrzoo.text.generators import GENERATORS
 from ocrzoo.text.preprocess.prepare import STEPS
 
 NETWORK_KEYS = ("widths", "stem", "hidden", "layers", "backbone")  # these go to the block
@@ -29,10 +30,10 @@ class TextSettings(Settings):
         "photographs to draw text on", (), path=True, repeatable=True
     )
     generator: str = option(
-        "what to generate: captchas, drawn fast or by their library; lines, also beside --data; "
-        "or text in a photo",
+        "what to generate: captchas, drawn fast or by their library; or, also beside --data, "
+        "lines of print, handwriting or text in a photo",
         "fast",
-        choices=("fast", "library", "lines", "photo"),
+        choices=("fast", "library", *GENERATORS),
         or_function=True,
     )
     glyphs: int = option(
@@ -42,7 +43,7 @@ class TextSettings(Settings):
     test_size: int = option("generated images to score on", 2000, least=1, most=10**6, flag=None)
 
     data_share: float = option(
-        "where --data is mixed with generated lines: the fraction of batches that hold some of it",
+        "where --data is mixed with generated images: the fraction of batches that hold some of it",
         above=0,
         most=1,
         flag=None,
@@ -79,6 +80,7 @@ class TextSettings(Settings):
     channels: int = option("1 trains on grey images, and 3 on colour", choices=(1, 3))
     height: int = option("the height that images are resized to", least=16, most=256)
     stretch: float = option("factor that widens the images", least=0.1, most=16, flag=None)
+    width_step: int = option("widths are multiples of this", least=16, most=1024, flag=None)
     backbone: str | None = option("use this GluonCV network as the CNN, as in resnet18_v1")
     widths: tuple[int, ...] | None = option(
         "number of channels of each convolutional stage", least=1, most=2048, flag=None
@@ -108,11 +110,15 @@ class TextSettings(Settings):
     def has_own_samples(self) -> bool:
         return self.data is not None or callable(self.generator)
 
+    @property
+    def draws_words(self) -> bool:
+        return self.generator in GENERATORS
+
     def unused(self) -> Iterator[tuple[str, str]]:
-        mixed = self.data is not None and self.generator == "lines"
+        mixed = self.data is not None and self.draws_words
         yield from (entry for entry in super().unused() if not (mixed and entry[0] == "val_size"))
         if not mixed and (self.data is None or self.rehearse is False or not self.init):
-            yield "data_share", 'it applies only to `data` with `generator="lines"`'
+            yield "data_share", "it applies only to `data` beside a `generator`"
         if callable(self.generator):
             yield "glyphs hard test_size", "it applies only to ocrzoo's own generators"
         elif self.data is not None:

@@ -15,6 +15,7 @@ from ocrzoo.store.spec import Inputs, LayerWidth, Number, Signature, Size, Spec
 from ocrzoo.text.charset import Charset, parse_length
 from ocrzoo.text.confidence.calibration import Calibration
 from ocrzoo.text.confidence.outliers import OutlierCheck
+from ocrzoo.text.generators import GENERATORS
 from ocrzoo.text.preprocess.prepare import STEPS, Preprocess
 
 _EXAMPLE_WIDTH = 160  # for a model that takes any width
@@ -39,7 +40,7 @@ class _Calibration(Struct):
 class Origin:
     """The data that a model was trained on. What does not apply to their kind is None."""
 
-    kind: Literal["captchas", "lines", "photos", "files"]
+    kind: Literal["captchas", "lines", "handwriting", "photos", "files"]
     charset: str | None = None  # of the data, if the model has further characters
     length: str | None = None  # of generated captchas, as in "4-6"
     fonts: Sequence[str] | None = None
@@ -96,7 +97,7 @@ class TextSpec(Spec):
         usual = (
             OutlierCheck.from_json(content["usual"]) if "usual" in content else ranges_of(origin)
         )
-        if origin.kind == "lines":  # a page that is shrunk to a line's height looks like a dash
+        if origin.kind in ("lines", "handwriting"):  # a shrunken page would look like a dash
             usual = OutlierCheck({"height": (0.0, math.log(_HIGHEST_LINE)), **usual.ranges})
         if origin.kind == "photos":  # such a model has learnt from narrow crops that were widened
             usual = OutlierCheck({"stretch": (-math.inf, math.inf), **usual.ranges})
@@ -153,8 +154,8 @@ class TextSpec(Spec):
         return F.softmax(output, axis=2, name="probabilities")
 
     def generator_settings(self) -> dict[str, Any]:
-        generator = {"lines": "lines", "photos": "photo"}.get(self.origin.kind)
-        return {"generator": generator} if generator else {}
+        names = (name for name, one in GENERATORS.items() if one.kind == self.origin.kind)
+        return next(({"generator": name} for name in names), {})
 
 
 def ranges_of(origin: Origin) -> OutlierCheck:

@@ -44,6 +44,11 @@ GROUPS = {
         truetype/ocr-a/OCRA.ttf truetype/oxygen/*Mono* truetype/terminus/* truetype/vlgothic/*
         opentype/ipafont-gothic/* opentype/b612/B612Mono*
     """,
+    "blackletter": "truetype/blankenburg/*",
+    "handwriting": """
+        truetype/breip/Breip.ttf truetype/fifthhorseman/dkg.ttf truetype/fifthhorseman/dkgIt.ttf
+        truetype/ecolier-court/* truetype/rufscript/* truetype/sjfonts/* opentype/urw-base35/Z003*
+    """,
     "other_scripts": """
         truetype/noto/*Arabic-* truetype/noto/*Hebrew-* truetype/noto/*Devanagari-*
         truetype/noto/*Bengali-* truetype/noto/*Tamil-* truetype/noto/*Thai-*
@@ -58,7 +63,7 @@ _TOO_THIN = re.compile("Thin|Hair|Light|Ultra|Initials|AllSC")
 def link_fonts(out, root=Path("/"), groups=GROUPS, left_out=_TOO_THIN):
     fonts = root / "usr/share/fonts"
     for group, patterns in groups.items():
-        (folder := out / group).mkdir(parents=True)
+        (folder := out / group).mkdir(parents=True, exist_ok=True)
         for pattern in patterns.split():
             paths = sorted(fonts.glob(pattern))
             if not paths:

@@ -8,13 +8,14 @@ import babel
 import faker
 import wordfreq
 
-EUROPEAN = "bg ca cs da de el en es fi fr hu is it lt lv mk nb nl pl pt ro ru sh sk sl sv tr uk"
+EUROPEAN = "bg ca cs da de el en es fi fr hu is it lt lv mk nb nl pl pt ro ru sh sk sl sv tr uk vi"
 BY_FREQUENCY = f"{EUROPEAN} ar bn fa he hi ja ko ta zh".split()
 # wordfreq lacks these. Their words are the names of countries, languages and currencies.
 BY_NAMES = ("be", "cy", "et", "eu", "fo", "ga", "gl", "lb", "mt", "sq", "am", "hy", "ka", "th")
 _WORDS = 40_000
 _FLATTER = 0.8  # the exponent of the frequencies: rare words have the rare letters
 _NAMES = 0.05  # the share of the names of people and places
+_COMMAS = str.maketrans("şţŞŢ", "șțȘȚ")  # Romanian is often typed with the Turkish cedilla
 _SERBIAN = dict(zip("abvgdđežzijklmnoprstćufhcčš", "абвгдђежзијклмнопрстћуфхцчш", strict=True))
 _SERBIAN |= {"lj": "љ", "nj": "њ", "dž": "џ"}
 
@@ -48,16 +49,17 @@ def people_and_places(language):
     source = faker.Faker(min(locales, default=code))
     source.seed_instance(0)
     kinds = source.name, source.city, source.street_name, source.company
-    return Counter(word for _ in range(1000) for kind in kinds for word in kind().split())
+    text = " ".join(kind() for _ in range(1000) for kind in kinds)
+    return Counter(text.translate(_COMMAS if language == "ro" else {}).split())
 
 
 def _in_cyrillic(word):
     return re.sub("lj|nj|dž|.", lambda letter: _SERBIAN.get(letter[0], "?"), word)
 
 
-def write_words(folder):
+def write_words(folder, root):
     folder.mkdir(parents=True)
-    lists = {language: by_frequency(language) for language in BY_FREQUENCY}
+    lists = {language: by_frequency(language, root) for language in BY_FREQUENCY}
     lists |= {language: _by_names(language) for language in BY_NAMES}
     serbian = ((_in_cyrillic(word), weight) for word, weight in lists["sh"].items())
     lists["sr"] = Counter({word: weight for word, weight in serbian if "?" not in word})

@@ -10,6 +10,7 @@ from ocrzoo.errors import DataError
 from ocrzoo.imaging.images import open_image
 from ocrzoo.text.data.statistics import needs_colour
 from ocrzoo.text.preprocess.prepare import Preprocess
+from ocrzoo.text.synthetic.warping import warp
 from ocrzoo.text.training.corpora import augment
 from ocrzoo.text.training.corpora.batching import PixelCache
 from tests.helpers import draw_text
@@ -133,7 +134,7 @@ def test_augmentation_is_seeded_and_at_zero_changes_nothing():
 
 def test_the_warp_is_bilinear_sampling_along_an_interpolated_grid():
     moves = augment.draw_moves(1, 36, 64, augment.CAPTCHAS, np.random.default_rng(0))[0]
-    augment.warp(PIXELS, moves, out := np.empty((36, 64), np.float32))
+    warp(PIXELS, moves, out := np.empty((36, 64), np.float32))
     y, x = np.mgrid[:36, :64] + 0.5
     knots = [y * (moves.shape[1] - 1) / 36, x * (moves.shape[2] - 1) / 64]
     dx, dy = (map_coordinates(plane, knots, order=1) for plane in moves)

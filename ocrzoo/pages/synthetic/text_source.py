@@ -16,7 +16,7 @@ _OTHER_SCRIPTS = 0.08  # the share of styles, if there are such texts
 
 
 class TextSource:
-    """`font_paths` and `texts` are as for `LineRenderer`."""
+    """`font_paths` and `texts` are as in `Sources`."""
 
     def __init__(self, font_paths: Sequence[str], texts: Sequence[str]) -> None:
         sampler, rng = TextSampler(texts, None, learns_unknown=True), Random(0)

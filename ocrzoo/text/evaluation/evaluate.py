@@ -15,6 +15,7 @@ from ocrzoo.text.data.held_out import HELD_OUT, find_again, split
 from ocrzoo.text.data.listing import Listing, report_faults
 from ocrzoo.text.evaluation.html_report import report_file, report_page
 from ocrzoo.text.evaluation.scoring import read_samples
+from ocrzoo.text.generators import GENERATORS
 from ocrzoo.text.preprocess.prepare import Sample
 from ocrzoo.text.reader import PixelReader
 from ocrzoo.text.spec import TextSpec
@@ -80,17 +81,14 @@ def generated_samples(
         style = CaptchaStyle(charset, *parse_length(length), fonts)
         style.check()
         return genuine_samples(style, seed, count), f"genuine captchas of {length} characters"
-    from ocrzoo.text.synthetic.lines.render import LineRenderer
-    from ocrzoo.text.synthetic.photos.render import PhotoRenderer
+    from ocrzoo.text.synthetic.renderer import Sources
 
     textures = origin.textures or ()
     if absent := [name for name in (*fonts, *texts, *textures) if not Path(name).exists()]:
         raise DataError(f"generating this model's {origin.kind} needs {absent[0]}; or {_GIVE_DATA}")
-    if origin.kind == "photos":
-        photos = PhotoRenderer(fonts, texts, textures, charset, all_drawn=False)
-        return photos.test_samples(seed, count), "generated photographs"
-    renderer = LineRenderer(fonts, texts, charset, all_drawn=False)
-    return renderer.test_samples(seed, count), "generated lines"
+    generator = GENERATORS[spec.generator_settings()["generator"]]
+    renderer = generator.renderer.get()(Sources(fonts, texts, textures), charset)
+    return renderer.test_samples(seed, count), f"generated {generator.images}"
 
 
 def held_out_images(reader: PixelReader, folder: ModelFolder) -> Listing:

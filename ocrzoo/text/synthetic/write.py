@@ -1,6 +1,6 @@
 """Writing generated, labelled images to a folder."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -11,9 +11,8 @@ from ocrzoo.errors import SettingsError
 from ocrzoo.io.atomic import writing
 from ocrzoo.io.drafts import PREFIX
 from ocrzoo.io.results import claim_folder
-from ocrzoo.seeds import Stream, random_for, rng_for
+from ocrzoo.seeds import Stream, rng_for
 from ocrzoo.store.folder import write_json
-from ocrzoo.text.charset import Charset
 from ocrzoo.text.synthetic.captchas.library import genuine_captchas
 from ocrzoo.text.synthetic.captchas.style import HEIGHT, WIDTH, CaptchaStyle
 
@@ -35,38 +34,8 @@ def write_captchas(folder: Path, style: CaptchaStyle, count: int, seed: int, fas
     return "the file names" if in_names else "labels.json"
 
 
-def write_lines(
-    folder: Path,
-    fonts: Sequence[str],
-    texts: Sequence[str],
-    charset: Charset | None,
-    count: int,
-    seed: int,
-) -> str:
-    """As `write_captchas`, for lines of print."""
-    from ocrzoo.text.synthetic.lines.render import LineRenderer
-
-    renderer = LineRenderer(fonts, texts, charset, all_drawn=False)
-    return _write_samples(folder, renderer.lines(random_for(seed, Stream.FILES), count))
-
-
-def write_photos(
-    folder: Path,
-    fonts: Sequence[str],
-    texts: Sequence[str],
-    textures: Sequence[str],
-    charset: Charset | None,
-    count: int,
-    seed: int,
-) -> str:
-    """As `write_captchas`, for photographs of text."""
-    from ocrzoo.text.synthetic.photos.render import PhotoRenderer
-
-    renderer = PhotoRenderer(fonts, texts, textures, charset, all_drawn=False)
-    return _write_samples(folder, renderer.photos(random_for(seed, Stream.FILES), count))
-
-
-def _write_samples(folder: Path, samples: Iterator[tuple[Image.Image, str]]) -> str:
+def write_samples(folder: Path, samples: Iterator[tuple[Image.Image, str]]) -> str:
+    """As `write_captchas`, for the images of any other generator."""
     with _new_folder(folder) as drafts:
         for number, (image, text) in enumerate(samples):
             image.save(drafts / f"{number:06}.png")

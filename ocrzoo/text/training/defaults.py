@@ -35,8 +35,7 @@ _LR = {"sgd": 0.02, "nag": 0.02, "rmsprop": 3e-3, "adagrad": 0.03}  # the others
 # The width of a character of print over the height of its line, after stretching. In fine-tuning,
 # more detail helps more than further steps.
 _CHAR_ASPECT, _FINE_TUNING_CHAR_ASPECT = 0.33, 0.46
-LINE_SIZE = {"channels": 1, "height": 32, "stretch": 0.95}  # of generated lines
-_PHOTOS = {"stretch": 1.3, "batch_size": 64, "val_size": 1000}  # where they differ from lines
+_PHOTOS = {"batch_size": 64, "val_size": 1000}  # where they differ from lines
 
 
 def resolve(
@@ -71,13 +70,14 @@ def resolve(
         steps = preparation(request, captchas)
     request = dataclasses.replace(request, prepare=steps)
     defaults: Defaults = {"lr": _LR.get(optimizer, 6e-3), "momentum": 0.9, "decay": 0.7, "stem": 2}
-    defaults |= {"data_share": 0.5, "rehearse": False}
+    defaults |= {"data_share": 0.5, "rehearse": False, "width_step": WIDTH_STEP}
     if isinstance(data, CaptchaStyle):
         defaults |= _for_captchas(request, data, hardware)
     elif isinstance(data, DatasetStats):
         defaults |= _for_files(request, data, hardware)
     else:
-        defaults |= _for_lines(hardware) | (_PHOTOS if request.generator == "photo" else {})
+        defaults |= _for_lines(hardware) | generated_size(request)
+        defaults |= _PHOTOS if request.generator == "photo" else {}
     if optimizer not in ("adamw", "muon"):
         defaults["wd"] = 0.0
     entry = architecture(request.model)
@@ -86,6 +86,8 @@ def resolve(
         defaults |= {key: None for key in NETWORK_KEYS if declared.get(key, "absent") is not None}
     # With fewer than four images, BatchNorm's statistics get noisy. A small network needs eight
     # captchas, or most of its step is the cost of starting operators.
+    if (request.width_step or 0) % WIDTH_STEP:
+        raise SettingsError(f"width_step must be a multiple of {WIDTH_STEP}")
     return hardware.fit(request, defaults, least=8 if captchas and not request.backbone else 4)
 
 
@@ -107,7 +109,7 @@ def preparation(request: TextSettings, captchas: bool, pages: bool = False) -> t
         if captchas or request.generator == "photo" or not architecture(request.model).ctc:
             return ()
         parent = ModelFolder.open(request.init).spec.preprocess.prepare if request.init else ()
-        strips = "strip" in parent or pages or request.generator == "lines"
+        strips = "strip" in parent or pages or request.draws_words
         unused = "margins" if strips and "margins" not in parent else "strip"
         return tuple(step for step in STEPS if step != unused)
     if not request.has_own_samples and captchas and set(request.prepare) - {"none"}:
@@ -128,7 +130,18 @@ def image_size(request: TextSettings, images: ImageStats) -> Defaults:
         stretch = round(min(4.0, max(0.75, wanted / images.char_aspect)), 2)
     channels = request.channels or (3 if images.colour else 1)
     size = {"channels": channels, "height": height, "stretch": request.stretch or stretch}
+    size["width_step"] = request.width_step or WIDTH_STEP
     return {**size, "prepare": preparation(request, images.may_be_captchas, images.pages)}
+
+
+def generated_size(request: TextSettings) -> Defaults:
+    """As `image_size`, for a run with generated lines or photographs."""
+    size = {"channels": 1, "height": 32, "stretch": 0.95, "width_step": WIDTH_STEP}
+    if request.generator == "photo":
+        # A word that is seen from the side would otherwise give fewer frames than it has letters.
+        step = WIDTH_STEP * round(3 * (request.height or 32) / WIDTH_STEP)
+        size |= {"stretch": 1.3, "width_step": step}
+    return size
 
 
 def preprocess_for(
@@ -137,12 +150,13 @@ def preprocess_for(
     channels: int,
     height: int,
     stretch: float,
+    width_step: int = WIDTH_STEP,
     prepare: tuple[str, ...] = (),
 ) -> Preprocess:
     """The resizing rule for images of this typical size. Without CTC the width is fixed."""
     free = Preprocess(channels, height, None, stretch)
     width = None if architecture(model).ctc else free.width_for((round(size[0]), round(size[1])))
-    return Preprocess(channels, height, width, stretch, prepare=prepare)
+    return Preprocess(channels, height, width, stretch, width_step, prepare)
 
 
 def _for_captchas(request: TextSettings, style: CaptchaStyle, hardware: Hardware) -> Defaults:
@@ -180,7 +194,6 @@ def _for_captchas(request: TextSettings, style: CaptchaStyle, hardware: Hardware
 
 def _for_lines(hardware: Hardware) -> Defaults:
     return {
-        **LINE_SIZE,
         "batch_size": 128 if hardware.gpus else 24,
         "workers": _workers(hardware, 16 * hardware.gpus),
         "epoch_size": 50_000,

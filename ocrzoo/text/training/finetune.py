@@ -60,10 +60,11 @@ def _with_rehearsal(
     chars = Charset.of(listings[0].labels.values() if listings else []).chars
     rehearse = request.rehearse
     if rehearse is None:
-        is_plain = not (request.charset or request.generator == "lines")
+        is_plain = not (request.charset or request.draws_words)
         is_plain &= request.unlabelled is None
         has_pages = bool(listings) and isinstance(listings[0], PageListing)
-        is_print = UNKNOWN in known.classes and not has_right_to_left(chars)
+        is_print = UNKNOWN in known.classes and parent.spec.origin.kind != "handwriting"
+        is_print &= not has_right_to_left(chars)
         rehearse = is_plain and has_pages and is_print
     if not rehearse:
         return dataclasses.replace(request, rehearse=False)

@@ -61,7 +61,7 @@ def choose_start(
     """The request with the `init` and the `prepare` that it left open, and a trial's record."""
     if request.resume:
         return request, read_header(Path(request.resume))["tuning"]
-    if request.data is None or request.generator == "lines":
+    if request.data is None or request.draws_words:
         return request, None
     began, pages = time.perf_counter(), isinstance(listings[0], PageListing)
     inits = _possible_inits(request)

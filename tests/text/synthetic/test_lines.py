@@ -5,6 +5,7 @@ import shutil
 from collections import Counter
 from pathlib import Path
 from random import Random
+from string import ascii_letters
 
 import matplotlib
 import numpy as np
@@ -15,9 +16,11 @@ import ocrzoo
 from ocrzoo.errors import DataError
 from ocrzoo.text.charset import UNKNOWN, Charset
 from ocrzoo.text.decoding.best_path import frames_needed
+from ocrzoo.text.preprocess.prepare import Preprocess
 from ocrzoo.text.synthetic.lines import degrade
 from ocrzoo.text.synthetic.lines.render import LineRenderer
 from ocrzoo.text.synthetic.lines.text_sampler import ASCII, TextSampler
+from ocrzoo.text.synthetic.renderer import Sources
 from ocrzoo.text.training.task import TextTask
 from ocrzoo.training.request import make_request
 from ocrzoo.training.task import Shard
@@ -35,6 +38,10 @@ def given(tmp_path):
         shutil.copy(FONTS / name, tmp_path / "fonts")
     (tmp_path / "words").write_text("\n".join(WORDS.split()))
     return {"generator": "lines", "font": str(tmp_path / "fonts"), "text": str(tmp_path / "words")}
+
+
+def sources_of(given):
+    return Sources([given["font"]], [given["text"]])
 
 
 def source_of(**settings):
@@ -78,7 +85,7 @@ def test_a_worker_makes_just_its_own_rows_of_the_same_batch(kind, given, picture
     ],
 )
 def test_the_images_say_what_their_labels_say(given, bound):
-    lines = list(LineRenderer([given["font"]], [given["text"]], None).lines(Random(0), 40))
+    lines = list(LineRenderer(sources_of(given)).samples(Random(0), 40))
     readings = ocrzoo.load("lstm_ctc_print").read([image for image, _ in lines])
     from ocrzoo.text.evaluation.metrics import error_rate
 
@@ -115,18 +122,19 @@ def test_words_are_drawn_as_often_as_their_counts_say(separator, tmp_path):
 def test_a_charset_with_the_unknown_class_also_gets_what_cannot_be_read(given, tmp_path):
     (tmp_path / "hebrew").write_text("שלום\nעולם\nספר\n", encoding="utf-8")
     texts, charset = [given["text"], str(tmp_path / "hebrew")], Charset(ASCII + UNKNOWN)
-    renderer, rng = LineRenderer([given["font"]], texts, charset, strips=1), Random(0)
-    labels = Counter(renderer.draw_anything(rng, 6, 48)[1] for _ in range(400))
+    renderer, rng = LineRenderer(Sources([given["font"]], texts), charset), Random(0)
+    strips = Preprocess(1, 32, None, prepare=("strip",))
+    labels = Counter(renderer.to_train_on(rng, strips, 192)[1] for _ in range(400))
     assert 8 < labels[UNKNOWN] < 50
     assert 2 < labels[""] < 30
     assert not charset.lacks("".join(labels))
-    assert not any(UNKNOWN in text or not text for _, text in renderer.lines(rng, 60))
+    assert not any(UNKNOWN in text or not text for _, text in renderer.samples(rng, 60))
 
 
 def test_fonts_of_symbols_in_a_folder_are_left_out(given):
     shutil.copy(FONTS / "cmex10.ttf", given["font"])
     Path(given["font"], "emoji.ttf").write_text("not a font that Pillow can size")
-    assert len(LineRenderer([given["font"]], [given["text"]], None).fonts) == 3
+    assert len(LineRenderer(sources_of(given)).fonts) == 3
 
 
 def test_bad_fonts_and_text_are_refused_by_name(given, tmp_path):
@@ -141,7 +149,7 @@ def test_bad_fonts_and_text_are_refused_by_name(given, tmp_path):
         ("fonts", "chinese", "no font has '河'"),
     ):
         with pytest.raises(DataError, match=cause):
-            LineRenderer([str(tmp_path / font)], [str(tmp_path / text)], None)
+            LineRenderer(Sources([str(tmp_path / font)], [str(tmp_path / text)])).check_fonts()
 
 
 def test_the_kernels_agree_with_numpy():
@@ -167,7 +175,22 @@ def test_the_kernels_agree_with_numpy():
     np.testing.assert_array_equal(target, np.pad(glyph[1:, :3], ((0, 0), (3, 0))))
 
 
-def test_from_generated_lines_to_a_scored_model(given, cli, tmp_path):
+def test_boxes_and_raised_digits_are_drawn_in_fonts_that_lack_them(given):
+    font = str(FONTS / "cmr10.ttf")
+    renderer = LineRenderer(
+        Sources([font], [given["text"]]), Charset(ascii_letters + "0123456789 ☐☒⁴₂")
+    )
+    renderer.check_fonts()
+    assert {*"☐☒⁴₂"} <= set("".join(text for _, text in renderer.samples(Random(0), 600)))
+    (glyphs,) = renderer.fonts
+    tops, heights = ({c: glyphs.boxes[glyphs.rows[c], at] for c in "4⁴2₂"} for at in (2, 4))
+    assert tops["⁴"] + heights["⁴"] < tops["4"] / 3
+    assert tops["₂"] + heights["₂"] > tops["2"] + heights["2"] + 2
+
+
+@pytest.mark.parametrize("generator", ["lines", "handwriting"])
+def test_from_generated_lines_to_a_scored_model(generator, given, cli, tmp_path):
+    given["generator"] = generator
     ocrzoo.train(**quick("lstm_ctc", **given, **NET, steps=3), out=tmp_path / "model")
     status, out, _ = cli("evaluate", tmp_path / "model", "--count", 6, "--json")
     assert (status, json.loads(out)["samples"]) == (0, 6)

@@ -23,6 +23,7 @@ from ocrzoo.text.synthetic.photos import strokes
 from ocrzoo.text.synthetic.photos.render import PhotoRenderer
 from ocrzoo.text.synthetic.photos.scene import GlyphRow, Layer, Scene, fill, in_channels, tinted
 from ocrzoo.text.synthetic.photos.view import random_view
+from ocrzoo.text.synthetic.renderer import Sources
 from ocrzoo.text.training.task import TextTask
 from ocrzoo.training.request import make_request
 from ocrzoo.training.task import Shard
@@ -47,7 +48,9 @@ def given(tmp_path):
 
 
 def renderer_of(given, charset=None, **options):
-    return PhotoRenderer([given["font"]], [given["text"]], [given["texture"]], charset, **options)
+    return PhotoRenderer(
+        Sources([given["font"]], [given["text"]], [given["texture"]], **options), charset
+    )
 
 
 def corpus_of(**settings):
@@ -91,7 +94,7 @@ def test_every_kind_is_drawn_and_shows_something(given, channels, mode):
 
 def test_the_images_say_what_their_labels_say(given):
     """The print reader fails on many photographs, but reads the words of the plainer ones."""
-    photos = list(renderer_of(given).photos(Random(0), 150))
+    photos = list(renderer_of(given).samples(Random(0), 150))
     readings = ocrzoo.load("lstm_ctc_print").read([image for image, _ in photos])
     assert sum(one.text == text for one, (_, text) in zip(readings, photos, strict=True)) > 40
 
@@ -136,8 +139,8 @@ def test_a_tint_keeps_its_luminance():
 
 def test_labels_keep_to_a_small_charset_and_need_no_textures(given, tmp_path):
     (tmp_path / "numbers").write_text("10 200 3456 789")
-    renderer = PhotoRenderer([given["font"]], [str(tmp_path / "numbers")], [], Charset(digits))
-    assert all(text.isdigit() for _, text in renderer.photos(Random(0), 200))
+    renderer = PhotoRenderer(Sources([given["font"]], [str(tmp_path / "numbers")]), Charset(digits))
+    assert all(text.isdigit() for _, text in renderer.samples(Random(0), 200))
 
 
 def test_bad_textures_are_refused_by_name(given, tmp_path):
@@ -147,15 +150,22 @@ def test_bad_textures_are_refused_by_name(given, tmp_path):
             renderer_of({**given, "texture": str(tmp_path / name)})
 
 
-def test_settings_that_do_not_go_with_photos_are_refused(given, pictures):
+def test_settings_that_do_not_go_with_photos_are_refused(given):
     for changes, cause in (
         ({"generator": "lines"}, "texture"),
         ({"length": "4"}, "describes captchas"),
         ({"model": "captcha_cnn"}, "needs a model with CTC"),
-        ({"data": pictures}, "describes generated data"),
     ):
         with pytest.raises(SettingsError, match=cause):
             corpus_of(**{**given, **changes})
+
+
+def test_photos_mix_with_a_users_own_images(given, pictures, tmp_path):
+    settings = {**NET, **given, "steps": 4, "batch_size": 6, "val_size": 2}
+    ocrzoo.train("lstm_ctc", **settings, data=pictures, out=tmp_path / "model")
+    stored = json.loads((tmp_path / "model/model.json").read_text(encoding="utf-8"))
+    assert (stored["prepare"], stored["step"], stored["data"]["kind"]) == ([], 96, "photos")
+    assert stored["data"]["samples"] == len(list(pictures.iterdir())) - 2
 
 
 def test_generate_writes_the_same_labelled_photos_for_a_seed(given, cli, tmp_path):
@@ -178,7 +188,7 @@ def test_a_run_resumes_and_takes_narrow_crops_as_they_are(given, monkeypatch, cl
     assert (stored["prepare"], stored["step"], stored["data"]["kind"]) == ([], 96, "photos")
     reader = ocrzoo.load(tmp_path / "whole")
     assert reader.evaluate(count=4)["data"] == "generated photographs"
-    next(renderer_of(given).photos(Random(0), 1))[0].resize((20, 40)).save(tmp_path / "crop.png")
+    next(renderer_of(given).samples(Random(0), 1))[0].resize((20, 40)).save(tmp_path / "crop.png")
     status, out, _ = cli("predict", tmp_path / "whole", tmp_path / "crop.png", "--json")
     assert status == 0
     assert "tall and narrow" not in out

@@ -40,6 +40,19 @@ _SHAPES = {
     "form": "{Word}:|{WORD}:|{WORD} {WORD}:|{Word} {word}:|{WORD}|{WORD} {WORD}|{Word} {Word}|"
     "<A>. <A>. {Word}|{date}|{name} 1, {year}|{phone}|{phone}|{street}|{STREET}|{code}|{number}|"
     "${amount}|{WORD}: {Word}|({Word})|{item} {Word}|{Word}/{Word}|{WORD} #|{WORD} NO.|{time}",
+    "capitals": "{WORD}|{WORD}|{WORD}|{WORD}|{WORD}:|{WORD},|{WORD}.|<A>.|{number}|{WORD}/{WORD}",
+    "choice": "{box} {Word}|{box} {Word}|{box} {Word} {word}|{Word} {box}|{box} {WORD}|{box}|"
+    "{box} Yes|{box} No|{Word} {word}? {box}|{Word}: {box} {word}|{box} {number}",
+    "box": "☐|☐|☒",
+    "comb": "9999999999|999999|99999999|<XXXXXX>|<AA>999999|<AA>99<XXXXXXXX>|{WORD}|{WORD}|9999",
+    "notation": "{word}|{word}|{word}|{Word}|{word}{up}|{word}.{up}|{word},{up}|{Word}{up}|"
+    "{year}{up}|{number}{up}|10{up}|10⁻{up}|<a>{up}|<a>{down}|<A>{down}|<A>{down}<A>|<AA>{down}|"
+    "{up} {Word}|{up}{Word}|({word}){up}|{operator}|{unit}⁻¹|{number}|<A> {word}|A {word}|I {word}",
+    "up": "{raised}|{raised}|{raised}|{raised}{raised}",
+    "raised": "⁰|¹|¹|²|²|³|³|⁴|⁵|⁶|⁷|⁸|⁹",
+    "down": "₀|₁|₁|₂|₂|₂|₃|₄|₅|₆|₇|₈|₉|₁₀|₁₂",
+    "source": "{word}|{word}|{word}_{word}|{word}({word})|{word}.{word}()|{word}[<a>]|'{word}'|19|"
+    '"{word}"|=|=|==|+=|->|{word};|{word}:|{word},|if|for|in|return|def|int|#|//|{|}|);|${word}',
     "email": "{user}@{host}",
     "user": "{word}|{word}.{word}|<a>.{word}|{word}_{word}|{word}99|{word}-{word}|{word}.{word}9|"
     "{word}+{word}|<a>{word}|{Word}.{Word}|info|support|{word}_999",

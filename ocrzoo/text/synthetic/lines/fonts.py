@@ -2,6 +2,7 @@
 
 import functools
 import logging
+import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from random import Random
@@ -15,12 +16,21 @@ from ocrzoo.io.folders import walk
 from ocrzoo.limits import MAX_GLYPHS
 from ocrzoo.text.charset import UNKNOWN, Charset
 from ocrzoo.text.synthetic.fonts import open_font
+from ocrzoo.text.synthetic.lines.derived import (
+    DERIVED,
+    EMPTY_BOX,
+    TICKED_BOX,
+    box,
+    smaller,
+    with_derived,
+)
 
 log = logging.getLogger(__name__)
 
 SYSTEM_FONTS = "/usr/share/fonts"
 EM = 40  # pixels: ten points at 300 dpi
 _WORDS_OF_A_FONT = 150
+_BLACKLETTER = re.compile("Fraktur|Gotisch|Schwabach|Blackletter", re.IGNORECASE)
 _SUFFIXES = (".ttf", ".otf", ".ttc")
 # What print shows for characters that labels spell plainly. A charset that has the typographic
 # character itself tells the two apart.
@@ -50,6 +60,10 @@ class FontGlyphs(NamedTuple):
         widths = [self.advances[self.rows[char]] for char in "im.W" if char in self.rows]
         return len(widths) > 1 and len(set(widths)) == 1
 
+    @property
+    def blackletter(self) -> bool:
+        return bool(_BLACKLETTER.search(self.family))
+
     def at_size(self, em: int, smooth: bool, chars: set[str]) -> "FontGlyphs":
         """Some glyphs, fitted to a few pixels: `smooth` as on a screen, or else without greys."""
         mode, wanted = "L" if smooth else "1", sorted(self.rows.keys() & {*chars, *"im.W -"})
@@ -63,8 +77,13 @@ class _Glyph(NamedTuple):
     ink: np.ndarray
 
 
-def load_fonts(locations: Sequence[str], charset: Charset) -> list[list[FontGlyphs]]:
-    """The usable fonts of each file or folder. Those of other scripts are for `draw_words`."""
+def load_fonts(
+    locations: Sequence[str], charset: Charset, x_height: float | None = None
+) -> list[list[FontGlyphs]]:
+    """The usable fonts of each file or folder. Those of other scripts are for `draw_words`.
+
+    With `x_height`, each is scaled so that its small letters are that fraction of `EM` high.
+    """
     locations = locations or [SYSTEM_FONTS]
     files = {location: _font_files(Path(location)) for location in locations}
     count = sum(map(len, files.values())) * len(charset)
@@ -79,7 +98,7 @@ def load_fonts(locations: Sequence[str], charset: Charset) -> list[list[FontGlyp
     visible = letters if UNKNOWN in charset.classes and letters else set(charset.chars.strip())
     for location, paths in files.items():
         # A font that the user names is taken as it is; a folder also holds fonts of symbols.
-        drawn = [_draw_glyphs(path, chars, Path(location).is_dir()) for path in paths]
+        drawn = [_draw_glyphs(path, chars, Path(location).is_dir(), x_height) for path in paths]
         groups[location] = [font for font in drawn if font and font.rows.keys() & visible]
     for location, group in groups.items():
         if not group and not (UNKNOWN in charset.classes and any(groups.values())):
@@ -129,7 +148,9 @@ def _font_files(location: Path) -> list[str]:
     return paths
 
 
-def _draw_glyphs(path: str, chars: str, in_folder: bool) -> FontGlyphs | None:
+def _draw_glyphs(
+    path: str, chars: str, in_folder: bool, x_height: float | None
+) -> FontGlyphs | None:
     """None for a font without these characters and, `in_folder`, for any unsuitable font."""
     try:
         font, covered = open_font(path, EM)
@@ -137,9 +158,13 @@ def _draw_glyphs(path: str, chars: str, in_folder: bool) -> FontGlyphs | None:
         if in_folder:  # as fonts of coloured emoji are, which come in one size
             return None
         raise
+    if x_height and {*"aenu"} <= covered:
+        tops = [font.getbbox(char, anchor="ls")[1] for char in "aenu"]
+        font = font.font_variant(size=round(EM * x_height * EM / max(4, -np.median(tops))))
     if in_folder and {*"hpx"} <= covered and not _has_small_letters(font):
         return None
-    return _glyphs_of(font, path, filter(covered.__contains__, chars))
+    glyphs = _glyphs_of(font, path, filter(with_derived(covered).__contains__, chars))
+    return glyphs and glyphs._replace(em=EM)
 
 
 @functools.lru_cache(256)
@@ -153,9 +178,13 @@ def _small_glyph(path: str, em: int, char: str, mode: str) -> _Glyph:
 
 
 def _glyph(font: ImageFont.FreeTypeFont, text: str, mode: str) -> _Glyph:
+    if text in (EMPTY_BOX, TICKED_BOX):
+        image, corner, advance = box(font, text)
+        return _Glyph((*corner, *image.size), advance, np.frombuffer(image.tobytes(), np.uint8))
+    font, text, rise = smaller(font, text) if text in DERIVED else (font, text, 0)
     mask, (left, top) = font.getmask2(text, mode, anchor="ls")
     ink = np.frombuffer(Image.Image()._new(mask).tobytes(), np.uint8)
-    return _Glyph((left, top, *mask.size), font.getlength(text, mode), ink)
+    return _Glyph((left, top - rise, *mask.size), font.getlength(text, mode), ink)
 
 
 def _glyphs_of(font: ImageFont.FreeTypeFont, path: str, texts: Iterable[str]) -> FontGlyphs | None:

@@ -3,6 +3,7 @@
 from random import Random
 
 import numpy as np
+from PIL import Image, ImageDraw
 
 from ocrzoo.imaging.geometry import Box
 from ocrzoo.text.synthetic.lines.degrade import stamp, texture
@@ -11,11 +12,11 @@ from ocrzoo.text.synthetic.lines.typeset import TypesetLine
 
 
 def add_neighbours(
-    rng: Random, ink: np.ndarray, font: FontGlyphs, line: TypesetLine, text: Box
+    rng: Random, ink: np.ndarray, font: FontGlyphs, line: TypesetLine, text: Box, spread: float
 ) -> None:
     """The lines above and below, and the next column, as far as they reach into the image."""
     boxes, em = line.boxes[~line.in_second_font][::-1].copy(), font.em
-    leading = em * rng.triangular(0.85, 1.35, 1.1)
+    leading = spread * em * rng.triangular(0.85, 1.35, 1.1)
     for side in (-1, 1):
         if rng.random() < 0.5:
             xs, ys = line.xs + rng.uniform(-em, em), line.ys + side * leading
@@ -54,6 +55,28 @@ def add_rules(
         under = ink[:, start:stop]
         dotted = under[:, :: rng.choice([1, 1, 1, 2 * weight + 1])]
         draw(dotted, line.ys[0] + rng.uniform(0, 0.25) * em)
+
+
+def add_boxes(rng: Random, ink: np.ndarray, em: int, line: TypesetLine, count: int) -> None:
+    """The boxes of a form around the first `count` glyphs: joined, apart, or only as a comb."""
+    centres = line.xs + line.boxes[:, 1] + line.boxes[:, 3] / 2
+    is_ink = np.flatnonzero(line.boxes[:, 3])
+    if len(is_ink) < 2:
+        return
+    pitch, start = np.polyfit(is_ink, centres[is_ink], 1)
+    reach, weight = (
+        pitch * rng.choice([0.5, 0.5, 0.43]),
+        max(1, round(em * rng.uniform(0.03, 0.08))),
+    )
+    half, is_comb = em * rng.uniform(0.55, 1.1), rng.random() < 0.2
+    top, bottom = (line.ys[0] - 0.36 * em + side * half for side in (-1, 1))
+    draw = ImageDraw.Draw(boxes := Image.new("L", ink.shape[::-1]))
+    for centre in start + pitch * np.arange(count + rng.choice([0, 0, 1])):
+        corners = centre - reach, top, centre + reach + weight - 1, bottom
+        draw.rectangle(corners, outline=255, width=weight)
+    if is_comb:
+        draw.rectangle((0, top - em, ink.shape[1], bottom - half * rng.uniform(0.4, 1.6)), 0)
+    np.maximum(ink, np.asarray(boxes) * rng.choice([1, 1, 0.6]), out=ink, casting="unsafe")
 
 
 def add_specks(rng: Random, ink: np.ndarray, em: int, count: int) -> None:

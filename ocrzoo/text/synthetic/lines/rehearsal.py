@@ -12,7 +12,7 @@ INVENTED_WORDS = Path(__file__).with_name("invented_words")
 _FAMILIES = "DejaVuSans", "DejaVuSansMono", "DejaVuSerif", "STIXGeneral"
 
 
-def rehearsal_sources() -> tuple[list[str], list[str]]:
+def rehearsal_sources() -> tuple[tuple[str, ...], tuple[str, ...]]:
     """The font files and the lists of words."""
     fonts = sorted(Path(matplotlib.get_data_path(), "fonts", "ttf").glob("*.ttf"))
     fonts = [
@@ -25,4 +25,4 @@ def rehearsal_sources() -> tuple[list[str], list[str]]:
         INVENTED_WORDS / f"{name}.txt"
         for name in ["en", "en", "en", "de", "de", "fr", "ru", "ru", "el"]
     ]
-    return list(map(str, fonts + 4 * regular)), list(map(str, lists + common))
+    return tuple(map(str, fonts + 4 * regular)), tuple(map(str, lists + common))

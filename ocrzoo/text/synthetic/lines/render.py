@@ -1,7 +1,7 @@
 """Rendering a line of text, framed as a strip of a page or as a person would crop it."""
 
 import re
-from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from operator import itemgetter
 from random import Random
 
@@ -11,18 +11,26 @@ from PIL import Image
 from ocrzoo.errors import DataError
 from ocrzoo.imaging.geometry import LEAST_HEIGHT, Box
 from ocrzoo.imaging.strips import ABOVE, BELOW, BESIDE
-from ocrzoo.seeds import Stream, random_for
+from ocrzoo.models import STRIDE
 from ocrzoo.text.charset import UNKNOWN, Charset
 from ocrzoo.text.decoding.best_path import frames_needed
-from ocrzoo.text.preprocess.prepare import Sample
+from ocrzoo.text.preprocess.prepare import WIDTH_STEP, Preprocess
 from ocrzoo.text.synthetic.lines.degrade import stamp
-from ocrzoo.text.synthetic.lines.fonts import EM, FontGlyphs, draw_words, load_fonts
-from ocrzoo.text.synthetic.lines.marks import add_neighbours, add_rules, add_specks, no_text
+from ocrzoo.text.synthetic.lines.fonts import EM, FontGlyphs, draw_words
+from ocrzoo.text.synthetic.lines.marks import (
+    add_boxes,
+    add_neighbours,
+    add_rules,
+    add_specks,
+    no_text,
+)
 from ocrzoo.text.synthetic.lines.media import Medium
-from ocrzoo.text.synthetic.lines.text_sampler import TextSampler
 from ocrzoo.text.synthetic.lines.typeset import Fonts, TypesetLine, typeset
+from ocrzoo.text.synthetic.renderer import Renderer, Sources
 
 _TRIES, _FONT_TRIES = 200, 8
+# Widths of batches, over the height. Short lines teach as much for each pixel as long ones.
+_ASPECTS = (1, 1.5, 2, 3, 4, 6, 6, 8, 8, 8, 10, 10, 10, 10, 16)
 _TYPED_HEADINGS = 0.04  # of the lines in a typewriter's font
 _SHORT = 3.2  # up to this aspect, a line is mostly the cell of a table
 # Aspects, and the share of such lines that are cells. A ring that stands alone is mostly a zero.
@@ -30,39 +38,18 @@ _CELLS = (1.6, 2.0, _SHORT, 1.6 * _SHORT), (0.95, 0.75, 0.6, 0.0)
 _UNKNOWN_RUN = re.compile(f"{UNKNOWN}( {UNKNOWN})+")
 
 
-class LineRenderer:
-    """Draws random lines of text that look scanned, or cut from a screen.
+class LineRenderer(Renderer):
+    """Draws random lines of text that look scanned, photographed, or cut from a screen."""
 
-    Args:
-        font_paths: Font files or folders of them; by default the system's fonts.
-        texts: Files of running text or lists of words; by default the system's dictionary.
-        charset: The characters to use; by default those of the texts.
-        all_drawn: Whether it is an error if no font has one of those characters.
-        labels: The texts of real lines, which are drawn too.
-        strips: The share of lines that are framed as strips. The others fill their images.
-    """
+    widest = 16
 
-    def __init__(
-        self,
-        font_paths: Sequence[str],
-        texts: Sequence[str],
-        charset: Charset | None,
-        all_drawn: bool = True,
-        labels: Sequence[str] = (),
-        strips: float = 0.0,
-    ) -> None:
-        self.sampler, self._strips = TextSampler(texts, charset, labels), strips
-        self.charset = self.sampler.charset
-        groups = load_fonts(font_paths, self.charset)
-        self.fonts = list({font.path: font for group in groups for font in group}.values())
-        missing = set(self.charset.chars).difference(UNKNOWN, *(font.rows for font in self.fonts))
-        if missing and all_drawn:
-            raise DataError(
-                f"no font has {''.join(sorted(missing))[:20]!r}: add a `font`, or give a `charset`"
-            )
-        self._other_scripts = draw_words(font_paths, self.sampler.other_scripts)
+    def __init__(self, sources: Sources, charset: Charset | None = None) -> None:
+        super().__init__(sources, charset)
+        self._other_scripts = draw_words(sources.fonts, self.sampler.other_scripts)
         # Most print is upright and of normal weight.
-        self._groups = [[f for f in group for _ in range(1 + 5 * f.regular)] for group in groups]
+        self._groups = [
+            [f for f in group for _ in range(1 + 5 * f.regular)] for group in self.groups
+        ]
         fixed = ([font for font in group if font.monospaced] for group in self._groups)
         # A folder in which such fonts are an exception would give those few too much weight.
         pairs = zip(fixed, self._groups, strict=True)
@@ -74,13 +61,30 @@ class LineRenderer:
         for font in self.fonts:
             self._families.setdefault(font.family, []).append(font)
 
-    def draw(self, rng: Random, aspect: float, frames: float = np.inf) -> tuple[Image.Image, str]:
-        """A line about `aspect` times as wide as high, whose label fits into so many `frames`."""
-        ink, label, medium = self._ink(rng, aspect, frames)
+    def sample(self, rng: Random, short: bool = False) -> tuple[Image.Image, str]:
+        """Of the lengths that pages have: most lines are long, and some are a word or two."""
+        aspects = (0.6, 4) if short else (2, 12) if rng.random() < 0.2 else (12, 32)
+        ink, label, medium = self._ink(rng, rng.uniform(*aspects), np.inf)
         return medium.image(rng, ink), label
 
-    def draw_anything(self, rng: Random, aspect: float, frames: float) -> tuple[Image.Image, str]:
-        """As `draw`. For a charset with `UNKNOWN`, it is now and then what cannot be read.
+    def batch_width(self, rng: Random, preprocess: Preprocess) -> int:
+        return WIDTH_STEP * max(1, round(rng.choice(_ASPECTS) * preprocess.height / WIDTH_STEP))
+
+    def to_train_on(
+        self, rng: Random, preprocess: Preprocess, width: int
+    ) -> tuple[np.ndarray, str]:
+        aspect = width / preprocess.height / preprocess.stretch * rng.uniform(0.82, 1.22)
+        # A model of strips also sees tight crops, as it gets them from code that only resizes.
+        as_strip = "strip" in preprocess.prepare and rng.random() < 0.92
+        image, label = self._anything(rng, aspect, width // STRIDE, as_strip)
+        # Some keep their grey levels, for the same reason.
+        steps = preprocess.prepare if rng.random() < 0.85 else ()
+        return replace(preprocess, width=width, prepare=steps).resize(image), label
+
+    def _anything(
+        self, rng: Random, aspect: float, frames: float, as_strip: bool
+    ) -> tuple[Image.Image, str]:
+        """A line, or for a charset with `UNKNOWN` now and then what cannot be read.
 
         Other scripts, and text that is upside down, have that label. Mirrored text, which shows
         through from the reverse, and marks that are no text have an empty one.
@@ -89,7 +93,7 @@ class LineRenderer:
         weights = [91, 4.5 * bool(self._other_scripts), 2 * is_long, 1.2 * is_long, 9 / aspect]
         kinds = "text", "other script", "upside down", "mirrored", "no text"
         kind = rng.choices(kinds, weights)[0] if UNKNOWN in self.charset.classes else "text"
-        ink, label, medium = self._ink(rng, aspect, frames, kind == "other script")
+        ink, label, medium = self._ink(rng, aspect, frames, as_strip, kind == "other script")
         is_lopsided = sum(map(str.isalpha, label)) >= 4  # a 6 that is turned is as good as a 9
         if kind == "upside down" and is_lopsided:
             ink, label = ink[::-1, ::-1].copy(), UNKNOWN
@@ -99,25 +103,25 @@ class LineRenderer:
             ink, label = no_text(rng, ink.shape), ""
         return medium.image(rng, ink), label
 
-    def lines(self, rng: Random, count: int) -> Iterator[tuple[Image.Image, str]]:
-        """Lines with the lengths that pages have: most are long, and some are a word or two."""
-        for _ in range(count):
-            short = rng.random() < 0.2
-            yield self.draw(rng, rng.uniform(2, 12) if short else rng.uniform(12, 32))
-
-    def test_samples(self, seed: int, count: int) -> Iterator[Sample]:
-        """Test lines. They come from a random stream that training and validation do not use."""
-        drawn = self.lines(random_for(seed, Stream.TEST), count)
-        return (Sample(f"line {number}", *pair) for number, pair in enumerate(drawn))
+    def _medium(self, rng: Random) -> Medium:
+        return Medium.draw(rng)
 
     def _ink(
-        self, rng: Random, aspect: float, frames: float, other_script: bool = False
+        self,
+        rng: Random,
+        aspect: float,
+        frames: float,
+        as_strip: bool = False,
+        other_script: bool = False,
     ) -> tuple[np.ndarray, str, Medium]:
+        """A line about `aspect` times as wide as high, whose label fits into so many `frames`."""
         for _ in range(_TRIES):
-            medium = Medium.draw(rng)
-            if other_script and medium.pixels:  # its words come in one size
+            medium = self._medium(rng)
+            if other_script and (
+                medium.pixels or medium.boxed
+            ):  # its words come whole, in one size
                 continue
-            if rng.random() < np.interp(aspect, *_CELLS):
+            if medium.shape != "choice" and rng.random() < np.interp(aspect, *_CELLS):
                 medium = medium._replace(shape="cell")
             font_aspect = aspect / medium.widening
             text = self.sampler.line(rng, int(4 * font_aspect) + 2, medium.shape)
@@ -133,8 +137,8 @@ class LineRenderer:
                 share = rng.choice([1, 1, 1, 0.85, 0.3])
                 words = [UNKNOWN if rng.random() < share else word for word in 3 * words]
                 words[rng.randrange(2)] = UNKNOWN
+            words = ["".join(words)] if medium.boxed and rng.random() < 0.85 else words
             line = typeset(rng, fonts, words, medium, self.charset)
-            as_strip = rng.random() < self._strips
             ink, label = _render(rng, fonts, line, medium, font_aspect, frames, as_strip)
             return ink, _UNKNOWN_RUN.sub(UNKNOWN, label), medium
         raise DataError("the fonts cannot draw the words of this text: give another `font`")
@@ -179,6 +183,12 @@ def _render(
     bottoms = np.maximum.accumulate(np.where(is_ink, line.ys + top + height, -em))
     start, ends = line.xs[0] + left[0], np.maximum.accumulate(line.xs + left + width)
     uppers, lowers, before, after = (_strip if strip else _crop)(rng, em, line, tops, bottoms)
+    if strip and medium.by_hand and rng.random() < 0.75:  # long loops leave the strip
+        uppers = np.maximum(uppers, line.ys - em * rng.uniform(0.85, 1.2))
+        lowers = np.minimum(lowers, line.ys + em * rng.uniform(0.3, 0.6))
+    if medium.boxed and rng.random() < 0.5:  # the frame takes in the boxes
+        more = em * rng.uniform(0.1, 0.6)
+        uppers, lowers, before, after = uppers - more, lowers + more, before + more, after + more
     errors = np.abs((ends + after - start + before) / (lowers - uppers) / aspect - 1)
     # People crop whole words and whole amounts.
     ends_a_word = np.array([*line.pieces[1:], " "]) == " "
@@ -187,7 +197,7 @@ def _render(
         line.pieces[last] == " " or frames_needed("".join(line.pieces[: last + 1])) > frames
     ):
         last -= 1
-    if last > 5 and not ends_a_word[last] and rng.random() < 0.5:
+    if last > 5 and not (ends_a_word[last] or medium.boxed) and rng.random() < 0.5:
         _hyphenate(line, last, fonts)
         ends[last] = line.xs[last] + line.boxes[last, 1] + line.boxes[last, 3]
     x, y = round(start - before[last]), round(uppers[last])
@@ -197,8 +207,10 @@ def _render(
         at = np.flatnonzero(line.in_second_font[: last + 1] == other)
         stamp(ink, font.ink, line.boxes[at], line.xs[at], line.ys[at], line.strengths[at])
     text = Box(*map(round, (start - x, tops[last] - y, ends[last] - x, bottoms[last] - y)))
-    if rng.random() < (0.75 if strip else 0.5):
-        add_neighbours(rng, ink, fonts[0], line, text)
+    if medium.boxed:
+        add_boxes(rng, ink, em, line, last + 1)
+    elif rng.random() < (0.75 if strip else 0.5):
+        add_neighbours(rng, ink, fonts[0], line, text, 1.3 if medium.by_hand else 1.0)
     add_rules(rng, ink, em, line, text, medium.shape in ("cell", "form"))
     if rng.random() < 0.2 and em == EM and medium.spacing > 0.3:
         add_specks(rng, ink, em, rng.randint(1, 2 + size[1] // (2 * em)))

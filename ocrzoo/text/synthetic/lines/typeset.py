@@ -15,6 +15,7 @@ Fonts = tuple[FontGlyphs, FontGlyphs]  # the second is for single words: in ital
 _TYPOGRAPHIC = re.compile("|".join([*LIGATURES, *LOOKALIKES]))
 # The first character of the pairs that most fonts set closer together.
 _KERNED = re.compile(r"[rvwyFPTVWY7](?=[.,])|[TVWY](?=[acegmnorsuyA])|[AL](?=[TVWY])|/(?=/)")
+_KERNED_SPACE = re.compile(r"(?<=[ALPTY]) | (?=[ATVWY])")
 _NUMBER = re.compile(r"[\W\d]+")
 _JOINED = re.compile("|".join([*LIGATURES, "."]))
 
@@ -36,7 +37,7 @@ def typeset(
     fixed, em, uneven = fonts[0].monospaced, fonts[0].em, medium.spacing
     ligatures, curly = not fixed and rng.random() < 0.6 * uneven, rng.random() < 0.8 * uneven
     mixed = rng.choices([0.0, 0.3], [85, 15])[0] * (uneven == 1)
-    long_s = medium.long_s and not fixed
+    long_s = rng.random() < 0.9 if fonts[0].blackletter else medium.long_s and not fixed
     mixed *= UNKNOWN not in words
     pieces: list[str] = []
     rows, second = [], []
@@ -67,21 +68,31 @@ def typeset(
     in_capitals = "".join(words).isupper()
     if rng.random() < (0.15 if in_capitals else 0.02):  # a heading with spaced letters
         tracking = em * rng.uniform(0.08, 0.6 if in_capitals else 0.3) * (not fixed)
+    if medium.by_hand:  # the letters of a word stay joined
+        tracking = em * rng.choices([0, rng.uniform(-0.03, 0.12)], [7, 3])[0]
     if medium.pixels:
         tracking = round(tracking)
     space = max(0.2 * em, fonts[0].advances[fonts[0].rows.get(" ", 0)] * rng.uniform(0.85, 1.05))
     space = space * (1 + uneven * rng.triangular(-0.15, 1.0, 0.0) * (not fixed)) + abs(tracking)
+    space = em * rng.uniform(0.3, 0.9) if medium.by_hand else space
     space *= set(words) != {UNKNOWN} or rng.random() < 0.6  # as Chinese and Thai have none
     # One space in so many is that of a table.
-    wide = 4 if medium.shape in ("receipt", "form") else 30
+    wide = 4 if medium.shape in ("receipt", "form", "choice") else 30
     advances[gap] = [space * (1 + 3 * max(0, wide * (rng.random() - 1) + 1)) for _ in words]
+    if medium.by_hand:
+        advances[gap] *= [rng.uniform(0.6, 1.3) for _ in words]
     advances += tracking
     if not fixed and medium.smooth and rng.random() < 0.7:
-        for pair in _KERNED.finditer("".join(piece[-1] for piece in pieces)):
-            advances[pair.start()] -= em * rng.uniform(0.02, 0.12)
+        text = "".join(piece[-1] for piece in pieces)
+        for pairs, most in (_KERNED, 0.12), (_KERNED_SPACE, 0.06):
+            for pair in pairs.finditer(text):
+                advances[pair.start()] -= em * rng.uniform(0.02, most)
     across, down, fading = np.frombuffer(rng.randbytes(3 * len(rows)), np.int8).reshape(3, -1) / 128
     shake = 0 if medium.pixels else max(0.015 * uneven, medium.bounce)
     xs = np.cumsum(advances) - advances + across * shake * em
+    if medium.boxed:  # each glyph is in the middle of its box
+        centres = np.arange(len(rows)) * em * rng.uniform(0.95, 2.0)
+        xs = centres - boxes[:, 1] - boxes[:, 3] / 2 + across * rng.choice([0.01, 0.08]) * em
     strengths = 1 - (1 - medium.faintest) * fading**2
     return TypesetLine(pieces, boxes, xs, down * medium.bounce * em, strengths, other_font)
 

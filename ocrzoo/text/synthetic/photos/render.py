@@ -1,28 +1,30 @@
 """Choosing what a generated photograph shows, and in which type."""
 
 import re
-from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 from random import Random
 from string import ascii_letters, ascii_uppercase, digits
 from typing import NamedTuple
 
+import numpy as np
 from PIL import Image
 
 from ocrzoo.errors import DataError
-from ocrzoo.seeds import Stream, random_for
-from ocrzoo.text.charset import UNKNOWN, Charset
-from ocrzoo.text.preprocess.prepare import Sample
-from ocrzoo.text.synthetic.lines.fonts import FontGlyphs, load_fonts
-from ocrzoo.text.synthetic.lines.text_sampler import TextSampler
+from ocrzoo.models import STRIDE
+from ocrzoo.text.charset import Charset
+from ocrzoo.text.decoding.best_path import frames_needed
+from ocrzoo.text.preprocess.prepare import Preprocess
+from ocrzoo.text.synthetic.lines.fonts import FontGlyphs
 from ocrzoo.text.synthetic.photos.camera import photograph
 from ocrzoo.text.synthetic.photos.displays import dot_display, drums, reading, segment_display
 from ocrzoo.text.synthetic.photos.plates import plate, plate_number
 from ocrzoo.text.synthetic.photos.signs import sign
 from ocrzoo.text.synthetic.photos.strokes import FACES, plate_face, segment_face
 from ocrzoo.text.synthetic.photos.textures import Textures
+from ocrzoo.text.synthetic.renderer import Renderer, Sources
 
-LONGEST = 28  # characters of a label
+_CHAR_ASPECTS = 0.25, 0.68  # the width of a character over the height of its crop
 _KINDS = {"sign": 78, "plate": 16, "segments": 3, "dots": 1.5, "drums": 1.5}
 _SCENES = {"sign": sign, "plate": plate, "segments": segment_display, "dots": dot_display}
 _SCENES |= {"drums": drums}
@@ -39,41 +41,19 @@ class Subject(NamedTuple):
     font: FontGlyphs
 
 
-class PhotoRenderer:
-    """Draws words, numbers, codes, licence plates and displays as crops of photographs.
+class PhotoRenderer(Renderer):
+    """Draws words, numbers, codes, licence plates and displays as crops of photographs."""
 
-    Args:
-        font_paths: Font files or folders of them; by default the system's fonts.
-        texts: Files of running text or lists of words; by default the system's dictionary.
-        textures: Photographs without text, or folders of them. Patterns serve if there are none.
-        charset: The characters to use; by default those of the texts.
-        all_drawn: Whether it is an error if no font has one of those characters.
-        channels: 3 for colour, or 1 for grey images, which take less time.
-    """
+    longest, widest = 28, 9  # wider batches would be so rare that their texts took long to find
 
-    def __init__(
-        self,
-        font_paths: Sequence[str],
-        texts: Sequence[str],
-        textures: Sequence[str],
-        charset: Charset | None,
-        all_drawn: bool = True,
-        channels: int = 3,
-    ) -> None:
-        self._sampler, self._textures = TextSampler(texts, charset), Textures(textures, channels)
-        self.charset = self._sampler.charset
-        self._groups = load_fonts(font_paths, self.charset)
-        fonts = list({font.path: font for group in self._groups for font in group}.values())
-        missing = set(self.charset.chars).difference(UNKNOWN, *(font.rows for font in fonts))
-        if missing and all_drawn:
-            raise DataError(
-                f"no font has {''.join(sorted(missing))[:20]!r}: add a `font`, or give a `charset`"
-            )
+    def __init__(self, sources: Sources, charset: Charset | None = None) -> None:
+        super().__init__(sources, charset)
+        self._textures, fonts = Textures(sources.textures, sources.channels), self.fonts
         plain = (font for font in fonts if _PLAIN_FAMILY.search(font.family))
         self._plain = [
             font for font in plain if not _NOT_PLAIN.search(Path(font.path).name)
         ] or fonts
-        self.files = [*(font.path for font in fonts), *self._sampler.files, *self._textures.files]
+        self.files += self._textures.files
 
     def subject(self, rng: Random) -> Subject:
         """This takes far less time than `draw`, so a caller can afford to be choosy."""
@@ -82,7 +62,7 @@ class PhotoRenderer:
             text = self._text(rng, kind)
             if " " not in self.charset.classes:
                 text = text.replace(" ", "")
-            is_usable = 0 < len(text) <= LONGEST and not self.charset.lacks(text)
+            is_usable = 0 < len(text) <= self.longest and not self.charset.lacks(text)
             if is_usable and (font := self._font(rng, kind, text)):
                 return Subject(kind, text, font)
         raise DataError("the fonts cannot draw the words of this text: give another `font`")
@@ -91,14 +71,34 @@ class PhotoRenderer:
         scene = _SCENES[subject.kind](rng, subject.font, subject.text)
         return photograph(rng, scene, self._textures)
 
-    def photos(self, rng: Random, count: int) -> Iterator[tuple[Image.Image, str]]:
-        for _ in range(count):
-            subject = self.subject(rng)
-            yield self.draw(rng, subject), subject.text
+    def sample(self, rng: Random, short: bool = False) -> tuple[Image.Image, str]:
+        subject = self.subject(rng)
+        return self.draw(rng, subject), subject.text
 
-    def test_samples(self, seed: int, count: int) -> Iterator[Sample]:
-        drawn = self.photos(random_for(seed, Stream.TEST), count)
-        return (Sample(f"photo {number}", *pair) for number, pair in enumerate(drawn))
+    def batch_width(self, rng: Random, preprocess: Preprocess) -> int:
+        """A first text decides, so a width is as frequent as the texts that suit it."""
+        return self._candidate(rng, preprocess)[0]
+
+    def to_train_on(
+        self, rng: Random, preprocess: Preprocess, width: int
+    ) -> tuple[np.ndarray, str]:
+        wanted = min(width, self.widest * preprocess.height)
+        for _ in range(_TRIES):
+            suits, subject = self._candidate(rng, preprocess)
+            if 0 <= wanted - suits < preprocess.step:
+                break
+        else:  # no text is narrow enough, or none is wide enough
+            fits = max(1, width // STRIDE // 2)
+            subject = subject._replace(text=subject.text[:fits].strip())
+        return replace(preprocess, width=width)(self.draw(rng, subject)), subject.text
+
+    def _candidate(self, rng: Random, preprocess: Preprocess) -> tuple[int, Subject]:
+        """A subject, and the width that its crop would get, with enough frames for its label."""
+        subject, step = self.subject(rng), preprocess.step
+        least = -(-frames_needed(subject.text) * STRIDE // step) * step
+        size = round(100 * rng.uniform(*_CHAR_ASPECTS) * len(subject.text)), 100
+        widest = self.widest * preprocess.height // step * step
+        return max(least, min(preprocess.width_for(size), widest)), subject
 
     def _text(self, rng: Random, kind: str) -> str:
         if kind == "plate":
@@ -112,8 +112,8 @@ class PhotoRenderer:
             chars = rng.choice((ascii_uppercase, ascii_uppercase + 2 * digits, ascii_letters))
             return "".join(rng.choices(chars, k=rng.randint(1, 9)))
         if form in ("cell", "field"):
-            return self._sampler.line(rng, 0, form).strip()
-        text = self._sampler.line(rng, 0 if form == "word" else rng.randint(3, 13)).strip()
+            return self.sampler.line(rng, 0, form).strip()
+        text = self.sampler.line(rng, 0 if form == "word" else rng.randint(3, 13)).strip()
         return rng.choices((text, text.upper(), text[:1].upper() + text[1:]), (35, 43, 22))[0]
 
     def _font(self, rng: Random, kind: str, text: str) -> FontGlyphs | None:
@@ -122,6 +122,6 @@ class PhotoRenderer:
             return segment_face(rng.randrange(FACES))
         if kind in ("plate", "drums") and rng.random() < 0.65:
             return plate_face(rng.randrange(FACES))
-        groups, chars = self._groups if kind == "sign" else [self._plain], set(text) - {" "}
+        groups, chars = self.groups if kind == "sign" else [self._plain], set(text) - {" "}
         fonts = (rng.choice(rng.choice(groups)) for _ in range(_FONT_TRIES))
         return next((font for font in fonts if font.rows.keys() >= chars), None)

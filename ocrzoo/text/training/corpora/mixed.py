@@ -1,4 +1,4 @@
-"""A user's labelled lines and generated ones, as one corpus."""
+"""A user's labelled images and generated ones, as one corpus."""
 
 import dataclasses
 import itertools
@@ -11,11 +11,11 @@ from ocrzoo.seeds import Stream, random_for
 from ocrzoo.text.charset import PADDING
 from ocrzoo.text.preprocess.prepare import Sample
 from ocrzoo.text.settings import TextSettings
-from ocrzoo.text.synthetic.lines.render import LineRenderer
+from ocrzoo.text.synthetic.renderer import Renderer
 from ocrzoo.text.training.corpora.corpus import Corpus
 from ocrzoo.text.training.corpora.dataset import Dataset
 from ocrzoo.text.training.corpora.files import FileCorpus
-from ocrzoo.text.training.corpora.lines import LineCorpus
+from ocrzoo.text.training.corpora.generated import GeneratedCorpus
 from ocrzoo.training.task import WHOLE, Batch, Shard, Source
 
 _DRAWN_TO_VALIDATE = 60  # beside the real lines of a fine-tune
@@ -28,13 +28,13 @@ class MixedCorpus(Corpus):
     A batch of real lines alone would give BatchNorm statistics that reading does not have.
     """
 
-    one_shape, right_to_left, positions, lengths = False, False, 0, LineCorpus.lengths
+    one_shape, right_to_left, positions, lengths = False, False, 0, GeneratedCorpus.lengths
 
-    def __init__(self, data: Dataset, renderer: LineRenderer, settings: TextSettings) -> None:
+    def __init__(self, data: Dataset, renderer: Renderer, settings: TextSettings) -> None:
         self._settings, real_lines = settings, math.ceil(settings.batch_size / 3)  # they are longer
         self._files = files = FileCorpus(data, dataclasses.replace(settings, batch_size=real_lines))
         drawn = dataclasses.replace(settings, val_size=settings.val_size or _DRAWN_TO_VALIDATE)
-        self._lines = lines = LineCorpus(renderer, drawn)
+        self._lines = lines = GeneratedCorpus(renderer, drawn)
         self.charset, self.preprocess = lines.charset, lines.preprocess
         self.scored_on, self.before_resizing = files.scored_on, files.before_resizing
         mixed = 2 * files.largest_batch[0], files.largest_batch[1]

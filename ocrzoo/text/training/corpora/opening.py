@@ -3,13 +3,11 @@
 from __future__ import annotations
 
 import dataclasses
-from typing import Any
 
 from ocrzoo.errors import SettingsError, suggest
 from ocrzoo.options import checked, options_of
 from ocrzoo.registry import architecture
 from ocrzoo.store.folder import ModelFolder
-from ocrzoo.text.charset import Charset
 from ocrzoo.text.data.discovery import find_labels
 from ocrzoo.text.data.listing import Listing
 from ocrzoo.text.settings import OFFERED_KEYS, TextSettings
@@ -19,8 +17,8 @@ from ocrzoo.text.training.corpora.dataset import Dataset
 from ocrzoo.text.training.corpora.drawn import DrawnCorpus, first_samples
 from ocrzoo.text.training.corpora.files import FileCorpus
 from ocrzoo.text.training.defaults import (
-    LINE_SIZE,
     captcha_style,
+    generated_size,
     preparation,
     resolve,
 )
@@ -63,10 +61,8 @@ def _find_listings(request: TextSettings) -> list[Listing]:
 def _open(
     request: TextSettings, listings: list[Listing], hardware: Hardware
 ) -> tuple[TextSettings, Corpus]:
-    if request.generator == "lines" or request.rehearse:
-        return _open_lines(request, listings, hardware)
-    if request.generator == "photo":
-        return _open_photos(request, hardware)
+    if request.draws_words or request.rehearse:
+        return _open_generated(request, listings, hardware)
     if request.has_own_samples:
         dataset = Dataset(request, listings, on_gpu=hardware.gpus > 0 and not hardware.torch)
         settings = resolve(request, dataset.stats, hardware)
@@ -79,48 +75,35 @@ def _open(
     return settings, CaptchaCorpus(style, settings)
 
 
-def _open_lines(
+def _open_generated(
     request: TextSettings, listings: list[Listing], hardware: Hardware
 ) -> tuple[TextSettings, Corpus]:
     from ocrzoo.text.synthetic.lines.rehearsal import rehearsal_sources
-    from ocrzoo.text.synthetic.lines.render import LineRenderer  # SciPy takes a while to load
-    from ocrzoo.text.training.corpora.lines import LineCorpus, share_of_strips
-    from ocrzoo.text.training.corpora.mixed import MixedCorpus
+    from ocrzoo.text.training.corpora.generated import GeneratedCorpus, renderer_for
+    from ocrzoo.text.training.corpora.mixed import MixedCorpus  # SciPy takes a while to load
 
-    charset = None if request.charset is None else Charset.parse(request.charset)
-    strips = share_of_strips(preparation(request, captchas=False))
     if request.data is None:
-        lines = LineRenderer(request.font, request.text, charset, strips=strips)
-        settings = resolve(request, lines.charset, hardware)
-        return settings, LineCorpus(lines, settings)
-    size: dict[str, Any] = {key: getattr(request, key) or usual for key, usual in LINE_SIZE.items()}
+        (renderer := renderer_for(request)).check_fonts()
+        settings = resolve(request, renderer.charset, hardware)
+        return settings, GeneratedCorpus(renderer, settings)
+    size = {key: getattr(request, key) or usual for key, usual in generated_size(request).items()}
     request = dataclasses.replace(request, **size, prepare=preparation(request, captchas=False))
     dataset = Dataset(request, listings, on_gpu=hardware.gpus > 0 and not hardware.torch)
     if dataset.right_to_left:
-        raise SettingsError('`generator="lines"` cannot draw text that runs from right to left')
-    labels = [dataset.labels[number] for number in dataset.split.train]
+        raise SettingsError("a `generator` cannot draw text that runs from right to left")
     if request.rehearse:
-        lines = LineRenderer(*rehearsal_sources(), charset, False, strips=strips)
-        settings = resolve(request, dataset.stats, hardware)
+        fonts, texts = rehearsal_sources()
+        renderer = renderer_for(
+            dataclasses.replace(request, generator="lines", font=fonts, text=texts)
+        )
     else:
-        lines = LineRenderer(request.font, request.text, charset, False, labels, strips)
-        settings = resolve(request, lines.charset, hardware)
-    return settings, MixedCorpus(dataset, lines, settings)
-
-
-def _open_photos(request: TextSettings, hardware: Hardware) -> tuple[TextSettings, Corpus]:
-    from ocrzoo.text.synthetic.photos.render import PhotoRenderer
-    from ocrzoo.text.training.corpora.photos import PhotoCorpus
-
-    charset = None if request.charset is None else Charset.parse(request.charset)
-    channels = request.channels or 1
-    photos = PhotoRenderer(request.font, request.text, request.texture, charset, True, channels)
-    settings = resolve(request, photos.charset, hardware)
-    return settings, PhotoCorpus(photos, settings)
+        renderer = renderer_for(request, (dataset.labels[n] for n in dataset.split.train))
+    settings = resolve(request, dataset.stats if request.rehearse else renderer.charset, hardware)
+    return settings, MixedCorpus(dataset, renderer, settings)
 
 
 def _refuse_contradictions(request: TextSettings) -> None:
-    lines = request.generator == "lines"
+    draws_words, generator = request.draws_words, f'`generator="{request.generator}"`'
     if callable(request.generator):
         for name in ("data", "unlabelled", "font", "length", "text"):
             if getattr(request, name) is not getattr(TextSettings, name):
@@ -129,21 +112,19 @@ def _refuse_contradictions(request: TextSettings) -> None:
         for name in ("val", "unlabelled"):
             if getattr(request, name) is not None:
                 raise SettingsError(f"`{name}` needs `data`: generated data bring their own labels")
-    elif not lines:
+    elif not draws_words:
         for name in ("font", "length", "text", "generator"):
             if getattr(request, name) != getattr(TextSettings, name):
                 raise SettingsError(
                     f"`{name}` describes generated data: leave it out with `data`, "
                     'or add generated lines with `generator="lines"`'
                 )
-    if request.unlabelled is not None and (lines or request.distributed):
-        raise SettingsError('`unlabelled` works on one machine, and without `generator="lines"`')
-    if request.rehearse and (lines or request.unlabelled is not None or request.data is None):
-        raise SettingsError('rehearse needs `data`, without `unlabelled` and `generator="lines"`')
-    draws_words = request.generator in ("lines", "photo")
-    generator = f'`generator="{request.generator}"`'
+    if request.unlabelled is not None and (draws_words or request.distributed):
+        raise SettingsError("`unlabelled` works on one machine, and without a `generator`")
+    if request.rehearse and (draws_words or request.unlabelled is not None or request.data is None):
+        raise SettingsError("rehearse needs `data`, without `unlabelled` and a `generator`")
     if request.text and not draws_words:
-        raise SettingsError('`text` needs `generator="lines"` or photo')
+        raise SettingsError('`text` needs `generator="lines"`, handwriting or photo')
     if request.texture and request.generator != "photo":
         raise SettingsError('`texture` needs `generator="photo"`')
     if draws_words and not architecture(request.model).ctc:
