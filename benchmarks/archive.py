@@ -12,6 +12,7 @@ import sys
 import time
 from collections import Counter
 from itertools import pairwise
+from unicodedata import normalize
 
 import documents
 import numpy as np

@@ -12,7 +12,7 @@ from snippets import KINDS, MORE_KINDS, write_snippets
 import ocrzoo as library
 from ocrzoo.text.data.discovery import find_labels
 from ocrzoo.text.evaluation.metrics import error_rate
-from ocrzoo.text.synthetic.lines.fonts import LONG_S, LOOKALIKES
+from ocrzoo.text.synthetic.glyphs import LONG_S, LOOKALIKES
 
 MODEL = "lstm_ctc_print"
 # Training has not seen these families.

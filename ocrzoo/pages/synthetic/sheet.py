@@ -7,7 +7,7 @@ import numpy as np
 
 from ocrzoo.backend.numba_kernels import kernel
 from ocrzoo.imaging.geometry import LEAST_HEIGHT, LineShape, axes
-from ocrzoo.text.synthetic.lines.fonts import EM, FontGlyphs
+from ocrzoo.text.synthetic.glyphs import EM, FontGlyphs
 
 
 class Area(NamedTuple):

@@ -7,8 +7,8 @@ from random import Random
 import numpy as np
 
 from ocrzoo.pages.synthetic.sheet import TextStyle
-from ocrzoo.text.synthetic.lines.fonts import FontGlyphs, draw_words, load_fonts
-from ocrzoo.text.synthetic.lines.text_sampler import TextSampler
+from ocrzoo.text.synthetic.glyphs import FontGlyphs, draw_words, load_fonts
+from ocrzoo.text.synthetic.text_sampler import TextSampler
 
 _LENGTH = 60_000  # characters of each kind of text: a detector does not learn their words
 _CELLS = 6000

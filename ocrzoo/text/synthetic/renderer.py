@@ -13,8 +13,8 @@ from ocrzoo.limits import MAX_LABEL
 from ocrzoo.seeds import Stream, random_for
 from ocrzoo.text.charset import UNKNOWN, Charset
 from ocrzoo.text.preprocess.prepare import Preprocess, Sample
-from ocrzoo.text.synthetic.lines.fonts import load_fonts
-from ocrzoo.text.synthetic.lines.text_sampler import TextSampler
+from ocrzoo.text.synthetic.glyphs import load_fonts
+from ocrzoo.text.synthetic.text_sampler import TextSampler
 
 
 class Sources(NamedTuple):

@@ -19,8 +19,8 @@ from ocrzoo.text.decoding.best_path import frames_needed
 from ocrzoo.text.preprocess.prepare import Preprocess
 from ocrzoo.text.synthetic.lines import degrade
 from ocrzoo.text.synthetic.lines.render import LineRenderer
-from ocrzoo.text.synthetic.lines.text_sampler import ASCII, TextSampler
 from ocrzoo.text.synthetic.renderer import Sources
+from ocrzoo.text.synthetic.text_sampler import ASCII, TextSampler
 from ocrzoo.text.training.task import TextTask
 from ocrzoo.training.request import make_request
 from ocrzoo.training.task import Shard

@@ -18,7 +18,7 @@ from ocrzoo.errors import DataError, SettingsError
 from ocrzoo.text.charset import Charset
 from ocrzoo.text.decoding.best_path import frames_needed
 from ocrzoo.text.evaluation.metrics import error_rate
-from ocrzoo.text.synthetic.lines.fonts import load_fonts
+from ocrzoo.text.synthetic.glyphs import load_fonts
 from ocrzoo.text.synthetic.photos import strokes
 from ocrzoo.text.synthetic.photos.render import PhotoRenderer
 from ocrzoo.text.synthetic.photos.scene import GlyphRow, Layer, Scene, fill, in_channels, tinted

@@ -6,8 +6,8 @@ import numpy as np
 from PIL import Image, ImageDraw
 
 from ocrzoo.imaging.geometry import Box
+from ocrzoo.text.synthetic.glyphs import FontGlyphs
 from ocrzoo.text.synthetic.lines.degrade import stamp, texture
-from ocrzoo.text.synthetic.lines.fonts import FontGlyphs
 from ocrzoo.text.synthetic.lines.typeset import TypesetLine
 
 
@@ -70,7 +70,7 @@ def add_boxes(rng: Random, ink: np.ndarray, em: int, line: TypesetLine, count: i
     )
     half, is_comb = em * rng.uniform(0.55, 1.1), rng.random() < 0.2
     top, bottom = (line.ys[0] - 0.36 * em + side * half for side in (-1, 1))
-    draw = ImageDraw.Draw(boxes := Image.new("L", ink.shape[::-1]))
+    draw = ImageDraw.Draw(boxes := Image.new("L", (ink.shape[1], len(ink))))
     for centre in start + pitch * np.arange(count + rng.choice([0, 0, 1])):
         corners = centre - reach, top, centre + reach + weight - 1, bottom
         draw.rectangle(corners, outline=255, width=weight)

@@ -10,8 +10,8 @@ from typing import NamedTuple
 import numpy as np
 from PIL import Image, ImageFilter
 
+from ocrzoo.text.synthetic.glyphs import EM
 from ocrzoo.text.synthetic.lines.degrade import Degradation, scan
-from ocrzoo.text.synthetic.lines.fonts import EM
 from ocrzoo.text.synthetic.lines.grounds import on_a_ground
 
 _BILINEAR = Image.Resampling.BILINEAR

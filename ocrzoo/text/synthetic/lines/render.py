@@ -15,8 +15,8 @@ from ocrzoo.models import STRIDE
 from ocrzoo.text.charset import UNKNOWN, Charset
 from ocrzoo.text.decoding.best_path import frames_needed
 from ocrzoo.text.preprocess.prepare import WIDTH_STEP, Preprocess
+from ocrzoo.text.synthetic.glyphs import EM, FontGlyphs, draw_words
 from ocrzoo.text.synthetic.lines.degrade import stamp
-from ocrzoo.text.synthetic.lines.fonts import EM, FontGlyphs, draw_words
 from ocrzoo.text.synthetic.lines.marks import (
     add_boxes,
     add_neighbours,

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ocrzoo.text.charset import UNKNOWN, Charset
-from ocrzoo.text.synthetic.lines.fonts import LIGATURES, LONG_S, LOOKALIKES, FontGlyphs
+from ocrzoo.text.synthetic.glyphs import LIGATURES, LONG_S, LOOKALIKES, FontGlyphs
 from ocrzoo.text.synthetic.lines.media import Medium
 
 Fonts = tuple[FontGlyphs, FontGlyphs]  # the second is for single words: in italics, or unknown

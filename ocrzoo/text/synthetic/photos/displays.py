@@ -6,7 +6,7 @@ from string import digits
 
 import numpy as np
 
-from ocrzoo.text.synthetic.lines.fonts import FontGlyphs
+from ocrzoo.text.synthetic.glyphs import FontGlyphs
 from ocrzoo.text.synthetic.photos.scene import GlyphRow, Layer, Scene, dilated, extent, fill, tinted
 
 _READINGS = "9|99|999|9999|99999|999999|99999999|9.9|99.9|99.9|999.9|9.99|99.99|9.999|999.99|"

@@ -6,7 +6,7 @@ from string import ascii_uppercase, digits
 import numpy as np
 from PIL import Image, ImageDraw
 
-from ocrzoo.text.synthetic.lines.fonts import FontGlyphs
+from ocrzoo.text.synthetic.glyphs import FontGlyphs
 from ocrzoo.text.synthetic.photos.scene import Colour, GlyphRow, Layer, Scene, extent, fill, tinted
 
 # A stands for a letter, 9 for a digit, 1 for one that is not zero, and X for a letter or a digit.

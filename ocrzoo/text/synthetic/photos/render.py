@@ -15,7 +15,7 @@ from ocrzoo.models import STRIDE
 from ocrzoo.text.charset import Charset
 from ocrzoo.text.decoding.best_path import frames_needed
 from ocrzoo.text.preprocess.prepare import Preprocess
-from ocrzoo.text.synthetic.lines.fonts import FontGlyphs
+from ocrzoo.text.synthetic.glyphs import FontGlyphs
 from ocrzoo.text.synthetic.photos.camera import photograph
 from ocrzoo.text.synthetic.photos.displays import dot_display, drums, reading, segment_display
 from ocrzoo.text.synthetic.photos.plates import plate, plate_number

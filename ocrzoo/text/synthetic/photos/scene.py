@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ocrzoo.text.synthetic.glyphs import EM, FontGlyphs
 from ocrzoo.text.synthetic.lines.degrade import stamp
-from ocrzoo.text.synthetic.lines.fonts import EM, FontGlyphs
 
 Colour = tuple[float, float, float]
 

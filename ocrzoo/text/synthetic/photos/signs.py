@@ -5,7 +5,7 @@ from string import ascii_lowercase, ascii_uppercase, digits
 
 import numpy as np
 
-from ocrzoo.text.synthetic.lines.fonts import EM, FontGlyphs
+from ocrzoo.text.synthetic.glyphs import EM, FontGlyphs
 from ocrzoo.text.synthetic.photos.scene import (
     LEFT,
     GlyphRow,

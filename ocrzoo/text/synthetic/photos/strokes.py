@@ -8,7 +8,7 @@ from random import Random
 import numpy as np
 from PIL import Image, ImageDraw
 
-from ocrzoo.text.synthetic.lines.fonts import FontGlyphs
+from ocrzoo.text.synthetic.glyphs import FontGlyphs
 
 Point = tuple[float, float]
 

@@ -17,7 +17,7 @@ from ocrzoo.errors import DataError
 from ocrzoo.io.text_files import read_text
 from ocrzoo.text.charset import UNKNOWN, Charset, normalise
 from ocrzoo.text.decoding.direction import has_right_to_left
-from ocrzoo.text.synthetic.lines.fields import draw_field
+from ocrzoo.text.synthetic.fields import draw_field
 
 log = logging.getLogger(__name__)
 

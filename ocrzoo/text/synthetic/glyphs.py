@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from random import Random
+from statistics import median
 from typing import NamedTuple
 
 import numpy as np
@@ -15,8 +16,7 @@ from ocrzoo.errors import DataError
 from ocrzoo.io.folders import walk
 from ocrzoo.limits import MAX_GLYPHS
 from ocrzoo.text.charset import UNKNOWN, Charset
-from ocrzoo.text.synthetic.fonts import open_font
-from ocrzoo.text.synthetic.lines.derived import (
+from ocrzoo.text.synthetic.derived_glyphs import (
     DERIVED,
     EMPTY_BOX,
     TICKED_BOX,
@@ -24,6 +24,7 @@ from ocrzoo.text.synthetic.lines.derived import (
     smaller,
     with_derived,
 )
+from ocrzoo.text.synthetic.fonts import open_font
 
 log = logging.getLogger(__name__)
 
@@ -160,7 +161,7 @@ def _draw_glyphs(
         raise
     if x_height and {*"aenu"} <= covered:
         tops = [font.getbbox(char, anchor="ls")[1] for char in "aenu"]
-        font = font.font_variant(size=round(EM * x_height * EM / max(4, -np.median(tops))))
+        font = font.font_variant(size=round(EM * x_height * EM / max(4.0, -median(tops))))
     if in_folder and {*"hpx"} <= covered and not _has_small_letters(font):
         return None
     glyphs = _glyphs_of(font, path, filter(with_derived(covered).__contains__, chars))
