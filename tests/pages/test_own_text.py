@@ -160,6 +160,7 @@ def raised(text, rise=4):
         (written("(CO) Tj", raised(2, -2), "( in 12) Tj", raised("a")), "CO₂ in 12ᵃ"),
         (written("(the 21) Tj", raised("st"), "( day) Tj"), "the 21st day"),
         (written("4 Tc (WORK EXPERIENCE) Tj"), "WORK EXPERIENCE"),
+        (written("-0.8 Tc -1.3 Tw (squeezed small print) Tj"), "squeezed small print"),
         (written("[(no) -250 (spaces) -250 (in) -250 (TeX)] TJ"), "no spaces in TeX"),
         (written(r"[(la r) -110 (\264) 443 (eunion \250) 400 (uber)] TJ"), "la réunion über"),
         (written(r"[(Bundes\255) 333 (regierung)] TJ"), "Bundesregierung"),

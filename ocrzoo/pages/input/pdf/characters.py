@@ -40,7 +40,8 @@ class Character:
     Attributes:
         text: Several characters if the glyph stands for them, as a ligature does.
         box: The left, top, right and bottom of its ink.
-        space: What PDFium gives before it: 2 for a space of the file, 1 for one that it guesses.
+        space: How surely a space comes before it: 1 if PDFium guesses one, 2 if the file has one,
+            which may be a mere filler after a ligature, and 3 for a no-break space.
         is_spread: Whether its place is only an even share of a span with `/ActualText`.
     """
 
@@ -121,7 +122,8 @@ def _from_pdfium(
             continue
         is_space = char in "\t\n\r" or kind == "Zs"
         if is_space or not (handle := raw.FPDFText_GetTextObject(page, index)):
-            space = max(space, 1 if raw.FPDFText_IsGenerated(page, index) else 2)
+            is_guess = raw.FPDFText_IsGenerated(page, index)
+            space = max(space, 1 if is_guess else 3 if char == "\N{NO-BREAK SPACE}" else 2)
             continue
         key = address(handle)
         if key not in owners:

@@ -16,7 +16,7 @@ from ocrzoo.pages.page import Word
 from ocrzoo.text.decoding.direction import has_right_to_left
 
 _MIDDLE, _HEIGHT, _BELOW, _ABOVE = 0.25, 0.92, 0.22, 0.8  # of a line, from its baseline
-_WORD_GAPS = 0.19, 0.095, 0.03  # the least that parts words, by how surely the file has a space
+_WORD_GAPS = 0.19, 0.095, 0.03, -1  # the least that parts words, by `Character.space`
 _WIDEST_TRACKING, _WIDEST_SPACE = 0.6, 0.85
 _OFF_THE_LINE, _RAISED, _LOWERED = 0.55, 0.2, 0.08
 _OTHER_SIZE = 2.2  # text that is so much larger or smaller is another line, as a watermark is
@@ -137,7 +137,8 @@ def _words(run: list[Character], size: tuple[int, int]) -> Iterator[PdfWord]:
         # Among letters that run from right to left, PDFium may put a space on either side.
         space = after.space * (not has_right_to_left(before.text + after.text))
         least = _WORD_GAPS[max(space, before.owner is not after.owner)]
-        if gap > least + tracking.get(before.owner.font, 0) * (space < 2):
+        usual = tracking.get(before.owner.font, 0.0)
+        if gap > least + (usual / 2 if usual < 0 else usual * (space < 2)):
             words.append([])
         words[-1].append(after)
     (cos, sin), (width, height) = run[0].along, size
@@ -159,13 +160,13 @@ def _words(run: list[Character], size: tuple[int, int]) -> Iterator[PdfWord]:
 
 
 def _tracking(run: list[Character]) -> dict[int, float]:
-    """For each font, how far apart the letters of a word stand, as in a spaced heading."""
+    """For each font, how far apart the letters of a word stand, in spaced or in squeezed type."""
     gaps = defaultdict(list)
     for left, right in pairwise(run):
         if left.text.isalpha() and right.text.isalpha() and right.space < 2:
             gaps[left.owner.font].append((right.start - left.stop) / left.owner.size)
     least = {font: sorted(own)[len(own) // 4] for font, own in gaps.items() if len(own) > 2}
-    return {font: gap for font, gap in least.items() if 0.05 < gap < _WIDEST_TRACKING}
+    return {font: gap for font, gap in least.items() if 0.05 < abs(gap) < _WIDEST_TRACKING}
 
 
 def _text(word: list[Character], baseline: float, size: float) -> str:
