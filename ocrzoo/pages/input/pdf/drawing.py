@@ -1,15 +1,13 @@
-"""What pages really draw. Their resources may list much more, and often all pages share them.
+"""The pictures that a page really draws. Its resources may list more, as all pages may share them.
 
 A page's commands are its content stream, and a form is a form XObject: a reusable part of a page.
-The owner of resources is the page, form, pattern or Type 3 font whose /Resources list them.
 """
 
 import re
-from collections.abc import Iterator
 from contextlib import suppress
 
 import pikepdf
-from pikepdf import Dictionary, Name, Stream, String
+from pikepdf import Dictionary, Name, Stream
 
 from ocrzoo.errors import DataError
 from ocrzoo.pages.input.pdf.objects import (
@@ -22,145 +20,79 @@ from ocrzoo.pages.input.pdf.objects import (
 )
 
 # The operators that name a resource which draws, with the kind of that resource.
-_RESOURCES = {
-    "Do": "/XObject",
-    "Tf": "/Font",
-    "gs": "/ExtGState",
-    **dict.fromkeys(("scn", "SCN"), "/Pattern"),
-}
-_TEXT = ("Tj", "TJ", "'", '"')
-_OPERATORS = " ".join([*_RESOURCES, *_TEXT, "q", "Q"])
+_KINDS = {"Do": "/XObject", "Tf": "/Font", "gs": "/ExtGState", "scn": "/Pattern", "SCN": "/Pattern"}
 _MAX_DEPTH = 64  # forms within forms
 _INLINE_PICTURE = re.compile(rb"\bBI\s*/")
-_LARGEST_GLYPH = 10_000  # pixels: bitmap fonts are made of thousands of small inline pictures
+_LEAST_INLINE_PIXELS = 10_000  # text and ornaments may be made of thousands of smaller pictures
 
 
 class Drawing:
-    """Follows the commands of pages into their forms, patterns, masks and Type 3 glyphs.
+    """Follows a page's commands into its forms, patterns, masks and annotations.
 
     Attributes:
-        streams: Every stream of commands and every picture that was met.
+        pictures: Every picture that was met, and their masks.
         inline_pictures: A copy of each large picture that is written among the commands.
-        missing: The names of pictures and forms that a page draws, but that are not there.
+        missing: The names of pictures and forms that the page draws, but that are not there.
+
+    Raises:
+        DataError: The commands cannot be decoded.
     """
 
-    def __init__(self, document: pikepdf.Pdf) -> None:
-        self.streams: dict[ObjectId, PdfObject] = {}
+    def __init__(self, page: PdfObject) -> None:
+        self.pictures: list[PdfObject] = []
         self.inline_pictures: list[PdfObject] = []
         self.missing: list[str] = []
-        self._document = document
-        self._scratch = pikepdf.new()  # a new object in `document` would make pikepdf load them all
-        self._seen: set[tuple[ObjectId | None, ...]] = set()
-
-    @property
-    def pictures(self) -> list[PdfObject]:
-        return [one for one in self.streams.values() if one.get("/Subtype") == Name.Image]
-
-    def add(self, page: PdfObject) -> "Drawing":
-        """Follow a page and its annotations. Raises DataError if it cannot be decoded."""
+        self._scratch = pikepdf.new()  # a new object in the page's file would load all of that
+        self._seen: set[ObjectId] = set()
+        resources = [inherited(page, "/Resources")]
         parts = [one for one in as_list(page.get("/Contents")) if isinstance(one, Stream)]
-        self.streams |= {one.objgen: one for one in parts}
-        self._follow(b"\n".join(map(_decoded, parts)), (page,), None)
+        self._follow(b"\n".join(map(_decoded, parts)), resources)
         missing = len(self.missing)
         for annotation in dictionaries(page.get("/Annots")):
-            for appearance in _appearances(annotation):
-                self._draw(appearance, (page,), None)
+            appearance = entry(annotation, "/AP", "/N")
+            for state in _values(appearance) or [appearance]:  # a check box has several
+                self._draw(state, resources)
         del self.missing[missing:]  # no viewer minds that in an annotation
-        return self
 
-    def _draw(self, stream: PdfObject, owners: tuple[PdfObject, ...], font: PdfObject) -> None:
-        """`owners` are those that led here, from the nearest out to the page."""
-        if not isinstance(stream, Stream) or len(owners) > _MAX_DEPTH:
+    def _draw(self, stream: PdfObject, resources: list[PdfObject]) -> None:
+        """Viewers look a name up in the nearest `resources`, and then outwards to the page's."""
+        if not isinstance(stream, Stream) or stream.objgen in self._seen:
             return
-        key = (stream.objgen, owners[0].objgen, owners[-1].objgen, font and font.objgen)
-        if key in self._seen:
-            return
-        self._seen.add(key)
-        self.streams[stream.objgen] = stream
+        self._seen.add(stream.objgen)
         if stream.get("/Subtype") == Name.Image:
-            self.streams |= {mask.objgen: mask for mask in masks(stream)}
-            return
-        if "/Resources" in stream:
-            owners = (stream, *owners)
-        self._follow(_decoded(stream), owners, font)
+            self.pictures += [stream, *masks(stream)]
+        elif len(resources) <= _MAX_DEPTH:
+            self._follow(_decoded(stream), [stream.get("/Resources"), *resources])
 
-    def _follow(self, commands: bytes, owners: tuple[PdfObject, ...], font: PdfObject) -> None:
-        """`font` is the current font if that is of Type 3, whose glyphs are drawn like forms."""
-        saved, glyphs = [], set()
+    def _follow(self, commands: bytes, resources: list[PdfObject]) -> None:
         stream = self._scratch.make_stream(commands)
         if _INLINE_PICTURE.search(commands):
             self._copy_inline_pictures(stream)
-        for command in pikepdf.parse_content_stream(stream, _OPERATORS):
-            operator = str(command.operator)
-            if operator == "q":
-                saved.append(font)
-            elif operator == "Q":
-                font = saved.pop() if saved else font
-            elif operator in _TEXT:
-                if font is not None:
-                    glyphs |= {(font.objgen, code) for code in _codes(list(command.operands))}
-            elif operator in _RESOURCES:
-                names = [one for one in command.operands if isinstance(one, Name)]
-                if names:
-                    font = self._use(_RESOURCES[operator], names[-1], owners, font)
-        for font_id in {font_id for font_id, _ in glyphs}:
-            codes = {code for glyph_font, code in glyphs if glyph_font == font_id}
-            self._draw_glyphs(self._document.get_object(font_id), codes, owners)
+        used = dict.fromkeys(
+            (_KINDS[str(command.operator)], operand.unparse())
+            for command in pikepdf.parse_content_stream(stream, " ".join(_KINDS))
+            for operand in command.operands
+            if isinstance(operand, Name)
+        )
+        for kind, name in used:
+            found = (entry(one, kind, pikepdf.Object.parse(name)) for one in resources)
+            resource = next((one for one in found if one is not None), None)
+            if kind == "/XObject" and not isinstance(resource, Stream):
+                self.missing.append(name.decode())
+            self._draw(resource, resources)
+            self._draw(entry(resource, "/SMask", "/G"), resources)
+            self._draw(entry(resource, "/ExtGState", "/SMask", "/G"), resources)
+            if kind == "/Font":  # the glyphs of Type 3 may be pictures
+                for glyph in _values(entry(resource, "/Resources", "/XObject")):
+                    self._draw(glyph, resources)
 
     def _copy_inline_pictures(self, commands: Stream) -> None:
         with suppress(Exception):  # viewers pass over a malformed one; pikepdf raises any error
             for command in pikepdf.parse_content_stream(commands, "BI ID EI"):
                 picture: PdfObject = command.operands[0]
-                if picture.width * picture.height > _LARGEST_GLYPH:
+                if picture.width * picture.height > _LEAST_INLINE_PIXELS:
                     data = picture.unparse().partition(b"\nID\n")[2].removesuffix(b"EI")
                     self.inline_pictures.append(self._scratch.make_stream(data, picture.obj))
-
-    def _use(
-        self, kind: str, name: Name, owners: tuple[PdfObject, ...], font: PdfObject
-    ) -> PdfObject:
-        """Follow a resource, and give the Type 3 font that is current after that."""
-        resource = self._look_up(kind, name, owners)
-        if kind == "/Font":
-            return self._type3(resource)
-        if kind == "/XObject" and not isinstance(resource, Stream):
-            self.missing.append(name.unparse().decode())
-        elif kind in ("/XObject", "/Pattern"):
-            self._draw(resource, owners, font)
-            self._draw(entry(resource, "/ExtGState", "/SMask", "/G"), owners, font)
-        elif kind == "/ExtGState":
-            self._draw(entry(resource, "/SMask", "/G"), owners, font)
-            for new_font in as_list(entry(resource, "/Font"))[:1]:
-                return self._type3(new_font)
-        return font
-
-    def _look_up(self, kind: str, name: str | Name, owners: tuple[PdfObject, ...]) -> PdfObject:
-        """Viewers look further out for a name that a form's own resources lack."""
-        for owner in owners:
-            resource = entry(_resources(owner, kind), name)
-            if entry(resource, "/CharProcs") is not None and not resource.is_indirect:
-                resource = _resources(owner, kind)[name] = self._document.make_indirect(resource)
-            if resource is not None:
-                return resource
-        return None
-
-    def _type3(self, font: PdfObject) -> PdfObject:
-        if not isinstance(entry(font, "/CharProcs"), Dictionary) or not font.is_indirect:
-            return None
-        return font
-
-    def _draw_glyphs(self, font: PdfObject, codes: set[int], owners: tuple[PdfObject, ...]) -> None:
-        names: dict[int, PdfObject] = {}
-        code = 0
-        for item in as_list(entry(font, "/Encoding", "/Differences")):
-            if isinstance(item, int):
-                code = item
-            elif isinstance(item, Name):
-                names[code], code = item, code + 1
-        drawn = [names[code] for code in codes & names.keys()]
-        if codes - names.keys():  # the font's base encoding may name any of its other glyphs
-            drawn += set(font.CharProcs.keys()) - {str(name) for name in names.values()}
-        for name in drawn:
-            self._draw(font.CharProcs.get(name), (font, *owners), None)
 
 
 def masks(picture: PdfObject) -> list[PdfObject]:
@@ -168,22 +100,8 @@ def masks(picture: PdfObject) -> list[PdfObject]:
     return [mask for mask in entries if isinstance(mask, Stream)]
 
 
-def _resources(owner: PdfObject, kind: str) -> PdfObject:
-    if isinstance(owner, Stream):
-        return entry(owner, "/Resources", kind)
-    return entry(inherited(owner, "/Resources"), kind)
-
-
-def _appearances(annotation: PdfObject) -> Iterator[PdfObject]:
-    for key in ("/N", "/R", "/D"):
-        appearance = entry(annotation, "/AP", key)
-        has_states = isinstance(appearance, Dictionary)  # as a check box has
-        yield from dict(appearance).values() if has_states else [appearance]
-
-
-def _codes(operands: list[PdfObject]) -> bytes:
-    parts = (part for operand in operands for part in as_list(operand))
-    return b"".join(bytes(part) for part in parts if isinstance(part, String))
+def _values(holder: PdfObject) -> list[PdfObject]:
+    return [value for _, value in holder.items()] if isinstance(holder, Dictionary) else []
 
 
 def _decoded(stream: PdfObject) -> bytes:

@@ -60,7 +60,7 @@ def shown_page(pdf: OpenPdf, number: int, page_id: ObjectId) -> Iterator[ShownPa
     page_object = pdf.objects.get_object(page_id)
     if page_object is None:  # pikepdf has made this object, for a page that is listed twice
         page_object = pdf.objects.pages[number - 1].obj
-    drawing = Drawing(pdf.objects).add(page_object)
+    drawing = Drawing(page_object)
     if drawing.missing:
         raise DataError(f"it is damaged: its picture or form {drawing.missing[0]} is missing")
     if _is_only_xfa(pdf.objects.Root, drawing):
