@@ -48,15 +48,14 @@ class Copier:
         This changes the open `original`. If it raises, `document` stays as it was.
         """
         document, catalog = self._document, original.Root
-        pages = [page.obj for page in original.pages]
-        destinations = _Destinations(original, pages)
+        destinations = _Destinations(original)
+        for page in original.pages:
+            destinations.resolve_links(page.obj)
+        outline = []
         try:
-            bookmarks = destinations.bookmarks(original.open_outline().root)
+            outline = original.open_outline().root
         except Exception:  # pikepdf fails on damaged ones with errors of any type
             log.warning("%s: its bookmarks are damaged, and are left out", name)
-            bookmarks = []
-        for page in pages:
-            destinations.resolve_links(page)
         # Only some versions of pikepdf copy these.
         layers = entry(catalog, "/OCProperties")
         for key in {"/OCProperties", "/Outlines", "/Names", "/Dests"} & set(catalog.keys()):
@@ -74,8 +73,8 @@ class Copier:
         if original.acroform.needs_appearances and document.acroform.exists:
             document.acroform.needs_appearances = True
         copies = list(document.pages[start:])
-        _retarget(bookmarks, {old.objgen: new.obj for old, new in zip(pages, copies, strict=True)})
-        self._bookmarks += bookmarks
+        destinations.pages = dict(zip(destinations.pages, (one.obj for one in copies), strict=True))
+        self._bookmarks += destinations.bookmarks(outline)
         return copies
 
     def finish(self) -> None:
@@ -87,10 +86,10 @@ class Copier:
 
 
 class _Destinations:
-    """Where links and bookmarks lead. Only those that lead to one of `pages` go on doing so."""
+    """Where links and bookmarks lead. `pages` has what stands for each page, by its id."""
 
-    def __init__(self, document: pikepdf.Pdf, pages: Sequence[PdfObject]) -> None:
-        self._ids = {page.objgen for page in pages}
+    def __init__(self, document: pikepdf.Pdf) -> None:
+        self.pages: dict[ObjectId, PdfObject] = {one.objgen: one.obj for one in document.pages}
         self._by_name = document.Root.get("/Dests")
         self._by_string = dict(_name_tree(entry(document.Root, "/Names", "/Dests")))
 
@@ -101,11 +100,11 @@ class _Destinations:
         elif isinstance(target, String):
             target = self._by_string.get(bytes(target))
         place = as_list(target.get("/D") if isinstance(target, Dictionary) else target)
-        if not (place and isinstance(place[0], Dictionary) and place[0].objgen in self._ids):
+        if not (place and isinstance(place[0], Dictionary) and place[0].objgen in self.pages):
             return None
         kind = next((one for one in _VIEWS if place[1:2] == [Name(one)]), "/Fit")
         numbers = [one if isinstance(one, int | Decimal) else None for one in place[2:]]
-        return Array([place[0], Name(kind), *numbers])
+        return Array([self.pages[place[0].objgen], Name(kind), *numbers])
 
     def resolve_links(self, page: PdfObject) -> None:
         for link in dictionaries(page.get("/Annots")):
@@ -140,14 +139,6 @@ def _name_tree(root: PdfObject) -> Iterator[tuple[bytes, PdfObject]]:
         for name, value in zip(items[::2], items[1::2], strict=False):
             if isinstance(name, String):
                 yield bytes(name), value
-
-
-def _retarget(bookmarks: Iterable[OutlineItem], copies: dict[ObjectId, PdfObject]) -> None:
-    for item in bookmarks:
-        if item.destination is not None:
-            page, kind, *numbers = as_list(item.destination)
-            item.destination = Array([copies[page.objgen], Name(str(kind)), *numbers])
-        _retarget(item.children, copies)
 
 
 def _joined_layers(per_file: Sequence[PdfObject]) -> PdfObject:
