@@ -113,3 +113,10 @@ def test_unknown_characters_count_as_errors_and_labels_stay_text_in_the_page(lea
     assert [found["src"][:5] for _, found in tags if "src" in found] == ["data:"]
     # One image is right and one wrong, with equal confidence: a single point, at 0% and 50%.
     assert [found["points"] for tag, found in tags if tag == "polyline"] == ["0.0,100.0 "]
+
+
+def test_of_many_unknown_characters_in_the_labels_a_few_are_named(caplog):
+    label = "".join(map(chr, range(0x4E00, 0x4E00 + 396)))
+    ocrzoo.load("lstm_ctc_digits").evaluate([(Image.new("L", (160, 60), 255), label)])
+    (warning,) = [one for one in caplog.messages if "cannot read" in one]
+    assert ("396 characters" in warning, label[0] in warning, len(warning) < 200) == (True,) * 3

@@ -6,7 +6,8 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from ocrzoo.errors import DataError, SettingsError
+from ocrzoo.errors import DataError, SettingsError, counted
+from ocrzoo.io.folders import some_of
 from ocrzoo.store.folder import ModelFolder
 from ocrzoo.system.installation import need_full
 from ocrzoo.text.charset import Charset, parse_length
@@ -22,6 +23,7 @@ from ocrzoo.text.spec import TextSpec
 log = logging.getLogger(__name__)
 
 _GENERATED_COUNT = 2000
+_SHOWN_CHARS = 10
 _GIVE_DATA = "give labelled images with `data`"
 
 
@@ -57,7 +59,10 @@ def evaluate(
             results = read_samples(reader, listing.samples(), reader.decoder(**options), listing)
             report_faults([listing], skip_bad)
         if unknown := reader.charset.lacks("".join(results.labels)):
-            log.warning(f"The model cannot read {unknown!r} in the labels; they count as errors")
+            log.warning(
+                f"The model cannot read {counted(len(unknown), 'character')} of the labels, which "
+                f"count as errors: {some_of(list(map(repr, unknown)), _SHOWN_CHARS)}"
+            )
         scores = {"data": title, **results.metrics()}
         if report:
             write_report(report_page(folder.path.resolve().name, scores, results.worst))
