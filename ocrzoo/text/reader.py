@@ -2,12 +2,12 @@
 
 import dataclasses
 import logging
-import math
 import os
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import chain, islice
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -21,7 +21,7 @@ from ocrzoo.system.parallel import ordered_map
 from ocrzoo.text.charset import UNKNOWN, Charset
 from ocrzoo.text.confidence.calibration import Calibration
 from ocrzoo.text.confidence.orientation import TALL, Candidate, choose_turn
-from ocrzoo.text.confidence.outliers import UPSIDE_DOWN, OutlierCheck, OutlierScore
+from ocrzoo.text.confidence.outliers import OutlierCheck, OutlierScore
 from ocrzoo.text.decoding.alignment import CtcAlignment, best_paths
 from ocrzoo.text.decoding.alphabets import in_one_alphabet
 from ocrzoo.text.decoding.decoder import Decoder
@@ -34,6 +34,7 @@ _CHUNK_PIXELS = 1 << 23  # this much is gathered before images of one width are 
 _CPU_BATCH_PIXELS = 64 * 32 * 80  # its cache holds no more
 _ALIGNED_AT_ONCE = 128  # lines
 _UNKNOWN_HINT = "it shows text that the model cannot read, such as that of another script"
+_UPSIDE_DOWN_HINT = "it may be upside down"
 _LEAST_SIDEWAYS_TALLNESS = 0.6  # flatter ink is never tried turned by 90°
 
 
@@ -108,6 +109,10 @@ class PixelReader:
         return UNKNOWN in self.charset.classes
 
     @property
+    def _turns_images(self) -> bool:
+        return "turn" in self.preprocess.prepare
+
+    @property
     def reads_words(self) -> bool:
         """Whether the words of a line can have confidences of their own."""
         return self.ctc and " " in self.charset.classes and not self.right_to_left
@@ -132,7 +137,7 @@ class PixelReader:
         except DataError as error:
             raise DataError(f"{name}: {error}") from error
         may_be_sideways = (prepared.tallness or 0) > _LEAST_SIDEWAYS_TALLNESS
-        if "turn" in self.preprocess.prepare and may_be_sideways:
+        if self._turns_images and may_be_sideways:
             with suppress(DataError):  # it would be too long a line
                 turned = opened.transpose(Image.Transpose.ROTATE_90)
                 return prepared._replace(sideways=self._prepared(turned))
@@ -169,67 +174,50 @@ class PixelReader:
     def _read_chunk(
         self, images: list[PreparedImage], decoder: Decoder
     ) -> Iterator[tuple[Reading, str | None]]:
-        candidates, chances = self._decoded(images, decoder), [1.0] * len(images)
-        tries_turns = "turn" in self.preprocess.prepare
-        if tries_turns:
-            for row, turn, candidate, chance in self._best_turns(images, candidates, decoder):
-                images[row], candidates[row], chances[row] = turn, candidate, chance
-        scores = list(map(self._outlier_score, images, candidates))
-        confidences = [
-            self.calibration(math.exp(candidate.log_likelihood)) * score.confidence_factor * chance
-            for candidate, score, chance in zip(candidates, scores, chances, strict=True)
+        as_given = self._decoded(images, decoder)
+        turns = [
+            image.turns() if self._may_be_turned(image, candidate) else []
+            for image, candidate in zip(images, as_given, strict=True)
         ]
-        hints = [score.hint for score in scores]
-        confident = [] if tries_turns else [row for row, c in enumerate(confidences) if c > 0.5]
-        for row, chance in self._chances_upright(confident, images, candidates, scores):
-            confidences[row] *= chance
-            hints[row] = UPSIDE_DOWN if chance < 0.5 else hints[row]
-        texts = [logical_order(c.text) if self.right_to_left else c.text for c in candidates]
-        for row, text in enumerate(texts if self.reads_any_print else ()):
-            if UNKNOWN in text:
-                confidences[row], hints[row] = 0.0, _UNKNOWN_HINT
-            texts[row] = text if decoder.constraint else in_one_alphabet(text)
-        return zip(map(Reading, texts, confidences), hints, strict=True)
+        of_turns = decoder if self._turns_images else self.decoder()
+        turned = iter(self._decoded(list(chain.from_iterable(turns)), of_turns))
+        for image, candidate, others in zip(images, as_given, turns, strict=True):
+            yield self._reading(
+                [image, *others], [candidate, *islice(turned, len(others))], decoder
+            )
 
-    def _outlier_score(self, image: PreparedImage, candidate: Candidate) -> OutlierScore:
-        if not self.outlier_check:
-            return OutlierScore()
-        length = len(candidate.text) + candidate.overflows
-        return self.outlier_check.score(image.pixels, length, **image.before_resizing)
+    def _may_be_turned(self, image: PreparedImage, reading: Candidate) -> bool:
+        """Only the network can tell that an image is turned: it reads better when turned back."""
+        if self._turns_images:
+            return image.tallness is not None and (reading.is_unsure or image.tallness > TALL)
+        check, likelihood = self.outlier_check, reading.likelihood
+        is_confident = self.calibration(likelihood) > 0.5  # or there is nothing to warn of
+        return bool(check and is_confident and check.is_unusually_unsure(likelihood))
 
-    def _best_turns(
-        self, images: list[PreparedImage], as_given: list[Candidate], decoder: Decoder
-    ) -> Iterator[tuple[int, PreparedImage, Candidate, float]]:
-        """For each unsure image: its index, its best turn, that turn's reading, and its chance."""
-        turns = {
-            row: [image, *image.turns()]
-            for row, image in enumerate(images)
-            if image.tallness is not None and (as_given[row].is_unsure or image.tallness > TALL)
-        }
-        turned = [image for versions in turns.values() for image in versions[1:]]
-        readings = iter(self._decoded(turned, decoder))
-        for row, versions in turns.items():
-            candidates = [as_given[row], *(next(readings) for _ in versions[1:])]
-            best, chance = choose_turn(candidates, versions[0].tallness or 0.0)
-            yield row, versions[best], candidates[best], chance
+    def _reading(
+        self, images: list[PreparedImage], candidates: list[Candidate], decoder: Decoder
+    ) -> tuple[Reading, str | None]:
+        """From one image as it was given, and in the turns that were tried.
 
-    def _chances_upright(
-        self,
-        rows: list[int],
-        images: list[PreparedImage],
-        as_given: list[Candidate],
-        scores: list[OutlierScore],
-    ) -> Iterator[tuple[int, float]]:
-        """Only the network can tell an image that is upside down: it reads better when turned."""
-        check = self.outlier_check
-        clues = {row: (math.exp(as_given[row].log_likelihood), scores[row].upright) for row in rows}
-        rows = [row for row in rows if check and check.may_be_upside_down(*clues[row])]
-        upside_down = [images[row].turns()[0] for row in rows]
-        readings = self._decoded(upside_down, self.decoder()) if rows else []
-        for row, turned in zip(rows, readings, strict=True):
-            if turned.text not in ("", as_given[row].text):
-                likelihood = math.exp(turned.log_likelihood)
-                yield row, self.calibration.chance_upright(*clues[row], turned=likelihood)
+        A model with the step `turn` takes the best of them. Any other only loses confidence.
+        """
+        best, chance, hint = 0, 1.0, None
+        if len(images) > 1 and self._turns_images:
+            best, chance = choose_turn(candidates, images[0].tallness or 0.0)
+        elif len(images) > 1 and candidates[1].text not in ("", candidates[0].text):
+            chance = self.calibration.chance_upright(*(one.likelihood for one in candidates))
+            hint = _UPSIDE_DOWN_HINT if chance < 0.5 else None
+        image, candidate, score = images[best], candidates[best], OutlierScore()
+        if self.outlier_check:
+            length = len(candidate.text) + candidate.overflows
+            score = self.outlier_check.score(image.pixels, length, **image.before_resizing)
+        confidence = self.calibration(candidate.likelihood) * score.confidence_factor * chance
+        text = logical_order(candidate.text) if self.right_to_left else candidate.text
+        if self.reads_any_print and not decoder.constraint:
+            text = in_one_alphabet(text)
+        if self.reads_any_print and UNKNOWN in text:
+            return Reading(text, 0.0), _UNKNOWN_HINT
+        return Reading(text, confidence), score.hint or hint
 
     def outputs(self, images: Sequence[np.ndarray]) -> Iterator[tuple[list[int], np.ndarray]]:
         """For each batch: the indices of its images, and the network's probabilities for them."""

@@ -41,14 +41,9 @@ class Calibration:
     def __call__(self, likelihood: float) -> float:
         return _sigmoid(self.slope * _log_odds(likelihood) + self.intercept) if likelihood else 0.0
 
-    def chance_upright(self, as_given: float, evidence: float, turned: float) -> float:
-        """The probability that an image is upright.
-
-        `as_given` and `turned` are the likelihoods of its readings as it is and upside down.
-        `evidence` is the log-odds from other clues.
-        """
-        advantage = _log_odds(as_given) - _log_odds(turned)
-        return _sigmoid(_UPRIGHT + evidence + self.slope * advantage)
+    def chance_upright(self, as_given: float, turned: float) -> float:
+        """From the likelihoods of an image's readings as it is, and upside down."""
+        return _sigmoid(_UPRIGHT + self.slope * (_log_odds(as_given) - _log_odds(turned)))
 
 
 def _sigmoid(log_odds: float) -> float:

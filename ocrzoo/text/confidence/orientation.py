@@ -25,6 +25,10 @@ class Candidate(NamedTuple):
     overflows: bool = False  # whether the text is longer than the network can read
 
     @property
+    def likelihood(self) -> float:
+        return math.exp(self.log_likelihood)
+
+    @property
     def is_unsure(self) -> bool:
         counted = max(1, len(self.text) - _UNCOUNTED_CHARS)
         return not self.text or UNKNOWN in self.text or self.log_likelihood < -_UNSURE_NLL * counted

@@ -32,7 +32,6 @@ _MARGINS = {
     "height of ink": (0.0, math.inf),
     "width of ink": (0.2, math.inf),
     "direction of strokes": (0.45, 0.45),
-    "middle of ink": (0.01, 0.01),
 }
 # What it means to be below a range, and above it. The first that applies is the hint.
 _HINTS = {
@@ -54,13 +53,11 @@ _HINTS = {
         "the text is longer than any label that the model learnt from",
     ),
 }
-UPSIDE_DOWN = "it may be upside down"
 
 
 class OutlierScore(NamedTuple):
     confidence_factor: float = 1.0  # from 0 to 1; the reading's confidence is multiplied by it
     hint: str | None = None  # how the image is unlike the training data
-    upright: float = 0.0  # log-odds for its being upright, from where its ink lies
 
 
 @dataclass(frozen=True)
@@ -120,11 +117,9 @@ class OutlierCheck:
             }
         )
 
-    def may_be_upside_down(self, likelihood: float, upright: float) -> bool:
-        """Whether a reading is less sure than most of the model's, given where its ink lies."""
-        threshold = self.ranges.get("likelihood", [0.0])[0]
-        weighted = likelihood * math.exp(upright)
-        return weighted < threshold * (weighted + 1 - likelihood)
+    def is_unusually_unsure(self, likelihood: float) -> bool:
+        """Whether a reading is less likely than most of the model's."""
+        return likelihood < self.ranges.get("likelihood", [0.0])[0]
 
     def score(self, pixels: np.ndarray, length: int, **before_resizing: float) -> OutlierScore:
         """Compare a prepared image, and the length of its reading, with the ranges.
@@ -141,11 +136,7 @@ class OutlierCheck:
             outside += excess
             if not hint and excess > _DECAY / 3:
                 hint = hints[value > high]
-        # Captchas begin at the left edge, so one that is turned over has its ink on the right.
-        low, high = ranges.get("middle of ink", (-1.0, 1.0))
-        mean, deviation = (low + high) / 2, max(high - low, 0.02) / 2 / _DEVIATIONS
-        upright = max(-4.0, min(4.0, 2 * mean * values["middle of ink"] / deviation**2))
-        return OutlierScore(math.exp(-outside / _DECAY), hint, upright)
+        return OutlierScore(math.exp(-outside / _DECAY), hint)
 
 
 def measure(pixels: np.ndarray) -> dict[str, float]:
@@ -164,8 +155,8 @@ def measure(pixels: np.ndarray) -> dict[str, float]:
         across, down = plane[:, 1:] - plane[:, :-1], plane[1:] - plane[:-1]
         by_row += rows.dot((across * across).dot(columns[0, 1:]) + 1e-3)
         by_column += columns.dot(rows[0, 1:].dot(down * down) + 1e-3)
-    row_edges, _, ink_height = _spread(*by_row.tolist())
-    column_edges, middle, ink_width = _spread(*by_column.tolist())
+    row_edges, ink_height = _spread(*by_row.tolist())
+    column_edges, ink_width = _spread(*by_column.tolist())
     deviation = math.sqrt(squares / pixels.size) + 1e-3
     skew = cubes / pixels.size / deviation**3
     return {
@@ -174,13 +165,12 @@ def measure(pixels: np.ndarray) -> dict[str, float]:
         "height of ink": math.log(ink_height),
         "width of ink": math.log(ink_width),
         "direction of strokes": math.log(row_edges / column_edges) / 2,
-        "middle of ink": middle,
     }
 
 
-def _spread(total: float, first: float, second: float) -> tuple[float, float, float]:
-    """From the moments of weights on places: their sum, the mean place and its deviation."""
-    return total, first / total, math.sqrt(max(second / total - (first / total) ** 2, 1e-6))
+def _spread(total: float, first: float, second: float) -> tuple[float, float]:
+    """From the moments of weights on places: their sum, and the places' standard deviation."""
+    return total, math.sqrt(max(second / total - (first / total) ** 2, 1e-6))
 
 
 @functools.lru_cache(1024)

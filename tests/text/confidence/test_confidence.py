@@ -140,7 +140,6 @@ def test_the_measures_match_numpy():
             "height of ink": np.log(np.cov(y, aweights=rows, bias=True)) / 2,
             "width of ink": np.log(np.cov(x, aweights=columns, bias=True)) / 2,
             "direction of strokes": np.log(rows.sum() / columns.sum()) / 2,
-            "middle of ink": np.average(x, weights=columns),
         },
         abs=1e-3,
     )
