@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import sys
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from itertools import count
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -81,7 +81,7 @@ def run(args: Flags) -> int:
     from tqdm import tqdm
 
     from ocrzoo.pages.archive.reading import read_files
-    from ocrzoo.pages.archive.run import ArchiveRequest
+    from ocrzoo.pages.archive.run import ArchiveRun
     from ocrzoo.pages.output.results import formatted
 
     def show(page: Page) -> None:
@@ -89,7 +89,8 @@ def run(args: Flags) -> int:
             tqdm.write(formatted(page, printed_as, is_first=not next(numbers)), end="")
             sys.stdout.flush()
 
-    own = {key: getattr(args, key) for key in ArchiveRequest._fields if hasattr(args, key)}
-    request = ArchiveRequest(**own, kinds=kinds, on_page=show, bar=sys.stderr.isatty())
-    summary = read_files(request, reader)
+    own = {one.name: vars(args)[one.name] for one in fields(ArchiveRun) if one.name in vars(args)}
+    summary = read_files(
+        ArchiveRun(reader, **own, kinds=kinds, on_page=show, bar=sys.stderr.isatty())
+    )
     return 2 if summary.came_to_nothing else 1 if summary.errors else 0

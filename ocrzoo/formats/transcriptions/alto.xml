@@ -21,8 +21,8 @@
         {% set number = loop.index %}
         <TextBlock ID="block_{{ number }}" {{ at(block.box) }}>
           {% for line in block.printed_lines %}
-          <TextLine ID="line_{{ number }}_{{ loop.index }}" {{ at(line.box) }} BASELINE="{{ line.shape.baseline()|points(page) }}">
-            <Shape><Polygon POINTS="{{ line.shape.outline()|points(page) }}"/></Shape>
+          <TextLine ID="line_{{ number }}_{{ loop.index }}" {{ at(line.box) }} BASELINE="{{ points(line.shape.baseline(), page) }}">
+            <Shape><Polygon POINTS="{{ points(line.shape.outline(), page) }}"/></Shape>
             {% for word in line.words %}
             <String CONTENT="{{ word.text }}" {{ at(word.box) }} WC="{{ "%.3f"|format(word.confidence) }}"/>{% if not loop.last %}<SP/>{% endif +%}
             {% endfor %}

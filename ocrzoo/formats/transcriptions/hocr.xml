@@ -14,7 +14,7 @@
     <div class="ocr_carea" id="block_{{ number }}" title="bbox {{ box }}">
       <p class="ocr_par" title="bbox {{ box }}">
         {% for line in block.printed_lines %}
-        <span class="ocr_line" id="line_{{ number }}_{{ loop.index }}" title="bbox {{ line.box|join(" ") }}; {{ line|hocr_baseline }}">
+        <span class="ocr_line" id="line_{{ number }}_{{ loop.index }}" title="bbox {{ line.box|join(" ") }}; {{ baseline(line) }}">
           {% for word in line.words %}
           <span class="ocrx_word" title="bbox {{ word.box|join(" ") }}; x_wconf {{ (100 * word.confidence)|round|int }}">{{ word.text }}</span>
           {% endfor %}

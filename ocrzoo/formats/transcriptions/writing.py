@@ -1,32 +1,19 @@
 """Writing a page that was read as ALTO or hOCR."""
 
-import functools
 from typing import Any
 
-import jinja2
 import numpy as np
 
 from ocrzoo._version import __version__
+from ocrzoo.formats.templates import render
 
 
 def page_markup(page: Any, kind: str, image_name: str) -> str:
     """A `Page` as "alto" or "hocr". The templates say what they need of it."""
-    template = _templates().get_template(f"{kind}.xml")
-    return template.render(page=page, image=image_name, version=__version__)
-
-
-@functools.cache
-def _templates() -> jinja2.Environment:
-    loader = jinja2.PackageLoader(__package__, ".")
-    templates = jinja2.Environment(
-        loader=loader,
-        autoescape=True,
-        trim_blocks=True,
-        lstrip_blocks=True,
-        keep_trailing_newline=True,
+    values = {"page": page, "image": image_name, "version": __version__}
+    return render(
+        f"formats/transcriptions/{kind}.xml", points=_points, baseline=_hocr_baseline, **values
     )
-    templates.filters |= {"points": _points, "hocr_baseline": _hocr_baseline}
-    return templates
 
 
 def _points(points: np.ndarray, page: Any) -> str:

@@ -22,20 +22,19 @@ from ocrzoo.pages.archive.run import ArchiveRun
 from ocrzoo.pages.input.sources import PageSource, parse_selection
 from ocrzoo.pages.output import markup
 from ocrzoo.pages.output.formats import FORMATS, PAGE_ENDINGS, with_ending
-from ocrzoo.pages.output.results import PageWriter
 from ocrzoo.pages.page import Page
 
 log = logging.getLogger(__name__)
 
 
 def read_to_a_folder(run: ArchiveRun) -> None:
-    out = Path(run.request.out)
-    parse_selection(run.request.pages)  # a malformed one is refused once, and not for each file
-    stems = list(result_stems(run.request.files, run.files, out))
+    out = Path(run.out)
+    parse_selection(run.pages)  # a malformed one is refused once, and not for each file
+    stems = list(result_stems(run.files, run.paths, out))
     is_beside = (
         identity(stem.parent) == identity(os.path.dirname(path) or ".") for path, stem in stems
     )
-    if "pdf" in run.request.kinds and any(is_beside):
+    if "pdf" in run.kinds and any(is_beside):
         raise SettingsError(f"the PDFs would lie among the inputs: give another `out` than {out}")
     inputs = {one for one in map(identity, run.inputs) if one}
     with run.progress(len(stems), "file") as bar:
@@ -74,12 +73,15 @@ def read_to_a_folder(run: ArchiveRun) -> None:
 
 
 def _review_folder(run: ArchiveRun, out: Path) -> None:
+    given = {os.path.abspath(path): path for path in run.paths}
     for path in all_records(out):
         try:
-            for made_from, number, page in recorded_pages(path):
-                run.review.add(made_from.path, number, page, made_from.sha256)
+            for number, one in recorded_pages(path).items():
+                name = given.get(one.path, one.given)
+                run.review.add(one.path, number, one.pages[number], name, one.sha256)
         except StoreError:
             run.review.unseen_files += 1
+    run.review.to_check.sort(key=lambda page: (page.path, page.page))
 
 
 class _ResultWriter:
@@ -87,8 +89,8 @@ class _ResultWriter:
 
     def __init__(self, run: ArchiveRun, job: FileJob, inputs: Collection[tuple[int, int]]) -> None:
         self._run, self._job, self._inputs = run, job, inputs
-        self._overwrite, self._record = run.request.overwrite, record_path(job.stem)
-        formats = (FORMATS[kind] for kind in run.request.kinds)
+        self._overwrite, self._record = run.overwrite, record_path(job.stem)
+        formats = (FORMATS[kind] for kind in run.kinds)
         self._endings = [one.ending for one in formats if one.is_per_page]
         self._of_pages = {
             path: [number] for number, files in job.markup.items() for path in files.values()
@@ -100,7 +102,7 @@ class _ResultWriter:
         with (
             self._claim(job.files.values(), self._overwrite) as claimed,
             self._claim([self._record], overwrite=True) as self._record_claim,
-            PageWriter(claimed, job.files, run.pdf_options) as results,
+            run.writer(claimed, job.files) as results,
         ):
             if not results.prepare(job.sources, run.fail_file) and not self._of_pages:
                 return
@@ -125,9 +127,7 @@ class _ResultWriter:
 
     def _warn_of_stale_results(self) -> None:
         job = self._job
-        others = (one for one in job.record.inputs if one is not job.made_from)
-        stale = [job.stem.with_name(name) for one in others for name in one.results]
-        if self._overwrite and (names := [str(path) for path in stale if path.exists()]):
+        if self._overwrite and (names := [str(path) for path in job.stale() if path.exists()]):
             log.warning(
                 f"Results in other formats are still those of the file before {job.path}; "
                 f"name their `format` too, or delete them: {some_of(names, 3)}"
@@ -170,9 +170,7 @@ class _ResultWriter:
     def _surplus(self) -> list[Path]:
         """An earlier input's files of single pages in these formats, and their copied images."""
         job = self._job
-        others = (one for one in job.record.inputs if one is not job.made_from)
-        names = [name for one in others for name in one.results]
-        found = [job.stem.with_name(name) for name in names if name.endswith(tuple(self._endings))]
+        found = [path for path in job.stale() if path.suffix in self._endings]
         first = 1 if markup.is_single_image(job.sources[0]) else job.made_from.page_count + 1
         for ending in self._endings:  # those of a folder without a record
             later = (

@@ -33,6 +33,11 @@ class FileJob(NamedTuple):
     record: FolderRecord
     made_from: InputRecord
 
+    def stale(self) -> list[Path]:
+        """The results that were made from earlier files of its name."""
+        others = (one for one in self.record.inputs if one is not self.made_from)
+        return [self.stem.with_name(name) for one in others for name in one.results]
+
 
 def plan(run: ArchiveRun, path: str, stem: Path) -> FileJob | None:
     """None if the input has all its results, or cannot be opened.
@@ -41,19 +46,19 @@ def plan(run: ArchiveRun, path: str, stem: Path) -> FileJob | None:
         SettingsError: One of its results was made from something else.
     """
     if not os.path.isfile(path):
-        find_pages(path, run.request.pages, run.fail_file, run.skip)  # it names the cause
+        find_pages(path, run.pages, run.fail_file, run.skip)  # it names the cause
         return None
     record, stamp = read_record(record_path(stem)), Stamp.of(path)
     with failures_of(path), image_errors():
         made_from = record.identify(path)
     lacking = partial(_lacking, run, path, record, made_from)
-    per_page = [kind for kind in run.request.kinds if FORMATS[kind].is_per_page]
-    whole = [kind for kind in run.request.kinds if kind not in per_page]
+    per_page = [kind for kind in run.kinds if FORMATS[kind].is_per_page]
+    whole = [kind for kind in run.kinds if kind not in per_page]
     wanted = {kind: with_ending(stem, FORMATS[kind].ending) for kind in whole}
     files, sources = lacking(wanted, _selected(run, made_from)), list[PageSource]()
     if files or per_page:
         failures = run.summary.failed_files
-        sources = find_pages(path, run.request.pages, run.fail_file, run.skip)
+        sources = find_pages(path, run.pages, run.fail_file, run.skip)
         if run.summary.failed_files > failures:
             return None
         if sources[0].stamp != stamp:
@@ -76,7 +81,7 @@ def plan(run: ArchiveRun, path: str, stem: Path) -> FileJob | None:
 
 
 def _selected(run: ArchiveRun, made_from: InputRecord) -> list[int]:
-    numbers, selection = range(1, made_from.page_count + 1), parse_selection(run.request.pages)
+    numbers, selection = range(1, made_from.page_count + 1), parse_selection(run.pages)
     return [number for number in numbers if any(number in part for part in selection)]
 
 
@@ -89,7 +94,7 @@ def _lacking(
     pages: list[int],
 ) -> dict[str, Path]:
     """Those of the `files` that are to be written with these pages of the input."""
-    there = {} if run.request.overwrite else files
+    there = {} if run.overwrite else files
     present = [result for kind, result in there.items() if _holds_a_result(kind, result)]
     for result in present:
         earlier = record.input_of(result.name) or _in_a_neighbours_record(result)

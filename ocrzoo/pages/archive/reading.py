@@ -6,13 +6,13 @@ from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 
 from ocrzoo.errors import SettingsError, StoreError
+from ocrzoo.formats.templates import report_file
 from ocrzoo.io.results import PathLike, claim
 from ocrzoo.pages.archive.folder import read_to_a_folder
-from ocrzoo.pages.archive.review import PageSummary
-from ocrzoo.pages.archive.run import ArchiveRequest, ArchiveRun, ArchiveSummary
+from ocrzoo.pages.archive.review import MARK, PageSummary
+from ocrzoo.pages.archive.run import ArchiveRun, ArchiveSummary
 from ocrzoo.pages.input.sources import PageSource, Selection, find_pages
-from ocrzoo.pages.output.formats import choose_formats, writes_a_folder
-from ocrzoo.pages.output.results import PageWriter
+from ocrzoo.pages.output.formats import choose_formats
 from ocrzoo.pages.page import Page
 from ocrzoo.pages.reader import PageReader
 
@@ -63,29 +63,34 @@ def read_archive(
     selection = pages if pages is None or isinstance(pages, str | int) else list(pages)
     options = overwrite, Path(report) if report else None, dpi, remove_signatures, on_page, bar
     kinds, paths = choose_formats(format, target), [os.fspath(path) for path in given]
-    request = ArchiveRequest(paths, target, kinds, selection, *options)
-    return read_files(request, reader or PageReader())
+    return read_files(ArchiveRun(reader or PageReader(), paths, target, kinds, selection, *options))
 
 
-def read_files(request: ArchiveRequest, reader: PageReader) -> ArchiveSummary:
-    """Without `out`, the pages go only to `on_page`."""
-    to_a_folder = writes_a_folder(request.kinds, request.out)
-    if request.dpi and "pdf" not in request.kinds:
+def read_files(run: ArchiveRun) -> ArchiveSummary:
+    """Ends with the report and the counts. Without `out`, the pages go only to `on_page`."""
+    if run.dpi and "pdf" not in run.kinds:
         log.warning("`dpi` is not used: it only sets the size of pages in a PDF")
-    with ArchiveRun(request, reader, Path(request.out) if to_a_folder else None) as run:
-        (read_to_a_folder if to_a_folder else _read_to_one_file)(run)
-    return run.summary
+    summary, shown = run.summary, set[str]()
+    with report_file(run.report, MARK, run.inputs, shown, run.overwrite) as write_report:
+        (read_to_a_folder if run.to_a_folder else _read_to_one_file)(run)
+        summary.to_check = [(page.path, page.page) for page in run.review.to_check]
+        shown.update(path for path, _ in summary.to_check)
+        if report := not summary.came_to_nothing and run.report:
+            write_report(run.review.html(summary.errors))
+    is_one_refusal = not summary.pages and summary.failed_files + summary.skipped < 2
+    if not (summary.came_to_nothing and is_one_refusal):  # which stays one line
+        log.info("%s%s.", summary, f" (see {report})" if report else "")
+    return summary
 
 
 def _read_to_one_file(run: ArchiveRun) -> None:
-    request = run.request
-    found = find_pages(run.files, request.pages, run.fail_file, run.skip)
+    found = find_pages(run.paths, run.pages, run.fail_file, run.skip)
     if not found:
         return
-    targets = {request.kinds[0]: Path(request.out)} if request.out else {}
+    targets = {run.kinds[0]: Path(run.out)} if run.out else {}
     with (
-        claim(targets.values(), run.inputs, request.overwrite, made_from=run.files) as claimed,
-        PageWriter(claimed, targets, run.pdf_options) as writer,
+        claim(targets.values(), run.inputs, run.overwrite, made_from=run.paths) as claimed,
+        run.writer(claimed, targets) as writer,
     ):
 
         def store(source: PageSource, page: Page) -> None:
@@ -101,12 +106,12 @@ def _read_to_one_file(run: ArchiveRun) -> None:
             drafts = writer.finish()
             for source in {one.path: one for one in sources if targets}.values():
                 if source.has_changed:
-                    raise StoreError(f"{request.out} is not written, as {source.path} has changed")
+                    raise StoreError(f"{run.out} is not written, as {source.path} has changed")
             for target, draft in drafts.items():
                 claimed.put(target, draft)
         except StoreError as error:
             run.summary.is_unwritten = True
             run.fail_file(error)
             return
-        if not drafts and request.out and run.summary.failed_pages:
-            log.info("No page was read, so %s was not written.", request.out)
+        if not drafts and run.out and run.summary.failed_pages:
+            log.info("No page was read, so %s was not written.", run.out)

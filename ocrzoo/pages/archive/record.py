@@ -7,7 +7,6 @@ found at once however many there are, and runs that share a folder do not share 
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator
 from pathlib import Path
 
 import msgspec
@@ -31,6 +30,7 @@ class InputRecord(msgspec.Struct):
         results: The name of each result, with the pages that were asked for.
         pages: What was found on each page that was read.
         redone: Those of the results that were made with `redo`.
+        given: The path as the user gave it, which reports show.
     """
 
     path: str
@@ -40,6 +40,7 @@ class InputRecord(msgspec.Struct):
     results: dict[str, list[int]] = {}
     pages: dict[int, PageSummary] = {}
     redone: set[str] = set()
+    given: str = ""
 
 
 class FolderRecord(msgspec.Struct):
@@ -54,12 +55,14 @@ class FolderRecord(msgspec.Struct):
     def identify(self, path: str) -> InputRecord:
         """The input with the content that this file has now; a new one if there is none."""
         state = list(Stamp.of(path) or ())
-        place = os.path.abspath(path).encode(errors="replace").decode()
+        place, given = (
+            one.encode(errors="replace").decode() for one in (os.path.abspath(path), path)
+        )
         found = next((one for one in self.inputs if (one.path, one.state) == (place, state)), None)
         digest = found.sha256 if found else file_hash(Path(path))
         found = next((one for one in self.inputs if one.sha256 == digest), None)
         found = found or InputRecord(place, state, digest, 0)
-        found.path, found.state = place, state
+        found.path, found.state, found.given = place, state, given
         return found
 
     def assign(self, results: dict[str, list[int]], made_from: InputRecord, redo: bool) -> None:
@@ -100,19 +103,21 @@ def read_record(path: Path) -> FolderRecord:
         raise StoreError(f"{path} is damaged: delete it, and check its results") from error
 
 
-def all_records(folder: Path) -> Iterator[Path]:
-    """The paths of those in the folder and below it."""
+def all_records(folder: Path) -> list[Path]:
+    """The paths of those in the folder and below it, the latest first."""
+    paths: list[Path] = []
     for parent, folders, _ in os.walk(folder):
-        if HIDDEN in folders:
-            yield from sorted(Path(parent, HIDDEN).glob("*.json"))
-        folders[:] = sorted(name for name in folders if not name.startswith(HIDDEN))
+        paths += Path(parent, HIDDEN).glob("*.json")
+        folders[:] = [name for name in folders if not name.startswith(HIDDEN)]
+    return sorted(paths, key=lambda path: path.lstat().st_mtime_ns, reverse=True)
 
 
-def recorded_pages(path: Path) -> Iterator[tuple[InputRecord, int, PageSummary]]:
-    """The pages of this record that are in a result which is still there."""
-    for one in read_record(path).inputs:
-        present = (
-            pages for name, pages in one.results.items() if (path.parents[1] / name).exists()
-        )
-        for number in sorted(one.pages.keys() & {number for pages in present for number in pages}):
-            yield one, number, one.pages[number]
+def recorded_pages(path: Path) -> dict[int, InputRecord]:
+    """The pages of the results that are still there, each with the latest input that gave it."""
+    return {
+        number: one
+        for one in read_record(path).inputs
+        for name, numbers in one.results.items()
+        if (path.parents[1] / name).exists()
+        for number in one.pages.keys() & numbers
+    }

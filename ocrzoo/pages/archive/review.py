@@ -1,20 +1,19 @@
 """One HTML page that shows the pages which need a look, with their unsure words marked."""
 
-import base64
+import bisect
 import functools
-import heapq
-import io
+import os
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import jinja2
 import msgspec
 
-from ocrzoo.errors import DataError, counted
+from ocrzoo.errors import DataError
+from ocrzoo.formats.templates import data_url, render
 from ocrzoo.io.folders import file_hash
-from ocrzoo.pages.input.sources import PageSource, find_pages
+from ocrzoo.pages.input.sources import find_pages
 from ocrzoo.pages.page import TRUSTED
 
 MARK = b"<title>Pages to check</title>"  # tells our own reports from other files
@@ -60,8 +59,9 @@ class PageSummary(msgspec.Struct, omit_defaults=True):
 
 class _ListedPage(NamedTuple):
     confidence: float
-    path: str
+    name: str  # of its file, as that was given
     page: int
+    path: str
     warnings: int
 
 
@@ -69,55 +69,49 @@ class Review:
     """Gathers the pages of a run or of a folder. Only the worst are kept whole."""
 
     def __init__(self) -> None:
-        self._count = 0
         self.to_check: list[_ListedPage] = []
-        self._worst: list[tuple[float, int, _ListedPage, PageSummary, str | None]] = []
         self.unrecorded_results = 0  # which were taken as done, though their origin is not known
         self.unseen_files = 0  # whose results have no record, and no JSON among them
+        self._seen: set[tuple[str, int]] = set()
+        self._worst: list[tuple[_ListedPage, PageSummary, str | None]] = []
 
-    def add(self, path: str, number: int, page: PageSummary, sha256: str | None = None) -> None:
-        """With `sha256`, the page's picture is shown only if its file still has that content."""
-        self._count += 1
-        if not page.needs_a_look:
-            return
-        self.to_check.append(
-            listed := _ListedPage(page.confidence, path, number, len(page.warnings))
-        )
-        heapq.heappush(self._worst, (-page.confidence, -self._count, listed, page, sha256))
-        if len(self._worst) > _MOST_DRAWN:
-            heapq.heappop(self._worst)
+    def add(
+        self, path: str, number: int, page: PageSummary, name: str = "", sha256: str | None = None
+    ) -> None:
+        """A page that is in several results counts once, as it was added first.
+
+        With `sha256`, the page's picture is shown only if its file still has that content.
+        """
+        key = os.path.abspath(path), number
+        if page.needs_a_look and key not in self._seen:
+            listed = _ListedPage(page.confidence, name or path, number, path, len(page.warnings))
+            self.to_check.append(listed)
+            bisect.insort(self._worst, (listed, page, sha256))
+            del self._worst[_MOST_DRAWN:]
+        self._seen.add(key)
 
     def html(self, failures: list[str]) -> str:
-        templates = jinja2.Environment(
-            loader=jinja2.PackageLoader(__package__, "."), autoescape=True, trim_blocks=True
-        )
-        templates.filters |= {"percent": "{:.0%}".format, "counted": counted}
-        return templates.get_template("review.html").render(
-            count=self._count,
+        return render(
+            "pages/archive/review.html",
+            count=len(self._seen),
             to_check=len(self.to_check),
             shown=self._shown(),
-            others=sorted(self.to_check, key=lambda page: page.confidence)[len(self._worst) :],
+            others=sorted(self.to_check)[_MOST_DRAWN:],
             failures=failures,
             unseen_files=self.unseen_files,
         )
 
     def _shown(self) -> Iterator[dict[str, Any]]:
         digest = functools.cache(file_hash)
-        for *_, listed, summary, sha256 in sorted(self._worst, reverse=True):
-            page = {**msgspec.structs.asdict(summary), "path": listed.path, "page": listed.page}
+        for listed, summary, sha256 in self._worst:
+            page = listed._asdict() | msgspec.structs.asdict(summary)
             with suppress(DataError, OSError):  # it has changed since it was read, or is gone
                 if sha256 in (None, digest(Path(listed.path))):
                     for source in find_pages(listed.path, listed.page, _ignore, _ignore):
-                        page["image"] = _picture(source)
+                        (image := source.open()).thumbnail((_LONGEST_SIDE, _LONGEST_SIDE))
+                        page["image"] = data_url(image, "jpeg", quality=60)
             yield page
 
 
 def _ignore(*reasons: object) -> None:
     """The run that read the file has reported them."""
-
-
-def _picture(source: PageSource) -> str:
-    image, file = source.open(), io.BytesIO()
-    image.thumbnail((_LONGEST_SIDE, _LONGEST_SIDE))
-    image.save(file, "jpeg", quality=60)
-    return base64.b64encode(file.getvalue()).decode()

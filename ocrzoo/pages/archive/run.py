@@ -2,39 +2,21 @@
 
 import logging
 from collections.abc import Callable, Sequence
-from contextlib import ExitStack
 from dataclasses import dataclass, field
-from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple
 
 from tqdm import tqdm
 
 from ocrzoo.errors import DataError, OcrzooError, counted
-from ocrzoo.io.results import claim
-from ocrzoo.pages.archive.review import MARK, Review
+from ocrzoo.io.results import Claim
+from ocrzoo.pages.archive.review import Review
 from ocrzoo.pages.input.sources import PageSource, Selection, find_files, warn_of_skip
-from ocrzoo.pages.output.results import PdfOptions
+from ocrzoo.pages.output.formats import writes_a_folder
+from ocrzoo.pages.output.results import PageWriter
 from ocrzoo.pages.page import Page
 from ocrzoo.pages.reader import PageReader, warn_about
 
 log = logging.getLogger(__name__)
-
-
-class ArchiveRequest(NamedTuple):
-    """The arguments of `read_archive`. `imports` are further files that must not be written."""
-
-    files: Sequence[str]
-    out: str
-    kinds: list[str]
-    pages: Selection = None
-    overwrite: bool = False
-    report: Path | None = None
-    dpi: float | None = None
-    remove_signatures: bool = False
-    on_page: Callable[[Page], object] | None = None
-    bar: bool = False
-    imports: Sequence[str] = ()
 
 
 @dataclass
@@ -77,43 +59,44 @@ class ArchiveSummary:
         )
 
 
-class ArchiveRun(ExitStack):
-    """If nothing was raised, it ends with the report and the counts.
+@dataclass
+class ArchiveRun:
+    """The arguments of `read_archive`, and what has come of them so far.
 
     Attributes:
-        files: The inputs. Those in the folder `out` are results, unless that is an input too.
+        imports: Further files that must not be written.
+        paths: The files that were found at `files`. Those in a folder `out` are results, unless
+            that is an input too.
         inputs: Every file that the run reads, and so must not write.
     """
 
-    def __init__(self, request: ArchiveRequest, reader: PageReader, out: Path | None) -> None:
-        super().__init__()
-        self.request, self.reader = request, reader
-        self.pdf_options = PdfOptions(request.dpi, request.remove_signatures, reader.redo)
-        self.summary, self.review = ArchiveSummary(), Review()
-        self._last_path: str | None = None
-        ignored = [path for path in (out, request.report) if path]
-        found = find_files(request.files, self.fail_file, self.skip, ignored)
-        self.files = [path for path, _ in found]
-        models = (path for folder in reader.folders for path in folder.paths())
-        self.inputs: list[str | Path] = [*self.files, *request.imports, *models]
+    reader: PageReader
+    files: Sequence[str]
+    out: str
+    kinds: list[str]
+    pages: Selection = None
+    overwrite: bool = False
+    report: Path | None = None
+    dpi: float | None = None
+    remove_signatures: bool = False
+    on_page: Callable[[Page], object] | None = None
+    bar: bool = False
+    imports: Sequence[str] = ()
 
-    def __enter__(self) -> "ArchiveRun":
-        if report := self.request.report:
-            self._shown: list[str] = []
-            options: dict[str, Any] = {"mark": MARK, "flag": "`report`", "made_from": self._shown}
-            claiming = claim([report], self.inputs, self.request.overwrite, **options)
-            self._report = self.enter_context(claiming)
-        return self
-
-    def __exit__(self, *error: Any) -> Any:
-        try:
-            if not error[0]:
-                self._finish()
-        finally:
-            super().__exit__(*error)
+    def __post_init__(self) -> None:
+        self.summary, self.review, self._last_path = ArchiveSummary(), Review(), ""
+        self.to_a_folder = writes_a_folder(self.kinds, self.out)
+        ignored = [Path(path) for path in (self.to_a_folder and self.out, self.report) if path]
+        found = find_files(self.files, self.fail_file, self.skip, ignored)
+        self.paths = [path for path, _ in found]
+        models = (path for folder in self.reader.folders for path in folder.paths())
+        self.inputs: list[str | Path] = [*self.paths, *self.imports, *models]
 
     def progress(self, total: int, unit: str) -> tqdm:
-        return tqdm(total=total, unit=unit, disable=total < 2 or not self.request.bar, leave=False)
+        return tqdm(total=total, unit=unit, disable=total < 2 or not self.bar, leave=False)
+
+    def writer(self, claimed: Claim, targets: dict[str, Path]) -> PageWriter:
+        return PageWriter(claimed, targets, self.dpi, self.remove_signatures, self.reader.redo)
 
     def take(
         self,
@@ -131,8 +114,8 @@ class ArchiveRun(ExitStack):
             self._fail(error)
             return False
         warn_about(source.name, result)
-        if self.request.on_page:
-            self.request.on_page(result)
+        if self.on_page:
+            self.on_page(result)
         self.summary.pages += 1
         self.summary.files += source.path != self._last_path
         self._last_path = source.path
@@ -149,15 +132,3 @@ class ArchiveRun(ExitStack):
     def _fail(self, error: OcrzooError) -> None:
         log.error("%s", error)
         self.summary.errors.append(str(error))
-
-    def _finish(self) -> None:
-        summary = self.summary
-        summary.to_check = [(page.path, page.page) for page in self.review.to_check]
-        report = None if summary.came_to_nothing else self.request.report
-        if report:
-            self._shown += {path for path, _ in summary.to_check}
-            content = self.review.html(summary.errors).encode(errors="replace")  # as for names
-            self._report.write(report, partial(Path.write_bytes, data=content))
-        is_one_refusal = not summary.pages and summary.failed_files + summary.skipped < 2
-        if not (summary.came_to_nothing and is_one_refusal):  # which stays one line
-            log.info("%s%s.", summary, f" (see {report})" if report else "")

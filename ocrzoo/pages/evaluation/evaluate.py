@@ -1,16 +1,14 @@
 """Choosing the pages that a detector or a reader is scored on, and reporting the result."""
 
-import base64
-import io
 from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
-import jinja2
 from PIL import Image
 from rapidfuzz.distance import Levenshtein
 
 from ocrzoo.errors import DataError, SettingsError
+from ocrzoo.formats.templates import EVALUATION, data_url, render, report_file
 from ocrzoo.io.results import PathLike
 from ocrzoo.pages.data.scans import HELD_OUT, Scans, TruePage, digest
 from ocrzoo.pages.evaluation.drawing import LEGEND
@@ -26,7 +24,6 @@ from ocrzoo.seeds import Stream
 from ocrzoo.store.folder import ModelFolder
 from ocrzoo.system.installation import need_full
 from ocrzoo.system.parallel import ordered_map
-from ocrzoo.text.evaluation.html_report import report_file
 
 _GENERATED_COUNT = 50
 _MAX_DRAWN = 200  # pages in a report; each takes some 150 kB
@@ -101,31 +98,21 @@ def _summarise(
     results: Iterable[PageResult], title: str, model: str, report: PathLike | None
 ) -> dict[str, Any]:
     counts, pages, shown = [], [], []
-    with report_file(report) as write_report:
+    with report_file(report, EVALUATION) as write_report:
         for result in results:
             counts.append(result.counts)
             pages.append({"path": result.name, **line_scores([result.counts])})
             del pages[-1]["samples"]
             if result.picture:
-                picture = io.BytesIO()
-                result.picture.save(picture, "jpeg", quality=70)
-                image = base64.b64encode(picture.getvalue()).decode()
+                image = data_url(result.picture, "jpeg", quality=70)
                 edits = _edits(result.truth, result.text)
                 shown.append({**pages[-1], "image": image, "edits": edits})
         scores = {"data": title, **line_scores(counts), "pages": pages}
         if report:
-            write_report(_report_page(model, scores, shown))
+            shown.sort(key=lambda page: -page.get("cer", 1 - page["f1"]))
+            values = {"model": model, "scores": scores, "shown": shown, "legend": LEGEND}
+            write_report(render("pages/evaluation/report.html", **values))
     return scores
-
-
-def _report_page(model: str, scores: dict[str, Any], shown: list[dict[str, Any]]) -> str:
-    templates = jinja2.Environment(
-        loader=jinja2.PackageLoader(__package__, "."), autoescape=True, trim_blocks=True
-    )
-    templates.filters["percent"] = "{:.2%}".format
-    shown = sorted(shown, key=lambda page: -page.get("cer", 1 - page["f1"]))
-    template = templates.get_template("report.html")
-    return template.render(model=model, scores=scores, shown=shown, legend=LEGEND)
 
 
 def _edits(truth: str, text: str) -> list[tuple[str, str, bool]]:

@@ -6,7 +6,7 @@ import shutil
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any
 
 from ocrzoo.io.atomic import Writer, writing
 from ocrzoo.io.controls import escaped
@@ -14,14 +14,6 @@ from ocrzoo.io.results import Claim
 from ocrzoo.pages.input.sources import OnError, PageSource
 from ocrzoo.pages.output.pdf.searchable import SearchablePdf
 from ocrzoo.pages.page import Page
-
-
-class PdfOptions(NamedTuple):
-    """The arguments of `SearchablePdf`."""
-
-    dpi: float | None = None
-    remove_signatures: bool = False
-    redo: bool = False
 
 
 def formatted(page: Page, kind: str, is_first: bool) -> str:
@@ -37,10 +29,10 @@ def formatted(page: Page, kind: str, is_first: bool) -> str:
 class PageWriter(ExitStack):
     """Call `prepare`, then `add` for each page that was read, and then `finish`.
 
-    `targets` has the file of each format.
+    `targets` has the file of each format. `options` are the arguments of `SearchablePdf`.
     """
 
-    def __init__(self, claimed: Claim, targets: Mapping[str, Path], options: PdfOptions) -> None:
+    def __init__(self, claimed: Claim, targets: Mapping[str, Path], *options: Any) -> None:
         super().__init__()
         self._claimed, self._targets, self._count = claimed, dict(targets), 0
         self._pdf = self.enter_context(SearchablePdf(*options)) if "pdf" in targets else None

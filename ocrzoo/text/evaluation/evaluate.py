@@ -7,14 +7,16 @@ from pathlib import Path
 from typing import Any
 
 from ocrzoo.errors import DataError, SettingsError, counted
+from ocrzoo.formats.templates import EVALUATION, report_file
 from ocrzoo.io.folders import some_of
 from ocrzoo.store.folder import ModelFolder
 from ocrzoo.system.installation import need_full
 from ocrzoo.text.charset import Charset, parse_length
 from ocrzoo.text.data.discovery import find_labels
 from ocrzoo.text.data.held_out import HELD_OUT, find_again, split
+from ocrzoo.text.data.in_memory import is_path
 from ocrzoo.text.data.listing import Listing, report_faults
-from ocrzoo.text.evaluation.html_report import report_file, report_page
+from ocrzoo.text.evaluation.html_report import report_page
 from ocrzoo.text.evaluation.scoring import read_samples
 from ocrzoo.text.preprocess.prepare import Sample
 from ocrzoo.text.reader import PixelReader
@@ -38,7 +40,8 @@ def evaluate(
     """See `Recognizer.evaluate`. `options` describe generated images or the decoder."""
     folder = reader.folder
     assert folder is not None
-    with report_file(report, data, options.get("words")) as write_report:
+    inputs = list(filter(is_path, [data, options.get("words")]))
+    with report_file(report, EVALUATION, inputs, made_from=inputs) as write_report:
         if data is None and (skip_bad or name_labels):
             log.warning("`skip_bad=True` and `name_labels=True` apply only to data")
         kind = folder.spec.origin.kind if data is None else "files"

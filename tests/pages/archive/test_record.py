@@ -137,6 +137,30 @@ def test_the_report_and_the_count_cover_the_whole_folder(kind, out, cli, tmp_pat
     assert "0 pages to check" in cli("read", tmp_path / "feb", *words)[2]
 
 
+def test_the_report_names_the_inputs_as_they_were_given(out, cli, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for folder in ("jan", "feb"):
+        with_a_warning(tmp_path / folder / f"{folder}.png")
+        cli("read", folder, "--out", out, "--report", "review.html")
+    report = (tmp_path / "review.html").read_text()
+    assert all(f">{os.path.join(name, name)}.png, page 1" in report for name in ("jan", "feb"))
+    assert (str(tmp_path) in report, report.count("data:image/jpeg")) == (False, 2)
+
+
+@pytest.mark.parametrize("again", ["in", "in/a/mixed.png"], ids=["one format", "one file"])
+def test_a_page_counts_once_after_only_some_results_are_overwritten(again, out, cli, tmp_path):
+    (tmp_path / "in").mkdir()
+    with_a_warning(path := tmp_path / "in/a/mixed.png")
+    words = "--out", out, "--report", (report := tmp_path / "review.html")
+    cli("read", tmp_path / "in", *words, "--format", "text,json")
+    path.write_bytes(path.read_bytes() + b"\n")
+    assert "1 page to check" in cli("read", tmp_path / again, *words, "--overwrite")[2]
+    assert "1 page to check, of 1" in report.read_text()
+    save(path, FIRST)
+    cli("read", tmp_path / again, *words, "--overwrite")
+    assert "0 pages to check, of 1" in report.read_text()
+
+
 def test_nothing_is_more_open_than_its_input(out, cli, tmp_path):
     with_a_warning(path := tmp_path / "in/mixed.png")
     path.chmod(0o600)
