@@ -22,7 +22,7 @@ _FILLER = bytes(range(255))
 
 _JP2_SIGNATURE, _CODESTREAM = b"\0\0\0\x0cjP  \r\n\x87\n", b"\xff\x4f\xff\x51"
 _JP2_LAYOUT = (b"ihdr", b"bpcc", b"pclr", b"cmap", b"cdef")
-_TILE, _TILE_DATA, _COMMENT, _TILE_LENGTHS = 0x90, 0x93, 0x64, 0x55
+_TILE, _TILE_DATA, _COMMENT = b"\xff\x90", b"\xff\x93", b"\xff\x64"
 _SRGB, _GREY = 16, 17  # JPEG 2000's numbers for these colour spaces
 
 
@@ -134,31 +134,19 @@ def _box(name: bytes, content: bytes) -> bytes:
 
 
 def _strip_codestream(code: bytes) -> bytes:
+    """Comments are overwritten with spaces, so that every length which it states stays true."""
     if not code.startswith(_CODESTREAM):
         raise ValueError("it is no JPEG 2000 picture")
-    header, at = _header_up_to(_TILE, code, 2)
-    parts = [code[:2], header]
-    while code[at : at + 2] == b"\xff\x90":
-        length = int.from_bytes(code[at + 6 : at + 10], "big")
-        header, start = _header_up_to(_TILE_DATA, code, at + 12)
-        end = at + length if length else code.find(_END, start)  # the last tile may give no length
-        if not start < end <= len(code):
+    kept, at, tile_end = bytearray(code), 2, 0
+    while (marker := code[at : at + 2]) == _TILE or at != tile_end:
+        length = int.from_bytes(code[at + 2 : at + 4], "big")
+        end = tile_end if marker == _TILE_DATA else at + 2 + length
+        if not (marker.startswith(b"\xff") and at < end <= len(code)):
             raise ValueError("it is cut short")
-        length = 12 + len(header) + end - start
-        parts += [code[at : at + 6], length.to_bytes(4, "big"), code[at + 10 : at + 12]]
-        parts += [header, code[start:end]]
+        if marker == _TILE:
+            length = int.from_bytes(code[at + 6 : at + 10], "big")
+            tile_end = at + length if length else code.find(_END, at)  # the last may give none
+        elif marker == _COMMENT:
+            kept[at + 6 : end] = b" " * (end - at - 6)
         at = end
-    return b"".join([*parts, _END])
-
-
-def _header_up_to(marker: int, code: bytes, at: int) -> tuple[bytes, int]:
-    """The segments before a marker, and its place. The tiles' lengths go with the comments."""
-    kept = []
-    while code[at : at + 2] != bytes([0xFF, marker]):
-        end = at + 2 + int.from_bytes(code[at + 2 : at + 4], "big")
-        if end > len(code) or code[at] != 0xFF:
-            raise ValueError("it is cut short")
-        if code[at + 1] not in (_COMMENT, _TILE_LENGTHS):
-            kept.append(code[at:end])
-        at = end
-    return b"".join(kept), at
+    return bytes(kept[:at]) + _END
