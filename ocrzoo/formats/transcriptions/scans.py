@@ -5,16 +5,13 @@ import operator
 import os
 import unicodedata
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, takewhile
 from typing import NamedTuple
 from urllib.parse import unquote
 
 from ocrzoo.errors import DataError, counted
-from ocrzoo.formats.transcriptions.transcription import (
-    Transcription,
-    read_transcription,
-)
+from ocrzoo.formats.transcriptions.transcription import Transcription, read_transcription
 from ocrzoo.imaging.images import is_image_name
 from ocrzoo.io.folders import name_skipped
 
@@ -23,113 +20,88 @@ log = logging.getLogger(__name__)
 Folder = tuple[str, ...]  # the parts of its absolute path
 
 
-def pages_by_image(
-    files: Sequence[str], images: Sequence[str], faults: list[str]
-) -> dict[str, Transcription]:
-    """The ALTO and PAGE `files` by the path of their scans. Those with faults go to `faults`."""
-    read, repeated = [], []
-    for name in files:
-        try:
-            read.append(read_transcription(name))
-        except DataError as error:
-            faults.append(str(error))
-    pages: dict[str, Transcription] = {}
-    for scan, page in find_scans(read, images, faults):
-        other = pages.setdefault(scan, page)
-        if other is not page and other.format == page.format:
-            faults.append(f"{page.path}: {other.path} describes {scan} too; keep one of them")
-        elif other is not page:  # an export in both formats; PAGE keeps more of a line's shape
-            repeated.append(scan)
-            pages[scan] = page if page.format == "PAGE" else other
-    unnamed = sorted({os.path.normpath(image) for image in images} - pages.keys())
-    name_skipped(unnamed, "image", "that no XML file names")
-    if repeated:
-        log.info("Taking the PAGE file of %s with an ALTO file too", counted(len(repeated), "page"))
-    return pages
-
-
 class _Match(NamedTuple):
     """An image that has the name which a page asks for."""
 
     page: Transcription
     image: str
-    is_named: bool  # otherwise it has only the name of the XML file
     folders: tuple[Folder, Folder]  # the page's and the image's
+    closeness: tuple[int, int]  # the depth of the folder with both, and the like names below it
+    distance: tuple[bool, int]  # whether only the XML file has its name, and the folders between
+    rank: tuple[int, int, bool]  # among equally close images, the lowest is the one that is meant
 
-    def closeness(self) -> tuple[int, int]:
-        """How deep the folder is that holds both, and how many folders below it are named alike."""
-        page_folder, image_folder = self.folders
-        depth = _common(page_folder, image_folder)
-        return depth, len(set(page_folder[depth:]) & set(image_folder[depth:]))
-
-    def steps(self) -> int:
-        """How many folders up and down lie between the two."""
-        return sum(map(len, self.folders)) - 2 * _common(*self.folders)
-
-    def rank(self) -> tuple[int, int, bool]:
-        """Among images that are equally close, the lowest is the one that the page means."""
-        wanted, actual = map(_plain_parts, (self.page.image_name, os.path.abspath(self.image)))
-        return -_common(wanted[-2::-1], actual[-2::-1]), self.steps(), wanted[-1] != actual[-1]
-
-    def is_at_its_path(self) -> bool:
-        """Whether the page gives a path with folders, and that leads to this very image."""
-        return _path_in(self.page) == os.path.abspath(self.image)
+    @classmethod
+    def of(cls, page: Transcription, image: str, is_renamed: bool) -> "_Match":
+        own, other = folders = _folder(page.path), _folder(image)
+        depth = _common(own, other)
+        steps = len(own) + len(other) - 2 * depth
+        closeness = depth, len(set(own[depth:]) & set(other[depth:]))
+        wanted, actual = map(_plain_parts, (page.image_name, os.path.abspath(image)))
+        rank = -_common(wanted[-2::-1], actual[-2::-1]), steps, wanted[-1] != actual[-1]
+        return cls(page, image, folders, closeness, (is_renamed, steps), rank)
 
 
-def find_scans(
-    pages: Sequence[Transcription], images: Iterable[str], faults: list[str]
-) -> list[tuple[str, Transcription]]:
-    """Each page with the path of its image. One with none, or several, goes to `faults`.
+def pages_by_image(
+    files: Sequence[str], images: Sequence[str], faults: list[str]
+) -> dict[str, Transcription]:
+    """The ALTO and PAGE `files` by the path of their scans. Those with faults go to `faults`."""
+    read = []
+    for name in files:
+        try:
+            read.append(read_transcription(name))
+        except DataError as error:
+            faults.append(str(error))
+    matches, pages = list(_best_matches(read, _Index(images), faults)), dict[str, Transcription]()
+    nearest: dict[tuple[str, str], _Match] = {}  # of the files of one format that want an image
+    for match in sorted(matches, key=lambda match: match.distance):
+        nearest.setdefault((match.image, match.page.format), match)
+    for match in matches:
+        page, scan, rival = match.page, match.image, nearest[match.image, match.page.format]
+        if rival.distance < match.distance:
+            faults.append(_missing(page, scan))
+        elif rival is not match:
+            faults.append(f"{page.path}: {rival.page.path} describes {scan} too; keep one of them")
+        elif scan not in pages or page.format == "PAGE":  # which keeps more of a line's shape
+            pages[scan] = page
+    if renamed := [one for one in nearest.values() if one.page.image_name and one.distance[0]]:
+        page, scan = renamed[0].page, renamed[0].image
+        log.warning(
+            f"{page.path} names {page.image_name[:300]}, and is taken to be renamed together with "
+            f"{scan}" + f"; so are {len(renamed) - 1:,} more files" * (len(renamed) > 1)
+        )
+    unnamed = sorted({os.path.normpath(image) for image in images} - pages.keys())
+    name_skipped(unnamed, "image", "that no XML file names")
+    if both := len(nearest) - len(pages):
+        log.info("Taking the PAGE file of %s with an ALTO file too", counted(both, "page"))
+    return pages
+
+
+def _best_matches(
+    pages: Sequence[Transcription], index: "_Index", faults: list[str]
+) -> Iterator[_Match]:
+    """The image of each page. One with none, or several, goes to `faults`.
 
     Books number their pages alike, so a folder of XML files and a folder of images go together
-    only if neither has a closer partner.
+    only if neither has a closer partner, or if the page gives the image's path.
     """
-    index = _Index(images)
     matches = list(map(index.matches, pages))
     closest: dict[tuple[int, Folder], tuple[int, int]] = defaultdict(lambda: (0, 0))
     for match in chain.from_iterable(matches):
         for side in enumerate(match.folders):
-            closest[side] = max(closest[side], match.closeness())
+            closest[side] = max(closest[side], match.closeness)
 
     def is_partner(match: _Match) -> bool:
-        return all(closest[side] == match.closeness() for side in enumerate(match.folders))
+        is_closest = all(closest[side] == match.closeness for side in enumerate(match.folders))
+        return is_closest or _path_in(match.page) == os.path.abspath(match.image)
 
-    chosen = []
     for page, candidates in zip(pages, matches, strict=True):
-        near = [match for match in candidates if match.is_at_its_path() or is_partner(match)]
-        near.sort(key=_Match.rank)
+        near = sorted(filter(is_partner, candidates), key=lambda match: match.rank)
         if not near:
             faults.append(_missing(page, candidates[0].image if candidates else None))
-        elif len(near) > 1 and near[0].rank() == near[1].rank():
+        elif len(near) > 1 and near[0].rank == near[1].rank:
             faults.append(f"{page.path}: its image could be {near[0].image} or {near[1].image}")
         else:
-            chosen.append(near[0])
-    chosen = _one_page_for_each_image(chosen, faults)
-    if renamed := [match for match in chosen if match.page.image_name and not match.is_named]:
-        page, image = renamed[0].page, renamed[0].image
-        log.warning(
-            f"{page.path} names {page.image_name[:300]}, and is taken to be renamed together with "
-            f"{image}" + f"; so are {len(renamed) - 1:,} more files" * (len(renamed) > 1)
-        )
-    return [(match.image, match.page) for match in chosen]
-
-
-def _one_page_for_each_image(chosen: Sequence[_Match], faults: list[str]) -> list[_Match]:
-    """Where two files of one format want an image, one that names it or lies nearer has it."""
-
-    def distance(match: _Match) -> tuple[bool, int]:
-        return not match.is_named, match.steps()
-
-    least: dict[tuple[str, str], tuple[bool, int]] = {}
-    for match in sorted(chosen, key=distance):
-        least.setdefault((match.image, match.page.format), distance(match))
-    kept = []
-    for match in chosen:
-        if distance(match) == least[match.image, match.page.format]:
-            kept.append(match)
-        else:
-            faults.append(_missing(match.page, match.image))
-    return kept
+            yield near[0]
 
 
 def _missing(page: Transcription, same_name: str | None) -> str:
@@ -157,14 +129,13 @@ class _Index:
             self._list(os.path.normpath(os.path.join(os.path.dirname(page.path), up)))
         page_folder, name = _folder(page.path), _plain_parts(page.image_name)[-1]
         if image := self._by_path.get(_path_in(page)):
-            return [_Match(page, image, True, (page_folder, _folder(image)))]
+            return [_Match.of(page, image, is_renamed=False)]
         # The image may have been converted, or renamed together with its XML file.
         stems = [_stem(name), _stem(unquote(name)), name, _stem(_plain_parts(page.path)[-1])]
         for stem in stems:
             for depth in range(len(page_folder), 0, -1):
                 if images := sorted(self._below.get((page_folder[:depth], stem), ())):
-                    is_named = stem in stems[:-1]
-                    return [_Match(page, i, is_named, (page_folder, _folder(i))) for i in images]
+                    return [_Match.of(page, image, stem not in stems[:-1]) for image in images]
         return []
 
     def _list(self, folder: str) -> None:
