@@ -11,10 +11,8 @@ from ocrzoo.limits import MAX_PIXELS
 _MOST_PIXELS = 1_000_000  # of the copy that is searched for edges
 _EDGE = 48  # levels between two neighbouring pixels, in one colour channel
 _HIDDEN = 0.25  # the brightness hides an edge if it has less than this share of it
-_BLOCK, _LEAST_EDGES = (
-    16,
-    8,
-)  # pixels along a square's side, and the hidden edges that make it count
+_BLOCK = 16  # pixels along the side of a square
+_LEAST_EDGES = 8  # hidden ones, for such a square to count
 
 
 def grey_page(page: Image.Image) -> Image.Image:

@@ -3,7 +3,7 @@
 import hashlib
 import os
 import reprlib
-from collections.abc import ItemsView, Iterator, Mapping, Sequence
+from collections.abc import ItemsView, Mapping, Sequence
 from dataclasses import dataclass, field
 from numbers import Real
 from pathlib import Path
@@ -16,7 +16,6 @@ from ocrzoo.errors import DataError, SettingsError, first_line
 from ocrzoo.imaging.images import ImageLike, open_image
 from ocrzoo.text.data.delimited_list import LABEL_HEADS
 from ocrzoo.text.data.listing import DIGEST_LENGTH, Listing
-from ocrzoo.text.preprocess.prepare import Sample
 
 _IMAGE_HEADS = {"image", "images", "img", "path", "file", "filename", "filepath"}
 _IMAGE_HEADS |= {"imagepath", "imgpath", "imagefile", "imagename"}
@@ -50,12 +49,7 @@ class MemoryListing(Listing):
             raise DataError(f"{type(error).__name__}: {first_line(error)}") from error
         return as_pair(item) if self.layout else (item, "")
 
-    def samples(self, images: Sequence[str] | None = None) -> Iterator[Sample]:
-        for name in list(self.labels) if images is None else images:
-            try:
-                yield Sample(name, self.open(name), self.labels[name])
-            except DataError as error:
-                self.drop(name, error)
+    samples = Listing.opened
 
     def digest(self, image: str) -> str:
         return hashlib.sha256(self.open(image).tobytes()).hexdigest()[:DIGEST_LENGTH]

@@ -67,30 +67,39 @@ class Listing:
     def open(self, image: str) -> Image.Image:
         return open_image(image, lambda frames: self.many_pages.append(image))
 
+    def opened(
+        self, images: Iterable[str] | None = None, held: dict[str, Image.Image] | None = None
+    ) -> Iterator[Sample]:
+        """These images, or all, with their labels. One that cannot be opened is dropped.
+
+        Images that are `held` open already are taken out of it.
+        """
+        for name in list(self.labels) if images is None else images:
+            try:
+                if name in self.labels:  # or it went with the other lines of a broken page
+                    image = held.pop(name) if held and name in held else self.open(name)
+                    yield Sample(name, image, self.labels[name])
+            except DataError as error:
+                self.drop(name, error)
+
     def prepared(
         self,
         prepare: Callable[[Image.Image], np.ndarray],
         check: Callable[[str, np.ndarray], None] | None = None,
-        opened: dict[str, Image.Image] | None = None,
+        held: dict[str, Image.Image] | None = None,
     ) -> Iterator[np.ndarray]:
-        """The pixels of each image. One that fails, or whose label fails `check`, is dropped.
-
-        Images that are `opened` already are taken out of it.
-        """
-        for name, label in list(self.labels.items()):
-            if name not in self.labels:  # its page is broken
-                continue
+        """The pixels of each image. One that fails, or whose label fails `check`, is dropped."""
+        for name, image, label in self.opened(held=held):
             try:
-                pixels = prepare(opened.pop(name) if opened and name in opened else self.open(name))
+                pixels = prepare(image)
                 if check:
                     check(label, pixels)
+                yield pixels
             except DataError as error:
                 self.drop(name, error)
-            else:
-                yield pixels
 
     def samples(self, images: Sequence[str] | None = None) -> Iterable[Sample]:
-        """These images, or all, with their labels."""
+        """As `opened`, but files are given by their paths, so that they need no memory."""
         return [Sample(name, name, self.labels[name]) for name in images or self.labels]
 
     def group(self, image: str) -> str:

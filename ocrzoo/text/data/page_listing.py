@@ -2,24 +2,20 @@
 
 import hashlib
 import logging
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
 from PIL import Image
 
-from ocrzoo.errors import DataError, counted
+from ocrzoo.errors import counted
 from ocrzoo.formats.transcriptions.placing import place_page
 from ocrzoo.formats.transcriptions.scans import pages_by_image
-from ocrzoo.formats.transcriptions.transcription import (
-    TextLine,
-    Transcription,
-)
+from ocrzoo.formats.transcriptions.transcription import TextLine, Transcription
 from ocrzoo.imaging.measure import LineCutter
 from ocrzoo.io.folders import file_hash
 from ocrzoo.text.data.listing import DIGEST_LENGTH, Listing
-from ocrzoo.text.preprocess.prepare import Sample
 
 log = logging.getLogger(__name__)
 
@@ -60,13 +56,7 @@ class PageListing(Listing):
         _, cutter, lines = self._open_page
         return cutter.cut(lines[number].outline, lines[number].baseline)
 
-    def samples(self, images: Sequence[str] | None = None) -> Iterator[Sample]:
-        for name in list(self.labels) if images is None else images:
-            try:
-                if name in self.labels:
-                    yield Sample(name, self.open(name), self.labels[name])
-            except DataError as error:
-                self.drop(name, error)
+    samples = Listing.opened
 
     def drop(self, image: str, reason: object) -> None:
         """If the page could not be opened, all its lines go, as one fault."""

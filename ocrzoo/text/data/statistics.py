@@ -9,7 +9,6 @@ from dataclasses import dataclass
 import numpy as np
 from PIL import Image
 
-from ocrzoo.errors import DataError
 from ocrzoo.text.charset import Charset
 from ocrzoo.text.data.listing import Listing
 
@@ -70,14 +69,9 @@ def decode_sample(listing: Listing) -> dict[str, Image.Image]:
         groups[listing.group(name)].append(name)
     files, images, pixels = list(groups.values()), {}, 0
     chosen = (files[number] for number in np.random.default_rng(0).permutation(len(files)))
-    for name in (n for names in chosen for n in names[:: 1 + len(names) // _LINES_OF_A_PAGE]):
-        try:
-            if name not in listing.labels:  # its page is broken
-                continue
-            image = images[name] = listing.open(name)
-        except DataError as error:
-            listing.drop(name, error)
-            continue
+    names = (name for own in chosen for name in own[:: 1 + len(own) // _LINES_OF_A_PAGE])
+    for name, image, _ in listing.opened(names):
+        images[name] = image
         pixels += image.width * image.height
         if len(images) >= _MOST_IMAGES or pixels >= _MOST_PIXELS:
             break
