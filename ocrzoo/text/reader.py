@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import chain, islice
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 from PIL import Image
@@ -22,7 +22,7 @@ from ocrzoo.text.charset import UNKNOWN, Charset
 from ocrzoo.text.confidence.calibration import Calibration
 from ocrzoo.text.confidence.orientation import TALL, Candidate, choose_turn
 from ocrzoo.text.confidence.outliers import OutlierCheck, OutlierScore
-from ocrzoo.text.decoding.alignment import CtcAlignment, best_paths
+from ocrzoo.text.decoding.alignment import CtcAlignment, align
 from ocrzoo.text.decoding.alphabets import in_one_alphabet
 from ocrzoo.text.decoding.decoder import Decoder
 from ocrzoo.text.decoding.direction import logical_order
@@ -32,10 +32,12 @@ log = logging.getLogger(__name__)
 
 _CHUNK_PIXELS = 1 << 23  # this much is gathered before images of one width are batched
 _CPU_BATCH_PIXELS = 64 * 32 * 80  # its cache holds no more
-_ALIGNED_AT_ONCE = 128  # lines
+_MOST_ALIGNED = 256  # lines at once, as a GPU gives all their outputs together
 _UNKNOWN_HINT = "it shows text that the model cannot read, such as that of another script"
 _UPSIDE_DOWN_HINT = "it may be upside down"
 _LEAST_SIDEWAYS_TALLNESS = 0.6  # flatter ink is never tried turned by 90°
+
+T = TypeVar("T")
 
 
 class Reading(NamedTuple):
@@ -219,36 +221,35 @@ class PixelReader:
             return Reading(text, 0.0), _UNKNOWN_HINT
         return Reading(text, confidence), score.hint or hint
 
-    def outputs(self, images: Sequence[np.ndarray]) -> Iterator[tuple[list[int], np.ndarray]]:
-        """For each batch: the indices of its images, and the network's probabilities for them."""
-        batches = list(self._batches(images))
-        pixels = (np.array([images[number] for number in batch]) for batch in batches)
-        if isinstance(self.forward, GpuNetwork):
-            return zip(batches, self.forward.map(list(pixels)), strict=True)
-        outputs = ordered_map(self.forward, pixels, min(self.threads, len(batches)))
-        return zip(batches, outputs, strict=True)
-
     def align(self, images: Sequence[np.ndarray]) -> list[CtcAlignment]:
         """For a model with CTC: each image's likeliest path, with the place of each character."""
-        alignments: dict[int, CtcAlignment] = {}
-        by_width = sorted(range(len(images)), key=lambda number: images[number].shape[2])
-        for start in range(0, len(images), _ALIGNED_AT_ONCE):
-            numbers = by_width[start : start + _ALIGNED_AT_ONCE]
-            outputs = {
-                numbers[place]: output
-                for places, batch in self.outputs([images[number] for number in numbers])
-                for place, output in zip(places, batch, strict=True)
-            }
-            paths = best_paths(list(outputs.values()), self.charset.chars)
-            alignments |= zip(outputs, paths, strict=True)
-        return [alignments[number] for number in range(len(images))]
+
+        def decode(batch: np.ndarray) -> list[CtcAlignment]:
+            return [align(frames, self.charset.chars) for frames in batch]
+
+        parts = (images[at : at + _MOST_ALIGNED] for at in range(0, len(images), _MOST_ALIGNED))
+        return [line for part in parts for line in self._run(part, decode)]
 
     def _decoded(self, images: Sequence[PreparedImage], decoder: Decoder) -> list[Candidate]:
-        candidates = {}
-        for batch, output in self.outputs([image.pixels for image in images]):
-            for row, frames, (text, score) in zip(batch, output, decoder(output), strict=True):
-                candidates[row] = Candidate(text, score, bool(frames[-1, -1] < self.overflow))
-        return [candidates[row] for row in range(len(images))]
+        def decode(batch: np.ndarray) -> Iterator[Candidate]:
+            for frames, (text, score) in zip(batch, decoder(batch), strict=True):
+                yield Candidate(text, score, bool(frames[-1, -1] < self.overflow))
+
+        return self._run([image.pixels for image in images], decode)
+
+    def _run(
+        self, images: Sequence[np.ndarray], decode: Callable[[np.ndarray], Iterable[T]]
+    ) -> list[T]:
+        """For each image, what `decode` makes of the network's probabilities for its batch."""
+        batches = list(self._batches(images))
+        pixels = (np.array([images[number] for number in batch]) for batch in batches)
+        outputs: Iterable[np.ndarray]
+        if isinstance(self.forward, GpuNetwork):
+            outputs = self.forward.map(list(pixels))
+        else:
+            outputs = ordered_map(self.forward, pixels, min(self.threads, len(batches)))
+        results = dict(zip(chain(*batches), chain.from_iterable(map(decode, outputs)), strict=True))
+        return [results[number] for number in range(len(images))]
 
     def _batches(self, images: Sequence[np.ndarray]) -> Iterator[list[int]]:
         """The indices of the images of each batch. A batch has one width."""

@@ -2,7 +2,6 @@
 
 import math
 import re
-from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -37,33 +36,21 @@ class CtcAlignment(NamedTuple):
         return [(a, b, math.exp(sum(self.log_probs[max(0, a - 1) : b]))) for a, b in spans]
 
 
-def best_paths(outputs: list[np.ndarray], chars: str) -> list[CtcAlignment]:
-    """Each output has the shape (frames, classes + 1), with the blank last.
-
-    They are decoded as one long sequence, which is far faster than a loop over them.
-    """
-    output, ends = np.concatenate(outputs), np.cumsum([0, *map(len, outputs)])
+def align(output: np.ndarray, chars: str) -> CtcAlignment:
+    """One line's output has the shape (frames, classes + 1), with the blank last."""
     path, blanks, frames = output.argmax(axis=1), output[:, -1], np.arange(len(output))
-    is_char, is_new = path < len(chars), path != np.roll(path, 1)
-    is_new[ends[:-1]] = True
-    starts = np.flatnonzero(is_char & is_new)  # the first frame of each character
+    is_char = path < len(chars)
+    starts = np.flatnonzero(is_char & (np.diff(path, prepend=-1) != 0))  # of each character
     if not len(starts):
-        return [CtcAlignment("", [], [])] * len(outputs)
-    # Each frame lies between two characters of its own line, or beside its first or its last.
-    lines, bounds = ends.searchsorted(starts, "right") - 1, starts.searchsorted(ends)
-    first, stop = bounds[:-1].repeat(np.diff(ends)), bounds[1:].repeat(np.diff(ends))
-    following = starts.searchsorted(frames, "right")
-    owners = np.maximum(following - 1, first)
-    before, after = (
-        path[starts.take(at, mode="clip")] for at in (owners, np.minimum(following, stop - 1))
-    )
+        return CtcAlignment("", [], [])
+    # Each frame lies between two characters, or beside the first or the last.
+    label, following = path[starts], starts.searchsorted(frames, "right")
+    owners = np.maximum(following - 1, 0)
+    before, after = label[owners], label.take(following, mode="clip")
     # A frame that hesitates between the blank and a character next to it spells the same text.
     agreeing = blanks + output[frames, before] + output[frames, after] * (after != before)
     # So each character owns the frames up to the next, and needs only one of them.
     present = 1 - np.multiply.reduceat(np.where(is_char, blanks, 1), starts)
-    has_text = first < stop
-    log_probs = np.bincount(owners[has_text], np.log(agreeing[has_text].clip(1e-9, 1)))
-    log_probs += np.log(present.clip(1e-9))
-    places = ((starts - ends[lines] + 0.5) / np.diff(ends)[lines]).tolist()
-    text, values = "".join([chars[number] for number in path[starts].tolist()]), log_probs.tolist()
-    return [CtcAlignment(text[a:b], places[a:b], values[a:b]) for a, b in pairwise(bounds.tolist())]
+    log_probs = np.bincount(owners, np.log(agreeing.clip(1e-9, 1))) + np.log(present.clip(1e-9))
+    text = "".join(chars[number] for number in label.tolist())
+    return CtcAlignment(text, ((starts + 0.5) / len(output)).tolist(), log_probs.tolist())
