@@ -15,7 +15,7 @@ from ocrzoo.io.drafts import HIDDEN, remove_leftovers
 from ocrzoo.io.folders import some_of
 from ocrzoo.io.results import Claim, claim, identity
 from ocrzoo.pages.archive.names import result_stems
-from ocrzoo.pages.archive.planning import FileJob, plan
+from ocrzoo.pages.archive.planning import FileJob
 from ocrzoo.pages.archive.record import all_records, record_path, recorded_pages
 from ocrzoo.pages.archive.review import PageSummary
 from ocrzoo.pages.archive.run import ArchiveRun
@@ -43,11 +43,11 @@ def read_to_a_folder(run: ArchiveRun) -> None:
             for path, stem in stems:
                 bar.update()
                 try:
-                    job = plan(run, path, stem)
+                    job = FileJob(run, path, stem)
                 except (DataError, SettingsError, StoreError) as error:
                     run.fail_file(error)
                 else:
-                    yield from [job] if job else []
+                    yield from [job] if job.sources else []
 
         # The reader works ahead of the writer, across the ends of files.
         for_reading, for_writing = tee(jobs())
