@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import functools
 import math
 from bisect import bisect_left
 from itertools import accumulate
@@ -111,13 +110,8 @@ def with_full_contrast(image: Image.Image, tones: Tones) -> Image.Image:
     """The ink becomes black, and the paper white."""
     if not tones.has_ink or tones.contrast == 255:
         return image
-    pixels = image.tobytes().translate(_levels(tones.ink, tones.paper))
-    return Image.frombytes(image.mode, image.size, pixels)
-
-
-@functools.lru_cache(1024)
-def _levels(ink: int, paper: int) -> bytes:
-    return np.interp(np.arange(256), [ink, paper], [0.5, 255]).astype(np.uint8).tobytes()
+    levels = np.interp(np.arange(256), [tones.ink, tones.paper], [0.5, 255]).astype(np.uint8)
+    return Image.frombytes(image.mode, image.size, image.tobytes().translate(levels.tobytes()))
 
 
 def _spread(grey: Image.Image) -> int:

@@ -155,7 +155,6 @@ class PageSource(NamedTuple):
     def _decode(self) -> Image.Image:
         with self.frame() as frame:
             image = open_image(frame)
-            image = image.copy() if image is frame else image  # the next page replaces its pixels
             if frame.format in JPEG_FORMATS and _is_cut(frame, self.file_bytes()):
                 raise DataError("its picture is cut short")
         return image
@@ -191,7 +190,7 @@ def lazy_pages(
         try:
             with failures_of(path or "image"):
                 if is_lazy(inputs) and not isinstance(content, str | bytes):
-                    content = open_image(content).copy()
+                    content = open_image(content)
                 file = PageSource(path, content, stamp=Stamp.of(path))
                 all_pages, loss = _pages_of(file, on_skip)
                 selected = [one for one in all_pages if any(one.number in part for part in wanted)]
