@@ -14,7 +14,6 @@ from ocrzoo.system.installation import need_full
 from ocrzoo.text.charset import Charset, parse_length
 from ocrzoo.text.data.discovery import find_labels
 from ocrzoo.text.data.held_out import HELD_OUT, find_again, split
-from ocrzoo.text.data.in_memory import is_path
 from ocrzoo.text.data.listing import Listing, report_faults
 from ocrzoo.text.evaluation.html_report import report_page
 from ocrzoo.text.evaluation.scoring import read_samples
@@ -40,7 +39,7 @@ def evaluate(
     """See `Recognizer.evaluate`. `options` describe generated images or the decoder."""
     folder = reader.folder
     assert folder is not None
-    inputs = list(filter(is_path, [data, options.get("words")]))
+    inputs = [one for one in (data, options.get("words")) if isinstance(one, str | os.PathLike)]
     with report_file(report, EVALUATION, inputs, made_from=inputs) as write_report:
         if data is None and (skip_bad or name_labels):
             log.warning("`skip_bad=True` and `name_labels=True` apply only to data")

@@ -81,6 +81,15 @@ def in_a_stamp(pdf):
     add_page(pdf, resources=xobjects(Scan=picture(pdf, ImageOps.invert(BLACK))), Annots=[stamp])
 
 
+def in_a_glyph(pdf):
+    glyph = pdf.make_stream(f"1 0 d0 {FILL} /Scan Do".encode())
+    font = Dictionary(Type=Name.Font, Subtype=Name.Type3, FontMatrix=[1, 0, 0, 1, 0, 0])
+    font.CharProcs, font.Encoding = Dictionary(a=glyph), Dictionary(Differences=[97, Name.a])
+    font.FirstChar, font.LastChar, font.Widths, font.FontBBox = 97, 97, [1], BOX
+    font.Resources = xobjects(Scan=picture(pdf, FINE), Unused=picture(pdf, data=b"nothing"))
+    add_page(pdf, "BT /T 1 Tf (a) Tj ET", Dictionary(Font=Dictionary(T=font)))
+
+
 def with_the_oblong_pixels_of_a_fax(pdf):
     add_page(pdf, resources=xobjects(Scan=picture(pdf, FINE.resize((1400, 360)))))
 
@@ -103,6 +112,7 @@ def in_large_units(pdf):
         in_strips,
         in_a_pattern_over_a_coarse_ground,
         in_a_stamp,
+        in_a_glyph,
         with_the_oblong_pixels_of_a_fax,
         on_a_tiny_page,
         in_large_units,

@@ -68,23 +68,23 @@ class Drawing:
         stream = self._scratch.make_stream(commands)
         if _INLINE_PICTURE.search(commands):
             self._copy_inline_pictures(stream)
-        used = dict.fromkeys(
-            (_KINDS[str(command.operator)], operand.unparse())
+        used = {  # by the name's own bytes, which need not be text
+            (_KINDS[str(command.operator)], operand.unparse()): operand
             for command in pikepdf.parse_content_stream(stream, " ".join(_KINDS))
             for operand in command.operands
             if isinstance(operand, Name)
-        )
-        for kind, name in used:
-            found = (entry(one, kind, pikepdf.Object.parse(name)) for one in resources)
-            resource = next((one for one in found if one is not None), None)
+        }
+        for (kind, written), name in used.items():
+            found = (entry(one, kind, name) for one in resources)
+            resource: PdfObject = next((one for one in found if one is not None), None)
             if kind == "/XObject" and not isinstance(resource, Stream):
-                self.missing.append(name.decode())
+                self.missing.append(written.decode())
             self._draw(resource, resources)
             self._draw(entry(resource, "/SMask", "/G"), resources)
             self._draw(entry(resource, "/ExtGState", "/SMask", "/G"), resources)
-            if kind == "/Font":  # the glyphs of Type 3 may be pictures
-                for glyph in _values(entry(resource, "/Resources", "/XObject")):
-                    self._draw(glyph, resources)
+            if kind == "/Font" and _values(entry(resource, "/Resources", "/XObject")):
+                for glyph in _values(resource.get("/CharProcs")):  # those of Type 3 may be pictures
+                    self._draw(glyph, [resource.Resources, *resources])
 
     def _copy_inline_pictures(self, commands: Stream) -> None:
         with suppress(Exception):  # viewers pass over a malformed one; pikepdf raises any error

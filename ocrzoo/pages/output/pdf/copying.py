@@ -8,7 +8,6 @@ import pikepdf
 from pikepdf import Array, Dictionary, Name, OutlineItem, String
 
 from ocrzoo.pages.input.pdf.objects import (
-    ObjectId,
     PdfObject,
     as_list,
     dictionaries,
@@ -89,7 +88,7 @@ class _Destinations:
     """Where links and bookmarks lead. `pages` has what stands for each page, by its id."""
 
     def __init__(self, document: pikepdf.Pdf) -> None:
-        self.pages: dict[ObjectId, PdfObject] = {one.objgen: one.obj for one in document.pages}
+        self.pages = {one.obj.objgen: one.obj for one in document.pages}
         self._by_name = document.Root.get("/Dests")
         self._by_string = dict(_name_tree(entry(document.Root, "/Names", "/Dests")))
 
