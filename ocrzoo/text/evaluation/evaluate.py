@@ -6,14 +6,16 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from ocrzoo.errors import DataError, SettingsError
+from ocrzoo.errors import DataError, SettingsError, counted
+from ocrzoo.formats.templates import EVALUATION, report_file
+from ocrzoo.io.folders import some_of
 from ocrzoo.store.folder import ModelFolder
 from ocrzoo.system.installation import need_full
 from ocrzoo.text.charset import Charset, parse_length
 from ocrzoo.text.data.discovery import find_labels
 from ocrzoo.text.data.held_out import HELD_OUT, find_again, split
 from ocrzoo.text.data.listing import Listing, report_faults
-from ocrzoo.text.evaluation.html_report import report_file, report_page
+from ocrzoo.text.evaluation.html_report import report_page
 from ocrzoo.text.evaluation.scoring import read_samples
 from ocrzoo.text.generators import GENERATORS
 from ocrzoo.text.preprocess.prepare import Sample
@@ -23,6 +25,7 @@ from ocrzoo.text.spec import TextSpec
 log = logging.getLogger(__name__)
 
 _GENERATED_COUNT = 2000
+_SHOWN_CHARS = 10
 _GIVE_DATA = "give labelled images with `data`"
 
 
@@ -37,7 +40,8 @@ def evaluate(
     """See `Recognizer.evaluate`. `options` describe generated images or the decoder."""
     folder = reader.folder
     assert folder is not None
-    with report_file(report, data, options.get("words")) as write_report:
+    inputs = [one for one in (data, options.get("words")) if isinstance(one, str | os.PathLike)]
+    with report_file(report, EVALUATION, inputs, made_from=inputs) as write_report:
         if data is None and (skip_bad or name_labels):
             log.warning("`skip_bad=True` and `name_labels=True` apply only to data")
         kind = folder.spec.origin.kind if data is None else "files"
@@ -58,7 +62,10 @@ def evaluate(
             results = read_samples(reader, listing.samples(), reader.decoder(**options), listing)
             report_faults([listing], skip_bad)
         if unknown := reader.charset.lacks("".join(results.labels)):
-            log.warning(f"The model cannot read {unknown!r} in the labels; they count as errors")
+            log.warning(
+                f"The model cannot read {counted(len(unknown), 'character')} of the labels, which "
+                f"count as errors: {some_of(list(map(repr, unknown)), _SHOWN_CHARS)}"
+            )
         scores = {"data": title, **results.metrics()}
         if report:
             write_report(report_page(folder.path.resolve().name, scores, results.worst))
