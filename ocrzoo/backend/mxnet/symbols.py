@@ -1,6 +1,7 @@
 """A symbol as a list of nodes that Python can read and edit, and the way back."""
 
 import json
+from collections import Counter
 from typing import Any
 
 from ocrzoo.backend.mxnet import mx
@@ -26,6 +27,11 @@ def symbol_from(graph: Nodes) -> Symbol:
     content = {**graph, "arg_nodes": variables}
     content.pop("node_row_ptr", None)
     return mx.sym.load_json(json.dumps(content))
+
+
+def count_readers(graph: Nodes) -> Counter[int]:
+    """How many inputs each node is, by its number."""
+    return Counter(edge[0] for node in graph["nodes"] for edge in node["inputs"])
 
 
 def is_random(net: Network) -> bool:

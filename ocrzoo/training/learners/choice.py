@@ -64,8 +64,8 @@ def checked_learner(
         check_agreement(make, weights, source.make(0), contexts, make_smooth)
     if settings.replicas:
         contexts = single_cores(backend_of(contexts), settings.replicas)
-    shortened = partial(CpuReplica, loss_kernel=loss_kernel, static_shape=static_shape)
-    options = settings.hybridize, shortened, settings.seed if is_random(build()) else None, group
+    cpu_replica = partial(CpuReplica, loss_kernel=loss_kernel, static_shape=static_shape)
+    options = settings.hybridize, cpu_replica, settings.seed if is_random(build()) else None, group
     mixed = settings.precision == "bfloat16"
     return network_learner(build, weights, loss, optimizer, contexts, *options, mixed)
 
@@ -77,14 +77,14 @@ def network_learner(
     optimizer: Optimizer,
     contexts: Sequence[Context],
     hybridize: bool = True,
-    shortened: Callable[..., Replica] | None = None,
+    cpu_replica: Callable[..., Replica] | None = None,
     seed: int | None = None,
     group: WorkerGroup | None = None,
     mixed_precision: bool = False,
 ) -> NetworkLearner:
     """A learner with a replica on each context. `build` gives a new block.
 
-    `shortened` makes the replicas on MXNet's single cores, which by default are plain Gluon.
+    `cpu_replica` makes the replicas on MXNet's single cores, which by default are plain Gluon.
     """
     net, is_torch = build(), backend_of(contexts) == "torch"
     shapes = {name: weights[name].shape for name in parameters(net)}
@@ -102,8 +102,8 @@ def network_learner(
     else:
         contexts = replica_contexts(contexts) if contexts[1:] else [prepare_context(contexts[0])]
         replicas = [
-            shortened(net, loss, layout, context)
-            if shortened and hybridize and feeding_thread(context)
+            cpu_replica(net, loss, layout, context)
+            if cpu_replica and hybridize and feeding_thread(context)
             else GluonReplica(build(), loss, layout, context, hybridize)
             for context in contexts
         ]

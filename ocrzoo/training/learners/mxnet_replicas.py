@@ -6,65 +6,33 @@ a CPU each replica has one thread, and they meet only twice in a step.
 """
 
 import math
-import os
-from collections import Counter
-from typing import Any, NamedTuple
 
 import numpy as np
 
 from ocrzoo.backend.mxnet import autograd, mx, nd
-from ocrzoo.backend.mxnet.symbols import nodes_of, symbol_from
+from ocrzoo.backend.mxnet.symbols import count_readers, nodes_of, symbol_from
 from ocrzoo.backend.mxnet.transfer import HostView, to_device
 from ocrzoo.backend.mxnet.weights import parameters, set_weights
-from ocrzoo.backend.types import Context, NDArray, Network
+from ocrzoo.backend.types import Context, NDArray, Network, Symbol
 from ocrzoo.training.learners.layout import FlatLayout
 from ocrzoo.training.learners.objective import Loss, LossKernel, NetWithLoss
 from ocrzoo.training.task import Batch
 
-Node = dict[str, Any]  # as in a symbol's JSON
 
+def join_recurrent_parameters(symbol: Symbol) -> tuple[Symbol, dict[str, list[str]]]:
+    """Give each recurrent layer its parameters as one input, and say which each such input holds.
 
-class CpuGraph(NamedTuple):
-    symbol: Any
-    joined: dict[str, list[str]]  # inputs of the graph that hold these parameters, end to end
-
-
-def shorten(symbol: Any) -> CpuGraph:
-    """Fuse BatchNorm with its ReLU, and give each recurrent layer its parameters as one array.
-
-    Gluon would join those parameters, and split their gradient, in every step.
+    Gluon would join them, and split their gradient, in every step.
     """
     graph, joined = nodes_of(symbol), {}
-    nodes = graph["nodes"]
-    uses = Counter(
-        edge[0] for node in (*nodes, {"inputs": graph["heads"]}) for edge in node["inputs"]
-    )
-
-    def only_source(edge: list[int], operator: str) -> Node | None:
-        source: Node = nodes[edge[0]]
-        return source if source["op"] == operator and uses[edge[0]] == 1 else None
-
-    has_fusion = mx.runtime.Features().is_enabled("MKLDNN")
-    has_fusion &= os.environ.get("MXNET_MKLDNN_ENABLED") != "0"
+    nodes, readers = graph["nodes"], count_readers(graph)
     for node in nodes:
-        if node["op"] == "Activation" and node["attrs"]["act_type"] == "relu" and has_fusion:
-            norm = only_source(node["inputs"][0], "BatchNorm")
-            if norm and _is_plain(norm, nodes[norm["inputs"][0][0]]):
-                node.update(norm, op="_contrib_BatchNormWithReLU")
-        elif node["op"] == "_rnn_param_concat":
-            flat = (only_source(edge, "Reshape") for edge in node["inputs"])
-            parts = [one and only_source(one["inputs"][0], "null") for one in flat]
-            if all(parts):
-                joined[node["name"]] = [part["name"] for part in parts if part]
+        if node["op"] == "_rnn_param_concat":  # each of its inputs is a Reshape of a parameter
+            parts = [nodes[edge[0]]["inputs"][0][0] for edge in node["inputs"]]
+            if all(nodes[part]["op"] == "null" and readers[part] == 1 for part in parts):
+                joined[node["name"]] = [nodes[part]["name"] for part in parts]
                 node.update(op="null", inputs=[], attrs={})
-    return CpuGraph(symbol_from(graph), joined)
-
-
-def _is_plain(norm: Node, source: Node) -> bool:
-    """Whether a BatchNorm has its usual options, and follows a convolution over two axes."""
-    usual = {"axis": "1", "use_global_stats": "False", "fix_gamma": "False"}
-    planar = source["op"] == "Convolution" and source["attrs"].get("layout") == "NCHW"
-    return planar and norm.get("attrs", {}).items() >= usual.items()
+    return symbol_from(graph), joined
 
 
 def _seed(seed: int | None, context: Context) -> None:
@@ -101,7 +69,7 @@ class GluonReplica:
 
 
 class CpuReplica:
-    """A shortened graph on one core, whose arrays NumPy reads and writes in place.
+    """A hybridized graph on one core, whose arrays NumPy reads and writes in place.
 
     A batch holds the network's input and one array of labels.
     """
@@ -117,8 +85,9 @@ class CpuReplica:
     ) -> None:
         self._loss, self._loss_kernel, self._context = loss, loss_kernel, context
         inputs = [mx.sym.var(f"input{number}") for number in range(3)]
-        graph = shorten(net(inputs[1]) if loss_kernel else NetWithLoss(net, loss)(*inputs))
-        self._inputs = graph.symbol.list_inputs()
+        symbol = net(inputs[1]) if loss_kernel else NetWithLoss(net, loss)(*inputs)
+        symbol, joined = join_recurrent_parameters(symbol)
+        self._inputs = symbol.list_inputs()
         self._gradient = layout.flatten({})
         self._arrays: dict[str, NDArray] = {}
         # Each parameter's place in the flat array, the arrays of the graph that it goes into and
@@ -127,12 +96,12 @@ class CpuReplica:
         known = {one.name: (layout.places[name], one) for name, one in parameters(net).items()}
         self._layout = layout
         for name in self._inputs:
-            if joined := [known[key] for key in graph.joined.get(name, [name]) if key in known]:
-                self._add_array(name, joined, name in graph.joined)
+            if parts := [known[key] for key in joined.get(name, [name]) if key in known]:
+                self._add_array(name, parts, name in joined)
         fed = [number for number, name in enumerate(self._inputs) if name not in self._arrays]
         flags = {"static_alloc": True, "static_shape": static_shape, "data_indices": fed}
         flags["param_indices"] = [n for n in range(len(self._inputs)) if n not in fed]
-        self._graph = nd.CachedOp(graph.symbol, list(flags.items()))
+        self._graph = nd.CachedOp(symbol, list(flags.items()))
 
     def backward(
         self, weights: np.ndarray, part: Batch, seed: int | None

@@ -89,11 +89,11 @@ def steps(name, optimizer, contexts, counts, frozen=True, **options):
 def two_steps(name, optimizer, replicas, kernel=ctc_gradient, frozen=True, hybridize=True):
     """Without replicas, they are those of the plain graph."""
     kernel = kernel if name == "lstm_ctc" else None
-    shortened = partial(CpuReplica, loss_kernel=kernel, static_shape=True)
+    cpu_replica = partial(CpuReplica, loss_kernel=kernel, static_shape=True)
     contexts = [mx.cpu(1 + number) for number in range(replicas)] or [mx.cpu()]
     optimizer = Optimizer(optimizer, 0.002, 0.9, 0.1, clip=1 if optimizer in ("sgd", "nag") else 0)
     return steps(
-        name, optimizer, contexts, (7, 2), frozen, hybridize=hybridize, shortened=shortened
+        name, optimizer, contexts, (7, 2), frozen, hybridize=hybridize, cpu_replica=cpu_replica
     )
 
 
@@ -166,7 +166,7 @@ def test_three_replicas_take_the_steps_of_one_graph(optimizer):
         ("lstm_ctc", {"replicas": 3, "hybridize": False}),
         ("lstm_ctc", {"replicas": 1, "frozen": False}),
     ],
-    ids=["another loss", "the kernel declines", "imperative", "fused BatchNorm"],
+    ids=["another loss", "the kernel declines", "imperative", "batch statistics"],
 )
 def test_replicas_take_the_same_steps_on_every_path(name, options):
     plain = two_steps(name, "sgd", 0, frozen=options.get("frozen", True))
