@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from ocrzoo.backend.devices import gpu_memory_errors
-from ocrzoo.backend.mxnet.graph import Folding, Graph, traced_nodes
+from ocrzoo.backend.mxnet.graph import Graph, fold_batch_norm, trace
 from ocrzoo.backend.mxnet.inference import load_graph
 from ocrzoo.backend.types import Context, Network
 
@@ -28,13 +28,12 @@ class GluonForward:
         softmax: bool = True,
     ) -> None:
         last_step = (lambda F, out: F.softmax(out, axis=2)) if softmax else None
-        self._folding = Folding(traced_nodes(net, [_INPUT], last_step), weights)
-        graph = Graph(self._folding.symbol, self._folding.arrays(weights))
-        self.pool = load_graph(graph, context, threads)
+        graph = trace(net, [_INPUT], last_step, weights)
+        self._symbol, self.pool = graph.symbol, load_graph(fold_batch_norm(graph), context, threads)
 
     def set_weights(self, weights: Mapping[str, np.ndarray]) -> None:
         """Go on with other weights. A new instance each time would leak some of MXNet's memory."""
-        self.pool.set_arrays(self._folding.arrays(weights))
+        self.pool.set_arrays(fold_batch_norm(Graph(self._symbol, dict(weights))).arrays)
 
     def __call__(self, pixels: np.ndarray) -> np.ndarray:
         with gpu_memory_errors("free some, or read on the CPU"):
