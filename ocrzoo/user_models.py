@@ -1,6 +1,5 @@
-"""Users' own models: registering a block, and making it known to other processes."""
+"""Users' own models: registering a block, and importing the code that does so."""
 
-import base64
 import importlib
 import importlib.util
 import os
@@ -64,9 +63,8 @@ def import_models(names: Iterable[str]) -> None:
     """Import the Python files or modules that the user named with --import."""
     for name in names:
         need_full("--import", "leave it out, since an ONNX export needs no class")
-        importlib.import_module(
-            "ocrzoo.backend.mxnet"
-        )  # with a new NumPy, MXNet loads only this way
+        # With a new NumPy, MXNet loads only this way.
+        importlib.import_module("ocrzoo.backend.mxnet")
         try:
             if is_file_name(name):
                 _import_file(os.path.abspath(os.path.expanduser(name)))
@@ -86,32 +84,6 @@ def import_models(names: Iterable[str]) -> None:
 def is_file_name(name: str) -> bool:
     """Whether an argument of --import is a path, and not the name of a module."""
     return name.endswith(".py") or os.sep in name
-
-
-def pack(name: str) -> str:
-    """A registered block's own code as text, for a child process that cannot import it."""
-    import cloudpickle
-
-    entry = ARCHITECTURES[name]
-    module = sys.modules.get(entry.block_class.__module__)
-    if module:
-        cloudpickle.register_pickle_by_value(module)
-    try:
-        return base64.b64encode(cloudpickle.dumps((entry.block, entry.ctc))).decode()
-    except Exception as error:  # the class may refer to anything
-        cause = f"{name} cannot be sent to another process ({first_line(error)})"
-        raise SettingsError(f"{cause}: pass its file with --import") from error
-    finally:
-        if module:
-            cloudpickle.unregister_pickle_by_value(module)
-
-
-def unpack(name: str, packed: str) -> None:
-    """Register what `pack` gave. It comes from the parent process, and never from a file."""
-    import cloudpickle
-
-    block, ctc = cloudpickle.loads(base64.b64decode(packed))
-    register_model(name, ctc=ctc)(block)
 
 
 def _import_file(path: str) -> None:

@@ -112,10 +112,9 @@ def test_a_block_without_ctc_learns_and_its_export_keeps_repeats(tmp_path, cli):
     assert [one["text"] for one in read] == labels
 
 
-def test_bench_takes_a_block_that_the_calling_program_registered(cli):
-    register()
-    words = "train --model mine --part compute --repeats 1 --seconds 0.01 --set glyphs=60 --json"
-    status, out, _ = cli("bench", *words.split())
+def test_bench_trains_an_imported_block(cli):
+    words = "train --model tiny_ctc --part compute --repeats 1 --seconds 0.01 --set glyphs=60"
+    status, out, _ = cli("bench", *words.split(), "--import", EXAMPLE, "--json")
     assert (status, json.loads(out)["results"][0]["name"]) == (0, "compute batch=64 devices=1")
 
 

@@ -19,8 +19,6 @@ from typing import Any, NamedTuple
 
 from ocrzoo.bench.job import Job
 from ocrzoo.errors import OcrzooError, SettingsError, last_words
-from ocrzoo.registry import ARCHITECTURES
-from ocrzoo.user_models import pack
 
 _PATIENCE = 900  # seconds for one answer; a large network or data set takes minutes to set up
 _UNBULKED = {f"MXNET_EXEC_BULK_EXEC_{way}": "0" for way in ("TRAIN", "INFERENCE", "MAX_NODE_TRAIN")}
@@ -121,20 +119,8 @@ def started(environment: Environment, job: Job) -> Iterator[Worker]:
         with suppress(BrokenPipeError), process:
             try:
                 worker = Worker(environment, process, log)
-                worker.send({**dataclasses.asdict(job), "blocks": _own_blocks(job)})
+                worker.send(dataclasses.asdict(job))
                 yield worker
             finally:
                 with suppress(ProcessLookupError):
                     os.killpg(process.pid, signal.SIGKILL)  # with its input workers
-
-
-def _own_blocks(job: Job) -> dict[str, str]:
-    """A model that the calling program has registered itself, since a worker cannot import it."""
-    from ocrzoo.store.folder import DESCRIPTION, ModelFolder
-
-    name = job.model or ""
-    if job.imports or all(entry.built_in for entry in ARCHITECTURES.values()):
-        return {}
-    if Path(name, DESCRIPTION).is_file():
-        name = ModelFolder.open(name).spec.architecture
-    return {name: pack(name)} if name in ARCHITECTURES and not ARCHITECTURES[name].built_in else {}

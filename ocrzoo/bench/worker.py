@@ -18,7 +18,7 @@ from ocrzoo.backend.environment import environment
 from ocrzoo.bench.job import Case, Job
 from ocrzoo.errors import OcrzooError, first_line
 from ocrzoo.system.machine import default_threads
-from ocrzoo.user_models import import_models, unpack
+from ocrzoo.user_models import import_models
 
 
 def answers(requests: Iterator[dict[str, Any]]) -> Iterator[dict[str, Any]]:
@@ -29,8 +29,6 @@ def answers(requests: Iterator[dict[str, Any]]) -> Iterator[dict[str, Any]]:
     asked = next(requests)
     job = Job(**{key.name: asked[key.name] for key in dataclasses.fields(Job) if key.name in asked})
     import_models(job.imports)
-    for name, packed in asked.get("blocks", {}).items():
-        unpack(name, packed)
     mx.random.seed(0)
     target = targets.open_target(job) if job.model else targets.Target(job)
     makers = dict.fromkeys(("mxnet", "onnx"), workloads.inference_workload)
