@@ -18,6 +18,12 @@ def test_importing_loads_nothing_heavy():
     assert not {"numpy", "mxnet", "PIL", "numba", "yaml"} & set(result.stdout.split())
 
 
+@pytest.mark.parametrize("command", ["train", "bench", "predict", "read"])
+def test_a_command_can_set_its_threads_before_numpy_loads(command):
+    loaded = run(f"import sys, ocrzoo.cli.{command}; print(*sys.modules)").stdout.split()
+    assert ("ocrzoo" in loaded, "numpy" in loaded) == (True, False)
+
+
 def test_training_is_quiet_and_leaves_global_state_alone(tmp_path):
     script = f"""
 import logging, os, random, signal, numpy, ocrzoo

@@ -9,8 +9,6 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
 from ocrzoo.errors import InstallError
 from ocrzoo.io.names import utf8_name
 
@@ -64,6 +62,7 @@ def import_onnx_extra(module: str) -> Any:
 
 def read_initializers(path: Path, names: Collection[str]) -> dict[str, np.ndarray]:
     """Read arrays out of an ONNX file. The `onnx` package would do it too, but takes 90 MB."""
+    import numpy as np
     from google.protobuf import empty_pb2, unknown_fields
 
     def fields(message: bytes) -> list[tuple[int, Any]]:
