@@ -22,6 +22,7 @@ from ocrzoo.training import loop as loop_module
 from ocrzoo.training.loop import Budget, Loop, RunRecord, prefetch
 from ocrzoo.training.output.report import (
     busy_verdict,
+    make_report,
     note_the_wait,
     verdict,
     without_given_settings,
@@ -105,6 +106,23 @@ def test_the_advice_names_no_flag_that_was_given(given, advice, monkeypatch):
     sentence = verdict(Counter(monkeypatch), 0.0, ["cpu:0"])
     found = without_given_settings(sentence, make_request({"model": "lstm_ctc", **given}))
     assert found == f"Compute is the bottleneck: {advice} would help."
+
+
+@pytest.mark.parametrize("precision", ["float32", "bfloat16"])
+def test_mxnet_is_advised_only_for_a_precision_that_it_has(precision, monkeypatch):
+    sentence = verdict(Counter(monkeypatch, precision=precision), 0.0, ["cpu:0"], "torch")
+    assert ("MXNet" in sentence, "a GPU" in sentence) == (precision == "float32", True)
+
+
+@pytest.mark.parametrize(
+    ("seconds", "limit", "words"),
+    [(0.02, "compute", "Training was too short"), (20.0, "input", "Input is the bottleneck")],
+)
+def test_a_fit_of_a_moment_does_not_blame_its_input(seconds, limit, words, monkeypatch):
+    task = Counter(monkeypatch)
+    record = RunRecord(step=3, seconds=seconds, timed_seconds=seconds, input_seconds=seconds / 2)
+    report = make_report(task, record, task.settings, ["cpu:0"], "mxnet", 0, finished=True)
+    assert (report["bottleneck"], report["verdict"].startswith(words)) == (limit, True)
 
 
 def test_throughput_leaves_out_warm_up_and_validation(monkeypatch):

@@ -17,6 +17,7 @@ from ocrzoo.training.task import Task
 FORMAT_VERSION = 1
 _NOTABLE = 0.2  # the verdict mentions what takes this fraction of a run
 _NOTICED_SECONDS = 8
+_MEASURABLE_SECONDS = 0.2  # of training; in less, merely starting the input takes a large share
 _NOTABLE_CORES = 0.5  # that the run's threads lacked
 
 
@@ -36,6 +37,9 @@ def make_report(
     input_wait = max([record.input_wait, *shares])
     sentence = busy_verdict(task, input_wait, devices, cores_taken)
     sentence = sentence or verdict(task, input_wait, devices, backend)
+    is_measurable = record.timed_seconds >= _MEASURABLE_SECONDS
+    if not (is_measurable or task.settings.dummy_iter):
+        sentence = "Training was too short to have a bottleneck."
     return {
         "format_version": FORMAT_VERSION,
         "model": task.settings.model,
@@ -55,7 +59,7 @@ def make_report(
         "tuning_seconds": task.tuning_seconds,
         "samples_per_second": record.samples_per_second,
         "input_wait": input_wait,
-        "bottleneck": bottleneck(input_wait),
+        "bottleneck": bottleneck(input_wait if is_measurable else 0.0),
         "cores_taken": cores_taken,
         "verdict": without_given_settings(sentence, request),
         "metrics": {},
@@ -108,7 +112,7 @@ def verdict(task: Task, input_wait: float, devices: list[str], backend: str = "m
         advice = "a hybridized graph, which is the default,"
     elif devices[0].startswith("gpu"):
         advice = "a larger batch (`batch_size`) or more GPUs (`gpus`)"
-    elif backend == "torch":
+    elif backend == "torch" and settings.precision == "float32":
         advice = "MXNet's kernels, which are the default on a CPU, or a GPU (`gpus=0`)"
     elif len(devices) > 1:
         advice = "one CPU context for each core, as each has one thread,"
