@@ -49,7 +49,7 @@ def cards(monkeypatch):
         (
             device.Device,
             "__init__",
-            lambda me, name="cpu": begin(me, cuda.stand_in if "cuda" in name else name),
+            lambda me, name, *rest: begin(me, cuda.stand_in if "cuda" in name else name, *rest),
         ),
         (device.Gpu, "new_generator", lambda me: torch.Generator()),
         (torch.cuda, "Stream", lambda where: cuda.copying),
