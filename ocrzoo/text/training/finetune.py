@@ -18,7 +18,7 @@ from ocrzoo.text.spec import TextSpec
 
 log = logging.getLogger(__name__)
 
-_SHOWN_CHARS = 300
+_SHOWN_CHARS = 20
 
 
 def with_parent(

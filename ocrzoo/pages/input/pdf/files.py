@@ -16,13 +16,13 @@ import pypdfium2 as pdfium
 
 from ocrzoo.errors import DataError, first_line
 
-_LOCK = threading.RLock()  # PDFium allows only one thread at a time, even for different files
+PDFIUM_LOCK = threading.RLock()  # PDFium allows only one thread at a time, even for different files
 _ENCRYPTED = "it is encrypted; save a copy without the password, and read that"
 _DAMAGED = "it is damaged, or is a PDF without pages"
 
 if hasattr(os, "register_at_fork"):  # a child must not begin in the middle of a call to PDFium
     os.register_at_fork(
-        before=_LOCK.acquire, after_in_parent=_LOCK.release, after_in_child=_LOCK.release
+        before=PDFIUM_LOCK.acquire, after_in_parent=PDFIUM_LOCK.release, after_in_child=PDFIUM_LOCK.release
     )
 
 # Their remarks name no file. What matters of them is reported here, with the name.
@@ -39,7 +39,7 @@ def open_binary(content: str | bytes) -> BinaryIO:
 @contextmanager
 def using_pdfium() -> Iterator[None]:
     """Wait until no other thread does. PDFium's errors become a DataError."""
-    with _LOCK:
+    with PDFIUM_LOCK:
         try:
             yield
         except pdfium.PdfiumError as error:
@@ -55,7 +55,7 @@ def open_pdf(content: str | bytes) -> Iterator[pdfium.PdfDocument]:
 
 @contextmanager
 def _document(file: IO[bytes]) -> Iterator[pdfium.PdfDocument]:
-    with _LOCK:
+    with PDFIUM_LOCK:
         try:
             document = pdfium.PdfDocument(file)
         except pdfium.PdfiumError as error:
@@ -64,7 +64,7 @@ def _document(file: IO[bytes]) -> Iterator[pdfium.PdfDocument]:
     try:
         yield document
     finally:
-        with _LOCK:
+        with PDFIUM_LOCK:
             document.close()
 
 
