@@ -1,4 +1,4 @@
-"""How much each pair counts when factors are fitted to who chose what.
+"""Ranking factors, which are fitted to who chose what, and how much each pair counts for them.
 
 This is the weighted matrix factorization of Hu, Koren and Volinsky ("Collaborative filtering for
 implicit feedback datasets", 2008), with targets and penalties that vary.
@@ -7,11 +7,15 @@ The loss is a sum over all pairs of a user and an item. With the score s, a pair
 adds s^2, and one that did adds (1 + confidence) (s - target)^2. Each row has an L2 penalty.
 """
 
+from __future__ import annotations
+
+import functools
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
-from ocrzoo.ratings.data.arrays import Ratings
+from ocrzoo.ratings.data.arrays import UNKNOWN, Ratings
 
 _ACTIVITY_POWER = -0.25  # each choice says less about a user who made many
 _RATING_CONFIDENCE, _RATING_TARGET = 0.3, 0.45  # for each standard deviation above the mean
@@ -27,6 +31,10 @@ class Weighting(NamedTuple):
     count_power: float
     recency: float
 
+    @classmethod
+    def of(cls, settings: object) -> Weighting:
+        return cls(*(getattr(settings, key) for key in cls._fields))
+
 
 class UserRule(NamedTuple):
     """What training gave a user with one typical event. It lets a new user be fitted alike."""
@@ -34,11 +42,37 @@ class UserRule(NamedTuple):
     confidence: float
     penalty: float
 
-    def for_events(self, count: int, weighting: Weighting) -> tuple[float, float]:
-        return (
-            self.confidence * count**_ACTIVITY_POWER,
-            self.penalty * count**weighting.penalty_power,
-        )
+
+@dataclass(frozen=True)
+class RankingFactors:
+    """A row of factors for each user and for each item, and how they were fitted."""
+
+    users: np.ndarray
+    items: np.ndarray
+    weighting: Weighting
+    rule: UserRule
+
+    def fold_in(
+        self, user: int, had: np.ndarray, rows: np.ndarray, weights: np.ndarray, targets: np.ndarray
+    ) -> np.ndarray:
+        """The factors of a user who now chose the items `rows`. A known one `had` others before.
+
+        The stored factors stand for the earlier choices, so an empty basket changes nothing.
+        """
+        count = max(1, len(np.union1d(rows, had)))
+        confidence = self.rule.confidence * count**_ACTIVITY_POWER
+        penalty = self.rule.penalty * count**self.weighting.penalty_power
+        earlier, chosen = self.items[had].astype(float), self.items[rows].astype(float)
+        matrix = self._gram + confidence * earlier.T @ earlier + penalty * np.eye(len(self._gram))
+        wanted = 0 if user == UNKNOWN else matrix @ self.users[user]
+        extra, is_new = confidence * weights, ~np.isin(rows, had)
+        matrix += (chosen.T * extra) @ chosen
+        wanted = wanted + (is_new + extra) * targets @ chosen
+        return np.linalg.solve(matrix, wanted).astype(np.float32)
+
+    @functools.cached_property
+    def _gram(self) -> np.ndarray:
+        return np.asarray(self.items.T @ self.items)
 
 
 class Weighted(NamedTuple):

@@ -227,12 +227,12 @@ def write_json(path: Path, content: Any) -> None:
     path.write_text(text, encoding="utf-8", errors="backslashreplace")
 
 
-def write_arrays(path: Path, arrays: Mapping[str, np.ndarray]) -> None:
-    """A file that `np.load` reads. After a failed write, `np.savez` would print a traceback."""
+def write_arrays(path: Path, arrays: Mapping[str, np.ndarray | None]) -> None:
+    """As `np.savez`, which would print a traceback after a failed write. None is left out."""
     with ZipFile(path, "w") as archive:
-        for name, array in arrays.items():
+        for name in (name for name in arrays if arrays[name] is not None):
             with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
-                np.lib.format.write_array(member, np.asarray(array), allow_pickle=False)
+                np.lib.format.write_array(member, np.asarray(arrays[name]), allow_pickle=False)
 
 
 @contextmanager

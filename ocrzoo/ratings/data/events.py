@@ -16,15 +16,17 @@ from ocrzoo.seeds import Stream, rng_for
 
 log = logging.getLogger(__name__)
 
-SCORED_ON_TRAINING = "training pairs, so the score is too optimistic"
+_SCORED_ON_TRAINING = "training pairs, so the score is too optimistic"
 _MOST_HELD = 100_000
 _ENOUGH_USERS = 100  # with fewer, a score is mostly chance
 
 
 def load_events(settings: RatingSettings) -> RatingSplit:
     """Each pair occurs once."""
-    table = table_reader(settings, settings.data, settings.split != "random").events_and_returns()
-    return _split(settings, cancel_returns(table))._replace(returns=Returns().plus(table))
+    reader = table_reader(settings, timed=settings.split != "random")
+    table = reader.events_and_returns()
+    data = _split(settings, cancel_returns(table))
+    return data._replace(returns=Returns().plus(table), columns=reader.column_names())
 
 
 def _split(settings: RatingSettings, events: Ratings) -> RatingSplit:
@@ -41,7 +43,7 @@ def _split(settings: RatingSettings, events: Ratings) -> RatingSplit:
     )
     if not len(held):
         log.warning("Too few events to set some aside: scoring on the training events")
-        return RatingSplit(everything, everything, everything, SCORED_ON_TRAINING, fingerprint)
+        return RatingSplit(everything, everything, everything, _SCORED_ON_TRAINING, fingerprint)
     return RatingSplit(everything, train, held, title, fingerprint)
 
 
@@ -50,23 +52,24 @@ def load_update(settings: RatingSettings, earlier: Earlier) -> RatingSplit:
     timed = earlier.pairs.times is not None
     if settings.time_column and not timed:
         log.warning("`time_column` is not used: the model was trained without times")
-    table = table_reader(settings, settings.data, timed).events_and_returns()
+    reader = table_reader(settings, timed)
+    table = reader.events_and_returns()
     before, events = new_events(earlier, table, settings.as_new)
     everything = cancel_returns(joined(before, events)).summed()
-    updates = (*earlier.updates, table_digest(table))
+    if settings.val is not None:
+        data = _with_val(settings, everything)
+    else:
+        held = _recommendable(everything.in_rows_of(before.user_ids, before.item_ids), before)
+        held = held.in_rows_of(everything.user_ids, everything.item_ids)
+        data = RatingSplit(everything, everything, held, "new pairs", everything.digest())
     # An earlier release's model has counted returns that it has no record of.
     returns = None if earlier.returns is None else earlier.returns.plus(table)
-    if settings.val is not None:
-        return _with_val(settings, everything)._replace(updates=updates, returns=returns)
-    held = _recommendable(everything.in_rows_of(before.user_ids, before.item_ids), before)
-    held = held.in_rows_of(everything.user_ids, everything.item_ids)
-    return RatingSplit(
-        everything, everything, held, "new pairs", everything.digest(), updates, returns
-    )
+    updates = (*earlier.updates, table_digest(table))
+    return data._replace(updates=updates, returns=returns, columns=reader.column_names())
 
 
 def _with_val(settings: RatingSettings, everything: Ratings) -> RatingSplit:
-    val = table_reader(settings, settings.val).events().summed()
+    val = table_reader(settings, val=True).events().summed()
     held = _recommendable(
         in_model_rows(val, everything.user_ids, everything.item_ids, "`val`"), everything
     )

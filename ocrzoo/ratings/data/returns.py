@@ -3,14 +3,13 @@
 import logging
 from dataclasses import replace
 from hashlib import blake2b
-from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
 from ocrzoo.errors import DataError
 from ocrzoo.ratings.data.arrays import Ids, Ratings, plain_id
-from ocrzoo.store.folder import ModelFolder, as_damage, write_arrays
+from ocrzoo.store.folder import ModelFolder, as_damage
 
 log = logging.getLogger(__name__)
 
@@ -34,9 +33,6 @@ class Returns(NamedTuple):
             return None
         with as_damage(folder.file(RETURNS)), np.load(folder.file(RETURNS)) as arrays:
             return cls(arrays["keys"], arrays["times"])
-
-    def write(self, path: Path) -> None:
-        write_arrays(path, self._asdict())
 
     def plus(self, events: Ratings) -> "Returns":
         """With the returns among these events."""

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import logging
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -25,9 +25,9 @@ _SCORED_ON_TRAINING = "training ratings, so the score is too optimistic"
 _CHUNK = 1 << 18
 
 
-def table_reader(settings: RatingSettings, data: Any, timed: bool = False) -> TableReader:
+def table_reader(settings: RatingSettings, timed: bool = False, val: bool = False) -> TableReader:
     options = settings.columns, settings.sep, settings.skip_bad, settings.time_column
-    return TableReader(data, *options, timed)
+    return TableReader(settings.val if val else settings.data, *options, timed)
 
 
 def check_times(settings: RatingSettings, ratings: Ratings) -> None:
@@ -43,29 +43,15 @@ class RatingSplit(NamedTuple):
     fingerprint: str
     updates: tuple[str, ...] = ()  # a digest of each table that --update has added
     returns: Returns | None = None
-    times: np.ndarray | None = None  # of `everything`, for ratings: only updates go by them
+    columns: tuple[tuple[str, ...], str | None] = (), None  # as `TableReader.column_names` gives
 
 
 def load_data(settings: RatingSettings) -> RatingSplit:
-    return _with_times_apart(_split(settings))
-
-
-def load_updated(settings: RatingSettings, earlier: Ratings, trained: np.ndarray) -> RatingSplit:
-    """A model's ratings with those of a table. Those that it was not `trained` on stay held out."""
-    return _with_times_apart(_updated(settings, earlier, trained))
-
-
-def _with_times_apart(data: RatingSplit) -> RatingSplit:
-    everything, train, held = (replace(part, times=None) for part in data[:3])
-    return data._replace(everything=everything, train=train, held=held, times=data.everything.times)
-
-
-def _split(settings: RatingSettings) -> RatingSplit:
     timed = settings.split == "time" and settings.val is None
     if settings.data is None:
         ratings = _generate(settings)
     else:
-        ratings = table_reader(settings, settings.data, timed).ratings()
+        ratings = table_reader(settings, timed).ratings()
         if timed:
             check_times(settings, ratings)
         _suggest_implicit(ratings.values)
@@ -90,10 +76,9 @@ def _split(settings: RatingSettings) -> RatingSplit:
     return RatingSplit(ratings, ratings[:cut], ratings[cut:], title, fingerprint)
 
 
-def _updated(settings: RatingSettings, earlier: Ratings, trained: np.ndarray) -> RatingSplit:
-    earlier, new = new_ratings(
-        earlier, table_reader(settings, settings.data).ratings(), settings.as_new
-    )
+def load_updated(settings: RatingSettings, earlier: Ratings, trained: np.ndarray) -> RatingSplit:
+    """A model's ratings with those of a table. Those that it was not `trained` on stay held out."""
+    earlier, new = new_ratings(earlier, table_reader(settings).ratings(), settings.as_new)
     stays = ~earlier.are_in(new.matrix())
     if not stays.all():
         log.info(f"{np.sum(~stays):,} new ratings replace those that the model has for their pairs")
@@ -111,7 +96,7 @@ def _updated(settings: RatingSettings, earlier: Ratings, trained: np.ndarray) ->
 
 
 def _with_val(settings: RatingSettings, ratings: Ratings, fingerprint: str) -> RatingSplit:
-    val = table_reader(settings, settings.val).ratings()
+    val = table_reader(settings, val=True).ratings()
     held = in_model_rows(val, ratings.user_ids, ratings.item_ids, "`val`")
     held, title = _without_training_pairs(held, ratings)
     return RatingSplit(

@@ -1,26 +1,28 @@
 """A trained factorization in terms of row numbers: predicting for pairs, and recommending."""
 
+from __future__ import annotations
+
 import functools
 import math
-from abc import ABC, abstractmethod
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from scipy.sparse import csr_matrix
 
 from ocrzoo.errors import SettingsError
+from ocrzoo.inference.networks import exported_arrays
 from ocrzoo.ratings.data.arrays import UNKNOWN, Ids, Ratings
-from ocrzoo.ratings.serving.history import History
-from ocrzoo.ratings.serving.ranking_factors import Basket, RankingFactors
+from ocrzoo.ratings.serving.history import HISTORY, History
 from ocrzoo.ratings.serving.top_k import best_columns, in_parts
 from ocrzoo.ratings.spec import RatingSpec
-from ocrzoo.ratings.weighting import of_ratings
-from ocrzoo.store.folder import Weights
+from ocrzoo.ratings.weighting import RankingFactors, of_ratings
+from ocrzoo.store.folder import DESCRIPTION, ModelFolder, Weights, as_damage
 from ocrzoo.system.machine import default_threads
 from ocrzoo.system.parallel import ordered_map
 
 USER, ITEM = "user.weight", "item.weight"  # the tables: each row holds factors, and then a bias
+RANKING = "ranking.npz"
 _POPULARITY = 0.4  # having e times as many ratings is worth this many standard deviations of rating
 _NEGLIGIBLE = 1e-4  # ranking factors that are all smaller say nothing about a user
 _CACHED_NUMBERS = 1 << 16  # this many fit into a core's cache
@@ -37,15 +39,16 @@ class Selection(NamedTuple):
     item_counts: np.ndarray | None = None  # in place of the model's own
 
 
-class TopK(NamedTuple):
-    """Top-k recommendations. Each array has a row for each user, with the best item first."""
-
-    items: np.ndarray  # padded with -1
-    figures: list[np.ndarray]  # as named by `Factorization.figures`
+# The items, padded with -1, then their scores and any predicted ratings. Each array has a row for
+# each user, with the best item first.
+TopK = tuple[np.ndarray, ...]
 
 
-class Factorization(ABC):
-    """What models of ratings and of implicit feedback share.
+class Factorization:
+    """A model of ratings, or of implicit feedback.
+
+    The tables of the latter are its ranking factors, and its biases are zero. A model of ratings
+    without ranking factors recommends by the predicted rating.
 
     Attributes:
         users: The ids of the users; `users.names[i]` is that of row i of `user_table`.
@@ -57,8 +60,6 @@ class Factorization(ABC):
         threads: How many threads compute recommendations.
     """
 
-    figures: tuple[str, ...] = ("score",)  # what is given with each recommended item
-
     def __init__(
         self,
         spec: RatingSpec,
@@ -68,6 +69,7 @@ class Factorization(ABC):
         threads: int | None = None,
     ) -> None:
         self.spec, self.users, self.items = spec, Ids(spec.users), Ids(spec.items)
+        self.is_rated = spec.feedback == "ratings"
         self.mean, self.scale = float(spec.arguments["mean"]), float(spec.arguments["scale"])
         self.low, self.high = map(float, spec.arguments.get("bounds", (-math.inf, math.inf)))
         self.user_table, self.item_table, self.history = tables[USER], tables[ITEM], history
@@ -75,9 +77,22 @@ class Factorization(ABC):
         if self._shape != (len(self.user_table), len(self.item_table)):
             raise ValueError("its ids do not match its tables")
         self.item_counts = np.bincount(history.items[history.trained], minlength=len(self.items))
+        if spec.ranking and not self.is_rated:
+            ranking = RankingFactors(tables[USER][:, :-1], tables[ITEM][:, :-1], *spec.ranking)
         if ranking and (len(ranking.users), len(ranking.items)) != self._shape:
             raise ValueError("its ids do not match its ranking factors")
         self.ranking, self.threads = ranking, threads or default_threads()
+
+    @classmethod
+    def load(cls, folder: ModelFolder, threads: int | None = None) -> Factorization:
+        """The model in a folder or an export."""
+        spec, ranking = folder.spec, None
+        with as_damage(folder.path / DESCRIPTION):
+            tables = exported_arrays(folder, (USER, ITEM)) if folder.export else folder.weights()
+            if spec.ranking and spec.feedback == "ratings":
+                with np.load(folder.file(RANKING)) as arrays:
+                    ranking = RankingFactors(arrays["users"], arrays["items"], *spec.ranking)
+            return cls(spec, tables, History.read(folder.file(HISTORY)), ranking, threads)
 
     def predict(
         self, user_rows: np.ndarray, item_rows: np.ndarray, user_table: np.ndarray | None = None
@@ -100,14 +115,26 @@ class Factorization(ABC):
         shape = len(self.users) + 1, len(self.items)
         return csr_matrix((np.ones(len(items), bool), items, starts), shape)
 
+    def pairs(self) -> Ratings:
+        """Each pair that the model knows, with its rating or summed value, and its last time."""
+        history = self.history
+        users = np.repeat(np.arange(len(self.users), dtype=np.int32), np.diff(history.starts))
+        weights = np.asarray(history.weights, np.float32)
+        return Ratings(self.users, self.items, users, history.items, weights, history.times)
+
+    def factors(self) -> tuple[np.ndarray, np.ndarray]:
+        """Those of the users and of the items whose products are the recommendations' scores."""
+        if self.ranking:
+            return self.ranking.users, self.ranking.items
+        items = self.scale * self._item_vectors
+        items[:, -1] += self.mean + self.scale * _POPULARITY * _rarity(self.item_counts)
+        return _with_ones(self.user_table), items
+
     def top_k_in_parts(self, rows: np.ndarray, selection: Selection) -> Iterator[TopK]:
         """For any number of users, in bounded memory. The rows may be UNKNOWN."""
         parts = in_parts(rows, len(self.items))
-        return ordered_map(
-            lambda part: self.top_k(part, self.seen[part], selection),
-            parts,
-            min(self.threads, len(parts)),
-        )
+        threads = min(self.threads, len(parts))
+        return ordered_map(lambda own: self.top_k(own, self.seen[own], selection), parts, threads)
 
     def top_k(self, rows: np.ndarray, seen: csr_matrix, selection: Selection) -> TopK:
         """For these users, who have the items that their rows of `seen` mark."""
@@ -122,103 +149,55 @@ class Factorization(ABC):
 
         `values` are their ratings or, for implicit feedback, their quantities.
         """
-        had = self.seen[user].indices
-        basket = Basket(item_rows, *self._weigh(user, len(item_rows), values))
-        factors = self.ranking.fold_in(basket, user, had)[None] if self.ranking else None
+        had, factors = self.seen[user].indices, None
+        if self.ranking:
+            weighed = self._weigh(self.ranking, user, len(item_rows), values)
+            factors = self.ranking.fold_in(user, had, item_rows, *weighed)[None]
+        table = self._fold_in(user, item_rows, values) if self.is_rated else np.zeros(0)
         owned = np.union1d(item_rows, had)
         seen = csr_matrix((np.ones(len(owned), bool), owned, [0, len(owned)]), (1, len(self.items)))
-        return self._top_k(self._fold_in(user, item_rows, values), factors, seen, selection)
+        return self._top_k(table, factors, seen, selection)
 
-    def pairs(self) -> Ratings:
-        """Each pair that the model knows, with its rating or summed value, and its last time."""
-        history = self.history
-        users = np.repeat(np.arange(len(self.users), dtype=np.int32), np.diff(history.starts))
-        weights = np.asarray(history.weights, np.float32)
-        return Ratings(self.users, self.items, users, history.items, weights, history.times)
-
-    def factors(self) -> tuple[np.ndarray, np.ndarray]:
-        """Those of the users and of the items whose products are the recommendations' scores."""
-        assert self.ranking is not None
-        return self.ranking.users, self.ranking.items
-
-    @abstractmethod
-    def _weigh(self, user: int, count: int, values: np.ndarray | None) -> tuple[Any, Any]:
-        """The weights and the targets of a `Basket` with so many items."""
-
-    @abstractmethod
-    def _fold_in(self, user: int, item_rows: np.ndarray, values: np.ndarray | None) -> np.ndarray:
-        """A `user_table` with one row, for the user with the basket."""
-
-    @abstractmethod
     def _top_k(
         self, table: np.ndarray, factors: np.ndarray | None, seen: csr_matrix, selection: Selection
     ) -> TopK:
         """`table` has the users' rows of `user_table`, and `factors` their ranking factors."""
+        counts = self.item_counts if selection.item_counts is None else selection.item_counts
+        weight = _POPULARITY if selection.popularity is None else selection.popularity
+        if by_factors := factors is not None and selection.popularity is None:
+            item_scores = factors @ self.factors()[1].T
+            # A user whose factors say nothing gets the most popular items.
+            item_scores[np.abs(factors).max(axis=1) < _NEGLIGIBLE] = counts / len(self.users)
+        elif not self.is_rated:
+            raise SettingsError("`popularity` applies only to a model of ratings")
+        elif not math.isfinite(weight):
+            raise SettingsError(f"`popularity` must be a number, not {weight}")
+        else:  # the predicted rating, less a discount for an item with few ratings
+            item_scores = _with_ones(table) @ self._item_vectors.T
+            item_scores += weight * _rarity(counts)
+        excluded = csr_matrix(seen.shape) if selection.include_seen else seen
+        items = best_columns(item_scores, excluded, selection.top, selection.barred)
+        best = np.take_along_axis(item_scores, items, axis=1).astype(np.float64)
+        if not self.is_rated:
+            return items, best
+        users = np.repeat(np.arange(len(items)), items.shape[1])
+        ratings = self.predict(users, items.ravel(), table).reshape(items.shape)
+        return items, best if by_factors else self.mean + self.scale * best, ratings
 
-    def _by_ranking_factors(
-        self, factors: np.ndarray | None, seen: csr_matrix, selection: Selection
-    ) -> TopK:
-        """A user whose factors say nothing gets the most popular items."""
-        assert self.ranking is not None and factors is not None
-        item_scores = factors @ self.ranking.items.T
-        is_blank = np.abs(factors).max(axis=1) < _NEGLIGIBLE
-        item_scores[is_blank] = self._counts(selection) / len(self.users)
-        return _select(item_scores, seen, selection)
-
-    def _counts(self, selection: Selection) -> np.ndarray:
-        return self.item_counts if selection.item_counts is None else selection.item_counts
-
-
-class ImplicitModel(Factorization):
-    """A model of who chose what. Its tables are its ranking factors, and its biases are zero."""
-
-    ranking: RankingFactors
-
-    def __init__(
-        self, spec: RatingSpec, tables: Weights, history: History, threads: int | None = None
-    ) -> None:
-        assert spec.ranking is not None
-        ranking = RankingFactors(tables[USER][:, :-1], tables[ITEM][:, :-1], *spec.ranking)
-        super().__init__(spec, tables, history, ranking, threads)
-
-    def _weigh(self, user: int, count: int, values: np.ndarray | None) -> tuple[Any, Any]:
-        weighting, weights = self.ranking.weighting, np.ones(count)
+    def _weigh(
+        self, ranking: RankingFactors, user: int, count: int, values: np.ndarray | None
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The weights and the targets of the items in a basket. Both are 1 for a typical event."""
+        if self.is_rated:
+            standard = np.zeros(count) if values is None else (values - self.mean) / self.scale
+            return of_ratings(standard)
+        weighting, weights = ranking.weighting, np.ones(count)
         if values is not None:
             weights = np.log2(1 + values / self._typical_value) ** weighting.count_power
         fades = user != UNKNOWN and self.history.times is not None and weighting.recency
         # Training let the newest pair count so many times as much as the mean one.
         newest = weighting.recency / -math.expm1(-weighting.recency) if fades else 1.0
         return weights * newest, np.full(count, newest)
-
-    @functools.cached_property
-    def _typical_value(self) -> float:
-        return float(np.median(np.asarray(self.history.weights)))
-
-    def _fold_in(self, user: int, item_rows: np.ndarray, values: np.ndarray | None) -> np.ndarray:
-        return np.zeros_like(self.user_table[:1])
-
-    def _top_k(
-        self, table: np.ndarray, factors: np.ndarray | None, seen: csr_matrix, selection: Selection
-    ) -> TopK:
-        if selection.popularity is not None:
-            raise SettingsError("`popularity` applies only to a model of ratings")
-        return self._by_ranking_factors(factors, seen, selection)
-
-
-class RatingModel(Factorization):
-    """A model of ratings. Without ranking factors, it recommends by the predicted rating."""
-
-    figures = ("score", "rating")
-
-    def factors(self) -> tuple[np.ndarray, np.ndarray]:
-        if self.ranking:
-            return super().factors()
-        items = self.scale * self._item_vectors
-        items[:, -1] += self.mean + self.scale * _POPULARITY * _rarity(self.item_counts)
-        return np.pad(self.user_table, ((0, 0), (0, 1)), constant_values=1), items
-
-    def _weigh(self, user: int, count: int, values: np.ndarray | None) -> tuple[Any, Any]:
-        return of_ratings(np.zeros(count) if values is None else (values - self.mean) / self.scale)
 
     def _fold_in(self, user: int, item_rows: np.ndarray, values: np.ndarray | None) -> np.ndarray:
         """The posterior mean of the user's row, with the trained users as the prior."""
@@ -240,26 +219,9 @@ class RatingModel(Factorization):
         shift = posterior(item_rows, covariance @ vectors[:, :-1].T @ residuals)
         return np.asarray((mean + shift)[None], np.float32)
 
-    def _top_k(
-        self, table: np.ndarray, factors: np.ndarray | None, seen: csr_matrix, selection: Selection
-    ) -> TopK:
-        if self.ranking and selection.popularity is None:
-            items, figures = self._by_ranking_factors(factors, seen, selection)
-        else:
-            items, figures = self._by_rating(table, seen, selection)
-        users = np.repeat(np.arange(len(items)), items.shape[1])
-        ratings = self.predict(users, items.ravel(), table).reshape(items.shape)
-        return TopK(items, [*figures, ratings])
-
-    def _by_rating(self, table: np.ndarray, seen: csr_matrix, selection: Selection) -> TopK:
-        """The score is the predicted rating, less a discount for an item with few ratings."""
-        weight = _POPULARITY if selection.popularity is None else selection.popularity
-        if not math.isfinite(weight):
-            raise SettingsError(f"`popularity` must be a number, not {weight}")
-        item_scores = np.pad(table, ((0, 0), (0, 1)), constant_values=1) @ self._item_vectors.T
-        item_scores += weight * _rarity(self._counts(selection))
-        items, (standard,) = _select(item_scores, seen, selection)
-        return TopK(items, [self.mean + self.scale * standard.astype(np.float64)])
+    @functools.cached_property
+    def _typical_value(self) -> float:
+        return float(np.median(np.asarray(self.history.weights)))
 
     @functools.cached_property
     def _item_vectors(self) -> np.ndarray:
@@ -274,15 +236,13 @@ class RatingModel(Factorization):
         return self.user_table.mean(axis=0, dtype=np.float64), covariance
 
 
+def _with_ones(user_table: np.ndarray) -> np.ndarray:
+    return np.pad(user_table, ((0, 0), (0, 1)), constant_values=1)
+
+
 def _rarity(counts: np.ndarray) -> np.ndarray:
     """It is 0 for the item with the most ratings, and below that for the others."""
     return np.asarray(np.log((1 + counts) / (1 + counts.max())), np.float32)
-
-
-def _select(item_scores: np.ndarray, seen: csr_matrix, selection: Selection) -> TopK:
-    excluded = csr_matrix(seen.shape) if selection.include_seen else seen
-    items = best_columns(item_scores, excluded, selection.top, selection.barred)
-    return TopK(items, [np.take_along_axis(item_scores, items, axis=1)])
 
 
 def scores(

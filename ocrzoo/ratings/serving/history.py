@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ocrzoo.store.folder import write_arrays
+from ocrzoo.ratings.data.arrays import Ratings
 
 HISTORY = "history.npz"
 
@@ -31,5 +31,12 @@ class History(NamedTuple):
         with np.load(path) as arrays:  # version 1 did not mark what was held out
             return cls(**{"trained": np.ones(len(arrays["items"]), bool), **arrays})
 
-    def write(self, path: Path) -> None:
-        write_arrays(path, {k: array for k, array in self._asdict().items() if array is not None})
+    @classmethod
+    def of(cls, pairs: Ratings, train: Ratings, *biases: np.ndarray) -> History:
+        """From distinct pairs, those of them that are trained on, and the two arrays of biases."""
+        order = pairs.matrix(np.arange(len(pairs), dtype=np.int32))
+        pairs, (user_bias, item_bias) = pairs[order.data], biases
+        trained = pairs.are_in(train.matrix())
+        return cls(
+            order.indptr, pairs.items, user_bias, item_bias, trained, pairs.values, pairs.times
+        )

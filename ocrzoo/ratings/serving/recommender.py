@@ -18,23 +18,14 @@ from scipy.sparse import csr_matrix
 from ocrzoo.backend.types import Context
 from ocrzoo.errors import DataError, SettingsError
 from ocrzoo.formats.tables.table import plain_name
-from ocrzoo.inference.networks import exported_arrays
 from ocrzoo.inference.pickling import PickledModel, unpickle_model
 from ocrzoo.io.frames import ResultList
 from ocrzoo.ratings.data.arrays import UNKNOWN, id_list
 from ocrzoo.ratings.data.columns import QUANTITIES, role_of
 from ocrzoo.ratings.data.items import mark_items, read_titles
-from ocrzoo.ratings.serving.factorization import (
-    ITEM,
-    USER,
-    Factorization,
-    ImplicitModel,
-    RatingModel,
-    Selection,
-    TopK,
-)
-from ocrzoo.ratings.serving.history import HISTORY, History
-from ocrzoo.ratings.serving.ranking_factors import RANKING, RankingFactors
+from ocrzoo.ratings.data.reading import TableReader
+from ocrzoo.ratings.serving.evaluation import data_of_the_run, evaluate_table, measure
+from ocrzoo.ratings.serving.factorization import Factorization, Selection, TopK
 from ocrzoo.ratings.serving.results import (
     NEIGHBOUR_COLUMNS,
     Neighbours,
@@ -45,7 +36,7 @@ from ocrzoo.ratings.serving.results import (
     ranked_rows,
 )
 from ocrzoo.ratings.serving.top_k import best_columns
-from ocrzoo.store.folder import DESCRIPTION, ModelFolder, as_damage
+from ocrzoo.store.folder import ModelFolder
 
 log = logging.getLogger(__name__)
 
@@ -68,7 +59,7 @@ class Recommender:
     def __init__(self, folder: ModelFolder, ctx: Context = None) -> None:
         if ctx is not None:
             log.warning("The device %s is not used: an mf model answers on the CPU", ctx)
-        self.folder, self.factorization = folder, load_factorization(folder)
+        self.folder, self.factorization = folder, Factorization.load(folder)
         self.spec = self.factorization.spec
         self.users, self.items = self.factorization.users, self.factorization.items
 
@@ -144,7 +135,7 @@ class Recommender:
             results = iter([self._with_basket(names[0], history, selection)])
         else:
             raise SettingsError(f"`history` belongs to one user, and {len(names)} are given")
-        return ResultList(results, list_columns(self.factorization.figures), ranked_rows)
+        return ResultList(results, list_columns(self.factorization.is_rated), ranked_rows)
 
     def recommend_each(self, users: Iterable[Any], **options: Any) -> Iterator[Recommendations]:
         """As `recommend`, but for one user after the other, in bounded memory."""
@@ -224,17 +215,20 @@ class Recommender:
                 similarity = (self._unit_factors @ self._unit_factors[row] * trust)[None]
                 itself = csr_matrix(([True], [row], [0, 1]), similarity.shape)
                 best = best_columns(similarity, itself, top, barred)
-                nearest = self._suggestions(TopK(best, [similarity[0, best]]))[0]
+                nearest = self._suggestions((best, similarity[0, best]))[0]
             results.append(Neighbours(name, bool(row != UNKNOWN), nearest))
         return ResultList(results, NEIGHBOUR_COLUMNS, ranked_rows)
 
-    def evaluate(self, data: Any = None, **options: Any) -> dict[str, Any]:
+    def evaluate(
+        self, data: Any = None, *, liked: float | None = None, **options: Any
+    ) -> dict[str, Any]:
         """Score the model beside its baselines.
 
         Args:
             data: Ratings or events, as `train` takes them; by default the held-out ones.
-            **options: The flags of `ocrzoo evaluate`, as in `top=20` or `liked=4`. With
-                `include_seen`, repeat purchases count. `only` and `exclude` are as in `recommend`.
+            liked: The lowest rating that is a hit; by default the mean.
+            **options: The other flags of `ocrzoo evaluate`, as in `top=20`. With `include_seen`,
+                repeat purchases count. `only` and `exclude` are as in `recommend`.
 
         Returns:
             What `ocrzoo evaluate --json` prints: `rmse`, `ndcg`, `coverage`, `baselines` and more.
@@ -243,12 +237,19 @@ class Recommender:
             DataError: The table cannot be read, or the model knows hardly any of its ids.
             SettingsError: There is no `data`, and the run's own ratings are gone or have changed.
         """
-        from ocrzoo.ratings.serving.evaluation import evaluate
-
-        selection = self._selection(
-            **{key: options.pop(key) for key in options.keys() & _SELECTING}
-        )
-        return evaluate(self.factorization, self.folder, selection, data, **options)
+        selecting = {key: options.pop(key) for key in options.keys() & _SELECTING}
+        model, selection = self.factorization, self._selection(**selecting)
+        reader = TableReader(data, **options)
+        if liked is not None and not model.is_rated:
+            raise SettingsError("`liked` applies only to a model of ratings")
+        if data is not None:
+            return evaluate_table(model, reader, selection, liked)
+        if any(options.values()):
+            log.warning("`columns`, `sep` and the like are not used without `data`")
+        if selection.include_seen and not model.is_rated:
+            raise SettingsError("`include_seen=True` needs `data`: the run held out no repeats")
+        split = data_of_the_run(model, self.folder.training_settings())
+        return measure(model, split.held, split.title, selection, liked)
 
     def knows(self, user: Any, item: Any) -> bool:
         """Whether the model has this user or this item."""
@@ -286,10 +287,10 @@ class Recommender:
         return Selection(top, popularity, barred, include_seen, only is not None)
 
     def _suggestions(self, top_k: TopK) -> list[list[Suggestion]]:
-        names, arrays = self.items.names, (top_k.items, *top_k.figures)
+        names = self.items.names
         return [
             [Suggestion(names[i], *figures) for i, *figures in zip(*user, strict=True) if i >= 0]
-            for user in zip(*(array.tolist() for array in arrays), strict=True)
+            for user in zip(*(array.tolist() for array in top_k), strict=True)
         ]
 
     @functools.cached_property
@@ -302,20 +303,6 @@ class Recommender:
             factors = factors - np.average(factors, 0, self.factorization.item_counts)
         lengths = np.linalg.norm(factors, axis=1, keepdims=True)
         return (factors / np.maximum(lengths, 1e-12)).astype(np.float32)
-
-
-def load_factorization(folder: ModelFolder) -> Factorization:
-    """The model in a folder or an export, as the kind that its feedback calls for."""
-    with as_damage(folder.path / DESCRIPTION):
-        tables = exported_arrays(folder, (USER, ITEM)) if folder.export else folder.weights()
-        spec, history = folder.spec, History.read(folder.file(HISTORY))
-        if spec.feedback == "implicit":
-            return ImplicitModel(spec, tables, history)
-        if not spec.ranking:
-            return RatingModel(spec, tables, history)
-        with np.load(folder.file(RANKING)) as arrays:
-            ranking = RankingFactors(arrays["users"], arrays["items"], *spec.ranking)
-        return RatingModel(spec, tables, history, ranking)
 
 
 def _has_values(basket: Any) -> bool:
@@ -341,7 +328,7 @@ def _checked_values(pairs: list[tuple[Any, Any]], model: Factorization) -> np.nd
             values.append(float(given))
         except (TypeError, ValueError):
             values.append(math.nan)
-        if isinstance(model, ImplicitModel):
+        if not model.is_rated:
             if not 0 < values[-1] < math.inf:
                 raise DataError(f"the quantity {given!r} of {item} is not a number above 0")
         elif not model.low - margin <= values[-1] <= model.high + margin:

@@ -36,7 +36,7 @@ class Recommendations(NamedTuple):
     def to_frame(self) -> Any:
         """A pandas DataFrame with a row for each item, and the columns of `write_lists`."""
         is_rated = any(one.rating is not None for one in self.items)
-        return frame(ranked_rows(self), list_columns(("score", "rating")[: 1 + is_rated]))
+        return frame(ranked_rows(self), list_columns(is_rated))
 
 
 class Neighbours(NamedTuple):
@@ -50,8 +50,8 @@ class Neighbours(NamedTuple):
 NEIGHBOUR_COLUMNS = "similar_to", "rank", "item", "score", "known"
 
 
-def list_columns(figures: tuple[str, ...]) -> list[str]:
-    return ["user", "rank", "item", *figures, "known"]
+def list_columns(is_rated: bool) -> list[str]:
+    return ["user", "rank", "item", "score", *["rating"] * is_rated, "known"]
 
 
 def ranked_rows(result: Recommendations | Neighbours) -> Iterator[tuple[Any, ...]]:

@@ -42,7 +42,7 @@ def write_top_k(
     is_parquet = path.suffix.lower() in PARQUET
     if not is_parquet and path.suffix.lower() != ".csv":
         raise SettingsError(f"lists are written to a .csv or a .parquet file, not to {path}")
-    header, count = list_columns(model.figures), 0
+    header, count = list_columns(model.is_rated), 0
     header += ["title"] * (titles is not None)
 
     texts = itertools.chain(users, model.items.names, titles or ())
@@ -93,9 +93,9 @@ def _rows(
     items, user_rows = model.items.names, model.users.rows(users)
     waiting = zip(users, user_rows, strict=True)
     endings = [()] * len(items) if titles is None else [(title,) for title in titles]
-    for top_k in model.top_k_in_parts(user_rows, selection):
-        rounded = (array.astype(float).round(6) for array in top_k.figures)
-        for arrays in zip(top_k.items, *rounded, strict=True):
+    for best, *all_figures in model.top_k_in_parts(user_rows, selection):
+        rounded = (array.astype(float).round(6) for array in all_figures)
+        for arrays in zip(best, *rounded, strict=True):
             user, row = next(waiting)
             known = "false" if row == UNKNOWN else "true"
             ranked = zip(*(array.tolist() for array in arrays), strict=True)

@@ -8,6 +8,7 @@ from ocrzoo.ratings.settings import RatingSettings
 from ocrzoo.ratings.solvers.solver import Solver
 from ocrzoo.registry import Lazy
 from ocrzoo.training.distributed.workers import WorkerGroup
+from ocrzoo.training.hardware import Hardware
 
 # `RatingSettings.solver` offers these names.
 SOLVERS: dict[str, dict[str, Lazy[type[Solver]]]] = {
@@ -21,6 +22,14 @@ SOLVERS: dict[str, dict[str, Lazy[type[Solver]]]] = {
         "gluon": Lazy("ocrzoo.ratings.solvers.negatives:NegativesSolver"),
     },
 }
+
+
+def default_solver(request: RatingSettings, contexts: Sequence[Context]) -> str:
+    """`als` for implicit feedback on one CPU, unless a setting that only `gluon` has is given."""
+    hardware = Hardware.of(contexts)
+    given = request.use_dense, request.optimizer, request.lr, request.batch_size
+    for_gluon = request.distributed or hardware.torch or not hardware.one_cpu or any(given)
+    return "gluon" if for_gluon or request.feedback == "ratings" else "als"
 
 
 def make_solver(

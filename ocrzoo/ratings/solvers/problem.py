@@ -60,26 +60,26 @@ class Problem:
     def start(self, factors: int, rng: np.random.Generator) -> Weights:
         """Small random factors, and the biases of the bias-only model."""
         tables = {}
-        sides = zip((USER, ITEM), fit_biases(self.ratings, 0.0), self.ratings.counts(), strict=True)
+        sides = zip((USER, ITEM), fit_biases(self.ratings), self.ratings.counts(), strict=True)
         for name, biases, counts in sides:
             table = tables[name] = rng.standard_normal((len(biases), factors + 1), np.float32)
             table *= np.where(counts > 0, _START_SPREAD, 0).astype(np.float32)[:, None]
             table[:, -1] = biases
         return tables
 
+    def biases(self) -> list[np.ndarray]:
+        """Those of the bias-only baseline, on the scale of the ratings."""
+        return [side * np.float32(self.scale) for side in fit_biases(self.ratings)]
 
-def fit_biases(ratings: Ratings, mean: float) -> tuple[np.ndarray, np.ndarray]:
-    """The bias-only model, `mean + b + c`, by alternating ridge regression."""
+
+def fit_biases(ratings: Ratings) -> tuple[np.ndarray, np.ndarray]:
+    """The bias-only model, `b + c`, of standardised ratings, by alternating ridge regression."""
     user_counts, item_counts = ratings.counts()
     users, items = np.zeros(len(user_counts)), np.zeros(len(item_counts))
     for _ in range(5):
-        items = _residual_sums(
-            ratings.items, ratings.users, ratings.values, users + mean, len(items)
-        )
+        items = _residual_sums(ratings.items, ratings.users, ratings.values, users, len(items))
         items /= item_counts + BIAS_PENALTY
-        users = _residual_sums(
-            ratings.users, ratings.items, ratings.values, items + mean, len(users)
-        )
+        users = _residual_sums(ratings.users, ratings.items, ratings.values, items, len(users))
         users /= user_counts + BIAS_PENALTY
     return users.astype(np.float32), items.astype(np.float32)
 
@@ -109,6 +109,9 @@ class ImplicitProblem(Problem):
 
     def start(self, factors: int, rng: np.random.Generator) -> Weights:
         return as_weights(start_factors(self.ratings, factors, rng))
+
+    def biases(self) -> list[np.ndarray]:
+        return [np.zeros(len(counts), np.float32) for counts in self.ratings.counts()]
 
 
 def start_factors(pairs: Ratings, factors: int, rng: np.random.Generator) -> list[np.ndarray]:

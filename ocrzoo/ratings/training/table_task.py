@@ -1,29 +1,51 @@
-"""What training on ratings and on implicit feedback share: a solver and its starting tables."""
+"""Ratings or implicit feedback as the training loop sees them: a solver, and the two tables."""
 
 import logging
-from collections.abc import Mapping, Sequence
+import math
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from ocrzoo.backend.types import Context
+from ocrzoo.io.atomic import Writer
 from ocrzoo.ratings.data.arrays import UNKNOWN, Ids
+from ocrzoo.ratings.data.returns import RETURNS
 from ocrzoo.ratings.data.split import RatingSplit
-from ocrzoo.ratings.serving.factorization import ITEM, USER, Factorization
+from ocrzoo.ratings.serving.evaluation import RANKED_USERS, errors, measure
+from ocrzoo.ratings.serving.factorization import ITEM, RANKING, USER, Factorization, scores
+from ocrzoo.ratings.serving.history import HISTORY, History
 from ocrzoo.ratings.settings import RatingSettings
 from ocrzoo.ratings.solvers.choice import make_solver
-from ocrzoo.ratings.solvers.problem import Problem
+from ocrzoo.ratings.solvers.problem import ImplicitProblem, Problem, with_constants
+from ocrzoo.ratings.spec import RatingSpec
+from ocrzoo.ratings.training.search import fit_ranking_factors
+from ocrzoo.ratings.weighting import RankingFactors, Weighting, weigh
 from ocrzoo.seeds import Stream, rng_for
-from ocrzoo.store.folder import DESCRIPTION, ModelFolder, Weights
+from ocrzoo.store.folder import (
+    DESCRIPTION,
+    PARAMS,
+    ModelFolder,
+    Weights,
+    write_arrays,
+    write_params,
+)
 from ocrzoo.training.distributed.workers import WorkerGroup
 from ocrzoo.training.task import Learner, Source, Task
 
 log = logging.getLogger(__name__)
 
+_SCORED_USERS, _VALIDATED_USERS = 5000, 2000  # of implicit feedback, for a report and on the way
+
 
 class TableTask(Task):
-    """The part of a task that fits a table of users and one of items."""
+    """Trains on `data.train`. For implicit feedback, the request holds every field of `Weighting`.
+
+    After a search without --val, the fit has seen all of `data.held`. The honest metrics are then
+    those of the earlier fit, which `tuning` holds.
+    """
 
     settings: RatingSettings
 
@@ -32,38 +54,107 @@ class TableTask(Task):
         request: RatingSettings,
         contexts: list[Context],
         data: RatingSplit,
-        problem: Problem,
-        parent: Factorization | None,
-        group: WorkerGroup | None,
-        tuning: dict[str, Any] | None,
+        parent: Factorization | None = None,
+        group: WorkerGroup | None = None,
+        tuning: dict[str, Any] | None = None,
     ) -> None:
-        self._data, self._problem, self._parent = data, problem, parent
+        self._data, self._parent, self._is_rated = data, parent, request.feedback == "ratings"
         self.tuning, self.fingerprint = tuning, data.fingerprint
+        self._earlier_metrics = tuning["metrics"] if tuning and request.val is None else {}
+        self._bounds = float(data.train.values.min()), float(data.train.values.max())
+        self._ranking: RankingFactors | None = None
+        if self._is_rated:
+            self.unit, self._problem = "ratings", Problem.of(data.train)
+            # Who rated what is random in generated ratings, so nothing can be learnt from it.
+            ranks = request.ranking and request.data is not None and not request.dummy_iter
+            self.extra_files = (HISTORY, RANKING) if ranks else (HISTORY,)
+        else:
+            weighted = weigh(data.train, Weighting.of(request))
+            self.unit, self._problem = "pairs", ImplicitProblem(data.train, 0.0, 1.0, weighted)
+            self.extra_files = HISTORY, RETURNS
         self.holds_weights = not group or group.leads or group.fills
         self.solver = make_solver(request, contexts, group)
         if not request.use_dense:
             self.compute_advice = self.solver.compute_advice
-        self.settings = self.solver.settings(problem)
+        self.settings = self.solver.settings(self._problem)
         if self.holds_weights:
             rows = len(data.train.user_ids), len(data.train.item_ids)
             self.solver.check_memory(self.settings, *rows)
-        batches = self.solver.batches(problem, self.settings)
+        batches = self.solver.batches(self._problem, self.settings)
         self.source, self.epoch_steps = Source(batches), float(batches.epoch_steps)
 
+    @property
+    def tolerance(self) -> float:
+        """The ratings that were held out earlier say nothing of how well new ones are learnt."""
+        keeps_last = self._is_rated and self.settings.update and self.settings.val is None
+        return math.inf if keeps_last else 0.0
+
     def learner(self) -> Learner:
-        if self.starting_weights:
-            return self.solver.learner(self._problem, self.starting_weights, self.settings)
-        rng, pairs = rng_for(self.settings.seed, Stream.WEIGHTS), self._data.train
-        start = self._problem.start(self.settings.factor_size, rng) if self.holds_weights else {}
-        parent = self._parent
-        if parent and start:
-            for name, table, rows in (
-                (USER, parent.user_table, parent.users.rows(pairs.user_ids.names)),
-                (ITEM, parent.item_table, parent.items.rows(pairs.item_ids.names)),
-            ):
-                start[name][rows != UNKNOWN] = self._inherited(table[rows[rows != UNKNOWN]], parent)
-        self._parent = None  # its tables are no longer needed
-        return self.solver.learner(self._problem, start, self.settings)
+        return self.solver.learner(
+            self._problem, self.starting_weights or self._start(), self.settings
+        )
+
+    def validate(self, weights: Weights) -> dict[str, float]:
+        held, problem = self._data.held, self._problem
+        if self._is_rated:
+            standard = scores(weights[USER], weights[ITEM], held.users, held.items)
+            predicted = problem.mean + problem.scale * standard.astype(np.float64)
+            return {"rmse": errors(predicted.clip(*self._bounds), held.values)["rmse"]}
+        if self._earlier_metrics:
+            return {}
+        return {"1 - NDCG": 1 - self.measure(self.model(weights), quick=True)["ndcg"]}
+
+    def finish(self, stop: Callable[[], bool]) -> bool:
+        """Fit the ranking factors."""
+        if RANKING not in self.extra_files:
+            return True
+        self._ranking = fit_ranking_factors(self._problem.ratings, self.settings, stop)
+        return not stop()
+
+    def describe(self, weights: Weights) -> tuple[RatingSpec, Mapping[str, Writer]]:
+        groups = {HISTORY: self._history()._asdict()}
+        if self._ranking:
+            groups[RANKING] = {"users": self._ranking.users, "items": self._ranking.items}
+        if self._data.returns is not None and self._data.everything.times is not None:
+            groups[RETURNS] = self._data.returns._asdict()
+        files = {name: partial(write_arrays, arrays=arrays) for name, arrays in groups.items()}
+        params = partial(write_params, weights=with_constants(weights))
+        return self.spec(weights), {PARAMS: params, **files}
+
+    def score(self, folder: Path, quick: bool) -> tuple[dict[str, Any], Mapping[str, Writer]]:
+        if self._earlier_metrics:
+            return self._earlier_metrics, {}
+        model = Factorization.load(ModelFolder.open(folder), self.settings.threads)
+        return self.measure(model, quick), {}
+
+    def measure(self, model: Factorization, quick: bool = False) -> dict[str, Any]:
+        """The metrics on what is held out."""
+        users = RANKED_USERS if self._is_rated else _VALIDATED_USERS if quick else _SCORED_USERS
+        return measure(model, self._data.held, self._data.title, most_users=users)
+
+    def model(self, weights: Weights) -> Factorization:
+        """The model with these weights, without saving it."""
+        spec, threads = self.spec(weights), self.settings.threads
+        return Factorization(spec, weights, self._history(), self._ranking, threads)
+
+    def spec(self, weights: Weights) -> RatingSpec:
+        data, problem, settings = self._data, self._problem, self.settings
+        users, items = data.train.user_ids.names, data.train.item_ids.names
+        arguments: dict[str, Any] = {"users": len(users), "items": len(items)}
+        arguments["factors"] = weights[USER].shape[1] - 1
+        arguments |= {"mean": problem.mean, "scale": problem.scale}
+        if isinstance(problem, ImplicitProblem):
+            rmse, ranking = None, (Weighting.of(settings), problem.weighted.rule)
+        else:
+            arguments["bounds"] = self._bounds
+            rmse = (self._earlier_metrics or self.validate(weights))["rmse"]
+            ranking = (self._ranking.weighting, self._ranking.rule) if self._ranking else None
+        kind = "planted" if settings.data is None else "table"
+        counts = len(data.train), len(data.everything) - len(data.train)
+        rest = *counts, str(settings.feedback), ranking, *data.columns, data.updates
+        return RatingSpec(
+            settings.model, arguments, users, items, rmse, kind, self.fingerprint, *rest
+        )
 
     def carried_over(
         self, groups: dict[str, Weights], learner: Learner, header: Mapping[str, Any]
@@ -89,9 +180,30 @@ class TableTask(Task):
         )
         return None
 
-    def _inherited(self, rows: np.ndarray, parent: Factorization) -> np.ndarray:
-        """A copy of some of the parent's rows, as this task's tables should begin with them."""
-        return rows
+    def _start(self) -> Weights:
+        """Random tables, with the rows of a parent model on the scale of these ratings."""
+        if not self.holds_weights:
+            return {}
+        problem, pairs = self._problem, self._data.train
+        start = problem.start(
+            self.settings.factor_size, rng_for(self.settings.seed, Stream.WEIGHTS)
+        )
+        parent, self._parent = self._parent, None  # its tables are not needed again
+        if parent:
+            ratio = parent.scale / problem.scale
+            shift = (parent.mean - problem.mean) / problem.scale
+            for name, table, rows in (
+                (USER, parent.user_table, parent.users.rows(pairs.user_ids.names)),
+                (ITEM, parent.item_table, parent.items.rows(pairs.item_ids.names)),
+            ):
+                known = table[rows[rows != UNKNOWN]]
+                known[:, :-1] *= ratio**0.5
+                known[:, -1] = known[:, -1] * ratio + shift / 2
+                start[name][rows != UNKNOWN] = known
+        return start
+
+    def _history(self) -> History:
+        return History.of(self._data.everything, self._data.train, *self._problem.biases())
 
 
 def _by_id(name: str, old: np.ndarray, fresh: Weights, rows: Sequence[np.ndarray]) -> np.ndarray:

@@ -1,28 +1,117 @@
-"""From a request to the task for its kind of feedback."""
+"""From a request to its task: the parent model, the solver, the data and any search."""
 
+from collections.abc import Iterator
 from dataclasses import replace
+from pathlib import Path
 
 from ocrzoo.backend.types import Context
-from ocrzoo.ratings.data.split import table_reader
+from ocrzoo.errors import SettingsError
+from ocrzoo.ratings.data.events import load_events, load_update
+from ocrzoo.ratings.data.returns import Returns
+from ocrzoo.ratings.data.split import RatingSplit, load_data, load_updated, table_reader
+from ocrzoo.ratings.data.updates import Earlier
+from ocrzoo.ratings.serving.factorization import Factorization
 from ocrzoo.ratings.settings import RatingSettings
-from ocrzoo.ratings.training.completion import with_parent
-from ocrzoo.ratings.training.implicit.planning import make_implicit_task
-from ocrzoo.ratings.training.rating_task import make_rating_task
+from ocrzoo.ratings.solvers.choice import default_solver, make_solver
+from ocrzoo.ratings.training.implicit import implicit_task
 from ocrzoo.ratings.training.table_task import TableTask
+from ocrzoo.ratings.training.tuning import tune
+from ocrzoo.store.checkpoint import read_header
+from ocrzoo.store.folder import ModelFolder
 from ocrzoo.training.distributed.workers import WorkerGroup
+from ocrzoo.training.request import warn_of_unused
+
+_KINDS = {"ratings": "ratings", "implicit": "implicit feedback"}
 
 
 def make_task(
     request: RatingSettings, contexts: list[Context], group: WorkerGroup | None = None
 ) -> TableTask:
     """Read the data and any earlier model, run any search for the settings, and give the task."""
-    parent = None
-    if request.update or (request.init and not request.resume):
-        request, parent = with_parent(request)
+    parent, returns = None, None
+    if name := request.update or (not request.resume and request.init):
+        request = _with_parent(request, name, folder := ModelFolder.open(name))
+        parent, returns = Factorization.load(folder), Returns.of(folder)
     if not request.feedback:
-        feedback = (
-            "ratings" if request.data is None else table_reader(request, request.data).feedback()
-        )
+        feedback = "ratings" if request.data is None else table_reader(request).feedback()
         request = replace(request, feedback=feedback)
-    make = make_implicit_task if request.feedback == "implicit" else make_rating_task
-    return make(request, contexts, group, parent)
+    request = replace(request, solver=request.solver or default_solver(request, contexts))
+    solver = make_solver(request, contexts)
+    solver.check()
+    warn_of_unused(request, [*solver.unused(), *_unused(request)])
+    if request.feedback == "implicit" and request.data is None:
+        raise SettingsError("implicit feedback needs `data`: a table of who chose what")
+    if parent and not parent.is_rated:
+        reader = table_reader(request).with_columns_of(parent.spec.columns, parent.spec.time_column)
+        request = replace(request, columns=tuple(reader.columns), time_column=reader.time_column)
+    data = _load(request, parent, returns)
+    tuning = read_header(Path(request.resume))["tuning"] if request.resume else None
+    if request.feedback == "implicit":
+        return implicit_task(request, contexts, data, parent, group, tuning)
+    if request.tune and not request.resume:
+        request, tuning = tune(request, contexts, data)
+    if request.tune and request.val is None:
+        data = data._replace(train=data.everything)
+    return TableTask(request, contexts, data, parent, group, tuning)
+
+
+def _unused(request: RatingSettings) -> Iterator[tuple[str, str]]:
+    """The settings that this kind of feedback ignores, as in `Settings.unused`."""
+    if request.feedback == "ratings":
+        yield "confidence count_power penalty_power recency", "it is for implicit feedback"
+        return
+    yield "tune", "for implicit feedback, a search is the default"
+    yield "ranking", "it applies only to ratings"
+    if request.split == "random":
+        yield "time_column", '`split="random"` reads no times'
+
+
+def _load(
+    request: RatingSettings, parent: Factorization | None, returns: Returns | None
+) -> RatingSplit:
+    """The data, with a title that says if the model of --init has seen what is held out."""
+    if parent and request.update:
+        if parent.history.weights is None:
+            raise SettingsError(
+                f"{request.update} is from a release that did not keep the ratings: train once on "
+                "all of them, with `init` to start from it"
+            )
+        if parent.is_rated:
+            return load_updated(request, parent.pairs(), parent.history.trained)
+        return load_update(request, Earlier(parent.pairs(), parent.spec.updates, returns))
+    data = load_data(request) if request.feedback == "ratings" else load_events(request)
+    if seen := parent and parent.trained_on(data.held.in_rows_of(parent.users, parent.items)).sum():
+        note = f"{request.init} was trained on {seen:,}, so the score is too optimistic"
+        return data._replace(title=f"{data.title}; {note}")
+    return data
+
+
+def _with_parent(request: RatingSettings, name: str, folder: ModelFolder) -> RatingSettings:
+    """The request with what the model of --init or --update fixes."""
+    flag = f"`{'update' if request.update else 'init'}` {name}"
+    if folder.spec.architecture != request.model:
+        raise SettingsError(f"{flag} is not an {request.model} model")
+    if request.update:
+        _check_update(request, folder)
+    feedback, factors = folder.spec.feedback, folder.spec.arguments["factors"]
+    if request.feedback not in (None, feedback):
+        raise SettingsError(f"{flag} is a model of {_KINDS[feedback]}, and cannot learn otherwise")
+    if request.tune or request.factor_size not in (None, factors):
+        raise SettingsError(
+            f"{flag} fixes the factors at {factors}: drop `factor_size` and `tune=True`"
+        )
+    if request.update and feedback == "ratings" and not request.solver:
+        earlier = folder.training_settings()
+        request = request.with_defaults({key: earlier.get(key) for key in ("solver", "wd")})
+    return replace(request, factor_size=factors, feedback=feedback)
+
+
+def _check_update(request: RatingSettings, folder: ModelFolder) -> None:
+    if request.data is None:
+        raise SettingsError("`update` needs `data`: a table of what is new")
+    if request.init or request.split or request.val_size:
+        raise SettingsError(
+            "`update` has its own start and its own split: drop `init`, `split` and val_size"
+        )
+    if request.out and folder.path.resolve() == Path(request.out).resolve():
+        raise SettingsError("`update` writes a new folder: give `out` another one")

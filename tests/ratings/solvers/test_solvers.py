@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 
 import ocrzoo
-from ocrzoo.backend.devices import choose_contexts
 from ocrzoo.backend.mxnet import autograd, mx, nd
 from ocrzoo.errors import SettingsError
 from ocrzoo.ratings.data.split import planted_ratings
@@ -15,9 +14,8 @@ from ocrzoo.ratings.solvers.choice import SOLVERS
 from ocrzoo.ratings.solvers.gradient import RowGradient
 from ocrzoo.ratings.solvers.problem import Penalties
 from ocrzoo.ratings.solvers.sgd import SgdLearner, into_blocks
-from ocrzoo.ratings.training.completion import with_solver
-from ocrzoo.ratings.training.rating_task import TuningCandidate
 from ocrzoo.ratings.training.task import make_task
+from ocrzoo.ratings.training.tuning import TuningCandidate
 from ocrzoo.training.output.report import verdict
 from ocrzoo.training.request import make_request
 from ocrzoo.training.tuning import coordinate_search
@@ -288,8 +286,8 @@ def test_sgd_repeats_with_several_threads_and_learns_as_with_one(tmp_path):
         ({"hybridize": False, "decay": 0, "solver": "bayes"}, ["`hybridize=False`", "decay"]),
     ],
 )
-def test_a_solver_names_the_settings_that_it_ignores(values, unused, caplog):
-    with_solver(RatingSettings(feedback="ratings", **values), choose_contexts([], []), "gluon", ())
+def test_a_solver_names_the_settings_that_it_ignores(values, unused, caplog, tmp_path):
+    ocrzoo.train(**quick("mf", **values), out=tmp_path)
     assert [line.split()[0] for line in caplog.messages] == unused
 
 

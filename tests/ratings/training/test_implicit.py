@@ -15,8 +15,7 @@ from ocrzoo.ratings.solvers.choice import SOLVERS
 from ocrzoo.ratings.solvers.least_squares import PairOrder, iterate
 from ocrzoo.ratings.solvers.negatives import NegativesGradient
 from ocrzoo.ratings.solvers.problem import start_factors
-from ocrzoo.ratings.training import rating_task as from_ratings
-from ocrzoo.ratings.training.implicit.search import first_guess
+from ocrzoo.ratings.training.search import first_guess
 from ocrzoo.ratings.training.task import make_task
 from ocrzoo.ratings.weighting import Weighting, weigh
 from ocrzoo.system.parallel import Threads
@@ -146,7 +145,7 @@ def test_a_resumed_run_ends_with_the_same_weights(solver, data, tmp_path, monkey
 
 def test_given_settings_stay_and_the_search_leaves_a_poor_start(data, tmp_path, monkeypatch):
     poor = lambda *given: first_guess(*given)._replace(wd=0.06)  # noqa: E731
-    monkeypatch.setattr("ocrzoo.ratings.training.implicit.planning.first_guess", poor)
+    monkeypatch.setattr("ocrzoo.ratings.training.implicit.first_guess", poor)
     used = ocrzoo.train("mf", data=data, out=tmp_path, factor_size=40, confidence=2)["settings"]
     trials = json.loads((tmp_path / "tuning.json").read_text())["trials"]
     assert {(one["factor_size"], one["confidence"]) for one in trials} == {(40, 2)}
@@ -241,7 +240,7 @@ def test_ranking_factors_leave_the_ratings_alone_and_survive_a_stop(tmp_path, mo
     ocrzoo.train(**settings, ranking=False, out=tmp_path / "plain")
     with monkeypatch.context() as patch:
         press = lambda *given: (signal.raise_signal(signal.SIGINT), first_guess(*given))[1]  # noqa: E731
-        patch.setattr(from_ratings, "first_guess", press)
+        patch.setattr("ocrzoo.ratings.training.search.first_guess", press)
         with pytest.raises(Interrupted):
             ocrzoo.train(**settings, out=tmp_path / "ranked")
     assert ocrzoo.train(resume=tmp_path / "ranked")["finished"]
@@ -262,7 +261,7 @@ def test_ranking_factors_leave_the_ratings_alone_and_survive_a_stop(tmp_path, mo
 def test_a_run_that_is_stopped_before_its_first_step_keeps_what_the_search_found(
     data, tmp_path, monkeypatch
 ):
-    monkeypatch.setattr("ocrzoo.ratings.training.implicit.search._CHEAP_TRIAL", 0)
+    monkeypatch.setattr("ocrzoo.ratings.training.search._CHEAP_TRIAL", 0)
     whole = ocrzoo.train("mf", data=data, out=tmp_path / "whole")
     trials = json.loads((tmp_path / "whole/tuning.json").read_text())["trials"]
     assert (whole["steps"], None in [one["ndcg"] for one in trials]) == (3, True)

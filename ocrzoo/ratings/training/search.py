@@ -1,7 +1,8 @@
-"""Choosing a `Weighting`: a first guess from the data's size, then a coordinate search."""
+"""Ranking factors with a good `Weighting`: a first guess by the data's size, then a search."""
 
 import logging
 import math
+import time
 from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
@@ -9,14 +10,15 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ocrzoo.ratings.data.arrays import Ratings
-from ocrzoo.ratings.serving.ranking_factors import RankingFactors
+from ocrzoo.ratings.data.events import at_random
 from ocrzoo.ratings.serving.top_k import Hits, best_columns, in_parts
-from ocrzoo.ratings.solvers.least_squares import PairOrder, iterate, iteration_cost
+from ocrzoo.ratings.solvers.least_squares import ITERATIONS, PairOrder, iterate, iteration_cost
 from ocrzoo.ratings.solvers.problem import start_factors
-from ocrzoo.ratings.weighting import Weighting, weigh
+from ocrzoo.ratings.weighting import RankingFactors, Weighting, weigh
 from ocrzoo.seeds import Stream, rng_for
+from ocrzoo.settings import Settings
 from ocrzoo.system.parallel import Threads
-from ocrzoo.training.tuning import coordinate_search
+from ocrzoo.training.tuning import coordinate_search, warn_of_short_search
 
 log = logging.getLogger(__name__)
 
@@ -26,6 +28,8 @@ _FIRST_USERS = 1200  # of a quick look
 _CHEAP_TRIAL = 0.5  # one that costs less gets no quick look before it
 _QUICK_FACTORS = 128  # most trials have no more
 _JUDGED_USERS = 5000
+_RANKING_WORK = 30.0  # of the search for ranking factors, in the seconds of `iteration_cost`
+_RANKING_SHARE = 0.25  # of a budget in seconds, which the ranking factors take on top
 _TABLE_NUMBERS = 32_000_000  # by default the tables hold no more, or else 16 for each pair
 _GRIDS: dict[str, tuple[Any, ...]] = {  # a setting moves up or down its grid while that helps
     "recency": (0, 1, 2, 4, 6, 9),
@@ -192,3 +196,26 @@ class Search:
         shown = ", ".join(f"{key} {value:g}" for key, value in weighting._asdict().items())
         result = "no better, so dropped" if ndcg is None else f"NDCG@{TOP} {ndcg:.4f}"
         log.log(logging.DEBUG if self.rated else logging.INFO, "Trying %s: %s", shown, result)
+
+
+def fit_ranking_factors(
+    standard: Ratings, settings: Settings, stop: Callable[[], bool]
+) -> RankingFactors:
+    """From standardised training ratings. The search holds out some of these, and no others."""
+    started, seconds = time.perf_counter(), _RANKING_SHARE * (settings.max_seconds or math.inf)
+
+    def is_over(share: float) -> Callable[[], bool]:
+        return lambda: stop() or time.perf_counter() - started > share * seconds
+
+    log.info("Learning the ranking factors, which recommendations come from")
+    weighting = first_guess(standard, seconds if math.isfinite(seconds) else None)
+    threads, seed = Threads(settings.threads), settings.seed
+    if 2.5 * ITERATIONS * iteration_cost(standard, weighting.factor_size) < _RANKING_WORK:
+        train, held, _ = at_random(standard, rng_for(seed, Stream.SPLIT, 1))
+        liked = held[held.values >= 0]
+        if len(liked):
+            search = Search(train, liked, True, threads, seed, _RANKING_WORK, is_over(0.6))
+            weighting = search.run(weighting, Weighting._fields).weighting
+            if search.was_stopped and not stop():
+                warn_of_short_search(len(search.trials), "the settings of the ranking factors")
+    return fit(standard, weighting, True, ITERATIONS, threads, seed, is_over(1))

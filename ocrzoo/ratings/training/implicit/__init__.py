@@ -1,1 +1,0 @@
-"""Training factors from who chose what: for implicit feedback, and to recommend from ratings."""
