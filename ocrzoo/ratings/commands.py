@@ -13,7 +13,11 @@ def predict(
     model: Recommender, inputs: Sequence[str], on_error: object, **options: Any
 ) -> Iterator[tuple[dict[str, Any], tuple[str, ...]]]:
     """Rate the pairs of user and item in some tables. All are read before any result is given."""
-    for pairs in [TableReader(name, **options, is_known=model.knows).pairs() for name in inputs]:
+
+    def knows(user: str, item: str) -> bool:
+        return user in model.users or item in model.items
+
+    for pairs in [TableReader(name, **options, is_known=knows).pairs() for name in inputs]:
         for start in range(0, len(pairs), _CHUNK):
             part = pairs[start : start + _CHUNK]
             users = [pairs.user_ids.names[row] for row in part.users.tolist()]

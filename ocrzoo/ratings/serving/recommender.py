@@ -190,11 +190,13 @@ class Recommender:
         """
         from ocrzoo.ratings.serving.top_k_files import write_top_k
 
-        users = self.users.names if users is None else id_list(users)
-        titles = None if names is None else read_titles(names, self.items)
+        titles = None
+        if names is not None:
+            titles = dict(zip(self.items, read_titles(names, self.items), strict=True))
         inputs = [arg for arg in (names, *options.values()) if isinstance(arg, str | os.PathLike)]
-        selection = self._selection(**options)
-        return write_top_k(Path(path), self.factorization, selection, users, titles, inputs)
+        results = self.recommend_each(self.users if users is None else users, **options)
+        header = list_columns(self.factorization.is_rated)
+        return write_top_k(Path(path), results, header, titles, inputs)
 
     def similar_items(
         self, items: Iterable[Any], top: int = 10, only: Any = None, exclude: Any = None
@@ -250,10 +252,6 @@ class Recommender:
             raise SettingsError("`include_seen=True` needs `data`: the run held out no repeats")
         split = data_of_the_run(model, self.folder.training_settings())
         return measure(model, split.held, split.title, selection, liked)
-
-    def knows(self, user: Any, item: Any) -> bool:
-        """Whether the model has this user or this item."""
-        return UNKNOWN not in self.users.rows([user]) or UNKNOWN not in self.items.rows([item])
 
     def _with_basket(self, user: str | None, basket: Any, selection: Selection) -> Recommendations:
         model, row = self.factorization, UNKNOWN if user is None else self.users.rows([user])[0]

@@ -1,11 +1,11 @@
 """Writing top-k recommendations as a table, with a row for each recommended item."""
 
 import csv
+import functools
 import glob
-import itertools
 import logging
 import re
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
 import duckdb
@@ -15,9 +15,7 @@ from ocrzoo.formats.tables import PARQUET
 from ocrzoo.formats.tables.database import database
 from ocrzoo.io.names import utf8_name
 from ocrzoo.io.results import PathLike, claim
-from ocrzoo.ratings.data.arrays import UNKNOWN
-from ocrzoo.ratings.serving.factorization import Factorization, Selection
-from ocrzoo.ratings.serving.results import list_columns
+from ocrzoo.ratings.serving.results import Recommendations
 
 log = logging.getLogger(__name__)
 
@@ -27,36 +25,39 @@ _MARK = rb"^user,rank,item,score,(\w+,)*known|" + _PARQUET_MARK  # tells our lis
 _FORMULA = re.compile(r"\s*[-+=@]|[\t\r]")
 _SIGNED_NUMBER = re.compile(r"[-+]\d+([.,]\d+)?", re.ASCII)
 
-Row = tuple[object, ...]
-
 
 def write_top_k(
     path: Path,
-    model: Factorization,
-    selection: Selection,
-    users: Sequence[str],
-    titles: Sequence[str] | None,
+    results: Iterable[Recommendations],
+    header: list[str],
+    titles: Mapping[str, str] | None,
     inputs: Sequence[PathLike],
 ) -> int:
     """Gives the number of rows. It replaces only a file that it wrote, and none of `inputs`."""
     is_parquet = path.suffix.lower() in PARQUET
     if not is_parquet and path.suffix.lower() != ".csv":
         raise SettingsError(f"lists are written to a .csv or a .parquet file, not to {path}")
-    header, count = list_columns(model.is_rated), 0
-    header += ["title"] * (titles is not None)
+    header, count, changed = [*header, "title"] if titles else header, 0, []
 
-    texts = itertools.chain(users, model.items.names, titles or ())
-    formulas = set() if is_parquet else set(filter(_is_like_a_formula, texts))
-    changed: set[str] = set()
+    @functools.cache
+    def cell(text: str) -> str:
+        if is_parquet or not _FORMULA.match(text) or _SIGNED_NUMBER.fullmatch(text):
+            return text
+        changed.append(text)
+        return f"'{text}"
 
     def write_csv(draft: Path) -> None:
         nonlocal count
         with draft.open("w", encoding="utf-8", newline="") as file:
             writer = csv.writer(file)
             writer.writerow(header)
-            for rows in _rows(model, selection, users, titles):
-                writer.writerows(_as_text(rows, formulas, changed) if formulas else rows)
-                count += len(rows)
+            for user, known, items in results:
+                count += len(items)
+                for rank, (item, score, rating) in enumerate(items, 1):
+                    row = [cell(user), rank, cell(item), round(score, 6)]
+                    row += [] if rating is None else [round(rating, 6)]
+                    row += ["true" if known else "false"]
+                    writer.writerow([*row, cell(titles[item])] if titles else row)
         if not count and path.exists() and path.stat().st_size:
             raise DataError(f"there is no item to list for any user, so {path} was left as it is")
 
@@ -74,36 +75,6 @@ def write_top_k(
             "A .parquet file holds them as they are"
         )
     return count
-
-
-def _is_like_a_formula(text: str) -> bool:
-    return bool(_FORMULA.match(text)) and not _SIGNED_NUMBER.fullmatch(text)
-
-
-def _as_text(rows: list[Row], formulas: Collection[str], changed: set[str]) -> list[Row]:
-    """The rows with an apostrophe before each of the `formulas`, which is added to `changed`."""
-    changed.update(str(cell) for row in rows for cell in row if cell in formulas)
-    return [tuple(f"'{cell}" if cell in formulas else cell for cell in row) for row in rows]
-
-
-def _rows(
-    model: Factorization, selection: Selection, users: Sequence[str], titles: Sequence[str] | None
-) -> Iterator[list[Row]]:
-    """The rows of one user after the other."""
-    items, user_rows = model.items.names, model.users.rows(users)
-    waiting = zip(users, user_rows, strict=True)
-    endings = [()] * len(items) if titles is None else [(title,) for title in titles]
-    for best, *all_figures in model.top_k_in_parts(user_rows, selection):
-        rounded = (array.astype(float).round(6) for array in all_figures)
-        for arrays in zip(best, *rounded, strict=True):
-            user, row = next(waiting)
-            known = "false" if row == UNKNOWN else "true"
-            ranked = zip(*(array.tolist() for array in arrays), strict=True)
-            yield [
-                (user, rank, items[item], *figures, known, *endings[item])
-                for rank, (item, *figures) in enumerate(ranked, 1)
-                if item >= 0
-            ]
 
 
 def _convert(text: Path, header: list[str], parquet: Path) -> None:
