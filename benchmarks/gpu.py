@@ -76,7 +76,7 @@ def network_errors(name, seed, contexts):
 def table_errors(seed, contexts):
     task = make_task(make_request({"model": "mf", "seed": seed, "epoch_size": 20_000}), contexts)
     start, batch = task.learner().weights(), task.source.make(0)
-    make = partial(task.solver.learner_on_one_machine, task._problem, start, task.settings)
+    make = partial(task.solver.learner_on, task._problem, start, task.settings)
     gradients = difference(make, with_constants(start), batch, contexts).gradient
     net = ocrzoo.get_model("mf", **task.spec(start).arguments)
     set_weights(net, start, [mx.cpu()])

@@ -1,6 +1,6 @@
 """The `als` solver: alternating least squares for implicit feedback, on the CPU."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -21,10 +21,6 @@ FURTHER_ITERATIONS = 3  # for factors that fit most of the pairs already
 class AlsSolver(Solver):
     refused = (*Solver.refused, "lr", "batch_size", "dummy_iter")
     copies = 6
-
-    def unused(self) -> Iterator[tuple[str, str]]:
-        yield from super().unused()
-        yield "warmup decay", '`solver="als"` has no learning rate'
 
     def defaults(self, problem: Any, hardware: Hardware) -> dict[str, Any]:
         return {"epochs": FURTHER_ITERATIONS if self.request.update else ITERATIONS}

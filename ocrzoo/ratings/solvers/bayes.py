@@ -34,7 +34,6 @@ class BayesSolver(Solver):
 
     def unused(self) -> Iterator[tuple[str, str]]:
         yield from super().unused()
-        yield "warmup decay", '`solver="bayes"` has no learning rate'
         if self.request.wd == 0:  # any other value is refused
             yield "wd", '`solver="bayes"` learns its own penalty'
 
@@ -71,12 +70,8 @@ class BayesLearner:
             for name, matrix in ((USER, by_user), (ITEM, by_user.tocsc()))
         }
         self._counts = {name: np.diff(rated.starts) for name, rated in self._rated.items()}
-        self._seed, self._threads, self._iterations, self._precision = (
-            seed,
-            Threads(threads),
-            0,
-            1.5,
-        )
+        self._seed, self._threads = seed, Threads(threads)
+        self._iterations, self._precision = 0, 1.5
         self._sample = dict(start)
         factors = start[USER].shape[1] - 1
         self._mean = {name: np.pad(table, ((0, 0), (factors, 0))) for name, table in start.items()}

@@ -5,8 +5,6 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import Any
 
-import numpy as np
-
 from ocrzoo.backend.devices import backend_of, free_gpu_memory
 from ocrzoo.backend.types import Context
 from ocrzoo.errors import SettingsError
@@ -20,6 +18,7 @@ from ocrzoo.ratings.solvers.solver import RatingBatches, Solver, refuse_large_ta
 from ocrzoo.ratings.solvers.tables import TableLearner
 from ocrzoo.store.folder import Weights
 from ocrzoo.system.machine import available_memory
+from ocrzoo.training.distributed.workers import WorkerGroup
 from ocrzoo.training.hardware import Hardware
 from ocrzoo.training.learners.agreement import check_agreement, needs_check
 from ocrzoo.training.optimizers import Optimizer
@@ -87,62 +86,48 @@ class GluonSolver(Solver):
         return {**model, "optimizer": optimizer, "lr": self._rates[optimizer], "epochs": epochs}
 
     def batches(self, problem: Problem, settings: RatingSettings) -> RatingBatches:
-        return RatingBatches(
-            problem, settings, [np.stack(p, 1) for p in problem.penalties(settings.wd)]
-        )
+        return RatingBatches(problem, settings, problem.penalties(settings.wd))
 
     def gradient(self, problem: Problem, settings: RatingSettings) -> RowGradient:
         return RowGradient(settings.factor_size)
 
     def learner(self, problem: Problem, start: Weights, settings: RatingSettings) -> Learner:
-        make = partial(self.learner_on_one_machine, problem, start, settings)
+        make = partial(self.learner_on, problem, start, settings)
         if start and needs_check(settings, self.contexts):
             batch = self.batches(problem, settings)(0)
             check_agreement(make, with_constants(start), batch, self.contexts)
         # Sparse updates would decay only the rows of the batch, so the penalty is in the gradient.
         optimizer = Optimizer.of(settings)._replace(wd=0.0, damping=self.damping)
-        if not self.group:
-            return make(optimizer, self.contexts)
-        shapes = [(count, settings.factor_size + 1) for count in _rows(problem)]
-        arguments = self._arguments(problem, settings, optimizer, self.contexts)
-        return ShardedLearner(self.group, start, shapes, *arguments)
+        return make(optimizer, self.contexts, self.group)
 
-    def learner_on_one_machine(
+    def learner_on(
         self,
         problem: Problem,
         start: Weights,
         settings: RatingSettings,
         optimizer: Optimizer,
         contexts: Sequence[Context],
+        group: WorkerGroup | None = None,
     ) -> Learner:
-        net = MatrixFactorization(*_rows(problem), settings.factor_size, sparse=False)
-        arguments = self._arguments(problem, settings, optimizer, contexts)
+        """The tables live on the servers of a `group`, or else where the contexts can use them."""
+        gradient = self.gradient(problem, settings)
+        gradient.hybridize(settings.hybridize, static_alloc=True, static_shape=True)
+        # Summed gradients give a rating the same influence at any batch size.
+        optimizer = optimizer._replace(rescale=settings.batch_size / 2)
+        arguments = gradient, optimizer, contexts, settings.use_dense
+        rows = len(problem.ratings.user_ids), len(problem.ratings.item_ids)
+        if group:
+            shapes = [(count, settings.factor_size + 1) for count in rows]
+            return ShardedLearner(group, start, shapes, *arguments)
+        net = MatrixFactorization(*rows, settings.factor_size, sparse=False)
         if backend_of(contexts) == "torch":
             from ocrzoo.ratings.solvers.torch_tables import TorchTableLearner
 
             return TorchTableLearner(net, start, *arguments)
         return TableLearner(net, start, *arguments)
 
-    def _arguments(
-        self,
-        problem: Problem,
-        settings: RatingSettings,
-        optimizer: Optimizer,
-        contexts: Sequence[Context],
-    ) -> tuple[RowGradient, Optimizer, Sequence[Context], bool]:
-        """Those that every learner takes last."""
-        gradient = self.gradient(problem, settings)
-        gradient.hybridize(settings.hybridize, static_alloc=True, static_shape=True)
-        # Summed gradients give a rating the same influence at any batch size.
-        optimizer = optimizer._replace(rescale=settings.batch_size / 2)
-        return gradient, optimizer, contexts, settings.use_dense
-
 
 def batch_size_for(count: int, hardware: Hardware, largest_on_a_cpu: int) -> int:
     """A GPU's step is mostly the cost of its launches, and five in an epoch give the same error."""
     steps, largest = (5, 32 * largest_on_a_cpu) if hardware.gpus else (80, largest_on_a_cpu)
     return min(largest, 1 << max(5, int(math.log2(count / steps))))
-
-
-def _rows(problem: Problem) -> tuple[int, int]:
-    return len(problem.ratings.user_ids), len(problem.ratings.item_ids)

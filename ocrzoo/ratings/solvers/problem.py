@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import NamedTuple
 
 import numpy as np
 
@@ -17,13 +16,6 @@ from ocrzoo.store.folder import Weights
 BIAS_PENALTY = 3.0  # a bias is pulled towards zero as strongly as by this many ratings
 _COUNT_POWER = 0.6  # a row's whole penalty grows with this power of its number of ratings
 _START_SPREAD = 0.02
-
-
-class Penalties(NamedTuple):
-    """What one rating adds to the loss for each row's squared factors, and squared bias."""
-
-    factors: np.ndarray
-    bias: np.ndarray
 
 
 @dataclass(frozen=True)
@@ -47,15 +39,18 @@ class Problem:
         rows = [np.count_nonzero(counts) for counts in self.ratings.counts()]
         return round(0.3 * sum(float(np.sqrt(count / len(self.ratings))) for count in rows), 4)
 
-    def penalties(self, strength: float) -> tuple[Penalties, Penalties]:
-        """The penalties of the users and of the items. Rows with few ratings get more for each."""
+    def penalties(self, strength: float) -> list[np.ndarray]:
+        """What a rating adds to the loss for a row's squared factors and squared bias, (rows, 2).
+
+        There is one array for the users, and one for the items. Rows with few ratings get more.
+        """
         sides = []
         for counts in self.ratings.counts():
             share = np.maximum(counts, 1) ** (_COUNT_POWER - 1)
             share /= np.average(share, weights=counts)
             bias = BIAS_PENALTY / np.maximum(counts, 1)
-            sides.append(Penalties((strength * share).astype(np.float32), bias.astype(np.float32)))
-        return sides[0], sides[1]
+            sides.append(np.stack([strength * share, bias], 1).astype(np.float32))
+        return sides
 
     def start(self, factors: int, rng: np.random.Generator) -> Weights:
         """Small random factors, and the biases of the bias-only model."""

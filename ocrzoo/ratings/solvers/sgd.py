@@ -13,7 +13,7 @@ from numba import float32, uint32, uint64
 from ocrzoo.backend.numba_kernels import kernel, prefetch
 from ocrzoo.ratings.serving.factorization import ITEM, USER
 from ocrzoo.ratings.settings import RatingSettings
-from ocrzoo.ratings.solvers.problem import Penalties, Problem
+from ocrzoo.ratings.solvers.problem import Problem
 from ocrzoo.ratings.solvers.solver import Solver
 from ocrzoo.store.folder import Weights
 from ocrzoo.system.parallel import Threads
@@ -44,13 +44,13 @@ class SgdLearner:
     """
 
     def __init__(
-        self, weights: Weights, penalties: tuple[Penalties, Penalties], lr: float, threads: int
+        self, weights: Weights, penalties: list[np.ndarray], lr: float, threads: int
     ) -> None:
         self._factors, self._lr, self._threads = weights[USER].shape[1] - 1, lr, Threads(threads)
         self._tables = {}
         for name, penalty in zip((USER, ITEM), penalties, strict=True):
             table = self._tables[name] = _aligned_rows(len(weights[name]), self._factors + 3)
-            table[:, -2], table[:, -1] = penalty
+            table[:, -2:] = penalty
         self.restore(weights, 0)
         none = np.empty(0, np.int32)
         self.step((none, none, np.empty(0, np.float32)), 0.0)  # compile before any clock runs

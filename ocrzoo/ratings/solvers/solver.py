@@ -39,7 +39,10 @@ class Solver(ABC):
 
     def unused(self) -> Iterator[tuple[str, str]]:
         """The settings that this solver ignores, as in `Settings.unused`."""
-        yield "momentum hybridize", f'it does not apply to `solver="{self.request.solver}"`'
+        flag = f'`solver="{self.request.solver}"`'
+        yield "momentum hybridize", f"it does not apply to {flag}"
+        if "lr" in self.refused:
+            yield "warmup decay", f"{flag} has no learning rate"
 
     def check(self) -> None:
         """Raise SettingsError for what this solver cannot do. It runs before any data are read."""

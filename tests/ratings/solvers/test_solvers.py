@@ -12,7 +12,6 @@ from ocrzoo.ratings.settings import RatingSettings
 from ocrzoo.ratings.solvers import bayes
 from ocrzoo.ratings.solvers.choice import SOLVERS
 from ocrzoo.ratings.solvers.gradient import RowGradient
-from ocrzoo.ratings.solvers.problem import Penalties
 from ocrzoo.ratings.solvers.sgd import SgdLearner, into_blocks
 from ocrzoo.ratings.training.task import make_task
 from ocrzoo.ratings.training.tuning import TuningCandidate
@@ -147,7 +146,7 @@ def test_the_rating_scale_makes_no_difference(solver, tmp_path):
 def test_the_sgd_kernel_matches_numpy():
     rng = np.random.default_rng(0)
     p, q = rng.normal(0, 0.3, (2, 5, 20)).astype(np.float32)
-    penalties = [Penalties(*rng.random((2, 5), np.float32)) for _ in range(2)]
+    penalties = [rng.random((2, 5), np.float32).T for _ in range(2)]
     batch = (*rng.integers(5, size=(2, 30), dtype=np.int32), rng.normal(size=30).astype(np.float32))
     learner, squares = SgdLearner({USER: p, ITEM: q}, penalties, 0.1, 1), []
     loss = learner.step(batch, 0.5)()
@@ -157,9 +156,9 @@ def test_the_sgd_kernel_matches_numpy():
         squares.append(error**2)
         for table, row, other, penalty in ((p, u, b, penalties[0]), (q, i, a, penalties[1])):
             table[row, :-1] = (
-                table[row, :-1] / (1 + 0.05 * penalty.factors[row]) + 0.05 * error * other[:-1]
+                table[row, :-1] / (1 + 0.05 * penalty[row, 0]) + 0.05 * error * other[:-1]
             )
-            table[row, -1] += 0.05 * (error - penalty.bias[row] * table[row, -1])
+            table[row, -1] += 0.05 * (error - penalty[row, 1] * table[row, -1])
     assert loss == pytest.approx(np.mean(squares), rel=1e-4)
     np.testing.assert_allclose(
         [learner.weights()[USER], learner.weights()[ITEM]], [p, q], atol=1e-5
