@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Annotated, Any, ClassVar, Literal
 
@@ -25,20 +25,23 @@ class _Arguments(Struct):
     scale: Annotated[float, Meta(gt=0, le=1e30)]
 
 
-class _Data(Struct):
-    kind: Literal["planted", "table"]
-    fingerprint: str
-    samples: Count = 0
-    held_out: Count = 0
+class TrainingData(Struct):
+    """What a model was trained on."""
+
+    kind: Literal["planted", "table"]  # generated ratings, or a user's
+    fingerprint: str  # a digest of all the ratings of the run
+    samples: Count = 0  # the number of training ratings
+    held_out: Count = 0  # the number of ratings that history.npz marks as held out
     feedback: Literal["ratings", "implicit"] = "ratings"
+    # For implicit feedback, the run's --columns and --time-column, which later tables may share.
     columns: Annotated[tuple[str, ...], Meta(min_length=2, max_length=3)] = ()
     time_column: str | None = None
-    updates: tuple[str, ...] = ()
+    updates: tuple[str, ...] = ()  # a digest of each table that --update has added
 
 
 class _Stored(Struct):
     arguments: _Arguments
-    data: _Data
+    data: TrainingData
     users: list[str]
     items: list[str]
     rmse: _Amount | None = None
@@ -53,16 +56,8 @@ class RatingSpec(Spec):
     users: list[str]  # the id of each row of the table of users
     items: list[str]
     rmse: float | None  # on the held-out ratings; None for implicit feedback
-    kind: str  # "planted" for generated ratings, and "table" for a user's
-    fingerprint: str  # a digest of all the ratings of the run
-    samples: int = 0  # the number of training ratings
-    held_out: int = 0  # the number of ratings that history.npz marks as held out
-    feedback: str = "ratings"  # or "implicit"
-    ranking: tuple[Weighting, UserRule] | None = None  # how its ranking factors were fitted
-    # For implicit feedback, the run's --columns and --time-column, which later tables may share.
-    columns: Sequence[str] = ()
-    time_column: str | None = None
-    updates: tuple[str, ...] = ()  # a digest of each table that --update has added
+    data: TrainingData
+    ranking: tuple[Weighting, UserRule] | None  # how its ranking factors were fitted
 
     export_arguments: ClassVar[Mapping[str, Any]] = {"sparse": False}
 
@@ -76,15 +71,11 @@ class RatingSpec(Spec):
             convert(content["weighting"]["factor_size"], _Factors)
             ranking = Weighting(**content["weighting"]), UserRule(**content["new_user"])
         top = content["architecture"], content["arguments"], stored.users, stored.items, stored.rmse
-        return cls(*top, ranking=ranking, **structs.asdict(stored.data))
+        return cls(*top, stored.data, ranking)
 
     def to_json(self) -> dict[str, Any]:
-        top = {key: value for key, value in vars(self).items() if value is not None}
-        data = {
-            key: top.pop(key) for key in ("kind", "samples", "held_out", "fingerprint", "feedback")
-        }
-        optional_data = {key: top.pop(key, None) for key in ("columns", "time_column", "updates")}
-        data |= {key: value for key, value in optional_data.items() if value}
+        data = {k: one for k, one in structs.asdict(self.data).items() if one not in (None, ())}
+        top = {k: one for k, one in vars(self).items() if one is not None and k != "data"}
         if ranking := top.pop("ranking", None):
             top = {"weighting": ranking[0]._asdict(), "new_user": ranking[1]._asdict(), **top}
         return {"family": "ratings", "data": data, **top}

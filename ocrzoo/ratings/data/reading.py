@@ -25,6 +25,7 @@ from ocrzoo.ratings.data import columns as chosen
 from ocrzoo.ratings.data.arrays import Ids, Ratings, grouped_twins, plain_id
 from ocrzoo.ratings.data.columns import QUANTITIES, ROW_NUMBERS, TIMES, Roles
 from ocrzoo.ratings.data.returns import cancel_returns
+from ocrzoo.ratings.spec import TrainingData
 
 log = logging.getLogger(__name__)
 
@@ -78,12 +79,10 @@ class TableReader:
     def ratings(self) -> Ratings:
         """Of a pair that is rated twice, the latest rating counts or, without times, the last."""
         table, roles = self._table, self._roles
+        if roles.value is None and self.columns:
+            raise SettingsError("`columns` takes USER,ITEM,RATING")
         if roles.value is None:
-            raise (
-                SettingsError("`columns` takes USER,ITEM,RATING")
-                if self.columns
-                else (chosen.no_rating(table))
-            )
+            raise chosen.no_rating(table)
         is_quantity = QUANTITIES.fullmatch(plain_name(table.title(roles.value)))
         noun = "quantity" if is_quantity else "rating"
         ratings = self._read(roles, noun, self.timed)
@@ -141,13 +140,13 @@ class TableReader:
         names = tuple(name(at) for at in columns if at is not None) if self.columns else ()
         return names, name(time) if self.time_column and time is not None else None
 
-    def with_columns_of(self, columns: Sequence[str], time_column: str | None) -> TableReader:
+    def with_columns_of(self, earlier: TrainingData) -> TableReader:
         """Take the columns of an earlier table of events, where none are given and they fit."""
-        for time in (self.time_column or time_column, self.time_column):
-            tried = replace(self, columns=self.columns or columns, time_column=time)
+        for time in (self.time_column or earlier.time_column, self.time_column):
+            tried = replace(self, columns=self.columns or earlier.columns, time_column=time)
             with suppress(DataError, SettingsError):
                 names = [name.lower() for name in tried.column_names()[0]]
-                if self.columns or names == [name.lower() for name in columns]:
+                if self.columns or names == [name.lower() for name in earlier.columns]:
                     return tried
         return self
 

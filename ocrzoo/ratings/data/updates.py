@@ -35,13 +35,9 @@ def table_digest(events: Ratings) -> str:
 
 def new_events(earlier: Earlier, events: Ratings, as_new: bool) -> tuple[Ratings, Ratings]:
     """The model's pairs and the events that it does not have yet, under the same row numbers."""
-    pairs = earlier.pairs
-    if not as_new:
-        _check_ids(pairs, events)
-        if table_digest(events) in earlier.updates:
-            raise DataError(f"an earlier `update` has added these events already; {_OVERRIDE}")
-    ids = _union(pairs.user_ids, events.user_ids), _union(pairs.item_ids, events.item_ids)
-    pairs, events = pairs.in_rows_of(*ids), events.in_rows_of(*ids)
+    if not as_new and table_digest(events) in earlier.updates:
+        raise DataError(f"an earlier `update` has added these events already; {_OVERRIDE}")
+    pairs, events = _in_common_rows(earlier.pairs, events, as_new)
     if pairs.times is None or events.times is None:
         if not as_new:
             _check_overlap(pairs, events)
@@ -56,16 +52,13 @@ def new_events(earlier: Earlier, events: Ratings, as_new: bool) -> tuple[Ratings
 
 def new_ratings(pairs: Ratings, ratings: Ratings, as_new: bool) -> tuple[Ratings, Ratings]:
     """The model's ratings and those that are no older than its own, under the same row numbers."""
+    pairs, ratings = _in_common_rows(pairs, ratings, as_new)
     low, high = float(pairs.values.min()), float(pairs.values.max())
-    if not as_new:
-        _check_ids(pairs, ratings)
-        if np.abs(ratings.values - (low + high) / 2).max() > high - low:
-            raise DataError(
-                f"the new ratings run from {ratings.values.min():g} to {ratings.values.max():g}, "
-                f"and the model's from {low:g} to {high:g}: check the columns, or {_OVERRIDE}"
-            )
-    ids = _union(pairs.user_ids, ratings.user_ids), _union(pairs.item_ids, ratings.item_ids)
-    pairs, ratings = pairs.in_rows_of(*ids), ratings.in_rows_of(*ids)
+    if not as_new and np.abs(ratings.values - (low + high) / 2).max() > high - low:
+        raise DataError(
+            f"the new ratings run from {ratings.values.min():g} to {ratings.values.max():g}, "
+            f"and the model's from {low:g} to {high:g}: check the columns, or {_OVERRIDE}"
+        )
     if pairs.times is None or ratings.times is None or as_new:
         return pairs, ratings
     _check_unit(pairs.times, ratings.times)
@@ -91,6 +84,13 @@ def joined(pairs: Ratings, events: Ratings) -> Ratings:
         return both
     times = np.full(len(events), pairs.times.max()) if events.times is None else events.times
     return replace(both, times=np.concatenate([pairs.times, times]))
+
+
+def _in_common_rows(pairs: Ratings, new: Ratings, as_new: bool) -> tuple[Ratings, Ratings]:
+    if not as_new:
+        _check_ids(pairs, new)
+    ids = _union(pairs.user_ids, new.user_ids), _union(pairs.item_ids, new.item_ids)
+    return pairs.in_rows_of(*ids), new.in_rows_of(*ids)
 
 
 def _union(known: Ids, given: Ids) -> Ids:

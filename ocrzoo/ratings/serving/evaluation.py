@@ -42,7 +42,7 @@ def evaluate_table(
             cause = f"no known user gave {metrics['liked']:g} or more"
             log.warning(f"The recommendations are not scored: {cause}")
         return metrics
-    events = reader.with_columns_of(model.spec.columns, model.spec.time_column).events()
+    events = reader.with_columns_of(model.spec.data).events()
     pairs = in_model_rows(events.summed(), model.users, model.items, "`data`")
     repeated = pairs.are_in(model.trained_on(pairs))
     if selection.include_seen:
@@ -64,12 +64,12 @@ def evaluate_table(
 def data_of_the_run(model: Factorization, settings: dict[str, Any]) -> RatingSplit:
     """The data that these settings name, read again. They must hold some that it has not seen."""
     files = [Path(settings[key]) for key in ("data", "val") if settings.get(key)]
-    available = (files or model.spec.kind == "planted") and all(map(Path.is_file, files))
+    available = (files or model.spec.data.kind == "planted") and all(map(Path.is_file, files))
     refits = settings.get("tune") or not model.is_rated  # the run ended with a fit on all of --data
-    has_unseen = not refits or settings.get("val") or model.spec.held_out
+    has_unseen = not refits or settings.get("val") or model.spec.data.held_out
     if settings and available and has_unseen and not (settings.get("update") and model.is_rated):
         data = (load_data if model.is_rated else load_events)(checked(RatingSettings, settings))
-        if data.fingerprint == model.spec.fingerprint:
+        if data.fingerprint == model.spec.data.fingerprint:
             return data
     unit = "ratings" if model.is_rated else "events"
     raise SettingsError(f"say which {unit} to score this model on, with `data`")

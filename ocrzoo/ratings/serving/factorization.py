@@ -69,7 +69,7 @@ class Factorization:
         threads: int | None = None,
     ) -> None:
         self.spec, self.users, self.items = spec, Ids(spec.users), Ids(spec.items)
-        self.is_rated = spec.feedback == "ratings"
+        self.is_rated = spec.data.feedback == "ratings"
         self.mean, self.scale = float(spec.arguments["mean"]), float(spec.arguments["scale"])
         self.low, self.high = map(float, spec.arguments.get("bounds", (-math.inf, math.inf)))
         self.user_table, self.item_table, self.history = tables[USER], tables[ITEM], history
@@ -89,7 +89,7 @@ class Factorization:
         spec, ranking = folder.spec, None
         with as_damage(folder.path / DESCRIPTION):
             tables = exported_arrays(folder, (USER, ITEM)) if folder.export else folder.weights()
-            if spec.ranking and spec.feedback == "ratings":
+            if spec.ranking and spec.data.feedback == "ratings":
                 with np.load(folder.file(RANKING)) as arrays:
                     ranking = RankingFactors(arrays["users"], arrays["items"], *spec.ranking)
             return cls(spec, tables, History.read(folder.file(HISTORY)), ranking, threads)

@@ -20,7 +20,7 @@ from ocrzoo.ratings.serving.history import HISTORY, History
 from ocrzoo.ratings.settings import RatingSettings
 from ocrzoo.ratings.solvers.choice import make_solver
 from ocrzoo.ratings.solvers.problem import ImplicitProblem, Problem, with_constants
-from ocrzoo.ratings.spec import RatingSpec
+from ocrzoo.ratings.spec import RatingSpec, TrainingData
 from ocrzoo.ratings.training.search import fit_ranking_factors
 from ocrzoo.ratings.weighting import RankingFactors, Weighting, weigh
 from ocrzoo.seeds import Stream, rng_for
@@ -90,9 +90,8 @@ class TableTask(Task):
         return math.inf if keeps_last else 0.0
 
     def learner(self) -> Learner:
-        return self.solver.learner(
-            self._problem, self.starting_weights or self._start(), self.settings
-        )
+        start = self.starting_weights or self._start()
+        return self.solver.learner(self._problem, start, self.settings)
 
     def validate(self, weights: Weights) -> dict[str, float]:
         held, problem = self._data.held, self._problem
@@ -143,18 +142,23 @@ class TableTask(Task):
         arguments: dict[str, Any] = {"users": len(users), "items": len(items)}
         arguments["factors"] = weights[USER].shape[1] - 1
         arguments |= {"mean": problem.mean, "scale": problem.scale}
+        rmse, ranking = None, None
         if isinstance(problem, ImplicitProblem):
-            rmse, ranking = None, (Weighting.of(settings), problem.weighted.rule)
+            ranking = Weighting.of(settings), problem.weighted.rule
         else:
             arguments["bounds"] = self._bounds
             rmse = (self._earlier_metrics or self.validate(weights))["rmse"]
             ranking = (self._ranking.weighting, self._ranking.rule) if self._ranking else None
-        kind = "planted" if settings.data is None else "table"
         counts = len(data.train), len(data.everything) - len(data.train)
-        rest = *counts, str(settings.feedback), ranking, *data.columns, data.updates
-        return RatingSpec(
-            settings.model, arguments, users, items, rmse, kind, self.fingerprint, *rest
+        trained_on = TrainingData(
+            "planted" if settings.data is None else "table",
+            self.fingerprint,
+            *counts,
+            "ratings" if self._is_rated else "implicit",
+            *data.columns,
+            data.updates,
         )
+        return RatingSpec(settings.model, arguments, users, items, rmse, trained_on, ranking)
 
     def carried_over(
         self, groups: dict[str, Weights], learner: Learner, header: Mapping[str, Any]
@@ -162,7 +166,7 @@ class TableTask(Task):
         """Each row goes to its id. Only the model that a stopped run has saved names those."""
         folder, pairs = Path(str(self.settings.resume)), self._data.train
         saved = ModelFolder.open(folder).spec if (folder / DESCRIPTION).is_file() else None
-        if saved and saved.fingerprint == header["fingerprint"]:
+        if saved and saved.data.fingerprint == header["fingerprint"]:
             rows = (
                 pairs.user_ids.rows_in(Ids(saved.users)),
                 pairs.item_ids.rows_in(Ids(saved.items)),

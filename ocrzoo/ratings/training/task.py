@@ -42,7 +42,7 @@ def make_task(
     if request.feedback == "implicit" and request.data is None:
         raise SettingsError("implicit feedback needs `data`: a table of who chose what")
     if parent and not parent.is_rated:
-        reader = table_reader(request).with_columns_of(parent.spec.columns, parent.spec.time_column)
+        reader = table_reader(request).with_columns_of(parent.spec.data)
         request = replace(request, columns=tuple(reader.columns), time_column=reader.time_column)
     data = _load(request, parent, returns)
     tuning = read_header(Path(request.resume))["tuning"] if request.resume else None
@@ -78,7 +78,7 @@ def _load(
             )
         if parent.is_rated:
             return load_updated(request, parent.pairs(), parent.history.trained)
-        return load_update(request, Earlier(parent.pairs(), parent.spec.updates, returns))
+        return load_update(request, Earlier(parent.pairs(), parent.spec.data.updates, returns))
     data = load_data(request) if request.feedback == "ratings" else load_events(request)
     if seen := parent and parent.trained_on(data.held.in_rows_of(parent.users, parent.items)).sum():
         note = f"{request.init} was trained on {seen:,}, so the score is too optimistic"
@@ -93,7 +93,7 @@ def _with_parent(request: RatingSettings, name: str, folder: ModelFolder) -> Rat
         raise SettingsError(f"{flag} is not an {request.model} model")
     if request.update:
         _check_update(request, folder)
-    feedback, factors = folder.spec.feedback, folder.spec.arguments["factors"]
+    feedback, factors = folder.spec.data.feedback, folder.spec.arguments["factors"]
     if request.feedback not in (None, feedback):
         raise SettingsError(f"{flag} is a model of {_KINDS[feedback]}, and cannot learn otherwise")
     if request.tune or request.factor_size not in (None, factors):

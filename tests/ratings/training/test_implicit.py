@@ -131,7 +131,7 @@ def test_the_command_finds_the_planted_topics_with_its_defaults(flags, solver, d
     assert (report["settings"]["solver"], report["settings"]["feedback"]) == (solver, "implicit")
     assert report["metrics"]["ndcg"] > 4 * report["metrics"]["baselines"]["popularity"]["ndcg"]
     assert right_topic(model) > 0.95
-    assert (model.spec.samples, model.spec.held_out) == (len(clicks()), 0)
+    assert (model.spec.data.samples, model.spec.data.held_out) == (len(clicks()), 0)
 
 
 @pytest.mark.parametrize("solver", SOLVERS["implicit"])

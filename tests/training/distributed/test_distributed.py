@@ -113,7 +113,7 @@ def test_workers_learn_from_clicks(tmp_path):
     data = clicks.write(tmp_path / "c.csv", clicks.clicks())
     report = launched({"model": "mf", "data": data, "batch_size": 128, "out": tmp_path / "m"})
     assert report["metrics"]["ndcg"] > 4 * report["metrics"]["baselines"]["popularity"]["ndcg"]
-    assert ocrzoo.load(tmp_path / "m").spec.held_out == report["metrics"]["samples"]
+    assert ocrzoo.load(tmp_path / "m").spec.data.held_out == report["metrics"]["samples"]
 
 
 def test_asynchronous_workers_learn(tmp_path, pictures):
