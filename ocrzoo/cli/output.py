@@ -4,6 +4,7 @@ import functools
 import importlib
 import json
 import os
+import re
 import sys
 from typing import Any
 
@@ -54,22 +55,15 @@ def discard(descriptor: int) -> None:
 
 def with_flags(message: str) -> str:
     """`batch_size` becomes --batch-size, and `solver="als"` becomes --solver als."""
-    first, *parts = message.split("`")
-    while len(parts) > 1:
-        flag = _as_flag(parts[0])
-        first += flag + parts.pop(1) if flag else f"`{parts[0]}"
-        del parts[0]
-    return "`".join([first, *parts])
+    if "`" not in message:  # then the commands need not be imported
+        return message
+    return re.sub(rf"`({'|'.join(_declared())})(?:=([^`]*))?`", _as_flag, message)
 
 
-def _as_flag(mention: str) -> str | None:
-    """None for what is no setting, such as a piece of a user's label."""
-    key, _, value = mention.partition("=")
-    if not key.isidentifier() or key not in _declared():
-        return None
-    field, value = _declared()[key], value.strip("\"'")
+def _as_flag(mention: re.Match[str]) -> str:
+    field, value = _declared()[mention[1]], (mention[2] or "").strip("\"'")
     if not (flag := flag_of(field)):
-        return f"--set {key}={value.lower()}" if value else f"--set {key}"
+        return f"--set {field.name}={value.lower()}" if value else f"--set {field.name}"
     return f"{flag} {value}" if value and not isinstance(field.default, bool) else flag
 
 

@@ -38,26 +38,16 @@ def read_header(folder: Path) -> dict[str, Any]:
         header: dict[str, Any] = json.loads(archive.read(CHECKPOINT_HEADER))
         if header["format_version"] > FORMAT_VERSION:
             raise StoreError(f"{folder / CHECKPOINT} is from a newer ocrzoo: upgrade it")
-        if header["format_version"] < 2:
-            _upgrade_to_2(header, folder)
+        settings = {key: one for key, one in header["settings"].items() if key not in RETIRED}
+        if header["format_version"] < 2:  # the result of --tune was kept beside the checkpoint
+            tuning = json.loads((folder / TUNING).read_bytes()) if settings.get("tune") else None
+            header |= {"keeps_model": False, "tuning": tuning}
         if header["format_version"] < 3:
-            _upgrade_to_3(header)
-        kind = architecture(header["settings"]["model"]).family.settings.get()
-        header["settings"] = kind.upgraded(header["settings"], header["format_version"])
+            for key in ("taken_core_seconds", "crowded_seconds", "adapted"):
+                header["record"].pop(key, None)
+        kind = architecture(settings["model"]).family.settings.get()
+        header["settings"] = kind.upgraded(settings, header["format_version"])
     return header
-
-
-def _upgrade_to_3(header: dict[str, Any]) -> None:
-    header["settings"] = {k: one for k, one in header["settings"].items() if k not in RETIRED}
-    for key in ("taken_core_seconds", "crowded_seconds", "adapted"):
-        header["record"].pop(key, None)
-
-
-def _upgrade_to_2(header: dict[str, Any], folder: Path) -> None:
-    settings = header["settings"]
-    # The result of --tune was kept beside the checkpoint.
-    tuning = json.loads((folder / TUNING).read_bytes()) if settings.get("tune") else None
-    header |= {"keeps_model": False, "tuning": tuning}
 
 
 def read_group(folder: Path, group: str) -> Weights:

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from ocrzoo.formats.tables.dialect import Dialect
 from ocrzoo.formats.tables.table import Columns, Row, Table, row_limit
+from ocrzoo.io.folders import some_of
 from ocrzoo.io.text_files import lines_of, read_blocks
 
 log = logging.getLogger(__name__)
@@ -62,8 +63,7 @@ class TextTable(Table):
             role = "the header" if row.text == self._header_text else "a title or a comment"
             log.info("%s, line %d is %s: %r", self.path, row.number, role, text)
         if rest := [str(row.number) for row in rows[3:]]:
-            shown = ", ".join(rest[:20]) + (f" and {len(rest) - 20:,} more" if rest[20:] else "")
-            log.info("%s: the lines %s are no data either", self.path, shown)
+            log.info("%s: the lines %s are no data either", self.path, some_of(rest, 20))
 
     def _blocks(self) -> Iterator[tuple[int, str]]:
         """The lines of data. Where two files were joined the header comes again, and is blanked."""
