@@ -11,6 +11,7 @@ import numpy as np
 _NUMBER = re.compile(r"[-+]?(\d+([.,]\d*)?|[.,]\d+)([eE][-+]?\d+)?", re.ASCII)
 _AMBIGUOUS = re.compile(r"[-+]?[1-9]\d?\d?[.,]\d\d\d")
 _GROUP_MARK = re.compile(r"(?<=\d)[ '\xa0\u2009\u202f\u2019](?=\d{3}\b)")
+_MILLIONS = re.compile(r"[-+]?[1-9]\d?\d?([.,])\d{3}(\1\d{3})+")  # no number has two decimal marks
 _NEGATIVE = re.compile(r"\u2212(\d.*)|\((\d.*)\)|(\d.*)-")
 
 
@@ -33,14 +34,17 @@ def as_text(value: object) -> str:
 
 
 def plain_value(text: str) -> str:
-    """1200 for 1 200 and 1'200, and -3 for the (3) and 3- of accounting."""
+    """Without the marks of 1 200, 1'200 and 1,200,000, and -3 for the (3) and 3- of accounting."""
     text = _GROUP_MARK.sub("", text.strip())
+    if millions := _MILLIONS.fullmatch(text):
+        return text.replace(millions[1], "")
     negative = _NEGATIVE.fullmatch(text)
     return "-" + "".join(negative.groups("")) if negative else text
 
 
-def with_doubtful_mark(texts: Sequence[str], separator: str | None) -> str | None:
+def with_doubtful_mark(cells: Sequence[str], separator: str | None) -> str | None:
     """The first value such as 1,200, unless the column's other values show what its mark means."""
+    has_millions, texts = any(map(_MILLIONS.search, cells)), list(map(plain_value, cells))
     doubtful = list(filter(_AMBIGUOUS.fullmatch, texts))
     if not doubtful:
         return None
@@ -49,7 +53,7 @@ def with_doubtful_mark(texts: Sequence[str], separator: str | None) -> str | Non
     # Countries that write 1.200 for 1200 have decimal commas, and semicolons between cells.
     # And a program that pads 1.2 to 1.200 does not write a bare 3 beside it.
     is_padded = any(text.endswith("0") for text in doubtful)
-    suggests_thousands = separator == ";" or "," in decimal_marks
+    suggests_thousands = has_millions or separator == ";" or "," in decimal_marks
     suggests_thousands |= bool(others) and (is_padded or separator not in (",", None))
     marks = {",", "." if suggests_thousands else ","} - decimal_marks
     return next((text for text in doubtful if text[-4] in marks), None)

@@ -91,10 +91,10 @@ class Table(ABC):
         if read.rest is not None:
             plain = read.plain[np.isfinite(read.plain)]
             seen = ["0.5"] if (plain % 1).any() else ["0"][: len(plain)]
-            rest = list(map(plain_value, read.rest.spellings))
-            first_cells = map(plain_value, self.cells(column))
-            if text := with_doubtful_mark([*rest, *seen, *first_cells], self.separator):
-                row = next(self.rows(int(np.argmax(read.rest.codes == rest.index(text)))))
+            cells = [*read.rest.spellings, *seen, *self.cells(column)]
+            if text := with_doubtful_mark(cells, self.separator):
+                code = list(map(plain_value, read.rest.spellings)).index(text)
+                row = next(self.rows(int(np.argmax(read.rest.codes == code))))
                 raise DataError(
                     f"{self.name}, {self.place(row)}: the value {text} could hold a decimal "
                     f"{'comma' if ',' in text else 'point'} or a thousands mark: save the values "
@@ -108,7 +108,7 @@ class Table(ABC):
         Raises DataError if the dates could have the day first as well as the month.
         """
         if self.holds_numbers(column):
-            return read.completed(lambda texts: [number(text.strip()) for text in texts])
+            return read.completed(lambda texts: [number(plain_value(text)) for text in texts])
         return read.completed(lambda texts: read_dates(self.name, texts))
 
     def place(self, row: Row) -> str:

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from ocrzoo.errors import DataError, SettingsError
-from ocrzoo.formats.tables.numbers import number
+from ocrzoo.formats.tables.numbers import number, plain_value
 from ocrzoo.formats.tables.table import Table, plain_name
 from ocrzoo.formats.tables.times import LEAST_TIMESTAMP, is_date
 
@@ -182,7 +182,9 @@ def _holds_times(table: Table, column: int) -> bool:
     name = plain_name(table.title(column))
     least = -math.inf if TIMES.fullmatch(name) else LEAST_TIMESTAMP
     may_be = not table.header or least < 0 or _MAYBE_TIMES.fullmatch(name)
-    return bool(may_be) and table.most(column, lambda cell: number(cell) >= least or is_date(cell))
+    return bool(may_be) and table.most(
+        column, lambda cell: number(plain_value(cell)) >= least or is_date(cell)
+    )
 
 
 def _may_be_value(table: Table, column: int) -> bool:

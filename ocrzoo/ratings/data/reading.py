@@ -30,7 +30,10 @@ from ocrzoo.ratings.spec import TrainingData
 log = logging.getLogger(__name__)
 
 _USUAL_FILES = ("ratings.csv", "ratings.dat", "u.data")
-_MISSING = ("NA", "NaN", "nan", "NULL", "null", "None", "\\N", "<NA>", "#N/A")  # an empty cell
+_MISSING = (  # how programs write an empty cell, and spreadsheets a formula that failed
+    *("NA", "N/A", "n/a", "NaN", "nan", "NULL", "null", "None", "\\N", "<NA>"),
+    *("#N/A", "#REF!", "#VALUE!", "#NAME?", "#DIV/0!"),
+)
 _ROUNDED = re.compile(r"-?\d([.,]\d+)?[eE]\+\d\d")
 _ENOUGH_ROWS = 20  # fewer may have different users by chance
 _FAULTS_SHOWN = 3

@@ -39,7 +39,16 @@ def amount(model, user, item):
 
 
 @pytest.mark.parametrize("newest_first", [False, True])
-@pytest.mark.parametrize("times", [("2023-01-05", "2024-06-20"), (START, START + 9)])
+@pytest.mark.parametrize(
+    "times",
+    [
+        ("2023-01-05", "2024-06-20"),
+        (START, START + 9),
+        ('"964,982,703"', '"1,064,982,703"'),
+        ("964.982.703", "1.064.982.703"),
+        ("964 982 703", "1 064 982 703"),
+    ],
+)
 def test_the_latest_rating_of_a_pair_counts(times, newest_first, tmp_path):
     rows = [f"7,a,1,{times[0]}", f"8,a,3,{times[0]}", f"7,a,5,{times[1]}"]
     lines = ["user,item,rating,timestamp", *rows[:: -1 if newest_first else 1]]

@@ -185,7 +185,7 @@ def test_a_stored_id_with_a_decimal_point_matches_either_way_and_itself_first():
     ]
 
 
-@pytest.mark.parametrize("word", ["NA", "nan", "NULL", "\\N"])
+@pytest.mark.parametrize("word", ["NA", "nan", "NULL", "\\N", "n/a", "#DIV/0!"])
 def test_a_word_for_a_missing_number_is_no_user(word, tmp_path):
     path = file(tmp_path, f"user,item\n1.0,a\n{word},b\n2.0,c\n")
     with pytest.raises(DataError, match="line 3: the user is missing"):
