@@ -35,6 +35,7 @@ class TextTable(Table):
         self.path, self.separator, self._above, self._start = path, separator, above, start
         self._header_text = above[-1].text if header else None
         self._repeated_headers: set[int] = set()
+        self._check_rows = row_limit(str(path))
         with_quotes = (block for block in self._blocks() if '"' in block[1])
         lines = lines_of(itertools.islice(with_quotes, _JUDGED_BLOCKS))
         self.dialect = Dialect(separator, True).judged(lines, width, is_row)
@@ -69,6 +70,7 @@ class TextTable(Table):
         """The lines of data. Where two files were joined the header comes again, and is blanked."""
         header = self._header_text
         for first, block in read_blocks(self.path):
+            self._check_rows(first - self._start)
             if first < self._start:
                 block, first = "".join(block.split("\n", self._start - first)[-1:]), self._start
             if header and header in block:
@@ -81,10 +83,9 @@ class TextTable(Table):
 
     def _copy(self, path: Path) -> bool:
         """Write the data as plain UTF-8, for DuckDB. Gives whether they hold a quote."""
-        check, has_quotes, separator = row_limit(self.name), False, self.separator
+        has_quotes, separator = False, self.separator
         with path.open("w", encoding="utf-8", newline="") as file:
-            for first, block in self._blocks():
-                check(first - self._start)
+            for _, block in self._blocks():
                 has_quotes |= '"' in block
                 if separator == " " and re.search(r"\t|  |^ |\n ", block):
                     block = "\n".join(" ".join(line.split()) for line in block.split("\n"))
