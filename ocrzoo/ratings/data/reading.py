@@ -25,7 +25,6 @@ from ocrzoo.ratings.data import columns as chosen
 from ocrzoo.ratings.data.arrays import Ids, Ratings, grouped_twins, plain_id
 from ocrzoo.ratings.data.columns import QUANTITIES, ROW_NUMBERS, TIMES, Roles
 from ocrzoo.ratings.data.returns import cancel_returns
-from ocrzoo.ratings.spec import TrainingData
 
 log = logging.getLogger(__name__)
 
@@ -143,13 +142,13 @@ class TableReader:
         names = tuple(name(at) for at in columns if at is not None) if self.columns else ()
         return names, name(time) if self.time_column and time is not None else None
 
-    def with_columns_of(self, earlier: TrainingData) -> TableReader:
+    def with_columns_of(self, columns: Sequence[str], time_column: str | None) -> TableReader:
         """Take the columns of an earlier table of events, where none are given and they fit."""
-        for time in (self.time_column or earlier.time_column, self.time_column):
-            tried = replace(self, columns=self.columns or earlier.columns, time_column=time)
+        for time in (self.time_column or time_column, self.time_column):
+            tried = replace(self, columns=self.columns or columns, time_column=time)
             with suppress(DataError, SettingsError):
                 names = [name.lower() for name in tried.column_names()[0]]
-                if self.columns or names == [name.lower() for name in earlier.columns]:
+                if self.columns or names == [name.lower() for name in columns]:
                     return tried
         return self
 

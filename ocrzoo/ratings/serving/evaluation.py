@@ -42,7 +42,7 @@ def evaluate_table(
             cause = f"no known user gave {metrics['liked']:g} or more"
             log.warning(f"The recommendations are not scored: {cause}")
         return metrics
-    events = reader.with_columns_of(model.spec.data).events()
+    events = reader.with_columns_of(model.spec.data.columns, model.spec.data.time_column).events()
     pairs = in_model_rows(events.summed(), model.users, model.items, "`data`")
     repeated = pairs.are_in(model.trained_on(pairs))
     if selection.include_seen:

@@ -42,7 +42,8 @@ def make_task(
     if request.feedback == "implicit" and request.data is None:
         raise SettingsError("implicit feedback needs `data`: a table of who chose what")
     if parent and not parent.is_rated:
-        reader = table_reader(request).with_columns_of(parent.spec.data)
+        earlier = parent.spec.data
+        reader = table_reader(request).with_columns_of(earlier.columns, earlier.time_column)
         request = replace(request, columns=tuple(reader.columns), time_column=reader.time_column)
     data = _load(request, parent, returns)
     tuning = read_header(Path(request.resume))["tuning"] if request.resume else None
