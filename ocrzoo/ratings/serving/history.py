@@ -32,11 +32,9 @@ class History(NamedTuple):
             return cls(**{"trained": np.ones(len(arrays["items"]), bool), **arrays})
 
     @classmethod
-    def of(cls, pairs: Ratings, train: Ratings, *biases: np.ndarray) -> History:
+    def of(cls, pairs: Ratings, train: Ratings, biases: list[np.ndarray]) -> History:
         """From distinct pairs, those of them that are trained on, and the two arrays of biases."""
-        order = pairs.matrix(np.arange(len(pairs), dtype=np.int32))
-        pairs, (user_bias, item_bias) = pairs[order.data], biases
-        trained = pairs.are_in(train.matrix())
-        return cls(
-            order.indptr, pairs.items, user_bias, item_bias, trained, pairs.values, pairs.times
-        )
+        trained = (pairs.matrix(np.ones(len(pairs), np.int8)) + train.matrix()).data == 2
+        times = None if pairs.times is None else pairs.matrix(pairs.times).data
+        rows = pairs.matrix(pairs.values)
+        return cls(rows.indptr, rows.indices, biases[0], biases[1], trained, rows.data, times)

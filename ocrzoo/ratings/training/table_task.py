@@ -207,7 +207,7 @@ class TableTask(Task):
         return start
 
     def _history(self) -> History:
-        return History.of(self._data.everything, self._data.train, *self._problem.biases())
+        return History.of(self._data.everything, self._data.train, self._problem.biases())
 
 
 def _by_id(name: str, old: np.ndarray, fresh: Weights, rows: Sequence[np.ndarray]) -> np.ndarray:
