@@ -10,8 +10,8 @@ import pytest
 import ocrzoo
 from ocrzoo.cli import COMMANDS, main
 from ocrzoo.errors import DataError
-from ocrzoo.imaging import images
 from ocrzoo.text.data.discovery import find_labels
+from ocrzoo.text.preprocess import prepare
 from tests.helpers import GPUS, ROOT, draw_text, flags, json_lines, quick
 
 no_gpu = pytest.mark.skipif(GPUS > 0, reason="there is a GPU")
@@ -192,8 +192,8 @@ def test_predict_reads_or_names_every_file_and_ends_with_the_counts(tmp_path, cl
             raise ZeroDivisionError("a fault that nobody foresaw")
         return usual(image, *steps, **options)
 
-    usual = images.prepare_crop
-    monkeypatch.setattr(images, "prepare_crop", prepare_crop)
+    usual = prepare.prepare_crop
+    monkeypatch.setattr(prepare, "prepare_crop", prepare_crop)
     draw_text("12", (99, 36)).save(tmp_path / "a.png")
     draw_text("12").save(tmp_path / "b.webp", save_all=True, append_images=[draw_text("34")])
     draw_text("12").save(tmp_path / "z.png")
