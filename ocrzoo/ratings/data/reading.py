@@ -29,7 +29,10 @@ from ocrzoo.ratings.data.returns import cancel_returns
 log = logging.getLogger(__name__)
 
 _USUAL_FILES = ("ratings.csv", "ratings.dat", "u.data")
-_MISSING = ("NA", "NaN", "nan", "NULL", "null", "None", "\\N", "<NA>", "#N/A")  # an empty cell
+_MISSING = (  # how programs write an empty cell, and spreadsheets a formula that failed
+    *("NA", "N/A", "n/a", "NaN", "nan", "NULL", "null", "None", "\\N", "<NA>"),
+    *("#N/A", "#REF!", "#VALUE!", "#NAME?", "#DIV/0!"),
+)
 _ROUNDED = re.compile(r"-?\d([.,]\d+)?[eE]\+\d\d")
 _ENOUGH_ROWS = 20  # fewer may have different users by chance
 _FAULTS_SHOWN = 3
@@ -78,12 +81,10 @@ class TableReader:
     def ratings(self) -> Ratings:
         """Of a pair that is rated twice, the latest rating counts or, without times, the last."""
         table, roles = self._table, self._roles
+        if roles.value is None and self.columns:
+            raise SettingsError("`columns` takes USER,ITEM,RATING")
         if roles.value is None:
-            raise (
-                SettingsError("`columns` takes USER,ITEM,RATING")
-                if self.columns
-                else (chosen.no_rating(table))
-            )
+            raise chosen.no_rating(table)
         is_quantity = QUANTITIES.fullmatch(plain_name(table.title(roles.value)))
         noun = "quantity" if is_quantity else "rating"
         ratings = self._read(roles, noun, self.timed)

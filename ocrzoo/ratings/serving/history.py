@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ocrzoo.store.folder import write_arrays
+from ocrzoo.ratings.data.arrays import Ratings
 
 HISTORY = "history.npz"
 
@@ -31,5 +31,10 @@ class History(NamedTuple):
         with np.load(path) as arrays:  # version 1 did not mark what was held out
             return cls(**{"trained": np.ones(len(arrays["items"]), bool), **arrays})
 
-    def write(self, path: Path) -> None:
-        write_arrays(path, {k: array for k, array in self._asdict().items() if array is not None})
+    @classmethod
+    def of(cls, pairs: Ratings, train: Ratings, biases: list[np.ndarray]) -> History:
+        """From distinct pairs, those of them that are trained on, and the two arrays of biases."""
+        trained = (pairs.matrix(np.ones(len(pairs), np.int8)) + train.matrix()).data == 2
+        times = None if pairs.times is None else pairs.matrix(pairs.times).data
+        rows = pairs.matrix(pairs.values)
+        return cls(rows.indptr, rows.indices, biases[0], biases[1], trained, rows.data, times)

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import NamedTuple
 
 import numpy as np
 
@@ -17,13 +16,6 @@ from ocrzoo.store.folder import Weights
 BIAS_PENALTY = 3.0  # a bias is pulled towards zero as strongly as by this many ratings
 _COUNT_POWER = 0.6  # a row's whole penalty grows with this power of its number of ratings
 _START_SPREAD = 0.02
-
-
-class Penalties(NamedTuple):
-    """What one rating adds to the loss for each row's squared factors, and squared bias."""
-
-    factors: np.ndarray
-    bias: np.ndarray
 
 
 @dataclass(frozen=True)
@@ -47,39 +39,42 @@ class Problem:
         rows = [np.count_nonzero(counts) for counts in self.ratings.counts()]
         return round(0.3 * sum(float(np.sqrt(count / len(self.ratings))) for count in rows), 4)
 
-    def penalties(self, strength: float) -> tuple[Penalties, Penalties]:
-        """The penalties of the users and of the items. Rows with few ratings get more for each."""
+    def penalties(self, strength: float) -> list[np.ndarray]:
+        """What a rating adds to the loss for a row's squared factors and squared bias, (rows, 2).
+
+        There is one array for the users, and one for the items. Rows with few ratings get more.
+        """
         sides = []
         for counts in self.ratings.counts():
             share = np.maximum(counts, 1) ** (_COUNT_POWER - 1)
             share /= np.average(share, weights=counts)
             bias = BIAS_PENALTY / np.maximum(counts, 1)
-            sides.append(Penalties((strength * share).astype(np.float32), bias.astype(np.float32)))
-        return sides[0], sides[1]
+            sides.append(np.stack([strength * share, bias], 1).astype(np.float32))
+        return sides
 
     def start(self, factors: int, rng: np.random.Generator) -> Weights:
         """Small random factors, and the biases of the bias-only model."""
         tables = {}
-        sides = zip((USER, ITEM), fit_biases(self.ratings, 0.0), self.ratings.counts(), strict=True)
+        sides = zip((USER, ITEM), fit_biases(self.ratings), self.ratings.counts(), strict=True)
         for name, biases, counts in sides:
             table = tables[name] = rng.standard_normal((len(biases), factors + 1), np.float32)
             table *= np.where(counts > 0, _START_SPREAD, 0).astype(np.float32)[:, None]
             table[:, -1] = biases
         return tables
 
+    def biases(self) -> list[np.ndarray]:
+        """Those of the bias-only baseline, on the scale of the ratings."""
+        return [side * np.float32(self.scale) for side in fit_biases(self.ratings)]
 
-def fit_biases(ratings: Ratings, mean: float) -> tuple[np.ndarray, np.ndarray]:
-    """The bias-only model, `mean + b + c`, by alternating ridge regression."""
+
+def fit_biases(ratings: Ratings) -> tuple[np.ndarray, np.ndarray]:
+    """The bias-only model, `b + c`, of standardised ratings, by alternating ridge regression."""
     user_counts, item_counts = ratings.counts()
     users, items = np.zeros(len(user_counts)), np.zeros(len(item_counts))
     for _ in range(5):
-        items = _residual_sums(
-            ratings.items, ratings.users, ratings.values, users + mean, len(items)
-        )
+        items = _residual_sums(ratings.items, ratings.users, ratings.values, users, len(items))
         items /= item_counts + BIAS_PENALTY
-        users = _residual_sums(
-            ratings.users, ratings.items, ratings.values, items + mean, len(users)
-        )
+        users = _residual_sums(ratings.users, ratings.items, ratings.values, items, len(users))
         users /= user_counts + BIAS_PENALTY
     return users.astype(np.float32), items.astype(np.float32)
 
@@ -109,6 +104,9 @@ class ImplicitProblem(Problem):
 
     def start(self, factors: int, rng: np.random.Generator) -> Weights:
         return as_weights(start_factors(self.ratings, factors, rng))
+
+    def biases(self) -> list[np.ndarray]:
+        return [np.zeros(len(counts), np.float32) for counts in self.ratings.counts()]
 
 
 def start_factors(pairs: Ratings, factors: int, rng: np.random.Generator) -> list[np.ndarray]:
