@@ -201,7 +201,7 @@ class PageReader:
         if spelt:
             unspelt = Spelling(PdfText(), reader.charset, image.size)
             page = _laid_out(page_text(reader, grey, readings, unspelt), grey)
-        is_garbled = any(len(word.characters) > 2 for word in spelling.wrong)
+        is_garbled = spelling.is_garbled
         hidden = own.hidden, own.has_covered_text, own.has_covered_scan
         return dataclasses.replace(page, text_layer=TextLayer(spelt, is_garbled, *hidden))
 

@@ -1,9 +1,11 @@
 """A PDF's own text is taken where it can be seen and is right, and all else is read."""
 
+import base64
 import io
 import re
 import shutil
 import subprocess
+import zlib
 from collections import Counter
 from dataclasses import replace
 
@@ -17,9 +19,22 @@ from PIL import Image
 
 import ocrzoo
 from tests.helpers import json_lines
-from tests.pages.drawing import FIRST, SECOND, column, draw, font
+from tests.pages.drawing import FIRST, SECOND, column, draw, font, letter
 from tests.pages.fakes import CHARSET, fake_network, fake_reader
-from tests.pages.pdfs import FILL, HEIGHT, WIDTH, everything_in, pdf_texts, rendered, shows, typed
+from tests.pages.pdfs import (
+    FILL,
+    HEIGHT,
+    WIDTH,
+    add_page,
+    everything_in,
+    form,
+    pdf_texts,
+    picture,
+    rendered,
+    shows,
+    typed,
+    xobjects,
+)
 
 pytestmark = pytest.mark.pretrained
 
@@ -161,6 +176,7 @@ def raised(text, rise=4):
         (written("(the 21) Tj", raised("st"), "( day) Tj"), "the 21st day"),
         (written("4 Tc (WORK EXPERIENCE) Tj"), "WORK EXPERIENCE"),
         (written("-0.8 Tc -1.3 Tw (squeezed small print) Tj"), "squeezed small print"),
+        (written("2.5 Tc (No. 4471-B) Tj"), "No. 4471-B"),
         (written("[(no) -250 (spaces) -250 (in) -250 (TeX)] TJ"), "no spaces in TeX"),
         (written(r"[(la r) -110 (\264) 443 (eunion \250) 400 (uber)] TJ"), "la réunion über"),
         (written(r"[(Bundes\255) 333 (regierung)] TJ"), "Bundesregierung"),
@@ -226,6 +242,43 @@ def test_digits_that_a_font_maps_to_others_are_read_from_the_picture(reader, tmp
     assert (page.text, page.lines[0].source) == (text, "ocr")
 
 
+@pytest.mark.parametrize("wrong", [{"3": "8"}, {"e": "c"}, {"9": "4"}, {"$": "£"}], ids=str)
+def test_one_wrong_glyph_is_found_among_right_ones(reader, wrong, tmp_path):
+    lines = ["The invoice comes to $1,358.70 in all.", "Please quote account 8830 for item 950."]
+    assert (
+        read(reader, with_font_map(typed(shows(lines)), wrong, tmp_path)).text.splitlines() == lines
+    )
+
+
+def test_a_digit_that_is_drawn_as_a_shape_is_not_lost(reader):
+    seven = "1 w 89.5 147.3 m 94.5 147.3 l 91 140 l S"
+    commands = shows(["The total is"]) + seven + "\n" + shows(["euros in all"], x=98.5)
+    assert text_of(reader, commands) == "The total is 7 euros in all"
+
+
+@pytest.mark.parametrize(("mode", "size"), [(1, 40), (0, 6)], ids=["outlined", "small"])
+def test_thin_strokes_count_as_ink(reader, mode, size):
+    commands = "0.2 w " + shows(["Hull a_b - 11"], size=size, mode=mode)
+    assert read(reader, typed(commands)).text == "Hull a_b - 11"
+
+
+def test_of_many_texts_in_one_place_only_the_last_shows(reader):
+    drafts = (
+        f"1 g 20 130 200 30 re f 0 g {shows([f'Revenue {n}00 million'])}" for n in range(1, 8)
+    )
+    assert text_of(reader, "".join(drafts)) == "Revenue 700 million"
+
+
+def test_a_word_that_is_printed_over_its_line_is_given_once(reader):
+    commands = shows(["Only this word is bold"]) + shows(["Only"], x=30.3)
+    assert text_of(reader, commands) == "Only this word is bold"
+
+
+def test_a_font_s_own_raised_digits_fuse_with_no_number(reader, tmp_path):
+    content = typed(shows(["It rose in 1987\xb3"]), Encoding=Name.WinAnsiEncoding)
+    assert read(reader, with_font_map(content, {"\xb3": "3"}, tmp_path)).text == "It rose in 1987³"
+
+
 def test_a_page_is_to_be_checked_if_it_disagrees_with_a_reading_that_is_unsure(tmp_path):
     unsure = fake_reader().recognizer
     unsure = replace(unsure, forward=lambda batch: 0.9 * fake_network(batch) + 0.1 / len(CHARSET))
@@ -270,6 +323,36 @@ def test_the_fields_of_a_form_stand_in_their_places(reader, tmp_path):
     text = read(reader, path).text
     assert text.splitlines()[:2] == ["Code: Il1-O0-4471 ☒", "Count: 7 ☐"]
     assert "secret" not in text
+
+
+@pytest.mark.parametrize(
+    ("shown", "over", "text"),
+    [("***-6789", False, "SSN ***-6789"), ("1234-6789", True, "SSN")],
+    ids=["masked", "under a bar"],
+)
+def test_a_field_gives_no_more_than_it_shows(reader, shown, over, text):
+    with pikepdf.open(io.BytesIO(typed(shows(["SSN"])))) as document:
+        page, rect = document.pages[0], [60, 135, 160, 152]
+
+        def annotation(kind, commands, **entries):
+            look = form(document, commands, BBox=[0, 0, 100, 17], Resources=page.Resources)
+            return document.make_indirect(
+                Dictionary(Subtype=kind, Rect=rect, F=4, AP={"/N": look}, **entries)
+            )
+
+        field = annotation(Name.Widget, shows([shown], 2, 5), FT=Name.Tx, T="ssn", V="1234-6789")
+        page.Annots = [field, *[annotation(Name.Square, "0 0 100 17 re f")] * over]
+        document.Root.AcroForm = Dictionary(Fields=[field])
+        document.save(file := io.BytesIO())
+    assert read(reader, file.getvalue()).text == text
+
+
+def test_a_picture_in_ascii85_is_read(reader):
+    pdf, data = pikepdf.new(), base64.a85encode(zlib.compress(letter().tobytes())) + b"~>"
+    scan = picture(pdf, data=data, Filter=[Name.ASCII85Decode, Name.FlateDecode])
+    add_page(pdf, resources=xobjects(Scan=scan))
+    pdf.save(file := io.BytesIO(), compress_streams=False)
+    assert read(reader, file.getvalue()).text.splitlines() == FIRST
 
 
 @pytest.mark.parametrize(("over", "warns"), [("20 110 200 30 re f", True), ("5 5 9 9 re f", False)])

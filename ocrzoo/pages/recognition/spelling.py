@@ -22,14 +22,18 @@ from ocrzoo.pages.recognition.lines import ReadLine
 from ocrzoo.text.charset import UNKNOWN, Charset
 from ocrzoo.text.decoding.alphabets import in_latin_shape
 
-Glyph = tuple[int, str]  # a font, and what it says that one of its glyphs stands for
+# A font, what it says that one of its glyphs stands for, and the size of that glyph's ink.
+Glyph = tuple[int, str, int, int]
 
 _SIGHTINGS = 2  # so often a glyph is read, before further lines go unread for its sake
-_SURE_WORD, _SURE_ALONE = 0.9, 0.999  # the likelihood of a reading that outvotes a glyph
+_SURE_WORD, _SURE_ALONE = 0.9, 0.97  # the likelihood of a reading that outvotes a glyph
 _ALL_OF_IT = 0.97  # of a line, that must lie on the PDF's words for it to hold nothing else
 _LEGIBLE = 14  # pixels of an em
 _OTHER_SIZE = 2.2  # text that is so much larger or smaller is not the same, as a watermark is not
+_TELLING = 8  # characters, of a line that is taken for another script
 _CELL = 4  # pixels
+_UNITS = 333  # of an em, in which the ink of glyphs is compared
+_INK = 80  # grey levels
 _ALIKE = ("l1i|!/\u0131", "o0°", "x\xd7", "uμ", "([{", ")]}")
 _SMALL_SIGNS = ("Po", "Pd", "Pi", "Pf", "Pc", "Sk")  # Unicode's categories
 _FIRST_ALIKE = {char: group[0] for group in _ALIKE for char in group}
@@ -68,10 +72,14 @@ class Spelling:
     def __init__(self, own: PdfText, charset: Charset, size: tuple[int, int]) -> None:
         self.own, self._size = own, size
         self._characters = [one for run in own.runs for word in run for one in word.characters]
+        self._glyphs = {one: _glyph(one) for one in self._characters}
+        self._claims = Counter(glyph[:2] for glyph in set(self._glyphs.values()))
         self._known = set(map(_shape, charset.chars)) - {UNKNOWN}
         self._scripts = set(map(_script, filter(str.isalpha, self._known)))
-        self._seen, self._agreed, self._outvoted = (Counter[Glyph]() for _ in range(3))
-        self._misread: set[Character] = set()
+        self._seen, self._agreed = Counter[Glyph](), Counter[Glyph]()
+        self._outvoted, self._unlike = Counter[Glyph](), Counter[Glyph]()  # surely, and probably
+        self._misread, self._incomplete = set[Character](), set[Character]()
+        self._bare = None if own.background is None else np.asarray(own.background)
         places = [(c.start, c.stop, c.baseline, c.owner.size, *c.along) for c in self._characters]
         start, stop, baseline, self._sizes, cos, sin = np.reshape(places, (-1, 6)).T
         x, y = (start + stop) / 2, baseline - self._sizes / 4
@@ -86,9 +94,9 @@ class Spelling:
 
     def needs(self, line: LineShape) -> bool:
         """Whether a line has other text, or glyphs that the lines asked about before hardly had."""
-        if self.covered.share(line) < _ALL_OF_IT:
+        if self.covered.share(line) < _ALL_OF_IT or self._has_other_ink(line):
             return True
-        glyphs = [_glyph(one) for one in self._on(line) if one.text.isalnum()]
+        glyphs = [self._glyphs[one] for one in self._on(line) if _counts(one.text)]
         is_new = any(self._seen[glyph] < _SIGHTINGS for glyph in glyphs)
         self._seen.update(glyphs if is_new else ())
         return is_new
@@ -96,22 +104,30 @@ class Spelling:
     def vote(self, lines: Iterable[ReadLine]) -> None:
         for line in lines if self._characters else ():
             self._compare(line)
-        lost = {glyph for glyph, votes in self._outvoted.items() if votes > self._agreed[glyph]}
-        if lost != self._lost:
+        lost = set(self._outvoted - self._agreed)
+        fonts = {glyph[0] for glyph in lost}  # in such a font, less sure readings count too
+        lost |= {glyph for glyph in self._unlike - self._agreed if glyph[0] in fonts}
+        if lost != self._lost or self._incomplete:
             self._lost = lost
             self._judge()
+
+    @property
+    def is_garbled(self) -> bool:
+        """Whether whole words do not say what they show."""
+        return any(len(word.characters) > 2 for word in self.wrong)
 
     def is_in_doubt(self, word: PdfWord) -> bool:
         """Whether most of it reads differently, in glyphs that no other reading has confirmed."""
         misread = (one for one in word.characters if one in self._misread)
-        count = sum(not self._agreed[_glyph(one)] for one in misread)
+        count = sum(not self._agreed[self._glyphs[one]] for one in misread)
         return count >= max(2, len(word.characters) / 2)
 
     def _judge(self) -> None:
         def is_wrong(word: PdfWord) -> bool:
-            is_outvoted = self._lost and not self._lost.isdisjoint(map(_glyph, word.characters))
-            return (
-                bool(is_outvoted) or UNKNOWN in word.word.text or not word.word.text.isprintable()
+            if UNKNOWN in word.word.text or not word.word.text.isprintable():
+                return True
+            return any(
+                self._glyphs[c] in self._lost or c in self._incomplete for c in word.characters
             )
 
         words = [word for run in self.own.runs for word in run]
@@ -122,6 +138,11 @@ class Spelling:
     def _compare(self, line: ReadLine) -> None:
         own = [(one, _shape(char)) for one in self._on(line.shape) for char in _letters(one.text)]
         text = line.alignment.text
+        if not own:
+            return
+        if len(own) > _TELLING and set(text) - {" "} == {UNKNOWN}:  # it is in another script
+            known = (one for one, char in own if char.isalpha() and char in self._known)
+            self._misread.update(one for one in known if one.owner.size >= _LEGIBLE)
         read = [
             (_shape(text[at]), likelihood, start)
             for start, stop, likelihood in line.alignment.words()
@@ -136,16 +157,43 @@ class Spelling:
         ]
         differences = Counter(word for _, char, other, _, word in pairs if char != other)
         for character, char, other, likelihood, word in pairs:
+            glyph, is_known = self._glyphs[character], char in self._known
             if char == other:
-                self._agreed[_glyph(character)] += 1
-            elif character.owner.size >= _LEGIBLE and (char.isalnum() or other.isalnum()):
-                is_known = char in self._known
+                self._agreed[glyph] += 1
+            elif character.owner.size >= _LEGIBLE and (_counts(char) or _counts(other)):
                 self._misread.update([character] * (is_known or _script(char) in self._scripts))
-                # The recogniser takes a sign that it lacks for the most similar one that it has.
-                least = (
-                    _SURE_WORD if differences[word] > 2 else _SURE_ALONE if is_known else math.inf
-                )
-                self._outvoted[_glyph(character)] += other != UNKNOWN and likelihood >= least
+                # Two glyphs seldom stand for one character. And the recogniser takes a sign that
+                # it lacks for the most similar one that it has.
+                is_suspect = differences[word] > 2 or (is_known and self._claims[glyph[:2]] > 1)
+                least = _SURE_WORD if is_suspect else _SURE_ALONE if is_known else math.inf
+                self._outvoted[glyph] += other != UNKNOWN and likelihood >= least
+                self._unlike[glyph] += other != UNKNOWN and likelihood >= 0.5
+        for edit in (edit for edit in edits if edit.tag == "insert"):
+            for char, likelihood, _ in read[edit.dest_start : edit.dest_end]:
+                if likelihood >= _SURE_WORD:
+                    self._note_missing(char, line.shape, [one for one, _ in own], edit.src_start)
+
+    def _note_missing(self, char: str, line: LineShape, own: list[Character], at: int) -> None:
+        """`char` was read before `own[at]`, and the PDF has no character for it."""
+        before, after = own[max(0, at - 1)], own[min(at, len(own) - 1)]
+        size, (along, down) = after.owner.size, axes(line.angle)
+        start = before.stop if at else after.start - size
+        stop = after.start if at < len(own) else before.stop + size
+        gap = LineShape(np.outer((start, stop), along) + down * (after.baseline - size / 4), size)
+        may_be_a_rule = char in "l("
+        if not may_be_a_rule and stop - start > 0.2 * size and self._has_other_ink(gap):
+            self._incomplete |= {before, after}  # it is drawn as a shape
+        elif at and self._claims[self._glyphs[before][:2]] > 1:
+            self._incomplete.add(before)  # a ligature that has only its first letter
+
+    def _has_other_ink(self, line: LineShape) -> bool:
+        """Whether more than the PDF's characters is drawn along the middle of a line."""
+        if self._bare is None:
+            return False
+        middle = np.linspace(line.points[0], line.points[-1], 2 + int(line.length))
+        offsets = np.outer(np.linspace(-0.15, 0.1, 5) * line.height, axes(line.angle)[1])
+        xs, ys = (middle + offsets[:, None]).astype(int).reshape(-1, 2).T
+        return bool(np.ptp(self._bare.take(ys * self._bare.shape[1] + xs, mode="clip")) > _INK)
 
     def _on(self, line: LineShape) -> list[Character]:
         """The characters of about this line's size and direction that lie on it, in its order."""
@@ -164,7 +212,17 @@ class Spelling:
 
 
 def _glyph(character: Character) -> Glyph:
-    return character.owner.font, character.text
+    left, top, right, bottom = character.box
+    sides = sorted((right - left, bottom - top)) if 0 in character.owner.along else (0, 0)
+    short, long = (
+        round(_UNITS * side / character.owner.size) * (not character.is_spread) for side in sides
+    )
+    return character.owner.font, character.text, short, long
+
+
+def _counts(text: str) -> bool:
+    """Whether it is read well enough to be checked, as punctuation is not."""
+    return text.isalnum() or unicodedata.category(text[0]) == "Sc"
 
 
 @functools.lru_cache(4096)

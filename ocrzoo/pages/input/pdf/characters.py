@@ -14,11 +14,11 @@ from pypdfium2 import raw
 from ocrzoo.pages.input.pdf.rendering import ShownPage, to_the_page
 
 SOFT_HYPHEN = "\N{SOFT HYPHEN}"
-# PDFium has two marks for a hyphen at a line's end. Word sets its bullets in fonts of symbols,
-# whose codes lie in Unicode's private area.
-_PLAIN = dict.fromkeys((2, 0xFFFE), "-") | dict.fromkeys(
-    (0xF0B7, 0xF0A7, 0xF0A8, 0xF0D8, 0xF0FC, 0xF076, 0xF06E), "\N{BULLET}"
-)
+_HYPHENS = 2, 0xFFFE  # PDFium's marks for one at a line's end
+# Word sets its bullets in fonts of symbols, whose codes lie in Unicode's private area.
+_BULLETS = dict.fromkeys((0xF0B7, 0xF0A7, 0xF0A8, 0xF0D8, 0xF0FC, 0xF076, 0xF06E), "\N{BULLET}")
+_BEARING = 0.08  # ems beside the ink of a glyph whose advance is not known
+SHAPED = "\u0590"  # the scripts from here on may draw one character with several glyphs
 
 
 @dataclass(eq=False)
@@ -55,6 +55,15 @@ class Character:
     space: int = 0
     is_spread: bool = False
 
+    @property
+    def rises(self) -> tuple[float, float]:
+        """How far the bottom and the top of its ink lie above its baseline, in ems."""
+        (cos, sin), (left, top, right, bottom) = self.along, self.box
+        first, second = (
+            self.baseline - y * cos + x * sin for x, y in ((left, top), (right, bottom))
+        )
+        return min(first, second) / self.owner.size, max(first, second) / self.owner.size
+
 
 def read_characters(page: ShownPage, text: pdfium.PdfTextPage) -> list[Character]:
     """In PDFium's order, which within a line may be any, and without the spaces."""
@@ -88,9 +97,13 @@ def read_characters(page: ShownPage, text: pdfium.PdfTextPage) -> list[Character
             last[0].is_spread |= own.is_spread
             characters.append(own)
     for character in characters:
-        if character.is_spread:
-            ends = np.reshape(character.box, (2, 2)) @ character.along
-            character.start, character.stop = sorted(ends.tolist())
+        if character.is_spread or (
+            character.stop < character.start + 1 and character.text.isalpha()
+        ):
+            first, last = sorted((np.reshape(character.box, (2, 2)) @ character.along).tolist())
+            is_indic = "\u0900" <= character.text < "\u0e00"  # their letters touch
+            bearing = 0.0 if is_indic else _BEARING * character.owner.size
+            character.start, character.stop = first - bearing, last + bearing
         if not character.text.isascii():  # one outside the basic plane may come as two halves
             character.text = character.text.encode("utf-16", "surrogatepass").decode(
                 "utf-16", "replace"
@@ -113,10 +126,13 @@ def _from_pdfium(
     """The places are on the page: the origin, the middle of the advance, and two corners of ink."""
     page, owners, space = text.raw, dict[int, TextObject](), 0
     x, y, left, right, bottom, top = (ctypes.c_double() for _ in range(6))
-    loose = raw.FS_RECTF()
+    loose, last = raw.FS_RECTF(), ""
     for index in range(text.count_chars()):
         code = raw.FPDFText_GetUnicode(page, index)
-        char = _PLAIN.get(code) or chr(min(code, 0x10FFFF))
+        is_hyphen = code in _HYPHENS and raw.FPDFText_IsHyphen(page, index)
+        char = "-" if is_hyphen else _BULLETS.get(code) or chr(min(code, 0x10FFFF))
+        if last >= SHAPED and last.isprintable() and _is_filler(page, index, last):
+            continue
         kind = unicodedata.category(char)
         if kind == "Cf" and char != SOFT_HYPHEN:  # such as a mark of direction
             continue
@@ -134,7 +150,13 @@ def _from_pdfium(
         middle = (loose.left + loose.right) / 2, (loose.top + loose.bottom) / 2
         corners = left.value, bottom.value, right.value, top.value
         yield char, owners[key], space, (x.value, y.value, *middle, *corners)
-        space = 0
+        space, last = 0, char
+
+
+def _is_filler(page: Any, index: int, before: str) -> bool:
+    """Whether it is a glyph without a meaning, in a word of which another glyph has the letters."""
+    is_letter = unicodedata.category(before)[0] in "LM"
+    return is_letter and raw.FPDFText_HasUnicodeMapError(page, index) == 1
 
 
 def _text_object(page: Any, index: int, handle: Any, turn: np.ndarray, scale: float) -> TextObject:

@@ -1,12 +1,14 @@
 """The filled fields of a PDF's form, as words in their places."""
 
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 import pikepdf
 from PIL import Image
 
 from ocrzoo.imaging.geometry import Box, LineShape, axes
+from ocrzoo.pages.input.pdf.characters import Character
 from ocrzoo.pages.input.pdf.objects import PdfObject, as_list, dictionaries, entry, inherited
 from ocrzoo.pages.input.pdf.rendering import POINTS, ShownPage, to_the_page
 from ocrzoo.pages.page import Word
@@ -18,8 +20,13 @@ _LARGEST = 11  # points of a line's height
 _LEAST_CONTRAST = 40  # grey levels
 
 
-def read_fields(page: ShownPage, picture: Image.Image) -> list[tuple[Box, list[list[Word]]]]:
-    """The box of each field that shows a value, and its lines as words from left to right."""
+def read_fields(
+    page: ShownPage, picture: Image.Image, shown: list[Character], hidden: Sequence[Character]
+) -> tuple[list[tuple[Box, list[list[Word]]]], list[Character]]:
+    """The box and the lines of each field that shows its value, and the other `shown` characters.
+
+    A field that shows something else, as a masked or a cut one does, is left to its characters.
+    """
     matrix, fields = to_the_page(page.pdfium, page.size), []
     for widget in dictionaries(page.objects.get("/Annots")):
         corners, text = as_list(widget.get("/Rect")), _value(widget)
@@ -30,11 +37,29 @@ def read_fields(page: ShownPage, picture: Image.Image) -> list[tuple[Box, list[l
         turn = page.pdfium.get_rotation() - _flags(entry(widget, "/MK", "/R"))
         inset = min(2 * page.dpi / POINTS, box.width / 5, box.height / 5)  # leaves out a border
         ink = box if text in "☐☒" else _ink(picture, box.grown(-inset, -inset, page.size))
-        if ink:  # or else something covers it
+        own, unseen = (_within(box, some) for some in (shown, hidden))
+        is_other = _letters(text) != _letters("".join(one.text for one in own))
+        if ink and (text in "☐☒" or not (is_other and (own or unseen))):
+            replaced = set(own)
+            shown = [one for one in shown if one not in replaced]
             rows = [visual_order(row) for row in text.splitlines() if row.strip()]
             lines = _placed(rows, ink, axes(turn), _LARGEST * page.dpi / POINTS, page.size)
             fields.append((box, list(lines)))
-    return fields
+    return fields, shown
+
+
+def _within(box: Box, characters: Sequence[Character]) -> list[Character]:
+    return [
+        one
+        for one in characters
+        if box.left < (one.box[0] + one.box[2]) / 2 < box.right
+        and box.top < (one.box[1] + one.box[3]) / 2 < box.bottom
+    ]
+
+
+def _letters(text: str) -> Counter[str]:
+    """Those that a field's font may be trusted to have."""
+    return Counter(char for char in text if char.isascii() and char.isalnum())
 
 
 def _value(widget: PdfObject) -> str:

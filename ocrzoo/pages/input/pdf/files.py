@@ -22,7 +22,9 @@ _DAMAGED = "it is damaged, or is a PDF without pages"
 
 if hasattr(os, "register_at_fork"):  # a child must not begin in the middle of a call to PDFium
     os.register_at_fork(
-        before=PDFIUM_LOCK.acquire, after_in_parent=PDFIUM_LOCK.release, after_in_child=PDFIUM_LOCK.release
+        before=PDFIUM_LOCK.acquire,
+        after_in_parent=PDFIUM_LOCK.release,
+        after_in_child=PDFIUM_LOCK.release,
     )
 
 # Their remarks name no file. What matters of them is reported here, with the name.

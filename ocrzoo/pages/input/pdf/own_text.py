@@ -39,10 +39,11 @@ def picture_and_text(page: ShownPage) -> tuple[Image.Image, PdfText]:
     picture, pixels = page.picture_and_pixels()
     characters = read_characters(page, page.pdfium.get_textpage())
     shown, hidden, bare = split_by_visibility(page, pixels, characters)
+    fields, shown = read_fields(page, picture, shown, hidden)
     drawn = (one for one in hidden if one.owner.mode != raw.FPDF_TEXTRENDERMODE_INVISIBLE)
     return picture, PdfText(
         find_runs(shown, page.size),
-        read_fields(page, picture),
+        fields,
         tuple(one.word.shape for run in find_runs(hidden, page.size) for one in run),
         any(one.text.isalnum() for one in drawn),
         covers_its_scan(page),

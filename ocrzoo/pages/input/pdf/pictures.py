@@ -58,7 +58,8 @@ def coded_data(picture: PdfObject) -> bytes:
     with pikepdf.new() as scratch:
         copy = scratch.make_stream(picture.read_raw_bytes())
         copy.Filter = [Name(str(one)) for one in as_list(picture.Filter)[:count]]
-        copy.DecodeParms = _filter_settings(picture, scratch)[:count]
+        settings = _filter_settings(picture, scratch)[:count]
+        copy.DecodeParms = [one if len(one) else None for one in settings]  # as ASCII85 needs
         return bytes(copy.read_bytes(pikepdf.StreamDecodeLevel.specialized))
 
 

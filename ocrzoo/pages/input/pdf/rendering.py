@@ -14,7 +14,7 @@ from ocrzoo.errors import DataError
 from ocrzoo.limits import MAX_PAGE_SIDE, MAX_PIXELS
 from ocrzoo.pages.input.pdf.drawing import Drawing, masks
 from ocrzoo.pages.input.pdf.files import OpenPdf
-from ocrzoo.pages.input.pdf.objects import ObjectId, PdfObject, as_list, entry
+from ocrzoo.pages.input.pdf.objects import ObjectId, PdfObject, as_list, dictionaries, entry
 from ocrzoo.pages.input.pdf.pictures import UNDECODABLE, check_picture, check_size, pixel_size
 
 POINTS = 72  # in an inch
@@ -70,10 +70,18 @@ def shown_page(pdf: OpenPdf, number: int, page_id: ObjectId) -> Iterator[ShownPa
     finest = _finest_sizes(drawing.pictures)
     has_pictures = bool(drawing.pictures or drawing.inline_pictures)
     is_annotated, unit = bool(as_list(page_object.get("/Annots"))), _unit(page_object)
+    if _is_written_on(page_object):
+        with pdf.page(number) as page:  # the text of its fields and notes becomes the page's own
+            pdfium.raw.FPDFPage_Flatten(page, pdfium.raw.FLAT_NORMALDISPLAY)
     with pdf.page(number) as page:
         scan_scale, is_only_scan = _scan_scale(page, finest) if has_pictures else (0.0, False)
         scale = _scale(page, scan_scale, is_only_scan and not is_annotated, unit)
         yield ShownPage(page, scale, scale * POINTS / unit, scan_scale > 0.5 * scale, page_object)
+
+
+def _is_written_on(page: PdfObject) -> bool:
+    kinds = (annotation.get("/Subtype") for annotation in dictionaries(page.get("/Annots")))
+    return any(kind in ("/Widget", "/FreeText") for kind in kinds)
 
 
 def render(

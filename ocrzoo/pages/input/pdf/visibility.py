@@ -16,11 +16,11 @@ from pypdfium2 import raw
 from ocrzoo.pages.input.pdf.characters import Character, TextObject, address
 from ocrzoo.pages.input.pdf.rendering import ShownPage, bitmap, placed_parts, render
 
-_DIFFERENCE = 10  # levels of a colour channel, by which ink shows
-_SAMPLES = 10  # along each side of a character's box
+_DIFFERENCE, _ON_BLACK = 10, 16  # levels of a colour channel by which ink shows; and further ones
+_SAMPLES = 10, 48  # along each side of a character's box: first, and for thin strokes
 _LEAST_INK = 0.02  # of the samples in each half of that box
 _TWIN = 0.12  # ems, between the two prints of a character that is to look bold or to cast a shadow
-_CELL, _MOST_LAYERS = 4, 4  # pixels of the grid in which overlaps are sought
+_CELL, _MOST_LAYERS = 4, 16  # pixels of the grid in which overlaps are sought
 _BLOCK, _LEAST_BLOCKS = 8, 4  # pixels of a square of a scan, and so many covered ones hide a word
 
 
@@ -44,7 +44,24 @@ def split_by_visibility(
         shown = _showing_alone(page, firsts, twins, None if twins else bare)
     reprints = {one for one in drawn if twins.get(one.owner, [one.owner])[0] is not one.owner}
     hidden = [one for one in characters if one not in shown and one not in reprints]
-    return [one for one in drawn if one in shown], hidden, bare
+    drawn = [one for one in drawn if one in shown]
+    return _each_once(drawn) if layers[1:] else drawn, hidden, bare
+
+
+def _each_once(characters: list[Character]) -> list[Character]:
+    """Without those that are printed over their like, as one word of a line may be."""
+    seen, kept = defaultdict[tuple[str, int], list[Character]](list), []
+    for one in characters:
+        reach, row = _TWIN * one.owner.size, round(one.baseline / one.owner.size)
+        if not any(
+            max(abs(one.start - other.start), abs(one.baseline - other.baseline)) < reach
+            for near in (row - 1, row, row + 1)
+            for other in seen[one.text, near]
+            if other.owner is not one.owner
+        ):
+            seen[one.text, row].append(one)
+            kept.append(one)
+    return kept
 
 
 def _showing_alone(
@@ -103,8 +120,9 @@ def _twins(
     for one in characters:
         texts[one.owner] += one.text
     listed = {address(owner.handle): owner for owner in texts}
-    parts = [part for part, _ in placed_parts(page.pdfium) if part.type == raw.FPDF_PAGEOBJ_TEXT]
-    places = {address(part.raw): part.get_bounds() for part in parts}
+    placed = [one for one in placed_parts(page.pdfium) if one[0].type == raw.FPDF_PAGEOBJ_TEXT]
+    parts = [part for part, _ in placed]
+    places = {address(part.raw): matrix.on_rect(*part.get_bounds()) for part, matrix in placed}
     bounds, twins = np.array(list(places.values())), dict[TextObject, list[TextObject]]()
     for owner in (owner for owner in texts if owner in wanted and address(owner.handle) in places):
         offsets = np.abs(bounds - places[address(owner.handle)]).max(axis=1)
@@ -155,14 +173,23 @@ def _have_ink(characters: list[Character], picture: np.ndarray, bare: np.ndarray
     boxes = np.array([one.box for one in characters])
     reach = np.array([one.owner.size / 3 * one.is_spread for one in characters])
     boxes += reach[:, None] * (-1, 0, 1, 0)
-    steps = (np.arange(_SAMPLES) + 0.5) / _SAMPLES
+    found = _differ(boxes, picture, bare, _SAMPLES[0])
+    for part in np.array_split(np.flatnonzero(~found), 1 + len(boxes) // 500):
+        found[part] = _differ(boxes[part] + (-0.5, -0.5, 0.5, 0.5), picture, bare, _SAMPLES[1])
+    return found
+
+
+def _differ(boxes: np.ndarray, picture: np.ndarray, bare: np.ndarray, samples: int) -> np.ndarray:
+    steps = (np.arange(samples) + 0.5) / samples
     xs, ys = (boxes[:, [at]] + steps * (boxes[:, [at + 2]] - boxes[:, [at]]) for at in (0, 1))
     height, width, _ = picture.shape
     ink = ((ys >= 0) & (ys < height))[:, :, None] & ((xs >= 0) & (xs < width))[:, None]
     at = ys.clip(0, height - 1).astype(int)[:, :, None] * width
     at = at + xs.clip(0, width - 1).astype(int)[:, None]
     own, other = (one.reshape(-1, 3).take(at, axis=0) for one in (picture, bare))
-    differs = np.maximum(own, other) - np.minimum(own, other) > _DIFFERENCE
+    lighter = np.maximum(own, other)
+    least = _DIFFERENCE + np.uint8(_ON_BLACK) * (lighter < 64)
+    differs = lighter - np.minimum(own, other) > least
     ink &= differs[..., 0] | differs[..., 1] | differs[..., 2]
     halves = [half for axis in (1, 2) for half in np.split(ink, 2, axis)]
     return np.asarray(np.min([half.mean(axis=(1, 2)) for half in halves], axis=0) >= _LEAST_INK)

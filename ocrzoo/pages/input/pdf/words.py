@@ -11,13 +11,13 @@ from statistics import median
 import numpy as np
 
 from ocrzoo.imaging.geometry import Box, LineShape
-from ocrzoo.pages.input.pdf.characters import SOFT_HYPHEN, Character
+from ocrzoo.pages.input.pdf.characters import SHAPED, SOFT_HYPHEN, Character, TextObject
 from ocrzoo.pages.page import Word
 from ocrzoo.text.decoding.direction import has_right_to_left
 
 _MIDDLE, _HEIGHT, _BELOW, _ABOVE = 0.25, 0.92, 0.22, 0.8  # of a line, from its baseline
 _WORD_GAPS = 0.19, 0.095, 0.03, -1  # the least that parts words, by `Character.space`
-_WIDEST_TRACKING, _WIDEST_SPACE = 0.6, 0.85
+_WIDEST_TRACKING, _WIDEST_SPACE = 0.7, 0.85
 _OFF_THE_LINE, _RAISED, _LOWERED = 0.55, 0.2, 0.08
 _OTHER_SIZE = 2.2  # text that is so much larger or smaller is another line, as a watermark is
 _SCRIPTS = "⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻⁼⁽⁾ᵃᵇᶜᵈᵉᶠᵍʰⁱʲᵏˡᵐⁿᵒᵖʳˢᵗᵘᵛʷˣʸᶻ", "₀₁₂₃₄₅₆₇₈₉₊₋₌₍₎ₐₑₕᵢⱼₖₗₘₙₒₚᵣₛₜᵤᵥₓ"
@@ -30,6 +30,7 @@ _ORDINALS = ("st", "nd", "rd", "th", "e", "er", "re", "ère", "ème", "o")
 _ACCENTS = {char: unicodedata.normalize("NFKD", char)[1] for char in "\xb4\u02dc¯˘˙¨˚˝\xb8\u02db"}
 _ACCENTS |= {"`": "\u0300", "\u02c6": "\u0302", "^": "\u0302", "~": "\u0303", "ˇ": "\u030c"}
 _DOTTED = str.maketrans("\u0131\u0237", "ij")
+_CJK = "\u2e80"  # the first of their characters
 _LAM = "\N{ARABIC LETTER LAM}"
 
 
@@ -49,18 +50,38 @@ def find_runs(characters: Sequence[Character], size: tuple[int, int]) -> list[li
 
 
 def _turn_columns(characters: Sequence[Character]) -> None:
-    """Chinese and Japanese characters that follow each other downwards get that direction."""
-    in_columns = set()
-    for above, below in pairwise(one for one in characters if one.text >= "\u2e80"):
-        step, size = below.baseline - above.baseline, above.owner.size
-        is_wide = unicodedata.east_asian_width(above.text[0]) in "WF"
-        if is_wide and abs(below.start - above.start) < 0.3 * size and 0.7 < step / size < 1.25:
-            in_columns |= {above, below}
-    for one in in_columns:
-        size, (cos, sin) = one.owner.size, one.along
-        one.along, middle = (-sin, cos), (one.start + one.stop) / 2
-        one.start, one.stop = one.baseline - 0.88 * size, one.baseline + 0.12 * size
-        one.baseline = _MIDDLE * size - middle
+    """Chinese and Japanese characters that follow each other downwards get that direction.
+
+    A few digits or letters may share one cell of such a column.
+    """
+    if not any(one.text >= _CJK for one in characters):
+        return
+    cells, in_columns = list(_fragments(characters)), set[int]()
+    for number, (above, below) in enumerate(pairwise(cells)):
+        size, step = above[0].owner.size, below[0].baseline - above[0].baseline
+        (left, right), (other_left, other_right) = (
+            (c[0].start, c[-1].stop) for c in (above, below)
+        )
+        is_narrow = max(right - left, other_right - other_left) < 1.4 * size
+        is_below = (
+            abs(left + right - other_left - other_right) < 0.6 * size and 0.7 < step / size < 1.25
+        )
+        if (
+            is_narrow
+            and is_below
+            and (number in in_columns or max(above[0].text, below[0].text) >= _CJK)
+        ):
+            in_columns |= {number, number + 1}
+    for cell in map(cells.__getitem__, in_columns):
+        size, (cos, sin), middle = (
+            cell[0].owner.size,
+            cell[0].along,
+            (cell[0].start + cell[-1].stop) / 2,
+        )
+        for at, one in enumerate(cell):
+            one.start = one.baseline + size * (at / len(cell) - 0.88)
+            one.stop = one.start + size / len(cell)
+            one.along, one.baseline, one.space = (-sin, cos), _MIDDLE * size - middle, 0
 
 
 def _fragments(characters: Sequence[Character]) -> Iterator[list[Character]]:
@@ -114,11 +135,12 @@ def _with_accents_joined(run: list[Character]) -> list[Character]:
     for mark in marks:
         middle = (np.add(mark.box[:2], mark.box[2:]) @ mark.along) / 2
         letters = (one for one in run if one.text[-1].isalpha() or len(one.text) > 1)
-        bases = [one for one in letters if one.start <= middle <= one.stop and one not in marks]
-        for base in bases[:1]:
-            own = _ACCENTS.get(mark.text, mark.text)
-            is_backwards = has_right_to_left(base.text)
-            base.text = own + base.text if is_backwards else base.text.translate(_DOTTED) + own
+        slack = 0.15 * mark.owner.size * (SHAPED < mark.text < "\u0700")  # Hebrew and Arabic vowels
+        bases = [
+            c for c in letters if c.start - slack <= middle <= c.stop + slack and c not in marks
+        ]
+        for base in sorted(bases, key=lambda one: abs(one.start + one.stop - 2 * middle))[:1]:
+            base.text = base.text.translate(_DOTTED) + _ACCENTS.get(mark.text, mark.text)
             run.remove(mark)
     # A soft hyphen that is not used has no room of its own.
     unused = {
@@ -136,8 +158,10 @@ def _words(run: list[Character], size: tuple[int, int]) -> Iterator[PdfWord]:
         gap = (after.start - before.stop) / max(before.owner.size, after.owner.size)
         # Among letters that run from right to left, PDFium may put a space on either side.
         space = after.space * (not has_right_to_left(before.text + after.text))
+        space += space == 2 and (before.is_spread or after.is_spread)  # their ends are not known
         least = _WORD_GAPS[max(space, before.owner is not after.owner)]
-        usual = tracking.get(before.owner.font, 0.0)
+        usual = tracking.get(before.owner, 0.0) if before.owner is after.owner else 0.0
+        usual = usual or tracking.get(before.owner.font, 0.0)
         if gap > least + (usual / 2 if usual < 0 else usual * (space < 2)):
             words.append([])
         words[-1].append(after)
@@ -159,14 +183,19 @@ def _words(run: list[Character], size: tuple[int, int]) -> Iterator[PdfWord]:
         yield PdfWord(Word(_text(own, baseline, largest), 1.0, box, shape, is_own=True), own)
 
 
-def _tracking(run: list[Character]) -> dict[int, float]:
-    """For each font, how far apart the letters of a word stand, in spaced or in squeezed type."""
-    gaps = defaultdict(list)
+def _tracking(run: list[Character]) -> dict[int | TextObject, float]:
+    """For each font and object, how far apart a word's letters stand in spaced or squeezed type."""
+    gaps = defaultdict[int | TextObject, list[float]](list)
     for left, right in pairwise(run):
-        if left.text.isalpha() and right.text.isalpha() and right.space < 2:
-            gaps[left.owner.font].append((right.start - left.stop) / left.owner.size)
-    least = {font: sorted(own)[len(own) // 4] for font, own in gaps.items() if len(own) > 2}
-    return {font: gap for font, gap in least.items() if 0.05 < abs(gap) < _WIDEST_TRACKING}
+        gap, pair = (right.start - left.stop) / left.owner.size, left.text + right.text
+        is_joined = (
+            right.space < 2 and max(pair) < SHAPED and not (left.is_spread or right.is_spread)
+        )
+        if is_joined and (pair.isalpha() or (left.owner is right.owner and gap < 0.3)):
+            gaps[left.owner.font].append(gap)
+            gaps[left.owner] += [gap] * (left.owner is right.owner)
+    least = {key: sorted(own)[len(own) // 4] for key, own in gaps.items() if len(own) > 2}
+    return {key: gap for key, gap in least.items() if 0.05 < abs(gap) < _WIDEST_TRACKING}
 
 
 def _text(word: list[Character], baseline: float, size: float) -> str:
@@ -174,6 +203,8 @@ def _text(word: list[Character], baseline: float, size: float) -> str:
 
     def level(one: Character) -> int:
         rise, is_small = (baseline - one.baseline) / size, one.owner.size < 0.9 * size
+        if abs(rise) < _LOWERED and one.along == one.owner.along and not one.text.isalpha():
+            return _level_of_glyph(one)
         return 1 if rise > _RAISED else -1 if rise < -(_LOWERED if is_small else _RAISED) else 0
 
     text = ""
@@ -184,6 +215,15 @@ def _text(word: list[Character], baseline: float, size: float) -> str:
             part = part.translate(_MINUS).translate(_SUPERSCRIPTS if shift > 0 else _SUBSCRIPTS)
         text += part
     return text
+
+
+def _level_of_glyph(one: Character) -> int:
+    """A font may have raised and lowered digits of its own, which stand on the usual baseline."""
+    bottom, top = (0.0, 0.0) if one.is_spread else one.rises
+    if one.text in "-+\N{MINUS SIGN}":
+        return int(bottom + top > 1)
+    is_small = one.text.isascii() and one.text.isdigit() and 0.25 < top - bottom < 0.55
+    return is_small * (1 if bottom > _RAISED else -1 if top < 0.38 else 0)
 
 
 def _as_shown(glyph: str) -> str:
