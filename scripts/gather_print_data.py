@@ -22,7 +22,7 @@ def main():
     parser.add_argument("data", type=Path)
     parser.add_argument("out", type=Path)
     parser.add_argument("--root", type=Path, default=Path("/"), help="where Debian's packages lie")
-    parser.add_argument("--npm", type=Path, default=Path("runs/npm"), help="npm's --prefix")
+    parser.add_argument("--npm", type=Path, default=Path("runs/npm"), help="where npm's lie")
     args = parser.parse_args()
     data, root = args.data.absolute(), args.root.absolute()
     write_words(args.out / "words", root)
