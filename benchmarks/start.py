@@ -10,6 +10,7 @@ from ocrzoo.text.data.discovery import find_labels
 
 FULL = "polarity,contrast,tilt,strip,turn"
 BY_HAND = [f"--init lstm_ctc_print --prepare {steps}" for steps in ("none", FULL)]
+BY_HAND += ["--init lstm_ctc_photo --prepare none"]
 FROM_NOTHING = "--no-pretrained"
 
 

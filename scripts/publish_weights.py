@@ -32,6 +32,7 @@ from ocrzoo.text.evaluation.metrics import error_rate
 from ocrzoo.text.synthetic.captchas.library import genuine_samples
 from ocrzoo.text.synthetic.captchas.style import CaptchaStyle
 from ocrzoo.text.synthetic.lines.render import LineRenderer
+from ocrzoo.text.synthetic.photos.render import PhotoRenderer
 from ocrzoo.text.synthetic.renderer import Sources
 
 LIMITS = {
@@ -39,6 +40,8 @@ LIMITS = {
     "or in vertical scripts",
     "captchas": "only 160x60 images of the captcha library in its own font; "
     "other styles need training on your own images",
+    "photographs": "a word or a few, a plate or a display, cropped to its text and upright; "
+    "Latin letters only, in one row",
     "lines": "one line of print at a time, which ocrzoo read finds on pages; not handwriting, "
     "photographs of scenes or formulas; other scripts are marked as unknown",
 }
@@ -52,6 +55,10 @@ HANDWRITING_CREDIT = "Peraire Ground Truth, by Alix Chagué and Gilles Pérez"
 WORDS_CREDIT = (
     "Generated text has words from wordfreq, by Robyn Speer (data under CC BY-SA 4.0), "
     "from Faker (MIT), and from the Unicode CLDR by way of Babel (Unicode licence)"
+)
+PHOTO_CREDIT = (
+    "Words from wordfreq, by Robyn Speer (data under CC BY-SA 4.0), and from Faker (MIT); fonts "
+    "from Debian; textures from the wallpapers of Lomiri and UKUI (CC0, CC BY and CC BY-SA)"
 )
 
 
@@ -68,6 +75,11 @@ def kind_of_data(settings):
         )
         reads = "a line of print in the Latin, Cyrillic or Greek alphabet"
         return "lines", samples, reads, "generated lines"
+    if settings["generator"] == "photo":
+        sources = Sources(settings["font"], settings["text"], settings["texture"], channels=1)
+        reads = "text in a photograph: a sign, a label, a licence plate or a display"
+        samples = PhotoRenderer(sources, charset).test_samples(0, 500)
+        return "photographs", samples, reads, "generated photographs"
     samples = genuine_samples(CaptchaStyle(charset, *parse_length(settings["length"])), 0, 500)
     chars = "digits" if charset.chars.isdigit() else "digits and capitals"
     return "captchas", samples, f"captchas of {settings['length']} {chars}", "genuine captchas"
@@ -132,18 +144,20 @@ def reader_card(name, report, pages):
         "cpu": cpu_name(),
         "trained_on": f"{report['samples']:,} {data} (configs/{name}.yaml)",
         "limits": LIMITS[kind],
+        **({"credit": PHOTO_CREDIT} if kind == "photographs" else {}),
         **(real_lines(ONNX_HOME / name, pages) if pages else {}),
     }
 
 
 def export(name, pages):
-    """The reader of print computes with int8. The captcha readers are too small to gain from it,
+    """The readers of real text compute with int8. The captcha readers are too small to gain,
     and the detector does worse on typescripts."""
     pages = pages if name == "lstm_ctc_print" else None
     with tempfile.TemporaryDirectory() as images:
         for own in SETS if pages else ():
             Path(images, own).symlink_to((pages / own / "train").resolve())
         int8 = {"quantize": "int8", "data": images} if pages else {}
+        int8 = {"quantize": "int8"} if name == "lstm_ctc_photo" else int8
         print(ocrzoo.export_model(HOME / name, ONNX_HOME / name, "onnx", overwrite=True, **int8))
 
 
@@ -151,7 +165,7 @@ def forget_local_files(path):
     """Users do not have the run's fonts and words, so `evaluate` generates from the system's."""
     description = json.loads(path.read_text())
     data = description["data"]
-    data |= {key: [] for key in ("fonts", "text") if key in data}
+    data |= {key: [] for key in ("fonts", "text", "textures") if key in data}
     write_json(path, description)
 
 

@@ -50,5 +50,6 @@ def _facts(one: dict[str, Any]) -> Iterator[tuple[str, str]]:
         if scans := one.get(f"{metric}_on_scans"):
             scores = ", ".join(f"{name} {score:.2%}" for name, score in scans.items())
             yield "real scans", f"{metric.upper()} on their test pages: {scores}"
-            yield "credit", one["credit"]
+    if "credit" in one:
+        yield "credit", one["credit"]
     yield "limits", one["limits"]

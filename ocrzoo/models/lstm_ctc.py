@@ -83,8 +83,10 @@ def _standardised(F: Operators, images: Array) -> Array:
     """Pixels around 255 with a deviation of 128, which the CNN's own scaling turns into 0 and 1."""
 
     def mean(values: Array) -> Array:  # by pooling, as `F.mean` does not export to ONNX
-        row = F.reshape(values, (0, 1, 1, -1))
-        return F.Pooling(row, kernel=(1, 1), pool_type="avg", global_pool=True)
+        for parts in 16, 1:  # one long sum would lose digits
+            rows = F.reshape(values, (0, parts, 1, -1))
+            values = F.Pooling(rows, kernel=(1, 1), pool_type="avg", global_pool=True)
+        return values
 
     centred = F.broadcast_sub(images, mean(images))
     deviation = F.sqrt(mean(centred * centred) + 4)  # a blank image stays blank

@@ -42,7 +42,7 @@ ARCHITECTURES = {
     "lstm_ctc": Architecture(
         Lazy("ocrzoo.models.lstm_ctc:LstmCtc"),
         TEXT,
-        "CNN, bidirectional LSTM and CTC: captchas and text lines of any width",
+        "CNN, then LSTMs or convolutions, and CTC: captchas, words and lines of any width",
         ctc=True,
     ),
     "captcha_cnn": Architecture(

@@ -6,7 +6,7 @@ import matplotlib
 import numpy as np
 import pytest
 from captcha.image import ImageCaptcha
-from PIL import Image, ImageDraw, ImageFont
+from PIL import Image, ImageDraw, ImageFilter, ImageFont
 from rapidfuzz.distance import Levenshtein
 
 import ocrzoo
@@ -17,17 +17,18 @@ from ocrzoo.training.request import make_request
 from tests.helpers import ROOT, draw_text
 from tests.pages.drawing import FIRST
 
+READERS = "lstm_ctc_print", "lstm_ctc_photo"
 CAPTCHA_FLOORS = {"lstm_ctc_digits": 0.98, "captcha_cnn_digits": 0.97, "lstm_ctc_alnum": 0.95}
 
 
 def test_the_zoo_is_complete():
-    assert pretrained_names() == sorted([*CAPTCHA_FLOORS, "lstm_ctc_print", "line_detector_print"])
+    assert pretrained_names() == sorted([*CAPTCHA_FLOORS, *READERS, "line_detector_print"])
 
 
 @pytest.mark.parametrize("name", pretrained_names())
 def test_each_is_small_and_has_a_card_a_recipe_and_a_page(name, cli):
     size = (HOME / name / PARAMS).stat().st_size
-    assert size == card(name)["bytes"] <= (4e6 if name == "lstm_ctc_print" else 2e6)
+    assert size == card(name)["bytes"] <= (3e6 if name in READERS else 2e6)
     assert name.startswith(make_request({}, ROOT / f"configs/{name}.yaml").model)
     score = card(name).get("accuracy") or card(name)["recall"]
     assert f"{score:.2%}" in (ROOT / "docs/pretrained.md").read_text()
@@ -59,6 +60,22 @@ def test_print_is_read_as_pillow_sets_it():
     assert [one.text for one in others] == [text, text]
     # At 18 pixels an accent is a close call, which the confidence must show.
     assert Levenshtein.distance(small.text, text) <= (small.confidence < 0.5)
+
+
+def test_a_sign_is_read_at_a_slant_in_colour_and_out_of_focus():
+    font = ImageFont.truetype(f"{matplotlib.get_data_path()}/fonts/ttf/DejaVuSans-Bold.ttf", 40)
+    signs = []
+    for text in ("Bakery", "EXIT 24", "KT47 XBM"):
+        sign = Image.new("RGB", (round(font.getlength(text)) + 16, 64), "darkgreen")
+        ImageDraw.Draw(sign).text((8, 8), text, "gold", font)
+        slanted = sign.rotate(6, Image.Resampling.BILINEAR, fillcolor="grey")
+        signs.append(slanted.resize((sign.width // 3, 28)).filter(ImageFilter.GaussianBlur(0.8)))
+    for model in ("lstm_ctc_photo", HOME / "lstm_ctc_photo"):
+        assert [one.text for one in ocrzoo.load(model).read(signs)] == [
+            "Bakery",
+            "EXIT 24",
+            "KT47 XBM",
+        ]
 
 
 def test_get_model_gives_the_weights_on_any_context():

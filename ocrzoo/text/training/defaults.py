@@ -32,6 +32,7 @@ _EASY_CAPTCHAS_MUON = {"lr": 0.015, "momentum": 0.8, "wd": 0.22, "decay": 0.9}
 # batch takes 1.6 times as long, and is as accurate after four seconds and more accurate later.
 _EASY_CAPTCHAS_CPU = {"batch_size": 128, "steps": 900}
 _LR = {"sgd": 0.02, "nag": 0.02, "rmsprop": 3e-3, "adagrad": 0.03}  # the others take 0.006
+FINE_TUNING_LR = 3e-3
 # The width of a character of print over the height of its line, after stretching. In fine-tuning,
 # more detail helps more than further steps.
 _CHAR_ASPECT, _FINE_TUNING_CHAR_ASPECT = 0.33, 0.46
@@ -224,7 +225,9 @@ def _for_files(request: TextSettings, data: DatasetStats, hardware: Hardware) ->
         "workers": _workers(hardware, 4 * hardware.gpus),
         "wd": 0.15,
         "steps": steps,
-        **({"lr": 3e-3} if fine_tuning and request.optimizer in ("adamw", "muon") else {}),
+        **(
+            {"lr": FINE_TUNING_LR} if fine_tuning and request.optimizer in ("adamw", "muon") else {}
+        ),
         **(_MEDIUM if data.images.captchas else _LARGE),
     }
     if request.rehearse:  # a third of the batch size is the number of real lines in a batch

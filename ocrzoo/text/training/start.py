@@ -6,11 +6,13 @@ Each candidate trains for the same few steps on a sample of the data, and then r
 import logging
 import math
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
+
+from PIL import Image
 
 from ocrzoo.errors import DataError, SettingsError, TrainingError
 from ocrzoo.registry import architecture
@@ -21,9 +23,11 @@ from ocrzoo.store.zoo import pretrained_names
 from ocrzoo.text.data.listing import Listing
 from ocrzoo.text.data.page_listing import PageListing
 from ocrzoo.text.data.statistics import ImageStats, decode_sample
+from ocrzoo.text.evaluation.metrics import error_rate
+from ocrzoo.text.recognizer import Recognizer
 from ocrzoo.text.settings import NETWORK_KEYS, TextSettings
-from ocrzoo.text.training.defaults import batches_for_files, preparation
-from ocrzoo.text.training.finetune import why_not_a_start
+from ocrzoo.text.training.defaults import FINE_TUNING_LR, batches_for_files, preparation
+from ocrzoo.text.training.finetune import reads_photographs, why_not_a_start
 from ocrzoo.training.hardware import Hardware
 from ocrzoo.training.tuning import tuning_record
 
@@ -33,6 +37,8 @@ USUAL_START = "lstm_ctc_print"
 _SHARE = 0.18  # of the run's budget, for all candidates together
 _LEAST_STEPS, _MOST_STEPS = 20, 400  # of one candidate
 _LEAST_SECONDS = 2.0
+_USELESS, _FAR_OFF = 0.5, 0.2  # CERs of a model before it is trained
+_LEAST_RATE, _MANY = 0.05, 3000  # a share of the usual rate; the images that need all of it
 _MOST_TO_TRAIN, _MOST_TO_READ, _LEAST_TO_READ = 1000, 250, 5  # images
 
 # Trains with these settings on the first listing, and gives the CER on the second.
@@ -46,6 +52,10 @@ class Start(NamedTuple):
     def __str__(self) -> str:
         crops = "prepared crops" if self.prepare else "the crops as they are"
         return f"{self.init or 'random weights'} with {crops}"
+
+    @classmethod
+    def suiting(cls, init: str | None, prepare: bool) -> "Start":
+        return cls(init, prepare and not (init and reads_photographs(ModelFolder.open(init))))
 
     def applied_to(self, request: TextSettings, pages: bool) -> TextSettings:
         if self.init != request.init:
@@ -68,24 +78,32 @@ def choose_start(
     may_differ = request.prepare is None and architecture(request.model).ctc
     may_differ &= not (pages or request.rehearse)
     count = len(inits) + may_differ
-    if count == 1:
-        return Start(inits[0], True).applied_to(request, pages), None
+    if count == 1 and (pages or inits[0] not in pretrained_names()):
+        return Start.suiting(inits[0], True).applied_to(request, pages), None
     if not (sample := decode_sample(listings[0].only(listings[0].labels))):
         return request, None  # loading the data will name their faults
 
+    untrained = {init: _untrained_error(init, sample, listings[0]) for init in inits}
+
+    def applied(start: Start, to: TextSettings) -> TextSettings:
+        gentler = not pages and _gentler_rate(to, untrained[start.init], len(listings[0].labels))
+        return start.applied_to(replace(to, lr=gentler) if gentler else to, pages)
+
+    if count == 1:
+        return applied(Start.suiting(inits[0], True), request), None
     stats = ImageStats.of(sample, listings[0].labels, pages)
-    best = Start(inits[0], bool(preparation(request, stats.may_be_captchas, pages)))
+    best = Start.suiting(inits[0], bool(preparation(request, stats.may_be_captchas, pages)))
     short = _shortened(request, stats, len(listings[0].labels), hardware, inits[0], count)
     parts = _sample(listings, request.seed)
     if short is None or parts is None or request.distributed:
         log.info("Starting from %s, without a trial of other starts", best)
-        return best.applied_to(request, pages), None
+        return applied(best, request), None
     log.info("Trying %d ways to start; `init`, `pretrained=False` and `prepare` set one", count)
     errors: dict[Start, float] = {}
 
     def error_of(start: Start) -> float:
         if start not in errors:
-            errors[start] = _error(start.applied_to(short, pages), parts, try_out)
+            errors[start] = _error(applied(start, short), parts, try_out)
             outcome = f"CER {errors[start]:.1%}" if errors[start] < math.inf else "it does not work"
             log.info("  %s: %s", start, outcome)
         return errors[start]
@@ -93,11 +111,14 @@ def choose_start(
     characters = max(1, sum(map(len, parts[1].labels.values())))
     if may_differ:
         best = _better(best, best._replace(prepare=not best.prepare), error_of, characters)
-    for init in inits[1:]:
-        best = _better(best, best._replace(init=init), error_of, characters)
+    starts = [best, *(Start.suiting(init, best.prepare) for init in inits[1:])]
+    # A trial reads few images. Where it cannot tell, the model that reads best as it is wins.
+    best, *others = sorted(starts, key=lambda one: untrained[one.init])
+    for other in others:
+        best = _better(best, other, error_of, characters)
     log.info("Chose %s", best)
     tried = [{**start._asdict(), "cer": cer} for start, cer in errors.items() if cer < math.inf]
-    return best.applied_to(request, pages), tuning_record(tried, {}, time.perf_counter() - began)
+    return applied(best, request), tuning_record(tried, {}, time.perf_counter() - began)
 
 
 def _possible_inits(request: TextSettings) -> list[str | None]:
@@ -168,6 +189,30 @@ def _error(request: TextSettings, parts: list[Listing], try_out: TryOut) -> floa
         kept = sum(len(part.labels) for part in used) / sum(len(part.labels) for part in parts)
         return kept * error + 1 - kept
     return math.inf
+
+
+def _gentler_rate(request: TextSettings, error: float, samples: int) -> float | None:
+    """At the usual rate, a few images would overwrite a model that reads them nearly right."""
+    share = max(_LEAST_RATE, error / _FAR_OFF, samples / _MANY)
+    is_open = not (request.lr or request.rehearse) and request.optimizer in (None, "adamw", "muon")
+    return round(FINE_TUNING_LR * share, 5) if is_open and share < 1 else None
+
+
+def _untrained_error(
+    init: str | None, sample: Mapping[str, Image.Image], listing: Listing
+) -> float:
+    """The CER of letters and digits in one case. Models that are half wrong count as equal."""
+    if init is None or init not in pretrained_names():
+        return _USELESS
+
+    def plain(texts: Iterable[str]) -> list[str]:
+        return ["".join(filter(str.isalnum, text.casefold())) for text in texts]
+
+    with suppress(DataError), _without_messages():
+        readings = Recognizer.load(ModelFolder.open_to_run(init, True)).read(sample.values())
+        labels = plain(listing.labels[name] for name in sample)
+        return min(_USELESS, error_rate(labels, plain(one.text for one in readings)))
+    return _USELESS
 
 
 def _better(first: Start, other: Start, error_of: Callable[[Start], float], count: int) -> Start:

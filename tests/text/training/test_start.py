@@ -5,6 +5,7 @@ import random
 
 import numpy as np
 import pytest
+from captcha.image import ImageCaptcha
 from PIL import Image, ImageDraw
 
 import ocrzoo
@@ -15,7 +16,7 @@ from ocrzoo.training.request import make_request
 from tests.helpers import draw_text, interrupt
 from tests.pages.drawing import font
 
-PRINT, ALNUM = "lstm_ctc_print", "lstm_ctc_alnum"
+PRINT, PHOTO, ALNUM = "lstm_ctc_print", "lstm_ctc_photo", "lstm_ctc_alnum"
 
 
 def plates(folder, count, seed=0):
@@ -53,7 +54,9 @@ def chosen(data, errors, **values):
     return (request.init, "contrast" in request.prepare), tried
 
 
-@pytest.mark.parametrize("best", [(PRINT, True), (PRINT, False), (ALNUM, True), (None, True)])
+@pytest.mark.parametrize(
+    "best", [(PRINT, True), (PRINT, False), (PHOTO, False), (ALNUM, True), (None, True)]
+)
 def test_the_start_that_reads_best_wins_however_many_labels_there_are(best, data):
     start, tried = chosen(data, {best: 0.1})
     assert start == best
@@ -64,13 +67,31 @@ def test_a_difference_that_chance_explains_decides_nothing(data):
     assert chosen(data, {(PRINT, True): 0.1, (ALNUM, True): 0.09})[0] == (PRINT, True)
 
 
+def test_where_a_trial_cannot_tell_the_model_that_already_reads_best_wins():
+    captchas = ImageCaptcha()
+    pairs = [(captchas.generate_image(f"K{number}A"), f"K{number}A") for number in range(100, 160)]
+    assert chosen(pairs, {})[0][0] == ALNUM
+
+
+@pytest.mark.parametrize(("flags", "rate"), [({}, 0.00015), ({"lr": 0.01}, 0.01)])
+def test_a_model_that_already_reads_a_few_images_is_changed_gently(flags, rate, tmp_path):
+    pairs = [(draw_text(f"Room {number}"), f"Room {number}") for number in range(30)]
+    report = ocrzoo.train(init=PHOTO, prepare="none", data=pairs, steps=1, out=tmp_path, **flags)
+    assert report["settings"]["lr"] == rate
+
+
+def test_a_fine_tune_of_the_photo_reader_takes_crops_as_that_does(data, tmp_path):
+    ocrzoo.train(init=PHOTO, data=data, steps=2, out=tmp_path)
+    assert ocrzoo.load(tmp_path).preprocess == ocrzoo.load(PHOTO).preprocess
+
+
 @pytest.mark.parametrize(
     ("values", "inits", "preparations"),
     [
         ({"init": ALNUM}, {ALNUM}, {True, False}),
         ({"pretrained": False}, {None}, {True, False}),
         ({"hidden": 16}, {None}, {True, False}),
-        ({"prepare": "none"}, {PRINT, ALNUM, "lstm_ctc_digits", None}, {False}),
+        ({"prepare": "none"}, {PRINT, PHOTO, ALNUM, "lstm_ctc_digits", None}, {False}),
         ({"prepare": "none", "init": ALNUM}, set(), set()),
         ({"steps": 100}, set(), set()),
     ],
