@@ -4,20 +4,25 @@ import functools
 import multiprocessing
 import os
 import queue
+import shutil
 import signal
 import threading
 import time
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
 from typing import Any, TypeVar
+
+from ocrzoo.system.handover import handed_over, take_over
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 _IDLE_SECONDS = 30  # then a worker process gives its memory back
 _lock = threading.Lock()
+_functions: dict[Path, Callable[[Any], Any]] = {}  # in a worker process, what it was handed
 
 
 def can_start_processes() -> bool:
@@ -57,6 +62,8 @@ def _start_worker(parent: int, niceness: int) -> None:
     def end_with_parent() -> None:
         while os.getppid() == parent and psutil.pid_exists(parent):
             time.sleep(0.2)
+        for folder in _functions:  # a parent that was killed has left it behind
+            shutil.rmtree(folder, ignore_errors=True)
         os._exit(1)
 
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # its parent stops it
@@ -73,18 +80,32 @@ def queue_length(workers: int) -> int:
 def work_ahead(
     function: Callable[[Item], Result], items: Iterable[Item], workers: int, processes: bool = False
 ) -> Generator[Result, None, None]:
-    """As `map`, by workers that stay only a little ahead of the consumer. 0 works in its thread."""
+    """As `map`, by workers that stay only a little ahead of the consumer. 0 works in its thread.
+
+    Each of the `processes` gets its copy of the function once, and keeps it.
+    """
     if not workers:
         yield from map(function, items)
         return
     running: deque[Future[Result]] = deque()
-    with open_pool(workers, processes) as pool:
+    with ExitStack() as stack:
+        if processes and can_start_processes():
+            function = functools.partial(
+                _call_in_worker, stack.enter_context(handed_over(function))
+            )
+        pool = stack.enter_context(open_pool(workers, processes))
         for item in items:
             running.append(pool.submit(function, item))
             if len(running) == queue_length(workers):
                 yield running.popleft().result()
         while running:
             yield running.popleft().result()
+
+
+def _call_in_worker(folder: Path, item: object) -> Any:
+    if folder not in _functions:
+        _functions[folder] = take_over(folder)
+    return _functions[folder](item)
 
 
 def ordered_map(

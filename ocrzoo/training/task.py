@@ -51,7 +51,7 @@ class Source(NamedTuple):
     """
 
     make: Callable[..., Batch]
-    holds_gil: bool = False  # then workers are processes, and `make` must pickle
+    holds_gil: bool = False  # then workers are processes, each with its copy of `make`
     advice: str = "more data-loading workers (`workers`)"  # what helps when input is the bottleneck
 
 

@@ -31,14 +31,16 @@ def is_alive(process):
 
 @pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGKILL])
 @pytest.mark.parametrize("command", ["read", "train"])
-def test_no_process_outlives_its_command(command, number, tmp_path):
+def test_no_process_or_file_outlives_its_command(command, number, tmp_path, tmp_path_factory):
     if command == "read":
         (page := letter()).save(tmp_path / "long.tif", save_all=True, append_images=[page] * 200)
         words = [tmp_path / "long.tif", "--out", tmp_path / "text.txt"]
     else:
         words = [*flags(quick("lstm_ctc", steps=10**6, generator="library")), "--out", tmp_path]
     words = [sys.executable, "-m", "ocrzoo", command, *words, "--threads", "2"]
-    with psutil.Popen(words, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as parent:
+    scratch = tmp_path_factory.mktemp("scratch")
+    options = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+    with psutil.Popen(words, env={**os.environ, "TMPDIR": str(scratch)}, **options) as parent:
         try:
             while sum(sum(one.cpu_times()[:2]) > 1 for one in workers_of(parent)) < 1:
                 assert parent.poll() is None
@@ -53,6 +55,7 @@ def test_no_process_outlives_its_command(command, number, tmp_path):
             break
         time.sleep(0.1)
     assert [one.cmdline() for one in children if is_alive(one)] == []
+    assert not list(scratch.glob("ocrzoo-*"))
 
 
 def train_and_read(out):

@@ -82,6 +82,16 @@ class PageBatches:
         self._size, self._seed, self._stream = size, seed, stream
         self._piece = functools.lru_cache(2 * _WINDOW)(self._new_piece)
 
+    def __reduce__(self) -> tuple[type, tuple[object, ...]]:
+        return type(self), (
+            self._texts,
+            self._scans,
+            self._share,
+            self._size,
+            self._seed,
+            self._stream,
+        )
+
     def __call__(self, number: int, shard: Shard = WHOLE) -> Batch:
         images = np.zeros((self._size, *EXAMPLE_SHAPE), np.uint8)
         targets = np.zeros((self._size, 4, _SIZE[1] // CELL, _SIZE[0] // CELL), np.float32)

@@ -35,7 +35,7 @@ from ocrzoo.training.distributed.workers import WorkerGroup
 from ocrzoo.training.hardware import Hardware
 from ocrzoo.training.learners.choice import checked_learner
 from ocrzoo.training.memory import check_memory
-from ocrzoo.training.task import WHOLE, Batch, Learner, Shard, Source, Task
+from ocrzoo.training.task import Batch, Learner, Source, Task
 
 log = logging.getLogger(__name__)
 
@@ -73,9 +73,7 @@ class DetectorTask(Task):
         batches = PageBatches(
             self._texts, self._train, settings.data_share, shape[0], settings.seed
         )
-        self.source = Source(batches)
-        if settings.workers > 1 and not self._train:  # drawing holds the GIL
-            self.source = Source(partial(_batch_in_a_worker, settings), holds_gil=True)
+        self.source = Source(batches, holds_gil=settings.workers > 1)
         batches(0)  # compile the kernels now, before any clock runs
 
     def learner(self) -> Learner:
@@ -172,17 +170,6 @@ def _fingerprint(texts: TextSource | None, scans: list[StoredScan]) -> str:
     parts = [file_hash(Path(name)) for name in texts.files] if texts else []
     parts += [f"{scan.digest} {len(scan.lines)}" for scan in scans]
     return hashlib.sha256("".join(parts).encode()).hexdigest()
-
-
-def _batch_in_a_worker(settings: DetectorSettings, number: int, shard: Shard = WHOLE) -> Batch:
-    return _batches_of_a_worker(settings)(number, shard)
-
-
-@functools.lru_cache(1)
-def _batches_of_a_worker(settings: DetectorSettings) -> PageBatches:
-    return PageBatches(
-        TextSource(settings.font, settings.text), [], 0, settings.batch_size, settings.seed
-    )
 
 
 def resolve(request: DetectorSettings, hardware: Hardware) -> DetectorSettings:

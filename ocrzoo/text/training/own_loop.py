@@ -83,7 +83,7 @@ class ImageBatches:
         self._labels = list(map(visual_order, labels))
         longest, captchas = positions or max(map(len, labels)), not like.preprocess.prepare
         self._batcher = Batcher(like.preprocess, charset, longest, augment, captchas)
-        self._widths = np.array([shape[2] for shape in self._images.shapes])
+        self._widths = self._images.widths
         self._size, self._rng = batch_size, rng_for(seed, Stream.ORDER)
 
     def __len__(self) -> int:

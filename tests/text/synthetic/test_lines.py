@@ -3,6 +3,7 @@
 import json
 import shutil
 from collections import Counter
+from contextlib import closing
 from pathlib import Path
 from random import Random
 from string import ascii_letters
@@ -22,6 +23,7 @@ from ocrzoo.text.synthetic.lines.render import LineRenderer
 from ocrzoo.text.synthetic.renderer import Sources
 from ocrzoo.text.synthetic.text_sampler import ASCII, TextSampler
 from ocrzoo.text.training.task import TextTask
+from ocrzoo.training.loop import prefetch
 from ocrzoo.training.request import make_request
 from ocrzoo.training.task import Shard
 from tests.helpers import NET, quick
@@ -62,6 +64,18 @@ def test_batches_depend_on_the_seed_and_number_alone_and_fit_ctc(given):
         assert max(map(frames_needed, texts)) <= images.shape[3] // 4
         seen.add(images.tobytes())
     assert len(seen) == 12
+
+
+@pytest.mark.parametrize("cache_mb", [0, 100])
+def test_processes_mix_real_and_generated_lines_as_the_main_thread_does(
+    cache_mb, given, pictures, tmp_path
+):
+    source, _ = source_of(**given, data=pictures, workers=2, cache_mb=cache_mb, out=tmp_path)
+    assert source.holds_gil
+    with closing(prefetch(source, 0, 2)) as batches:
+        for number in range(6):
+            for made, expected in zip(next(batches), source.make(number), strict=True):
+                np.testing.assert_array_equal(made, expected)
 
 
 @pytest.mark.parametrize("kind", ["lines", "fast", "library", "files"])

@@ -77,7 +77,7 @@ def test_added_labels_reach_the_batches_and_never_validation(few, tmp_path):
     assert len(corpus.data.unlabelled) == 61
     validated = corpus.validation[1]
     corpus.add_labels({corpus.data.unlabelled[0]: "0000"})
-    seen = [corpus.charset.decode(row) for n in range(4) for row in corpus.batch(n)[1]]
+    seen = [corpus.charset.decode(row) for n in range(4) for row in corpus.source.make(n)[1]]
     assert (len(seen), seen.count("0000"), corpus.validation[1]) == (28, 1, validated)
 
 

@@ -48,7 +48,11 @@ class PixelCache:
                     self._data = file.read()
         except OSError as error:
             raise StoreError(f"cannot cache the images in {folder}: {error.strerror}") from error
-        self.digest = digest.hexdigest()
+        self.digest, self.widths = digest.hexdigest(), np.array([one[2] for one in self.shapes])
+
+    def __getstate__(self) -> dict[str, object]:
+        """As an array, the pixels are shared by the processes that they are handed to."""
+        return {**vars(self), "_data": np.frombuffer(self._data, np.uint8)}
 
     def __len__(self) -> int:
         return len(self.shapes)

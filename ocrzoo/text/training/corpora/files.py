@@ -1,10 +1,9 @@
 """A user's labelled images as training data: augmented batches of similar widths."""
 
-import functools
 import hashlib
 import json
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 
@@ -14,7 +13,7 @@ from ocrzoo.text.data.held_out import HELD_OUT
 from ocrzoo.text.preprocess.prepare import Sample
 from ocrzoo.text.settings import TextSettings
 from ocrzoo.text.spec import Origin
-from ocrzoo.text.training.corpora.batching import Batcher, by_width
+from ocrzoo.text.training.corpora.batching import Batcher, PixelCache, by_width
 from ocrzoo.text.training.corpora.corpus import EXAMPLES, Corpus
 from ocrzoo.text.training.corpora.dataset import Dataset
 from ocrzoo.training.task import WHOLE, Batch, Shard, Source
@@ -32,13 +31,13 @@ class FileCorpus(Corpus):
         self.before_resizing = data.before_resizing
         lengths = [len(data.labels[i]) for i in self._train]
         self.positions, self.lengths = max(1, data.longest), (min(lengths), max(lengths))
-        self._widths = np.array([shape[2] for shape in data.images.shapes])
         self._batch_size = size = min(settings.batch_size, data.stats.samples)
-        self.largest_batch = size, int(np.sort(self._widths[self._train])[-size:].mean())
+        self.largest_batch = size, int(np.sort(data.images.widths[self._train])[-size:].mean())
         self.epoch_steps: float = math.ceil(data.stats.samples / size)
         distortion = settings.augment, data.stats.images.captchas
         self._batcher = Batcher(self.preprocess, self.charset, self.positions, *distortion)
-        self.source = Source(self.batch)
+        self.batches = FileBatches(data.images, self._batcher, size, settings.seed)
+        self.source = Source(self.batches)
         self.add_labels({})
         everything = json.dumps([data.images.digest, data.labels])
         self.fingerprint = hashlib.sha256(everything.encode()).hexdigest()
@@ -57,22 +56,40 @@ class FileCorpus(Corpus):
 
     def add_labels(self, readings: Mapping[int, str]) -> None:
         """Train on these unlabelled images too, and no longer on those that were added before."""
-        self._labels = dict(enumerate(self.data.labels)) | dict(readings)
+        labels = dict(enumerate(self.data.labels)) | dict(readings)
         # The true labels keep a part of every epoch, however many readings there are.
         repeats = max(1, round(_LEAST_TRUE * len(readings) / len(self._train)))
-        self._in_epoch = np.array([*self._train.tolist() * repeats, *sorted(readings)])
-        self._batches = math.ceil(len(self._in_epoch) / self._batch_size)
-        self._epoch = functools.lru_cache(2)(self._order)
+        in_epoch = [*self._train.tolist() * repeats, *sorted(readings)]
+        self.batches.use(
+            {number: self.data.as_shown(labels[number]) for number in in_epoch}, in_epoch
+        )
+
+
+class FileBatches:
+    """An epoch has every sample once, in a batch of others of about its width."""
+
+    def __init__(self, images: PixelCache, batcher: Batcher, size: int, seed: int) -> None:
+        self._images, self._batcher, self._size, self._seed = images, batcher, size, seed
+
+    def use(self, labels: Mapping[int, str], in_epoch: Sequence[int]) -> None:
+        """`in_epoch` are the numbers of the images, and `labels` are as those show them."""
+        self._labels, self._in_epoch = labels, np.array(in_epoch)
+        self._latest: tuple[int, list[np.ndarray]] = -1, []  # an epoch, and its batches
+
+    def __call__(self, number: int, shard: Shard = WHOLE) -> Batch:
+        epoch, place = divmod(number, math.ceil(len(self._in_epoch) / self._size))
+        chosen, rng = self._order(epoch)[place], rng_for(self._seed, Stream.BATCH, number)
+        labels = [self._labels[i] for i in chosen]
+        images = {row: self._images[chosen[row]] for row in shard.rows(len(chosen))}
+        return self._batcher(images, labels, self._images.widths[chosen].mean(), rng)
 
     def _order(self, epoch: int) -> list[np.ndarray]:
-        """An epoch's batches: every sample once, among others of about its width."""
-        rng = rng_for(self._settings.seed, Stream.ORDER, epoch)
-        batches = by_width(self._widths[self._in_epoch], self._batch_size, rng)
-        return [self._in_epoch[rows] for rows in batches]
-
-    def batch(self, number: int, shard: Shard = WHOLE) -> Batch:
-        epoch, place = divmod(number, self._batches)
-        chosen, rng = self._epoch(epoch)[place], rng_for(self._settings.seed, Stream.BATCH, number)
-        labels = [self.data.as_shown(self._labels[i]) for i in chosen]
-        images = {row: self.data.images[chosen[row]] for row in shard.rows(len(chosen))}
-        return self._batcher(images, labels, self._widths[chosen].mean(), rng)
+        latest, batches = self._latest
+        if latest != epoch:
+            rng, widths = (
+                rng_for(self._seed, Stream.ORDER, epoch),
+                self._images.widths[self._in_epoch],
+            )
+            batches = [self._in_epoch[rows] for rows in by_width(widths, self._size, rng)]
+            self._latest = epoch, batches
+        return batches

@@ -5,6 +5,7 @@ import hashlib
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from random import Random
+from typing import NamedTuple
 
 import numpy as np
 
@@ -47,9 +48,10 @@ class GeneratedCorpus(Corpus):
         self.fingerprint = hashlib.sha256(hashes.encode()).hexdigest()
         textures = settings.texture if kind == "photos" else None
         self.origin = Origin(kind, fonts=settings.font, text=settings.text, textures=textures)
-        self.source = Source(self.batch)
-        if settings.workers > 1:  # drawing holds the GIL
-            self.source = Source(functools.partial(_batch_in_a_worker, settings), holds_gil=True)
+        self.batches = GeneratedBatches(
+            renderer, self.preprocess, settings.batch_size, settings.seed
+        )
+        self.source = Source(self.batches, holds_gil=settings.workers > 1)
 
     @functools.cached_property
     def validation(self) -> tuple[list[np.ndarray], list[str]]:
@@ -68,25 +70,23 @@ class GeneratedCorpus(Corpus):
     def test(self, count: int) -> Iterator[Sample]:
         return self._renderer.test_samples(self._settings.seed, count)
 
-    def batch(self, number: int, shard: Shard = WHOLE) -> Batch:
-        rng, size = random_for(self._settings.seed, Stream.BATCH, number), self._settings.batch_size
-        width = self._renderer.batch_width(rng, self.preprocess)
-        return self.draw(rng, size, width, shard.rows(size))
+
+class GeneratedBatches(NamedTuple):
+    renderer: Renderer
+    preprocess: Preprocess
+    size: int
+    seed: int
+
+    def __call__(self, number: int, shard: Shard = WHOLE) -> Batch:
+        rng = random_for(self.seed, Stream.BATCH, number)
+        width = self.renderer.batch_width(rng, self.preprocess)
+        return self.draw(rng, self.size, width, shard.rows(self.size))
 
     def draw(self, rng: Random, count: int, width: int, rows: Iterable[int]) -> Batch:
         """A batch of `count` images of this width, in which only `rows` are filled."""
-        seeds = [rng.getrandbits(64) for _ in range(count)]
+        renderer, seeds = self.renderer, [rng.getrandbits(64) for _ in range(count)]
         images, labels = np.zeros((count, *self.preprocess.shape(width)), np.uint8), [""] * count
         for row in rows:
             rng.seed(seeds[row])
-            images[row], labels[row] = self._renderer.to_train_on(rng, self.preprocess, width)
-        return images, self.charset.encode(labels, min(self._renderer.longest, width // STRIDE))
-
-
-def _batch_in_a_worker(settings: TextSettings, number: int, shard: Shard = WHOLE) -> Batch:
-    return _corpus_of_a_worker(settings).batch(number, shard)
-
-
-@functools.lru_cache(1)
-def _corpus_of_a_worker(settings: TextSettings) -> GeneratedCorpus:
-    return GeneratedCorpus(renderer_for(settings), settings)
+            images[row], labels[row] = renderer.to_train_on(rng, self.preprocess, width)
+        return images, renderer.charset.encode(labels, min(renderer.longest, width // STRIDE))

@@ -4,6 +4,7 @@ import dataclasses
 import itertools
 import math
 from collections.abc import Iterable, Iterator
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,8 +15,8 @@ from ocrzoo.text.settings import TextSettings
 from ocrzoo.text.synthetic.renderer import Renderer
 from ocrzoo.text.training.corpora.corpus import Corpus
 from ocrzoo.text.training.corpora.dataset import Dataset
-from ocrzoo.text.training.corpora.files import FileCorpus
-from ocrzoo.text.training.corpora.generated import GeneratedCorpus
+from ocrzoo.text.training.corpora.files import FileBatches, FileCorpus
+from ocrzoo.text.training.corpora.generated import GeneratedBatches, GeneratedCorpus
 from ocrzoo.training.task import WHOLE, Batch, Shard, Source
 
 _DRAWN_TO_VALIDATE = 60  # beside the real lines of a fine-tune
@@ -23,15 +24,10 @@ _ENOUGH_TO_CALIBRATE = 30  # real validation lines
 
 
 class MixedCorpus(Corpus):
-    """Some batches are generated. The others are half real and half generated, at one width.
-
-    A batch of real lines alone would give BatchNorm statistics that reading does not have.
-    """
-
     one_shape, right_to_left, positions, lengths = False, False, 0, GeneratedCorpus.lengths
 
     def __init__(self, data: Dataset, renderer: Renderer, settings: TextSettings) -> None:
-        self._settings, real_lines = settings, math.ceil(settings.batch_size / 3)  # they are longer
+        real_lines = math.ceil(settings.batch_size / 3)  # they are longer
         self._files = files = FileCorpus(data, dataclasses.replace(settings, batch_size=real_lines))
         drawn = dataclasses.replace(settings, val_size=settings.val_size or _DRAWN_TO_VALIDATE)
         self._lines = lines = GeneratedCorpus(renderer, drawn)
@@ -47,7 +43,8 @@ class MixedCorpus(Corpus):
         real = len(files.validation[1])
         self.calibrated_on = real if real >= _ENOUGH_TO_CALIBRATE else None
         advice = "a larger share of your own data (`data_share`)"
-        self.source = Source(self._batch, advice=advice)
+        batches = MixedBatches(files.batches, lines.batches, settings.data_share)
+        self.source = Source(batches, settings.workers > 1, advice)
 
     @property
     def validation(self) -> tuple[Iterable[np.ndarray], list[str]]:
@@ -60,14 +57,24 @@ class MixedCorpus(Corpus):
     def test(self, count: int) -> Iterator[Sample]:
         return self._files.test(count)
 
-    def _batch(self, number: int, shard: Shard = WHOLE) -> Batch:
-        share = self._settings.data_share
-        mixed = math.ceil(number * share)  # the number of mixed batches before this one
-        if mixed == math.ceil((number + 1) * share):
-            return self._lines.batch(number, shard)
-        real, real_labels = self._files.batch(mixed)
-        rng, count = random_for(self._settings.seed, Stream.BATCH, number), len(real)
-        drawn, drawn_labels = self._lines.draw(rng, count, real.shape[3], range(count))
+
+class MixedBatches(NamedTuple):
+    """A `share` of the batches are half real and half generated. The others are generated.
+
+    A batch of real lines alone would give BatchNorm statistics that reading does not have.
+    """
+
+    real: FileBatches
+    generated: GeneratedBatches
+    share: float
+
+    def __call__(self, number: int, shard: Shard = WHOLE) -> Batch:
+        mixed = math.ceil(number * self.share)  # the number of mixed batches before this one
+        if mixed == math.ceil((number + 1) * self.share):
+            return self.generated(number, shard)
+        real, real_labels = self.real(mixed)
+        rng, count = random_for(self.generated.seed, Stream.BATCH, number), len(real)
+        drawn, drawn_labels = self.generated.draw(rng, count, real.shape[3], range(count))
         # They take turns, so that every device gets both kinds.
         images, labels = real.repeat(2, axis=0), drawn_labels.repeat(2, axis=0)
         images[1::2], labels[::2] = drawn, PADDING
