@@ -22,7 +22,6 @@ Result = TypeVar("Result")
 
 _IDLE_SECONDS = 30  # then a worker process gives its memory back
 _lock = threading.Lock()
-_functions: dict[Path, Callable[[Any], Any]] = {}  # in a worker process, what it was handed
 
 
 def can_start_processes() -> bool:
@@ -31,8 +30,13 @@ def can_start_processes() -> bool:
 
 
 @contextmanager
-def open_pool(workers: int, processes: bool = False, niceness: int = 0) -> Iterator[Executor]:
-    """A pool of threads, or of `processes` if there can be any. Those end with their parent."""
+def open_pool(
+    workers: int, processes: bool = False, niceness: int = 0, folder: Path | None = None
+) -> Iterator[Executor]:
+    """A pool of threads, or of `processes` if there can be any.
+
+    Those end with their parent. If that was killed, they remove its temporary `folder`.
+    """
     if not (processes and can_start_processes()):
         threads = ThreadPoolExecutor(workers, thread_name_prefix="ocrzoo")
         try:
@@ -46,7 +50,7 @@ def open_pool(workers: int, processes: bool = False, niceness: int = 0) -> Itera
         workers,
         timeout=_IDLE_SECONDS,
         initializer=_start_worker,
-        initargs=(os.getpid(), niceness),
+        initargs=(os.getpid(), niceness, folder),
         env={"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"},
     )
     try:
@@ -56,13 +60,13 @@ def open_pool(workers: int, processes: bool = False, niceness: int = 0) -> Itera
         pool.shutdown(kill_workers=True)  # loky fails here if any future has been cancelled
 
 
-def _start_worker(parent: int, niceness: int) -> None:
+def _start_worker(parent: int, niceness: int, folder: Path | None) -> None:
     import psutil
 
     def end_with_parent() -> None:
         while os.getppid() == parent and psutil.pid_exists(parent):
             time.sleep(0.2)
-        for folder in _functions:  # a parent that was killed has left it behind
+        if folder:
             shutil.rmtree(folder, ignore_errors=True)
         os._exit(1)
 
@@ -89,11 +93,11 @@ def work_ahead(
         return
     running: deque[Future[Result]] = deque()
     with ExitStack() as stack:
+        folder = None
         if processes and can_start_processes():
-            function = functools.partial(
-                _call_in_worker, stack.enter_context(handed_over(function))
-            )
-        pool = stack.enter_context(open_pool(workers, processes))
+            folder = stack.enter_context(handed_over(function))
+            function = functools.partial(_call_in_worker, folder)
+        pool = stack.enter_context(open_pool(workers, processes, folder=folder))
         for item in items:
             running.append(pool.submit(function, item))
             if len(running) == queue_length(workers):
@@ -103,9 +107,10 @@ def work_ahead(
 
 
 def _call_in_worker(folder: Path, item: object) -> Any:
-    if folder not in _functions:
-        _functions[folder] = take_over(folder)
-    return _functions[folder](item)
+    return _function_of_worker(folder)(item)
+
+
+_function_of_worker = functools.lru_cache(1)(take_over)
 
 
 def ordered_map(
