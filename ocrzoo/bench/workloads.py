@@ -23,7 +23,7 @@ from ocrzoo.store.folder import ONNX
 from ocrzoo.store.spec import Inputs, Shape, Signature
 from ocrzoo.system.machine import default_threads
 from ocrzoo.system.parallel import queue_length
-from ocrzoo.training.loop import prefetch
+from ocrzoo.training.feeding import prefetch
 from ocrzoo.training.task import Batch, Learner
 
 SLICE_SECONDS = 0.05

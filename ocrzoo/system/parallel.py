@@ -11,11 +11,9 @@ import time
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, TypeVar
-
-from ocrzoo.system.handover import handed_over, take_over
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -84,33 +82,23 @@ def queue_length(workers: int) -> int:
 def work_ahead(
     function: Callable[[Item], Result], items: Iterable[Item], workers: int, processes: bool = False
 ) -> Generator[Result, None, None]:
-    """As `map`, by workers that stay only a little ahead of the consumer. 0 works in its thread.
-
-    Each of the `processes` gets its copy of the function once, and keeps it.
-    """
+    """As `map`, by workers that stay only a little ahead of the consumer. 0 works in its thread."""
     if not workers:
         yield from map(function, items)
         return
+    with open_pool(workers, processes) as pool:
+        yield from results_in_order((pool.submit(function, item) for item in items), workers)
+
+
+def results_in_order(futures: Iterable[Future[Result]], workers: int) -> Iterator[Result]:
+    """It takes no more of the futures than keep so many workers busy."""
     running: deque[Future[Result]] = deque()
-    with ExitStack() as stack:
-        folder = None
-        if processes and can_start_processes():
-            folder = stack.enter_context(handed_over(function))
-            function = functools.partial(_call_in_worker, folder)
-        pool = stack.enter_context(open_pool(workers, processes, folder=folder))
-        for item in items:
-            running.append(pool.submit(function, item))
-            if len(running) == queue_length(workers):
-                yield running.popleft().result()
-        while running:
+    for future in futures:
+        running.append(future)
+        if len(running) == queue_length(workers):
             yield running.popleft().result()
-
-
-def _call_in_worker(folder: Path, item: object) -> Any:
-    return _function_of_worker(folder)(item)
-
-
-_function_of_worker = functools.lru_cache(1)(take_over)
+    while running:
+        yield running.popleft().result()
 
 
 def ordered_map(

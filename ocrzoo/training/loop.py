@@ -2,11 +2,9 @@
 
 from __future__ import annotations
 
-import itertools
 import math
-from collections.abc import Callable, Generator, Iterator
-from concurrent.futures import BrokenExecutor
-from contextlib import ExitStack, closing, contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack
 from dataclasses import dataclass, field
 from functools import partial
 
@@ -16,7 +14,7 @@ from ocrzoo.backend.numba_kernels import working_clock
 from ocrzoo.errors import TrainingError
 from ocrzoo.settings import Settings
 from ocrzoo.store.folder import Weights
-from ocrzoo.system.parallel import work_ahead
+from ocrzoo.training.feeding import feeding
 from ocrzoo.training.progress import Callback, Event, Progress
 from ocrzoo.training.task import (
     WHOLE,
@@ -24,7 +22,6 @@ from ocrzoo.training.task import (
     LabelMaker,
     Learner,
     Shard,
-    Source,
     Task,
 )
 
@@ -93,26 +90,6 @@ class RunRecord:
     @property
     def input_wait(self) -> float:
         return self.input_seconds / self.timed_seconds if self.timed_seconds else 0.0
-
-
-def prefetch(source: Source, start: int, workers: int) -> Generator[Batch, None, None]:
-    """Batches `start`, `start + 1` and so on, in order whatever the number of workers."""
-    try:
-        yield from work_ahead(source.make, itertools.count(start), workers, source.holds_gil)
-    except BrokenExecutor as error:
-        raise TrainingError(
-            "an input worker died; if memory ran out, lower `workers` or `batch_size`"
-        ) from error
-
-
-@contextmanager
-def feeding(task: Task, first: int, shard: Shard) -> Iterator[Iterator[Batch]]:
-    """The task's batches from number `first` on, with their workers running."""
-    source = task.source
-    if shard != WHOLE:
-        source = source._replace(make=partial(source.make, shard=shard))
-    with closing(prefetch(source, first, task.settings.workers)) as batches:
-        yield itertools.repeat(next(batches)) if task.settings.dummy_iter else batches
 
 
 class Loop:

@@ -28,7 +28,8 @@ from ocrzoo.system.machine import default_threads, one_blas_thread, others_cpu_s
 from ocrzoo.training.deferred import in_idle_time
 from ocrzoo.training.distributed.cluster import ROLE, WorkerPlace, joined, own_cards
 from ocrzoo.training.distributed.workers import Leader, WorkerGroup, WorkerLearner, follow
-from ocrzoo.training.loop import Loop, RunRecord, feeding
+from ocrzoo.training.feeding import feeding
+from ocrzoo.training.loop import Loop, RunRecord
 from ocrzoo.training.output.files import Output, workspace
 from ocrzoo.training.output.report import make_report, note_the_wait
 from ocrzoo.training.progress import Callback

@@ -53,6 +53,7 @@ class Source(NamedTuple):
     make: Callable[..., Batch]
     holds_gil: bool = False  # then workers are processes, each with its copy of `make`
     advice: str = "more data-loading workers (`workers`)"  # what helps when input is the bottleneck
+    lanes: int = 0  # batches that are so far apart share some work, and go to the same process
 
 
 class Learner(Protocol):

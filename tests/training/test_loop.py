@@ -19,7 +19,8 @@ from ocrzoo.backend import numba_kernels
 from ocrzoo.errors import TrainingError
 from ocrzoo.settings import Settings
 from ocrzoo.training import loop as loop_module
-from ocrzoo.training.loop import Budget, Loop, RunRecord, prefetch
+from ocrzoo.training.feeding import prefetch
+from ocrzoo.training.loop import Budget, Loop, RunRecord
 from ocrzoo.training.output.report import (
     busy_verdict,
     make_report,

@@ -27,7 +27,7 @@ from ocrzoo.text.synthetic.captchas.library import (
     seeded_library,
 )
 from ocrzoo.text.synthetic.captchas.style import HEIGHT, WIDTH, CaptchaStyle
-from ocrzoo.training.loop import prefetch
+from ocrzoo.training.feeding import prefetch
 from tests.helpers import quick, resolved
 
 

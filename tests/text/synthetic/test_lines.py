@@ -23,7 +23,7 @@ from ocrzoo.text.synthetic.lines.render import LineRenderer
 from ocrzoo.text.synthetic.renderer import Sources
 from ocrzoo.text.synthetic.text_sampler import ASCII, TextSampler
 from ocrzoo.text.training.task import TextTask
-from ocrzoo.training.loop import prefetch
+from ocrzoo.training.feeding import prefetch
 from ocrzoo.training.request import make_request
 from ocrzoo.training.task import Shard
 from tests.helpers import NET, quick
