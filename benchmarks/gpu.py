@@ -5,12 +5,17 @@ measures PyTorch's kernels on the CPU, into results/torch_cpu.json.
 """
 
 import os
+import subprocess
 import sys
-from collections import Counter
+import time
 from functools import partial
+from pathlib import Path
+from random import Random
 
+import matplotlib
 import numpy as np
 from common import HERE, main, pick, train
+from PIL import Image, ImageDraw, ImageFont
 
 import ocrzoo
 from ocrzoo import mx
@@ -18,14 +23,10 @@ from ocrzoo.backend.devices import choose_contexts
 from ocrzoo.backend.mxnet.graph import trace
 from ocrzoo.backend.mxnet.inference import load_graph
 from ocrzoo.backend.mxnet.weights import draw_weights, get_weights, set_weights
-from ocrzoo.backend.pytorch import TorchContext
 from ocrzoo.pages.training.targets import detector_loss
 from ocrzoo.ratings.solvers.problem import with_constants
 from ocrzoo.ratings.training.task import make_task
-from ocrzoo.text.training.corpora.opening import open_corpus
 from ocrzoo.text.training.losses import ctc_loss, position_loss
-from ocrzoo.text.training.task import TextTask
-from ocrzoo.training.hardware import Hardware
 from ocrzoo.training.learners.agreement import comparable, difference
 from ocrzoo.training.learners.choice import network_learner
 from ocrzoo.training.request import make_request
@@ -42,6 +43,9 @@ NETWORKS = {
     "tiny_ctc": ("tiny_ctc", {}, ctc_loss),
     "resnet18_v1": ("lstm_ctc", {"backbone": "resnet18_v1"}, ctc_loss),
 }
+FONT = Path(matplotlib.get_data_path(), "fonts/ttf/DejaVuSerif.ttf")
+WORDS = HERE.parent / "ocrzoo/text/synthetic/lines/invented_words/en.txt"
+PAGES = 160
 SPEED = "samples_per_second", "input_wait", "verdict"
 
 
@@ -101,43 +105,50 @@ def agreement(scratch):
     return results
 
 
-def operations(scratch):
-    """The tensor operations in a step of the default lstm_ctc, on the CPU and without views."""
-    from torch.utils._python_dispatch import TorchDispatchMode
-
-    counts = Counter()
-
-    class Counting(TorchDispatchMode):
-        def __torch_dispatch__(self, operator, types, args=(), kwargs=None):
-            counts[operator.overloadpacket.__name__] += not operator.is_view
-            return operator(*args, **kwargs or {})
-
-    request = make_request({"model": "lstm_ctc", "threads": 1, "check_devices": False})
-    task = TextTask(request, [TorchContext("cpu")])
-    learner, batch = task.learner(), task.source.make(0)
-    learner.step(batch, 1.0)
-    with Counting():
-        learner.step(batch, 1.0)
-    return {"in_a_step": counts.total(), "by_name": dict(+counts)}
-
-
-def two_cards(scratch):
-    """The default batch and steps for one card and for two, both trained on the devices at hand."""
-    results = {}
-    for cards in (1, 2):
-        settings = open_corpus(make_request({"model": "lstm_ctc"}), [], Hardware(cards, 16))[0]
-        budget = f"--batch-size {settings.batch_size} --steps {settings.steps}"
-        flags = f"--model lstm_ctc {FLAGS if ON_GPU else ''} {budget} --set test_size=10000"
-        scores = pick(train(scratch, flags).out["metrics"], "accuracy", "samples")
-        results[f"for {cards}"] = {**pick(settings.stored, "batch_size", "steps"), **scores}
-    return results
-
-
 def captchas(scratch):
     """The default run, which is scored on genuine captchas."""
     report = train(scratch, f"--model lstm_ctc {FLAGS}").out
     scores = pick(report["metrics"], "accuracy", "samples")
     return {**pick(report, *SPEED, "seconds", "devices"), **scores}
+
+
+def other_models(scratch):
+    """Ten seconds of each, with its default batch and workers."""
+    drawn = f"--font {FONT} --text {WORDS} --set test_size=10"
+    runs = {
+        "captcha_cnn": "--model captcha_cnn --set test_size=100",
+        "lines": f"--model lstm_ctc --generator lines --charset a-zA-Z0-9 {drawn}",
+        "line_detector": f"--model line_detector {drawn}",
+    }
+    reports = {
+        name: train(scratch / name, f"{flags} {FLAGS} --max-seconds 10").out
+        for name, flags in runs.items()
+    }
+    return {
+        name: {**pick(report, *SPEED), **pick(report["settings"], "batch_size", "workers")}
+        for name, report in reports.items()
+    }
+
+
+def reading(scratch):
+    """`ocrzoo read` on pages of 50 lines, with start-up, and on the CPU for comparison."""
+    rng, font = Random(0), ImageFont.truetype(FONT, 26)
+    words, pages = WORDS.read_text(encoding="utf-8").split()[::2], scratch / "pages"
+    pages.mkdir()
+    for number in range(PAGES):
+        text = "\n".join(" ".join(rng.choices(words, k=10)) for _ in range(50))
+        ImageDraw.Draw(page := Image.new("L", (1654, 2339), 255)).text(
+            (120, 150), text, 0, font, spacing=14
+        )
+        page.save(pages / f"{number:03}.png", compress_level=1)
+    results, texts = {}, []
+    for name, flags in (("device", "--devices " + DEVICES.split(",")[0]), ("cpu", "")):
+        command = "read", pages, "--out", scratch / f"{name}.txt", *flags.split()
+        started = time.perf_counter()
+        subprocess.run([sys.executable, "-m", "ocrzoo", *command], check=True, capture_output=True)
+        results[f"pages_per_second_on_{name}"] = PAGES / (time.perf_counter() - started)
+        texts.append((scratch / f"{name}.txt").read_text(encoding="utf-8").splitlines())
+    return {**results, "lines_that_differ": len({*texts[0]} - {*texts[1]}) / len(texts[0])}
 
 
 def ratings(scratch):
@@ -155,5 +166,5 @@ if __name__ == "__main__":
     main(
         "gpu" if ON_GPU else "torch_cpu",
         __doc__,
-        [agreement, operations, captchas, ratings, two_cards],
+        [agreement, captchas, other_models, reading, ratings],
     )
