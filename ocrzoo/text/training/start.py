@@ -96,6 +96,8 @@ def choose_start(
     short = _shortened(request, stats, len(listings[0].labels), hardware, inits[0], count)
     parts = _sample(listings, request.seed)
     if short is None or parts is None or request.distributed:
+        if not request.distributed:  # machines must not come to different choices
+            best = Start.suiting(min(inits, key=untrained.__getitem__), best.prepare)
         log.info("Starting from %s, without a trial of other starts", best)
         return applied(best, request), None
     log.info("Trying %d ways to start; `init`, `pretrained=False` and `prepare` set one", count)

@@ -9,6 +9,7 @@ from captcha.image import ImageCaptcha
 from PIL import Image, ImageDraw
 
 import ocrzoo
+from ocrzoo.text.training import start
 from ocrzoo.text.training.corpora.opening import find_data
 from ocrzoo.text.training.start import choose_start
 from ocrzoo.training.hardware import Hardware
@@ -78,6 +79,12 @@ def test_a_model_that_already_reads_a_few_images_is_changed_gently(flags, rate, 
     pairs = [(draw_text(f"Room {number}"), f"Room {number}") for number in range(30)]
     report = ocrzoo.train(init=PHOTO, prepare="none", data=pairs, steps=1, out=tmp_path, **flags)
     assert report["settings"]["lr"] == rate
+
+
+def test_without_a_trial_the_model_that_reads_best_is_the_start(data, tmp_path, monkeypatch):
+    monkeypatch.setattr(start, "_untrained_error", lambda init, *_: 0.1 if init == PHOTO else 0.4)
+    report = ocrzoo.train("lstm_ctc", data=data, steps=2, out=tmp_path)
+    assert (report["settings"]["init"], report["tuning_seconds"]) == (PHOTO, 0)
 
 
 def test_a_fine_tune_of_the_photo_reader_takes_crops_as_that_does(data, tmp_path):
