@@ -3,9 +3,9 @@
 import functools
 import hashlib
 from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 from pathlib import Path
 from random import Random
-from typing import NamedTuple
 
 import numpy as np
 
@@ -71,7 +71,8 @@ class GeneratedCorpus(Corpus):
         return self._renderer.test_samples(self._settings.seed, count)
 
 
-class GeneratedBatches(NamedTuple):
+@dataclass(frozen=True)
+class GeneratedBatches:
     renderer: Renderer
     preprocess: Preprocess
     size: int

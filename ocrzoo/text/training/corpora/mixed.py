@@ -4,7 +4,6 @@ import dataclasses
 import itertools
 import math
 from collections.abc import Iterable, Iterator
-from typing import NamedTuple
 
 import numpy as np
 
@@ -58,7 +57,8 @@ class MixedCorpus(Corpus):
         return self._files.test(count)
 
 
-class MixedBatches(NamedTuple):
+@dataclasses.dataclass(frozen=True)
+class MixedBatches:
     """A `share` of the batches are half real and half generated. The others are generated.
 
     A batch of real lines alone would give BatchNorm statistics that reading does not have.
