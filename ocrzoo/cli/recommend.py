@@ -88,6 +88,7 @@ def _results(args: Flags, model: Any, options: dict[str, Any]) -> Iterator[Any]:
 def _print_as_json(result: Any, titles: dict[str, str], popular: bool) -> None:
     items = [
         {k: value for k, value in item._asdict().items() if value is not None}
+        | ({"new": True} if item.new else {})
         for item in result.items
     ]
     if titles:
@@ -97,10 +98,14 @@ def _print_as_json(result: Any, titles: dict[str, str], popular: bool) -> None:
 
 def _print(result: Any, titles: dict[str, str], popular: bool) -> None:
     heading = f"{result._fields[0]} {result[0]}" if result[0] is not None else "new user"
-    note = "" if result.known else " (unknown)" + ": the most popular items" * popular
-    name = titles.get(result[0]) if result._fields[0] == "item" else None
+    is_item = result._fields[0] == "item"
+    note = "" if result.known else " (no history)" if is_item else " (unknown)"
+    note += ": the most popular items" * popular
+    name = titles.get(result.item) if is_item else None
     print_row(heading + note, *([name] if name else []))
     for entry in result.items:
         rating = [] if entry.rating is None else [f"predicted rating {entry.rating:.2f}"]
         title = [titles[entry.item]] if titles else []
-        print_row(f"  {entry.item}", f"score {entry.score:.3f}", *rating, *title)
+        print_row(
+            f"  {entry.item}", f"score {entry.score:.3f}", *rating, *["new"] * entry.new, *title
+        )

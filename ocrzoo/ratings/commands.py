@@ -44,6 +44,15 @@ def summary(metrics: dict[str, Any], details: bool) -> list[str]:
             lines.append(f"  {title:14}{metrics[key]:.4f}  ({others})")
     if "repeats" in metrics:
         lines.append(f"  {'repeats':14}{metrics['repeats']:,} of {metrics['samples']:,} pairs")
+    unit, new = "ratings" if is_rated else "pairs", metrics.get("new_items")
+    if new:
+        found = f"{new['items']:,} without events have {new['samples']:,} of the {unit}"
+        found += f"; RMSE {new['rmse']:.4f}" if "rmse" in new else ""
+        if new["ranked_users"]:
+            among = f"NDCG@{metrics['top']} among them {new['ndcg']:.4f}"
+            found += f"; {among}  (at random {new['random_ndcg']:.4f})"
+        lines.append(f"  {'new items':14}{found}")
     users, items = metrics["unknown_users"], metrics["unknown_items"]
-    unknown = f"{users:,} {'ratings' if is_rated else 'pairs'} by new users, {items:,} of new items"
+    others = "items without history" if new else "new items"
+    unknown = f"{users:,} {unit} by new users, {items:,} of {others}"
     return [*lines, f"  {'unknown':14}{unknown}"]

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from ocrzoo.options import option
-from ocrzoo.settings import Settings
+from ocrzoo.settings import Settings, changeable
 
 
 @dataclass(frozen=True)
@@ -22,6 +22,9 @@ class RatingSettings(Settings):
     )
     update: str | None = option("add the ratings or events of --data to this model", path=True)
     as_new: bool = option("let --update add all rows, even if few ids match or they repeat", False)
+    item_features: Any = changeable(
+        "a table of the items' ids and features, so that new items can be recommended", path=True
+    )
     factor_size: int = option("number of latent factors", least=1, most=4096)
     use_dense: bool = option("use dense gradients, as a baseline for the gluon solver", False)
     tune: bool = option("search --factor-size and --wd, then train on all ratings", False)
@@ -67,4 +70,7 @@ class RatingSettings(Settings):
         if self.data is not None:
             yield "users items planted_rank noise epoch_size", "it describes generated ratings"
         else:
-            yield "skip_bad time_column", "it applies only to `data`"
+            yield (
+                "time_column" if self.update else "skip_bad time_column",
+                "it applies only to `data`",
+            )

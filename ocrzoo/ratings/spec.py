@@ -7,9 +7,10 @@ from dataclasses import dataclass
 from typing import Annotated, Any, ClassVar, Literal
 
 import numpy as np
-from msgspec import Meta, Struct, convert, structs
+from msgspec import Meta, Struct, convert, structs, to_builtins
 
 from ocrzoo.backend.types import Array, Operators
+from ocrzoo.ratings.data.features import Column
 from ocrzoo.ratings.weighting import UserRule, Weighting
 from ocrzoo.store.spec import Count, Inputs, Number, Signature, Size, Spec
 
@@ -39,6 +40,29 @@ class TrainingData(Struct):
     updates: tuple[str, ...] = ()  # a digest of each table that --update has added
 
 
+class Blend(Struct, frozen=True):
+    """How features and events make an item's row of a table.
+
+    Attributes:
+        penalty: That of the ridge regression from the features to the rows.
+        events: The features count as much as so many of the item's events.
+        boost: The factor of what the features give.
+    """
+
+    penalty: _Amount = 10.0
+    events: _Amount = 1.0
+    boost: _Amount = 1.0
+
+
+class ItemFeatures(Struct):
+    """How a catalogue was used. `blends` has one for "ranking" and, with ratings, for "ratings"."""
+
+    id_column: str
+    columns: list[Column]
+    with_events: Size  # so many of the first items have events, and the others are new
+    blends: dict[str, Blend]
+
+
 class _Stored(Struct):
     arguments: _Arguments
     data: TrainingData
@@ -47,6 +71,7 @@ class _Stored(Struct):
     rmse: _Amount | None = None
     weighting: dict[str, _Amount] | None = None
     new_user: dict[str, _Amount] | None = None
+    item_features: ItemFeatures | None = None
 
 
 @dataclass(frozen=True)
@@ -58,6 +83,7 @@ class RatingSpec(Spec):
     rmse: float | None  # on the held-out ratings; None for implicit feedback
     data: TrainingData
     ranking: tuple[Weighting, UserRule] | None  # how its ranking factors were fitted
+    item_features: ItemFeatures | None = None
 
     export_arguments: ClassVar[Mapping[str, Any]] = {"sparse": False}
 
@@ -71,13 +97,15 @@ class RatingSpec(Spec):
             convert(content["weighting"]["factor_size"], _Factors)
             ranking = Weighting(**content["weighting"]), UserRule(**content["new_user"])
         top = content["architecture"], content["arguments"], stored.users, stored.items, stored.rmse
-        return cls(*top, stored.data, ranking)
+        return cls(*top, stored.data, ranking, stored.item_features)
 
     def to_json(self) -> dict[str, Any]:
         data = {k: one for k, one in structs.asdict(self.data).items() if one not in (None, ())}
         top = {k: one for k, one in vars(self).items() if one is not None and k != "data"}
         if ranking := top.pop("ranking", None):
             top = {"weighting": ranking[0]._asdict(), "new_user": ranking[1]._asdict(), **top}
+        if self.item_features:
+            top["item_features"] = to_builtins(self.item_features)
         return {"family": "ratings", "data": data, **top}
 
     def signature(self) -> Signature:

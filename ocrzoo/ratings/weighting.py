@@ -45,12 +45,16 @@ class UserRule(NamedTuple):
 
 @dataclass(frozen=True)
 class RankingFactors:
-    """A row of factors for each user and for each item, and how they were fitted."""
+    """A row of factors for each user and for each item, and how they were fitted.
+
+    Only the first `fitted` items took part in that, if there are new ones from a catalogue.
+    """
 
     users: np.ndarray
     items: np.ndarray
     weighting: Weighting
     rule: UserRule
+    fitted: int | None = None
 
     def fold_in(
         self, user: int, had: np.ndarray, rows: np.ndarray, weights: np.ndarray, targets: np.ndarray
@@ -72,7 +76,7 @@ class RankingFactors:
 
     @functools.cached_property
     def _gram(self) -> np.ndarray:
-        return np.asarray(self.items.T @ self.items)
+        return np.asarray(self.items[: self.fitted].T @ self.items[: self.fitted])
 
 
 class Weighted(NamedTuple):

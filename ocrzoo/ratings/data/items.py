@@ -7,7 +7,7 @@ import itertools
 import logging
 import re
 import reprlib
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -40,7 +40,7 @@ def mark_items(given: Any, items: Ids, argument: str) -> np.ndarray:
     rows = named.rows_in(items)
     unknown = list(itertools.compress(named.names, rows == UNKNOWN))
     if unknown:
-        log.warning(f"{source} has {len(unknown):,} unknown items: {reprlib.repr(unknown)}")
+        log.warning(f"{len(unknown):,} items of {source} have no history: {reprlib.repr(unknown)}")
     marks = np.zeros(len(items), bool)
     marks[rows[rows != UNKNOWN]] = True
     return marks
@@ -62,19 +62,27 @@ def read_titles(given: Any, items: Ids) -> list[str]:
     return by_row
 
 
-def _ids_and_titles(given: Any, items: Ids, titled: bool) -> Iterator[tuple[str, str]]:
-    """From a file or a DataFrame."""
+def open_items(given: Any, items: Ids, least: int, names: Collection[str] = ()) -> Table:
+    """A file or a DataFrame with at least so many columns. `names` are plain, and of columns."""
 
     def has_id(cells: list[str]) -> bool:
         return bool((items.rows(cells) != UNKNOWN).any())
 
     def count_names(cells: list[str]) -> int:
-        is_named = _named_ids(cells) and not has_id(cells)
-        return 2 if is_named else int(titled and _named_title(cells) is not None)
+        is_named = _named_ids(cells) or any(plain_name(cell) in names for cell in cells)
+        return (
+            2
+            if is_named and not has_id(cells)
+            else int(least > 1 and _named_title(cells) is not None)
+        )
 
+    return open_table(given, Hints(count_names, has_id, least))
+
+
+def _ids_and_titles(given: Any, items: Ids, titled: bool) -> Iterator[tuple[str, str]]:
     if not hasattr(given, "columns") and not Path(given).is_file():
         raise DataError(f"{given}: there is no such file; ids themselves are given as a list")
-    table = open_table(given, Hints(count_names, has_id, least=1 + titled))
+    table = open_items(given, items, 1 + titled)
     if len(table.head) <= 1 and not (table.header or titled):  # ids side by side
         yield from ((cell, "") for cells in table.head for cell in cells if cell)
         return

@@ -1,5 +1,7 @@
 """Noticing that a table's ids are not those of the model, as when one side has lost its zeros."""
 
+import re
+
 import numpy as np
 
 from ocrzoo.errors import DataError
@@ -29,8 +31,27 @@ def mismatch(given: Ids, model_ids: Ids, kind: str, source: str) -> str | None:
 
 def require_match(given: Ids, model_ids: Ids, kind: str, source: str) -> None:
     sentence = mismatch(given, model_ids, kind, source)
+    if sentence and kind == "items" and _seem_new(given, model_ids):
+        raise DataError(
+            f"the items in {source}, such as {given.names[-1]!r}, have no history: the model has "
+            "neither events nor features for them. To recommend new items, train with their "
+            "catalogue as `item_features`"
+        )
     if sentence:
         raise DataError(f"{sentence}: check the columns, and how the ids are written")
+
+
+def _seem_new(given: Ids, model_ids: Ids) -> bool:
+    """Whether they are formed as the model's ids are, and are no other spellings of those."""
+
+    def form(name: str) -> str:
+        return re.sub(r"[^\W\d]+", "a", re.sub(r"\d+", "9", name))
+
+    def core(name: str) -> str:
+        return re.sub(r"[\W_]", "", name).casefold().lstrip("0")
+
+    forms, cores = set(map(form, model_ids)), set(map(core, model_ids))
+    return 2 * sum(form(name) in forms and core(name) not in cores for name in given) > len(given)
 
 
 def in_model_rows(ratings: Ratings, users: Ids, items: Ids, source: str) -> Ratings:

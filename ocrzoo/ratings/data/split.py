@@ -10,10 +10,11 @@ import numpy as np
 
 from ocrzoo.errors import SettingsError
 from ocrzoo.ratings.data.arrays import Ids, Ratings, hold_out
+from ocrzoo.ratings.data.catalogue import Catalogue
 from ocrzoo.ratings.data.matching import in_model_rows
 from ocrzoo.ratings.data.reading import TableReader
 from ocrzoo.ratings.data.returns import Returns
-from ocrzoo.ratings.data.updates import joined, new_ratings
+from ocrzoo.ratings.data.updates import Earlier, joined, new_ratings
 from ocrzoo.ratings.settings import RatingSettings
 from ocrzoo.seeds import Stream, rng_for
 from ocrzoo.system.machine import available_memory
@@ -44,6 +45,7 @@ class RatingSplit(NamedTuple):
     updates: tuple[str, ...] = ()  # a digest of each table that --update has added
     returns: Returns | None = None
     columns: tuple[tuple[str, ...], str | None] = (), None  # as `TableReader.column_names` gives
+    catalogue: Catalogue | None = None
 
 
 def load_data(settings: RatingSettings) -> RatingSplit:
@@ -76,9 +78,9 @@ def load_data(settings: RatingSettings) -> RatingSplit:
     return RatingSplit(ratings, ratings[:cut], ratings[cut:], title, fingerprint)
 
 
-def load_updated(settings: RatingSettings, earlier: Ratings, trained: np.ndarray) -> RatingSplit:
+def load_updated(settings: RatingSettings, model: Earlier, trained: np.ndarray) -> RatingSplit:
     """A model's ratings with those of a table. Those that it was not `trained` on stay held out."""
-    earlier, new = new_ratings(earlier, table_reader(settings).ratings(), settings.as_new)
+    earlier, new = new_ratings(model, table_reader(settings).ratings(), settings.as_new)
     stays = ~earlier.are_in(new.matrix())
     if not stays.all():
         log.info(f"{np.sum(~stays):,} new ratings replace those that the model has for their pairs")

@@ -2,6 +2,7 @@
 
 import logging
 from dataclasses import replace
+from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -24,6 +25,7 @@ class Earlier(NamedTuple):
     pairs: Ratings
     updates: tuple[str, ...]  # the `table_digest` of each table that --update has added
     returns: Returns | None = None  # a model of an earlier release has no record of them
+    listed: tuple[Ids, ...] = ()  # the items of its catalogues, which may have no events yet
 
 
 def table_digest(events: Ratings) -> str:
@@ -37,7 +39,7 @@ def new_events(earlier: Earlier, events: Ratings, as_new: bool) -> tuple[Ratings
     """The model's pairs and the events that it does not have yet, under the same row numbers."""
     if not as_new and table_digest(events) in earlier.updates:
         raise DataError(f"an earlier `update` has added these events already; {_OVERRIDE}")
-    pairs, events = _in_common_rows(earlier.pairs, events, as_new)
+    pairs, events = _in_common_rows(earlier, events, as_new)
     if pairs.times is None or events.times is None:
         if not as_new:
             _check_overlap(pairs, events)
@@ -50,9 +52,9 @@ def new_events(earlier: Earlier, events: Ratings, as_new: bool) -> tuple[Ratings
     return pairs, events
 
 
-def new_ratings(pairs: Ratings, ratings: Ratings, as_new: bool) -> tuple[Ratings, Ratings]:
+def new_ratings(earlier: Earlier, ratings: Ratings, as_new: bool) -> tuple[Ratings, Ratings]:
     """The model's ratings and those that are no older than its own, under the same row numbers."""
-    pairs, ratings = _in_common_rows(pairs, ratings, as_new)
+    pairs, ratings = _in_common_rows(earlier, ratings, as_new)
     low, high = float(pairs.values.min()), float(pairs.values.max())
     if not as_new and np.abs(ratings.values - (low + high) / 2).max() > high - low:
         raise DataError(
@@ -86,9 +88,10 @@ def joined(pairs: Ratings, events: Ratings) -> Ratings:
     return replace(both, times=np.concatenate([pairs.times, times]))
 
 
-def _in_common_rows(pairs: Ratings, new: Ratings, as_new: bool) -> tuple[Ratings, Ratings]:
+def _in_common_rows(earlier: Earlier, new: Ratings, as_new: bool) -> tuple[Ratings, Ratings]:
+    pairs = earlier.pairs
     if not as_new:
-        _check_ids(pairs, new)
+        _check_ids(replace(pairs, item_ids=reduce(_union, earlier.listed, pairs.item_ids)), new)
     ids = _union(pairs.user_ids, new.user_ids), _union(pairs.item_ids, new.item_ids)
     return pairs.in_rows_of(*ids), new.in_rows_of(*ids)
 

@@ -3,6 +3,7 @@
 import logging
 import math
 import time
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -85,6 +86,7 @@ def measure(
 ) -> dict[str, Any]:
     """`ratings` use the model's row numbers. Those from `liked` up, or the mean, count as hits."""
     liked = model.mean if liked is None else liked
+    ratings = replace(ratings, item_ids=model.items)  # it may have new items after a run's own
     is_hit = ratings.values >= liked
     if selection.barred is not None:  # what may not be recommended cannot be missed
         is_hit &= ~np.append(selection.barred, selection.bars_unknown)[ratings.items]
@@ -93,6 +95,8 @@ def measure(
     metrics = {"data": title, "samples": len(ratings), **count_unknown(ratings)}
     metrics |= {"top": selection.top, "baselines": baselines, "ranked_users": len(hits.users)}
     metrics |= baselines.pop("model")
+    if model.spec.item_features:
+        metrics["new_items"] = _among_new_items(model, ratings, is_hit, selection, most_users)
     if not model.is_rated:
         return metrics
     # The zero at the end is the bias of UNKNOWN.
@@ -106,6 +110,41 @@ def measure(
     return (
         metrics | errors(predicted, ratings.values) | {"samples_per_second": rate, "liked": liked}
     )
+
+
+def _among_new_items(
+    model: Factorization,
+    ratings: Ratings,
+    is_hit: np.ndarray,
+    selection: Selection,
+    most_users: int,
+) -> dict[str, Any]:
+    """The metrics of lists that hold only new items, beside those of lists drawn at random."""
+    barred = ~model.is_new if selection.barred is None else ~model.is_new | selection.barred
+    is_new, count = np.append(model.is_new, False)[ratings.items], np.count_nonzero(~barred)
+    hits, own = Hits(ratings[is_hit & is_new], most_users), ratings[is_new]
+    metrics: dict[str, Any] = {
+        "items": int(count),
+        "samples": len(own),
+        "ranked_users": len(hits.users),
+    }
+    if len(own) and model.is_rated:
+        metrics |= errors(model.predict(own.users, own.items), own.values)
+    if len(hits.users):
+        scores = user_scores(model, hits, selection._replace(barred=barred)).mean(axis=0)
+        metrics |= dict(zip(_METRICS, scores.tolist(), strict=False))
+        metrics["random_ndcg"] = hits.ndcg_by_chance(count, selection.top)
+    return metrics
+
+
+def user_scores(model: Factorization, hits: Hits, selection: Selection) -> np.ndarray:
+    """As `ranking_scores`, for each of the users. What they were trained on is not recommended."""
+
+    def scores(users: np.ndarray) -> np.ndarray:
+        best = model.top_k(users, hits.others(users, model.seen[users]), selection)[0]
+        return hits.scores(users, best, selection.top)
+
+    return np.concatenate(list(ordered_map(scores, hits.parts(), model.threads)))
 
 
 def count_unknown(ratings: Ratings) -> dict[str, int]:

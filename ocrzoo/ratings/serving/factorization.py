@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 import math
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -81,6 +82,8 @@ class Factorization:
             ranking = RankingFactors(tables[USER][:, :-1], tables[ITEM][:, :-1], *spec.ranking)
         if ranking and (len(ranking.users), len(ranking.items)) != self._shape:
             raise ValueError("its ids do not match its ranking factors")
+        if ranking and spec.item_features:
+            ranking = replace(ranking, fitted=spec.item_features.with_events)
         self.ranking, self.threads = ranking, threads or default_threads()
 
     @classmethod
@@ -101,6 +104,11 @@ class Factorization:
         user_table = self.user_table if user_table is None else user_table
         standard = scores(user_table, self.item_table, user_rows, item_rows)
         return np.clip(self.mean + self.scale * standard.astype(np.float64), self.low, self.high)
+
+    @functools.cached_property
+    def is_new(self) -> np.ndarray:
+        """Marks the items that are known by their features alone."""
+        return (self.item_counts == 0) & bool(self.spec.item_features)
 
     def trained_on(self, ratings: Ratings) -> csr_matrix:
         """Those of these ratings, in the model's rows, that it was trained on."""

@@ -27,8 +27,8 @@ from ocrzoo.ratings.data.reading import TableReader
 from ocrzoo.ratings.serving.evaluation import data_of_the_run, evaluate_table, measure
 from ocrzoo.ratings.serving.factorization import Factorization, Selection, TopK
 from ocrzoo.ratings.serving.results import (
-    NEIGHBOUR_COLUMNS,
     Neighbours,
+    NewSuggestion,
     Prediction,
     Recommendations,
     Suggestion,
@@ -53,7 +53,7 @@ class Recommender:
     Attributes:
         users: The ids of the users that it knows, as a sequence. `users.rows(ids)` gives their
             places in it, and -1 for an unknown one.
-        items: The same for the items.
+        items: The same for the items, with any new ones of a catalogue.
     """
 
     def __init__(self, folder: ModelFolder, ctx: Context = None) -> None:
@@ -62,6 +62,9 @@ class Recommender:
         self.folder, self.factorization = folder, Factorization.load(folder)
         self.spec = self.factorization.spec
         self.users, self.items = self.factorization.users, self.factorization.items
+        self._marks_new = bool(self.spec.item_features)
+        self._columns = list_columns(self.factorization.is_rated, self._marks_new)
+        self._rows = functools.partial(ranked_rows, marks_new=self._marks_new)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return unpickle_model, (PickledModel.of(self.folder),)
@@ -135,7 +138,7 @@ class Recommender:
             results = iter([self._with_basket(names[0], history, selection)])
         else:
             raise SettingsError(f"`history` belongs to one user, and {len(names)} are given")
-        return ResultList(results, list_columns(self.factorization.is_rated), ranked_rows)
+        return ResultList(results, self._columns, self._rows)
 
     def recommend_each(self, users: Iterable[Any], **options: Any) -> Iterator[Recommendations]:
         """As `recommend`, but for one user after the other, in bounded memory."""
@@ -195,21 +198,22 @@ class Recommender:
             titles = dict(zip(self.items, read_titles(names, self.items), strict=True))
         inputs = [arg for arg in (names, *options.values()) if isinstance(arg, str | os.PathLike)]
         results = self.recommend_each(self.users if users is None else users, **options)
-        header = list_columns(self.factorization.is_rated)
-        return write_top_k(Path(path), results, header, titles, inputs)
+        return write_top_k(Path(path), results, self._columns, titles, inputs)
 
     def similar_items(
         self, items: Iterable[Any], top: int = 10, only: Any = None, exclude: Any = None
     ) -> ResultList[Neighbours]:
         """For each item, give the `top` items whose factors have the highest cosine similarity.
 
-        Items that few users have are discounted. `only`, `exclude` and the errors are as in
-        `recommend`.
+        Items that few users have are discounted, and new ones by half. `only`, `exclude` and the
+        errors are as in `recommend`.
         """
         names, results = id_list(items), []
         barred, model = self._selection(only=only, exclude=exclude).barred, self.factorization
         counts = model.item_counts
-        shrinkage = min(_SHRINKAGE, int(np.median(counts))) if model.ranking else _SHRINKAGE
+        usual = int(np.median(counts[~model.is_new]))
+        shrinkage = min(_SHRINKAGE, usual) if model.ranking else _SHRINKAGE
+        counts = np.where(model.is_new, max(1, shrinkage), counts)
         trust = (counts / (counts + max(1, shrinkage))).astype(np.float32)
         for name, row in zip(names, self.items.rows(names), strict=True):
             nearest = []
@@ -219,7 +223,7 @@ class Recommender:
                 best = best_columns(similarity, itself, top, barred)
                 nearest = self._suggestions((best, similarity[0, best]))[0]
             results.append(Neighbours(name, bool(row != UNKNOWN), nearest))
-        return ResultList(results, NEIGHBOUR_COLUMNS, ranked_rows)
+        return ResultList(results, list_columns(False, self._marks_new, "similar_to"), self._rows)
 
     def evaluate(
         self, data: Any = None, *, liked: float | None = None, **options: Any
@@ -263,7 +267,7 @@ class Recommender:
         is_known = rows != UNKNOWN
         values = _checked_values(pairs, model)[is_known] if is_mapping else None
         if unknown := list(itertools.compress(items, ~is_known)):
-            log.warning("These items are unknown, and are not used: %s", reprlib.repr(unknown))
+            log.warning("These items have no history, and are not used: %s", reprlib.repr(unknown))
         top_k = model.top_k_with_basket(row, rows[is_known], values, selection)
         is_personal = bool(row != UNKNOWN or is_known.any())
         return Recommendations(user, is_personal, self._suggestions(top_k)[0])
@@ -285,9 +289,13 @@ class Recommender:
         return Selection(top, popularity, barred, include_seen, only is not None)
 
     def _suggestions(self, top_k: TopK) -> list[list[Suggestion]]:
-        names = self.items.names
+        names, is_new = self.items.names, self.factorization.is_new
         return [
-            [Suggestion(names[i], *figures) for i, *figures in zip(*user, strict=True) if i >= 0]
+            [
+                (NewSuggestion if is_new[i] else Suggestion)(names[i], *figures)
+                for i, *figures in zip(*user, strict=True)
+                if i >= 0
+            ]
             for user in zip(*(array.tolist() for array in top_k), strict=True)
         ]
 

@@ -16,11 +16,16 @@ class Prediction(NamedTuple):
 
 
 class Suggestion(NamedTuple):
-    """One recommended item."""
+    """One recommended item. `new` says that it has no events yet, and is known by its features."""
 
     item: str
     score: float  # what the items are sorted by
     rating: float | None = None  # the predicted rating; None for implicit feedback
+    new = False  # type: ignore[misc]  # it is no field, so that a suggestion unpacks into three
+
+
+class NewSuggestion(Suggestion):
+    new = True
 
 
 class Recommendations(NamedTuple):
@@ -36,7 +41,8 @@ class Recommendations(NamedTuple):
     def to_frame(self) -> Any:
         """A pandas DataFrame with a row for each item, and the columns of `write_lists`."""
         is_rated = any(one.rating is not None for one in self.items)
-        return frame(ranked_rows(self), list_columns(is_rated))
+        marks_new = any(one.new for one in self.items)
+        return frame(ranked_rows(self, marks_new), list_columns(is_rated, marks_new))
 
 
 class Neighbours(NamedTuple):
@@ -47,13 +53,11 @@ class Neighbours(NamedTuple):
     items: list[Suggestion]
 
 
-NEIGHBOUR_COLUMNS = "similar_to", "rank", "item", "score", "known"
+def list_columns(is_rated: bool, marks_new: bool, first: str = "user") -> list[str]:
+    return [first, "rank", "item", "score", *["rating"] * is_rated, "known", *["new"] * marks_new]
 
 
-def list_columns(is_rated: bool) -> list[str]:
-    return ["user", "rank", "item", "score", *["rating"] * is_rated, "known"]
-
-
-def ranked_rows(result: Recommendations | Neighbours) -> Iterator[tuple[Any, ...]]:
-    for rank, (item, score, rating) in enumerate(result.items, 1):
-        yield result[0], rank, item, score, *([] if rating is None else [rating]), result.known
+def ranked_rows(result: Recommendations | Neighbours, marks_new: bool) -> Iterator[tuple[Any, ...]]:
+    for rank, one in enumerate(result.items, 1):
+        figures = [one.score] if one.rating is None else [one.score, one.rating]
+        yield result[0], rank, one.item, *figures, result.known, *[one.new] * marks_new

@@ -66,6 +66,16 @@ class Hits:
     def parts(self) -> list[np.ndarray]:
         return in_parts(self.users, self._likes.shape[1])
 
+    def others(self, users: np.ndarray, marks: csr_matrix) -> csr_matrix:
+        """The marks of these users, without those of the items that they liked."""
+        return marks > self._likes[users]
+
+    def ndcg_by_chance(self, candidates: int, top: int) -> float:
+        """The mean over all orders of so many items, which include those that were liked."""
+        wanted = self._wanted[self.users]
+        chances = np.tile((wanted / candidates)[:, None], min(top, candidates))
+        return float(ranking_scores(chances, wanted, top)[:, 2].mean())
+
     def scores(self, users: np.ndarray, best: np.ndarray, top: int) -> np.ndarray:
         """As `ranking_scores`, for the top items of these users."""
         hits = np.take_along_axis(self._likes[users].toarray(), best, axis=1) & (best >= 0)

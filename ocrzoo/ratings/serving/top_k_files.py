@@ -19,7 +19,13 @@ from ocrzoo.ratings.serving.results import Recommendations
 
 log = logging.getLogger(__name__)
 
-_TYPES = {"rank": "INTEGER", "score": "DOUBLE", "rating": "DOUBLE", "known": "BOOLEAN"}
+_TYPES = {
+    "rank": "INTEGER",
+    "score": "DOUBLE",
+    "rating": "DOUBLE",
+    "known": "BOOLEAN",
+    "new": "BOOLEAN",
+}
 _PARQUET_MARK = b"ocrzoo lists"
 _MARK = rb"^user,rank,item,score,(\w+,)*known|" + _PARQUET_MARK  # tells our lists from other files
 _FORMULA = re.compile(r"\s*[-+=@]|[\t\r]")
@@ -38,6 +44,7 @@ def write_top_k(
     if not is_parquet and path.suffix.lower() != ".csv":
         raise SettingsError(f"lists are written to a .csv or a .parquet file, not to {path}")
     header, count, changed = [*header, "title"] if titles else header, 0, []
+    marks = 1 + ("new" in header)
 
     @functools.cache
     def cell(text: str) -> str:
@@ -53,11 +60,11 @@ def write_top_k(
             writer.writerow(header)
             for user, known, items in results:
                 count += len(items)
-                for rank, (item, score, rating) in enumerate(items, 1):
-                    row = [cell(user), rank, cell(item), round(score, 6)]
-                    row += [] if rating is None else [round(rating, 6)]
-                    row += ["true" if known else "false"]
-                    writer.writerow([*row, cell(titles[item])] if titles else row)
+                for rank, one in enumerate(items, 1):
+                    row = [cell(user), rank, cell(one.item), round(one.score, 6)]
+                    row += [] if one.rating is None else [round(one.rating, 6)]
+                    row += ["true" if mark else "false" for mark in (known, one.new)[:marks]]
+                    writer.writerow([*row, cell(titles[one.item])] if titles else row)
         if not count and path.exists() and path.stat().st_size:
             raise DataError(f"there is no item to list for any user, so {path} was left as it is")
 

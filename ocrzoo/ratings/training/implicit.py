@@ -9,6 +9,7 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from msgspec import to_builtins
 
 from ocrzoo.backend.types import Context
 from ocrzoo.limits import MAX_STEPS
@@ -42,7 +43,7 @@ def implicit_task(
     group: WorkerGroup | None,
     tuning: dict[str, Any] | None,
 ) -> TableTask:
-    """`parent` is the model of --update or --init, and `tuning` that of a resumed run."""
+    """`parent` is the model of --update or --init. An update or a resumed run brings `tuning`."""
     if request.recency and data.everything.times is None and not request.resume:
         log.warning("recency is not used: the events have no times")
     if request.count_power and not np.ptp(data.everything.values) and not request.resume:
@@ -53,9 +54,7 @@ def implicit_task(
     request = request.with_defaults(first_guess(data.everything, request.max_seconds)._asdict())
     stays_held_out = request.val is not None or (group is not None and not request.update)
     found = Weights()
-    if not request.resume and parent and request.update and not stays_held_out:
-        tuning = tuning_record([], _score_before_update(parent, data), 0.0)
-    elif not (request.resume or group or (parent and stays_held_out)):
+    if not (request.resume or request.update or group or (parent and stays_held_out)):
         request, tuning, found = _search_and_score(request, contexts, data, parent, unset)
     data = data if stays_held_out else data._replace(train=data.everything)
     if found:
@@ -105,11 +104,14 @@ def _search_and_score(
         log.info("Fitting without the held-out pairs, to score the model")
         task.settings = replace(task.settings, val_every=MAX_STEPS)  # so the last weights are kept
         weights, goes_on = fit_quietly(task)[0], False
-    tuning = tuning_record(trials, task.measure(task.model(weights)), time.perf_counter() - started)
+    model = task.with_features(task.model(weights))
+    tuning = tuning_record(trials, task.measure(model), time.perf_counter() - started)
+    if model.spec.item_features:  # the final fit has no pairs left to choose these by
+        tuning["blends"] = to_builtins(model.spec.item_features.blends)
     return request, tuning, weights if goes_on else {}
 
 
-def _score_before_update(parent: Factorization, data: RatingSplit) -> dict[str, Any]:
+def score_before_update(parent: Factorization, data: RatingSplit) -> dict[str, Any]:
     new = data.held.in_rows_of(parent.users, parent.items)
     title = "new pairs of known users, by the model before the update"
     pairs = data.everything.in_rows_of(parent.users, parent.items)

@@ -5,22 +5,27 @@ import math
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from pathlib import Path
+from types import MappingProxyType
 from typing import Any
 
 import numpy as np
+from msgspec import convert
 
 from ocrzoo.backend.types import Context
 from ocrzoo.io.atomic import Writer
 from ocrzoo.ratings.data.arrays import UNKNOWN, Ids
-from ocrzoo.ratings.data.returns import RETURNS
+from ocrzoo.ratings.data.catalogue import Catalogue
+from ocrzoo.ratings.data.returns import RETURNS, Returns
 from ocrzoo.ratings.data.split import RatingSplit
 from ocrzoo.ratings.serving.evaluation import RANKED_USERS, errors, measure
 from ocrzoo.ratings.serving.factorization import ITEM, RANKING, USER, Factorization, scores
 from ocrzoo.ratings.serving.history import HISTORY, History
+from ocrzoo.ratings.serving.stored_catalogue import CATALOGUE, catalogue_arrays
 from ocrzoo.ratings.settings import RatingSettings
 from ocrzoo.ratings.solvers.choice import make_solver
 from ocrzoo.ratings.solvers.problem import ImplicitProblem, Problem, with_constants
-from ocrzoo.ratings.spec import RatingSpec, TrainingData
+from ocrzoo.ratings.spec import Blend, RatingSpec, TrainingData
+from ocrzoo.ratings.training.item_features import with_catalogue
 from ocrzoo.ratings.training.search import fit_ranking_factors
 from ocrzoo.ratings.weighting import RankingFactors, Weighting, weigh
 from ocrzoo.seeds import Stream, rng_for
@@ -48,6 +53,7 @@ class TableTask(Task):
     """
 
     settings: RatingSettings
+    blends: Mapping[str, Blend] = MappingProxyType({})  # of the model that is updated
 
     def __init__(
         self,
@@ -72,14 +78,16 @@ class TableTask(Task):
             weighted = weigh(data.train, Weighting.of(request))
             self.unit, self._problem = "pairs", ImplicitProblem(data.train, 0.0, 1.0, weighted)
             self.extra_files = HISTORY, RETURNS
+        self.extra_files += (CATALOGUE,) * bool(data.catalogue)
+        self._is_finished = False
         self.holds_weights = not group or group.leads or group.fills
         self.solver = make_solver(request, contexts, group)
         if not request.use_dense:
             self.compute_advice = self.solver.compute_advice
         self.settings = self.solver.settings(self._problem)
         if self.holds_weights:
-            rows = len(data.train.user_ids), len(data.train.item_ids)
-            self.solver.check_memory(self.settings, *rows)
+            items = max(len(data.train.item_ids), len(data.catalogue.ids) if data.catalogue else 0)
+            self.solver.check_memory(self.settings, len(data.train.user_ids), items)
         batches = self.solver.batches(self._problem, self.settings)
         self.source, self.epoch_steps = Source(batches), float(batches.epoch_steps)
 
@@ -105,20 +113,27 @@ class TableTask(Task):
 
     def finish(self, stop: Callable[[], bool]) -> bool:
         """Fit the ranking factors."""
-        if RANKING not in self.extra_files:
-            return True
-        self._ranking = fit_ranking_factors(self._problem.ratings, self.settings, stop)
-        return not stop()
+        if RANKING in self.extra_files:
+            self._ranking = fit_ranking_factors(self._problem.ratings, self.settings, stop)
+        self._is_finished = RANKING not in self.extra_files or not stop()
+        return self._is_finished
 
     def describe(self, weights: Weights) -> tuple[RatingSpec, Mapping[str, Writer]]:
-        groups = {HISTORY: self._history()._asdict()}
-        if self._ranking:
-            groups[RANKING] = {"users": self._ranking.users, "items": self._ranking.items}
-        if self._data.returns is not None and self._data.everything.times is not None:
-            groups[RETURNS] = self._data.returns._asdict()
-        files = {name: partial(write_arrays, arrays=arrays) for name, arrays in groups.items()}
-        params = partial(write_params, weights=with_constants(weights))
-        return self.spec(weights), {PARAMS: params, **files}
+        """A run that was stopped has no time left for the catalogue."""
+        data, plain = self._data, self.model(weights)
+        returns = data.returns if data.everything.times is not None else None
+        if not (data.catalogue and self._is_finished):
+            return files_of(plain, returns)
+        return files_of(self.with_features(plain), returns, (data.catalogue, plain))
+
+    def with_features(self, plain: Factorization) -> Factorization:
+        """The model with the items of any catalogue."""
+        data = self._data
+        if not data.catalogue:
+            return plain
+        held = None if data.held.known().are_in(data.train.matrix()).any() else data.held.known()
+        earlier = convert((self.tuning or {}).get("blends", {}), dict[str, Blend]) or self.blends
+        return with_catalogue(plain, data.catalogue, held, earlier, self.settings.seed)
 
     def score(self, folder: Path, quick: bool) -> tuple[dict[str, Any], Mapping[str, Writer]]:
         if self._earlier_metrics:
@@ -208,6 +223,24 @@ class TableTask(Task):
 
     def _history(self) -> History:
         return History.of(self._data.everything, self._data.train, self._problem.biases())
+
+
+def files_of(
+    model: Factorization,
+    returns: Returns | None,
+    made_of: tuple[Catalogue, Factorization] | None = None,
+) -> tuple[RatingSpec, Mapping[str, Writer]]:
+    """`made_of` is its catalogue, and the model as the events alone gave it."""
+    groups = {HISTORY: model.history._asdict()}
+    if model.is_rated and model.ranking:
+        groups[RANKING] = {"users": model.ranking.users, "items": model.ranking.items}
+    if returns is not None:
+        groups[RETURNS] = returns._asdict()
+    if made_of:
+        groups[CATALOGUE] = catalogue_arrays(*made_of, model.items)
+    files = {name: partial(write_arrays, arrays=arrays) for name, arrays in groups.items()}
+    weights = with_constants({USER: model.user_table, ITEM: model.item_table})
+    return model.spec, {PARAMS: partial(write_params, weights=weights), **files}
 
 
 def _by_id(name: str, old: np.ndarray, fresh: Weights, rows: Sequence[np.ndarray]) -> np.ndarray:

@@ -1,37 +1,93 @@
 """From a request to its task: the parent model, the solver, the data and any search."""
 
+import logging
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
+
 from ocrzoo.backend.types import Context
-from ocrzoo.errors import SettingsError
+from ocrzoo.errors import DataError, SettingsError
+from ocrzoo.ratings.data.arrays import UNKNOWN, Ids
+from ocrzoo.ratings.data.catalogue import Catalogue, read_catalogue
 from ocrzoo.ratings.data.events import load_events, load_update
+from ocrzoo.ratings.data.matching import mismatch
 from ocrzoo.ratings.data.returns import Returns
 from ocrzoo.ratings.data.split import RatingSplit, load_data, load_updated, table_reader
 from ocrzoo.ratings.data.updates import Earlier
 from ocrzoo.ratings.serving.factorization import Factorization
+from ocrzoo.ratings.serving.stored_catalogue import take_apart
 from ocrzoo.ratings.settings import RatingSettings
 from ocrzoo.ratings.solvers.choice import default_solver, make_solver
-from ocrzoo.ratings.training.implicit import implicit_task
+from ocrzoo.ratings.training.arrivals import ArrivalsTask
+from ocrzoo.ratings.training.implicit import implicit_task, score_before_update
 from ocrzoo.ratings.training.table_task import TableTask
 from ocrzoo.ratings.training.tuning import tune
 from ocrzoo.store.checkpoint import read_header
 from ocrzoo.store.folder import ModelFolder
 from ocrzoo.training.distributed.workers import WorkerGroup
 from ocrzoo.training.request import warn_of_unused
+from ocrzoo.training.task import Task
+from ocrzoo.training.tuning import tuning_record
+
+log = logging.getLogger(__name__)
 
 _KINDS = {"ratings": "ratings", "implicit": "implicit feedback"}
 
 
 def make_task(
     request: RatingSettings, contexts: list[Context], group: WorkerGroup | None = None
-) -> TableTask:
+) -> Task:
     """Read the data and any earlier model, run any search for the settings, and give the task."""
-    parent, returns = None, None
-    if name := request.update or (not request.resume and request.init):
-        request = _with_parent(request, name, folder := ModelFolder.open(name))
-        parent, returns = Factorization.load(folder), Returns.of(folder)
+    if not (name := request.update or (not request.resume and request.init)):
+        return _table_task(request, contexts, group)
+    request = _with_parent(request, name, folder := ModelFolder.open(name))
+    whole = Factorization.load(folder)
+    parent, catalogue = take_apart(whole, folder)
+    if not request.update:
+        return _table_task(request, contexts, group, parent)
+    returns, catalogue = Returns.of(folder), _catalogue(request, parent.items, catalogue)
+    blends = used.blends if (used := whole.spec.item_features) else {}
+    if catalogue and request.data is None:
+        return ArrivalsTask(request, parent, catalogue, blends, returns)
+    task = _table_task(request, contexts, group, parent, returns, catalogue, whole)
+    task.blends = blends
+    return task
+
+
+def _catalogue(request: RatingSettings, items: Ids, earlier: Catalogue | None) -> Catalogue | None:
+    """That of the request, added to the `earlier` one. `items` are those that have events."""
+    if request.item_features is None:
+        return earlier
+    names = [*([earlier.id_column] if earlier else []), *request.columns[1:2]]
+    columns = earlier.columns if earlier else ()
+    given = read_catalogue(request.item_features, items, names, request.skip_bad, columns)
+    whole = earlier.plus(given) if earlier else given
+    if sentence := mismatch(whole.ids, items, "items", "`item_features`"):
+        raise DataError(
+            f"{sentence}. Features are learnt from items that have events, so the table must list "
+            "those too, with their ids written alike"
+        )
+    rows = whole.ids.rows_in(items)
+    lacking = len(items) - len(np.unique(rows[rows != UNKNOWN]))
+    log.info(
+        f"{np.sum(rows == UNKNOWN):,} items of the catalogue have no events yet"
+        + f", and {lacking:,} items with events are not in it" * bool(lacking)
+    )
+    return whole
+
+
+def _table_task(
+    request: RatingSettings,
+    contexts: list[Context],
+    group: WorkerGroup | None,
+    parent: Factorization | None = None,
+    returns: Returns | None = None,
+    catalogue: Catalogue | None = None,
+    updated: Factorization | None = None,
+) -> TableTask:
+    """`updated` is the model of --update, and `parent` that or --init's without any features."""
     if not request.feedback:
         feedback = "ratings" if request.data is None else table_reader(request).feedback()
         request = replace(request, feedback=feedback)
@@ -45,9 +101,14 @@ def make_task(
         earlier = parent.spec.data
         reader = table_reader(request).with_columns_of(earlier.columns, earlier.time_column)
         request = replace(request, columns=tuple(reader.columns), time_column=reader.time_column)
-    data = _load(request, parent, returns)
+    data = _load(request, parent, returns, catalogue)
+    if not request.update:
+        catalogue = _catalogue(request, data.everything.item_ids, None)
+    data = data._replace(catalogue=catalogue)
     tuning = read_header(Path(request.resume))["tuning"] if request.resume else None
     if request.feedback == "implicit":
+        if updated and not request.resume and request.val is None:
+            tuning = tuning_record([], score_before_update(updated, data), 0.0)
         return implicit_task(request, contexts, data, parent, group, tuning)
     if request.tune and not request.resume:
         request, tuning = tune(request, contexts, data)
@@ -68,7 +129,10 @@ def _unused(request: RatingSettings) -> Iterator[tuple[str, str]]:
 
 
 def _load(
-    request: RatingSettings, parent: Factorization | None, returns: Returns | None
+    request: RatingSettings,
+    parent: Factorization | None,
+    returns: Returns | None,
+    catalogue: Catalogue | None,
 ) -> RatingSplit:
     """The data, with a title that says if the model of --init has seen what is held out."""
     if parent and request.update:
@@ -77,9 +141,11 @@ def _load(
                 f"{request.update} is from a release that did not keep the ratings: train once on "
                 "all of them, with `init` to start from it"
             )
+        listed = (catalogue.ids,) if catalogue else ()
+        earlier = Earlier(parent.pairs(), parent.spec.data.updates, returns, listed)
         if parent.is_rated:
-            return load_updated(request, parent.pairs(), parent.history.trained)
-        return load_update(request, Earlier(parent.pairs(), parent.spec.data.updates, returns))
+            return load_updated(request, earlier, parent.history.trained)
+        return load_update(request, earlier)
     data = load_data(request) if request.feedback == "ratings" else load_events(request)
     if seen := parent and parent.trained_on(data.held.in_rows_of(parent.users, parent.items)).sum():
         note = f"{request.init} was trained on {seen:,}, so the score is too optimistic"
@@ -108,8 +174,10 @@ def _with_parent(request: RatingSettings, name: str, folder: ModelFolder) -> Rat
 
 
 def _check_update(request: RatingSettings, folder: ModelFolder) -> None:
-    if request.data is None:
-        raise SettingsError("`update` needs `data`: a table of what is new")
+    if request.data is None and request.item_features is None:
+        raise SettingsError("`update` needs `data` or `item_features`: a table of what is new")
+    if request.data is None and (request.distributed or request.val is not None):
+        raise SettingsError("without `data`, `update` runs on one machine, and takes no `val`")
     if request.init or request.split or request.val_size:
         raise SettingsError(
             "`update` has its own start and its own split: drop `init`, `split` and val_size"

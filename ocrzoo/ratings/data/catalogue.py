@@ -1,0 +1,115 @@
+"""A catalogue: the table of --item-features, as ids and their sparse features."""
+
+from __future__ import annotations
+
+import itertools
+import logging
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy.sparse import csr_matrix, vstack
+
+from ocrzoo.errors import DataError, counted
+from ocrzoo.formats.tables.table import Table, Texts, is_total, plain_name
+from ocrzoo.ratings.data.arrays import UNKNOWN, Ids, plain_id
+from ocrzoo.ratings.data.features import Column, Features, column_features
+from ocrzoo.ratings.data.items import id_column, open_items
+
+log = logging.getLogger(__name__)
+
+
+class Catalogue(NamedTuple):
+    """`features` have a row for each of `ids`. `id_column` is the name of their column."""
+
+    ids: Ids
+    features: Features
+    columns: list[Column]
+    id_column: str
+
+    def plus(self, later: Catalogue) -> Catalogue:
+        """An item that is in both gets the later features."""
+        keys = np.union1d(self.features.keys, later.features.keys)
+        stays = self.ids.rows_in(later.ids) == UNKNOWN
+        ids = Ids([*itertools.compress(self.ids, stays), *later.ids])
+        rows = self.features.with_keys(keys)[stays], later.features.with_keys(keys)
+        columns = {plain_name(one.name): one for one in (*self.columns, *later.columns)}
+        features = Features(keys, vstack(rows, "csr"))
+        return Catalogue(ids, features, list(columns.values()), later.id_column)
+
+
+def read_catalogue(
+    given: Any, items: Ids, id_names: Sequence[str], skip_bad: bool, earlier: Sequence[Column] = ()
+) -> Catalogue:
+    """Raises DataError for a faulty row, unless `skip_bad` is set.
+
+    Args:
+        items: The ids that are known from elsewhere.
+        id_names: Names that the column of ids may have, besides the usual ones.
+        earlier: The columns of the catalogue that this one adds to.
+    """
+    known = {plain_name(one.name): one for one in earlier}
+    table = open_items(given, items, 2, {*map(plain_name, id_names), *known})
+    named = (
+        at for at, name in enumerate(table.header) if plain_name(name) in map(plain_name, id_names)
+    )
+    if not table.head:
+        raise DataError(f"{table.name} holds no items")
+    ids_at = next(named, None)
+    ids_at = id_column(table, items) if ids_at is None else ids_at
+    others = [at for at in range(table.width) if at != ids_at and not _is_index(table, at)]
+    if not others:
+        raise DataError(f"{table.name} needs a column of features beside the items' ids")
+    read = table.read([ids_at, *others])
+    ids, of_rows = _items_of_rows(table, read.texts[0], read.too_wide, skip_bad)
+    columns, parts = zip(
+        *(
+            column_features(table, at, cells, known.get(plain_name(table.title(at))))
+            for at, cells in zip(others, read.texts[1:], strict=True)
+        ),
+        strict=True,
+    )
+    if earlier and not {*known} & {plain_name(one.name) for one in columns}:
+        names = ", ".join(one.name for one in earlier)
+        raise DataError(f"{table.name} has none of the columns that the model learnt from: {names}")
+    keys, matrix = Features.side_by_side(parts)
+    matrix = of_rows @ matrix
+    matrix.data.clip(0, 1, out=matrix.data)
+    kinds = "; ".join(f"{one.name} as {one.kind}" for one in columns)
+    count = counted(len(ids), "item")
+    log.info(f"{table.name}: {count} with their ids in {table.title(ids_at)}; {kinds}")
+    if lacking := [one.name for one in earlier if one not in columns]:
+        log.warning(f"{table.name} has no column {', '.join(lacking)}, which the model learnt from")
+    return Catalogue(ids, Features(keys, matrix), list(columns), table.title(ids_at))
+
+
+def _is_index(table: Table, at: int) -> bool:
+    """Whether it is the unnamed column of row numbers that pandas and R write."""
+    name = plain_name(table.title(at))
+    return name in ("", "index") or name.startswith("unnamed")
+
+
+def _items_of_rows(
+    table: Table, cells: Texts, too_wide: np.ndarray | bool, skip_bad: bool
+) -> tuple[Ids, csr_matrix]:
+    """The distinct ids, and a matrix that marks the sound rows of each."""
+    names = [plain_id(text) for text in cells.spellings]
+    lacks_id = np.array([not name or is_total([name]) for name in names])[cells.codes]
+    faulty = np.flatnonzero(lacks_id | too_wide)
+    if len(faulty):
+        row = next(table.rows(int(faulty[0])))
+        cause = (
+            "it has no item's id"
+            if lacks_id[faulty[0]]
+            else f"it has more than {table.width} columns"
+        )
+        first = f"{table.name}, {table.place(row)}: {cause}"
+        if not skip_bad or len(faulty) == len(lacks_id):
+            raise DataError(f"{first}. Mend it, or leave out such rows with `skip_bad=True`")
+        log.warning(f"Skipping {counted(len(faulty), 'faulty row')}; the first is {first}")
+    rows = np.setdiff1d(np.arange(len(lacks_id)), faulty, assume_unique=True)
+    ids = Ids(sorted({names[code] for code in np.unique(cells.codes[rows]).tolist()}))
+    if len(ids) < len(rows):
+        log.info(f"{table.name}: an item with several rows gets the features of them all")
+    marks = np.ones(len(rows), np.float32), (ids.rows(names)[cells.codes[rows]], rows)
+    return ids, csr_matrix(marks, (len(ids), len(lacks_id)))
