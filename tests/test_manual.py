@@ -68,6 +68,9 @@ def users_files(tmp_path, monkeypatch, cli):
     for start, name in enumerate(("clicks", "later", "new")):
         write_table(f"{name}.csv", ("user", "item"), clicks[start::3])
     write_table("titles.csv", ("item", "title"), [(good, good.title()) for good in goods])
+    for name, listed in ("catalogue", (*goods, "hammock")), ("arrivals", ("kettle",)):
+        rows = [(good, f"A {good} for camping", len(good)) for good in listed]
+        write_table(f"{name}.csv", ("item", "title", "price"), rows)
 
 
 @pytest.mark.parametrize("page", [p for p in PAGES if blocks(p, "python")], ids=lambda p: p.name)
@@ -88,7 +91,7 @@ def test_the_commands_run(page, request, cli):
         if "MODEL" in words:
             words = [{"MODEL": "lstm_ctc_digits", "DIR": str(len(words))}.get(w, w) for w in words]
         if name == "train":
-            generates = "--data" not in words
+            generates = not {"--data", "--update"} & {*words}
             words += ["--steps", "2", "--val-every", "2", *FEW_IMAGES * generates]
             words += ["--set", "glyphs=60"] * (generates and "lines" not in words)
         if name == "evaluate" and "--data" not in words:

@@ -92,7 +92,7 @@ def _print_as_json(result: Any, titles: dict[str, str], popular: bool) -> None:
         for item in result.items
     ]
     if titles:
-        items = [{**item, "title": titles[item["item"]]} for item in items]
+        items = [{**item, "title": titles[str(item["item"])]} for item in items]
     print_json({**result._asdict(), "items": items, **({"popular": True} if popular else {})})
 
 

@@ -67,6 +67,14 @@ def test_models_and_exports_give_what_they_gave(path):
     assert outputs(path) == pytest.approx(expected, abs=1e-4)
 
 
+def test_a_stored_catalogue_knows_the_words_of_a_later_one(tmp_path):
+    (tmp_path / "new.csv").write_text("item,title\n90,A garden tool\n91,A kitchen tool\n")
+    stored, out = SAMPLES / "v3/mf_catalogue", tmp_path / "model"
+    ocrzoo.train(update=stored, item_features=tmp_path / "new.csv", out=out)
+    lists = ocrzoo.load(out).recommend(["0", "1"], top=1, only=["90", "91"])
+    assert [one.items[0].item for one in lists] == ["90", "91"]
+
+
 @pytest.mark.parametrize("path", RUNS, ids=name_of)
 def test_checkpoints_resume(path, tmp_path):
     shutil.copytree(path, tmp_path / "run")

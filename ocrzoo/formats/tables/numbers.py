@@ -12,6 +12,7 @@ _NUMBER = re.compile(r"[-+]?(\d+([.,]\d*)?|[.,]\d+)([eE][-+]?\d+)?", re.ASCII)
 _AMBIGUOUS = re.compile(r"[-+]?[1-9]\d?\d?[.,]\d\d\d")
 _GROUP_MARK = re.compile(r"(?<=\d)[ '\xa0\u2009\u202f\u2019](?=\d{3}\b)")
 _MILLIONS = re.compile(r"[-+]?[1-9]\d?\d?([.,])\d{3}(\1\d{3})+")  # no number has two decimal marks
+_BOTH_MARKS = re.compile(r"[-+]?[1-9]\d?\d?([.,])\d{3}(\1\d{3})*(?!\1)[.,]\d+")
 _NEGATIVE = re.compile(r"\u2212(\d.*)|\((\d.*)\)|(\d.*)-")
 
 
@@ -34,10 +35,10 @@ def as_text(value: object) -> str:
 
 
 def plain_value(text: str) -> str:
-    """Without the marks of 1 200, 1'200 and 1,200,000, and -3 for the (3) and 3- of accounting."""
+    """Without the marks of 1 200, 1'200, 1,200.5 and 1,200,000; -3 for accounting's (3) and 3-."""
     text = _GROUP_MARK.sub("", text.strip())
-    if millions := _MILLIONS.fullmatch(text):
-        return text.replace(millions[1], "")
+    if grouped := _MILLIONS.fullmatch(text) or _BOTH_MARKS.fullmatch(text):
+        return text.replace(grouped[1], "")
     negative = _NEGATIVE.fullmatch(text)
     return "-" + "".join(negative.groups("")) if negative else text
 

@@ -12,6 +12,7 @@ from scipy.sparse import csr_matrix, vstack
 
 from ocrzoo.errors import DataError, counted
 from ocrzoo.formats.tables.table import Table, Texts, is_total, plain_name
+from ocrzoo.io.folders import some_of
 from ocrzoo.ratings.data.arrays import UNKNOWN, Ids, plain_id
 from ocrzoo.ratings.data.features import Column, Features, column_features
 from ocrzoo.ratings.data.items import id_column, open_items
@@ -75,6 +76,10 @@ def read_catalogue(
     keys, matrix = Features.side_by_side(parts)
     matrix = of_rows @ matrix
     matrix.data.clip(0, 1, out=matrix.data)
+    if not (has_features := matrix.getnnz(axis=1) > 0).all():
+        bare = list(itertools.compress(ids, ~has_features))
+        log.warning(f"{table.name}: left out for lack of features: {some_of(bare)}")
+        ids, matrix = Ids(list(itertools.compress(ids, has_features))), matrix[has_features]
     kinds = "; ".join(f"{one.name} as {one.kind}" for one in columns)
     count = counted(len(ids), "item")
     log.info(f"{table.name}: {count} with their ids in {table.title(ids_at)}; {kinds}")
@@ -98,11 +103,8 @@ def _items_of_rows(
     faulty = np.flatnonzero(lacks_id | too_wide)
     if len(faulty):
         row = next(table.rows(int(faulty[0])))
-        cause = (
-            "it has no item's id"
-            if lacks_id[faulty[0]]
-            else f"it has more than {table.width} columns"
-        )
+        cause = "it has no item's id" if lacks_id[faulty[0]] else "it has too many columns"
+        cause = "it is a row of totals" if is_total(row.cells) else cause
         first = f"{table.name}, {table.place(row)}: {cause}"
         if not skip_bad or len(faulty) == len(lacks_id):
             raise DataError(f"{first}. Mend it, or leave out such rows with `skip_bad=True`")

@@ -1,5 +1,6 @@
 """Turning a column of a catalogue into sparse features: words, categories and ranges of numbers."""
 
+import logging
 import re
 import unicodedata
 from array import array
@@ -14,6 +15,8 @@ from scipy.sparse import csr_matrix, hstack
 from ocrzoo.formats.tables.numbers import is_number, plain_value
 from ocrzoo.formats.tables.table import Numbers, Table, Texts, plain_name
 from ocrzoo.formats.tables.times import is_date, read_dates
+
+log = logging.getLogger(__name__)
 
 # Chinese and Japanese have no spaces, so each of their characters counts as a word.
 _WORD = re.compile(r"[\u3040-\u9fff]|[^\W_\u3040-\u9fff]+")
@@ -60,6 +63,8 @@ def column_features(
         keys, matrix = _one_hot(name, map(_words, texts))
         return column, Features(keys, matrix[cells.codes])
     values = _values(table, at, Texts(texts, cells.codes), column.kind == "dates")
+    if odd := [text for text, value in zip(texts, values, strict=True) if text and np.isnan(value)]:
+        log.warning(f"{table.name}: in {column.name}, cells such as {odd[0]!r} count as empty")
     if not earlier:
         known = values[cells.codes][np.isfinite(values[cells.codes])]
         column.marks = np.unique(np.quantile(known, np.linspace(0, 1, _RANGES + 1))).tolist()
@@ -84,7 +89,7 @@ def _kind(texts: list[str], codes: np.ndarray) -> Literal["text", "categories", 
 
 
 def _plain_number(text: str) -> str:
-    return plain_value(_CURRENCY.sub("", text))
+    return plain_value(_CURRENCY.sub("", unicodedata.normalize("NFKC", text)))
 
 
 def _values(table: Table, at: int, cells: Texts, are_dates: bool) -> np.ndarray:

@@ -32,7 +32,7 @@ _FOLDS, _JUDGED_ITEMS, _JUDGED_FACTORS = 4, 40_000, 32  # of the choice of a pen
 _MOST_FEATURES = 300_000  # the commonest count
 _SOME_RATINGS = 5  # an item with so many teaches the regression of ratings half as much as it can
 _FLATTER = 0.25  # the power of its length by which a row of ranking factors is shortened
-_JUDGED_USERS, _JUDGED_SCORES = 4000, 5e8
+_JUDGED_USERS, _JUDGED_SCORES = 4000, 2e8
 
 
 class _Point(NamedTuple):

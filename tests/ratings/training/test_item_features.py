@@ -207,6 +207,7 @@ def test_the_run_says_how_it_took_each_column(tmp_path, caplog):
 @pytest.mark.parametrize(
     "saved",
     [
+        lambda rows: [*rows, "p99,,,,", "Prices include tax"],
         lambda rows: ["Our catalogue", "", *rows[:5], "", *rows[5:]],
         lambda rows: [row.replace(",", ";").replace(".5", ",5 €") for row in rows],
         lambda rows: [rows[0].upper(), *(row.replace("Tool", "TOOL") for row in rows[:0:-1])],
@@ -216,6 +217,12 @@ def test_the_run_says_how_it_took_each_column(tmp_path, caplog):
 def test_a_catalogue_as_people_save_it_gives_the_same_features(saved, tmp_path):
     clean, found = read(tmp_path, ROWS), read(tmp_path, saved(ROWS))
     assert (found.ids, features_of(found)) == (clean.ids, features_of(clean))
+
+
+def test_thousands_marks_beside_decimals_keep_a_column_numeric(tmp_path):
+    rows = [["item;price", "p1;999.5", f"p2;{price}"] for price in ("1200.5", "1,200.5", "1.200,5")]
+    plain, *others = (features_of(read(tmp_path, own)) for own in rows)
+    assert others == [plain, plain]
 
 
 def test_the_rows_of_one_item_add_up(tmp_path):
@@ -228,7 +235,7 @@ def test_the_rows_of_one_item_add_up(tmp_path):
     ("row", "cause"),
     [
         (",Saw,S,1.5,2024-03-14", "no item's id"),
-        ("p20,Saw, big,S,1.5,2024-03-14", "more than 5 columns"),
+        ("p20,Saw, big,S,1.5,2024-03-14", "too many columns"),
     ],
 )
 def test_a_faulty_row_is_named(row, cause, tmp_path, caplog):
