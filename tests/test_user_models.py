@@ -137,11 +137,34 @@ def test_a_faulty_block_is_told_what_was_expected(fault, message, tmp_path):
         ocrzoo.train("mine", **SHORT, out=tmp_path)
 
 
+class Attention(gluon.HybridBlock):
+    """A transformer's block with two heads."""
+
+    def __init__(self):
+        super().__init__()
+        self.norm, self.mix = nn.LayerNorm(), nn.Dense(72, flatten=False)
+        self.activation, self.out = nn.GELU(), nn.Dense(24, flatten=False)
+
+    def hybrid_forward(self, F, x):
+        heads = F.transpose(F.reshape(self.mix(self.norm(x)), (0, 0, -4, 2, -1)), (0, 2, 1, 3))
+        query, key, value = F.split(F.reshape(heads, (-3, 0, 0)), 3, axis=2)
+        shares = F.softmax(F.batch_dot(query, key, transpose_b=True) / 12**0.5)
+        mixed = F.reshape(F.batch_dot(shares, value), (-4, -1, 2, 0, 0))
+        joined = F.reshape(F.transpose(mixed, (0, 2, 1, 3)), (0, 0, -3))
+        return x + self.out(self.activation(joined))
+
+
+def test_a_block_with_attention_exports_to_onnx(tmp_path):
+    register(middle=Attention)
+    ocrzoo.train("mine", **SHORT, out=tmp_path / "m")
+    assert ocrzoo.export_model(tmp_path / "m", tmp_path / "e", "onnx")["max_abs_error"] < 1e-4
+
+
 @pytest.mark.parametrize(
     ("fault", "message"),
     [
-        ({"last": lambda F, x: F.smooth_l1(x, 1)}, "no converter for the operator smooth_l1"),
-        ({"middle": lambda: gluon.rnn.GRU(8, 3, "NTC")}, "cannot be converted to ONNX"),
+        ({"last": lambda F, x: F.smooth_l1(x, 1)}, "smooth_l10, with the operator smooth_l1,"),
+        ({"middle": lambda: gluon.rnn.GRU(8, 3, "NTC")}, "_rnn0, with the operator RNN, cannot be"),
     ],
 )
 def test_what_onnx_lacks_is_named_and_still_exports_as_a_symbol(fault, message, tmp_path, cli):

@@ -8,6 +8,7 @@ from contextlib import contextmanager, redirect_stdout
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
+from unittest.mock import patch
 
 import numpy as np
 
@@ -16,6 +17,7 @@ from ocrzoo.backend.mxnet.graph import Graph
 from ocrzoo.backend.mxnet.symbols import json_of, nodes_of
 from ocrzoo.backend.onnx import import_onnx_extra
 from ocrzoo.errors import SettingsError, first_line
+from ocrzoo.export.converters import OWN, Ranks, converting
 from ocrzoo.io.atomic import Writer
 from ocrzoo.store.folder import ONNX, SYMBOL, SYMBOL_PARAMS, write_params
 from ocrzoo.store.spec import Signature
@@ -57,26 +59,36 @@ def onnx_files(graph: Graph, signature: Signature) -> Mapping[str, Writer]:
 
 
 def _convert(graph: Graph, signature: Signature, onnx: Any) -> Any:
-    used = {node["op"] for node in nodes_of(graph.symbol)["nodes"]}
-    if lacking := sorted(used - set(mx.onnx.get_operator_support())):
-        raise SettingsError(
-            f"ONNX export has no converter for the operator {', '.join(lacking)}; it expects only "
-            "those that mxnet.onnx.get_operator_support() lists: replace it, "
-            'or use `format="mxnet"`'
-        )
+    from mxnet.onnx.mx2onnx._export_onnx import MXNetGraph
+
     names = [name for name in graph.symbol.list_inputs() if name in signature.inputs]
     shapes = [tuple(64 if isinstance(n, str) else n for n in signature.inputs[i]) for i in names]
     arrays = {name: nd.array(array) for name, array in graph.arrays.items()}
     types: list[Any] = [np.dtype(signature.dtype)] * len(shapes)
+    ranks = _input_ranks(graph, dict(zip(names, shapes, strict=True)))
+    convert = converting(MXNetGraph.convert_layer, ranks, OPSET)
     with (
         tempfile.TemporaryDirectory() as scratch,
         patched(onnx, {"mapping": _type_mapping(onnx)}),
+        patch.object(onnx.checker, "check_graph"),  # it would assume the newest opset
+        patch.object(MXNetGraph, "convert_layer", staticmethod(convert)),
         root_logger_untouched(),
         redirect_stdout(io.StringIO()),  # some converters print the names of their nodes
         as_unsupported(),
     ):
         path = str(Path(scratch, ONNX))
         return onnx.load(mx.onnx.export_model(graph.symbol, arrays, shapes, types, path))
+
+
+def _input_ranks(graph: Graph, shapes: Mapping[str, tuple[int, ...]]) -> Ranks:
+    ranks, known = {}, {**shapes, **{name: array.shape for name, array in graph.arrays.items()}}
+    own = {node["name"] for node in nodes_of(graph.symbol)["nodes"] if node["op"] in OWN}
+    for output in graph.symbol.get_internals():
+        if output.name in own:
+            first = output.get_children()[0]
+            given = {name: known[name] for name in first.list_arguments()}
+            ranks[output.name] = len(first.infer_shape(**given)[1][0])
+    return ranks
 
 
 def _type_mapping(onnx: Any) -> SimpleNamespace:
@@ -91,7 +103,7 @@ def _type_mapping(onnx: Any) -> SimpleNamespace:
 def as_unsupported() -> Iterator[None]:
     try:
         yield
-    except (OSError, MemoryError):
+    except (OSError, MemoryError, SettingsError):
         raise
     except Exception as error:  # the converters fail with errors of any type
         raise SettingsError(
