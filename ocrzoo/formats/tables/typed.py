@@ -24,7 +24,7 @@ from ocrzoo.formats.tables.numbers import as_text
 from ocrzoo.formats.tables.table import HEAD_ROWS, Columns, Numbers, Row, Table, Texts, row_limit
 from ocrzoo.io.names import utf8_name
 
-_NAME_OF_DATA = re.compile(r"user|item|customer|product|movie|time|date|_at$", re.IGNORECASE)
+_NAME_OF_DATA = re.compile(r"user|item|customer|product|sku|movie|time|date|_at$", re.IGNORECASE)
 
 
 class DuckTable(Table):
@@ -57,6 +57,9 @@ class DuckTable(Table):
         source = self._source
         # DuckDB would take a Polars frame through pyarrow. Arrow's C interface needs no library.
         if hasattr(source, "__arrow_c_stream__"):
+            if hasattr(source, "collect_schema"):  # DuckDB refuses Polars' type of an empty column
+                types = source.collect_schema().items()
+                source = source.cast({name: str for name, kind in types if str(kind) == "Null"})
             source = SimpleNamespace(__arrow_c_stream__=source.__arrow_c_stream__)
         try:
             with database() as db:

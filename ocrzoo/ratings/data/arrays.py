@@ -135,6 +135,10 @@ class Ratings:
         items = self.item_ids.rows_in(item_ids)[self.items]
         return replace(self, user_ids=user_ids, item_ids=item_ids, users=users, items=items)
 
+    def with_items_of(self, item_ids: Ids) -> Ratings:
+        """As `in_rows_of`, for the items alone."""
+        return replace(self, item_ids=item_ids, items=self.item_ids.rows_in(item_ids)[self.items])
+
     def known(self) -> Ratings:
         """Only those whose user and item are not UNKNOWN."""
         return self[(self.users != UNKNOWN) & (self.items != UNKNOWN)]

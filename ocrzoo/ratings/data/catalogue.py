@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import itertools
 import logging
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -30,8 +30,14 @@ class Catalogue(NamedTuple):
 
     def plus(self, later: Catalogue) -> Catalogue:
         """An item that is in both gets the later features."""
-        keys = np.union1d(self.features.keys, later.features.keys)
         stays = self.ids.rows_in(later.ids) == UNKNOWN
+        if lacking := ", ".join(one.name for one in self.columns if one not in later.columns):
+            sentence = f"`item_features` has no column {lacking}, which the model learnt from"
+            if not stays.all():
+                listed = some_of(list(itertools.compress(self.ids, ~stays)))
+                raise DataError(f"{sentence}. A row replaces all features of its item: {listed}")
+            log.warning(sentence)
+        keys = np.union1d(self.features.keys, later.features.keys)
         ids = Ids([*itertools.compress(self.ids, stays), *later.ids])
         rows = self.features.with_keys(keys)[stays], later.features.with_keys(keys)
         columns = {plain_name(one.name): one for one in (*self.columns, *later.columns)}
@@ -51,13 +57,9 @@ def read_catalogue(
     """
     known = {plain_name(one.name): one for one in earlier}
     table = open_items(given, items, 2, {*map(plain_name, id_names), *known})
-    named = (
-        at for at, name in enumerate(table.header) if plain_name(name) in map(plain_name, id_names)
-    )
     if not table.head:
         raise DataError(f"{table.name} holds no items")
-    ids_at = next(named, None)
-    ids_at = id_column(table, items) if ids_at is None else ids_at
+    ids_at = _id_column(table, items, id_names, known)
     others = [at for at in range(table.width) if at != ids_at and not _is_index(table, at)]
     if not others:
         raise DataError(f"{table.name} needs a column of features beside the items' ids")
@@ -71,21 +73,35 @@ def read_catalogue(
         strict=True,
     )
     if earlier and not {*known} & {plain_name(one.name) for one in columns}:
-        names = ", ".join(one.name for one in earlier)
-        raise DataError(f"{table.name} has none of the columns that the model learnt from: {names}")
+        old = ", ".join(one.name for one in earlier)
+        raise DataError(f"{table.name} has none of the columns that the model learnt from: {old}")
+    names = [plain_name(one.name) for one in columns]
+    for one in columns:
+        if one.marks and names.count(plain_name(one.name)) > 1:
+            raise DataError(f"{table.name} has several columns named {one.name}: rename them")
     keys, matrix = Features.side_by_side(parts)
     matrix = of_rows @ matrix
     matrix.data.clip(0, 1, out=matrix.data)
     if not (has_features := matrix.getnnz(axis=1) > 0).all():
+        if not has_features.any():
+            raise DataError(f"{table.name}: the columns of features are empty")
         bare = list(itertools.compress(ids, ~has_features))
         log.warning(f"{table.name}: left out for lack of features: {some_of(bare)}")
         ids, matrix = Ids(list(itertools.compress(ids, has_features))), matrix[has_features]
     kinds = "; ".join(f"{one.name} as {one.kind}" for one in columns)
     count = counted(len(ids), "item")
     log.info(f"{table.name}: {count} with their ids in {table.title(ids_at)}; {kinds}")
-    if lacking := [one.name for one in earlier if one not in columns]:
-        log.warning(f"{table.name} has no column {', '.join(lacking)}, which the model learnt from")
     return Catalogue(ids, Features(keys, matrix), list(columns), table.title(ids_at))
+
+
+def _id_column(table: Table, items: Ids, names: Sequence[str], features: Collection[str]) -> int:
+    """A column that has held `features` before is never that of the ids."""
+    titles = [plain_name(table.title(at)) for at in range(table.width)]
+    if named := [at for at, title in enumerate(titles) if title in map(plain_name, names)]:
+        return named[0]
+    if not (free := [at for at, title in enumerate(titles) if title not in features]):
+        raise DataError(f"{table.name} has no column of ids: give it the header 'item'")
+    return id_column(table, items, free)
 
 
 def _is_index(table: Table, at: int) -> bool:

@@ -7,9 +7,8 @@ import numpy as np
 
 from ocrzoo.errors import DataError, SettingsError
 from ocrzoo.ratings.data.arrays import UNKNOWN, Ratings, hold_out
-from ocrzoo.ratings.data.matching import in_model_rows
 from ocrzoo.ratings.data.returns import Returns, cancel_returns
-from ocrzoo.ratings.data.split import RatingSplit, check_times, table_reader
+from ocrzoo.ratings.data.split import RatingSplit, check_times, match_val, table_reader
 from ocrzoo.ratings.data.updates import Earlier, joined, new_events, table_digest
 from ocrzoo.ratings.settings import RatingSettings
 from ocrzoo.seeds import Stream, rng_for
@@ -70,13 +69,12 @@ def load_update(settings: RatingSettings, earlier: Earlier) -> RatingSplit:
 
 def _with_val(settings: RatingSettings, everything: Ratings) -> RatingSplit:
     val = table_reader(settings, val=True).events().summed()
-    held = _recommendable(
-        in_model_rows(val, everything.user_ids, everything.item_ids, "`val`"), everything
-    )
-    if not len(held):
+    held, named = match_val(settings, val, everything)
+    if not (scored := _are_recommendable(held, everything)).any():
         raise DataError("`val` holds no pair of a known user and an item that is new to them")
     title = "validation pairs, which also chose the settings and the weights"
-    return RatingSplit(everything, everything, held, title, everything.digest() + val.digest())
+    fingerprint = everything.digest() + val.digest()
+    return RatingSplit(everything, everything, held[scored], title, fingerprint, val=named[scored])
 
 
 def at_random(
@@ -115,6 +113,10 @@ def _by_time(events: Ratings, count: int | None) -> tuple[Ratings, Ratings, str]
 
 
 def _recommendable(pairs: Ratings, train: Ratings) -> Ratings:
-    """Those pairs that could be recommended: the user is known, and did not have the item."""
+    return pairs[_are_recommendable(pairs, train)]
+
+
+def _are_recommendable(pairs: Ratings, train: Ratings) -> np.ndarray:
+    """A pair is if its user is known, and did not have the item."""
     is_known = (pairs.users != UNKNOWN) & (train.counts()[0][pairs.users] > 0)
-    return pairs[is_known & ~pairs.are_in(train.matrix())]
+    return np.asarray(is_known & ~pairs.are_in(train.matrix()))

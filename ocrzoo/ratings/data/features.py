@@ -12,6 +12,7 @@ import numpy as np
 from msgspec import Struct
 from scipy.sparse import csr_matrix, hstack
 
+from ocrzoo.errors import DataError
 from ocrzoo.formats.tables.numbers import is_number, plain_value
 from ocrzoo.formats.tables.table import Numbers, Table, Texts, plain_name
 from ocrzoo.formats.tables.times import is_date, read_dates
@@ -21,6 +22,7 @@ log = logging.getLogger(__name__)
 # Chinese and Japanese have no spaces, so each of their characters counts as a word.
 _WORD = re.compile(r"[\u3040-\u9fff]|[^\W_\u3040-\u9fff]+")
 _CURRENCY = re.compile(r"^[$€£¥₹]\s*|\s*[$€£¥₹%]$")
+_VECTOR = re.compile(r"\[\s*-?\d+\.\d[-\de]*[,\s]+-?\d")
 _MISSING = {"", "nan", "na", "n/a", "null", "none", "?", "-"}
 _RANGES = 8  # of a column of numbers, with about as many items in each
 _JUDGED, _NEARLY_ALL = 1000, 0.9  # cells of a column; and the share that decides its kind
@@ -57,6 +59,10 @@ def column_features(
 ) -> tuple[Column, Features]:
     """A row for each of the table's. A column that a model has seen `earlier` keeps its kind."""
     texts = ["" if text.strip().lower() in _MISSING else text.strip() for text in cells.spellings]
+    if any(map(_VECTOR.match, texts[:_JUDGED])):
+        raise DataError(
+            f"{table.name}: {table.title(at)} holds vectors: give each of their numbers a column"
+        )
     column = earlier or Column(table.title(at), _kind(texts, cells.codes))
     name = plain_name(column.name)
     if column.kind in ("text", "categories"):

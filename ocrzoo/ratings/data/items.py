@@ -7,7 +7,7 @@ import itertools
 import logging
 import re
 import reprlib
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -86,7 +86,7 @@ def _ids_and_titles(given: Any, items: Ids, titled: bool) -> Iterator[tuple[str,
     if len(table.head) <= 1 and not (table.header or titled):  # ids side by side
         yield from ((cell, "") for cells in table.head for cell in cells if cell)
         return
-    ids = id_column(table, items)
+    ids = id_column(table, items, range(table.width))
     title = _title_column(table, ids) if titled else ids
     if table.width > 1 + titled:
         titles = f", and the titles in {table.title(title)}" * titled
@@ -97,18 +97,18 @@ def _ids_and_titles(given: Any, items: Ids, titled: bool) -> Iterator[tuple[str,
             yield cells[ids], cells[title].strip() if title < len(cells) else ""
 
 
-def id_column(table: Table, items: Ids) -> int:
+def id_column(table: Table, items: Ids, among: Sequence[int]) -> int:
     """By its name, or else the one with the most known ids. Row numbers may look like ids too."""
     if named := _named_ids(table.header):
         return named[0]
-    counts = [sum(cell in items for cell in set(table.cells(at))) for at in range(table.width)]
-    likely = [at for at, count in enumerate(counts) if count > 0.7 * max(counts)]
+    counts = {at: sum(cell in items for cell in set(table.cells(at))) for at in among}
+    likely = [at for at, count in counts.items() if count > 0.7 * max(counts.values())]
     if likely[1:]:
         raise DataError(
             f"{table.name}: the ids could be in column {likely[0] + 1} or {likely[1] + 1}: "
             "give their column the header 'item'"
         )
-    return likely[0] if likely else 0
+    return likely[0] if likely else among[0]
 
 
 def _named_ids(header: list[str]) -> list[int]:

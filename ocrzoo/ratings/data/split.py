@@ -8,10 +8,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ocrzoo.errors import SettingsError
+from ocrzoo.errors import DataError, SettingsError
 from ocrzoo.ratings.data.arrays import Ids, Ratings, hold_out
 from ocrzoo.ratings.data.catalogue import Catalogue
-from ocrzoo.ratings.data.matching import in_model_rows
+from ocrzoo.ratings.data.matching import in_model_rows, mismatch
 from ocrzoo.ratings.data.reading import TableReader
 from ocrzoo.ratings.data.returns import Returns
 from ocrzoo.ratings.data.updates import Earlier, joined, new_ratings
@@ -46,6 +46,11 @@ class RatingSplit(NamedTuple):
     returns: Returns | None = None
     columns: tuple[tuple[str, ...], str | None] = (), None  # as `TableReader.column_names` gives
     catalogue: Catalogue | None = None
+    val: Ratings | None = None  # `held` under the items of --val, which may have no events
+
+    def held_among(self, items: Ids) -> Ratings:
+        """What is held out, for a model with a catalogue's items after those of `train`."""
+        return self.held if self.val is None else self.val.with_items_of(items)
 
 
 def load_data(settings: RatingSettings) -> RatingSplit:
@@ -99,11 +104,21 @@ def load_updated(settings: RatingSettings, model: Earlier, trained: np.ndarray) 
 
 def _with_val(settings: RatingSettings, ratings: Ratings, fingerprint: str) -> RatingSplit:
     val = table_reader(settings, val=True).ratings()
-    held = in_model_rows(val, ratings.user_ids, ratings.item_ids, "`val`")
-    held, title = _without_training_pairs(held, ratings)
-    return RatingSplit(
-        ratings, ratings, held, title, fingerprint + replace(val, times=None).digest()
-    )
+    held, named = match_val(settings, val, ratings)
+    scored, title = _without_training_pairs(held, ratings)
+    fingerprint += replace(val, times=None).digest()
+    return RatingSplit(ratings, ratings, held[scored], title, fingerprint, val=named[scored])
+
+
+def match_val(settings: RatingSettings, val: Ratings, train: Ratings) -> tuple[Ratings, Ratings]:
+    """The pairs of --val as `RatingSplit.held` has them, and as `RatingSplit.val` does."""
+    if settings.item_features is not None and mismatch(val.item_ids, train.item_ids, "items", ""):
+        raise DataError(
+            "`val` chooses the weights, so it needs items that have events in `data`. "
+            "`evaluate` scores a table that has only new items"
+        )
+    held = in_model_rows(val, train.user_ids, train.item_ids, "`val`")
+    return held, replace(held, item_ids=val.item_ids, items=val.items)
 
 
 def _suggest_implicit(values: np.ndarray) -> None:
@@ -118,15 +133,15 @@ def _suggest_implicit(values: np.ndarray) -> None:
         log.warning('%s. If the rows are clicks or orders, `feedback="implicit"` is better', reason)
 
 
-def _without_training_pairs(held: Ratings, train: Ratings) -> tuple[Ratings, str]:
-    """The ratings of --val whose pair is not also in --data, and what to call them."""
+def _without_training_pairs(held: Ratings, train: Ratings) -> tuple[np.ndarray, str]:
+    """Marks the ratings of --val whose pair is not also in --data, and says what to call them."""
     twice = held.are_in(train.matrix())
     if twice.all():
         log.warning("Every rating of `val` is also in `data`: scoring on training ratings")
-        return held, _SCORED_ON_TRAINING
+        return twice, _SCORED_ON_TRAINING
     if twice.any():
         log.warning("%d ratings of `val` are also in `data`, and are not scored", twice.sum())
-    return held[~twice], "validation ratings, which also chose the weights"
+    return ~twice, "validation ratings, which also chose the weights"
 
 
 def _generate(settings: RatingSettings) -> Ratings:

@@ -255,7 +255,7 @@ class Recommender:
         if selection.include_seen and not model.is_rated:
             raise SettingsError("`include_seen=True` needs `data`: the run held out no repeats")
         split = data_of_the_run(model, self.folder.training_settings())
-        return measure(model, split.held, split.title, selection, liked)
+        return measure(model, split.held_among(model.items), split.title, selection, liked)
 
     def _with_basket(self, user: str | None, basket: Any, selection: Selection) -> Recommendations:
         model, row = self.factorization, UNKNOWN if user is None else self.users.rows([user])[0]

@@ -77,10 +77,10 @@ class ArrivalsTask(Task):
 
     def score(self, folder: Path, quick: bool) -> tuple[dict[str, Any], Mapping[str, Writer]]:
         model = Factorization.load(ModelFolder.open(folder), self.settings.threads)
-        return measure(model, self._held, "pairs that the first run held out"), {}
+        unit = "ratings" if model.is_rated else "pairs"
+        return measure(model, self._held, f"{unit} that the first run held out"), {}
 
     def _fit(self) -> None:
-        held = self._held if len(self._held) else None
         self._model = with_catalogue(
-            self._plain, self._catalogue, held, self._blends, self.settings.seed
+            self._plain, self._catalogue, self._held, self._blends, self.settings.seed
         )

@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.sparse import csr_matrix
 
-from ocrzoo.ratings.data.arrays import UNKNOWN, Ratings
+from ocrzoo.ratings.data.arrays import UNKNOWN, Ids, Ratings
 from ocrzoo.ratings.data.catalogue import Catalogue
 from ocrzoo.ratings.serving.evaluation import user_scores
 from ocrzoo.ratings.serving.factorization import Factorization, Selection, scores
@@ -60,6 +60,7 @@ def with_catalogue(
     counts = np.pad(plain.item_counts, (0, len(names) - len(plain.items)))[rows]
     features, trained = _shared(catalogue.features.matrix, counts > 0), np.flatnonzero(counts)
     used = ItemFeatures(catalogue.id_column, catalogue.columns, len(plain.items), {})
+    held = held.known().with_items_of(Ids(names)).known() if held else None
     tables = {}
     for name, own in item_tables(plain).items():
         targets, weights = _to_learn(name, own[rows[trained]], counts[trained])
@@ -68,7 +69,7 @@ def with_catalogue(
         before = earlier.get(name, Blend())
         point = _Point(penalty, before.events, before.boost)
         tables[name] = _Table(own, predicted, rows, counts, len(names))
-        if held is not None:
+        if held:
             point = _best_blend(name, point, tables[name], plain, names, held)
         used.blends[name] = Blend(*point)
     blended = {name: table.blended(used.blends[name]) for name, table in tables.items()}

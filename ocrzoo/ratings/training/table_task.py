@@ -131,9 +131,12 @@ class TableTask(Task):
         data = self._data
         if not data.catalogue:
             return plain
-        held = None if data.held.known().are_in(data.train.matrix()).any() else data.held.known()
+        held = data.held if data.val is None else data.val
+        is_trained = data.held.are_in(data.train.matrix()).any()
         earlier = convert((self.tuning or {}).get("blends", {}), dict[str, Blend]) or self.blends
-        return with_catalogue(plain, data.catalogue, held, earlier, self.settings.seed)
+        return with_catalogue(
+            plain, data.catalogue, None if is_trained else held, earlier, self.settings.seed
+        )
 
     def score(self, folder: Path, quick: bool) -> tuple[dict[str, Any], Mapping[str, Writer]]:
         if self._earlier_metrics:
@@ -144,7 +147,9 @@ class TableTask(Task):
     def measure(self, model: Factorization, quick: bool = False) -> dict[str, Any]:
         """The metrics on what is held out."""
         users = RANKED_USERS if self._is_rated else _VALIDATED_USERS if quick else _SCORED_USERS
-        return measure(model, self._data.held, self._data.title, most_users=users)
+        data = self._data
+        held = data.held_among(model.items) if model.spec.item_features else data.held
+        return measure(model, held, data.title, most_users=users)
 
     def model(self, weights: Weights) -> Factorization:
         """The model with these weights, without saving it."""

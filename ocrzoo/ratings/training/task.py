@@ -46,6 +46,8 @@ def make_task(
     whole = Factorization.load(folder)
     parent, catalogue = take_apart(whole, folder)
     if not request.update:
+        if catalogue and request.item_features is None:
+            log.warning("`init` does not keep the model's catalogue: give it as `item_features`")
         return _table_task(request, contexts, group, parent)
     returns, catalogue = Returns.of(folder), _catalogue(request, parent.items, catalogue)
     blends = used.blends if (used := whole.spec.item_features) else {}

@@ -5,6 +5,7 @@ import pickle
 
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
 from scipy.sparse import random as sparse_random
 
@@ -145,6 +146,43 @@ def test_events_take_over_and_an_update_keeps_the_catalogue(rated, tmp_path):
     assert order.index("p122") < order.index("p120")
     assert sorted(one.item for one in items if one.new) == NEW[12:]
     assert order.index("p132") < order.index("p134")
+
+
+@pytest.mark.parametrize("rated", [False, True])
+def test_a_run_scores_the_new_items_of_its_validation_data_as_evaluate_does(rated, tmp_path):
+    data, later = events(stop=OLD - 4, rated=rated), events(OLD - 4, ALL, 3, rated)
+    data = pd.concat([data, later[later["user"] < "u2"].query("item < 'p120'")])
+    later[later["user"] >= "u2"].to_csv(val := tmp_path / "val.csv", index=False)
+    data.to_csv(tmp_path / "data.csv", index=False)
+    train(out := tmp_path / "run", data=tmp_path / "data.csv", val=val)
+    reported = json.loads((out / "report.json").read_text())["metrics"]
+    for again in (ocrzoo.load(out).evaluate(val), ocrzoo.load(out).evaluate()):
+        assert again["new_items"]["samples"] == reported["new_items"]["samples"] > 100
+        assert again["ndcg"] == pytest.approx(reported["ndcg"], abs=1e-3)
+    with pytest.raises(DataError, match="needs items that have events"):
+        train(tmp_path / "other", rated, val=events(OLD, ALL, 3, rated))
+
+
+def test_an_update_never_takes_a_feature_for_the_ids_nor_drops_one(shop, tmp_path):
+    row = {"title": ["A garden tool"], "price": [None], "shelf": ["x1"]}
+    ocrzoo.train(update=shop, item_features=pl.DataFrame(row), out=tmp_path / "a")
+    assert ocrzoo.load(tmp_path / "a").items[-1] == "x1"
+    for columns, cause in (
+        ({"title": ["A garden tool"], "price": [3]}, "no column of ids"),
+        ({"sku": ["p121"], "price": [3]}, "no column title.*replaces all features.*p121"),
+        ({"sku": ["p121"], "title": [""], "price": [None]}, "features are empty"),
+        ({"sku": ["x1"], "title": [np.array([0.5, 0.25])]}, "title holds vectors"),
+    ):
+        with pytest.raises(DataError, match=cause):
+            ocrzoo.train(update=shop, item_features=pd.DataFrame(columns), out=tmp_path / "b")
+
+
+def test_columns_of_one_name_must_all_hold_words():
+    frame = pd.DataFrame([["p1", "red", "tent"], ["p2", "red", "pan"]], columns=["sku", *"aa"])
+    assert len(read_catalogue(frame.set_index("sku"), Ids(["p1"]), (), False).ids) == 2
+    frame.isetitem(2, [1, 2])
+    with pytest.raises(DataError, match="several columns named a"):
+        read_catalogue(frame, Ids(["p1"]), (), False)
 
 
 @pytest.mark.parametrize("kind", ["onnx", "mxnet"])
