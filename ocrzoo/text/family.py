@@ -19,6 +19,7 @@ class _Decoding:
 @dataclass(frozen=True)
 class _Evaluating(_Decoding):
     report: str = option("write an HTML page with the metrics and the worst images", metavar="FILE")
+    out: str = option("write a CSV file with a row for each image", metavar="FILE")
     skip_bad: bool = option("leave out faulty samples instead of stopping", False)
     name_labels: bool = option("take the labels from the file names", False)
     count: int = option("images to generate (default: 2000)", least=1)

@@ -4,13 +4,13 @@ import csv
 import functools
 import glob
 import logging
-import re
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
 import duckdb
 
 from ocrzoo.errors import DataError, SettingsError, first_line
+from ocrzoo.formats.formulas import as_plain_cell
 from ocrzoo.formats.tables import PARQUET
 from ocrzoo.formats.tables.database import database
 from ocrzoo.io.names import utf8_name
@@ -28,8 +28,6 @@ _TYPES = {
 }
 _PARQUET_MARK = b"ocrzoo lists"
 _MARK = rb"^user,rank,item,score,(\w+,)*known|" + _PARQUET_MARK  # tells our lists from other files
-_FORMULA = re.compile(r"\s*[-+=@]|[\t\r]")
-_SIGNED_NUMBER = re.compile(r"[-+]\d+([.,]\d+)?", re.ASCII)
 
 
 def write_top_k(
@@ -48,10 +46,10 @@ def write_top_k(
 
     @functools.cache
     def cell(text: str) -> str:
-        if is_parquet or not _FORMULA.match(text) or _SIGNED_NUMBER.fullmatch(text):
+        if is_parquet or as_plain_cell(text) == text:
             return text
         changed.append(text)
-        return f"'{text}"
+        return as_plain_cell(text)
 
     def write_csv(draft: Path) -> None:
         nonlocal count

@@ -3,12 +3,14 @@
 import logging
 import os
 from collections.abc import Iterable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from ocrzoo.errors import DataError, SettingsError, counted
 from ocrzoo.formats.templates import EVALUATION, report_file
 from ocrzoo.io.folders import some_of
+from ocrzoo.io.results import claim
 from ocrzoo.store.folder import ModelFolder
 from ocrzoo.system.installation import need_full
 from ocrzoo.text.charset import Charset, parse_length
@@ -16,6 +18,7 @@ from ocrzoo.text.data.discovery import find_labels
 from ocrzoo.text.data.held_out import HELD_OUT, find_again, split
 from ocrzoo.text.data.listing import Listing, report_faults
 from ocrzoo.text.evaluation.html_report import report_page
+from ocrzoo.text.evaluation.rows import ROWS_MARK, write_rows
 from ocrzoo.text.evaluation.scoring import read_samples
 from ocrzoo.text.generators import GENERATORS
 from ocrzoo.text.preprocess.prepare import Sample
@@ -35,13 +38,20 @@ def evaluate(
     report: str | os.PathLike[str] | None = None,
     skip_bad: bool = False,
     name_labels: bool = False,
+    out: str | os.PathLike[str] | None = None,
     **options: Any,
 ) -> dict[str, Any]:
     """See `Recognizer.evaluate`. `options` describe generated images or the decoder."""
     folder = reader.folder
     assert folder is not None
     inputs = [one for one in (data, options.get("words")) if isinstance(one, str | os.PathLike)]
-    with report_file(report, EVALUATION, inputs, made_from=inputs) as write_report:
+    tables = [Path(out)] if out else []
+    if out and tables[0].suffix.lower() != ".csv":
+        raise SettingsError(f"`out` takes a .csv file, not {out}")
+    with (
+        report_file(report, EVALUATION, inputs, made_from=inputs) as write_report,
+        claim(tables, inputs, mark=ROWS_MARK, made_from=inputs) as claimed,
+    ):
         if data is None and (skip_bad or name_labels):
             log.warning("`skip_bad=True` and `name_labels=True` apply only to data")
         kind = folder.spec.origin.kind if data is None else "files"
@@ -67,6 +77,8 @@ def evaluate(
                 f"count as errors: {some_of(list(map(repr, unknown)), _SHOWN_CHARS)}"
             )
         scores = {"data": title, **results.metrics()}
+        if out:
+            claimed.write(tables[0], partial(write_rows, results=results))
         if report:
             write_report(report_page(folder.path.resolve().name, scores, results.worst))
     return scores

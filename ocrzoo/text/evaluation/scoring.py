@@ -27,6 +27,7 @@ class ScoredSample(NamedTuple):
 
 @dataclass
 class ScoredSamples:
+    names: list[str] = field(default_factory=list)
     labels: list[str] = field(default_factory=list)
     readings: list[Reading] = field(default_factory=list)
     first: list[ScoredSample] = field(default_factory=list)
@@ -72,6 +73,7 @@ def read_samples(
     started = time.perf_counter()
     for number, reading in enumerate(reader.read_pixels(prepared(), decoder)):
         result = ScoredSample(waiting.popleft(), reading)
+        results.names.append(result.sample.name)
         results.labels.append(result.sample.label)
         results.readings.append(reading)
         if number < _KEPT:
