@@ -98,4 +98,8 @@ def _print_summary(report: dict[str, Any]) -> None:
     print_lines(lines)
     if report["metrics"]:  # a stopped run may have left the earlier model in place
         print_metrics(ARCHITECTURES[report["model"]].family, report["metrics"], details=False)
+        if suspects := report.get("suspect_labels"):
+            row = "    {path}  is labelled {label!r}, and was read as {reading!r}"
+            title = "  Check these labels, which were the hardest to learn; report.json lists them:"
+            print_lines([title, *map(row.format_map, suspects[:5])])
         print_row(f"Model, report and pictures: {report['out'] if out.startswith('..') else out}")

@@ -21,6 +21,7 @@ from ocrzoo.training.task import (
     Batch,
     LabelMaker,
     Learner,
+    Misses,
     Shard,
     Task,
 )
@@ -29,6 +30,8 @@ WARM_UP_STEPS = 5  # they build the graph and fill the queues, so throughput lea
 _VALIDATIONS = 10
 _VALIDATION_SHARE = 0.1  # of a budget in seconds; beyond it, validations are skipped
 _CURVE_POINTS = 200
+_LOOKS = 1, 2, 3, 4, 6, 8, 12, 16, 24, 32, 48, 64  # the epochs after which labels are checked
+_EPOCHS_PER_LOOK = 5  # at least; a look takes about a quarter of an epoch
 
 
 @dataclass(frozen=True)
@@ -77,6 +80,7 @@ class RunRecord:
     validation_seconds: float = 0.0
     labelling_rounds: int = 0  # of self-training
     own_labels: dict[str, str] = field(default_factory=dict)  # from the last of them
+    misses: Misses = field(default_factory=dict)
     stopped_by_callback: bool = False
     best_step: int = 0
     best_error: float | None = None
@@ -145,6 +149,8 @@ class Loop:
                             record.timed_seconds = record.input_seconds = 0.0
                     if self._validation_due(before):
                         validate()
+                    if not quiet:
+                        self._check_labels()
                     due = maker.rounds_due(record.step, self.spent) if maker else 0
                     if maker and due > record.labelling_rounds:
                         workers.close()  # their batches have the old labels
@@ -203,6 +209,14 @@ class Loop:
         is_truth = isinstance(answer, bool) or str(getattr(answer, "dtype", "")).endswith("bool")
         if is_truth and answer and self.spent < 1:
             record.stopped_by_callback = True
+
+    def _check_labels(self) -> None:
+        checker, record = self.task.label_checker, self.record
+        epochs = record.step / self.task.epoch_steps if checker else 0
+        if checker and epochs in _LOOKS[: int(epochs / self.spent / _EPOCHS_PER_LOOK + 1e-9)]:
+            self._settle()
+            checker.look(self._finite(self.learner.weights()), record.misses)
+            self._lap()
 
     def _relabel(self, maker: LabelMaker, due: int) -> None:
         record = self.record

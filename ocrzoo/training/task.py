@@ -87,6 +87,19 @@ class LabelMaker(Protocol):
         """Put these into the task's batches, in place of the earlier ones."""
 
 
+Misses = dict[str, dict[str, Any]]  # by a sample's name, how the model got it wrong
+
+
+class LabelChecker(Protocol):
+    """Finds the samples whose labels are probably wrong."""
+
+    def look(self, weights: Weights, misses: Misses) -> None:
+        """Add what these weights get wrong. Checkpoints hold the `misses`."""
+
+    def suspects(self, misses: Misses) -> list[dict[str, Any]]:
+        """For the report, the likeliest first."""
+
+
 class Task(ABC):
     """A model with its data and its resolved settings."""
 
@@ -100,6 +113,7 @@ class Task(ABC):
     tuning: dict[str, Any] | None = None  # tuning.json, if a search chose the settings
     starting_weights: Weights | None = None  # that a search has found, and the seed does not give
     label_maker: LabelMaker | None = None  # of a task that self-trains
+    label_checker: LabelChecker | None = None
     later: Sequence[Deferred] = ()  # slow work that the run will need, in the order of that need
     compute_advice = "more cores (`threads`) or a GPU (`gpus=0`)"  # what speeds it up on one CPU
 

@@ -38,6 +38,7 @@ from ocrzoo.text.training.network_plan import NetworkPlan
 from ocrzoo.text.training.saving import warn_if_not_exportable
 from ocrzoo.text.training.self_training import SelfTraining
 from ocrzoo.text.training.start import choose_start
+from ocrzoo.text.training.suspects import LabelCheck
 from ocrzoo.training.distributed.workers import WorkerGroup
 from ocrzoo.training.hardware import Hardware
 from ocrzoo.training.learners.choice import checked_learner
@@ -86,6 +87,8 @@ class TextTask(Task):
             spec = self._spec(Calibration(), ranges_of(corpus.origin))
             warn_if_not_exportable(spec, draw_weights(net, rng_for(0, Stream.WEIGHTS)))
         self._forward: GluonForward | None = None
+        if isinstance(corpus, FileCorpus) and not settings.dummy_iter:
+            self.label_checker = LabelCheck(corpus.data, self._reader_of)
         if request.unlabelled is not None and isinstance(corpus, FileCorpus):
             self.label_maker = SelfTraining(corpus, settings.seed, self._reader_of)
 

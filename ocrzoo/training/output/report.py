@@ -37,6 +37,7 @@ def make_report(
     input_wait = max([record.input_wait, *shares])
     sentence = busy_verdict(task, input_wait, devices, cores_taken)
     sentence = sentence or verdict(task, input_wait, devices, backend)
+    checker = task.label_checker
     is_measurable = record.timed_seconds >= _MEASURABLE_SECONDS
     if not (is_measurable or task.settings.dummy_iter):
         sentence = "Training was too short to have a bottleneck."
@@ -63,6 +64,7 @@ def make_report(
         "cores_taken": cores_taken,
         "verdict": without_given_settings(sentence, request),
         "metrics": {},
+        **({"suspect_labels": checker.suspects(record.misses)} if checker else {}),
         "pictures": [],
         "settings": task.settings.stored,
         "in_memory": task.settings.in_memory,
