@@ -100,6 +100,6 @@ def _print_summary(report: dict[str, Any]) -> None:
         print_metrics(ARCHITECTURES[report["model"]].family, report["metrics"], details=False)
         if suspects := report.get("suspect_labels"):
             row = "    {path}  is labelled {label!r}, and was read as {reading!r}"
-            title = "  Check these labels, which were the hardest to learn; report.json lists them:"
+            title = "  Check these labels, which were the hardest to learn; suspects.html has more:"
             print_lines([title, *map(row.format_map, suspects[:5])])
         print_row(f"Model, report and pictures: {report['out'] if out.startswith('..') else out}")

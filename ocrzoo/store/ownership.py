@@ -13,7 +13,7 @@ from ocrzoo.io.results import has_mark
 from ocrzoo.store.folder import DESCRIPTION, REPORT
 
 CHECKPOINT, CHECKPOINT_HEADER, TUNING = "checkpoint.npz", "header.json", "tuning.json"
-CURVES, SAMPLES = PICTURES = "curves.png", "samples.png"
+CURVES, SAMPLES, SUSPECTS = PICTURES = "curves.png", "samples.png", "suspects.html"
 PICTURE_MARK = {"Software": "ocrzoo"}  # a text entry in every PNG file that a run draws
 
 _KEYS = {
@@ -39,11 +39,11 @@ def is_own_picture(path: Path) -> bool:
     """Whether a run drew this file."""
     if path.name not in PICTURES or not path.is_file():
         return False
-    if has_mark(path, b"tEXtSoftware\0ocrzoo"):
+    if has_mark(path, b'tEXtSoftware\0ocrzoo|name="generator" content="ocrzoo"'):
         return True
     # A report without a list of pictures is from a release that did not mark them.
     report = _versioned_json(path.with_name(REPORT))
-    drawn = PICTURES if report.get("unit") == "images" else [CURVES]
+    drawn = [CURVES, SAMPLES] if report.get("unit") == "images" else [CURVES]
     return _KEYS[REPORT] <= report.keys() and "pictures" not in report and path.name in drawn
 
 

@@ -1,8 +1,12 @@
 """Finding wrong labels: a network learns those last, since it can only learn them by heart."""
 
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
+from PIL import Image
+
+from ocrzoo.formats.templates import data_url, render
 from ocrzoo.store.folder import Weights
 from ocrzoo.text.reader import PixelReader
 from ocrzoo.text.training.corpora.dataset import Dataset
@@ -33,5 +37,16 @@ class LabelCheck:
                 miss.update(reading=text, likelihood=round(float(likelihood), 6))
 
     def suspects(self, misses: Misses) -> list[dict[str, Any]]:
-        ranked = sorted(misses.items(), key=lambda one: (-one[1]["misread"], -one[1]["likelihood"]))
+        names = {*self._data.names}  # a resumed run may find its images under other names
+        own = (one for one in misses.items() if one[0] in names)
+        ranked = sorted(own, key=lambda one: (-one[1]["misread"], -one[1]["likelihood"]))
         return [{"path": name, **miss} for name, miss in ranked[:_LISTED]]
+
+    def write_page(self, path: Path, suspects: list[dict[str, Any]]) -> None:
+        numbers, shown = {name: at for at, name in enumerate(self._data.names)}, []
+        for suspect in suspects:
+            pixels = self._data.images[numbers[suspect["path"]]].transpose(1, 2, 0)
+            image = Image.fromarray(pixels[..., 0] if pixels.shape[2] == 1 else pixels)
+            shown.append((suspect, data_url(image, "png")))
+        page = render("text/training/suspects.html", suspects=shown)
+        path.write_bytes(page.encode(errors="replace"))  # file names need not be valid Unicode

@@ -16,7 +16,7 @@ from ocrzoo.io.atomic import Writer
 from ocrzoo.registry import architecture
 from ocrzoo.seeds import Stream, rng_for
 from ocrzoo.store.folder import PARAMS, ModelFolder, Weights, write_params
-from ocrzoo.store.ownership import SAMPLES
+from ocrzoo.store.ownership import SAMPLES, SUSPECTS
 from ocrzoo.text.charset import Charset
 from ocrzoo.text.confidence.calibration import Calibration, fit_words
 from ocrzoo.text.confidence.outliers import OutlierCheck
@@ -57,6 +57,7 @@ class TextTask(Task):
     settings: TextSettings
     extra_files = (SAMPLES,)
     label_maker: SelfTraining | None = None
+    label_checker: LabelCheck | None = None
 
     def __init__(
         self,
@@ -136,7 +137,7 @@ class TextTask(Task):
         return spec, {PARAMS: partial(write_params, weights=weights)}
 
     def score(self, folder: Path, quick: bool) -> tuple[dict[str, Any], Mapping[str, Writer]]:
-        recognizer = Recognizer.load(ModelFolder.open(folder), self._contexts[0])
+        recognizer = Recognizer.load(saved := ModelFolder.open(folder), self._contexts[0])
         count = min(self.settings.test_size, 200) if quick else self.settings.test_size
         results = read_samples(recognizer, self.corpus.test(count))
         metrics = {"data": self.corpus.scored_on, **results.metrics()}
@@ -147,7 +148,10 @@ class TextTask(Task):
         if isinstance(self.corpus, DrawnCorpus):
             metrics["left_out"] = self.corpus.faults.total()
         sheet = partial(draw_contact_sheet, results=results, preprocess=recognizer.preprocess)
-        return metrics, {SAMPLES: sheet}
+        pictures: dict[str, Writer] = {SAMPLES: sheet}
+        if self.label_checker and (suspects := saved.report().get("suspect_labels")):
+            pictures[SUSPECTS] = partial(self.label_checker.write_page, suspects=suspects)
+        return metrics, pictures
 
     def _spec(
         self, calibration: Calibration, usual: OutlierCheck, words: Calibration | None = None

@@ -30,6 +30,11 @@ def test_wrong_labels_come_first_also_after_a_pause(settings, tmp_path, monkeypa
         "17.png": ("1600", "1629", 3),
     }
     assert (status, "is labelled '9481', and was read as '1185'" in out) == (0, True)
+    page = (tmp_path / "run/suspects.html").read_text()
+    assert "<code>9481</code>" in page
+    assert page.count("<img src=") >= 2
+    ocrzoo.train(**settings | {"epochs": 1}, out=tmp_path / "run", overwrite=True)
+    assert not (tmp_path / "run/suspects.html").exists()
 
 
 def test_a_network_that_reads_nothing_accuses_no_label(settings, tmp_path):
