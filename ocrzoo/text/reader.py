@@ -22,10 +22,10 @@ from ocrzoo.text.charset import UNKNOWN, Charset
 from ocrzoo.text.confidence.calibration import Calibration
 from ocrzoo.text.confidence.orientation import TALL, Candidate, choose_turn
 from ocrzoo.text.confidence.outliers import OutlierCheck, OutlierScore
-from ocrzoo.text.decoding.alignment import CtcAlignment, align
+from ocrzoo.text.decoding.alignment import CtcAlignment, align, peak_probabilities
 from ocrzoo.text.decoding.alphabets import in_one_alphabet
 from ocrzoo.text.decoding.decoder import Decoder
-from ocrzoo.text.decoding.direction import logical_order
+from ocrzoo.text.decoding.direction import logical_order, typing_order
 from ocrzoo.text.preprocess.prepare import Preprocess
 
 log = logging.getLogger(__name__)
@@ -40,16 +40,22 @@ _LEAST_SIDEWAYS_TALLNESS = 0.6  # flatter ink is never tried turned by 90°
 T = TypeVar("T")
 
 
-class Reading(NamedTuple):
-    """What was read from one image.
+class _Pair(NamedTuple):
+    text: str
+    confidence: float
+
+
+class Reading(_Pair):
+    """What was read from one image. It unpacks as `text, confidence`.
 
     Attributes:
         text: The characters, in the order in which they are typed.
         confidence: The estimated probability, from 0 to 1, that the whole text is right.
+        character_confidences: The network's probability for each character of `text`. It shows
+            where the doubt lies, and is not calibrated.
     """
 
-    text: str
-    confidence: float
+    character_confidences: tuple[float, ...] = ()
 
 
 class PreparedImage(NamedTuple):
@@ -90,6 +96,7 @@ class PixelReader:
         overflow: See `Architecture.overflow`.
         threads: How many batches `forward` is given at once.
         word_calibration: As `calibration`, for a single word of a line.
+        rates_characters: Whether readings get their `character_confidences`, which takes time.
     """
 
     forward: Callable[[np.ndarray], np.ndarray]
@@ -104,6 +111,7 @@ class PixelReader:
     overflow: float = 0.0
     threads: int = 1
     word_calibration: Calibration = dataclasses.field(default_factory=Calibration)
+    rates_characters: bool = False
 
     @property
     def reads_any_print(self) -> bool:
@@ -217,9 +225,12 @@ class PixelReader:
         text = logical_order(candidate.text) if self.right_to_left else candidate.text
         if self.reads_any_print and not decoder.constraint:
             text = in_one_alphabet(text)
-        if self.reads_any_print and UNKNOWN in text:
-            return Reading(text, 0.0), _UNKNOWN_HINT
-        return Reading(text, confidence), score.hint or hint
+        is_unknown, each = self.reads_any_print and UNKNOWN in text, candidate.characters
+        reading = Reading(text, 0.0 if is_unknown else confidence)
+        if each:
+            order = typing_order(candidate.text) if self.right_to_left else range(len(each))
+            reading.character_confidences = tuple(each[at] for at in order)
+        return reading, _UNKNOWN_HINT if is_unknown else score.hint or hint
 
     def align(self, images: Sequence[np.ndarray]) -> list[CtcAlignment]:
         """For a model with CTC: each image's likeliest path, with the place of each character."""
@@ -233,7 +244,9 @@ class PixelReader:
     def _decoded(self, images: Sequence[PreparedImage], decoder: Decoder) -> list[Candidate]:
         def decode(batch: np.ndarray) -> Iterator[Candidate]:
             for frames, (text, score) in zip(batch, decoder(batch), strict=True):
-                yield Candidate(text, score, bool(frames[-1, -1] < self.overflow))
+                label = [self.charset.classes[char] for char in text * self.rates_characters]
+                each = peak_probabilities(frames, label) if label else ()
+                yield Candidate(text, score, bool(frames[-1, -1] < self.overflow), each)
 
         return self._run([image.pixels for image in images], decode)
 

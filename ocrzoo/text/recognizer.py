@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import logging
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import Any
 
 from ocrzoo.backend.types import Context
@@ -85,7 +86,7 @@ class Recognizer(PixelReader):
         numbered = enumerate([images] if is_one_image(images) else images)
         pixels = (self.prepared_image(image, f"image {number}") for number, image in numbered)
         decoder = self.decoder(length=length, allow=allow, words=words, beam=beam, pattern=pattern)
-        results = list(self.read_with_hints(pixels, decoder))
+        results = list(replace(self, rates_characters=True).read_with_hints(pixels, decoder))
         if hints := [f"image {n}: {hint}" for n, (_, hint) in enumerate(results) if hint]:
             log.warning("%s%s", hints[0], f" ({len(hints):,} such images)" if hints[1:] else "")
         return ResultList((reading for reading, _ in results), Reading._fields)

@@ -23,6 +23,7 @@ class Candidate(NamedTuple):
     text: str
     log_likelihood: float
     overflows: bool = False  # whether the text is longer than the network can read
+    characters: tuple[float, ...] = ()  # the probability of each, if that was asked for
 
     @property
     def likelihood(self) -> float:

@@ -2,6 +2,7 @@
 
 import math
 import re
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -54,3 +55,20 @@ def align(output: np.ndarray, chars: str) -> CtcAlignment:
     log_probs = np.bincount(owners, np.log(agreeing.clip(1e-9, 1))) + np.log(present.clip(1e-9))
     text = "".join(chars[number] for number in label.tolist())
     return CtcAlignment(text, ((starts + 0.5) / len(output)).tolist(), log_probs.tolist())
+
+
+def peak_probabilities(output: np.ndarray, label: list[int]) -> tuple[float, ...]:
+    """For any label, also one that a constraint chose: each class's probability at its frame.
+
+    The frames are those, in rising order, that give the highest product.
+    """
+    chosen = output.T[label]
+    totals = np.log(chosen + 1e-30)
+    for before, row in pairwise(totals):
+        row[1:] += np.maximum.accumulate(before[:-1])
+        row[0] = -np.inf
+    peaks, end = [], len(output)
+    for row, probabilities in zip(totals[::-1], chosen[::-1], strict=True):
+        end = int(row[:end].argmax())
+        peaks.append(probabilities.item(end))
+    return tuple(peaks[::-1])

@@ -5,6 +5,7 @@ import unicodedata
 from collections.abc import Sequence
 
 _OPENING, _CLOSING = str.maketrans(")]}", "([{"), str.maketrans("([{", ")]}")
+_SEPARATORS = dict(zip(".,:/-+", ",...+-", strict=True))  # each with another of its class
 _BEFORE_A_WORD, _AFTER_A_WORD = (
     re.compile(r"(?<!\S)[)\]}]+(?=\w)"),
     re.compile(r"(?<=\S)[(\[{]+(?!\w)"),
@@ -41,6 +42,25 @@ def logical_order(visual: str, from_the_right: bool = False) -> str:
     directions = "RL" if is_mostly_right_to_left(visual) else "LR"
     candidates = [_reordered(visual, direction) for direction in directions]
     return next((text for text in candidates if visual_order(text) == visual), candidates[0])
+
+
+def typing_order(visual: str) -> list[int]:
+    """For each character of `logical_order(visual)`, its index in `visual`.
+
+    Each is doubled in turn, to see where it goes. A doubled separator would part a number, so
+    that is replaced by another instead.
+    """
+    typed = logical_order(visual)
+    direction = "R" if _reordered(visual, "R") == typed else "L"
+
+    def place(at: int) -> int:
+        char = visual[at]
+        other = _SEPARATORS.get(char, char * 2)
+        changed = _reordered(visual[:at] + other + visual[at + 1 :], direction)
+        differences = (n for n, char in enumerate(typed) if changed[n : n + 1] != char)
+        return next(differences, len(typed)) - (len(other) - 1)
+
+    return sorted(range(len(visual)), key=place)
 
 
 def with_brackets_facing(typed: str) -> str:
