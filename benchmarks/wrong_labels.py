@@ -1,4 +1,4 @@
-"""How many wrong labels a default run finds (6 minutes)."""
+"""How many wrong labels a default run finds (12 minutes)."""
 
 import random
 import shutil
@@ -8,9 +8,9 @@ from pathlib import Path
 from common import main, train
 
 
-def planted(scratch, data):
+def planted(scratch, source):
     """Of 500 labels, ten get one wrong character, and ten are those of other images."""
-    rng, source = random.Random(0), data / "photos/street-words"
+    rng = random.Random(1)
     rows = rng.sample((source / "labels.txt").read_text().splitlines(), 500)
     labels = dict(row.split("\t") for row in rows)
     names = list(labels)
@@ -34,5 +34,13 @@ def planted(scratch, data):
     }
 
 
+def signs(scratch, data):
+    return planted(scratch, data / "photos/signs")
+
+
+def street_words(scratch, data):
+    return planted(scratch, data / "photos/street-words")
+
+
 if __name__ == "__main__":
-    main("wrong_labels", __doc__, [planted], "the folder of photos/")
+    main("wrong_labels", __doc__, [signs, street_words], "the folder of photos/")

@@ -202,6 +202,7 @@ def export_model(
     overwrite: bool = False,
     quantize: str | None = None,
     data: Any = None,
+    end_to_end: bool = False,
 ) -> dict[str, Any]:
     """Write a model as a graph that runs without ocrzoo, and verify it against the model.
 
@@ -214,6 +215,7 @@ def export_model(
             8-bit integers.
         data: For `quantize`, images like those that the model will read: a folder, or labelled
             images as for `train`. By default they are those that `evaluate` takes.
+        end_to_end: Whether the ONNX graph of a text model takes an image, and gives its text.
 
     Returns:
         The paths of the `files`, and the `max_abs_error` between the export and the model.
@@ -227,7 +229,7 @@ def export_model(
     from ocrzoo.export.verified import export
     from ocrzoo.store.folder import ModelFolder
 
-    return export(ModelFolder.open(model), Path(out), format, overwrite, quantize, data)
+    return export(ModelFolder.open(model), Path(out), format, overwrite, quantize, data, end_to_end)
 
 
 def train(

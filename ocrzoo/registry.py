@@ -64,6 +64,7 @@ class Family:
         flags: For each command that takes these models, a dataclass of the family's own flags.
         predicts_on_gpu: Whether `--gpus` and `--devices` apply to a trained model.
         comparison: `(predictor, data)` gives the `export.int8.Comparison`, if there is int8.
+        end_to_end: `(folder)` gives what builds and verifies a graph from raw input to results.
     """
 
     name: str
@@ -76,6 +77,7 @@ class Family:
     flags: Mapping[str, type]
     predicts_on_gpu: bool = True
     comparison: Lazy[Callable[..., Any]] | None = None
+    end_to_end: Lazy[Callable[..., Any]] | None = None
 
 
 @dataclass(frozen=True)

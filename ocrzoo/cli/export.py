@@ -19,6 +19,7 @@ class Flags(ImportFlags):
     out: str = option("the folder to write", required=True, metavar="DIR")
     format: str = option("the kind of graph", "mxnet", choices=("mxnet", "onnx"))
     overwrite: bool = option("replace an export that is already in --out", False)
+    end_to_end: bool = option("for ONNX: a graph that takes an image, and gives its text", False)
     quantize: str | None = option("for ONNX: compute with integers", choices=("int8",))
     data: str | None = option(
         "for --quantize: images like those that the model will read; they need no labels",
@@ -32,7 +33,7 @@ def run(args: Flags) -> int:
     from ocrzoo.api import export_model
 
     result = export_model(
-        args.model, args.out, args.format, args.overwrite, args.quantize, args.data
+        args.model, args.out, args.format, args.overwrite, args.quantize, args.data, args.end_to_end
     )
     if args.json:
         print_json(result, indent=1)
@@ -43,4 +44,6 @@ def run(args: Flags) -> int:
         print_lines([sentence.format_map(result["quantized"])])
     else:
         print(f"Loaded again, it differs from the model by at most {result['max_abs_error']:.1e}")
+    if whole := result.get("end_to_end"):
+        print(f"It reads {whole['agreeing']} of {whole['images']} test images as predict does")
     return 0

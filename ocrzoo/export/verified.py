@@ -16,7 +16,7 @@ from ocrzoo.export.int8 import Quantizing
 from ocrzoo.inference.networks import runner
 from ocrzoo.io.atomic import Writer, current_path, write_files
 from ocrzoo.io.results import claim_folder
-from ocrzoo.store.folder import DESCRIPTION, ONNX, PARAMS, REPORT, ModelFolder, model_files
+from ocrzoo.store.folder import DESCRIPTION, NETWORK, ONNX, PARAMS, REPORT, ModelFolder, model_files
 from ocrzoo.store.ownership import (
     CHECKPOINT,
     PICTURES,
@@ -35,9 +35,11 @@ def export(
     overwrite: bool,
     quantize: str | None = None,
     data: Any = None,
+    end_to_end: bool = False,
 ) -> dict[str, Any]:
     """Write an export into a scratch folder, verify it there, and then move it to `out`."""
     _check_options(folder, kind, quantize, data)
+    whole = _end_to_end(folder, kind) if end_to_end else None
     with claim_folder(out) as scratch:
         _check_destination(out, overwrite)
         net = folder.net([mx.cpu()], **folder.spec.export_arguments)
@@ -47,8 +49,15 @@ def export(
         if quantize:
             quantizing = Quantizing(ModelFolder.open(scratch), data, folder)
             files[ONNX] = partial(Path.write_bytes, data=quantizing.graph())
-            write_files(scratch, model_files({**description, "quantized": quantize}, files))
+            description["quantized"] = quantize
+            write_files(scratch, model_files(description, files))
             result = {"quantized": quantizing.verify(ModelFolder.open(scratch))}
+        if whole:
+            graph = whole.graph(network := (scratch / ONNX).read_bytes())
+            for name, content in ((ONNX, graph), (NETWORK, network)):
+                files[name] = partial(Path.write_bytes, data=content)
+            write_files(scratch, model_files(description, files))
+            result["end_to_end"] = whole.verify(graph, ModelFolder.open(scratch))
         names = [*files, DESCRIPTION]
         _move(scratch, names, out, overwrite)
     return {"files": [str(out / name) for name in names], **result}
@@ -65,6 +74,14 @@ def _check_options(folder: ModelFolder, kind: str, quantize: str | None, data: A
         raise SettingsError(f"`quantize` does not apply to a model of {folder.family.name}")
     if data is not None and not quantize:
         raise SettingsError("`data` applies only to `quantize`")
+
+
+def _end_to_end(folder: ModelFolder, kind: str) -> Any:
+    if kind != "onnx":
+        raise SettingsError("`end_to_end=True` needs `format` onnx")
+    if not folder.family.end_to_end:
+        raise SettingsError(f"`end_to_end=True` does not apply to a model of {folder.family.name}")
+    return folder.family.end_to_end.get()(folder)
 
 
 def _files(folder: ModelFolder, net: Any, kind: str) -> dict[str, Writer]:

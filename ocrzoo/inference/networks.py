@@ -9,7 +9,15 @@ from ocrzoo.backend.shared_network import SharedNetwork
 from ocrzoo.backend.types import Context
 from ocrzoo.errors import SettingsError
 from ocrzoo.io.names import utf8_name
-from ocrzoo.store.folder import ONNX, SYMBOL, SYMBOL_PARAMS, ModelFolder, Weights, read_params
+from ocrzoo.store.folder import (
+    NETWORK,
+    ONNX,
+    SYMBOL,
+    SYMBOL_PARAMS,
+    ModelFolder,
+    Weights,
+    read_params,
+)
 from ocrzoo.system.installation import need_full
 from ocrzoo.system.machine import default_threads
 
@@ -54,7 +62,7 @@ def runner(folder: ModelFolder, context: Context) -> Runner:
     if folder.export == "onnx":
         if not is_cpu(context):
             raise SettingsError("ocrzoo runs an ONNX export on the CPU only")
-        return onnx_runner(folder.file(ONNX))
+        return onnx_runner(folder.file(NETWORK if NETWORK in folder.description["files"] else ONNX))
     return _symbol_runner(folder, context)
 
 

@@ -33,6 +33,7 @@ from ocrzoo.system.installation import is_runtime, need_full
 FORMAT_VERSION = 2
 DESCRIPTION, PARAMS, REPORT = "model.json", "model.params", "report.json"
 ONNX, SYMBOL, SYMBOL_PARAMS = "model.onnx", "model-symbol.json", "model-0000.params"
+NETWORK = "network.onnx"  # the network alone, where model.onnx goes from an image to its text
 
 
 class _Header(msgspec.Struct):

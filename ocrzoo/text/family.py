@@ -37,6 +37,7 @@ TEXT = Family(
     make_task=Lazy("ocrzoo.text.training.task:TextTask"),
     flags={"predict": _Decoding, "evaluate": _Evaluating},
     comparison=Lazy("ocrzoo.text.evaluation.comparison:TextComparison"),
+    end_to_end=Lazy("ocrzoo.text.end_to_end.graph:EndToEnd"),
 )
 
 ARCHITECTURES = {

@@ -12,8 +12,8 @@ from rapidfuzz.distance import Levenshtein
 from ocrzoo.text.decoding.alignment import CtcAlignment
 
 _REGULARIZATION = 2.0  # the pull towards no change; it matters if validation has few mistakes
-_UPRIGHT = 1.5  # the log-odds that an image is upright, if it reads as well both ways
-_EPSILON = 1e-6  # float32 probabilities say nothing closer to 0 or 1
+UPRIGHT = 1.5  # the log-odds that an image is upright, if it reads as well both ways
+EPSILON = 1e-6  # float32 probabilities say nothing closer to 0 or 1
 
 
 @dataclass(frozen=True)
@@ -43,7 +43,7 @@ class Calibration:
 
     def chance_upright(self, as_given: float, turned: float) -> float:
         """From the likelihoods of an image's readings as it is, and upside down."""
-        return _sigmoid(_UPRIGHT + self.slope * (_log_odds(as_given) - _log_odds(turned)))
+        return _sigmoid(UPRIGHT + self.slope * (_log_odds(as_given) - _log_odds(turned)))
 
 
 def _sigmoid(log_odds: float) -> float:
@@ -51,7 +51,7 @@ def _sigmoid(log_odds: float) -> float:
 
 
 def _log_odds(likelihood: float) -> float:
-    clipped = min(max(likelihood, _EPSILON), 1 - _EPSILON)
+    clipped = min(max(likelihood, EPSILON), 1 - EPSILON)
     return math.log(clipped / (1 - clipped))
 
 

@@ -15,7 +15,7 @@ from typing import NamedTuple
 import numpy as np
 
 _DEVIATIONS = 2.8  # standard deviations from the mean to the end of a range
-_DECAY = 0.03  # this far outside a range, a reading keeps 37% of its confidence
+DECAY = 0.03  # this far outside a range, a reading keeps 37% of its confidence
 _TRIED_UPSIDE_DOWN = 0.25  # at most this fraction of ordinary images is also tried upside down
 _CERTAIN = 0.9993  # an image whose reading is this likely is never tried upside down
 _LOOSER_CROPS = 0.25  # more margin for the height of ink, if the images are lines of any width
@@ -95,7 +95,7 @@ class OutlierCheck:
         for name, (low, high) in _BEFORE_RESIZING.items():
             seen = [measures[name] for measures in before_resizing if name in measures]
             if sum(value > high for value in seen) > _RARE * len(seen):
-                ranges[name] = low, round(max(seen) + _DECAY, 3)
+                ranges[name] = low, round(max(seen) + DECAY, 3)
         if not fixed_width:  # then a margin at the side does not squeeze the text
             del ranges["width of ink"]
         threshold = min(_CERTAIN, float(np.quantile(likelihoods, _TRIED_UPSIDE_DOWN)))
@@ -117,6 +117,11 @@ class OutlierCheck:
             }
         )
 
+    @property
+    def all_ranges(self) -> dict[str, Sequence[float]]:
+        """With those that hold for every model."""
+        return {**_BEFORE_RESIZING, **self.ranges}
+
     def is_unusually_unsure(self, likelihood: float) -> bool:
         """Whether a reading is less likely than most of the model's."""
         return likelihood < self.ranges.get("likelihood", [0.0])[0]
@@ -127,16 +132,15 @@ class OutlierCheck:
         `before_resizing` holds the measures that `pixels` no longer show.
         """
         values = {**before_resizing, **measure(pixels), "length": length}
-        ranges = {**_BEFORE_RESIZING, **self.ranges}
-        outside, hint = 0.0, None
+        ranges, outside, hint = self.all_ranges, 0.0, None
         for name, hints in _HINTS.items():
             low, high = ranges.get(name, (-math.inf, math.inf))
             value = values.get(name, 0.0)
             excess = max(0.0, low - value, value - high)
             outside += excess
-            if not hint and excess > _DECAY / 3:
+            if not hint and excess > DECAY / 3:
                 hint = hints[value > high]
-        return OutlierScore(math.exp(-outside / _DECAY), hint)
+        return OutlierScore(math.exp(-outside / DECAY), hint)
 
 
 def measure(pixels: np.ndarray) -> dict[str, float]:

@@ -23,12 +23,16 @@ class LabelCheck:
         self._data, self._reader_of = data, reader_of
 
     def look(self, weights: Weights, misses: Misses) -> None:
-        """The validation images are read too, since their labels may be just as wrong."""
-        names, labels = self._data.names, self._data.labels
-        images = (self._data.images[number] for number in range(len(labels)))
-        readings = zip(names, labels, self._reader_of(weights).read_pixels(images), strict=False)
-        wrong = [(name, label, read) for name, label, read in readings if read.text != label]
-        if len(wrong) > _MOST_MISREAD * len(labels):
+        """Validation images are never learnt, so the hard ones would crowd out all others."""
+        data, numbers = self._data, self._data.split.train.tolist()
+        readings = self._reader_of(weights).read_pixels(data.images[at] for at in numbers)
+        pairs = zip(numbers, readings, strict=True)
+        wrong = [
+            (data.names[at], data.labels[at], one)
+            for at, one in pairs
+            if one.text != data.labels[at]
+        ]
+        if len(wrong) > _MOST_MISREAD * len(numbers):
             return
         for name, label, (text, likelihood) in wrong:
             miss = misses.setdefault(name, {"label": label, "misread": 0, "likelihood": -1.0})
