@@ -20,6 +20,8 @@ demo: venv
 
 test: venv
 	@$(BIN)/python scripts/install.py --torch=1
+	@! command -v npm >/dev/null || [ -d $(VENV)/node/node_modules/sharp ] || \
+		npm install --prefix $(VENV)/node --ignore-scripts --no-audit --no-fund onnxruntime-node sharp
 	$(BIN)/python -m pytest -n 2 --dist loadfile --no-loadscope-reorder --ignore $(ALL_THREADS)
 	$(BIN)/python -m pytest $(ALL_THREADS)
 

@@ -1,5 +1,12 @@
 """A graph that takes an image gives what `predict` gives."""
 
+import json
+import os
+import subprocess
+import sys
+from http.client import HTTPConnection
+from pathlib import Path
+
 import numpy as np
 import onnxruntime
 import pytest
@@ -8,7 +15,9 @@ from PIL import Image
 import ocrzoo
 from ocrzoo.errors import ExportError
 from ocrzoo.text.end_to_end import graph
-from tests.helpers import draw_text
+from tests.helpers import ROOT, draw_text
+
+NODE_MODULES = Path(sys.prefix, "node/node_modules")
 
 
 def images():
@@ -51,3 +60,38 @@ def test_a_graph_that_reads_otherwise_is_not_written(tmp_path, monkeypatch):
     with pytest.raises(ExportError, match="agrees with predict on only"):
         ocrzoo.export_model("lstm_ctc_digits", tmp_path, "onnx", end_to_end=True)
     assert not list(tmp_path.iterdir())
+
+
+@pytest.fixture(scope="module")
+def photo(tmp_path_factory):
+    """A graph, and two files with their texts."""
+    home = tmp_path_factory.mktemp("photo")
+    ocrzoo.export_model("lstm_ctc_photo", home / "export", "onnx", end_to_end=True)
+    draw_text("Garden").convert("L").save(home / "grey.png")
+    draw_text("4711").convert("RGB").save(home / "colour.jpg")
+    return home / "export/model.onnx", {home / "grey.png": "Garden", home / "colour.jpg": "4711"}
+
+
+@pytest.mark.skipif(not NODE_MODULES.is_dir(), reason="it needs npm, and then make test")
+def test_node_reads_with_the_graph_alone(photo):
+    model, texts = photo
+    command = ["node", ROOT / "examples/read_image.js", model, *texts]
+    variables = os.environ | {"NODE_PATH": str(NODE_MODULES)}
+    rows = subprocess.check_output(command, env=variables, text=True, timeout=120).splitlines()
+    assert [row.split("\t")[:2] for row in rows] == [[str(path), texts[path]] for path in texts]
+
+
+def test_the_service_reads_an_image_and_refuses_other_bytes(photo):
+    model, texts = photo
+    command = [sys.executable, ROOT / "examples/serve.py", model, "0"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as service:
+        try:
+            port, answers = int(service.stdout.readline().rpartition(":")[2]), []
+            for body in (b"no image", *(path.read_bytes() for path in texts)):
+                connection = HTTPConnection("127.0.0.1", port, timeout=60)
+                connection.request("POST", "/", body)
+                with connection.getresponse() as response:
+                    answers.append((response.status, json.load(response).get("text")))
+        finally:
+            service.kill()
+    assert answers == [(400, None), *((200, text) for text in texts.values())]

@@ -115,7 +115,7 @@ def match_val(settings: RatingSettings, val: Ratings, train: Ratings) -> tuple[R
     if settings.item_features is not None and mismatch(val.item_ids, train.item_ids, "items", ""):
         raise DataError(
             "`val` chooses the weights, so it needs items that have events in `data`. "
-            "`evaluate` scores a table that has only new items"
+            "Score a table of only new items with ocrzoo evaluate"
         )
     held = in_model_rows(val, train.user_ids, train.item_ids, "`val`")
     return held, replace(held, item_ids=val.item_ids, items=val.items)
