@@ -143,5 +143,5 @@ def test_a_block_learns_before_training_that_it_will_not_export(tmp_path, caplog
     small = {key: value for key, value in TINY.items() if key not in NET} | {"steps": 2}
     caplog.set_level("INFO", "ocrzoo")
     ocrzoo.train("columns", **small, arguments={"odd": True}, out=tmp_path)
-    warning = caplog.text.index("will not export to ONNX: ONNX export has no converter for the")
+    warning = caplog.text.index("will not export to ONNX: the layer columns")
     assert warning < caplog.text.index("Training columns on")
