@@ -19,7 +19,6 @@ from ocrzoo.backend.onnx import onnx_runner
 from ocrzoo.bench.job import Case
 from ocrzoo.bench.targets import Target, Training, Unavailable
 from ocrzoo.errors import InstallError, first_line
-from ocrzoo.store.folder import ONNX
 from ocrzoo.store.spec import Inputs, Shape, Signature
 from ocrzoo.system.machine import default_threads
 from ocrzoo.system.parallel import queue_length
@@ -152,8 +151,9 @@ def graph_call(target: Target, case: Case, inputs: Inputs) -> Callable[[], objec
 
 
 def onnx_call(target: Target, inputs: Inputs) -> Callable[[], object]:
+    folder = target.onnx_folder
     try:
-        path = target.onnx_folder.path / ONNX if target.onnx_folder else _converted(target, inputs)
+        path = folder.onnx_network if folder else _converted(target, inputs)
         run = onnx_runner(path, default_threads())
     except InstallError as error:
         raise Unavailable(str(error)) from error

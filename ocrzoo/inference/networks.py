@@ -9,15 +9,7 @@ from ocrzoo.backend.shared_network import SharedNetwork
 from ocrzoo.backend.types import Context
 from ocrzoo.errors import SettingsError
 from ocrzoo.io.names import utf8_name
-from ocrzoo.store.folder import (
-    NETWORK,
-    ONNX,
-    SYMBOL,
-    SYMBOL_PARAMS,
-    ModelFolder,
-    Weights,
-    read_params,
-)
+from ocrzoo.store.folder import SYMBOL, SYMBOL_PARAMS, ModelFolder, Weights, read_params
 from ocrzoo.system.installation import need_full
 from ocrzoo.system.machine import default_threads
 
@@ -62,14 +54,14 @@ def runner(folder: ModelFolder, context: Context) -> Runner:
     if folder.export == "onnx":
         if not is_cpu(context):
             raise SettingsError("ocrzoo runs an ONNX export on the CPU only")
-        return onnx_runner(folder.file(NETWORK if NETWORK in folder.description["files"] else ONNX))
+        return onnx_runner(folder.onnx_network)
     return _symbol_runner(folder, context)
 
 
 def exported_arrays(folder: ModelFolder, names: Collection[str]) -> Weights:
     """The float32 arrays of an export that have these names."""
     if folder.export == "onnx":
-        return read_initializers(folder.file(ONNX), names)
+        return read_initializers(folder.onnx_network, names)
     arrays = read_params(folder.file(SYMBOL_PARAMS))
     return {name: arrays[f"arg:{name}"] for name in names}
 

@@ -129,6 +129,11 @@ class ModelFolder:
         """The format, if this is an export."""
         return self.description.get("export")
 
+    @property
+    def onnx_network(self) -> Path:
+        """The file of an ONNX export that has the inputs of `spec.signature()`."""
+        return self.file(NETWORK if NETWORK in self.description["files"] else ONNX)
+
     def file(self, name: str) -> Path:
         """The path of one of the files that the description lists."""
         if name not in self.description["files"]:

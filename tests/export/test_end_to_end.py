@@ -72,6 +72,12 @@ def photo(tmp_path_factory):
     return home / "export/model.onnx", {home / "grey.png": "Garden", home / "colour.jpg": "4711"}
 
 
+def test_bench_times_the_network_of_such_an_export(photo, cli):
+    briefly = "--batch-size", "1", "--seconds", "0.05", "--repeats", "3"
+    status, out, _ = cli("bench", "infer", "--model", photo[0].parent, "--part", "onnx", *briefly)
+    assert (status, "onnx" in out) == (0, True)
+
+
 @pytest.mark.skipif(not NODE_MODULES.is_dir(), reason="it needs npm, and then make test")
 def test_node_reads_with_the_graph_alone(photo):
     model, texts = photo
