@@ -8,7 +8,6 @@ from contextlib import contextmanager, redirect_stdout
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
-from unittest.mock import patch
 
 import numpy as np
 
@@ -59,6 +58,8 @@ def onnx_files(graph: Graph, signature: Signature) -> Mapping[str, Writer]:
 
 
 def _convert(graph: Graph, signature: Signature, onnx: Any) -> Any:
+    from unittest.mock import patch  # it loads asyncio, and every training imports this module
+
     from mxnet.onnx.mx2onnx._export_onnx import MXNetGraph
 
     names = [name for name in graph.symbol.list_inputs() if name in signature.inputs]

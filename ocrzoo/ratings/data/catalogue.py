@@ -72,10 +72,10 @@ def read_catalogue(
         ),
         strict=True,
     )
-    if earlier and not {*known} & {plain_name(one.name) for one in columns}:
+    names = [plain_name(one.name) for one in columns]
+    if earlier and known.keys().isdisjoint(names):
         old = ", ".join(one.name for one in earlier)
         raise DataError(f"{table.name} has none of the columns that the model learnt from: {old}")
-    names = [plain_name(one.name) for one in columns]
     for one in columns:
         if one.marks and names.count(plain_name(one.name)) > 1:
             raise DataError(f"{table.name} has several columns named {one.name}: rename them")

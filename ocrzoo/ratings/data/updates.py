@@ -2,7 +2,6 @@
 
 import logging
 from dataclasses import replace
-from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -25,7 +24,7 @@ class Earlier(NamedTuple):
     pairs: Ratings
     updates: tuple[str, ...]  # the `table_digest` of each table that --update has added
     returns: Returns | None = None  # a model of an earlier release has no record of them
-    listed: tuple[Ids, ...] = ()  # the items of its catalogues, which may have no events yet
+    listed: Ids | None = None  # the items of its catalogue, which may have no events yet
 
 
 def table_digest(events: Ratings) -> str:
@@ -91,7 +90,8 @@ def joined(pairs: Ratings, events: Ratings) -> Ratings:
 def _in_common_rows(earlier: Earlier, new: Ratings, as_new: bool) -> tuple[Ratings, Ratings]:
     pairs = earlier.pairs
     if not as_new:
-        _check_ids(replace(pairs, item_ids=reduce(_union, earlier.listed, pairs.item_ids)), new)
+        items = _union(pairs.item_ids, earlier.listed) if earlier.listed else pairs.item_ids
+        _check_ids(replace(pairs, item_ids=items), new)
     ids = _union(pairs.user_ids, new.user_ids), _union(pairs.item_ids, new.item_ids)
     return pairs.in_rows_of(*ids), new.in_rows_of(*ids)
 

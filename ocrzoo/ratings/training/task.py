@@ -143,7 +143,7 @@ def _load(
                 f"{request.update} is from a release that did not keep the ratings: train once on "
                 "all of them, with `init` to start from it"
             )
-        listed = (catalogue.ids,) if catalogue else ()
+        listed = catalogue.ids if catalogue else None
         earlier = Earlier(parent.pairs(), parent.spec.data.updates, returns, listed)
         if parent.is_rated:
             return load_updated(request, earlier, parent.history.trained)

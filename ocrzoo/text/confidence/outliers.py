@@ -122,9 +122,13 @@ class OutlierCheck:
         """With those that hold for every model."""
         return {**_BEFORE_RESIZING, **self.ranges}
 
+    @property
+    def least_usual_likelihood(self) -> float:
+        return float(self.ranges.get("likelihood", [0.0])[0])
+
     def is_unusually_unsure(self, likelihood: float) -> bool:
         """Whether a reading is less likely than most of the model's."""
-        return likelihood < self.ranges.get("likelihood", [0.0])[0]
+        return likelihood < self.least_usual_likelihood
 
     def score(self, pixels: np.ndarray, length: int, **before_resizing: float) -> OutlierScore:
         """Compare a prepared image, and the length of its reading, with the ranges.

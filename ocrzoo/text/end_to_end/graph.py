@@ -45,7 +45,7 @@ class EndToEnd:
         with as_unsupported():
             model = onnx.version_converter.convert_version(onnx.load_from_string(network), _OPSET)
         overflow = self._folder.architecture.overflow
-        text, confidence = _reading(graph, copy.deepcopy(model.graph), self._spec, overflow)
+        text, confidence = _reading(graph, model.graph, self._spec, overflow)
         graph.Identity(text, name="text")
         graph.Reshape(confidence, [1], name="confidence")
         declare, types, whole = onnx.helper.make_tensor_value_info, onnx.TensorProto, model.graph
@@ -90,9 +90,8 @@ def _reading(graph: Builder, network: Any, spec: TextSpec, overflow: float) -> t
         chance = chance_upright(inner, line, inner.value(likelihood), other.likelihood)
         return inner.Where(says_nothing, [1.0], chance)
 
-    usual_likelihood = spec.usual.ranges.get("likelihood", [0.0])[0]
     chance = graph.If(
-        (confidence > 0.5) & (likelihood < float(usual_likelihood)),
+        (confidence > 0.5) & (likelihood < spec.usual.least_usual_likelihood),
         then_branch=graph.subgraph(compare_with_turned, [], np.float32),
         else_branch=graph.subgraph(lambda inner: inner.value([1.0]), [], np.float32),
     )

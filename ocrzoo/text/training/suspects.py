@@ -4,9 +4,8 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from PIL import Image
-
 from ocrzoo.formats.templates import data_url, render
+from ocrzoo.imaging.images import open_image
 from ocrzoo.store.folder import Weights
 from ocrzoo.text.reader import PixelReader
 from ocrzoo.text.training.corpora.dataset import Dataset
@@ -50,7 +49,6 @@ class LabelCheck:
         numbers, shown = {name: at for at, name in enumerate(self._data.names)}, []
         for suspect in suspects:
             pixels = self._data.images[numbers[suspect["path"]]].transpose(1, 2, 0)
-            image = Image.fromarray(pixels[..., 0] if pixels.shape[2] == 1 else pixels)
-            shown.append((suspect, data_url(image, "png")))
+            shown.append((suspect, data_url(open_image(pixels), "png")))
         page = render("text/training/suspects.html", suspects=shown)
         path.write_bytes(page.encode(errors="replace"))  # file names need not be valid Unicode
