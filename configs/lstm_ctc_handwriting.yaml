@@ -42,11 +42,10 @@ text: [
 prepare: [polarity, contrast, tilt, strip, turn]
 stretch: 1.0
 batch_size: 24
-steps: 60000
-lr: 0.004
+steps: 16000
+lr: 0.003
 decay: 0.8
 wd: 0.1
 val_size: 200
-precision: bfloat16
 threads: 1
 workers: 0

@@ -2,10 +2,11 @@
 #
 # docs/pretrained.md says how to gather the fonts, the words and the real pages in runs/print.
 model: lstm_ctc
+init: runs/print/start
 data: runs/print/reader/train
 val: runs/print/reader/val
 generator: lines
-data_share: 0.2
+data_share: 0.3
 augment: 1.3
 skip_bad: true  # a few of the real lines have labels that do not fit
 # The last of the signs stands for text that cannot be read, such as that of other scripts.
@@ -54,16 +55,12 @@ text: [
   runs/print/words/ko.txt, runs/print/words/ta.txt, runs/print/words/th.txt,
   runs/print/words/zh.txt, runs/print/words/zh.txt,
 ]
-widths: [16, 32, 64, 96]
-hidden: 64
-layers: 4
-arguments: ["blocks=[0,1,1,1]", mixer=conv]
-stretch: 1.1
+stretch: 1.0
 batch_size: 36
-steps: 120000
-lr: 0.004
+steps: 21000
+lr: 0.003
 decay: 0.8
-val_size: 1000
-precision: bfloat16
+val_size: 600
+val_every: 3500
 threads: 1
 workers: 0

@@ -14,6 +14,7 @@ from print_data.fonts import GROUPS, link_fonts
 from print_data.google_fonts import write_fonts
 from print_data.invented import write_invented
 from print_data.pages import copy_fraktur, copy_handwriting, copy_pages
+from print_data.start import write_start
 from print_data.words import write_words
 
 
@@ -33,6 +34,7 @@ def main():
     copy_pages(data / "pages", args.out)
     copy_fraktur(data / "fraktur-lines", args.out)
     copy_handwriting(data / "pages", args.out)
+    write_start(args.out / "start")
 
 
 if __name__ == "__main__":
