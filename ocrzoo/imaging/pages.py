@@ -23,7 +23,7 @@ def grey_page(page: Image.Image) -> Image.Image:
     small = page.reduce(factor)
     brightness, *channels = (
         np.abs(np.diff(np.asarray(plane, np.int16)))
-        for plane in (small.convert("L"), *small.split())
+        for plane in (small.convert("L"), *small.split()[:3])
     )
     least = np.maximum(_EDGE, brightness * round(1 / _HIDDEN))
     hidden = [channel > least for channel in channels]

@@ -40,17 +40,16 @@ class StripCutter:
     """Cuts the lines of one page. Where it ends, a strip has the colour `paper`, or its median."""
 
     def __init__(self, page: Image.Image, paper: tuple[int, ...] = ()) -> None:
-        self._page = page
-        self._reduced: dict[int, tuple[Image.Image, np.ndarray]] = {}
+        self._reduced: dict[int, Image.Image] = {1: page}
+        self._arrays: dict[int, np.ndarray] = {}
         sample = np.asarray(page.resize((32, 32), Image.Resampling.NEAREST)).reshape(32 * 32, -1)
         self._paper = paper or tuple(np.sort(sample, axis=0)[len(sample) // 2].tolist())
 
     def cut(self, line: LineShape) -> Strip:
         factor = max(1, int(line.height / _ENOUGH_HEIGHT))
         if factor not in self._reduced:
-            page = self._page.reduce(factor) if factor > 1 else self._page
-            self._reduced[factor] = page, np.asarray(page)
-        page, pixels = self._reduced[factor]
+            self._reduced[factor] = self._reduced[1].reduce(factor)
+        page = self._reduced[factor]
         height, path, angle = line.height / factor, line.points / factor, line.angle
         along, down = axes(angle)
         margin = along * (BESIDE * height)
@@ -68,22 +67,24 @@ class StripCutter:
             image = Image.new(page.mode, size, self._paper)
             image.paste(page, (-round(xs[0]), -round(sum(ys) / len(ys))))
         elif inside and height >= _SMALL_HEIGHT and abs(angle) < _SLIGHT_TILT:
-            image = Image.fromarray(_shifted(pixels, xs, ys, size))
+            if factor not in self._arrays:
+                self._arrays[factor] = np.asarray(page)
+            image = Image.frombytes(page.mode, size, _shifted(self._arrays[factor], xs, ys, size))
         else:
             image = _resampled(page, tops, tops + down * size[1], columns, size, self._paper)
         image.info = {IS_STRIP: True}
         return Strip(image, path * factor, columns)
 
 
-def _shifted(
-    page: np.ndarray, xs: list[float], ys: list[float], size: tuple[int, int]
-) -> np.ndarray:
+def _shifted(page: np.ndarray, xs: list[float], ys: list[float], size: tuple[int, int]) -> bytes:
     """Move runs of columns up or down by whole pixels, which is far faster than to resample."""
     left, (width, height) = round(xs[0]), size
     tops = (np.interp(np.arange(left, left + width), xs, ys) + 0.5).astype(int)
     starts = [0, *((tops[1:] != tops[:-1]).nonzero()[0] + 1).tolist()]
     runs = zip(tops[starts].tolist(), starts, [*starts[1:], width], strict=True)
-    return np.concatenate([page[y : y + height, left + a : left + b] for y, a, b in runs], 1)
+    return np.concatenate(
+        [page[y : y + height, left + a : left + b] for y, a, b in runs], 1
+    ).tobytes()
 
 
 def _resampled(

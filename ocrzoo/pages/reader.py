@@ -34,8 +34,8 @@ from ocrzoo.pages.input.sources import (
 from ocrzoo.pages.layout.blocks import find_blocks
 from ocrzoo.pages.page import Page, TextLayer
 from ocrzoo.pages.recognition.page_text import PageText, page_text
-from ocrzoo.pages.recognition.picture import read_picture
-from ocrzoo.pages.recognition.spelling import Spelling
+from ocrzoo.pages.recognition.picture import read_own_text, read_picture
+from ocrzoo.pages.recognition.spelling import Coverage, Spelling
 from ocrzoo.store.folder import ModelFolder
 from ocrzoo.system.machine import default_threads
 from ocrzoo.system.parallel import ordered_map, work_ahead
@@ -193,13 +193,22 @@ class PageReader:
         return page if square is image else page.resized(image.size)
 
     def _read(self, image: Image.Image, own: PdfText, threads: int) -> Page:
-        reader, grey = dataclasses.replace(self.recognizer, threads=threads), grey_page(image)
-        spelling = Spelling(own, reader.charset, image.size)
-        readings = read_picture(self.detector, reader, image, grey, spelling, self.redo)
-        page = _laid_out(page_text(reader, grey, readings, spelling), own.background or grey)
+        """The PDF's `own` text accounts for a part of the picture, and the rest is detected."""
+        reader = dataclasses.replace(self.recognizer, threads=threads)
+        rest, spelling = (
+            own.background or grey_page(image),
+            Spelling(own, reader.charset, image.size),
+        )
+        misspelt = read_own_text(reader, image, spelling) if own.runs else []
+        readings = read_picture(self.detector, reader, image, rest)
+        if misspelt:
+            taken = Coverage((), (line.shape.box(image.size) for line in misspelt), image.size)
+            readings = misspelt + [line for line in readings if taken.share(line.shape) < 0.5]
+        page = _laid_out(page_text(reader, rest, readings, spelling), rest)
         spelt = page.printed_lines if self.redo and (own.runs or own.fields) else ()
         if spelt:
-            unspelt = Spelling(PdfText(), reader.charset, image.size)
+            grey, unspelt = grey_page(image), Spelling(PdfText(), reader.charset, image.size)
+            readings = read_picture(self.detector, reader, image, grey)
             page = _laid_out(page_text(reader, grey, readings, unspelt), grey)
         is_garbled = spelling.is_garbled
         hidden = own.hidden, own.has_covered_text, own.has_covered_scan

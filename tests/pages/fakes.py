@@ -5,6 +5,7 @@ They know the lines of `drawing.py`, dark on light. Any other ink is unknown tex
 
 import functools
 import string
+from itertools import combinations
 
 import numpy as np
 from PIL import Image
@@ -54,9 +55,23 @@ def profile(pixels):
 
 
 @functools.cache
-def known_lines():
-    pictures = (np.asarray(draw([(20, 6, text, 26)], (700, 44))) for text in FIRST + SECOND)
-    return dict(zip(FIRST + SECOND, (profile(one)[2] for one in pictures), strict=True))
+def known_texts():
+    """The lines, and then all runs of their words."""
+    lines, known = [line.split() for line in FIRST + SECOND], ({}, {})
+    for words in lines:
+        for start, stop in combinations(range(len(words) + 1), 2):
+            text = " ".join(words[start:stop])
+            picture = np.asarray(draw([(20, 6, text, 26)], (700, 44)))
+            known[stop - start < len(words)][text] = profile(picture)[2]
+    return known
+
+
+def most_like(seen):
+    for known, least in zip(known_texts(), (0.6, 0.85), strict=True):
+        likeness = np.corrcoef([seen, *known.values()])[0, 1:]
+        if likeness.max() > least:
+            return list(known)[likeness.argmax()]
+    return UNKNOWN * 4
 
 
 def fake_network(batch):
@@ -64,9 +79,8 @@ def fake_network(batch):
     frames = np.full((len(batch), batch.shape[3] // 4, len(CHARSET) + 1), 1e-7, np.float32)
     for (pixels,), own in zip(batch, frames, strict=True):
         left, right, seen = profile(pixels)
-        likeness = {text: np.corrcoef(seen, known)[0, 1] for text, known in known_lines().items()}
-        text = max(likeness, key=likeness.get)
-        text = text if likeness[text] > 0.6 and len(own) > 2 * len(text) else UNKNOWN * 4
+        text = most_like(seen)
+        text = text if len(own) > 2 * len(text) else UNKNOWN * 4
         widths = np.array([font(26).getlength(char) for char in text])
         places = (left + (right - left) * (widths.cumsum() - widths / 2) / widths.sum()) // 4
         classes, last = np.full(len(own) + 2 * len(text), len(CHARSET)), -2

@@ -9,6 +9,7 @@ from collections.abc import Iterator
 
 import numpy as np
 from scipy import ndimage, special
+from scipy.spatial import KDTree
 
 from ocrzoo.imaging.geometry import BAND, LineShape, axes, main_angle
 from ocrzoo.pages.spec import CELL, UNIT_HEIGHT
@@ -37,6 +38,8 @@ def trace_bands(maps: np.ndarray) -> list[LineShape]:
     They run to the right or, if they stand sideways, upwards.
     """
     either = maps[:2].max(axis=0)
+    if either.max(initial=_NEGLIGIBLE) < THRESHOLD - 1:
+        return []
     # A single character may get half of each direction.
     unsure = maps[:2].min(axis=0) > _NEGLIGIBLE
     either[unsure] = np.logaddexp(*maps[:2, unsure])
@@ -85,9 +88,9 @@ def _sideways_bands(either: np.ndarray, maps: np.ndarray) -> np.ndarray:
     )
     is_long = sizes * CELL**2 > _ONE_CHARACTER * BAND * heights_of(log_height) ** 2
     is_sideways, places = share > 0.5, np.column_stack(middles)
-    for band in np.flatnonzero(~is_long) if is_long.any() else ():
-        nearest = np.abs(places[is_long] - places[band]).sum(axis=1).argmin()
-        is_sideways[band] = is_sideways[is_long][nearest]
+    if is_long.any():
+        _, nearest = KDTree(places[is_long]).query(places[~is_long], p=1)
+        is_sideways[~is_long] = is_sideways[is_long][nearest]
     return np.asarray(np.append(False, is_sideways)[labels])
 
 

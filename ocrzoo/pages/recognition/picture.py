@@ -1,6 +1,7 @@
 """Finding and reading the lines in the picture of a page."""
 
 from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 from PIL import Image
@@ -12,46 +13,40 @@ from ocrzoo.limits import MAX_PAGE_LINES
 from ocrzoo.pages.detection.detector import LineDetector
 from ocrzoo.pages.detection.refining import fitted, merged
 from ocrzoo.pages.recognition.lines import ReadLine, read_lines
-from ocrzoo.pages.recognition.spelling import Coverage, Spelling
+from ocrzoo.pages.recognition.spelling import Spelling
 from ocrzoo.pages.recognition.turning import with_right_side_up
 from ocrzoo.text.reader import PixelReader
 
+_SIGHTINGS = 3  # so often a glyph is read, unless a reading confirms it sooner
+
 
 def read_picture(
-    detector: LineDetector,
-    reader: PixelReader,
-    image: Image.Image,
-    grey: Image.Image,
-    spelling: Spelling,
-    everything: bool = False,
+    detector: LineDetector, reader: PixelReader, image: Image.Image, grey: Image.Image
 ) -> list[ReadLine]:
-    """The readings vote on the `spelling`. `grey` is the image as `grey_page` gives it.
-
-    Unless `everything` is wanted, a line that the PDF spells in glyphs of other lines is not read.
-    """
-    shapes, pixels = detector.find(grey), np.asarray(grey)
+    """The lines that are found in `grey`. A reader of colours takes them from `image`."""
+    shapes = detector.find(grey)
     if len(shapes) > MAX_PAGE_LINES:
         raise DataError(f"it has more than the limit of {MAX_PAGE_LINES:,} lines")
-    page = StripCutter(grey if reader.preprocess.channels == 1 else image)
-    # Other text is read without the PDF's own, which may lie across it as a watermark does.
-    bare = spelling.own.background
-    other = StripCutter(bare) if bare and reader.preprocess.channels == 1 else page
-
-    def read(some: Sequence[LineShape]) -> list[ReadLine]:
-        return read_lines(
-            reader, [(page if spelling.spells(s) else other).cut(s) for s in some], some
-        )
-
-    lines = []
+    read = partial(_read, reader, StripCutter(grey if reader.preprocess.channels == 1 else image))
+    lines, pixels = [], np.asarray(grey) if shapes else np.empty(0)
     for group in by_direction(shapes):
-        unread = [shapes[number] for number in group]
-        # If a glyph turns out to be wrong, the other lines that have it are needed too.
-        while chosen := {n for n, s in enumerate(unread) if everything or spelling.needs(s)}:
-            whole = merged([unread[number] for number in sorted(chosen)])
-            new = with_right_side_up(read([fitted(pixels, shape) for shape in whole]), read)
-            spelling.vote(new)
-            lines += new
-            unread = [shape for number, shape in enumerate(unread) if number not in chosen]
-    found = Coverage((), (line.shape.box(grey.size) for line in lines if spelling.wrong), grey.size)
-    wrong = (one.word for run in spelling.own.runs for one in run if one in spelling.wrong)
-    return lines + read([w.shape for w in wrong if w.text[1:] and found.share(w.shape) < 0.5])
+        whole = merged([shapes[number] for number in group])
+        lines += with_right_side_up(read([fitted(pixels, shape) for shape in whole]), read)
+    return lines
+
+
+def read_own_text(reader: PixelReader, image: Image.Image, spelling: Spelling) -> list[ReadLine]:
+    """Let readings of the picture vote on the `spelling`, and give those of its wrong runs."""
+    read = partial(_read, reader, StripCutter(image))
+    for sightings in range(1, _SIGHTINGS + 1):
+        spelling.vote(read(spelling.samples(sightings)))
+    lines: dict[int, ReadLine] = {}
+    # These readings vote too, and may show further glyphs to be wrong.
+    while runs := {n: shape for n, shape in spelling.wrong_runs().items() if n not in lines}:
+        lines |= zip(runs, read([*runs.values()]), strict=True)
+        spelling.vote(lines[number] for number in runs)
+    return [lines[number] for number in spelling.wrong_runs()]
+
+
+def _read(reader: PixelReader, page: StripCutter, shapes: Sequence[LineShape]) -> list[ReadLine]:
+    return read_lines(reader, [page.cut(shape) for shape in shapes], shapes)

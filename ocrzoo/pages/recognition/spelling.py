@@ -8,7 +8,7 @@ import functools
 import math
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 from rapidfuzz.distance import Levenshtein
@@ -25,9 +25,9 @@ from ocrzoo.text.decoding.alphabets import in_latin_shape
 # A font, what it says that one of its glyphs stands for, and the size of that glyph's ink.
 Glyph = tuple[int, str, int, int]
 
-_SIGHTINGS = 2  # so often a glyph is read, before further lines go unread for its sake
+_PHRASE = 12  # characters: a run is read in parts of at least so many
+_INSET = 0.3  # line heights, which keep the neighbouring words out of such a part's strip
 _SURE_WORD, _SURE_ALONE = 0.9, 0.97  # the likelihood of a reading that outvotes a glyph
-_ALL_OF_IT = 0.97  # of a line, that must lie on the PDF's words for it to hold nothing else
 _LEGIBLE = 14  # pixels of an em
 _OTHER_SIZE = 2.2  # text that is so much larger or smaller is not the same, as a watermark is not
 _TELLING = 8  # characters, of a line that is taken for another script
@@ -85,21 +85,34 @@ class Spelling:
         x, y = (start + stop) / 2, baseline - self._sizes / 4
         self._middles = np.column_stack([x * cos - y * sin, x * sin + y * cos])
         self._directions = np.column_stack([cos, sin])
+        self._unread = [
+            (shape, {self._glyphs[one] for one in characters if _counts(one.text)})
+            for run in own.runs
+            for shape, characters in _phrases(run)
+        ]
         self._lost: set[Glyph] = set()
         self._judge()
 
-    def spells(self, line: LineShape) -> bool:
-        """Whether any of the characters lie on a line, whichever way up it is."""
-        return bool(self._characters and (self._on(line) or self._on(line.reversed())))
+    def samples(self, sightings: int) -> list[LineShape]:
+        """New phrases to read, so that each glyph is confirmed or has been seen so many times.
 
-    def needs(self, line: LineShape) -> bool:
-        """Whether a line has other text, or glyphs that the lines asked about before hardly had."""
-        if self.covered.share(line) < _ALL_OF_IT or self._has_other_ink(line):
-            return True
-        glyphs = [self._glyphs[one] for one in self._on(line) if _counts(one.text)]
-        is_new = any(self._seen[glyph] < _SIGHTINGS for glyph in glyphs)
-        self._seen.update(glyphs if is_new else ())
-        return is_new
+        A phrase with other ink among its characters is read too: some of them may be shapes.
+        """
+        chosen, unread = [], []
+        for shape, glyphs in self._unread:
+            is_new = any(self._seen[g] < sightings and not self._agreed[g] for g in glyphs)
+            if is_new or (sightings == 1 and self._has_other_ink(shape)):
+                self._seen.update(glyphs)
+                chosen.append(shape)
+            else:
+                unread.append((shape, glyphs))
+        self._unread = unread
+        return chosen
+
+    def wrong_runs(self) -> dict[int, LineShape]:
+        """The places of the runs that have a wrong word, by their numbers."""
+        runs = enumerate(self.own.runs if self.wrong else ())
+        return {number: _place_of(run) for number, run in runs if not self.wrong.isdisjoint(run)}
 
     def vote(self, lines: Iterable[ReadLine]) -> None:
         for line in lines if self._characters else ():
@@ -190,6 +203,14 @@ class Spelling:
         """Whether more than the PDF's characters is drawn along the middle of a line."""
         if self._bare is None:
             return False
+        (left, top), (right, bottom) = np.sort(line.points[[0, -1]], axis=0).astype(int).tolist()
+        reach = 1 + int(0.15 * line.height)
+        rows, columns = (
+            slice(max(0, low - reach), max(0, high + reach))
+            for low, high in ((top, bottom), (left, right))
+        )
+        if not (around := self._bare[rows, columns]).size or around.max() - around.min() <= _INK:
+            return False  # as for most lines, which is far quicker to see
         middle = np.linspace(line.points[0], line.points[-1], 2 + int(line.length))
         offsets = np.outer(np.linspace(-0.15, 0.1, 5) * line.height, axes(line.angle)[1])
         xs, ys = (middle + offsets[:, None]).astype(int).reshape(-1, 2).T
@@ -209,6 +230,26 @@ class Spelling:
         return [
             self._characters[at] for at in near[is_on][xs[is_on].argsort(kind="stable")].tolist()
         ]
+
+
+def _place_of(words: list[PdfWord]) -> LineShape:
+    first, last = words[0].word.shape, words[-1].word.shape
+    return LineShape(np.array([first.points[0], last.points[-1]]), first.height)
+
+
+def _phrases(run: list[PdfWord]) -> Iterator[tuple[LineShape, list[Character]]]:
+    start, characters = 0, []
+    left = sum(len(word.characters) for word in run)
+    for stop, word in enumerate(run, 1):
+        characters += word.characters
+        left -= len(word.characters)
+        if not left or min(len(characters), left) >= _PHRASE:
+            shape = _place_of(run[start:stop])
+            if start or left:
+                inset = (shape.points[1] - shape.points[0]) * (_INSET * shape.height / shape.length)
+                shape.points[:] += inset * bool(start), -inset * bool(left)
+            yield shape, characters
+            start, characters = stop, []
 
 
 def _glyph(character: Character) -> Glyph:

@@ -3,10 +3,12 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+import numpy as np
 from PIL import Image
 from pypdfium2 import raw
 
 from ocrzoo.imaging.geometry import Box, LineShape
+from ocrzoo.imaging.pages import grey_page
 from ocrzoo.pages.input.pdf.characters import read_characters
 from ocrzoo.pages.input.pdf.fields import read_fields
 from ocrzoo.pages.input.pdf.rendering import ShownPage
@@ -24,7 +26,7 @@ class PdfText(NamedTuple):
         hidden: The places of the words that do not show, as those of an earlier OCR.
         has_covered_text: Whether some of those are drawn as if they would show.
         has_covered_scan: Whether a part of a scan is covered.
-        background: The page in grey and without that text, whose strokes could look like rules.
+        background: The page in grey and without that text.
     """
 
     runs: Sequence[list[PdfWord]] = ()
@@ -36,7 +38,9 @@ class PdfText(NamedTuple):
 
 
 def picture_and_text(page: ShownPage) -> tuple[Image.Image, PdfText]:
-    picture, pixels = page.picture_and_pixels()
+    """The picture has the mode RGBX."""
+    pixels = page.pixels()
+    picture = _as_image(pixels)
     characters = read_characters(page, page.pdfium.get_textpage())
     shown, hidden, bare = split_by_visibility(page, pixels, characters)
     fields, shown = read_fields(page, picture, shown, hidden)
@@ -47,5 +51,10 @@ def picture_and_text(page: ShownPage) -> tuple[Image.Image, PdfText]:
         tuple(one.word.shape for run in find_runs(hidden, page.size) for one in run),
         any(one.text.isalnum() for one in drawn),
         covers_its_scan(page),
-        Image.fromarray(bare[:, :, 1]) if shown else None,
+        grey_page(_as_image(bare)) if shown else None,
     )
+
+
+def _as_image(pixels: np.ndarray) -> Image.Image:
+    height, width, _ = pixels.shape
+    return Image.frombuffer("RGBX", (width, height), pixels, "raw", "RGBX", 0, 1)

@@ -45,13 +45,14 @@ class ShownPage(NamedTuple):
 
     def picture(self) -> Image.Image:
         """As a viewer shows it. `info` has its resolution."""
-        return self.picture_and_pixels()[0]
-
-    def picture_and_pixels(self) -> tuple[Image.Image, np.ndarray]:
-        drawn = bitmap(self.pdfium, self.scale)
-        image = drawn.to_pil()
+        image = render(self.pdfium, self.scale)
         image.info["dpi"] = self.dpi, self.dpi
-        return image, drawn.to_numpy()
+        return image
+
+    def pixels(self) -> np.ndarray:
+        """The same as an array with a fourth, unused channel, which Pillow takes without a copy."""
+        drawn = self.pdfium.render(self.scale * _LESS, rev_byteorder=True, prefer_bgrx=True)
+        return np.asarray(drawn.to_numpy())
 
 
 @contextmanager
@@ -88,15 +89,9 @@ def render(
     page: pdfium.PdfPage, scale: float, annotations: bool = True, grey: bool = False
 ) -> Image.Image:
     """`scale` is in pixels for each unit of the page. Annotations are comments and fields."""
-    image: Image.Image = bitmap(page, scale, annotations, grey).to_pil()
-    return image.copy() if grey else image  # which would share the bitmap's memory
-
-
-def bitmap(
-    page: pdfium.PdfPage, scale: float, annotations: bool = True, grey: bool = False
-) -> pdfium.PdfBitmap:
     options = {"draw_annots": annotations, "may_draw_forms": annotations, "grayscale": grey}
-    return page.render(scale * _LESS, rev_byteorder=True, **options)
+    image: Image.Image = page.render(scale * _LESS, rev_byteorder=True, **options).to_pil()
+    return image.copy() if grey else image  # which would share the bitmap's memory
 
 
 def to_the_page(shown: pdfium.PdfPage, size: Size) -> np.ndarray:

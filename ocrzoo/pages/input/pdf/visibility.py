@@ -12,9 +12,10 @@ from itertools import chain, compress
 import numpy as np
 from PIL import Image
 from pypdfium2 import raw
+from scipy.spatial import KDTree
 
 from ocrzoo.pages.input.pdf.characters import Character, TextObject, address
-from ocrzoo.pages.input.pdf.rendering import ShownPage, bitmap, placed_parts, render
+from ocrzoo.pages.input.pdf.rendering import ShownPage, placed_parts, render
 
 _DIFFERENCE, _ON_BLACK = 10, 16  # levels of a colour channel by which ink shows; and further ones
 _SAMPLES = 10, 48  # along each side of a character's box: first, and for thin strokes
@@ -123,11 +124,17 @@ def _twins(
     placed = [one for one in placed_parts(page.pdfium) if one[0].type == raw.FPDF_PAGEOBJ_TEXT]
     parts = [part for part, _ in placed]
     places = {address(part.raw): matrix.on_rect(*part.get_bounds()) for part, matrix in placed}
-    bounds, twins = np.array(list(places.values())), dict[TextObject, list[TextObject]]()
+    tree, twins = (
+        KDTree(np.reshape([*places.values()], (-1, 4))),
+        dict[TextObject, list[TextObject]](),
+    )
     for owner in (owner for owner in texts if owner in wanted and address(owner.handle) in places):
-        offsets = np.abs(bounds - places[address(owner.handle)]).max(axis=1)
-        near = compress(parts, offsets < _TWIN * owner.size / page.scale)
-        prints = [listed.get(address(part.raw), replace(owner, handle=part.raw)) for part in near]
+        reach = _TWIN * owner.size / page.scale
+        near = tree.query_ball_point(
+            places[address(owner.handle)], reach, np.inf, return_sorted=True
+        )
+        handles = (parts[number].raw for number in near)
+        prints = [listed.get(address(one)) or replace(owner, handle=one) for one in handles]
         prints = [
             one for one in prints if one is not owner and texts.get(one) in (None, texts[owner])
         ]
@@ -162,7 +169,7 @@ def _layers(characters: Iterable[Character], size: tuple[int, int]) -> list[list
 def _drawn_without(page: ShownPage, owners: Collection[TextObject]) -> np.ndarray:
     for owner in owners:
         raw.FPDFTextObj_SetTextRenderMode(owner.handle, raw.FPDF_TEXTRENDERMODE_INVISIBLE)
-    image: np.ndarray = bitmap(page.pdfium, page.scale).to_numpy()
+    image = page.pixels()
     for owner in owners:
         raw.FPDFTextObj_SetTextRenderMode(owner.handle, owner.mode)
     return image
@@ -186,7 +193,7 @@ def _differ(boxes: np.ndarray, picture: np.ndarray, bare: np.ndarray, samples: i
     ink = ((ys >= 0) & (ys < height))[:, :, None] & ((xs >= 0) & (xs < width))[:, None]
     at = ys.clip(0, height - 1).astype(int)[:, :, None] * width
     at = at + xs.clip(0, width - 1).astype(int)[:, None]
-    own, other = (one.reshape(-1, 3).take(at, axis=0) for one in (picture, bare))
+    own, other = (one.view(np.uint32).take(at)[..., None].view(np.uint8) for one in (picture, bare))
     lighter = np.maximum(own, other)
     least = _DIFFERENCE + np.uint8(_ON_BLACK) * (lighter < 64)
     differs = lighter - np.minimum(own, other) > least
