@@ -65,6 +65,7 @@ class Family:
         predicts_on_gpu: Whether `--gpus` and `--devices` apply to a trained model.
         comparison: `(predictor, data)` gives the `export.int8.Comparison`, if there is int8.
         end_to_end: `(folder)` gives what builds and verifies a graph from raw input to results.
+        agreement: `(folder, exported)` compares the two from raw input to results, and counts.
     """
 
     name: str
@@ -78,6 +79,7 @@ class Family:
     predicts_on_gpu: bool = True
     comparison: Lazy[Callable[..., Any]] | None = None
     end_to_end: Lazy[Callable[..., Any]] | None = None
+    agreement: Lazy[Callable[..., Any]] | None = None
 
 
 @dataclass(frozen=True)

@@ -31,6 +31,7 @@ setup(
         "ocrzoo.formats.transcriptions": ["*.xml"],
         "ocrzoo.pages.archive": ["*.html"],
         "ocrzoo.pages.evaluation": ["*.html"],
+        "ocrzoo.pages.layout": ["*.onnx"],
         "ocrzoo.store": ["pretrained/*/card.json", "pretrained/onnx/*/*"],
         "ocrzoo.text.evaluation": ["*.html"],
     },

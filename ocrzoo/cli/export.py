@@ -44,6 +44,6 @@ def run(args: Flags) -> int:
         print_lines([sentence.format_map(result["quantized"])])
     else:
         print(f"Loaded again, it differs from the model by at most {result['max_abs_error']:.1e}")
-    if whole := result.get("end_to_end"):
+    if whole := result.get("end_to_end") or result.get("readings"):
         print(f"It reads {whole['agreeing']} of {whole['images']} test images as predict does")
     return 0

@@ -26,7 +26,9 @@ class Flags(DeviceFlags):
         "images, TIFFs, PDFs, or folders of them", positional=True, required=True, metavar="FILE"
     )
     model: str | None = option(
-        "the model that reads the lines (default: lstm_ctc_print)", metavar="MODEL"
+        "the one model that reads the lines; by default lstm_ctc_print, "
+        "and the other pretrained readers where that fails",
+        metavar="MODEL",
     )
     detector: str | None = option(
         "the one that finds them (default: line_detector_print)", metavar="MODEL"
@@ -63,10 +65,10 @@ def open_reader(
 ) -> PageReader:
     threads = set_threads(args.threads)
     import_models(args.imports)
-    from ocrzoo.pages.reader import DETECTOR, MODEL, PageReader
+    from ocrzoo.pages.reader import PageReader
 
     context = args.context(only_onnx=is_runtime())
-    return PageReader(model or MODEL, detector or DETECTOR, context, threads, redo)
+    return PageReader(model, detector, context, threads, redo)
 
 
 def run(args: Flags) -> int:

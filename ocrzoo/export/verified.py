@@ -46,6 +46,8 @@ def export(
         description, files = {"export": kind, **folder.spec.to_json()}, _files(folder, net, kind)
         write_files(scratch, model_files(description, files))
         result: dict[str, Any] = {"max_abs_error": _verify(ModelFolder.open(scratch), net)}
+        if folder.family.agreement and not quantize:
+            result["readings"] = folder.family.agreement.get()(folder, ModelFolder.open(scratch))
         if quantize:
             quantizing = Quantizing(ModelFolder.open(scratch), data, folder)
             files[ONNX] = partial(Path.write_bytes, data=quantizing.graph())

@@ -32,6 +32,10 @@ class Box(NamedTuple):
     def of(self, pixels: np.ndarray) -> np.ndarray:
         return pixels[self.top : self.bottom, self.left : self.right]
 
+    def meets(self, other: Box) -> bool:
+        across = self.left < other.right and other.left < self.right
+        return across and self.top < other.bottom and other.top < self.bottom
+
     def grown(self, across: float, down: float, size: tuple[int, int]) -> Box:
         """With a margin, as far as an image of this width and height has one."""
         x, y = round(across), round(down)

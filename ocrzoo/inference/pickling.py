@@ -39,7 +39,7 @@ class PickledModel:
         files = {name: path.read_bytes() for name, path in paths.items() if path.is_file()}
         if {name: sha256(content).hexdigest() for name, content in files.items()} != hashes:
             raise StoreError(f"{folder.path} has changed since it was loaded: load it again")
-        return cls(folder.path.resolve().name, json.dumps(folder.description), files)
+        return cls(folder.name, json.dumps(folder.description), files)
 
     def load(self, ctx: Any) -> Any:
         """The predictor. Its files lie in a temporary folder only while it is loaded."""

@@ -1,11 +1,13 @@
-"""Headings, paragraphs, lists and tables in Markdown, with all their text escaped."""
+"""Headings, paragraphs, lists, code and tables in Markdown, with all their text escaped."""
 
 import re
 from collections.abc import Sequence
 
 _SPECIAL = re.compile(r"[\\`*_\[\]<>|~#$]|&(?=#?\w+;)")
 _BEGINS_A_LIST = re.compile(r"^(\d*)([-+=]|(?<=\d)[.)](?=\s|$))")
-_BULLET = re.compile(r"[•·▪■●◦‣\N{EN DASH}-]\s+")
+_BULLET = re.compile(r"[•·▪■●◦‣○□►▶➢*°o�\N{EN DASH}\N{EM DASH}-]\s+|[•▪■●◦‣](?=\S)")
+_NUMBER = re.compile(r"\d{1,3}[.)] ")
+_GOES_ON = re.compile(r"\w+\b(?![.)])")
 _BROKEN_WORD = re.compile(r"(\w*[^\W\d])[-\N{NOT SIGN}]$")
 
 
@@ -21,15 +23,27 @@ def table(rows: Sequence[Sequence[str]]) -> str:
     return "\n".join(f"| {' | '.join(row)} |" for row in cells)
 
 
-def heading(text: str) -> str:
-    return f"## {_escaped(text)}"
+def heading(text: str, level: int) -> str:
+    return f"{'#' * level} {_escaped(text)}"
+
+
+def code(rows: Sequence[str]) -> str:
+    text = "\n".join(rows)
+    fence = "`" * max([3, *(len(ticks) + 1 for ticks in re.findall("`+", text))])
+    return f"{fence}\n{text}\n{fence}"
+
+
+def item(text: str) -> tuple[str, str]:
+    """Its marker, and the rest. A text that goes on from the page before has no marker."""
+    if number := _NUMBER.match(text):
+        return number[0], paragraph(text[number.end() :])
+    if bullet := _BULLET.match(text):
+        return "- ", paragraph(text[bullet.end() :])
+    return "" if _GOES_ON.match(text) and text[0].islower() else "- ", paragraph(text)
 
 
 def paragraph(text: str) -> str:
-    """One that begins with a bullet is an item of a list."""
-    bullet = _BULLET.match(text)
-    text = _BEGINS_A_LIST.sub(r"\1\\\2", _escaped(text[bullet.end() :] if bullet else text))
-    return f"- {text}" if bullet else text
+    return _BEGINS_A_LIST.sub(r"\1\\\2", _escaped(text))
 
 
 def joined(lines: Sequence[str], compounds: set[str]) -> str:
@@ -37,7 +51,7 @@ def joined(lines: Sequence[str], compounds: set[str]) -> str:
 
     It does before a capital or a digit, and if it is among the `compounds` of its page.
     """
-    text = lines[0]
+    text = "".join(lines[:1])
     for line in lines[1:]:
         start, rest = _BROKEN_WORD.search(text[-60:]), re.match(r"\w+", line)
         if not start or not rest:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, get_args
 
 import numpy as np
 
@@ -13,6 +13,12 @@ from ocrzoo.imaging.geometry import Box, LineShape, axes
 from ocrzoo.io.frames import frame
 from ocrzoo.pages import markdown as md
 
+Kind = Literal[
+    "text", "heading", "list", "table", "caption", "footnote", "code", "formula", "figure",
+    "header", "footer",
+]  # fmt: skip
+KINDS: tuple[Kind, ...] = get_args(Kind)
+MARGINS: tuple[Kind, ...] = "header", "footer"
 TRUSTED = 0.9  # a page with less confidence needs a look, and so does a word
 
 
@@ -46,7 +52,9 @@ class Line:
         words: Its words, in reading order.
         parts: The place of each run of words that it was put together from, such as cells.
         source: "pdf" for text that a PDF has, and "ocr" for text that was read from the picture.
+        model: The name of the reader whose text it has; None for the text of a PDF.
         boldness: How heavy its type is. Only the ratio to other lines of its page has a meaning.
+        font: Equal for lines in one font of a PDF, and 0 for those that were read.
     """
 
     text: str
@@ -55,7 +63,9 @@ class Line:
     words: tuple[Word, ...]
     parts: tuple[LineShape, ...] = field(repr=False, compare=False)
     source: Literal["ocr", "pdf"] = "ocr"
+    model: str | None = None
     boldness: float = field(default=1.0, repr=False, compare=False)
+    font: int = field(default=0, repr=False, compare=False)
 
     @classmethod
     def joined(cls, lines: Sequence[Line]) -> Line:
@@ -69,6 +79,7 @@ class Line:
             tuple(word for line in lines for word in line.words),
             tuple(part for line in lines for part in line.parts),
             "pdf" if all(line.source == "pdf" for line in lines) else "ocr",
+            max(lines, key=lambda line: (line.source == "ocr", len(line.text))).model,
             max(lines, key=lambda line: len(line.text)).boldness,
         )
 
@@ -90,7 +101,8 @@ class Line:
 
     def to_json(self) -> dict[str, Any]:
         fields = {"text": self.text, "confidence": round(self.confidence, 6), "box": list(self.box)}
-        return {**fields, "source": self.source, "words": [word.to_json() for word in self.words]}
+        words = [word.to_json() for word in self.words]
+        return {**fields, "source": self.source, "model": self.model, "words": words}
 
     def moved(self, move: Rescaling) -> Line:
         words = (replace(w, box=move.box(w.box), shape=move.shape(w.shape)) for w in self.words)
@@ -143,23 +155,28 @@ class Cell:
 
 @dataclass(frozen=True)
 class Block:
-    """A paragraph, a heading or a table.
+    """A part of a page, such as a paragraph, a heading, an item of a list or a table.
 
     Attributes:
-        kind: "text", "heading" or "table".
+        kind: One of `KINDS`.
         lines: Its lines in reading order. A table has one for each row.
         cells: Those of a table, row by row.
         printed_lines: Its lines as they stand on the page. Those of a table lie within its cells.
+        level: For a heading or an item of a list, its depth from 1. Others have 0.
+        area: That of a figure, which may have no lines.
     """
 
-    kind: Literal["text", "heading", "table"]
+    kind: Kind
     lines: tuple[Line, ...] = field(repr=False)
     printed_lines: tuple[Line, ...] = field(repr=False, compare=False)
     cells: tuple[Cell, ...] = field(default=(), repr=False)
+    level: int = 0
+    area: Box | None = field(default=None, repr=False)
 
     @property
     def box(self) -> Box:
-        return Box.around([*(line.box for line in self.lines), *(cell.box for cell in self.cells)])
+        boxes = [*(line.box for line in self.lines), *(cell.box for cell in self.cells)]
+        return Box.around([*boxes, self.area] if self.area else boxes)
 
     @property
     def text(self) -> str:
@@ -178,14 +195,17 @@ class Block:
 
     def to_json(self) -> dict[str, Any]:
         cells = {"cells": [cell.to_json() for cell in self.cells]} if self.cells else {}
-        return {"kind": self.kind, "box": list(self.box), "text": self.text, **cells}
+        level = {"level": self.level} if self.level else {}
+        return {"kind": self.kind, **level, "box": list(self.box), "text": self.text, **cells}
 
     def moved(self, move: Rescaling) -> Block:
         lines, printed = (
             tuple(line.moved(move) for line in some) for some in (self.lines, self.printed_lines)
         )
         cells = tuple(replace(cell, box=move.box(cell.box)) for cell in self.cells)
-        return Block(self.kind, lines, printed, cells)
+        return Block(
+            self.kind, lines, printed, cells, self.level, self.area and move.box(self.area)
+        )
 
 
 @dataclass(frozen=True)
@@ -239,7 +259,7 @@ class Page:
         page: Its number in that file, from 1.
         width: Its width in pixels. For a PDF, these are the pixels that it was rendered at.
         height: Its height in pixels.
-        blocks: Its headings, paragraphs and tables, in reading order.
+        blocks: Its blocks, in reading order.
         angle: The direction of its text in degrees, clockwise from level.
         warnings: What was seen and not read. An ordinary page has none.
     """
@@ -274,16 +294,25 @@ class Page:
 
     @property
     def markdown(self) -> str:
-        """Its blocks in Markdown. Words that are broken at the ends of lines are joined."""
-        compounds = md.compounds_in(self.text)
-
-        def as_markdown(block: Block) -> str:
-            if block.kind == "table":
-                return md.table(block.rows)
+        """Its blocks in Markdown, without headers and footers, and with broken words joined."""
+        compounds, parts, markers = md.compounds_in(self.text), [], list[str]()
+        for block in (block for block in self.blocks if block.kind not in MARGINS):
             text = md.joined([line.text for line in block.lines], compounds)
-            return md.heading(text) if block.kind == "heading" else md.paragraph(text)
-
-        return "\n".join(as_markdown(block) + "\n" for block in self.blocks)
+            del markers[max(0, block.level - 1) * (block.kind == "list") :]
+            if block.kind == "table":
+                parts.append(md.table(block.rows))
+            elif block.kind == "heading":
+                parts.append(md.heading(text, block.level))
+            elif block.kind == "code":
+                parts.append(md.code(_indented(block.lines)))
+            elif block.kind == "list":
+                marker, text = md.item(text)
+                parts.append(" " * len("".join(markers)) + marker + text)
+                markers += [marker] * bool(marker)
+            else:
+                parts += [f"<!-- {block.kind} -->"] * (block.kind in ("figure", "formula"))
+                parts += [md.paragraph(text)] * bool(text)
+        return "\n".join(part + "\n" for part in parts)
 
     @property
     def confidence(self) -> float:
@@ -325,3 +354,17 @@ class Page:
         }
         fields["confidence"] = round(self.confidence, 6)
         return fields | {key: [one.to_json() for one in some] for key, some in lists.items()}
+
+
+def _indented(lines: Sequence[Line]) -> list[str]:
+    """Lines of code, with the spaces and the empty lines that their places show."""
+    along, down = axes(max(lines, key=lambda line: len(line.text)).shape.angle)
+    words = [word for line in lines for word in line.words]
+    pitch = sum(word.shape.length for word in words) / sum(len(word.text) for word in words)
+    left = min(word.shape.points[0] @ along for word in words)
+    steps = np.diff([line.shape.points[0] @ down for line in lines], prepend=np.nan)
+    usual, rows = max(1.0, np.nanmin([*steps[1:], np.inf])), []
+    for line, step in zip(lines, steps.tolist(), strict=True):
+        indent = round((line.words[0].shape.points[0] @ along - left) / max(pitch, 1.0))
+        rows += [""] * (step > 1.6 * usual) + [" " * indent + line.text]
+    return rows

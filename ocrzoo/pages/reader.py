@@ -7,12 +7,12 @@ import os
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import BrokenExecutor
-from itertools import chain, islice, tee
+from itertools import chain, filterfalse, islice, tee
 from typing import Any, TypeVar
 
 from PIL import Image
 
-from ocrzoo.backend.shared_network import RemoteNetwork, SharedNetwork
+from ocrzoo.backend.shared_network import SharedNetwork
 from ocrzoo.backend.types import Context
 from ocrzoo.errors import DataError, SettingsError, failures_of
 from ocrzoo.imaging.geometry import by_direction, main_angle
@@ -32,7 +32,9 @@ from ocrzoo.pages.input.sources import (
     parse_selection,
 )
 from ocrzoo.pages.layout.blocks import find_blocks
-from ocrzoo.pages.page import Page, TextLayer
+from ocrzoo.pages.page import Block, Page, TextLayer
+from ocrzoo.pages.recognition.lines import ReadLine
+from ocrzoo.pages.recognition.other_readers import OTHER_READERS, OtherReader, with_other_readings
 from ocrzoo.pages.recognition.page_text import PageText, page_text
 from ocrzoo.pages.recognition.picture import read_own_text, read_picture
 from ocrzoo.pages.recognition.spelling import Coverage, Spelling
@@ -49,6 +51,7 @@ _MIN_PAGES_PER_PROCESS = 6  # with fewer, starting it costs more than it gains o
 
 Model = TypeVar("Model")
 
+Others = tuple[OtherReader, ...]
 Read = Callable[[PageSource], Page | DataError]
 
 
@@ -59,7 +62,8 @@ class PageReader:
 
     Args:
         model: The recogniser of lines: a pretrained name, a model folder, an export, or what
-            `ocrzoo.load` gave for one.
+            `ocrzoo.load` gave for one. By default it is lstm_ctc_print, and a line that this
+            cannot read goes to the other pretrained readers.
         detector: The detector of lines, likewise.
         ctx: The device to run on, as for `ocrzoo.load`.
         threads: How many pages are read at once; by default one for each core, up to 8.
@@ -72,22 +76,23 @@ class PageReader:
 
     def __init__(
         self,
-        model: str | os.PathLike[str] | Recognizer = MODEL,
-        detector: str | os.PathLike[str] | LineDetector = DETECTOR,
+        model: str | os.PathLike[str] | Recognizer | None = None,
+        detector: str | os.PathLike[str] | LineDetector | None = None,
         ctx: Context = None,
         threads: int | None = None,
         redo: bool = False,
     ) -> None:
         self._given, self.redo = (ctx, threads), redo
         ctx = context_for(ctx)
-        self.recognizer = _load(model, Recognizer, ctx, "a reader of lines")
-        self.detector = _load(detector, LineDetector, ctx, "a line detector")
+        self.recognizer = _load(model or MODEL, Recognizer, ctx, "a reader of lines")
+        self.detector = _load(detector or DETECTOR, LineDetector, ctx, "a line detector")
         if not self.recognizer.ctc:
             raise SettingsError("pages need a model with CTC, which reads lines of any length")
+        self._others: Others = () if model else OTHER_READERS
         self.threads = threads or default_threads()
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _unpickled, (*self._pickled_models, *self._given, self.redo)
+        return _unpickled, (*self._pickled_models, self._others, *self._given, self.redo)
 
     @functools.cached_property
     def _pickled_models(self) -> list[PickledModel]:
@@ -138,7 +143,7 @@ class PageReader:
         """
         from ocrzoo.pages.evaluation.evaluate import evaluate_reader
 
-        names = " with ".join(folder.path.resolve().name for folder in self.folders)
+        names = " with ".join(folder.name for folder in self.folders)
         return evaluate_reader(self.read_image, names, self.threads, data, **options)
 
     @property
@@ -166,7 +171,8 @@ class PageReader:
         elif has_many and isinstance(lines, SharedNetwork) and isinstance(maps, SharedNetwork):
             with lines.served() as remote_lines, maps.served() as remote_maps:
                 fields = vars(self.recognizer) | {"forward": remote_lines, "folder": None}
-                read = functools.partial(_read_remotely, fields, remote_maps, self.redo)
+                others = vars(self.detector) | {"forward": remote_maps, "folder": None}
+                read = functools.partial(_read_remotely, fields, others, self._others, self.redo)
                 # While some pages wait for the card, the others keep the cores at work.
                 yield from read_in_processes(read, rest, workers + workers // 2)
         else:
@@ -200,7 +206,7 @@ class PageReader:
             Spelling(own, reader.charset, image.size),
         )
         misspelt = read_own_text(reader, image, spelling) if own.runs else []
-        readings = read_picture(self.detector, reader, image, rest)
+        readings = self._read_picture(reader, image, rest)
         if misspelt:
             taken = Coverage((), (line.shape.box(image.size) for line in misspelt), image.size)
             readings = misspelt + [line for line in readings if taken.share(line.shape) < 0.5]
@@ -208,15 +214,23 @@ class PageReader:
         spelt = page.printed_lines if self.redo and (own.runs or own.fields) else ()
         if spelt:
             grey, unspelt = grey_page(image), Spelling(PdfText(), reader.charset, image.size)
-            readings = read_picture(self.detector, reader, image, grey)
+            readings = self._read_picture(reader, image, grey)
             page = _laid_out(page_text(reader, grey, readings, unspelt), grey)
         is_garbled = spelling.is_garbled
         hidden = own.hidden, own.has_covered_text, own.has_covered_scan
         return dataclasses.replace(page, text_layer=TextLayer(spelt, is_garbled, *hidden))
 
+    def _read_picture(
+        self, reader: Recognizer, image: Image.Image, grey: Image.Image
+    ) -> list[ReadLine]:
+        return with_other_readings(read_picture(self.detector, reader, image, grey), self._others)
+
 
 def _laid_out(text: PageText, grey: Image.Image) -> Page:
-    blocks = tuple(find_blocks(text.lines, grey, text.right_to_left))
+    def is_unread_text(block: Block) -> bool:
+        return not block.lines and any(block.box.meets(one.box) for one in text.warnings)
+
+    blocks = tuple(filterfalse(is_unread_text, find_blocks(text.lines, grey, text.right_to_left)))
     shapes = [line.shape for line in text.lines]
     angle = main_angle([shapes[n] for group in by_direction(shapes)[:1] for n in group])
     angle = round((angle + 135) % 360 - 135, 1) + 0.0
@@ -224,10 +238,16 @@ def _laid_out(text: PageText, grey: Image.Image) -> Page:
 
 
 def _read_remotely(
-    fields: dict[str, Any], maps: RemoteNetwork, redo: bool, source: PageSource
+    recognizer: dict[str, Any],
+    detector: dict[str, Any],
+    others: Others,
+    redo: bool,
+    source: PageSource,
 ) -> Page | DataError:
     """Read a page in a worker, whose networks run on its parent's GPU."""
-    return PageReader(Recognizer(**fields), LineDetector(maps), redo=redo).read_source(source)
+    reader = PageReader(Recognizer(**recognizer), LineDetector(**detector), redo=redo)
+    reader._others = others
+    return reader.read_source(source)
 
 
 def warn_about(name: str, page: Page) -> None:
@@ -237,17 +257,19 @@ def warn_about(name: str, page: Page) -> None:
         log.warning("%s: %s %s", name, warning.message, place)
     if more := len(page.warnings[_SHOWN_WARNINGS:]):
         log.warning("%s: the page's warnings, as in its JSON, list %d more such places", name, more)
-    if not page.blocks and not page.warnings:
+    if not page.lines and not page.warnings:
         log.warning("%s: no text was found", name)
 
 
 @functools.lru_cache(2)
 def _unpickled(
-    model: PickledModel, detector: PickledModel, ctx: Context, *options: Any
+    model: PickledModel, detector: PickledModel, others: Others, ctx: Context, *options: Any
 ) -> PageReader:
     """A worker gets the same reader with each of its tasks, and loads the networks once."""
     context = context_for(ctx)
-    return PageReader(model.load(context), detector.load(context), ctx, *options)
+    reader = PageReader(model.load(context), detector.load(context), ctx, *options)
+    reader._others = others
+    return reader
 
 
 def _load(model: object, kind: type[Model], ctx: Context, role: str) -> Model:

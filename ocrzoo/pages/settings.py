@@ -11,6 +11,13 @@ from ocrzoo.settings import Settings, changeable
 class DetectorSettings(Settings):
     font: tuple[str, ...] = changeable("a font or a folder of them", (), path=True, repeatable=True)
     text: tuple[str, ...] = changeable("text or a word list", (), path=True, repeatable=True)
+    texture: tuple[str, ...] = changeable(
+        "photographs to draw text on", (), path=True, repeatable=True
+    )
+    classes: tuple[str, ...] = option(
+        "the classes of COCO or YOLO whose boxes are text, if there are several", ()
+    )
+    pretrained: bool = option("with --data, try no pretrained start", True)
     data_share: float = option(
         "the fraction of a batch that comes from --data; the rest is generated",
         1.0,
@@ -31,8 +38,11 @@ class DetectorSettings(Settings):
     def unused(self) -> Iterator[tuple[str, str]]:
         yield from super().unused()
         if self.data is None:
-            yield "data_share skip_bad", "it applies only to `data`"
+            yield "data_share skip_bad classes pretrained", "it applies only to `data`"
         else:
             yield "test_size epoch_size", "it applies only without `data`"
         if not self.generates:
-            yield "font text", "with `data`, pages are generated only if data_share is below 1"
+            yield (
+                "font text texture",
+                "with `data`, pages are generated only if data_share is below 1",
+            )

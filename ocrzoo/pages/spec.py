@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
-from msgspec import Struct, convert, structs
+from msgspec import Meta, Struct, convert, structs
 
 from ocrzoo.store.spec import Count, Inputs, LayerWidth, Signature, Spec
 
@@ -19,6 +19,7 @@ EXAMPLE_SHAPE = (1, 192, 256)
 
 class _Arguments(Struct):
     widths: tuple[LayerWidth, LayerWidth, LayerWidth, LayerWidth]
+    directions: bool = False
 
 
 class _Data(Struct):
@@ -26,6 +27,7 @@ class _Data(Struct):
     text: list[str]
     pages: Count
     held_out: list[str]
+    textures: list[str] = []
 
 
 @dataclass(frozen=True)
@@ -36,25 +38,35 @@ class DetectorSpec(Spec):
     text: Sequence[str]
     pages: int  # the number of scans that it was trained on
     held_out: Sequence[str]  # digests of the validation scans
+    textures: Sequence[str] = ()
+    threshold: float = 0.0  # the score that a line needs
+
+    @property
+    def tells_directions(self) -> bool:
+        return bool(self.arguments.get("directions"))
 
     @classmethod
     def from_json(cls, content: Mapping[str, Any]) -> DetectorSpec:
         convert(content["arguments"], _Arguments)
         data = structs.asdict(convert(content["data"], _Data))
-        return cls(content["architecture"], content["arguments"], **data)
+        threshold = convert(content.get("threshold", 0.0), Annotated[float, Meta(ge=0, le=1)])
+        return cls(content["architecture"], content["arguments"], **data, threshold=threshold)
 
     def to_json(self) -> dict[str, Any]:
         lists = {key: list(getattr(self, key)) for key in ("fonts", "text", "held_out")}
+        lists |= {"textures": list(self.textures)} if self.textures else {}
         return {
             "architecture": self.architecture,
             "family": "pages",
             "arguments": self.arguments,
+            **({"threshold": self.threshold} if self.threshold else {}),
             "data": {"pages": self.pages, **lists},
         }
 
     def signature(self) -> Signature:
         inputs = {"data": ("batch", 1, "height", "width")}
-        return Signature({**inputs}, np.float32, ("batch", 3, "rows", "columns"))
+        maps = "batch", 3 + self.tells_directions, "rows", "columns"
+        return Signature({**inputs}, np.float32, maps)
 
     def example_inputs(self, count: int, shape: tuple[int, ...] = ()) -> Inputs:
         size = count, *(shape or EXAMPLE_SHAPE)

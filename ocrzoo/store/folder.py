@@ -115,6 +115,10 @@ class ModelFolder:
         return cls.open(ONNX_HOME / model if on_cpu and _is_pretrained_name(model) else model)
 
     @property
+    def name(self) -> str:
+        return self.path.resolve().name
+
+    @property
     def architecture(self) -> Architecture:
         """Raises StoreError for a user's model that is not registered. Exports do not need it."""
         name = self.spec.architecture

@@ -38,6 +38,7 @@ TEXT = Family(
     flags={"predict": _Decoding, "evaluate": _Evaluating},
     comparison=Lazy("ocrzoo.text.evaluation.comparison:TextComparison"),
     end_to_end=Lazy("ocrzoo.text.end_to_end.graph:EndToEnd"),
+    agreement=Lazy("ocrzoo.text.end_to_end.agreement:verify_readings"),
 )
 
 ARCHITECTURES = {

@@ -97,6 +97,7 @@ class PixelReader:
         threads: How many batches `forward` is given at once.
         word_calibration: As `calibration`, for a single word of a line.
         rates_characters: Whether readings get their `character_confidences`, which takes time.
+        name: That of a pretrained model, or of the model's folder.
     """
 
     forward: Callable[[np.ndarray], np.ndarray]
@@ -112,6 +113,7 @@ class PixelReader:
     threads: int = 1
     word_calibration: Calibration = dataclasses.field(default_factory=Calibration)
     rates_characters: bool = False
+    name: str | None = None
 
     @property
     def reads_any_print(self) -> bool:

@@ -46,6 +46,7 @@ class Recognizer(PixelReader):
             overflow=architecture.overflow if architecture else 0.0,
             threads=default_threads(),
             word_calibration=spec.word_calibration or spec.calibration,
+            name=folder.name,
         )
 
     def __reduce__(self) -> tuple[Any, ...]:

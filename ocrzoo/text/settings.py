@@ -10,7 +10,7 @@ from ocrzoo.options import option
 from ocrzoo.registry import architecture
 from ocrzoo.settings import Settings, changeable
 from ocrzoo.text.generators import GENERATORS
-from ocrzoo.text.preprocess.prepare import STEPS
+from ocrzoo.text.preprocess.prepare import ROWS, STEPS
 
 NETWORK_KEYS = ("widths", "stem", "hidden", "layers", "backbone")  # these go to the block
 OFFERED_KEYS = ("classes", "width", "positions", "channels", "height", *NETWORK_KEYS)
@@ -75,7 +75,7 @@ class TextSettings(Settings):
     prepare: tuple[str, ...] = option(
         "how images are prepared, as in polarity,margins; by default fully for lines, and not at "
         "all for captchas",
-        choices=(*STEPS, "none"),
+        choices=(*STEPS, ROWS, "none"),
     )
     channels: int = option("1 trains on grey images, and 3 on colour", choices=(1, 3))
     height: int = option("the height that images are resized to", least=16, most=256)

@@ -16,7 +16,7 @@ from ocrzoo.text.charset import Charset, parse_length
 from ocrzoo.text.confidence.calibration import Calibration
 from ocrzoo.text.confidence.outliers import OutlierCheck
 from ocrzoo.text.generators import GENERATORS
-from ocrzoo.text.preprocess.prepare import STEPS, Preprocess
+from ocrzoo.text.preprocess.prepare import ROWS, STEPS, Preprocess
 
 _EXAMPLE_WIDTH = 160  # for a model that takes any width
 _HIGHEST_LINE = 600  # pixels: type of 72 points, scanned at 600 dpi
@@ -87,8 +87,8 @@ class TextSpec(Spec):
         stored = convert(content, _Stored)
         origin, size = stored.data, (stored.channels, stored.height, stored.width, stored.stretch)
         preprocess = Preprocess(*size, stored.step, stored.prepare)
-        if not set(stored.prepare) <= set(STEPS):
-            raise ValueError(f"'prepare' may list only {', '.join(STEPS)}")
+        if not set(stored.prepare) <= {*STEPS, ROWS}:
+            raise ValueError(f"'prepare' may list only {', '.join(STEPS)} and {ROWS}")
         if any(len(set(chars)) < len(chars) for chars in (stored.charset, origin.charset or "")):
             raise ValueError("a character is repeated in 'charset'")
         for name, value in {"classes": len(content["charset"]), **vars(preprocess)}.items():

@@ -49,13 +49,13 @@ def _copy(xml, folder, name):
 
 
 def copy_pages(pages, out):
-    """Every seventh page of print validates. The detector also gets a little handwriting."""
-    for name in (*PRINTED, "handwriting"):
+    """Every seventh page of print validates. The detector also gets some handwriting."""
+    for name in (*PRINTED, *HANDWRITTEN):
         for number, xml in enumerate(sorted((pages / name / "train").glob("*.xml"))):
             part = "val" if number % 7 == 3 else "train"
             if name in PRINTED:
                 _copy(xml, out / "reader" / part / name, name)
-            if name in PRINTED or (part == "train" and number % 6 == 0):
+            if name in PRINTED or (part == "train" and number % 4 == 0):
                 _copy(xml, out / "detector" / part / name, name)
 
 

@@ -1,7 +1,6 @@
-"""The weights that lstm_ctc_print starts from.
+"""The weights that the reader of print and the detector start from, which saves hours of training.
 
-They are the convolutions and the classifier of the print reader with LSTMs, from git's history,
-which saves hours of training. The residual layers are new, and at first add little to their input.
+They come from earlier networks in git's history. What those lack is new.
 """
 
 import json
@@ -15,28 +14,31 @@ from ocrzoo.backend.mxnet.weights import draw_weights
 from ocrzoo.registry import architecture
 from ocrzoo.store.folder import DESCRIPTION, PARAMS, model_files, read_params, write_params
 
-_EARLIER = "1460381:ocrzoo/store/pretrained/lstm_ctc_print"
-_NETWORK = {"blocks": [0, 0, 1, 0], "mixer": "conv", "layers": 4, "hidden": 64}
-_STAGES = {"features.stages.3.": "features.stages.4."}  # a residual layer now stands before it
-_FIRST_SCALE = 0.2
+_EARLIER = "1460381:ocrzoo/store/pretrained"
+_NEW_ARGUMENTS = {
+    "lstm_ctc_print": {"blocks": [0, 0, 1, 0], "mixer": "conv", "layers": 4, "hidden": 64},
+    "line_detector_print": {"directions": True},
+}
+_FIRST_SCALE = 0.2  # so that a new residual layer at first adds little to its input
 
 
-def write_start(folder):
+def write_start(folder, model):
     folder.mkdir(parents=True)
     for name in DESCRIPTION, PARAMS:
-        command = ["git", "-C", Path(__file__).parent, "show", f"{_EARLIER}/{name}"]
+        command = ["git", "-C", Path(__file__).parent, "show", f"{_EARLIER}/{model}/{name}"]
         (folder / name).write_bytes(subprocess.check_output(command))
     description = json.loads((folder / DESCRIPTION).read_bytes())
-    description["arguments"] |= _NETWORK
-    net = architecture("lstm_ctc").build(**description["arguments"])
+    description["arguments"] |= _NEW_ARGUMENTS[model]
+    net = architecture(description["architecture"]).build(**description["arguments"])
     weights = draw_weights(net, np.random.default_rng(0))
     for name in weights:
         weights[name] *= _FIRST_SCALE if name.endswith("norm.gamma") else 1
     for name, array in read_params(folder / PARAMS).items():
-        for old, new in _STAGES.items():
-            name = name.replace(old, new)
+        # The reader loses its LSTMs, and a residual layer now stands before its last stage.
         if not name.startswith("sequence."):
-            weights[name] = array[tuple(map(slice, weights[name].shape))]  # of the fewer features
+            new = weights[name.replace("features.stages.3.", "features.stages.4.")]
+            shared = tuple(map(slice, np.minimum(new.shape, array.shape)))
+            new[shared] = array[shared]
     files = model_files(description, {PARAMS: partial(write_params, weights=weights)})
     for name, write in files.items():
         write(folder / name)

@@ -15,6 +15,7 @@ from PIL import Image
 import ocrzoo
 from ocrzoo.errors import ExportError
 from ocrzoo.text.end_to_end import graph
+from ocrzoo.text.spec import TextSpec
 from tests.helpers import ROOT, draw_text
 
 NODE_MODULES = Path(sys.prefix, "node/node_modules")
@@ -60,6 +61,15 @@ def test_a_graph_that_reads_otherwise_is_not_written(tmp_path, monkeypatch):
     with pytest.raises(ExportError, match="agrees with predict on only"):
         ocrzoo.export_model("lstm_ctc_digits", tmp_path, "onnx", end_to_end=True)
     assert not list(tmp_path.iterdir())
+
+
+def test_a_plain_export_is_verified_from_images_to_text_too(tmp_path, monkeypatch):
+    result = ocrzoo.export_model("lstm_ctc_digits", tmp_path / "right", "onnx")
+    assert result["readings"] == {"images": 100, "agreeing": 100}
+    usual = TextSpec.to_json
+    monkeypatch.setattr(TextSpec, "to_json", lambda spec: usual(spec) | {"charset": "9876543210"})
+    with pytest.raises(ExportError, match="agrees with predict on only"):
+        ocrzoo.export_model("lstm_ctc_digits", tmp_path / "wrong", "onnx")
 
 
 @pytest.fixture(scope="module")

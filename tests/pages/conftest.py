@@ -21,6 +21,7 @@ def reader(request):
 def cli(cli, reader, monkeypatch):
     """By default the commands take the models of `reader`."""
     monkeypatch.setattr("ocrzoo.pages.reader.MODEL", reader.recognizer)
+    monkeypatch.setattr("ocrzoo.pages.reader.OTHER_READERS", reader._others)
     monkeypatch.setattr("ocrzoo.pages.reader.DETECTOR", reader.detector)
     return cli
 

@@ -413,3 +413,14 @@ def test_the_lines_of_a_skewed_scan_copy_whole(angle, cli, tmp_path):
         pytest.skip("Poppler, which is the strictest, is not installed")
     copied = subprocess.check_output(["pdftotext", tmp_path / "a.pdf", "-"], text=True, timeout=60)
     assert list(filter(str.strip, copied.splitlines())) == lines
+
+
+@pytest.mark.parametrize("angle", [14, -25, 90, 180, 268])
+def test_a_photograph_of_a_turned_page_becomes_an_upright_page(angle, reader, cli, tmp_path):
+    page = letter(FIRST).rotate(angle, Image.Resampling.BICUBIC, expand=True, fillcolor=255)
+    page.save(tmp_path / "a.jpg", quality=90)
+    assert cli("read", tmp_path / "a.jpg", "--out", tmp_path / "a.pdf")[0] == 0
+    again = read(reader, tmp_path / "a.pdf")
+    assert (again.text.splitlines(), again.angle) == (FIRST, pytest.approx(0, abs=2.5))
+    copied = subprocess.check_output(["pdftotext", tmp_path / "a.pdf", "-"], text=True, timeout=60)
+    assert list(filter(str.strip, copied.splitlines())) == FIRST

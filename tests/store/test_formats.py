@@ -6,6 +6,7 @@ import zipfile
 from pathlib import Path
 
 import numpy as np
+import onnxruntime
 import pytest
 
 import ocrzoo
@@ -93,3 +94,11 @@ def test_benchmark_files_compare(path, cli):
         found = json.loads(cli("compare", other, path, "--json")[1])
         assert found["corrected"] == (other == path and not stored)
         assert other != path or {one["change"] for one in found["results"]} == {0}
+
+
+def test_a_stored_graph_from_image_to_text_reads_as_its_network_does():
+    path, image = SAMPLES / "v3/export_end_to_end", np.full((40, 50, 3), 255, np.uint8)
+    image[9:15, 5:45:4] = 0
+    session = onnxruntime.InferenceSession((path / "model.onnx").read_bytes())
+    (text,), (confidence,) = session.run(None, {"image": image})
+    assert [(text, pytest.approx(confidence, abs=0.01))] == ocrzoo.load(path).read(image)

@@ -17,7 +17,7 @@
   <Layout>
     <Page ID="page" PHYSICAL_IMG_NR="{{ page.page }}" WIDTH="{{ page.width }}" HEIGHT="{{ page.height }}">
       <PrintSpace HPOS="0" VPOS="0" WIDTH="{{ page.width }}" HEIGHT="{{ page.height }}">
-        {% for block in page.blocks %}
+        {% for block in page.blocks if block.lines %}
         {% set number = loop.index %}
         <TextBlock ID="block_{{ number }}" {{ at(block.box) }}>
           {% for line in block.printed_lines %}

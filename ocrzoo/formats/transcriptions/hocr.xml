@@ -9,7 +9,7 @@
 </head>
 <body>
   <div class="ocr_page" id="page" title="image &quot;{{ image|replace('"', '%22')|replace(';', '%3B') }}&quot;; bbox 0 0 {{ page.width }} {{ page.height }}; ppageno {{ page.page - 1 }}">
-    {% for block in page.blocks %}
+    {% for block in page.blocks if block.lines %}
     {% set number, box = loop.index, block.box|join(" ") %}
     <div class="ocr_carea" id="block_{{ number }}" title="bbox {{ box }}">
       <p class="ocr_par" title="bbox {{ box }}">

@@ -12,7 +12,7 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageFilter
 
 from ocrzoo.errors import DataError
-from ocrzoo.formats.transcriptions.transcription import TextLine, Transcription
+from ocrzoo.formats.transcriptions.transcription import FRACTIONS, TextLine, Transcription
 from ocrzoo.imaging.images import image_errors, open_image
 from ocrzoo.imaging.pixels import orientation
 
@@ -51,6 +51,8 @@ class _Turn(NamedTuple):
 def place_page(scan: str, page: Transcription) -> PlacedPage:
     """Raises DataError if the image cannot be read, or it is not clear where the lines are."""
     image, turn = open_image(scan), _turn_of(scan, page)
+    if page.format == FRACTIONS:
+        return PlacedPage(image, _moved(page.lines, lambda points: points * image.size))
     as_shown = _scaled(page, image, image.info.get("dpi"))
     as_stored = _scaled(page, turn.stored(image)) if any(turn) else None
     if as_shown and as_stored and _drawn(as_shown):

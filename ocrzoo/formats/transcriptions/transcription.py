@@ -17,6 +17,7 @@ from ocrzoo.limits import MAX_XML_BYTES
 _ROOT = re.compile(rb"<(\w+:)?(alto|PcGts)[\s>]")
 _ANY_TAG = re.compile(rb"<\w[^<>]*>")
 LARGEST_COORDINATE = 1e7
+FRACTIONS = "YOLO"  # the format whose coordinates are fractions of the image as it is shown
 
 
 class TextLine(NamedTuple):
@@ -30,7 +31,7 @@ class TextLine(NamedTuple):
 
 class Transcription(NamedTuple):
     path: str
-    format: str  # "ALTO", "PAGE" or "PPOCRLabel"
+    format: str  # "ALTO", "PAGE", "PPOCRLabel", "COCO" or "YOLO"
     image_name: str  # as the file gives it, if it does
     size: tuple[float, float] | None  # of the page; None if the coordinates are the image's own
     lines: list[TextLine]  # in reading order

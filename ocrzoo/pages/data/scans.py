@@ -1,7 +1,7 @@
-"""A folder of ALTO or PAGE files, as pages with their true lines."""
+"""A folder of transcribed pages or of boxed photographs, as images with their true lines."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
@@ -15,8 +15,10 @@ from ocrzoo.formats.transcriptions.transcription import Transcription, is_transc
 from ocrzoo.imaging.geometry import LineShape
 from ocrzoo.imaging.images import is_image_name
 from ocrzoo.imaging.measure import measure_line
-from ocrzoo.io.folders import file_hash, name_unused, stop_or_skip
+from ocrzoo.io.folders import file_hash, name_skipped, name_unused, stop_or_skip
+from ocrzoo.pages.data.boxes import BoxedImages, is_coco, yolo_file
 from ocrzoo.store.ownership import users_files
+from ocrzoo.text.data.lists import boxed_pages, looks_like_list, without_copies
 
 HELD_OUT = "validation pages, which also chose the weights"
 
@@ -33,22 +35,49 @@ class TruePage(NamedTuple):
 class Scans:
     """The transcribed pages at a path. `pages` has their transcriptions by their images' paths."""
 
-    def __init__(self, data: str | os.PathLike[str], skip_bad: bool = False) -> None:
+    def __init__(
+        self, data: str | os.PathLike[str], skip_bad: bool = False, classes: Collection[str] = ()
+    ) -> None:
         if not isinstance(data, str | os.PathLike):
             raise DataError(f"pages are given as a path, not as {type(data).__name__}")
         path = Path(data)
         if not path.exists():
             raise DataError(f"{path}: there is no such file or folder")
-        files = [str(path)] if path.is_file() else users_files(path)
-        xml, images = list(filter(is_transcription, files)), list(filter(is_image_name, files))
-        if not xml:
-            raise DataError(
-                f"{path} holds no ALTO or PAGE file, which would say where the lines are"
-            )
+        is_description = path.suffix.lower() in (".yaml", ".yml")  # YOLO's, beside its folders
+        files = users_files(path.parent) if is_description else None
+        files = files or ([str(path)] if path.is_file() else users_files(path))
         self.path, self._skip_bad = path, skip_bad
         self._faults: list[str] = []
-        self.pages = pages_by_image(xml, images, self._faults)
-        name_unused(files, [*xml, *images])
+        self.pages = self._find(files, classes)
+
+    def _find(self, files: list[str], classes: Collection[str]) -> dict[str, Transcription]:
+        images, faults = list(filter(is_image_name, files)), self._faults
+        boxed, pages = BoxedImages(faults), dict[str, Transcription]()
+        if used := list(filter(is_transcription, files)):
+            name_unused(files, [*used, *images])
+            return pages_by_image(used, images, faults)
+        lists = [name for name in files if name.lower().endswith((".txt", ".tsv", ".csv"))]
+        for name in without_copies([one for one in lists if looks_like_list(Path(one))]):
+            if own := boxed_pages(Path(name), faults):
+                pages, used = pages | own, [*used, name]
+        if not (used or faults):
+            for name in (used := list(filter(is_coco, files))):
+                boxed.add_coco(name)
+            if not used and any(map(yolo_file, images)):
+                used = boxed.add_yolo(images)
+                images, files = [], [name for name in files if not is_image_name(name)]
+            pages = boxed.pages(classes)
+        if not (used or faults):
+            raise DataError(
+                f"{self.path} holds no ALTO or PAGE file, and no boxes of PPOCRLabel, COCO or "
+                "YOLO, which would say where the lines are"
+            )
+        listed = set(map(os.path.abspath, pages))
+        name_skipped(
+            [i for i in images if os.path.abspath(i) not in listed], "image", "without boxes"
+        )
+        name_unused(files, [*used, *images])
+        return pages
 
     def __iter__(self) -> Iterator[TruePage]:
         """Open one page after the other. The faults of all are reported at the end."""

@@ -12,6 +12,7 @@ from scipy import ndimage, special
 from scipy.spatial import KDTree
 
 from ocrzoo.imaging.geometry import BAND, LineShape, axes, main_angle
+from ocrzoo.pages.detection.direction import right_side_up
 from ocrzoo.pages.spec import CELL, UNIT_HEIGHT
 
 # The logits from which a cell belongs to a band. A weak band, as of a digit beside a rule, is kept
@@ -20,7 +21,7 @@ THRESHOLD, STRONG_THRESHOLD = -1.6, -0.4
 _MIN_PEAK, _STRONG_PEAK = 0.2, 0.6  # the probabilities that one cell of such a band has
 _PIECE_LENGTH = 6  # line heights: a band is followed in straight pieces of about this length
 _SHORT = 4  # line heights: a shorter band does not show its own direction
-_ONE_CHARACTER = 1.5  # line heights: a band that is no longer may run either way
+_ONE_CHARACTER = 1.0  # line heights: a band that is no longer may run either way
 # A band holds two sizes if the logarithms of its heights have this standard deviation.
 _MIXED_SIZES, _FEWEST_CELLS, _LARGER = 0.22, 60, 1.6
 _NEGLIGIBLE = -4.0  # a logit
@@ -33,9 +34,9 @@ def heights_of(log_heights: np.ndarray) -> np.ndarray:
 
 
 def trace_bands(maps: np.ndarray) -> list[LineShape]:
-    """The lines in the maps (3, rows, columns) of one image, in the pixels of that image.
+    """The lines in the maps (3 or 4, rows, columns) of one image, in the pixels of that image.
 
-    They run to the right or, if they stand sideways, upwards.
+    Without a map of directions, they run to the right or, if they stand sideways, upwards.
     """
     either = maps[:2].max(axis=0)
     if either.max(initial=_NEGLIGIBLE) < THRESHOLD - 1:
@@ -54,7 +55,7 @@ def trace_bands(maps: np.ndarray) -> list[LineShape]:
         turned = np.rot90([np.where(is_sideways, either, _NEGLIGIBLE), maps[2]], -1, (1, 2))
         corner = np.array([0, CELL * len(either)])
         lines += [line.moved(axes(-90), corner) for line in _level_lines(*turned)]
-    return lines
+    return right_side_up(lines, maps[3]) if len(maps) > 3 else lines
 
 
 def _seams(inside: np.ndarray, log_heights: np.ndarray) -> np.ndarray:

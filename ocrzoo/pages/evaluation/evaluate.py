@@ -27,7 +27,7 @@ from ocrzoo.system.parallel import ordered_map
 
 _GENERATED_COUNT = 50
 _MAX_DRAWN = 200  # pages in a report; each takes some 150 kB
-_GIVE_PAGES = "give ALTO or PAGE files with `data`"
+_GIVE_PAGES = "give labelled pages with `data`"
 
 
 def evaluate_detector(
@@ -46,9 +46,9 @@ def evaluate_detector(
     elif data is None:
         pages, title = _held_out(folder), HELD_OUT
     else:
-        pages, title = Scans(data, skip_bad), f"pages in {data}"
+        pages, title = Scans(data, skip_bad, _classes(folder)), f"pages in {data}"
     results = score_detector(find_lines, pages, _MAX_DRAWN if report else 0)
-    return _summarise(results, title, folder.path.resolve().name, report)
+    return _summarise(results, title, folder.name, report)
 
 
 def evaluate_reader(
@@ -78,16 +78,22 @@ def generated_pages(
     from ocrzoo.pages.synthetic.text_source import TextSource
 
     spec = folder.spec
-    if absent := [name for name in (*spec.fonts, *spec.text) if not Path(name).exists()]:
+    if absent := [
+        name for name in (*spec.fonts, *spec.text, *spec.textures) if not Path(name).exists()
+    ]:
         raise DataError(f"generating this model's pages needs {absent[0]}; or {_GIVE_PAGES}")
-    return whole_pages(TextSource(spec.fonts, spec.text), seed, Stream.TEST, count)
+    return whole_pages(TextSource(spec.fonts, spec.text, spec.textures), seed, Stream.TEST, count)
+
+
+def _classes(folder: ModelFolder) -> list[str]:
+    return list(folder.training_settings().get("classes") or ())
 
 
 def _held_out(folder: ModelFolder) -> Scans:
     settings, wanted = folder.training_settings(), set(folder.spec.held_out)
     path = wanted and (settings["val"] or settings["data"])
     if path and Path(path).exists():
-        scans = Scans(path, skip_bad=True)
+        scans = Scans(path, True, _classes(folder))
         scans.pages = {scan: page for scan, page in scans.pages.items() if digest(scan) in wanted}
         if set(map(digest, scans.pages)) == wanted:
             return scans

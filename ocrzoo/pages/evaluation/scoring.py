@@ -27,6 +27,8 @@ _PLAIN = str.maketrans({form: char for char, forms in _SPELLINGS.items() for for
 
 _MIN_IOU = 0.7  # intersection over union, along the line
 _MAX_OFFSET = 0.5  # across the line, over its height
+_THRESHOLDS = [step / 20 for step in range(2, 19)]
+_AS_GOOD = 0.01  # of an F1
 
 
 class PageResult(NamedTuple):
@@ -69,6 +71,20 @@ def score_detector(
     for number, page in enumerate(pages):
         lines, drawn = find_lines(page.image), number < pictures
         yield score_page(page, rows_in_order(lines) if drawn else [lines], drawn)
+
+
+def best_threshold(find_lines: FindLines, pages: Iterable[TruePage]) -> float:
+    """The score from which to keep lines: the middle one of those that give about the best F1."""
+    counts: list[list[Counter[str]]] = [[] for _ in _THRESHOLDS]
+    for page in pages:
+        lines = find_lines(page.image)
+        for own, least in zip(counts, _THRESHOLDS, strict=True):
+            own.append(
+                score_page(page, [[one for one in lines if one.score >= least]], False).counts
+            )
+    scores = np.array([line_scores(own)["f1"] for own in counts])
+    good = np.flatnonzero(scores >= scores.max() - _AS_GOOD)
+    return _THRESHOLDS[good[(len(good) - 1) // 2]] if scores.any() else 0.0
 
 
 def line_scores(pages: Sequence[Counter[str]]) -> dict[str, Any]:

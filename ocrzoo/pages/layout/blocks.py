@@ -1,71 +1,110 @@
-"""From the lines of a page to its headings, paragraphs and tables, in reading order."""
+"""From the lines of a page to its blocks, in reading order."""
 
-from collections.abc import Iterator, Sequence
-from itertools import groupby, product
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import pairwise, product
+from statistics import median
 
 import numpy as np
 from PIL import Image
 
-from ocrzoo.imaging.geometry import Box, LineShape, axes, by_direction, main_angle
+from ocrzoo.imaging.geometry import Box, LineShape, by_direction
+from ocrzoo.pages.layout.levels import levels_of
+from ocrzoo.pages.layout.marking import mark_blocks
 from ocrzoo.pages.layout.order import reading_order
-from ocrzoo.pages.layout.paragraphs import Style, paragraphs
-from ocrzoo.pages.layout.tables.finding import aligned_tables, ruled_tables
+from ocrzoo.pages.layout.regions import Region, find_regions
 from ocrzoo.pages.layout.tables.grid import Grid, GridCell
 from ocrzoo.pages.layout.tables.pieces import Piece, text_rows, usual_height
-from ocrzoo.pages.layout.tables.rules import Rules, skew_of_rules
+from ocrzoo.pages.layout.view import View
 from ocrzoo.pages.page import Block, Cell, Line
 
-_LONG = 20  # line heights: shorter lines do not tell the skew exactly enough to follow a rule
+_SOLID = "table", "figure"  # their texts take no part in the order, and may run in any direction
 
 
 def find_blocks(
     lines: Sequence[Line], grey: Image.Image, right_to_left: bool = False
 ) -> list[Block]:
     """`lines` are runs of words in any order. Text in another direction than most comes last."""
-    groups = by_direction([line.shape for line in lines])
-    return [
-        block
-        for group in groups
-        for block in _in_one_direction([lines[n] for n in group], grey, right_to_left)
-    ]
+    blocks: list[Block] = []
+    waiting = [[lines[n] for n in group] for group in by_direction([one.shape for one in lines])]
+    while waiting:
+        view = View.of(waiting[0], [line for group in waiting[1:] for line in group], grey)
+        regions, others = _without_other_directions(view, len(waiting[0]), right_to_left)
+        regions = _in_order([r for r in regions if r.pieces or not blocks], view, right_to_left)
+        own = [_block(region, view.frame, grey.size, right_to_left) for region in regions]
+        levels = levels_of(regions, view.pieces, right_to_left)
+        blocks += [replace(block, level=level) for block, level in zip(own, levels, strict=True)]
+        groups = ([line for line in group if id(line) in others] for group in waiting[1:])
+        waiting = [group for group in groups if group]
+    return blocks
 
 
-def _in_one_direction(lines: list[Line], grey: Image.Image, right_to_left: bool) -> Iterator[Block]:
-    angle = main_angle([line.shape for line in lines])
-    is_scanned = all(line.source == "ocr" for line in lines)
-    if is_scanned and max(line.shape.length / line.shape.height for line in lines) < _LONG:
-        angle = skew_of_rules(grey, angle)
-    frame = axes(angle)
-    pieces = [Piece.of(line, frame) for line in lines]
-    height, style = usual_height(pieces), Style.of(lines)
-    rules = Rules(np.empty((0, 3)), np.empty((0, 3)))
-    if sum(len(row) > 1 or len(row[0].line.words) > 1 for row in text_rows(pieces)) > 1:
-        rules = Rules.find(grey, angle, height)
-    tables, pieces = ruled_tables(pieces, rules, frame)
-    # For the order, a ruled table is one line across its top.
-    ends = ([(table.xs[0], table.ys[0]), (table.xs[-1], table.ys[0])] for table in tables)
-    shapes = [piece.line.shape for piece in pieces]
-    shapes += [LineShape(np.array(points) @ frame, height) for points in ends]
-    waiting: list[tuple[int, list[Piece]]] = []  # rows, each with the number of its group of rows
+def _without_other_directions(
+    view: View, level: int, right_to_left: bool
+) -> tuple[list[Region], set[int]]:
+    """The regions of the first `level` pieces, and the `id` of each line that is in none."""
+    marked, others = [], set[int]()
+    for block in mark_blocks(view.nodes, right_to_left):
+        kept = [number for number in block.members if number < level]
+        is_label = block.kind == "figure" and len(block.members) < level
+        if is_label or (block.kind == "table" and 2 * len(kept) >= len(block.members)):
+            kept = block.members
+        others |= {id(view.pieces[n].line) for n in set(block.members).difference(kept)}
+        marked += [block._replace(members=kept)] if kept else []
+    regions = find_regions(view, marked)
+    turned = {id(piece.line) for piece in view.pieces[level:]}
+    for region in regions:
+        own = {id(piece.line) for piece in region.pieces} & turned
+        if region.kind in _SOLID:
+            others -= own
+        elif own:
+            others |= own
+            region.pieces = [piece for piece in region.pieces if id(piece.line) not in own]
+    return [region for region in regions if region.pieces or region.kind == "figure"], others
 
-    def flushed() -> Iterator[Block]:
-        rows, done = [sorted(row, key=lambda piece: piece.left) for _, row in waiting], 0
-        for start, stop, table in [*aligned_tables(rows, rules), (len(rows), len(rows), None)]:
-            for _, group in groupby(waiting[done:start], lambda entry: entry[0]):
-                yield from paragraphs([row for _, row in group], style)
-            if table:
-                yield _table(table, frame, grey.size, right_to_left)
-            done = stop
-        waiting.clear()
 
-    for number, group in enumerate(reading_order(shapes, right_to_left)):
-        for row in group:
-            if texts := [pieces[n] for n in row if n < len(pieces)]:
-                waiting.append((number, texts))
-            for table in (tables[n - len(pieces)] for n in row if n >= len(pieces)):
-                yield from flushed()
-                yield _table(table, frame, grey.size, right_to_left)
-    yield from flushed()
+def _in_order(regions: list[Region], view: View, right_to_left: bool) -> list[Region]:
+    """Headers come first and footers last. The others stand where most of their lines are read."""
+    height = usual_height(view.pieces)
+    places: dict[Region, list[float]] = {region: [] for region in regions}
+    for part in "header", None, "footer":
+        shapes, owners = list[LineShape](), list[Region]()
+        for region in regions:
+            if (region.kind if region.kind in ("header", "footer") else None) == part:
+                left, top, right, _ = region.area.tolist()
+                across_its_top = LineShape(
+                    np.array([(left, top), (right, top)]) @ view.frame, height
+                )
+                is_solid = region.kind in _SOLID
+                own = (
+                    [across_its_top] if is_solid else [piece.line.shape for piece in region.pieces]
+                )
+                shapes += own
+                owners += [region] * len(own)
+        start = sum(map(len, places.values()))
+        order = (n for block in reading_order(shapes, right_to_left) for row in block for n in row)
+        for place, number in enumerate(order, start):
+            places[owners[number]].append(place)
+    return sorted(regions, key=lambda region: median(places[region]))
+
+
+def _block(region: Region, frame: np.ndarray, size: tuple[int, int], right_to_left: bool) -> Block:
+    if region.grid:
+        return _table(region.grid, frame, size, right_to_left)
+    lines = tuple(Line.joined([p.line for p in row]) for row in _rows(region.pieces, right_to_left))
+    area = None
+    if region.kind == "figure":
+        corners = np.array([*product(region.area[::2], region.area[1::2])]) @ frame
+        (area,) = Box.within(np.hstack([corners.min(axis=0), corners.max(axis=0)])[None], size)
+    return Block(region.kind, lines, lines, area=area)
+
+
+def _rows(pieces: list[Piece], right_to_left: bool) -> list[list[Piece]]:
+    pieces = sorted(pieces, key=lambda piece: piece.middle)
+    if all(b.middle - a.middle > 0.7 * a.height for a, b in pairwise(pieces)):
+        return [[piece] for piece in pieces]
+    groups = reading_order([piece.line.shape for piece in pieces], right_to_left)
+    return [[pieces[number] for number in row] for group in groups for row in group]
 
 
 def _table(grid: Grid, frame: np.ndarray, size: tuple[int, int], right_to_left: bool) -> Block:

@@ -3,7 +3,7 @@
 import math
 import re
 from collections.abc import Sequence
-from itertools import pairwise
+from itertools import pairwise, repeat
 from typing import NamedTuple
 
 import numpy as np
@@ -27,6 +27,7 @@ class ReadLine(NamedTuple):
     pixels: np.ndarray
     columns: tuple[int, int]  # of the strip, that `pixels` show
     alignment: CtcAlignment
+    reader: PixelReader
 
 
 def read_lines(
@@ -39,10 +40,12 @@ def read_lines(
         size = int(crop.image.width / excess), crop.image.height
         pixels.append(preprocess.resize(crop.image.resize(size) if excess > 1 else crop.image))
         columns.append(crop.columns or (0, strip.image.width))
-    return list(map(ReadLine, shapes, strips, pixels, columns, reader.align(pixels)))
+    return list(
+        map(ReadLine, shapes, strips, pixels, columns, reader.align(pixels), repeat(reader))
+    )
 
 
-def place_words(reader: PixelReader, line: ReadLine, size: tuple[int, int]) -> list[Word]:
+def place_words(line: ReadLine, size: tuple[int, int]) -> list[Word]:
     """A line's words and their letters from left to right, on a page of this width and height."""
     text, words = line.alignment.text, line.alignment.words()
     left, right = line.columns
@@ -54,7 +57,7 @@ def place_words(reader: PixelReader, line: ReadLine, size: tuple[int, int]) -> l
     return [
         Word(
             text[start:stop],
-            reader.word_calibration(likelihood * (UNKNOWN not in text[start:stop])),
+            line.reader.word_calibration(likelihood * (UNKNOWN not in text[start:stop])),
             box,
             LineShape(points, height),
         )

@@ -5,6 +5,7 @@ import unicodedata
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import groupby
+from statistics import mode
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -40,14 +41,14 @@ def page_text(
 ) -> PageText:
     """The PDF's words where they are right, and what was read everywhere else."""
     own, size = spelling.own, grey.size
-    alone, lines = _beside_own_words(reader, readings, spelling, size)
+    alone, lines = _beside_own_words(readings, spelling, size)
     alone, warnings = filter_lines(
         with_drop_caps(alone, reader, grey), size, [r[0].word for r in own.runs]
     )
     if reader.reads_any_print:
         alphabet = main_alphabet("".join(line.alignment.text for line in alone))
         alone = [_respelt(line, alphabet) for line in alone]
-    lines += [_read_line(reader, line, size) for line in alone]
+    lines += [_read_line(line, size) for line in alone]
     if reader.right_to_left:
         lines = [_in_typing_order(line) for line in lines]
     if own.runs:  # the weight of type is measured differently in a picture
@@ -62,7 +63,7 @@ def page_text(
 
 
 def _beside_own_words(
-    reader: PixelReader, readings: Sequence[ReadLine], spelling: Spelling, size: tuple[int, int]
+    readings: Sequence[ReadLine], spelling: Spelling, size: tuple[int, int]
 ) -> tuple[list[ReadLine], list[Line]]:
     """The readings that lie on none of the PDF's words, and what the others have besides those."""
     alone, parts = [], []
@@ -75,13 +76,13 @@ def _beside_own_words(
     for line in readings:
         share = spelling.covered.share(line.shape)
         if share < 0.5 and line.alignment.text.strip():
-            words = place_words(reader, line, size) if share else []
+            words = place_words(line, size) if share else []
             share *= any(spelling.covered.share(word.shape) >= 0.5 for word in words)
         if not share:
             alone.append(line)
         elif share < 1 and line.alignment.text.strip():
-            groups = groupby(place_words(reader, line, size), is_added)
-            parts += [_line(list(words)) for is_new, words in groups if is_new]
+            groups = groupby(place_words(line, size), is_added)
+            parts += [_line([*words], model=line.reader.name) for is_new, words in groups if is_new]
     return alone, parts
 
 
@@ -102,12 +103,17 @@ def _own_lines(spelling: Spelling, replaced: Coverage) -> tuple[list[Line], list
         yield word
 
     for run in spelling.own.runs:
-        is_bold = all(own.characters[0].owner.is_bold for own in run)
         for is_kept, group in groupby((list(judged(own)) for own in run), bool):
             if is_kept:
-                words = [word for (word,) in group]
-                lines.append(_line(words, source="pdf", boldness=_BOLD if is_bold else 1.0))
+                lines.append(own_line([word for (word,) in group], run))
     return lines, doubts
+
+
+def own_line(words: Sequence[Word], run: Sequence[PdfWord]) -> Line:
+    """Of some words of a PDF's run, in the type of that run."""
+    owners = [own.characters[0].owner for own in run]
+    boldness = _BOLD if all(owner.is_bold for owner in owners) else 1.0
+    return _line(words, source="pdf", boldness=boldness, font=mode(one.font for one in owners))
 
 
 def _line(words: Sequence[Word], **more: Any) -> Line:
@@ -140,11 +146,11 @@ def _respelt(line: ReadLine, alphabet: str | None) -> ReadLine:
     return line._replace(alignment=line.alignment._replace(text=text))
 
 
-def _read_line(reader: PixelReader, line: ReadLine, size: tuple[int, int]) -> Line:
-    whole = _line(place_words(reader, line, size), boldness=_stroke_width(line))
-    confidence = reader.calibration(math.exp(sum(line.alignment.log_probs)))
+def _read_line(line: ReadLine, size: tuple[int, int]) -> Line:
+    whole = _line(place_words(line, size), boldness=_stroke_width(line))
+    confidence = line.reader.calibration(math.exp(sum(line.alignment.log_probs)))
     confidence = min(confidence, *(word.confidence for word in whole.words))
-    return replace(whole, confidence=confidence, parts=(line.shape,))
+    return replace(whole, confidence=confidence, parts=(line.shape,), model=line.reader.name)
 
 
 def _stroke_width(line: ReadLine) -> float:

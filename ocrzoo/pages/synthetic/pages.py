@@ -9,7 +9,8 @@ from PIL import Image, ImageDraw, ImageFilter
 
 from ocrzoo.pages.data.scans import TruePage
 from ocrzoo.pages.synthetic.layout import PAGE_KINDS, Layout
-from ocrzoo.pages.synthetic.pictures import clouds
+from ocrzoo.pages.synthetic.pictures import as_image, clouds
+from ocrzoo.pages.synthetic.scenes import background, photographed
 from ocrzoo.pages.synthetic.sheet import Area, Sheet
 from ocrzoo.pages.synthetic.text_source import TextSource
 from ocrzoo.seeds import Stream, random_for
@@ -50,23 +51,30 @@ def draw_page(
         top = rng.choices([-rng.uniform(0, 5) * text_size, rng.uniform(0, size[1] / 2)], [5, 1])[0]
         area = Area(left, top, left + width, rng.choices([9 * size[1], 0.7 * size[1]], [9, 1])[0])
     if rng.random() < 0.2:
-        _draw_surroundings(sheet, area, rng, text_size)
+        _draw_surroundings(sheet, texts, area, rng, text_size)
+    sheet.has_text = whole or not is_clean or rng.random() > 0.15
     if whole or rng.random() > 0.05:
         Layout(sheet, texts, rng, kind).flow(area, body)
     if text_size > 8 and rng.random() < {"form": 0.4, "typescript": 0.15}.get(kind, 0.02):
         sheet.cover = _faxed(sheet.cover, rng)
-    image = _image(_mixed(sheet, sheet.cover)) if is_clean else _aged(sheet, rng, text_size)
+    image = as_image(_mixed(sheet, sheet.cover)) if is_clean else _aged(sheet, rng, text_size)
     if rng.random() < (0.14 if sheet.lines else 0.5):
-        image = _image(np.asarray(image) * (1 - _dots(rng, size, text_size)))
+        image = as_image(np.asarray(image) * (1 - _dots(rng, size, text_size)))
+    elif not is_clean and rng.random() < 0.2:
+        image = photographed(image, rng, text_size)
     return TruePage("", image, sheet.lines)
 
 
-def _draw_surroundings(sheet: Sheet, area: Area, rng: Random, text_size: float) -> None:
+def _draw_surroundings(
+    sheet: Sheet, texts: TextSource, area: Area, rng: Random, text_size: float
+) -> None:
     """The scanner's lid or a table, around the paper."""
     paper = sheet.slices(area.inset(-text_size * rng.uniform(0.5, 4)))
     kept, size = sheet.ground[paper].copy(), (sheet.width, sheet.height)
     grey, roughness = rng.uniform(0, 255), rng.uniform(0, 40)
     sheet.ground[:] = grey + roughness * clouds(rng, size, rng.uniform(2, 40))
+    if rng.random() < 0.5:
+        sheet.ground[:] = background(texts, rng, size, text_size)
     sheet.ground[paper] = kept
 
 
@@ -86,7 +94,7 @@ def _aged(sheet: Sheet, rng: Random, text_size: float) -> Image.Image:
         cover *= 1 + rng.uniform(0.1, 0.5) * clouds(rng, size, text_size * rng.uniform(0.3, 8))
     if rng.random() < 0.2:
         reverse = np.roll(sheet.cover[:, ::-1], rng.randrange(sheet.height), 0).clip(0, 1)
-        soft = _image(255 * reverse).filter(ImageFilter.BoxBlur(rng.uniform(0.3, 1.2)))
+        soft = as_image(255 * reverse).filter(ImageFilter.BoxBlur(rng.uniform(0.3, 1.2)))
         cover += np.asarray(soft) * np.float32(rng.uniform(0.04, 0.3) / 255)
     if rng.random() < 0.3:
         cover += np.asarray(_specks(rng, size, text_size)) * np.float32(1 / 255)
@@ -99,7 +107,7 @@ def _aged(sheet: Sheet, rng: Random, text_size: float) -> Image.Image:
     if rng.random() < 0.6:
         noise = rng.choices([14, 45], [9, 1])[0] * rng.random() ** 2
         pixels += noise * clouds(rng, size, rng.uniform(1, 2.5))
-    image = _image(pixels)
+    image = as_image(pixels)
     blur = rng.uniform(0, min(1.5, text_size / 20))
     return image.filter(ImageFilter.BoxBlur(blur)) if rng.random() < 0.25 else image
 
@@ -149,7 +157,3 @@ def _dots(rng: Random, size: tuple[int, int], text_size: float) -> np.ndarray:
 
 def _mixed(sheet: Sheet, cover: np.ndarray) -> np.ndarray:
     return sheet.ground + (sheet.ink - sheet.ground) * np.minimum(cover, 1)
-
-
-def _image(pixels: np.ndarray) -> Image.Image:
-    return Image.fromarray(pixels.clip(0, 255).astype(np.uint8))

@@ -95,3 +95,7 @@ def _bar_code(rng: Random, image: Image.Image) -> Image.Image:
     rows = rng.choice([1, count])
     bits = Image.frombytes("L", (count, rows), bytes(rng.choices(b"\0\xff", k=count * rows)))
     return bits.resize(image.size, Image.Resampling.NEAREST)
+
+
+def as_image(pixels: np.ndarray) -> Image.Image:
+    return Image.fromarray(pixels.clip(0, 255).astype(np.uint8))

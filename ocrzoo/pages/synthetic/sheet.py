@@ -22,6 +22,10 @@ class Area(NamedTuple):
     def width(self) -> float:
         return self.right - self.left
 
+    def meets(self, other: "Area") -> bool:
+        across = self.left < other.right and other.left < self.right
+        return across and self.top < other.bottom and other.top < self.bottom
+
     def inset(self, by: float) -> "Area":
         return Area(self.left + by, self.top + by, self.right - by, self.bottom - by)
 
@@ -62,6 +66,7 @@ class Sheet:
         self.ink = np.full(size[::-1], ink, np.float32)
         self.cover = np.zeros(size[::-1], np.float32)
         self.lines: list[LineShape] = []
+        self.has_text = True  # without, it is what remains of a PDF's page beside its own text
         # Lines bend towards the spine of a book.
         self._spine = rng.uniform(0, self.width)
         self._bend = rng.gauss(0, 0.1) / self.width * (not flat and rng.random() < 0.15)
@@ -73,8 +78,7 @@ class Sheet:
         return slice(top, bottom), slice(left, right)
 
     def shows(self, area: Area) -> bool:
-        across = area.right > 0 and area.left < self.width
-        return across and area.bottom > 0 and area.top < self.height
+        return area.meets(Area(0, 0, self.width, self.height))
 
     def fill(self, area: Area, ground: float | np.ndarray, ink: float) -> None:
         self.ground[self.slices(area)], self.ink[self.slices(area)] = ground, ink
@@ -103,6 +107,8 @@ class Sheet:
         is_text: bool = True,
     ) -> None:
         """Draw glyphs with their origins at `xs`. Ornaments are not text, and are no line."""
+        if not self.has_text:
+            return
         scale, boxes = style.size / EM, style.font.boxes[rows]
         shake = np.frombuffer(self._rng.randbytes(len(rows)), np.int8) / 128
         ys = baseline + self._sag(xs) + shake * (style.bounce * style.size)

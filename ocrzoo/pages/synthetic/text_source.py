@@ -1,4 +1,4 @@
-"""The fonts and the text that generated pages are made of."""
+"""The fonts, the text and the textures that generated pages are made of."""
 
 import re
 from collections.abc import Sequence
@@ -8,6 +8,7 @@ import numpy as np
 
 from ocrzoo.pages.synthetic.sheet import TextStyle
 from ocrzoo.text.synthetic.glyphs import FontGlyphs, draw_words, load_fonts
+from ocrzoo.text.synthetic.photos.textures import Textures
 from ocrzoo.text.synthetic.text_sampler import TextSampler
 
 _LENGTH = 60_000  # characters of each kind of text: a detector does not learn their words
@@ -16,14 +17,17 @@ _OTHER_SCRIPTS = 0.08  # the share of styles, if there are such texts
 
 
 class TextSource:
-    """`font_paths` and `texts` are as in `Sources`."""
+    """The arguments are as in `Sources`."""
 
-    def __init__(self, font_paths: Sequence[str], texts: Sequence[str]) -> None:
+    def __init__(
+        self, font_paths: Sequence[str], texts: Sequence[str], textures: Sequence[str] = ()
+    ) -> None:
         sampler, rng = TextSampler(texts, None, learns_unknown=True), Random(0)
         charset = sampler.charset
         groups = load_fonts(font_paths, charset)
         self.files = [*sorted({font.path for group in groups for font in group}), *sampler.files]
-        self._classes = charset.classes
+        self._classes, self.textures = charset.classes, Textures(textures, channels=1)
+        self.files += self.textures.files
 
         def style(font: FontGlyphs) -> TextStyle:
             return TextStyle(font, np.array([font.rows.get(c, -1) for c in charset.chars]), 0)

@@ -14,6 +14,7 @@ from ocrzoo.imaging.geometry import LineShape, axes
 from ocrzoo.pages.data.scans import TruePage, digest
 from ocrzoo.pages.spec import CELL, EXAMPLE_SHAPE
 from ocrzoo.pages.synthetic.pages import draw_page
+from ocrzoo.pages.synthetic.scenes import draw_scene, photographed
 from ocrzoo.pages.synthetic.text_source import TextSource
 from ocrzoo.pages.training.targets import draw_targets
 from ocrzoo.seeds import Stream, random_for
@@ -30,6 +31,7 @@ _GAMMA_CURVES = [
     (255.5 * np.linspace(0, 1, 256) ** power).astype(np.uint8) for power in (1, 1.4, 0.7)
 ]
 
+_SCENES = 0.3  # of the generated pieces
 _HEIGHT = 22.0  # pixels: pages are reduced until most of their lines are about this high
 
 
@@ -94,7 +96,7 @@ class PageBatches:
 
     def __call__(self, number: int, shard: Shard = WHOLE) -> Batch:
         images = np.zeros((self._size, *EXAMPLE_SHAPE), np.uint8)
-        targets = np.zeros((self._size, 4, _SIZE[1] // CELL, _SIZE[0] // CELL), np.float32)
+        targets = np.zeros((self._size, 5, _SIZE[1] // CELL, _SIZE[0] // CELL), np.float32)
         for row in shard.rows(self._size):
             window, place = divmod(number * self._size + row, _WINDOW)
             window, use = divmod(window, _USES)
@@ -103,6 +105,7 @@ class PageBatches:
             mirror = -1 if use == 1 else 1
             images[row, 0] = _GAMMA_CURVES[use][image[:, ::mirror]]
             targets[row] = maps[:, :, ::mirror]
+            targets[row, 4] *= mirror > 0  # mirrored text has no right way up
         return images, targets
 
     def _new_piece(self, number: int) -> tuple[np.ndarray, np.ndarray]:
@@ -110,11 +113,12 @@ class PageBatches:
         low, high = rng.choices(list(_HEIGHTS), list(_HEIGHTS.values()))[0]
         height = low * (high / low) ** rng.random()
         angle = rng.choices([0.0, rng.gauss(0, 3), rng.uniform(-45, 45)], [70, 26, 4])[0]
-        angle += rng.choices([0, 180, 90, 270], [81, 5, 7, 7])[0]
+        angle += rng.choices([0, 180, 90, 270], [75, 11, 7, 7])[0]
         frame = axes(angle)
         columns, rows = (math.ceil(side - 1e-6) for side in np.array(_SIZE) @ np.abs(frame))
         if self._texts and not (self._scans and rng.random() < self._share):
-            page = draw_page(self._texts, rng, (columns, rows), height / 0.9)
+            draw = draw_scene if rng.random() < _SCENES else draw_page
+            page = draw(self._texts, rng, (columns, rows), height / 0.9)
         else:
             page = _cut(rng.choice(self._scans), rng, (columns, rows), height)
         start = (np.array([columns, rows]) - np.array(_SIZE) @ frame) / 2
@@ -148,4 +152,6 @@ def _cut(scan: StoredScan, rng: Random, size: tuple[int, int], height: float) ->
     levels = 255 - levels if rng.random() < 0.03 else levels
     shift = -np.array([left, top]) @ matrix
     lines = [line.moved(matrix, shift) for line in scan.lines]
-    return TruePage(scan.name, image.point(levels.clip(0, 255).astype(int).tolist()), lines)
+    image = image.point(levels.clip(0, 255).astype(int).tolist())
+    image = photographed(image, rng, height) if rng.random() < 0.15 else image
+    return TruePage(scan.name, image, lines)

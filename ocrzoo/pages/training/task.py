@@ -19,7 +19,7 @@ from ocrzoo.io.folders import file_hash
 from ocrzoo.pages.data.scans import HELD_OUT, Scans, TruePage
 from ocrzoo.pages.detection.detector import LineDetector
 from ocrzoo.pages.evaluation.drawing import draw_samples
-from ocrzoo.pages.evaluation.scoring import line_scores, score_detector
+from ocrzoo.pages.evaluation.scoring import best_threshold, line_scores, score_detector
 from ocrzoo.pages.settings import DetectorSettings
 from ocrzoo.pages.spec import EXAMPLE_SHAPE, DetectorSpec
 from ocrzoo.pages.synthetic.pages import whole_pages
@@ -29,6 +29,7 @@ from ocrzoo.pages.training.targets import detector_loss, loss_and_gradient
 from ocrzoo.registry import architecture
 from ocrzoo.seeds import Stream, rng_for
 from ocrzoo.settings import OPTIMIZERS
+from ocrzoo.store.checkpoint import read_group
 from ocrzoo.store.folder import PARAMS, ModelFolder, Weights, write_params
 from ocrzoo.store.ownership import SAMPLES
 from ocrzoo.training.distributed.workers import WorkerGroup
@@ -41,6 +42,7 @@ log = logging.getLogger(__name__)
 
 _PIECES_OF_A_PAGE = 16  # about as many cover it, and count as one pass over it
 _MOST_HELD_OUT = 30
+_START = "line_detector_print"
 
 _LR = {"sgd": 0.02, "nag": 0.02, "rmsprop": 2e-3, "adagrad": 0.02}  # the others take 0.006
 _MIN_REPLICA_BATCH = 4  # pieces: with fewer, BatchNorm's statistics get noisy
@@ -57,15 +59,25 @@ class DetectorTask(Task):
         self, request: DetectorSettings, contexts: list[Any], group: WorkerGroup | None = None
     ) -> None:
         self._contexts, self._group = contexts, group
+        is_open = request.pretrained and not (request.init or request.widths or request.resume)
+        if request.data is not None and is_open:
+            log.info("Starting from %s; `pretrained=False` starts from random weights", _START)
+            request = dataclasses.replace(request, init=_START)
         self._parent = (
             ModelFolder.open(request.init) if request.init and not request.resume else None
         )
         if self._parent:
             request = _inherit(request, self._parent)
         self.settings = settings = resolve(request, Hardware.of(contexts, group))
+        self._directions = not self._parent or self._parent.spec.tells_directions
+        if request.resume:
+            biases = read_group(Path(request.resume), "state").get("output.bias")
+            self._directions = biases is None or len(biases) > 3
         ranks, shape = group.shard.workers if group else 1, (settings.batch_size, *EXAMPLE_SHAPE)
         check_memory(self._build(), shape, contexts, ranks, settings.workers)
-        self._texts = TextSource(settings.font, settings.text) if request.generates else None
+        self._texts = None
+        if request.generates:
+            self._texts = TextSource(settings.font, settings.text, settings.texture)
         self._train, self._held_out, self._title = _open_scans(request)
         pieces = _PIECES_OF_A_PAGE * len(self._train) / settings.data_share or settings.epoch_size
         self.epoch_steps = pieces / settings.batch_size
@@ -80,12 +92,12 @@ class DetectorTask(Task):
         net, settings = self._build(), self.settings
         weights = draw_weights(net, rng_for(settings.seed, Stream.WEIGHTS))
         weights = self._parent.weights() if self._parent else weights
-        network = self._build, weights, detector_loss, self.source
+        loss = partial(detector_loss, directions=self._directions)
+        network = self._build, weights, loss, self.source
         return checked_learner(*network, settings, self._contexts, self._group, loss_and_gradient)
 
     def validate(self, weights: Weights) -> dict[str, float]:
-        forward = GluonForward(self._build(), weights, self._contexts[0], 1, softmax=False)
-        detector = LineDetector(forward)
+        detector = self._detector(weights)
         pages = self._pages(Stream.VALIDATION, self.settings.val_size)
         scores = line_scores([one.counts for one in score_detector(detector.find, pages)])
         # The loss chooses the weights. On a few pages, some specks would decide the other two.
@@ -109,8 +121,10 @@ class DetectorTask(Task):
 
     def describe(self, weights: Weights) -> tuple[DetectorSpec, Mapping[str, Writer]]:
         settings, held_out = self.settings, [scan.digest for scan in self._held_out]
-        data = settings.font, settings.text, len(self._train), held_out
-        spec = DetectorSpec(settings.model, {"widths": list(settings.widths)}, *data)
+        data = settings.font, settings.text, len(self._train), held_out, settings.texture
+        pages = self._pages(Stream.VALIDATION, settings.val_size)
+        threshold = best_threshold(self._detector(weights).find, pages)
+        spec = DetectorSpec(settings.model, self._arguments, *data, threshold)
         return spec, {PARAMS: partial(write_params, weights=weights)}
 
     def score(self, folder: Path, quick: bool) -> tuple[dict[str, Any], Mapping[str, Writer]]:
@@ -121,8 +135,17 @@ class DetectorTask(Task):
         pictures = [result.picture for result in results if result.picture]
         return metrics, {SAMPLES: partial(draw_samples, pictures=pictures)}
 
+    @property
+    def _arguments(self) -> dict[str, Any]:
+        directions = {"directions": True} if self._directions else {}
+        return {"widths": list(self.settings.widths), **directions}
+
     def _build(self) -> Any:
-        return architecture(self.settings.model).build(widths=self.settings.widths)
+        return architecture(self.settings.model).build(**self._arguments)
+
+    def _detector(self, weights: Weights) -> LineDetector:
+        forward = GluonForward(self._build(), weights, self._contexts[0], 1, softmax=False)
+        return LineDetector(forward, tells_directions=self._directions)
 
     def _pages(self, stream: Stream, count: int) -> Iterable[TruePage]:
         if self._texts and not self._train:
@@ -143,10 +166,10 @@ def _open_scans(request: DetectorSettings) -> tuple[list[StoredScan], list[Store
     """The scans to train on, those to validate on, and what to call the pages that are scored."""
     if request.data is None:
         return [], [], "new pages from the run's own generator"
-    scans = store_scans(Scans(request.data, request.skip_bad))
+    scans = store_scans(Scans(request.data, request.skip_bad, request.classes))
     digests = sorted({scan.digest for scan in scans})
     if request.val is not None:
-        given = store_scans(Scans(request.val, request.skip_bad))
+        given = store_scans(Scans(request.val, request.skip_bad, request.classes))
         held = [scan for scan in given if scan.digest not in digests]
         if len(held) < len(given):
             log.warning("Validation leaves out %d copies of training pages", len(given) - len(held))

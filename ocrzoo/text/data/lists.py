@@ -9,6 +9,7 @@ from pathlib import Path
 
 from ocrzoo.errors import DataError
 from ocrzoo.formats.transcriptions.boxes import holds_boxes, read_boxes
+from ocrzoo.formats.transcriptions.transcription import Transcription
 from ocrzoo.imaging.images import image_suffixes
 from ocrzoo.io.text_files import check_size, read_text
 from ocrzoo.text.charset import normalise
@@ -45,9 +46,10 @@ def read_list(path: Path) -> Listing:
         raise DataError(f"{path} only says which images were checked: give the Label.txt beside it")
     check_size(path)
     entries = list(_json_entries(path) if path.suffix.lower() == ".json" else table_entries(path))
-    labels = [entry.label for entry in entries if entry.label]
-    if any(map(holds_boxes, labels)) or set(map(str.strip, labels)) == {"[]"}:
-        return _listing_of_boxes(path, entries)
+    if _have_boxes(entries):
+        of_boxes = PageListing(path, f"labels in the boxes of {path.name}")
+        of_boxes.add_pages(_pages_of(entries, of_boxes))
+        return of_boxes
     listing = Listing(path, f"labels in {path.name}")
     for image, _, label in _with_images(entries, listing):
         listing.add(image, label)
@@ -68,10 +70,21 @@ def without_copies(lists: list[str]) -> list[str]:
     return [name for name in lists if places[name] not in copies]
 
 
-def _listing_of_boxes(path: Path, entries: list[ListEntry]) -> PageListing:
-    listing, pages = PageListing(path, f"labels in the boxes of {path.name}"), {}
-    labels: dict[str, str] = {}
-    is_beside = path.name.lower() == _PPOCRLABEL
+def boxed_pages(path: Path, faults: list[str]) -> dict[str, Transcription]:
+    """The boxes of each image in a list of PPOCRLabel's kind. Any other list has none."""
+    check_size(path)
+    entries = list(table_entries(path))
+    return _pages_of(entries, Listing(path, "", faults=faults)) if _have_boxes(entries) else {}
+
+
+def _have_boxes(entries: list[ListEntry]) -> bool:
+    labels = [entry.label for entry in entries if entry.label]
+    return any(map(holds_boxes, labels)) or set(map(str.strip, labels)) == {"[]"}
+
+
+def _pages_of(entries: list[ListEntry], listing: Listing) -> dict[str, Transcription]:
+    pages, labels = {}, dict[str, str]()
+    is_beside = listing.path.name.lower() == _PPOCRLABEL
     for image, place, label in _with_images(entries, listing, is_beside):
         try:
             if labels.setdefault(image, label) != label:
@@ -80,8 +93,7 @@ def _listing_of_boxes(path: Path, entries: list[ListEntry]) -> PageListing:
         except DataError as error:
             pages.pop(image, None)
             listing.faults.append(f"{place}: {image}: {error}")
-    listing.add_pages(pages)
-    return listing
+    return pages
 
 
 def _with_images(

@@ -1,26 +1,23 @@
 """Putting a reader's network between its resizing and its decoding, and verifying the whole."""
 
 import copy
-import random
-from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
-from PIL import Image, ImageDraw, ImageFont
 
 from ocrzoo.backend.onnx import import_onnx_extra, no_telemetry
-from ocrzoo.errors import ExportError, SettingsError
+from ocrzoo.errors import SettingsError
 from ocrzoo.export.builder import Builder, Value
 from ocrzoo.export.formats import as_unsupported
 from ocrzoo.store.folder import ModelFolder
 from ocrzoo.text.charset import UNKNOWN
+from ocrzoo.text.end_to_end.agreement import agreement
 from ocrzoo.text.end_to_end.decoding import calibrated, chance_upright, decoded
 from ocrzoo.text.end_to_end.pixels import resized, usualness
-from ocrzoo.text.recognizer import Recognizer
+from ocrzoo.text.preprocess.prepare import ROWS
 from ocrzoo.text.spec import TextSpec
 
 _OPSET, _IR_VERSION = 20, 9  # the first that can join strings
-_IMAGES, _LEAST_AGREEING, _CONFIDENCE_GAP = 100, 0.9, 0.05
 
 
 class EndToEnd:
@@ -28,7 +25,7 @@ class EndToEnd:
 
     def __init__(self, folder: ModelFolder) -> None:
         self._folder, self._spec = folder, folder.spec
-        if steps := ", ".join(self._spec.preprocess.prepare):
+        if steps := ", ".join(step for step in self._spec.preprocess.prepare if step != ROWS):
             raise SettingsError(
                 f"this model prepares its crops ({steps}), which cannot go into a graph. Train one "
                 'with `prepare="none"`, or fine-tune lstm_ctc_photo, which prepares nothing'
@@ -61,18 +58,12 @@ class EndToEnd:
         """Compare with `predict`. Rounding may tip a doubtful reading."""
         with no_telemetry():
             session = import_onnx_extra("onnxruntime").InferenceSession(graph)
-        reader, images = Recognizer.load(exported), list(_images(self._spec.charset.chars))
-        agreeing, readings = 0, reader.read_pixels(map(reader.prepared_image, images))
-        for image, expected in zip(images, readings, strict=True):
-            (text,), (confidence,) = session.run(None, {"image": image})
-            gap = abs(float(confidence) - expected.confidence)
-            agreeing += gap <= _CONFIDENCE_GAP and text == expected.text
-        if agreeing < _LEAST_AGREEING * len(images):
-            raise ExportError(
-                f"the graph agrees with predict on only {agreeing} of {len(images)} images, "
-                "so nothing was written"
-            )
-        return {"images": len(images), "agreeing": agreeing}
+
+        def read(images: list[np.ndarray]) -> list[tuple[str, float]]:
+            results = (session.run(None, {"image": image}) for image in images)
+            return [(text, float(confidence)) for (text,), (confidence,) in results]
+
+        return agreement(exported, read)
 
 
 def _reading(graph: Builder, network: Any, spec: TextSpec, overflow: float) -> tuple[Value, Value]:
@@ -114,15 +105,3 @@ def _network(graph: Builder, network: Any, pixels: Value) -> Value:
         node.name = ""
         graph.nodes.append(node)
     return Value(graph, names[network.output[0].name])[0]
-
-
-def _images(chars: str) -> Iterator[np.ndarray]:
-    """Words of the model's characters, in several sizes and colours."""
-    rng, usual = random.Random(0), [char for char in chars if char.isascii()] or list(chars)
-    for _ in range(_IMAGES):
-        font = ImageFont.load_default(size := rng.randint(12, 90))
-        word = "".join(rng.choices(usual, k=rng.randint(1, 8)))
-        paper, ink = (tuple(rng.randint(low, low + 80) for _ in "rgb") for low in (175, 0))
-        image = Image.new("RGB", (int(font.getlength(word)) + size, size * 3 // 2), paper)
-        ImageDraw.Draw(image).text((size // 2, size // 8), word, ink, font)
-        yield np.asarray(image)

@@ -4,24 +4,57 @@ import numpy as np
 
 from ocrzoo.export.builder import Builder, Value
 from ocrzoo.text.confidence.outliers import DECAY, OutlierCheck
-from ocrzoo.text.preprocess.prepare import Preprocess
+from ocrzoo.text.preprocess.prepare import ROW_SHARE, ROWS, TWO_ROWS, Preprocess
 
-_GREY = np.array([[19595], [38470], [7471]]) / 65536  # Pillow's shares of red, green and blue
+_GREY = (
+    np.reshape([19595, 38470, 7471], (3, 1, 1)) / 65536
+)  # Pillow's shares of red, green and blue
 
 
 def resized(graph: Builder, image: Value, rule: Preprocess) -> tuple[Value, dict[str, Value]]:
     """float32 (channels, height, W) from uint8 (H, W, 3), and `Preprocess.before_resizing`."""
-    size, planes = graph.Shape(image).as_type(np.float32), image.as_type(np.float32)
+    planes = graph.Transpose(image.as_type(np.float32), perm=[2, 0, 1])
+    if ROWS in rule.prepare:
+        planes = _with_rows(graph, planes)
     if rule.channels == 1:
-        planes = graph.Floor(planes @ _GREY + 0.5)
-    rows, columns = size[0], size[1]
+        planes = graph.Floor(graph.ReduceSum(planes * _GREY, [0]) + 0.5)
+    rows, columns = _size(graph, planes)
     natural = columns * float(rule.stretch * rule.height) / rows
     steps = graph.Max(graph.Floor(natural / float(rule.step) + 0.5), 1.0)
     width = graph.value(float(rule.width)) if rule.width else steps * float(rule.step)
     measures = {"height": graph.Log(rows)}
     if not rule.width:
         measures["stretch"] = graph.Log(width / natural)
-    planes, height = graph.Transpose(planes, perm=[2, 0, 1]), graph.value(float(rule.height))
+    return _resized(graph, planes, graph.value(float(rule.height)), width), measures
+
+
+def _size(graph: Builder, planes: Value) -> tuple[Value, Value]:
+    shape = graph.Shape(planes).as_type(np.float32)
+    return shape[1], shape[2]
+
+
+def _with_rows(graph: Builder, planes: Value) -> Value:
+    """As the step `rows` of `prepare_crop`."""
+    rows, columns = _size(graph, planes)
+
+    def side_by_side(inner: Builder) -> Value:
+        height, width = (inner.Round(inner.value(side) * ROW_SHARE) for side in (rows, columns))
+        count = inner.Reshape(height.as_type(np.int64), [1])
+        upper = inner.Slice(planes, [0], count, [1])
+        lower = inner.Slice(planes, inner.Neg(count), [2**62], [1])
+        return inner.Concat(
+            _resized(inner, inner.value(planes), height, width), upper, lower, axis=2
+        )
+
+    return graph.If(
+        columns < rows * TWO_ROWS,
+        then_branch=graph.subgraph(side_by_side, [], np.float32),
+        else_branch=graph.subgraph(lambda inner: inner.Identity(planes), [], np.float32),
+    )
+
+
+def _resized(graph: Builder, planes: Value, height: Value, width: Value) -> Value:
+    rows, columns = _size(graph, planes)
 
     def across(inner: Builder, x: Value) -> Value:
         return _bilinear(inner, *map(inner.value, (x, columns, width)))
@@ -31,12 +64,11 @@ def resized(graph: Builder, image: Value, rule: Preprocess) -> tuple[Value, dict
         return inner.Transpose(x, perm=[0, 2, 1])
 
     # Each pass rounds, so their order shows in the last bit. This is the order of Pillow 13.
-    pixels = graph.If(
+    return graph.If(
         rows - height > graph.Max(0.0, (columns - width) * 2.0),
         then_branch=graph.subgraph(lambda g: across(g, down(g, planes)), [], np.float32),
         else_branch=graph.subgraph(lambda g: down(g, across(g, planes)), [], np.float32),
     )
-    return pixels, measures
 
 
 def _bilinear(graph: Builder, planes: Value, old: Value, new: Value) -> Value:

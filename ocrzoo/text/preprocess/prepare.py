@@ -32,8 +32,12 @@ from ocrzoo.text.preprocess.bounds import (
 
 # A model has `margins` or `strip`, which are two ways to frame a line. The reader does `turn`.
 STEPS = ("polarity", "contrast", "tilt", "margins", "strip", "turn")
+ROWS = "rows"  # a step that stands alone, for images that may have two rows of text
+TWO_ROWS = 2.6  # such an image is at most so many times as wide as high
+ROW_SHARE = 0.56  # of its height, for each row
 _INK, _FAINT_INK = 0.35, 0.2  # of the way from the paper's level to the darkest ink's
 _MARGIN, _SIDE_MARGIN = 0.15, 0.3  # the most that is left, over the height of the line
+_SURPLUS = 0.15  # of a strip's height: the part of its side margins that a photograph's crop lacks
 _LONG = 5  # line heights
 _OVER_CORE = 2.7  # the most height of a line, over that of the middle 60% of its strokes
 _SMALL = 40  # pixels: lower text is enlarged before it is rotated, or it would blur
@@ -50,6 +54,8 @@ class Crop(NamedTuple):
 
 def prepare_crop(image: Image.Image, steps: Collection[str], colour: bool = False) -> Crop:
     """Apply these `STEPS` to an image of mode L or RGB. One without ink stays as it is."""
+    if ROWS in steps:
+        return Crop(image if image.width >= TWO_ROWS * image.height else with_rows(image))
     if IS_STRIP in image.info:
         if "strip" in steps:
             return Crop(image)
@@ -82,6 +88,20 @@ def prepare_crop(image: Image.Image, steps: Collection[str], colour: bool = Fals
             image, tones = even, Tones.of(even)
         image = with_full_contrast(image, tones)
     return Crop(image, lines, tallness, box and (box.left, box.right))
+
+
+def with_rows(image: Image.Image) -> Image.Image:
+    """Side by side: the whole image, its upper part, and its lower part.
+
+    A model learns to read the text where it stands in one row, and nothing elsewhere.
+    """
+    width, height = image.width, max(1, round(ROW_SHARE * image.height))
+    narrow = max(1, round(ROW_SHARE * width))
+    result = Image.new(image.mode, (narrow + 2 * width, height))
+    result.paste(image.resize((narrow, height), RESAMPLE))
+    result.paste(image, (narrow, 0))
+    result.paste(image, (narrow + width, height - image.height))
+    return result
 
 
 def with_dark_ink(strip: Image.Image, steps: Collection[str]) -> Image.Image:
@@ -204,7 +224,16 @@ class Preprocess:
         """uint8 (channels, height, W) from what `open_image` gives, or from a strip."""
         return self.resize(self.crop(image).image)
 
+    @property
+    def is_for_photographs(self) -> bool:
+        """Whether it takes crops as they are and widens them, as for lstm_ctc_photo."""
+        return self.step > WIDTH_STEP and self.prepare in ((), (ROWS,))
+
     def crop(self, image: Image.Image) -> Crop:
+        if self.is_for_photographs and IS_STRIP in image.info:  # its ink cannot be told by tones
+            cut = min(round(_SURPLUS * image.height), (image.width - 1) // 2)
+            columns = cut, image.width - cut
+            return Crop(image.crop((columns[0], 0, columns[1], image.height)), columns=columns)
         return prepare_crop(image, self.prepare, colour=self.channels == 3)
 
     def before_resizing(self, crop: Crop) -> dict[str, float]:

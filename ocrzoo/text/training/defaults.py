@@ -13,7 +13,7 @@ from ocrzoo.settings import OPTIMIZERS
 from ocrzoo.store.folder import ModelFolder
 from ocrzoo.text.charset import DIGITS, Charset, parse_length
 from ocrzoo.text.data.statistics import DatasetStats, ImageStats
-from ocrzoo.text.preprocess.prepare import STEPS, WIDTH_STEP, Preprocess
+from ocrzoo.text.preprocess.prepare import ROWS, STEPS, WIDTH_STEP, Preprocess
 from ocrzoo.text.settings import NETWORK_KEYS, TextSettings
 from ocrzoo.text.synthetic.captchas.style import HEIGHT, WIDTH, CaptchaStyle
 from ocrzoo.training.hardware import Hardware
@@ -117,7 +117,9 @@ def preparation(request: TextSettings, captchas: bool, pages: bool = False) -> t
         raise SettingsError("`prepare` does not apply to generated captchas")
     if {"margins", "strip"} <= set(request.prepare):
         raise SettingsError("`prepare` takes margins or strip, which are two ways to frame a line")
-    return tuple(step for step in STEPS if step in request.prepare)
+    if ROWS in request.prepare and (len(request.prepare) > 1 or request.draws_words):
+        raise SettingsError("`prepare` takes rows only by itself, and only for your own images")
+    return tuple(step for step in (*STEPS, ROWS) if step in request.prepare)
 
 
 def image_size(request: TextSettings, images: ImageStats) -> Defaults:

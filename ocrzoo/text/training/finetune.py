@@ -13,7 +13,7 @@ from ocrzoo.text.charset import UNKNOWN, Charset
 from ocrzoo.text.data.listing import Listing
 from ocrzoo.text.data.page_listing import PageListing
 from ocrzoo.text.decoding.direction import has_right_to_left
-from ocrzoo.text.preprocess.prepare import WIDTH_STEP
+from ocrzoo.text.preprocess.prepare import ROWS
 from ocrzoo.text.settings import NETWORK_KEYS, OFFERED_KEYS, TextSettings
 from ocrzoo.text.spec import TextSpec
 
@@ -44,11 +44,6 @@ def why_not_a_start(parent: ModelFolder, request: TextSettings) -> str | None:
         if (ours := getattr(request, key)) not in (None, theirs):
             return f"`init` {request.init} has {key} {theirs}, not {ours}"
     return None
-
-
-def reads_photographs(parent: ModelFolder) -> bool:
-    """Whether it is lstm_ctc_photo or its like, which takes crops as they are and widens them."""
-    return parent.spec.preprocess.step > WIDTH_STEP and not parent.spec.preprocess.prepare
 
 
 def _network_of(parent: ModelFolder) -> dict[str, Any]:
@@ -90,9 +85,9 @@ def _inherit_settings(request: TextSettings, parent: ModelFolder) -> TextSetting
     if draws_captchas and spec.origin.kind == "captchas":
         values["charset"] = spec.origin.charset or spec.charset.chars
         values |= {"length": spec.origin.length, "channels": spec.preprocess.channels}
-    if reads_photographs(parent) and not request.prepare:
+    if spec.preprocess.is_for_photographs and request.prepare in (None, (), (ROWS,)):
         size = spec.preprocess
-        values |= {"prepare": (), "stretch": size.stretch, "width_step": size.step}
+        values |= {"prepare": size.prepare, "stretch": size.stretch, "width_step": size.step}
     if request.keep_charset:
         values["kept_chars"] = spec.charset.chars
     unset = {key: value for key, value in values.items() if getattr(request, key) is None}

@@ -6,7 +6,7 @@ Each candidate trains for the same few steps on a sample of the data, and then r
 import logging
 import math
 import time
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
@@ -24,10 +24,11 @@ from ocrzoo.text.data.listing import Listing
 from ocrzoo.text.data.page_listing import PageListing
 from ocrzoo.text.data.statistics import ImageStats, decode_sample
 from ocrzoo.text.evaluation.metrics import error_rate
+from ocrzoo.text.preprocess.prepare import ROWS, TWO_ROWS
 from ocrzoo.text.recognizer import Recognizer
 from ocrzoo.text.settings import NETWORK_KEYS, TextSettings
 from ocrzoo.text.training.defaults import FINE_TUNING_LR, batches_for_files, preparation
-from ocrzoo.text.training.finetune import reads_photographs, why_not_a_start
+from ocrzoo.text.training.finetune import why_not_a_start
 from ocrzoo.training.hardware import Hardware
 from ocrzoo.training.tuning import tuning_record
 
@@ -38,6 +39,8 @@ _SHARE = 0.18  # of the run's budget, for all candidates together
 _LEAST_STEPS, _MOST_STEPS = 20, 400  # of one candidate
 _LEAST_SECONDS = 2.0
 _USELESS, _FAR_OFF = 0.5, 0.2  # CERs of a model before it is trained
+_NEARLY = 0.07  # counts as that CER for the step `rows`, to which a model only has to get used
+_TALL_SHARE = 0.05  # of the images
 _LEAST_RATE, _MANY = 0.05, 3000  # a share of the usual rate; the images that need all of it
 _MOST_TO_TRAIN, _MOST_TO_READ, _LEAST_TO_READ = 1000, 250, 5  # images
 
@@ -48,20 +51,26 @@ TryOut = Callable[[TextSettings, list[Listing]], float]
 class Start(NamedTuple):
     init: str | None
     prepare: bool  # whether the crops are prepared, unless the request names the steps
+    rows: bool = False  # whether they have the step `rows` instead
 
     def __str__(self) -> str:
         crops = "prepared crops" if self.prepare else "the crops as they are"
+        crops = "the rows of each crop side by side" if self.rows else crops
         return f"{self.init or 'random weights'} with {crops}"
 
     @classmethod
     def suiting(cls, init: str | None, prepare: bool) -> "Start":
-        return cls(init, prepare and not (init and reads_photographs(ModelFolder.open(init))))
+        rule = ModelFolder.open(init).spec.preprocess if init else None
+        if rule and rule.is_for_photographs:
+            return cls(init, False, ROWS in rule.prepare)
+        return cls(init, prepare)
 
     def applied_to(self, request: TextSettings, pages: bool) -> TextSettings:
         if self.init != request.init:
             request = replace(request, init=self.init, rehearse=bool(request.rehearse))
         if request.prepare is None:
-            request = replace(request, prepare=preparation(request, not self.prepare, pages))
+            steps = (ROWS,) if self.rows else preparation(request, not self.prepare, pages)
+            request = replace(request, prepare=steps)
         return request
 
 
@@ -86,11 +95,14 @@ def choose_start(
     untrained = {init: _untrained_error(init, sample, listings[0]) for init in inits}
 
     def applied(start: Start, to: TextSettings) -> TextSettings:
-        gentler = not pages and _gentler_rate(to, untrained[start.init], len(listings[0].labels))
+        error = min(untrained[start.init], _NEARLY if start.rows else math.inf)
+        gentler = not pages and _gentler_rate(to, error, len(listings[0].labels))
         return start.applied_to(replace(to, lr=gentler) if gentler else to, pages)
 
     if count == 1:
         return applied(Start.suiting(inits[0], True), request), None
+    in_rows = _in_rows(inits, sample.values()) if may_differ else []
+    count += len(in_rows)
     stats = ImageStats.of(sample, listings[0].labels, pages)
     best = Start.suiting(inits[0], bool(preparation(request, stats.may_be_captchas, pages)))
     short = _shortened(request, stats, len(listings[0].labels), hardware, inits[0], count)
@@ -116,7 +128,7 @@ def choose_start(
     starts = [best, *(Start.suiting(init, best.prepare) for init in inits[1:])]
     # A trial reads few images. Where it cannot tell, the model that reads best as it is wins.
     best, *others = sorted(starts, key=lambda one: untrained[one.init])
-    for other in others:
+    for other in others + in_rows:
         best = _better(best, other, error_of, characters)
     log.info("Chose %s", best)
     tried = [{**start._asdict(), "cer": cer} for start, cer in errors.items() if cer < math.inf]
@@ -134,6 +146,14 @@ def _possible_inits(request: TextSettings) -> list[str | None]:
     if request.rehearse:
         return [USUAL_START]
     return [USUAL_START, *(name for name in fitting if name != USUAL_START), None]
+
+
+def _in_rows(inits: list[str | None], images: Collection[Image.Image]) -> list[Start]:
+    """A reader of photographs is tried with the step `rows`, if enough images may have two."""
+    if sum(image.width < TWO_ROWS * image.height for image in images) < _TALL_SHARE * len(images):
+        return []
+    starts = (Start.suiting(init, prepare=True) for init in inits)
+    return [one._replace(rows=True) for one in starts if not (one.prepare or one.rows)][:1]
 
 
 def _shortened(

@@ -149,8 +149,10 @@ def test_markdown_shows_the_structure(reader, cli, tmp_path):
 )
 def test_any_text_stays_text_in_markdown(parts):
     text, parser = "".join(parts).strip(), MarkdownIt().enable(["table", "strikethrough"])
-    written = {"h2": markdown.heading(text), "table": markdown.table([[text]])}
-    written |= {} if text.startswith("- ") else {"p": markdown.paragraph(text)}
+    written = {"h2": markdown.heading(text, 2), "table": markdown.table([[text]])}
+    written |= {"p": markdown.paragraph(text)}
+    (code,) = parser.parse(markdown.code([text, text]))
+    assert code.content == f"{text}\n{text}\n"
     for tag, source in written.items():
         tokens = parser.parse(source)
         (inline,) = (token for token in tokens if token.type == "inline")

@@ -155,15 +155,14 @@ WITHOUT_HELP = pytest.mark.xfail(
 
 
 @pytest.mark.parametrize("kind", ["onnx", pytest.param("mxnet", marks=WITHOUT_HELP)])
-def test_the_example_scripts_prepare_crops_too(kind, tmp_path):
+def test_the_example_scripts_refuse_a_model_that_prepares_its_crops(kind, tmp_path):
     ocrzoo.export_model("lstm_ctc_print", tmp_path / "export", format=kind)
     assert json.loads((tmp_path / "export/model.json").read_bytes())["prepare"] == list(AS_STRIPS)
-    paths = [tmp_path / f"{name}.png" for name in SIMPLE]
-    for path in paths:
-        SIMPLE[path.stem](drawn(TEXTS[0])).save(path)
-    command = [sys.executable, ROOT / f"examples/read_{kind}.py", tmp_path / "export", *paths]
-    out = subprocess.run(command, capture_output=True, text=True, check=True, timeout=120).stdout
-    assert out.splitlines() == [f"{path}\t{TEXTS[0]}" for path in paths]
+    drawn(TEXTS[0]).save(path := tmp_path / "line.png")
+    command = [sys.executable, ROOT / f"examples/read_{kind}.py", tmp_path / "export", path]
+    done = subprocess.run(command, capture_output=True, text=True, check=False, timeout=120)
+    assert (done.returncode, done.stdout) == (1, "")
+    assert "prepares its crops (polarity, contrast, tilt, strip, turn)" in done.stderr
 
 
 @pytest.mark.parametrize("pitch", [22, 26])

@@ -2,6 +2,7 @@
 
 import ctypes
 import math
+import re
 import unicodedata
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -17,6 +18,7 @@ SOFT_HYPHEN = "\N{SOFT HYPHEN}"
 _HYPHENS = 2, 0xFFFE  # PDFium's marks for one at a line's end
 # Word sets its bullets in fonts of symbols, whose codes lie in Unicode's private area.
 _BULLETS = dict.fromkeys((0xF0B7, 0xF0A7, 0xF0A8, 0xF0D8, 0xF0FC, 0xF076, 0xF06E), "\N{BULLET}")
+_BOLD = re.compile(rb"bold|black|heavy|demi|-medi|cmbx|sfbx|-bd", re.IGNORECASE)  # fonts' names
 _BEARING = 0.08  # ems beside the ink of a glyph whose advance is not known
 SHAPED = "\u0590"  # the scripts from here on may draw one character with several glyphs
 
@@ -177,7 +179,7 @@ def _text_object(page: Any, index: int, handle: Any, turn: np.ndarray, scale: fl
     return TextObject(
         handle,
         address(font),
-        any(weight in name.value.lower() for weight in (b"bold", b"black", b"heavy", b"cmbx")),
+        bool(_BOLD.search(name.value)),
         raw.FPDFTextObj_GetTextRenderMode(handle),
         size * scale,
         (round(math.cos(angle), 6), round(math.sin(angle), 6)),

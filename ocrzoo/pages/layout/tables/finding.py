@@ -1,7 +1,7 @@
-"""Which parts of a page are tables: grids of rules with text in them, and rows that line up."""
+"""The columns of a table: between its rules, or at the gaps that its rows share."""
 
 from bisect import bisect
-from collections.abc import Iterator
+from collections.abc import Collection
 from itertools import groupby, pairwise
 
 import numpy as np
@@ -10,19 +10,18 @@ from ocrzoo.pages.layout.tables.grid import REACH, Grid
 from ocrzoo.pages.layout.tables.pieces import MARKER, Piece, text_rows, usual_height
 from ocrzoo.pages.layout.tables.rules import Rules, covered, places
 
-_MOST_LINES_OF_A_CELL = 30  # with more, it is a column of running text in a frame
-_LEAST_FILLED = 0.3  # of a table's cells
-_FARTHEST_ROW = 4.0  # line heights, between the middles of two rows without rules
-_MOST_LONE_ROWS = 3  # that have only one text, between two that have more
-_WIDEST_LABEL = 0.7  # of its table's width; a wider text is a paragraph
-
+_LEAST_MARKED = 0.25  # of the texts in a grid of rules, for it to be a table
+_MOST_LINES_OF_A_CELL = 8
 _CROSSING = 0.3  # the most texts that may cross a gap, for each row that has it
 
 
 def ruled_tables(
-    pieces: list[Piece], rules: Rules, frame: np.ndarray
+    pieces: list[Piece], marked: Collection[int], rules: Rules, frame: np.ndarray
 ) -> tuple[list[Grid], list[Piece]]:
-    """The tables that have rules in both directions, and the pieces that are in none."""
+    """The tables that have rules in both directions, and the pieces that are in none.
+
+    `marked` has the `id` of each piece that is marked as a part of a table.
+    """
     tables = []
     for grid in rules.grids(REACH * usual_height(pieces)):
         left, top, right, bottom = grid.extent.tolist()
@@ -32,10 +31,19 @@ def ruled_tables(
                 top < piece.middle < bottom and left < (piece.left + piece.right) / 2 < right
             )
             (inside if is_inside else outside).append(piece)
-        if len(inside) >= 3 and (table := _in_a_grid(inside, grid, frame)):
+        is_marked = sum(id(piece) in marked for piece in inside) > _LEAST_MARKED * len(inside)
+        table = _in_a_grid(inside, grid, frame) if inside else None
+        if table and (is_marked or _is_plainly_a_table(table)):
             tables.append(table)
             pieces = outside
     return tables, pieces
+
+
+def _is_plainly_a_table(table: Grid) -> bool:
+    """Rules around a few lines in every cell outweigh a text that looks like paragraphs."""
+    rows, columns = table.size
+    is_short = all(len(cell.pieces) <= _MOST_LINES_OF_A_CELL for cell in table.cells)
+    return is_short and len(table.cells) == rows * columns and rows == table.ruled_rows
 
 
 def _in_a_grid(pieces: list[Piece], rules: Rules, frame: np.ndarray) -> Grid | None:
@@ -51,19 +59,13 @@ def _in_a_grid(pieces: list[Piece], rules: Rules, frame: np.ndarray) -> Grid | N
         if 0 < count < len(middles)
     ]
     xs = _with_own_texts([left, *xs, right], pieces, height)
-    if len(xs) < 3 or len(ruled) > 2 * len(xs) + 1:  # as the bars of a chart are
+    if len(xs) < 3:
         return None
     for start, stop in list(pairwise(xs)):
         column = [piece for piece in pieces if start < piece.left and piece.right < stop]
         xs += gaps_between_numbers(text_rows(column), height) if column else []
     table = Grid(pieces, rules, sorted(xs))
-    rows, columns = table.size
-    is_chart = len(places(rules.across, REACH * height)) > 3 * rows + 2
-    is_prose = max(len(cell.pieces) for cell in table.cells) > _MOST_LINES_OF_A_CELL * rows / 2
-    is_filled = len(table.owners()) >= _LEAST_FILLED * rows * columns and len(table.cells) >= 3
-    # The stems of heavy type can line up like rules. Most rows then run across all of them.
-    is_prose |= sum(cell.columns == (0, columns - 1) for cell in table.cells) > max(2, rows / 2)
-    return table if table.ruled_rows > 1 and is_filled and not (is_chart or is_prose) else None
+    return table if table.ruled_rows > 1 else None
 
 
 def _with_own_texts(xs: list[float], pieces: list[Piece], height: float) -> list[float]:
@@ -88,52 +90,14 @@ def _split(piece: Piece, upright: np.ndarray, frame: np.ndarray) -> list[Piece]:
     return [Piece.of(piece.line.with_only(list(words)), frame) for _, words in parts]
 
 
-def aligned_tables(rows: list[list[Piece]], rules: Rules) -> Iterator[tuple[int, int, Grid]]:
-    """Among these rows, in reading order: the start and the stop of each table, and the table."""
-    for start, stop in _runs(rows):
-        pieces = [piece for row in rows[start:stop] for piece in row]
-        height, lines = usual_height(pieces), text_rows(pieces)
-        left, right = min(piece.left for piece in pieces), max(piece.right for piece in pieces)
-        if gaps := aligned_gaps(lines, height):
-            xs = [left - height / 4, *gaps, right + height / 4]
-            table = Grid(pieces, Rules(rules.across, rules.upright[:0]), xs)
-            if _is_tabular(table, lines):
-                yield start, stop, table
-
-
-def _runs(rows: list[list[Piece]]) -> Iterator[tuple[int, int]]:
-    """Rows with several texts that follow each other closely."""
-    start = stop = 0
-    left = right = 0.0
-    for number, row in enumerate(rows):
-        step = (row[0].middle - rows[number - 1][0].middle) / row[0].height
-        is_item = len(row) == 2 and MARKER.fullmatch(row[0].line.text) and not row[1].is_number
-        is_wide = max(piece.right - piece.left for piece in row) > _WIDEST_LABEL * (right - left)
-        has_several = len(row) > 1 and not is_item
-        is_lone = not has_several and (is_wide or number - stop >= _MOST_LONE_ROWS)
-        if stop > start and (is_lone or not 0 < step < _FARTHEST_ROW):
-            yield start, stop
-            start = stop
-        if has_several:
-            if stop == start:
-                start, left, right = number, row[0].left, row[-1].right
-            stop, left, right = number + 1, min(left, row[0].left), max(right, row[-1].right)
-    if stop > start:
-        yield start, stop
-
-
-def _is_tabular(table: Grid, lines: list[list[Piece]]) -> bool:
-    """Addresses, signatures and justified lines stand side by side too, but not so regularly."""
-    rows, columns = table.size
-    values = [cell for cell in table.cells if cell.columns[0]]
-    numbers = sum(cell.pieces[0].is_number and len(cell.pieces) == 1 for cell in values)
-    full = sum(len(line) > 1 for line in lines)
-    if rows < 2 or len(table.owners()) < 1.5 * _LEAST_FILLED * rows * columns:
-        return False
-    if 2 * numbers >= len(values):
-        return numbers >= 3 and full >= (3 if columns < 4 else 2) and 2 * full >= rows
-    is_regular = len(table.cells) >= 0.8 * rows * columns
-    return is_regular and rows >= (3 if columns > 2 or table.ruled_rows > 1 else 5)
+def aligned_table(pieces: list[Piece], rules: Rules) -> Grid | None:
+    """None unless these texts have two rows and two columns."""
+    height, rows = usual_height(pieces), text_rows(pieces)
+    left, right = min(piece.left for piece in pieces), max(piece.right for piece in pieces)
+    if len(rows) < 2 or not (gaps := aligned_gaps(rows, height)):
+        return None
+    xs = [left - height / 4, *gaps, right + height / 4]
+    return Grid(pieces, Rules(rules.across, rules.upright[:0]), xs)
 
 
 def aligned_gaps(rows: list[list[Piece]], height: float) -> list[float]:

@@ -20,12 +20,21 @@ class Piece(NamedTuple):
     right: float
     middle: float
     height: float
+    top: float
 
     @classmethod
     def of(cls, line: Line, frame: np.ndarray) -> "Piece":
         """`frame` has the unit vectors along the text and down from it."""
-        (left, first), (right, last) = (line.shape.points[[0, -1]] @ frame.T).tolist()
-        return cls(line, left, right, (first + last) / 2, line.shape.height)
+        xs, ys = (line.shape.points[[0, -1]] @ frame.T).T.tolist()
+        height, (left, right), (top, bottom) = line.shape.height, sorted(xs), sorted(ys)
+        if bottom - top > right - left:  # it runs up or down, and its row is that of its lower end
+            x = (left + right) / 2
+            return cls(line, x - height / 2, x + height / 2, bottom - height / 2, height, top)
+        return cls(line, left, right, (top + bottom) / 2, height, (top + bottom - height) / 2)
+
+    @property
+    def box(self) -> tuple[float, float, float, float]:
+        return self.left, self.top, self.right, self.middle + self.height / 2
 
     @property
     def is_number(self) -> bool:

@@ -9,13 +9,11 @@ import numpy as np
 from PIL import Image
 
 from ocrzoo.imaging.geometry import axes
+from ocrzoo.pages.layout.picture import EDGE, LevelPicture
 
-_HEIGHT = 12  # pixels: the picture is reduced until a line of text is about this high
-_EDGE = 18  # grey levels between two pixels
 _SHORTEST_ACROSS, _SHORTEST_UPRIGHT = 2.0, 1.1  # line heights; no stroke of a letter is so long
 _MOST_RULES = 1500  # of each direction; a photograph has ever more short ones
 _TENTHS = sorted(range(-12, 13), key=abs)  # of a degree, that are tried around the angle of text
-_LEAST_SKEW = 0.1  # degrees
 
 
 class Rules(NamedTuple):
@@ -25,14 +23,9 @@ class Rules(NamedTuple):
     upright: np.ndarray
 
     @classmethod
-    def find(cls, picture: Image.Image, angle: float, height: float) -> Rules:
-        """`picture` is grey. Its text runs at this `angle`, in lines of this `height`."""
-        factor = max(1, round(height / _HEIGHT))
-        small, scale, square = picture.reduce(factor), 1 / factor, 90 * round(angle / 90)
-        turn = angle if abs(angle - square) > _LEAST_SKEW else square
-        level = small.rotate(turn, Image.Resampling.BILINEAR, expand=True, fillcolor=255)
-        corner = (axes(angle) @ small.size - level.size) / 2
-        pixels, found = np.asarray(level, np.int16), []
+    def find(cls, picture: LevelPicture, height: float) -> Rules:
+        """`height` is that of the page's lines of text."""
+        (pixels, corner, scale), found = picture, []
         for plane, shortest, (x, y) in (
             (pixels, _SHORTEST_ACROSS, corner),
             (np.ascontiguousarray(pixels.T), _SHORTEST_UPRIGHT, corner[::-1]),
@@ -69,7 +62,7 @@ def skew_of_rules(picture: Image.Image, angle: float) -> float:
     pixels = np.asarray(small, np.int16)
     is_upright = 45 < angle % 180 < 135
     changes = np.diff(pixels, axis=int(is_upright))
-    points = np.argwhere(changes < -2 * _EDGE)[:, ::-1]
+    points = np.argwhere(changes < -2 * EDGE)[:, ::-1]
     points = points[:: 1 + len(points) // 20_000]
 
     def sharpness(tried: float) -> float:
@@ -86,7 +79,7 @@ def _edges(pixels: np.ndarray, shortest: float) -> np.ndarray:
     """The row, the start and the end of each level run of pixels that differ from those below."""
     is_edge = np.zeros((max(0, len(pixels) - 2), pixels.shape[1] + 1), bool)
     # Two rows apart, so that a rule which wavers or is blurred keeps one edge.
-    np.greater(np.abs(pixels[2:] - pixels[:-2]), _EDGE, out=is_edge[:, 1:])
+    np.greater(np.abs(pixels[2:] - pixels[:-2]), EDGE, out=is_edge[:, 1:])
     flat = np.append(is_edge, False)
     starts, stops = np.flatnonzero(flat[1:] != flat[:-1]).reshape(-1, 2).T
     lengths = stops - starts

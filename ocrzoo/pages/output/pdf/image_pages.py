@@ -11,6 +11,7 @@ from pikepdf import Dictionary, Name
 from PIL import ExifTags, Image, ImageChops, ImageStat
 
 from ocrzoo.formats.jpeg import LONGEST_JPEG, is_common_jpeg, strip_jpeg, strip_jpeg2000
+from ocrzoo.imaging.geometry import axes
 from ocrzoo.imaging.pixels import orientation, upright_resolution
 from ocrzoo.pages.input.pdf.objects import PdfObject
 from ocrzoo.pages.input.pdf.rendering import POINTS
@@ -66,6 +67,21 @@ def image_page(
     width, height = map(float, list(page.MediaBox)[2:])
     picture.draw(document, page.obj, [width, 0, 0, height, 0, 0])
     return page
+
+
+def turn_page(page: pikepdf.Page, angle: float) -> np.ndarray:
+    """Turn what it shows anticlockwise, on a page that holds it all. Gives that (3, 3) matrix."""
+    matrix, size = np.eye(3), np.array(list(page.MediaBox)[2:], float)
+    matrix[:2, :2] = axes(angle).round(6)
+    corners = np.array([(0, 0), (0, 1), (1, 0), (1, 1)]) * size @ matrix[:2, :2]
+    matrix[2, :2] = -corners.min(axis=0)
+    scale = min(1, _LONGEST / np.ptp(corners, axis=0).max())
+    matrix[:, :2] *= scale
+    page.MediaBox = [0, 0, *(scale * np.ptp(corners, axis=0)).tolist()]
+    numbers = " ".join(f"{value:.6f}" for value in matrix[:, :2].ravel())
+    page.contents_add(f"q {numbers} cm\n".encode(), prepend=True)
+    page.contents_add(b"\nQ")
+    return matrix
 
 
 def empty_page(document: pikepdf.Pdf, points: np.ndarray) -> pikepdf.Page:

@@ -20,15 +20,16 @@ from ocrzoo.pages.input.sources import OnError, PageSource
 from ocrzoo.pages.output.pdf import guarantees
 from ocrzoo.pages.output.pdf.copying import Copier, left_behind
 from ocrzoo.pages.output.pdf.excerpt import pictured_page
-from ocrzoo.pages.output.pdf.image_pages import image_page
+from ocrzoo.pages.output.pdf.image_pages import image_page, turn_page
 from ocrzoo.pages.output.pdf.old_text import TextRemover
 from ocrzoo.pages.output.pdf.placing import lies_in_an_annotation, lies_on, without
-from ocrzoo.pages.output.pdf.text_layer import TextLayers
+from ocrzoo.pages.output.pdf.text_layer import MOST_SKEW, TextLayers
 from ocrzoo.pages.page import Line, Page
 
 log = logging.getLogger(__name__)
 
 _OPEN_FILES = 100  # further PDFs are held in memory, as a process may open only so many files
+_LEAST_TO_TURN = 30  # characters: a few words on a sign do not say how a photograph stands
 _MIN_VERSION = "1.5"  # for pictures in JPEG 2000
 
 
@@ -198,7 +199,12 @@ class SearchablePdf(ExitStack):
             target = image_page(self._document, source, size, self._dpi)
         width, height = map(float, list(target.MediaBox)[2:])
         matrix = np.array([(width / page.width, 0), (0, -height / page.height), (0, height)])
-        self._layers.add(target, page.text_layer.spelt or page.printed_lines, matrix)
+        square = 90 * round(page.angle / 90)
+        turn = square if abs(page.angle - square) <= MOST_SKEW else page.angle
+        turn *= not source.is_pdf and len(page.text) >= _LEAST_TO_TURN
+        if turn:
+            matrix = np.column_stack([matrix, (0, 0, 1)]) @ turn_page(target, turn)[:, :2]
+        self._layers.add(target, page.text_layer.spelt or page.printed_lines, matrix, turn)
         self._document.pages.insert(self._position, target)
         self._position += 1
 

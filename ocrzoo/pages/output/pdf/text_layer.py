@@ -11,7 +11,7 @@ from ocrzoo.pages.page import Line, Word
 from ocrzoo.text.decoding.direction import visual_order
 
 _MAX_CODES = 100  # in one font: a list in a font's map to Unicode may have no more entries
-_MOST_SKEW = 10  # degrees
+MOST_SKEW = 10  # degrees
 _ADVANCE, _ASCENT, _DESCENT = 500, 780, -220  # thousandths of the font's size
 
 
@@ -27,13 +27,18 @@ class TextLayers:
     def has_text(self) -> bool:
         return bool(self._codes)
 
-    def add(self, page: Page, lines: Sequence[Line], matrix: np.ndarray) -> None:
-        """`matrix`, of shape (3, 2), leads from (x, y, 1) in pixels to the page's coordinates."""
+    def add(
+        self, page: Page, lines: Sequence[Line], matrix: np.ndarray, level: float = 0.0
+    ) -> None:
+        """`matrix`, of shape (3, 2), leads from (x, y, 1) in pixels to the page's coordinates.
+
+        It makes the lines level that have the angle `level` in those pixels.
+        """
         if not lines:
             return
         centre = np.reshape(Box.around(line.box for line in lines), (2, 2)).mean(axis=0)
-        skew = (main_angle([line.shape for line in lines]) + 45) % 90 - 45
-        placed = (_baseline(line, centre, skew) for line in lines)
+        skew = (main_angle([line.shape for line in lines]) - level + 45) % 90 - 45
+        placed = (_baseline(line, centre, skew, level) for line in lines)
         commands = [command for line in placed for command in self._line(*line, matrix)]
         for number, font in enumerate(self._fonts):
             page.add_resource(font, Name.Font, Name(self._name(number)))
@@ -80,7 +85,7 @@ class TextLayers:
 
 
 def _baseline(
-    line: Line, centre: np.ndarray, skew: float
+    line: Line, centre: np.ndarray, skew: float, level: float
 ) -> tuple[list[Word], np.ndarray, LineShape]:
     """The words from left to right, where they begin and end, and the line that they stand on.
 
@@ -91,8 +96,8 @@ def _baseline(
     along, down = axes(shape.angle)
     words = sorted(line.words, key=lambda word: word.shape.points[0] @ along)
     ends = np.concatenate([word.shape.points for word in words]) + down * 0.28 * shape.height
-    square = 90 * round(shape.angle / 90)
-    if max(abs(shape.angle - square), abs(skew)) > _MOST_SKEW:
+    square = level + 90 * round((shape.angle - level) / 90)
+    if max(abs(shape.angle - square), abs(skew)) > MOST_SKEW:
         return words, ends, shape
     frame = axes(square)
     xs, ys = (ends @ frame.T).T

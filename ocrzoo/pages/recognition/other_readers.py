@@ -1,0 +1,60 @@
+"""Giving the lines that the reader of print cannot read to the other pretrained readers."""
+
+import functools
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+from ocrzoo.pages.recognition.lines import ReadLine, read_lines
+from ocrzoo.store.folder import ModelFolder
+from ocrzoo.text.charset import UNKNOWN
+from ocrzoo.text.recognizer import Recognizer
+
+
+class OtherReader(NamedTuple):
+    """The NLLs are means over a line's characters, as in `CtcAlignment`.
+
+    Attributes:
+        name: That of a pretrained model.
+        longest: The length of the longest line that it is given, in line heights.
+        doubtful: The NLL of the first reading from which it is asked.
+        sure: The NLL below which its own reading is kept.
+    """
+
+    name: str
+    longest: float
+    doubtful: float
+    sure: float
+
+
+OTHER_READERS = (OtherReader("lstm_ctc_photo", 14, 0.1, 0.1),)
+_LEAST_LETTERS = 3  # any speck can be read as fewer
+_BETTER = 0.5  # of the first reading's NLL
+
+
+@functools.cache
+def _load(name: str) -> Recognizer:
+    return replace(Recognizer.load(ModelFolder.open_to_run(name, on_cpu=True)), threads=1)
+
+
+def with_other_readings(lines: Sequence[ReadLine], others: Sequence[OtherReader]) -> list[ReadLine]:
+    best = list(lines)
+    for other in others:
+        asked = [
+            number
+            for number, line in enumerate(best)
+            if _doubt(line) > other.doubtful
+            and 1 < line.shape.length / line.shape.height < other.longest
+        ]
+        strips, shapes = [lines[n].strip for n in asked], [lines[n].shape for n in asked]
+        readings = read_lines(_load(other.name), strips, shapes) if asked else []
+        for number, line in zip(asked, readings, strict=True):
+            is_sure = _doubt(line) < min(other.sure, _BETTER * _doubt(best[number]))
+            if is_sure and line.alignment.letters >= _LEAST_LETTERS:
+                best[number] = line
+    return best
+
+
+def _doubt(line: ReadLine) -> float:
+    text = line.alignment.text
+    return line.alignment.mean_nll if text.strip() and UNKNOWN not in text else 1.0

@@ -1,0 +1,121 @@
+"""Markdown has the structure that a person sees, from a PDF's own text and from its picture."""
+
+import io
+
+import pikepdf
+import pypdfium2 as pdfium
+import pytest
+from pikepdf import Dictionary, Name
+
+from tests.pages.drawing import FIRST, SECOND
+from tests.pages.layout.test_blocks import XS, across, cells, rules
+from tests.pages.pdfs import shows, typed
+
+pytestmark = pytest.mark.pretrained
+
+WIDE = [f"{one} {other}" for one, other in zip(FIRST + SECOND, SECOND + FIRST, strict=True)]
+PARAGRAPH = [*WIDE[:4], "and that was the end of the day."]
+JOINED = " ".join(PARAGRAPH)
+
+
+@pytest.fixture(params=["pdf", "picture"])
+def read(request, reader):
+    def read(commands):
+        with pikepdf.open(io.BytesIO(typed(commands, (500, 700)))) as document:
+            font = Dictionary(Type=Name.Font, Subtype=Name.Type1, BaseFont=Name.Courier)
+            document.pages[0].Resources.Font.Courier = font
+            document.save(file := io.BytesIO())
+        content = file.getvalue()
+        if request.param == "picture":
+            content = pdfium.PdfDocument(content)[0].render(200 / 72).to_pil()
+        (page,) = reader.read(content)
+        return page
+
+    return read
+
+
+def parts_of(page):
+    return page.markdown.strip().split("\n\n")
+
+
+def test_headings_have_levels_and_running_heads_are_left_out(read):
+    commands = shows(["Annals of the coast"], 60, 665, 8) + shows(["17"], 245, 30, 9)
+    commands += shows(["The harbour"], 60, 600, 22, font="Bold") + shows(PARAGRAPH, 60, 565)
+    commands += shows(["2 Boats and nets"], 60, 465, 14, font="Bold") + shows(PARAGRAPH, 60, 440)
+    commands += shows(["2.1 The evening"], 60, 340, 11, font="Bold") + shows(WIDE * 2, 60, 320)
+    page = read(commands)
+    headings = ["# The harbour", "## 2 Boats and nets", "### 2.1 The evening"]
+    assert parts_of(page)[:5] == [headings[0], JOINED, headings[1], JOINED, headings[2]]
+    assert ("Annals" in page.markdown, "17" in page.markdown) == (False, False)
+    first, title, *_, last = page.to_json()["blocks"]
+    assert (first["kind"], title["level"], last["kind"]) == ("header", 1, "footer")
+    assert page.text.splitlines()[:: len(page.lines) - 1] == ["Annals of the coast", "17"]
+
+
+def test_a_list_keeps_its_levels_and_its_numbers(read):
+    items = [(0, "- Rope"), (1, "- Thin hemp"), (1, "- Steel wire"), (0, "- Lamps")]
+    commands = "".join(
+        shows([text], 70 + 22 * depth, 590 - 17 * n) for n, (depth, text) in enumerate(items)
+    )
+    commands += shows(["Bring these things to the boat:"], 60, 612) + shows(["Then:"], 60, 510)
+    commands += shows(["1. Find your berth", "2. Fetch water", "3. Call the warden"], 70, 488)
+    assert parts_of(read(commands))[1:] == [
+        *("  " * depth + text for depth, text in items),
+        "Then:",
+        *("1. Find your berth", "2. Fetch water", "3. Call the warden"),
+    ]
+
+
+def test_code_keeps_its_lines_and_their_indents(read):
+    code = ["def heaviest(baskets):", "    best = 0", "    for one in baskets:"]
+    code += ["        best = max(best, one)", "    return best"]
+    commands = shows(PARAGRAPH, 60, 620) + shows(code, 80, 530, 10, font="Courier")
+    assert parts_of(read(commands + shows(PARAGRAPH, 60, 440))) == [
+        JOINED,
+        "\n".join(["```", *code, "```"]),
+        JOINED,
+    ]
+
+
+def test_a_figure_is_marked_and_has_its_caption_and_a_footnote_is_told(read):
+    bars = "".join(f"{130 + 12 * n} 400 7 {30 + n * 37 % 90} re f " for n in range(20))
+    commands = shows(PARAGRAPH, 60, 620) + bars + "125 399 250 1 re f "
+    commands += shows(["Figure 2: The catch of each week."], 175, 380, 9) + shows(WIDE * 2, 60, 345)
+    commands += "60 92 120 .5 re f " + shows(
+        ["1 See the report of the warden, page 12."], 60, 80, 8
+    )
+    page = read(commands + shows(["17"], 245, 30, 9))
+    kinds = [block.kind for block in page.blocks]
+    assert (kinds[:3], kinds[-2:]) == (["text", "figure", "caption"], ["footnote", "footer"])
+    assert parts_of(page)[1:3] == ["<!-- figure -->", "Figure 2: The catch of each week."]
+
+
+def test_the_items_of_an_invoice_share_their_rows_with_their_amounts(read):
+    names = ["Anchor chain of forged steel, ten metres", "Deck brush with a long handle of ash"]
+    names += ["Signal lamp, red, with two spare bulbs", "Rope of hemp for the smaller boats"]
+    rows = [["Item", "Count", "Amount"], *([n, "2", f"EUR {len(n)}.00"] for n in names)]
+    commands = shows(["Invoice"], 40, 640, 20, font="Bold") + shows(
+        ["Sample Ltd", "4 Quay Road"], 40, 600
+    )
+    for x, texts in zip((40, 320, 390), zip(*rows, strict=True), strict=True):
+        commands += shows(texts, x, 520)
+    assert [table.rows for table in read(commands).tables] == [rows]
+
+
+def test_turned_heads_stand_in_their_cells(read):
+    rows = [["Hall", "24", "16", "80"], ["Kitchen", "10", "32", "45"], ["Cellar", "15", "50", "90"]]
+    heads = ["Chairs", "Tables", "Wall lamps"]
+    commands = rules(across(570, 500, 480, 460, 440), [(x, 440, 570) for x in XS])
+    commands += cells([["Room", "", "", ""], *rows], 520)
+    for x, head in zip(XS[1:], heads, strict=False):
+        commands += f"q 0 1 -1 0 {x + 16} 505 cm {shows([head], 0, 0, 10)} Q "
+    assert [table.rows for table in read(commands).tables] == [[["Room", *heads], *rows]]
+
+
+def test_the_numbers_of_lines_make_no_table(read):
+    numbered = enumerate([*PARAGRAPH, *PARAGRAPH], 11)
+    commands = "".join(
+        shows([str(n)], 30, 850 - 22 * n, 9) + shows([text], 60, 850 - 22 * n)
+        for n, text in numbered
+    )
+    assert " ".join(parts_of(read(commands))) == f"{JOINED} {JOINED}"
