@@ -40,9 +40,7 @@ page.save("page.pdf")'
 $ocrzoo read page.pdf --out searchable.pdf
 $ocrzoo read searchable.pdf --format hocr --out pages
 $ocrzoo read searchable.pdf --format alto --out pages --overwrite --json >page.json
-grep -q "short page" page.json
-# An expected failure: lstm_ctc_print drops the first space. Once it does not, require the whole line.
-if grep -q "A short page" page.json; then echo "A short page is now read rightly" && exit 1; fi
+grep -q "A short page" page.json
 $ocrzoo evaluate lstm_ctc_print --data pages --whole-pages --report page.html
 $ocrzoo predict text images >/dev/null 2>&1
 $ocrzoo predict integers images >/dev/null

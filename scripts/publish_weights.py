@@ -21,6 +21,7 @@ sys.path.append(str(Path(__file__).parents[1] / "benchmarks"))
 
 from crops import plain
 from print_data.pages import PRINTED as SETS
+from print_data.pages import as_printed
 
 import ocrzoo
 from ocrzoo.store.folder import DESCRIPTION, PARAMS, REPORT, write_json
@@ -51,6 +52,7 @@ SCANS_CREDIT = (
     "Tapuscorpus, by Alix Chagué and its transcribers; "
     "the EHRI Dataset, by Floriane Chiffoleau, Sarah Beniere and its other transcribers"
 )
+FRAKTUR_CREDIT = "the archiscribe corpus, by Johannes Baiter and the people who transcribed it"
 HANDWRITING_CREDIT = "Peraire Ground Truth, by Alix Chagué and Gilles Pérez"
 WORDS_CREDIT = (
     "Generated text has words from wordfreq, by Robyn Speer (data under CC BY-SA 4.0), "
@@ -73,7 +75,7 @@ def kind_of_data(settings):
         samples = LineRenderer(Sources(settings["font"], settings["text"]), charset).test_samples(
             0, 500
         )
-        reads = "a line of print in the Latin, Cyrillic or Greek alphabet"
+        reads = "a line of print in the Latin, Cyrillic or Greek alphabet, or in blackletter"
         return "lines", samples, reads, "generated lines"
     if settings["generator"] == "photo":
         sources = Sources(settings["font"], settings["text"], settings["texture"], channels=1)
@@ -96,11 +98,12 @@ def images_per_second(model, files):
 def real_lines(model, pages):
     """The part of the card that is about real scans."""
     reader, errors = ocrzoo.load(model), {}
-    for name in SETS:
-        samples = list(find_labels(pages / name / "test").samples())
+    folders = {name: pages / name for name in SETS} | {"fraktur": pages.parent / "fraktur-lines"}
+    for name, folder in folders.items():
+        samples = list(find_labels(folder / "test").samples())
         texts = [plain(one.text) for one in reader.read([sample.image for sample in samples])]
-        errors[name] = error_rate([plain(sample.label) for sample in samples], texts)
-    return {"credit": credit(SCANS_CREDIT), "cer_on_scans": errors}
+        errors[name] = error_rate([plain(as_printed(one.label)) for one in samples], texts)
+    return {"credit": credit(SCANS_CREDIT, FRAKTUR_CREDIT), "cer_on_scans": errors}
 
 
 def detector_card(name, report, pages):

@@ -34,7 +34,7 @@ from ocrzoo.pages.input.sources import (
 from ocrzoo.pages.layout.blocks import find_blocks
 from ocrzoo.pages.page import Block, Page, TextLayer
 from ocrzoo.pages.recognition.lines import ReadLine
-from ocrzoo.pages.recognition.other_readers import OTHER_READERS, OtherReader, with_other_readings
+from ocrzoo.pages.recognition.other_readers import with_other_readings
 from ocrzoo.pages.recognition.page_text import PageText, page_text
 from ocrzoo.pages.recognition.picture import read_own_text, read_picture
 from ocrzoo.pages.recognition.spelling import Coverage, Spelling
@@ -51,7 +51,6 @@ _MIN_PAGES_PER_PROCESS = 6  # with fewer, starting it costs more than it gains o
 
 Model = TypeVar("Model")
 
-Others = tuple[OtherReader, ...]
 Read = Callable[[PageSource], Page | DataError]
 
 
@@ -88,11 +87,11 @@ class PageReader:
         self.detector = _load(detector or DETECTOR, LineDetector, ctx, "a line detector")
         if not self.recognizer.ctc:
             raise SettingsError("pages need a model with CTC, which reads lines of any length")
-        self._others: Others = () if model else OTHER_READERS
+        self._asks_others = not model
         self.threads = threads or default_threads()
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _unpickled, (*self._pickled_models, self._others, *self._given, self.redo)
+        return _unpickled, (*self._pickled_models, self._asks_others, *self._given, self.redo)
 
     @functools.cached_property
     def _pickled_models(self) -> list[PickledModel]:
@@ -172,7 +171,9 @@ class PageReader:
             with lines.served() as remote_lines, maps.served() as remote_maps:
                 fields = vars(self.recognizer) | {"forward": remote_lines, "folder": None}
                 others = vars(self.detector) | {"forward": remote_maps, "folder": None}
-                read = functools.partial(_read_remotely, fields, others, self._others, self.redo)
+                read = functools.partial(
+                    _read_remotely, fields, others, self._asks_others, self.redo
+                )
                 # While some pages wait for the card, the others keep the cores at work.
                 yield from read_in_processes(read, rest, workers + workers // 2)
         else:
@@ -223,7 +224,8 @@ class PageReader:
     def _read_picture(
         self, reader: Recognizer, image: Image.Image, grey: Image.Image
     ) -> list[ReadLine]:
-        return with_other_readings(read_picture(self.detector, reader, image, grey), self._others)
+        lines = read_picture(self.detector, reader, image, grey)
+        return with_other_readings(lines) if self._asks_others else lines
 
 
 def _laid_out(text: PageText, grey: Image.Image) -> Page:
@@ -240,13 +242,13 @@ def _laid_out(text: PageText, grey: Image.Image) -> Page:
 def _read_remotely(
     recognizer: dict[str, Any],
     detector: dict[str, Any],
-    others: Others,
+    asks_others: bool,
     redo: bool,
     source: PageSource,
 ) -> Page | DataError:
     """Read a page in a worker, whose networks run on its parent's GPU."""
     reader = PageReader(Recognizer(**recognizer), LineDetector(**detector), redo=redo)
-    reader._others = others
+    reader._asks_others = asks_others
     return reader.read_source(source)
 
 
@@ -263,12 +265,12 @@ def warn_about(name: str, page: Page) -> None:
 
 @functools.lru_cache(2)
 def _unpickled(
-    model: PickledModel, detector: PickledModel, others: Others, ctx: Context, *options: Any
+    model: PickledModel, detector: PickledModel, asks_others: bool, ctx: Context, *options: Any
 ) -> PageReader:
     """A worker gets the same reader with each of its tasks, and loads the networks once."""
     context = context_for(ctx)
     reader = PageReader(model.load(context), detector.load(context), ctx, *options)
-    reader._others = others
+    reader._asks_others = asks_others
     return reader
 
 

@@ -5,6 +5,7 @@ from collections import Counter, defaultdict
 
 # Matplotlib's fonts cannot draw these.
 _LEFT_OUT = ["am", "bn", "fa", "hi", "ja", "ko", "ta", "th", "zh"]
+_EMOJI = "\u2600"  # the first of them
 _CONTEXT, _WORDS = 3, 700
 
 
@@ -23,7 +24,9 @@ def _invent(rows, rng):
             text += rng.choices(list(choices), list(choices.values()))[0]
         return text.strip()
 
-    drawn = Counter(one for one in (word() for _ in range(30_000)) if len(one) < 16)
+    drawn = Counter(
+        one for one in (word() for _ in range(30_000)) if len(one) < 16 and max(one) < _EMOJI
+    )
     chosen = Counter(rng.choices(list(drawn), list(drawn.values()), k=_WORDS))
     for letter, count in sorted(Counter("".join(drawn)).items()):
         if count >= 10:

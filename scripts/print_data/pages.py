@@ -26,10 +26,15 @@ _ONE_LINE = """<alto xmlns="http://www.loc.gov/standards/alto/ns-v4#">
 """
 
 
+def as_printed(text):
+    """In the characters that the readers have for what transcribers spell in ways of their own."""
+    return unicodedata.normalize("NFC", text.translate(str.maketrans(_AS_PRINTED)))
+
+
 def _label(text, name):
     """Empty for a line with the transcribers' own marks, which then trains only the detector."""
-    spelling = _AS_PRINTED | (_TYPESET if name in ("books", "columns", "fraktur") else _TYPED)
-    text = unicodedata.normalize("NFC", text.translate(str.maketrans(spelling)))
+    spelling = _TYPESET if name in ("books", "columns", "fraktur") else _TYPED
+    text = as_printed(text).translate(str.maketrans(spelling))
     if name in HANDWRITTEN:  # a caret stands before raised letters
         return "" if _STRUCK_OUT.search(text) else text.replace("^", "")
     text = _UNDERLINED.sub("", text)

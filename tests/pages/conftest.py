@@ -18,10 +18,11 @@ def reader(request):
 
 
 @pytest.fixture
-def cli(cli, reader, monkeypatch):
+def cli(cli, reader, monkeypatch, request):
     """By default the commands take the models of `reader`."""
     monkeypatch.setattr("ocrzoo.pages.reader.MODEL", reader.recognizer)
-    monkeypatch.setattr("ocrzoo.pages.reader.OTHER_READERS", reader._others)
+    if not request.node.get_closest_marker("pretrained"):
+        monkeypatch.setattr("ocrzoo.pages.recognition.other_readers.OTHER_READERS", ())
     monkeypatch.setattr("ocrzoo.pages.reader.DETECTOR", reader.detector)
     return cli
 

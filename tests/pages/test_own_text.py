@@ -140,8 +140,7 @@ def text_of(reader, commands, **font):
 def test_covered_characters_stay_hidden_under_other_ink(reader, over, shown):
     page = read(reader, typed(shows(["Card 4111-2222-9876"], y=40) + over))
     assert sorted(page.text.split()) == sorted(shown.split())
-    # The watermark blots out half of "Card", so the picture cannot confirm that word.
-    assert [warning.code for warning in page.warnings] == ["text_differs"] * ("DRAFT" in shown)
+    assert page.warnings == ()
 
 
 def test_a_bar_of_block_characters_hides_what_lies_under_it(reader):

@@ -146,7 +146,7 @@ def test_the_command_reads_folders_tiffs_and_pdfs_in_order(scans, cli):
         ("c.pdf", 2, TWO),
     ]
     assert {(one["width"], one["height"]) for one in pages} == {(700, 360)}
-    assert pages[0]["lines"][0].keys() == {"text", "confidence", "box", "source", "words"}
+    assert pages[0]["lines"][0].keys() == {"text", "confidence", "box", "source", "model", "words"}
     assert pages[0]["lines"][0]["words"][0].keys() == {"text", "confidence", "box"}
     assert cli("read", scans / "b.tif")[1] == f"{ONE}\n\f\n{TWO}\n"
     assert cli("read", scans / "c.pdf", "--pages", "2-")[1] == f"{TWO}\n"

@@ -27,7 +27,7 @@ class OtherReader(NamedTuple):
     sure: float
 
 
-OTHER_READERS = (OtherReader("lstm_ctc_photo", 14, 0.1, 0.1),)
+OTHER_READERS = (OtherReader("lstm_ctc_photo", 14, 0.05, 0.15),)
 _LEAST_LETTERS = 3  # any speck can be read as fewer
 _BETTER = 0.5  # of the first reading's NLL
 
@@ -37,9 +37,9 @@ def _load(name: str) -> Recognizer:
     return replace(Recognizer.load(ModelFolder.open_to_run(name, on_cpu=True)), threads=1)
 
 
-def with_other_readings(lines: Sequence[ReadLine], others: Sequence[OtherReader]) -> list[ReadLine]:
+def with_other_readings(lines: Sequence[ReadLine]) -> list[ReadLine]:
     best = list(lines)
-    for other in others:
+    for other in OTHER_READERS:
         asked = [
             number
             for number, line in enumerate(best)

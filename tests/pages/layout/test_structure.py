@@ -2,11 +2,15 @@
 
 import io
 
+import numpy as np
 import pikepdf
 import pypdfium2 as pdfium
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from pikepdf import Dictionary, Name
 
+from ocrzoo.pages.layout.graph import LEFT, RIGHT, Nodes, as_graph
 from tests.pages.drawing import FIRST, SECOND
 from tests.pages.layout.test_blocks import XS, across, cells, rules
 from tests.pages.pdfs import shows, typed
@@ -119,3 +123,13 @@ def test_the_numbers_of_lines_make_no_table(read):
         for n, text in numbered
     )
     assert " ".join(parts_of(read(commands))) == f"{JOINED} {JOINED}"
+
+
+@given(st.lists(st.floats(0.5, 30), min_size=2, max_size=9), st.floats(0, 500))
+def test_each_run_of_a_row_has_the_next_as_its_neighbour(widths, top):
+    rights = np.cumsum(np.add(widths, 1))
+    boxes = np.column_stack([rights - widths, 0 * rights + top, rights, 0 * rights + top + 3])
+    styles, count = np.tile([3.0, 1, 0, -1, 0], (len(widths), 1)), len(widths)
+    _, neighbours = as_graph(Nodes(boxes, styles, ["word"] * count, np.zeros((9, 9), bool)))
+    assert neighbours[:, RIGHT].tolist() == [*range(1, count), count - 1]
+    assert neighbours[:, LEFT].tolist() == [0, *range(count - 1)]

@@ -176,7 +176,7 @@ def test_fine_tuning_on_digits_says_what_it_drops_or_keeps_it(keep, tmp_path, ca
         draw_text(str(number * 7919 % 9973)).save(tmp_path / f"{number * 7919 % 9973}.png")
     settings = {"data": tmp_path, "steps": 60, "batch_size": 8, "keep_charset": keep}
     ocrzoo.train(init="lstm_ctc_print", **settings, out=tmp_path / ".run")
-    assert ("cannot read 451 characters" in caplog.text) != keep
+    assert ("cannot read 570 characters" in caplog.text) != keep
     assert (ocrzoo.load(tmp_path / ".run").read(draw_text("12.50"))[0].text == "12.50") == keep
 
 
