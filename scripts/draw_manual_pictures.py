@@ -101,7 +101,7 @@ def page(folder):
         draw.rectangle(line.box, "#f0e44250")
     for number, block in enumerate(result.blocks, 1):
         left, top, right, bottom = np.add(block.box, (-10, -8, 10, 8))
-        colour = COLOURS[block.kind]
+        colour = COLOURS.get(block.kind, "#cc79a7")
         draw.rectangle((left, top, right, bottom), outline=colour, width=3)
         draw.text((left, top - 4), f"{number} {block.kind}", colour, font(24, FACES[2]), "lb")
     rows = [row for line in result.markdown.splitlines() for row in textwrap.wrap(line, 46) or [""]]
