@@ -12,6 +12,7 @@ import numpy as np
 from ocrzoo.imaging.geometry import Box, LineShape, axes
 from ocrzoo.io.frames import frame
 from ocrzoo.pages import markdown as md
+from ocrzoo.pages.code_rows import typed_rows
 
 Kind = Literal[
     "text", "heading", "list", "table", "caption", "footnote", "code", "formula", "figure",
@@ -304,7 +305,7 @@ class Page:
             elif block.kind == "heading":
                 parts.append(md.heading(text, block.level))
             elif block.kind == "code":
-                parts.append(md.code(_indented(block.lines)))
+                parts.append(md.code(typed_rows([line.words for line in block.lines])))
             elif block.kind == "list":
                 marker, text = md.item(text)
                 parts.append(" " * len("".join(markers)) + marker + text)
@@ -354,17 +355,3 @@ class Page:
         }
         fields["confidence"] = round(self.confidence, 6)
         return fields | {key: [one.to_json() for one in some] for key, some in lists.items()}
-
-
-def _indented(lines: Sequence[Line]) -> list[str]:
-    """Lines of code, with the spaces and the empty lines that their places show."""
-    along, down = axes(max(lines, key=lambda line: len(line.text)).shape.angle)
-    words = [word for line in lines for word in line.words]
-    pitch = sum(word.shape.length for word in words) / sum(len(word.text) for word in words)
-    left = min(word.shape.points[0] @ along for word in words)
-    steps = np.diff([line.shape.points[0] @ down for line in lines], prepend=np.nan)
-    usual, rows = max(1.0, np.nanmin([*steps[1:], np.inf])), []
-    for line, step in zip(lines, steps.tolist(), strict=True):
-        indent = round((line.words[0].shape.points[0] @ along - left) / max(pitch, 1.0))
-        rows += [""] * (step > 1.6 * usual) + [" " * indent + line.text]
-    return rows

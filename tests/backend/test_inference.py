@@ -120,7 +120,7 @@ def test_a_gpu_runs_the_whole_graph_in_its_usual_mode():
 
 @pytest.mark.skipif(not mx.runtime.Features().is_enabled("MKLDNN"), reason="needs MKL-DNN")
 def test_reading_compiles_none_of_the_costly_convolutions():
-    model = str(HOME / "lstm_ctc_print")
+    model = str(HOME / "lstm_ctc_alnum")  # which has convolutions and an LSTM
     script = f"import ocrzoo, numpy; ocrzoo.load({model!r}).read(numpy.eye(40, 90) * 255)"
     env = {**os.environ, "DNNL_VERBOSE": "1"}
     done = subprocess.run([sys.executable, "-c", script], env=env, capture_output=True, timeout=100)

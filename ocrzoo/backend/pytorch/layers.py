@@ -258,7 +258,11 @@ def _recurrent(
         begin = [state[chosen] for state in states] if mode == "lstm" else states[0][chosen]
         weights = [array for cell in cells[chosen] for array in cell]
         options = True, together, 0.0, run.training, bool(bidirectional), False
-        x, *last = getattr(torch, mode)(x, begin, weights, *options)
+        # On a CPU that lacks bfloat16, PyTorch has no recurrent layers of that type.
+        with torch.autocast("cpu", enabled=False):
+            x, *last = getattr(torch, mode)(
+                x.to(parameters.dtype) if x.is_cpu else x, begin, weights, *options
+            )
         ends.append(last)
     return x, *(ends[0] if len(ends) == 1 else map(torch.cat, zip(*ends, strict=True)))
 

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ocrzoo.imaging.geometry import LineShape
 from ocrzoo.pages.synthetic.sheet import Area, TextStyle
 from ocrzoo.pages.synthetic.writer import Typesetter
 
@@ -81,9 +82,8 @@ def form(writer: Typesetter, area: Area, style: TextStyle, typed: TextStyle) -> 
         count = rng.randint(1, max(1, min(4, int(area.width / size / 11))))
         for left, right in pairwise(np.linspace(area.left, area.right + 2 * size, count + 1)):
             field, kind = Area(left, top, right - 2 * size, top + pitch), rng.random()
-            if kind < 0.15:  # a box to tick
-                sheet.frame(Area(left, top, left + 0.8 * size, top + 0.8 * size), size / 14)
-                writer.line(field._replace(left=left + 1.5 * size), style, "form", rng.random())
+            if kind < 0.15:
+                _box_to_tick(writer, field, style)
                 continue
             end = writer.line(field, style, "form", rng.uniform(0.2, 0.55))
             blank = field._replace(left=end + 0.3 * size)
@@ -103,3 +103,22 @@ def form(writer: Typesetter, area: Area, style: TextStyle, typed: TextStyle) -> 
                 writer.line(value, typed, "form", rng.uniform(0.3, 1))
         top += pitch
     return top
+
+
+def _box_to_tick(writer: Typesetter, area: Area, style: TextStyle) -> None:
+    """An empty or a crossed box. It is a character of the line whose words follow it."""
+    rng, sheet, size = writer.rng, writer.sheet, style.size
+    side, middle, count = size * rng.uniform(0.65, 1.1), area.top + 0.5 * size, len(sheet.lines)
+    box = Area(area.left, middle - side / 2, area.left + side, middle + side / 2)
+    if not (sheet.has_text and sheet.shows(box)):
+        return
+    sheet.frame(box, size * rng.uniform(0.05, 0.1))
+    if rng.random() < 0.4 and (inside := sheet.cover[sheet.slices(box)]).size:
+        ys, xs = (np.abs(np.linspace(-1, 1, length)) for length in inside.shape)
+        inside += np.abs(ys[:, None] - xs) < 0.2
+    words = area._replace(left=box.right + size * rng.uniform(0.25, 0.8))
+    writer.line(words, style, "form", min(1, size * rng.uniform(2, 12) / max(words.width, 1)))
+    if sheet.lines[count:]:
+        sheet.lines[-1].points[0, 0] = box.left
+    else:
+        sheet.lines.append(LineShape(np.array([(box.left, middle), (box.right, middle)]), side))
