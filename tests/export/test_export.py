@@ -98,7 +98,7 @@ def test_the_symbol_runs_in_the_module_api_without_batch_norm(model, exported):
     if model in TEXT_MODELS:
         np.testing.assert_allclose(out.sum(axis=2), 1, atol=1e-5)
     elif model == "line_detector":
-        assert out.shape == (3, 4, 16, 80)
+        assert out.shape == (3, 3, 16, 80)
     else:
         assert out[0] == pytest.approx(
             ocrzoo.load(exported(model, "mxnet")).predict(1, 1)[0].rating

@@ -11,7 +11,7 @@ from ocrzoo.imaging.geometry import BAND, LineShape
 from ocrzoo.pages.spec import CELL, UNIT_HEIGHT
 
 _SCALE = 10.0  # brings the gradients to a size that suits SGD
-_DIRECTION_WEIGHT = 0.5
+_DIRECTION_WEIGHT = 1.5
 _END_WEIGHT = 5.0  # around the ends of lines, where gutters and single characters are
 
 

@@ -69,10 +69,10 @@ class DetectorTask(Task):
         if self._parent:
             request = _inherit(request, self._parent)
         self.settings = settings = resolve(request, Hardware.of(contexts, group))
-        self._directions = not self._parent or self._parent.spec.tells_directions
+        self._directions = bool(self._parent and self._parent.spec.tells_directions)
         if request.resume:
             biases = read_group(Path(request.resume), "state").get("output.bias")
-            self._directions = biases is None or len(biases) > 3
+            self._directions = biases is not None and len(biases) > 3
         ranks, shape = group.shard.workers if group else 1, (settings.batch_size, *EXAMPLE_SHAPE)
         check_memory(self._build(), shape, contexts, ranks, settings.workers)
         self._texts = None
