@@ -32,10 +32,6 @@ class Box(NamedTuple):
     def of(self, pixels: np.ndarray) -> np.ndarray:
         return pixels[self.top : self.bottom, self.left : self.right]
 
-    def meets(self, other: Box) -> bool:
-        across = self.left < other.right and other.left < self.right
-        return across and self.top < other.bottom and other.top < self.bottom
-
     def grown(self, across: float, down: float, size: tuple[int, int]) -> Box:
         """With a margin, as far as an image of this width and height has one."""
         x, y = round(across), round(down)
@@ -104,6 +100,11 @@ class LineShape(NamedTuple):
         (a, b), (c, d) = matrix.tolist()
         scale = math.sqrt(abs(a * d - b * c))
         return LineShape(self.points @ matrix + shift, self.height * scale, self.score)
+
+
+def meet(first: Sequence[float], second: Sequence[float]) -> bool:
+    """Whether two rectangles overlap. Each is its left, top, right and bottom."""
+    return all(first[side] < second[side + 2] and second[side] < first[side + 2] for side in (0, 1))
 
 
 def axes(angle: float) -> np.ndarray:

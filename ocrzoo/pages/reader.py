@@ -15,7 +15,7 @@ from PIL import Image
 from ocrzoo.backend.shared_network import SharedNetwork
 from ocrzoo.backend.types import Context
 from ocrzoo.errors import DataError, SettingsError, failures_of
-from ocrzoo.imaging.geometry import by_direction, main_angle
+from ocrzoo.imaging.geometry import by_direction, main_angle, meet
 from ocrzoo.imaging.images import image_errors
 from ocrzoo.imaging.pages import grey_page, with_square_pixels
 from ocrzoo.inference.networks import context_for, is_cpu
@@ -230,7 +230,7 @@ class PageReader:
 
 def _laid_out(text: PageText, grey: Image.Image) -> Page:
     def is_unread_text(block: Block) -> bool:
-        return not block.lines and any(block.box.meets(one.box) for one in text.warnings)
+        return not block.lines and any(meet(block.box, one.box) for one in text.warnings)
 
     blocks = tuple(filterfalse(is_unread_text, find_blocks(text.lines, grey, text.right_to_left)))
     shapes = [line.shape for line in text.lines]

@@ -19,7 +19,7 @@ from ocrzoo.formats.transcriptions.transcription import (
 )
 from ocrzoo.io.folders import name_skipped
 from ocrzoo.io.text_files import read_text
-from ocrzoo.text.data.listed_images import ImageFinder
+from ocrzoo.text.data.listed_images import ImageFinder, not_found
 
 Boxes = list[tuple[str, np.ndarray]]  # each one's class, and its outline
 
@@ -77,8 +77,7 @@ class BoxedImages:
             paths, own = finder.find(image.file_name), boxes[str(image.id)]
             size = (image.width, image.height) if image.width and image.height else None
             if len(paths) != 1:
-                cause = f"could be {paths[0]} or {paths[1]}" if paths else "is missing"
-                self._faults.append(f"{name}: the image {image.file_name[:300]} {cause}")
+                self._faults.append(f"{name}: {not_found(image.file_name, paths)}")
             elif not all((np.abs(outline) < LARGEST_COORDINATE).all() for _, outline in own):
                 self._faults.append(f"{name}: a box of {paths[0]} lies far outside it")
             else:

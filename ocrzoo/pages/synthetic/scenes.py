@@ -8,7 +8,7 @@ from string import ascii_uppercase
 import numpy as np
 from PIL import Image, ImageDraw, ImageFilter
 
-from ocrzoo.imaging.geometry import LineShape, axes
+from ocrzoo.imaging.geometry import LineShape, axes, meet
 from ocrzoo.pages.data.scans import TruePage
 from ocrzoo.pages.synthetic.pictures import as_image, clouds, picture
 from ocrzoo.pages.synthetic.sheet import Area, Sheet, TextStyle
@@ -173,7 +173,7 @@ def _place(
             for a, b in zip(image.size, (width, height), strict=True)
         )
         area = Area(left, top, left + width, top + height)
-        if not any(map(area.meets, taken)):
+        if not any(meet(area, other) for other in taken):
             break
     else:
         return []

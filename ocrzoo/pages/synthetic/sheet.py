@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ocrzoo.backend.numba_kernels import kernel
-from ocrzoo.imaging.geometry import LEAST_HEIGHT, LineShape, axes
+from ocrzoo.imaging.geometry import LEAST_HEIGHT, LineShape, axes, meet
 from ocrzoo.text.synthetic.glyphs import EM, FontGlyphs
 
 
@@ -21,10 +21,6 @@ class Area(NamedTuple):
     @property
     def width(self) -> float:
         return self.right - self.left
-
-    def meets(self, other: "Area") -> bool:
-        across = self.left < other.right and other.left < self.right
-        return across and self.top < other.bottom and other.top < self.bottom
 
     def inset(self, by: float) -> "Area":
         return Area(self.left + by, self.top + by, self.right - by, self.bottom - by)
@@ -78,7 +74,7 @@ class Sheet:
         return slice(top, bottom), slice(left, right)
 
     def shows(self, area: Area) -> bool:
-        return area.meets(Area(0, 0, self.width, self.height))
+        return meet(area, (0, 0, self.width, self.height))
 
     def fill(self, area: Area, ground: float | np.ndarray, ink: float) -> None:
         self.ground[self.slices(area)], self.ink[self.slices(area)] = ground, ink

@@ -88,3 +88,9 @@ def _slashed(name: str) -> str:
 
 def _parts(name: str) -> list[str]:
     return normalise(os.path.normpath(name)).lower().replace(os.sep, "/").split("/")
+
+
+def not_found(name: str, paths: list[str]) -> str:
+    """The fault of a name for which `ImageFinder.find` gave no path, or several."""
+    cause = f"could be {paths[0]} or {paths[1]}" if paths else "is missing"
+    return f"the image {name[:300]} {cause}"

@@ -14,7 +14,7 @@ from ocrzoo.imaging.images import image_suffixes
 from ocrzoo.io.text_files import check_size, read_text
 from ocrzoo.text.charset import normalise
 from ocrzoo.text.data.delimited_list import ListEntry, table_entries
-from ocrzoo.text.data.listed_images import ImageFinder
+from ocrzoo.text.data.listed_images import ImageFinder, not_found
 from ocrzoo.text.data.listing import Listing
 from ocrzoo.text.data.names import mjsynth_words
 from ocrzoo.text.data.page_listing import PageListing
@@ -110,8 +110,7 @@ def _with_images(
         if len(paths) == 1:
             yield paths[0], place, label
         else:
-            cause = f"could be {paths[0]} or {paths[1]}" if paths else "is missing"
-            listing.faults.append(f"{place}: the image {name[:300]} {cause}")
+            listing.faults.append(f"{place}: {not_found(name, paths)}")
 
 
 def _json_entries(path: Path) -> Iterator[ListEntry]:
