@@ -22,7 +22,7 @@ text: [
 ]
 texture: [runs/photo/textures]
 batch_size: 8
-steps: 48000
+steps: 42000
 lr: 0.003
 decay: 0.8
 # With an explicit number of threads, the run is repeatable.

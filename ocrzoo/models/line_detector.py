@@ -21,13 +21,9 @@ class LineDetectorNet(gluon.HybridBlock):
 
     Args:
         widths: The number of channels at 1/4, 1/8, 1/16 and 1/32 of the image's size.
-        directions: Whether it gives a fourth map: the logit that a line runs to the left or
-            downwards, and not to the right or upwards.
     """
 
-    def __init__(
-        self, widths: Sequence[int] = (32, 48, 64, 64), directions: bool = False, **kwargs: Any
-    ) -> None:
+    def __init__(self, widths: Sequence[int] = (32, 48, 64, 64), **kwargs: Any) -> None:
         super().__init__(**kwargs)
         with self.name_scope():
             self.stem = conv_unit(1, widths[0], (8, 8), (4, 4), (2, 2))
@@ -39,11 +35,8 @@ class LineDetectorNet(gluon.HybridBlock):
             for before, after in pairwise(widths[::-1]):
                 self.up.add(conv_unit(before, after, (3, 3)))
             self.last = conv_unit(widths[0], 16, (3, 3))
-            biases = np.array([-2.0, -4.0, 0.0, -1.0][: 3 + directions])  # bands are rare
-            start = mx.init.Constant(biases)
-            self.output = nn.Conv2DTranspose(
-                len(biases), 2, 2, in_channels=16, bias_initializer=start
-            )
+            rare = mx.init.Constant(np.array([-2.0, -4.0, 0.0]))  # most of a page is not in a band
+            self.output = nn.Conv2DTranspose(3, 2, 2, in_channels=16, bias_initializer=rare)
 
     def hybrid_forward(self, F: Operators, images: Array) -> Array:
         levels = [self.stem(images * (1 / 128) - 1)]

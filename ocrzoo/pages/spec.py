@@ -19,7 +19,6 @@ EXAMPLE_SHAPE = (1, 192, 256)
 
 class _Arguments(Struct):
     widths: tuple[LayerWidth, LayerWidth, LayerWidth, LayerWidth]
-    directions: bool = False
 
 
 class _Data(Struct):
@@ -41,10 +40,6 @@ class DetectorSpec(Spec):
     textures: Sequence[str] = ()
     threshold: float = 0.0  # the score that a line needs
 
-    @property
-    def tells_directions(self) -> bool:
-        return bool(self.arguments.get("directions"))
-
     @classmethod
     def from_json(cls, content: Mapping[str, Any]) -> DetectorSpec:
         convert(content["arguments"], _Arguments)
@@ -65,8 +60,7 @@ class DetectorSpec(Spec):
 
     def signature(self) -> Signature:
         inputs = {"data": ("batch", 1, "height", "width")}
-        maps = "batch", 3 + self.tells_directions, "rows", "columns"
-        return Signature({**inputs}, np.float32, maps)
+        return Signature({**inputs}, np.float32, ("batch", 3, "rows", "columns"))
 
     def example_inputs(self, count: int, shape: tuple[int, ...] = ()) -> Inputs:
         size = count, *(shape or EXAMPLE_SHAPE)

@@ -17,7 +17,6 @@ from ocrzoo.store.folder import DESCRIPTION, PARAMS, model_files, read_params, w
 _EARLIER = "1460381:ocrzoo/store/pretrained"
 _NEW_ARGUMENTS = {
     "lstm_ctc_print": {"blocks": [0, 0, 1, 0], "mixer": "conv", "layers": 4, "hidden": 64},
-    "line_detector_print": {"directions": True},
 }
 _FIRST_SCALE = 0.2  # so that a new residual layer at first adds little to its input
 
@@ -28,7 +27,7 @@ def write_start(folder, model):
         command = ["git", "-C", Path(__file__).parent, "show", f"{_EARLIER}/{model}/{name}"]
         (folder / name).write_bytes(subprocess.check_output(command))
     description = json.loads((folder / DESCRIPTION).read_bytes())
-    description["arguments"] |= _NEW_ARGUMENTS[model]
+    description["arguments"] |= _NEW_ARGUMENTS.get(model, {})
     net = architecture(description["architecture"]).build(**description["arguments"])
     weights = draw_weights(net, np.random.default_rng(0))
     for name in weights:

@@ -12,7 +12,6 @@ from scipy import ndimage, special
 from scipy.spatial import KDTree
 
 from ocrzoo.imaging.geometry import BAND, LineShape, axes, main_angle
-from ocrzoo.pages.detection.direction import right_side_up
 from ocrzoo.pages.spec import CELL, UNIT_HEIGHT
 
 # The logits from which a cell belongs to a band. A weak band, as of a digit beside a rule, is kept
@@ -34,9 +33,9 @@ def heights_of(log_heights: np.ndarray) -> np.ndarray:
 
 
 def trace_bands(maps: np.ndarray) -> list[LineShape]:
-    """The lines in the maps (3 or 4, rows, columns) of one image, in the pixels of that image.
+    """The lines in the maps (3, rows, columns) of one image, in the pixels of that image.
 
-    Without a map of directions, they run to the right or, if they stand sideways, upwards.
+    They run to the right or, if they stand sideways, upwards.
     """
     either = maps[:2].max(axis=0)
     if either.max(initial=_NEGLIGIBLE) < THRESHOLD - 1:
@@ -55,7 +54,7 @@ def trace_bands(maps: np.ndarray) -> list[LineShape]:
         turned = np.rot90([np.where(is_sideways, either, _NEGLIGIBLE), maps[2]], -1, (1, 2))
         corner = np.array([0, CELL * len(either)])
         lines += [line.moved(axes(-90), corner) for line in _level_lines(*turned)]
-    return right_side_up(lines, maps[3]) if len(maps) > 3 else lines
+    return lines
 
 
 def _seams(inside: np.ndarray, log_heights: np.ndarray) -> np.ndarray:

@@ -60,22 +60,19 @@ class LineDetector:
     """Finds the lines of text on a page. Get one from `ocrzoo.load`; threads may share it.
 
     Attributes:
-        forward: The network, from uint8 (1, 1, H, W) to maps of shape (1, maps, H / 2, W / 2).
+        forward: The network, from uint8 (1, 1, H, W) to maps of shape (1, 3, H / 2, W / 2).
         folder: The folder that the model came from.
         threshold: The score that a line needs.
-        tells_directions: Whether the network has a fourth map, and so knows which way is up.
     """
 
     forward: Callable[[np.ndarray], np.ndarray]
     folder: ModelFolder | None = None
     threshold: float = 0.0
-    tells_directions: bool = False
 
     @classmethod
     def load(cls, folder: ModelFolder, ctx: Context = None) -> LineDetector:
         """The detector of an open model folder or export, on the MXNet context `ctx`."""
-        forward = image_network(folder, ctx, softmax=False)
-        return cls(forward, folder, folder.spec.threshold, folder.spec.tells_directions)
+        return cls(image_network(folder, ctx, softmax=False), folder, folder.spec.threshold)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return unpickle_model, (PickledModel.of(self.folder),)
@@ -86,7 +83,7 @@ class LineDetector:
         Args:
             image: A path, the bytes of a file, an open file, a PIL image or an array.
             angle: The direction of the text in degrees, clockwise from level. By default it is
-                found. Without `tells_directions`, the text may then be upside down.
+                found, but only a reader can tell whether the text is then upside down.
 
         Returns:
             The lines in the image's pixels, in no particular order. Those that stand at a right
@@ -121,9 +118,8 @@ class LineDetector:
                 may_turn, angle = False, angle - 90
                 continue
             lines = trace_bands(result.maps)
-            long = (line for line in lines if line.length > 6 * line.height)
-            rightwards = (line.reversed() if abs(line.angle) > 135 else line for line in long)
-            skew = main_angle([line for line in rightwards if abs(line.angle) < 45])
+            level = [line for line in lines if abs(line.angle) < 45]
+            skew = main_angle([line for line in level if line.length > 6 * line.height])
             if passes_left == 1 or abs(skew) < _MAX_SKEW:
                 lines = [line.moved(*result.to_page) for line in lines]
                 lines = self._with_turned_part(page, lines, scale, angle)
@@ -196,15 +192,11 @@ class LineDetector:
         rows, columns = _varied_rows(pixels), _varied_rows(pixels.T)
         if 2 * len(rows) * len(columns) > pixels.size:
             return self._tiled_maps(pixels)
-        maps = self._empty_maps(pixels)
+        maps = np.full((3, len(pixels) // CELL, pixels.shape[1] // CELL), _NO_TEXT, np.float32)
         if len(rows) and len(columns):
             places = rows[::CELL, None] // CELL, columns[::CELL] // CELL
             maps[:, places[0], places[1]] = self._tiled_maps(pixels[rows].take(columns, 1))
         return maps
-
-    def _empty_maps(self, pixels: np.ndarray) -> np.ndarray:
-        shape = 3 + self.tells_directions, len(pixels) // CELL, pixels.shape[1] // CELL
-        return np.full(shape, _NO_TEXT, np.float32)
 
     def _tiled_maps(self, pixels: np.ndarray) -> np.ndarray:
         """A large image goes through the network in tiles, since its memory is never given back."""
@@ -212,7 +204,7 @@ class LineDetector:
         step = max(_TILE_PIXELS // width // SIZE_STEP * SIZE_STEP, 2 * _OVERLAP)
         if height <= step + _OVERLAP:
             return self.forward(pixels[None, None])[0]
-        maps = self._empty_maps(pixels)
+        maps = np.empty((3, height // CELL, width // CELL), np.float32)
         for top in range(0, height, step):
             first = max(0, top - _OVERLAP)
             tile = self.forward(pixels[None, None, first : top + step + _OVERLAP])[0]

@@ -31,8 +31,7 @@ def read_picture(
     lines, pixels = [], np.asarray(grey) if shapes else np.empty(0)
     for group in by_direction(shapes):
         whole = merged([shapes[number] for number in group])
-        new = read([fitted(pixels, shape) for shape in whole])
-        lines += new if detector.tells_directions else with_right_side_up(new, read)
+        lines += with_right_side_up(read([fitted(pixels, shape) for shape in whole]), read)
     return lines
 
 

@@ -1,4 +1,4 @@
-"""Finding the lines that are upside down, for a detector that has no map of directions."""
+"""Finding the lines that are upside down, which a detector cannot tell."""
 
 from collections.abc import Callable, Sequence
 

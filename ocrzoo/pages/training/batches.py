@@ -25,7 +25,7 @@ _SIZE = EXAMPLE_SHAPE[2], EXAMPLE_SHAPE[1]
 # must still be measured, so that the detector knows how much to enlarge its page.
 _HEIGHTS = {(3, 7): 7, (7, 16): 70, (16, 32): 18, (32, 110): 5}
 # To make a piece takes as long as to train on it. So each run of _WINDOW pieces is used several
-# times: as it is, then darker and upside down, and then lighter. This is data echoing.
+# times: as it is, then darker and mirrored, and then lighter. This is data echoing.
 _WINDOW, _USES = 128, 3
 _GAMMA_CURVES = [
     (255.5 * np.linspace(0, 1, 256) ** power).astype(np.uint8) for power in (1, 1.4, 0.7)
@@ -96,16 +96,15 @@ class PageBatches:
 
     def __call__(self, number: int, shard: Shard = WHOLE) -> Batch:
         images = np.zeros((self._size, *EXAMPLE_SHAPE), np.uint8)
-        targets = np.zeros((self._size, 5, _SIZE[1] // CELL, _SIZE[0] // CELL), np.float32)
+        targets = np.zeros((self._size, 4, _SIZE[1] // CELL, _SIZE[0] // CELL), np.float32)
         for row in shard.rows(self._size):
             window, place = divmod(number * self._size + row, _WINDOW)
             window, use = divmod(window, _USES)
             place = place * (2 * use + 1) % _WINDOW  # so that each use forms other batches
             image, maps = self._piece(window * _WINDOW + place)
-            way = -1 if use == 1 else 1
-            images[row, 0] = _GAMMA_CURVES[use][image[::way, ::way]]
-            targets[row] = maps[:, ::way, ::way]
-            targets[row, 4] *= way
+            mirror = -1 if use == 1 else 1
+            images[row, 0] = _GAMMA_CURVES[use][image[:, ::mirror]]
+            targets[row] = maps[:, :, ::mirror]
         return images, targets
 
     def _new_piece(self, number: int) -> tuple[np.ndarray, np.ndarray]:
@@ -113,7 +112,7 @@ class PageBatches:
         low, high = rng.choices(list(_HEIGHTS), list(_HEIGHTS.values()))[0]
         height = low * (high / low) ** rng.random()
         angle = rng.choices([0.0, rng.gauss(0, 3), rng.uniform(-45, 45)], [70, 26, 4])[0]
-        angle += rng.choices([0, 180, 90, 270], [68, 18, 7, 7])[0]
+        angle += rng.choices([0, 180, 90, 270], [81, 5, 7, 7])[0]
         frame = axes(angle)
         columns, rows = (math.ceil(side - 1e-6) for side in np.array(_SIZE) @ np.abs(frame))
         if self._texts and not (self._scans and rng.random() < self._share):

@@ -11,31 +11,23 @@ from ocrzoo.imaging.geometry import BAND, LineShape
 from ocrzoo.pages.spec import CELL, UNIT_HEIGHT
 
 _SCALE = 10.0  # brings the gradients to a size that suits SGD
-_DIRECTION_WEIGHT = 1.5
 _END_WEIGHT = 5.0  # around the ends of lines, where gutters and single characters are
 
 
 def draw_targets(lines: Iterable[LineShape], size: tuple[int, int]) -> np.ndarray:
-    """For an image of this width and height: the network's first three maps, each cell's weight,
-    and a map that is 1 in the band of a line that runs left or down, and -1 in any other."""
-    maps = np.zeros((5, size[1] // CELL, size[0] // CELL), np.float32)
+    """For an image of this width and height: the network's three maps, and each cell's weight."""
+    maps = np.zeros((4, size[1] // CELL, size[0] // CELL), np.float32)
     maps[3] = 1
     for line in lines:
         sideways = 45 < line.angle % 180 < 135
         log_height = math.log(line.height / UNIT_HEIGHT)
-        turned = 1.0 if 45 < line.angle % 360 < 225 else -1.0
-        _draw(maps, line.points / CELL, line.height / CELL, int(sideways), log_height, turned)
+        _draw(maps, line.points / CELL, line.height / CELL, int(sideways), log_height)
     return maps
 
 
 @kernel
 def _draw(
-    maps: np.ndarray,
-    points: np.ndarray,
-    height: float,
-    layer: int,
-    log_height: float,
-    turned: float,
+    maps: np.ndarray, points: np.ndarray, height: float, layer: int, log_height: float
 ) -> None:
     """Draw the band of one line into map `layer`, with antialiased edges. Lengths are in cells."""
     half, last = max(0.6, BAND * height / 2), len(points) - 2
@@ -55,30 +47,21 @@ def _draw(
                 cover = min(1.0, half + 0.5 - across, 0.5 - max(past_start, past_end))
                 if cover > maps[layer, row, column]:
                     maps[layer, row, column], maps[2, row, column] = cover, log_height
-                    maps[4, row, column] = turned * cover
                 at_start = n == 0 and -0.5 * height < past_start < height
                 at_end = n == last and -0.5 * height < past_end < height
                 if (at_start or at_end) and across < 0.35 * height:
                     maps[3, row, column] = _END_WEIGHT if height < UNIT_HEIGHT else 2
 
 
-def detector_loss(
-    F: Operators, net: Network, images: Array, targets: Array, directions: bool = False
-) -> Array:
-    """Binary cross-entropy of the bands. Within them, the L1 error of the log heights, and the
-    cross-entropy of the `directions` if the network gives those."""
+def detector_loss(F: Operators, net: Network, images: Array, targets: Array) -> Array:
+    """Binary cross-entropy of the bands, and the L1 error of the log heights within them."""
     maps = net(images)
     logits, bands = (F.slice_axis(one, 1, 0, 2) for one in (maps, targets))
     log_heights, true_log_heights = (F.slice_axis(one, 1, 2, 3) for one in (maps, targets))
     cross_entropy = F.sum(F.Activation(logits, "softrelu") - logits * bands, 1, keepdims=True)
     height_error = F.abs(log_heights - true_log_heights) * F.sum(bands, 1, keepdims=True)
     weights = F.slice_axis(targets, 1, 3, 4)
-    losses = cross_entropy * weights + height_error
-    if directions:
-        turned, wanted = F.slice_axis(maps, 1, 3, 4), F.slice_axis(targets, 1, 4, 5)
-        errors = F.Activation(-turned * F.sign(wanted), "softrelu")
-        losses = losses + _DIRECTION_WEIGHT * F.abs(wanted) * errors
-    return _SCALE * F.mean(losses, axis=0, exclude=True)
+    return _SCALE * F.mean(cross_entropy * weights + height_error, axis=0, exclude=True)
 
 
 def loss_and_gradient(
@@ -86,15 +69,10 @@ def loss_and_gradient(
 ) -> tuple[float, np.ndarray]:
     """The weighted sum of `detector_loss`, and its gradient. On a CPU this is far faster."""
     scale = (_SCALE / maps[0, 0].size * loss_weights).astype(np.float32)[:, None, None, None]
-    logits, bands, weights = maps[:, :2], targets[:, :2], scale * targets[:, 3:4]
-    errors, in_bands = maps[:, 2:3] - targets[:, 2:3], scale * bands.sum(axis=1, keepdims=True)
+    logits, bands, weights = maps[:, :2], targets[:, :2], scale * targets[:, 3:]
+    errors, in_bands = maps[:, 2:] - targets[:, 2:3], scale * bands.sum(axis=1, keepdims=True)
     softplus = np.maximum(logits, 0) + np.log(1 + np.exp(-np.minimum(np.abs(logits), 30)))
     loss = ((softplus - logits * bands) * weights).sum() + (np.abs(errors) * in_bands).sum()
     probabilities = np.exp(np.maximum(logits - softplus, -30))  # smaller numbers would be slow
-    gradients = [(probabilities - bands) * weights, np.sign(errors) * in_bands]
-    if maps.shape[1] > 3:
-        wanted = _DIRECTION_WEIGHT * scale * targets[:, 4:]
-        odds = np.exp(np.clip(-maps[:, 3:] * np.sign(wanted), -30, 30))  # of the wrong direction
-        loss += (np.abs(wanted) * np.log(1 + odds)).sum()
-        gradients.append(-wanted * odds / (1 + odds))
+    gradients = (probabilities - bands) * weights, np.sign(errors) * in_bands
     return float(loss), np.concatenate(gradients, 1)

@@ -29,7 +29,6 @@ from ocrzoo.pages.training.targets import detector_loss, loss_and_gradient
 from ocrzoo.registry import architecture
 from ocrzoo.seeds import Stream, rng_for
 from ocrzoo.settings import OPTIMIZERS
-from ocrzoo.store.checkpoint import read_group
 from ocrzoo.store.folder import PARAMS, ModelFolder, Weights, write_params
 from ocrzoo.store.ownership import SAMPLES
 from ocrzoo.training.distributed.workers import WorkerGroup
@@ -69,10 +68,6 @@ class DetectorTask(Task):
         if self._parent:
             request = _inherit(request, self._parent)
         self.settings = settings = resolve(request, Hardware.of(contexts, group))
-        self._directions = bool(self._parent and self._parent.spec.tells_directions)
-        if request.resume:
-            biases = read_group(Path(request.resume), "state").get("output.bias")
-            self._directions = biases is not None and len(biases) > 3
         ranks, shape = group.shard.workers if group else 1, (settings.batch_size, *EXAMPLE_SHAPE)
         check_memory(self._build(), shape, contexts, ranks, settings.workers)
         self._texts = None
@@ -92,8 +87,7 @@ class DetectorTask(Task):
         net, settings = self._build(), self.settings
         weights = draw_weights(net, rng_for(settings.seed, Stream.WEIGHTS))
         weights = self._parent.weights() if self._parent else weights
-        loss = partial(detector_loss, directions=self._directions)
-        network = self._build, weights, loss, self.source
+        network = self._build, weights, detector_loss, self.source
         return checked_learner(*network, settings, self._contexts, self._group, loss_and_gradient)
 
     def validate(self, weights: Weights) -> dict[str, float]:
@@ -137,15 +131,14 @@ class DetectorTask(Task):
 
     @property
     def _arguments(self) -> dict[str, Any]:
-        directions = {"directions": True} if self._directions else {}
-        return {"widths": list(self.settings.widths), **directions}
+        return {"widths": list(self.settings.widths)}
 
     def _build(self) -> Any:
         return architecture(self.settings.model).build(**self._arguments)
 
     def _detector(self, weights: Weights) -> LineDetector:
         forward = GluonForward(self._build(), weights, self._contexts[0], 1, softmax=False)
-        return LineDetector(forward, tells_directions=self._directions)
+        return LineDetector(forward)
 
     def _pages(self, stream: Stream, count: int) -> Iterable[TruePage]:
         if self._texts and not self._train:

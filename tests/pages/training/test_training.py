@@ -50,16 +50,12 @@ def test_lines_come_back_from_their_own_maps(angle):
         assert found[own].height == pytest.approx(lines[true].height, rel=0.01)
 
 
-@pytest.mark.parametrize("directions", [False, True])
-def test_the_fast_loss_equals_that_of_the_operators(directions):
+def test_the_fast_loss_equals_that_of_the_operators():
     rng, weights = np.random.default_rng(0), np.array([0.7, 0.3])
-    maps = rng.normal(0, 4, (2, 3 + directions, 6, 8)).astype("f4")
-    targets = rng.random((2, 5, 6, 8), "f4")
-    targets[:, 4] -= 0.5
+    maps, targets = rng.normal(0, 4, (2, 3, 6, 8)).astype("f4"), rng.random((2, 4, 6, 8), "f4")
     (output := nd.array(maps)).attach_grad()
     with autograd.record():
-        losses = detector_loss(nd, lambda _: output, None, nd.array(targets), directions)
-        losses = losses * nd.array(weights)
+        losses = detector_loss(nd, lambda _: output, None, nd.array(targets)) * nd.array(weights)
     losses.backward()
     loss, gradient = loss_and_gradient(maps, targets, weights)
     assert loss == pytest.approx(losses.asnumpy().sum(), rel=1e-5)
