@@ -87,7 +87,7 @@ def _quantized(path: Path, batches: list[np.ndarray]) -> bytes:
             model,
             Path(scratch, ONNX),
             SimpleNamespace(get_next=lambda: next(inputs, None)),
-            op_types_to_quantize=["Conv", "Relu", "Gemm"],
+            op_types_to_quantize=["Conv", "Relu", "Gemm", "Add", "Resize"],
             nodes_to_exclude=first,
             activation_type=tools.QuantType.QUInt8,
             per_channel=True,

@@ -20,11 +20,12 @@ def grey_page(page: Image.Image) -> Image.Image:
     if page.mode == "L":
         return page
     grey, factor = page.convert("L"), math.ceil(math.sqrt(page.width * page.height / _MOST_PIXELS))
-    small = page.reduce(factor)
-    brightness, *channels = (
-        np.abs(np.diff(np.asarray(plane, np.int16)))
-        for plane in (small.convert("L"), *small.split()[:3])
-    )
+    size = [-(-side // factor) for side in page.size]
+    small = page.resize(size, Image.Resampling.NEAREST)
+    planes = np.array([np.asarray(one) for one in (small.convert("L"), *small.split()[:3])])
+    if (planes[1:] == planes[0]).all():
+        return grey
+    brightness, *channels = np.abs(np.diff(planes.astype(np.int16)))
     least = np.maximum(_EDGE, brightness * round(1 / _HIDDEN))
     hidden = [channel > least for channel in channels]
     if not any(edges.any() for edges in hidden):

@@ -10,7 +10,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from PIL import Image
-from scipy import ndimage
 
 from ocrzoo.backend.types import Context
 from ocrzoo.errors import DataError
@@ -21,6 +20,7 @@ from ocrzoo.imaging.tones import Tones
 from ocrzoo.inference.networks import image_network
 from ocrzoo.inference.pickling import PickledModel, unpickle_model
 from ocrzoo.pages.detection.bands import STRONG_THRESHOLD, heights_of, trace_bands
+from ocrzoo.pages.detection.detail import rows_and_columns_with_detail
 from ocrzoo.pages.spec import CELL, SIZE_STEP
 from ocrzoo.store.folder import ModelFolder
 
@@ -33,7 +33,6 @@ _SMALLEST, _BEST, _LARGEST = 7.5, 12.0, 30.0  # heights in pixels that the netwo
 _LINES_OF_A_TABLE = 5  # fewer sideways lines are labels
 _MAX_SKEW = 2.0  # degrees: a page with more is deskewed, and gets another pass
 _TILE_PIXELS, _OVERLAP = 1_500_000, 128  # the network sees about as many rows around each cell
-_CONTEXT = 24  # rows or columns that are kept on each side of anything that may be text
 _NO_TEXT = -9.0  # a logit
 _USUAL_RANGE, _WHITE = 180, 240  # grey levels of an ordinary page
 _MAX_GAIN = 5  # more would make text of the grain of a blank page
@@ -176,7 +175,7 @@ class LineDetector:
 
     def _run_pass(self, page: Image.Image, scale: float, angle: float) -> _Pass:
         size = max(1, round(page.width * scale)), max(1, round(page.height * scale))
-        small = _with_usual_contrast(page.resize(size, Image.Resampling.BILINEAR, reducing_gap=2.0))
+        small = _with_usual_contrast(page.resize(size, Image.Resampling.BILINEAR, reducing_gap=1.0))
         paper = int(np.median(np.asarray(small)[::7, ::7]))
         level = small.rotate(angle, Image.Resampling.BICUBIC, expand=True, fillcolor=paper)
         padded = Image.new("L", [-(-side // SIZE_STEP) * SIZE_STEP for side in level.size], paper)
@@ -188,9 +187,9 @@ class LineDetector:
         return _Pass(maps[:, :rows, :columns], (matrix, shift))
 
     def _maps(self, pixels: np.ndarray) -> np.ndarray:
-        """Of a mostly blank image, the network sees no long runs of equal rows or columns."""
-        rows, columns = _varied_rows(pixels), _varied_rows(pixels.T)
-        if 2 * len(rows) * len(columns) > pixels.size:
+        """Of a drawn page, the network sees only the rows and columns that may hold text."""
+        rows, columns = rows_and_columns_with_detail(pixels)
+        if len(rows) * len(columns) > 0.8 * pixels.size:
             return self._tiled_maps(pixels)
         maps = np.full((3, len(pixels) // CELL, pixels.shape[1] // CELL), _NO_TEXT, np.float32)
         if len(rows) and len(columns):
@@ -211,13 +210,6 @@ class LineDetector:
             start, row, rows = (top - first) // CELL, top // CELL, step // CELL
             maps[:, row : row + rows] = tile[:, start : start + rows]
         return maps
-
-
-def _varied_rows(pixels: np.ndarray) -> np.ndarray:
-    """The numbers of the rows near a change, in whole blocks of `SIZE_STEP`."""
-    changes = np.append(False, (pixels[1:] != pixels[:-1]).any(axis=1))
-    is_near = ndimage.maximum_filter1d(changes, 2 * _CONTEXT + 1)
-    return np.flatnonzero(is_near.reshape(-1, SIZE_STEP).any(axis=1).repeat(SIZE_STEP))
 
 
 def _with_usual_contrast(page: Image.Image) -> Image.Image:

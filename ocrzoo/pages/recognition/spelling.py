@@ -90,6 +90,9 @@ class Spelling:
             for run in own.runs
             for shape, characters in _phrases(run)
         ]
+        # The phrases with rare glyphs must be read anyway, and then show most common ones too.
+        counts = Counter(self._glyphs.values())
+        self._unread.sort(key=lambda phrase: min(map(counts.__getitem__, phrase[1]), default=0))
         self._lost: set[Glyph] = set()
         self._judge()
 

@@ -35,8 +35,10 @@ def split_by_visibility(
     drawn = [one for one in characters if one.owner.mode != raw.FPDF_TEXTRENDERMODE_INVISIBLE]
     if not drawn:
         return [], list(characters), picture
-    layers, owners = _layers(drawn, page.size), {one.owner for one in drawn}
-    bare = _drawn_without(page, owners)
+    bare = _drawn_without(page, {one.owner for one in drawn})
+    if all(map(np.array_equal, np.array_split(picture, 32), np.array_split(bare, 32))):
+        return [], list(characters), picture  # as where the text of an OCR lies under its scan
+    layers = _layers(drawn, page.size)
     shown = set(compress(drawn, _have_ink(drawn, picture, bare)))
     doubtful = chain((one for one in drawn if one not in shown), *layers[1:])
     twins = _twins(page, drawn, {one.owner for one in doubtful})
