@@ -96,6 +96,7 @@ class Blocks:
     def with_footnote(self):
         rng, prose, write = self.rng, self.prose, self.new("text")
         note = rng.choice([prose.sentences(1, 2), prose.contact(), prose.phrase(2, 6) + ", p. 12."])
+        note = prose.sentences(3, 6) if self.chance(0.12) else note
         mark = call("footnote", self.new("footnote")(note))
         parts = [quoted(prose.sentences(1, 2)), mark, quoted(" " + prose.sentences(1, 2))]
         return call("par", write(joined(parts), True))
@@ -118,6 +119,7 @@ class Blocks:
         is_bold = look == "bold" or (not self.is_typed and self.chance(0.3))
         style |= {"weight": '"bold"'} if is_bold else {}
         style |= {"style": '"italic"'} if look == "italic" else {}
+        style |= {"tracking": self.em(0.1, 0.4)} if look == "capitals" and self.chance(0.3) else {}
         above = self.spacing + rng.uniform(0.3 if look != "bold" else 0, 1.4)
         below = rng.choice([self.leading, self.spacing, rng.uniform(self.leading, above)])
         align = rng.choices(_ALIGNS[2:], [5, 1])[0]
@@ -142,6 +144,33 @@ class Blocks:
         box |= {"stroke": "(bottom: 0.6pt)", "inset": "(bottom: 0.4em)"} if is_ruled else {}
         return call("block", call("align", align, call("par", body, **_PLAIN)), width="100%", **box)
 
+    def chapter(self):
+        """A label such as "Chapter 3", above the title."""
+        rng, align = self.rng, self.rng.choice(_ALIGNS)
+        name = rng.choice(["Chapter", "Article", "Part", "Appendix", "§", "Kapitel", "Item"])
+        label = rng.choice([str, str.upper])(f"{name} {rng.choice([rng.randint(1, 40), 'IV'])}")
+        style = rng.choice([{}, {"weight": '"bold"'}, {"style": '"italic"'}])
+        size = 1 if self.is_typed else rng.choice([1, rng.uniform(1, 1.8)])
+        first = self.lines([label], "heading", align, size=f"{size:.2f}em", **style)
+        return joined([call("v", self.em(0, 2)), first, self.title(size, 1.4 * size, align)])
+
+    def definitions(self):
+        """Terms, each with an indented text beside it or below it."""
+        rng, prose, parts = self.rng, self.prose, []
+        style = rng.choice([{"font": self.any_font(MONO)}] * 2 + [{"style": '"italic"'}, {}])
+        make = rng.choice(
+            [prose.identifier, prose.identifier, prose.code, lambda: prose.name(1, 2)]
+        )
+        room = rng.uniform(2, min(7, 2 + self.columns / 6))
+        for _ in range(rng.randint(2, 8)):
+            write, term = self.new("list"), make()
+            cells = write(term, **style), write(prose.sentences(1, rng.choice([1, 2, 4])))
+            if 0.65 * len(term) > room:
+                cells = call("grid.cell", cells[0], colspan=2), "[]", cells[1]
+            look = {"columns": f"({room:.2f}em, 1fr)", "row_gutter": f"{self.leading:.2f}em"}
+            parts.append(call("grid", *cells, **look))
+        return joined(parts)
+
     def title(self, low=1.4, high=2.6, align=None):
         style = {"size": self.em(low, high), "font": self.display_font}
         style |= {"weight": '"bold"'} if self.chance(0.7) else {}
@@ -159,11 +188,11 @@ class Blocks:
         first, step, room = rng.choice([0, 0, 1, 2]), rng.uniform(1, 3), rng.uniform(0.9, 2.2)
         spacing = rng.choice([self.leading, self.leading + 0.3, self.spacing, self.spacing])
         longest, nests = rng.choice([3, 6, 12, 0, 0]), self.chance(0.3) and not is_bibliography
-        hangs = self.chance(0.85)
+        hangs, most = self.chance(0.85), rng.choice([2, 2, 5])
         for number in range(1, rng.randint(3, 14 if is_bibliography else 9)):
             write, text = (
                 self.new("list"),
-                prose.phrase(1, longest) if longest else prose.sentences(1, 2),
+                prose.phrase(1, longest) if longest else prose.sentences(1, most),
             )
             if is_bibliography:
                 text = f"{prose.name()}, {prose.name()}. {prose.sentence()} {prose.name()}, 2014."
@@ -220,6 +249,8 @@ class Blocks:
     def listing(self):
         rng = self.rng
         text = self.prose.program(rng.choice([2, 4, 6, 10, 20]), int(self.columns * 1.6))
+        if self.chance(0.2):
+            text = self.prose.terminal(rng.choice([1, 2, 5, 12]), int(self.columns * 1.6))
         if self.chance(0.15):
             text = "\n".join(f"{n:2}  {row}" for n, row in enumerate(text.splitlines(), 1))
         text = text.replace(" ", "\N{NO-BREAK SPACE}")

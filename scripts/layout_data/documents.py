@@ -12,14 +12,14 @@ GENRES = {
 }  # fmt: skip
 # How often running text has each element. The columns are those of `_flow`.
 _MIXES = {
-    "paper": (50, 5, 14, 3, 4, 5, 8, 1, 1, 0, 0, 0, 0, 2),
-    "report": (42, 5, 18, 10, 10, 5, 0.5, 0, 1, 0, 1, 0.5, 2, 0),
-    "manual": (36, 1, 22, 14, 7, 6, 0.5, 9, 0, 0, 1.5, 0, 4, 0),
-    "book": (70, 9, 5, 1, 0.3, 1, 0, 0, 3, 3, 0.3, 0, 0, 0),
-    "typescript": (70, 1, 7, 6, 2, 0, 0, 0, 3, 3, 0.3, 1, 0, 0),
-    "magazine": (70, 0, 9, 2, 0.7, 5, 0, 0, 1, 0.5, 0, 0, 3, 0),
-    "form": (14, 0, 16, 6, 14, 0, 0, 0, 0, 3, 0, 40, 5, 0),
-    "note": (45, 0, 14, 12, 12, 1, 1, 5, 0, 9, 0.5, 3, 0, 0),
+    "paper": (50, 5, 14, 3, 4, 5, 8, 1, 1, 0, 0, 0, 0, 2, 0.3, 0),
+    "report": (42, 5, 18, 10, 10, 5, 0.5, 0, 1, 0, 1, 0.5, 2, 0, 0.5, 2),
+    "manual": (36, 1, 22, 14, 7, 6, 0.5, 9, 0, 0, 1.5, 0, 4, 0, 6, 1),
+    "book": (70, 9, 5, 1, 0.3, 1, 0, 0, 3, 3, 0.3, 0, 0, 0, 0, 3),
+    "typescript": (70, 1, 7, 6, 2, 0, 0, 0, 3, 3, 0.3, 1, 0, 0, 0.5, 0.5),
+    "magazine": (70, 0, 9, 2, 0.7, 5, 0, 0, 1, 0.5, 0, 0, 3, 0, 0, 0),
+    "form": (14, 0, 16, 6, 14, 0, 0, 0, 0, 3, 0, 40, 5, 0, 0, 0),
+    "note": (45, 0, 14, 12, 12, 1, 1, 5, 0, 9, 0.5, 3, 0, 0, 1, 0),
 }
 
 
@@ -38,6 +38,7 @@ def _flow(blocks, genre, count):
     ]
     makers += [blocks.equation, blocks.listing, blocks.quotation, blocks.verse, blocks.contents]
     makers += [blocks.fields, lambda: _panel(blocks), lambda: blocks.items(True)]
+    makers += [blocks.definitions, blocks.chapter]
     weights = [weight * blocks.rng.expovariate(1) ** 0.7 for weight in _MIXES[genre]]
     weights[0] = _MIXES[genre][0] * blocks.rng.uniform(0.3, 1.3)
     chosen = blocks.rng.choices(makers, weights, k=count)
@@ -73,7 +74,7 @@ def _margin_text(blocks, kind, has_number):
     """A running head or foot, in up to three places."""
     rng, prose = blocks.rng, blocks.prose
     forms = ["{}"] * 9 + ["Page {}", "Page {} of 12", "Seite {}", "- {} -", "-{}-", "4-{}", "{}/9"]
-    forms += ["\N{EM DASH} {} \N{EM DASH}", "[{}]", "({})", "{}."]
+    forms += ["\N{EM DASH} {} \N{EM DASH}", "[{}]", "({})", "( {} )", "( {} )", "{}."]
     number, after = map(quoted, rng.choice(forms).split("{}"))
     pattern = rng.choices(['"1"', '"i"'], [12, 1])[0]
     number = joined([number, f"context counter(page).display({pattern})", after])
@@ -83,10 +84,13 @@ def _margin_text(blocks, kind, has_number):
     texts += [
         f"{rng.randint(1, 9)}.{rng.randint(1, 9)} {prose.title(3)}",
         f"{prose.name()}\n{prose.code()}",
+        case(
+            f"{rng.choice(['Chapter', 'Appendix', 'Part'])} {rng.randint(1, 9)}. {prose.title(4)}"
+        ),
     ]
     parts = [
         quoted(one)
-        for one in rng.choices(texts, [4, 4, 1, 1, 1, 1, 1, 1], k=rng.randint(not has_number, 2))
+        for one in rng.choices(texts, [4, 4, 1, 1, 1, 1, 1, 1, 2], k=rng.randint(not has_number, 2))
     ]
     if has_number and parts and blocks.chance(0.35):
         gap = rng.choice(['" | "', "h(1.5em)", '" "'])
@@ -216,7 +220,7 @@ def _article(blocks, count, length):
             own.insert(rng.randrange(len(own)), call("pad", quote, y="0.6em"))
         return joined(own)
 
-    return [*parts, _side_by_side(blocks, *[column] * count, gutter=rng.uniform(0.8, 2))]
+    return [*parts, _side_by_side(blocks, *[column] * count, gutter=rng.uniform(0.95, 2))]
 
 
 def _periodical(blocks):
@@ -254,6 +258,8 @@ def _running_text(blocks, genre, count):
                 for _ in range(rng.randint(1, 2))
             ]
         parts += [blocks.quotation()] * (genre == "paper")
+    elif blocks.chance(0.3):
+        parts.append(blocks.heading())
     elif blocks.chance(0.6):  # the page begins in the middle of a paragraph
         parts.append(
             call("par", blocks.new("text")(prose.words(1, 30) + "."), first_line_indent="0em")
@@ -351,7 +357,7 @@ def document(rng, words):
         "book": [1] * 5 + [2],
     }
     count = rng.choice(columns.get(genre, [1]))
-    if genre in ("paper", "note", "typescript") and count == 1 and blocks.chance(0.07):
+    if genre in ("paper", "note", "typescript") and count == 1 and blocks.chance(0.1):
         write = blocks.new(
             "header"
         )  # numbers of lines are no more part of the text than those of pages

@@ -102,6 +102,18 @@ class Prose:
         makers = self.number, self.date, self.code, self.name, lambda: self.phrase(1, 5)
         return self.rng.choice(makers)()
 
+    def identifier(self):
+        words = self.words(1, 2).split()
+        return self.rng.choice(["_".join(words).upper(), "--" + "-".join(words), words[0] + "()"])
+
+    def terminal(self, count, width):
+        """Commands, and the help that they print."""
+        rows = []
+        for _ in range(count):
+            rows.append(f"{self.rng.choice(['$ ', '', '  '])}{self.words(1)} {self.identifier()}")
+            rows += [f"      {self.words(3, 9)}" for _ in range(self.rng.choice([0, 0, 1, 3]))]
+        return "\n".join(row[:width] for row in rows)
+
     def program(self, count, width):
         lines = self.rng.choice(_programs())
         for _ in range(9):

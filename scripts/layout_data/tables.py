@@ -111,11 +111,15 @@ def purchases(blocks):
     rows = [[prose.name(1, rng.choice([1, 1, 2])) for _ in range(count)]] * (
         is_wide or blocks.chance(0.3)
     )
+    is_spread = blocks.chance(0.15)
     for _ in range(rng.choice([1, 2, 3, 4, 6, 10, 16])):
         name = case(prose.phrase(1, 5 if is_wide else 3))
         while blocks.chance(0.7 * details):
             name += "\n" + rng.choice([prose.phrase(2, 9), f"{prose.name(1, 1)}: {prose.code()}"])
         rows.append([*(make() for make in before), name, *(make() for make in after)])
+        if is_spread:  # the name runs on below the numbers
+            rows[-1][len(before)] = prose.code()
+            rows.append([""] * len(before) + [name])
     for _ in range(rng.choice([0, 0, 1, 3])):
         rows.append([""] * (count - 2) + [prose.name(1, 1), prose.number(form)])
     widths = (

@@ -71,14 +71,7 @@ def _in_order(regions: list[Region], view: View, right_to_left: bool) -> list[Re
         shapes, owners = list[LineShape](), list[Region]()
         for region in regions:
             if (region.kind if region.kind in ("header", "footer") else None) == part:
-                left, top, right, _ = region.area.tolist()
-                across_its_top = LineShape(
-                    np.array([(left, top), (right, top)]) @ view.frame, height
-                )
-                is_solid = region.kind in _SOLID
-                own = (
-                    [across_its_top] if is_solid else [piece.line.shape for piece in region.pieces]
-                )
+                own = _whole_rows(region, view.frame, height)
                 shapes += own
                 owners += [region] * len(own)
         start = sum(map(len, places.values()))
@@ -86,6 +79,18 @@ def _in_order(regions: list[Region], view: View, right_to_left: bool) -> list[Re
         for place, number in enumerate(order, start):
             places[owners[number]].append(place)
     return sorted(regions, key=lambda region: median(places[region]))
+
+
+def _whole_rows(region: Region, frame: np.ndarray, height: float) -> list[LineShape]:
+    """The wide spaces of a block are no gutters. A table or a figure counts as its top edge."""
+    left, top, right, _ = region.area.tolist()
+    rows = [(left, right, top, height)]
+    if region.kind not in _SOLID:
+        rows = [
+            (row[0].left, max(p.right for p in row), row[0].middle, max(p.height for p in row))
+            for row in text_rows(region.pieces)
+        ]
+    return [LineShape(np.array([(a, y), (b, y)]) @ frame, size) for a, b, y, size in rows]
 
 
 def _block(region: Region, frame: np.ndarray, size: tuple[int, int], right_to_left: bool) -> Block:
