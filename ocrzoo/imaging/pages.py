@@ -20,12 +20,14 @@ def grey_page(page: Image.Image) -> Image.Image:
     if page.mode == "L":
         return page
     grey, factor = page.convert("L"), math.ceil(math.sqrt(page.width * page.height / _MOST_PIXELS))
-    size = [-(-side // factor) for side in page.size]
-    small = page.resize(size, Image.Resampling.NEAREST)
-    planes = np.array([np.asarray(one) for one in (small.convert("L"), *small.split()[:3])])
-    if (planes[1:] == planes[0]).all():
+    sample = np.asarray(_sampled(page, 4 * factor))[:, :, :3].T.astype(np.int16, order="C")
+    if np.ptp(sample, axis=0).max() < _EDGE / 2:  # it has no strong colour
         return grey
-    brightness, *channels = np.abs(np.diff(planes.astype(np.int16)))
+    small = _sampled(page, factor)
+    brightness, *channels = (
+        np.abs(np.diff(np.asarray(plane, np.int16)))
+        for plane in (small.convert("L"), *small.split()[:3])
+    )
     least = np.maximum(_EDGE, brightness * round(1 / _HIDDEN))
     hidden = [channel > least for channel in channels]
     if not any(edges.any() for edges in hidden):
@@ -39,10 +41,14 @@ def grey_page(page: Image.Image) -> Image.Image:
     return grey
 
 
+def _sampled(page: Image.Image, step: int) -> Image.Image:
+    return page.resize([-(-side // step) for side in page.size], Image.Resampling.NEAREST)
+
+
 def _in_blocks(edges: np.ndarray) -> np.ndarray:
-    counts = edges.astype(np.int32)
-    for axis in (0, 1):
-        counts = np.add.reduceat(counts, np.arange(0, edges.shape[axis], _BLOCK), axis)
+    counts = np.zeros([-(-side // _BLOCK) for side in edges.shape], int)
+    rows, columns = np.divmod(np.flatnonzero(edges), edges.shape[1])
+    np.add.at(counts, (rows // _BLOCK, columns // _BLOCK), 1)
     return counts
 
 

@@ -193,8 +193,11 @@ class LineDetector:
             return self._tiled_maps(pixels)
         maps = np.full((3, len(pixels) // CELL, pixels.shape[1] // CELL), _NO_TEXT, np.float32)
         if len(rows) and len(columns):
-            places = rows[::CELL, None] // CELL, columns[::CELL] // CELL
-            maps[:, places[0], places[1]] = self._tiled_maps(pixels[rows].take(columns, 1))
+            side = SIZE_STEP // CELL  # whole blocks are far quicker to copy than cells
+            blocks = maps.reshape(3, -1, maps.shape[2] // side, side)
+            places = rows[::CELL, None] // CELL, columns[::SIZE_STEP] // SIZE_STEP
+            own = self._tiled_maps(pixels[rows].take(columns, 1))
+            blocks[:, places[0], places[1]] = own.reshape(3, len(places[0]), -1, side)
         return maps
 
     def _tiled_maps(self, pixels: np.ndarray) -> np.ndarray:

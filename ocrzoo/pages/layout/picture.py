@@ -23,13 +23,17 @@ class LevelPicture(NamedTuple):
     scale: float
 
     @classmethod
-    def of(cls, grey: Image.Image, angle: float, height: float) -> LevelPicture:
-        """Its text runs at this `angle`, in lines of this `height`."""
+    def of(cls, grey: Image.Image, angle: float, height: float, smooth: bool) -> LevelPicture:
+        """Its text runs at this `angle`, in lines of this `height`.
+
+        To turn it takes ten times as long if it is to be `smooth`, as thin rules need it.
+        """
         factor = max(1, round(height / _HEIGHT))
         small, square = grey.reduce(factor), 90 * round(angle / 90)
         turn = angle if abs(angle - square) > _LEAST_SKEW else square
         paper = small.resize((1, 1), Image.Resampling.BOX).getpixel((0, 0))
-        level = small.rotate(turn, Image.Resampling.BILINEAR, expand=True, fillcolor=paper)
+        how = Image.Resampling.BILINEAR if smooth else Image.Resampling.NEAREST
+        level = small.rotate(turn, how, expand=True, fillcolor=paper)
         corner = (axes(angle) @ small.size - level.size) / 2
         return cls(np.asarray(level, np.int16), corner, 1 / factor)
 

@@ -9,7 +9,7 @@ from scipy import ndimage
 from ocrzoo.pages.layout.marking import Marked
 from ocrzoo.pages.layout.tables.finding import aligned_table, ruled_tables
 from ocrzoo.pages.layout.tables.grid import Grid
-from ocrzoo.pages.layout.tables.pieces import Piece, text_rows, usual_height
+from ocrzoo.pages.layout.tables.pieces import Piece, has_cells, usual_height
 from ocrzoo.pages.layout.tables.rules import Rules
 from ocrzoo.pages.layout.view import View
 from ocrzoo.pages.page import Kind
@@ -35,8 +35,7 @@ class Region:
 
 def find_regions(view: View, marked: Sequence[Marked]) -> list[Region]:
     regions = [Region.of(kind, [view.pieces[n] for n in members]) for kind, members in marked]
-    side_by_side = sum(len(row) > 1 for row in text_rows(view.pieces))
-    if side_by_side > 1 or any(region.kind == "table" for region in regions):
+    if has_cells(view.pieces) or any(region.kind == "table" for region in regions):
         regions = _with_grids(regions, view)
     return _with_figures(regions, view)
 

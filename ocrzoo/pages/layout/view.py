@@ -11,7 +11,7 @@ from PIL import Image
 from ocrzoo.imaging.geometry import axes, main_angle
 from ocrzoo.pages.layout.graph import Nodes
 from ocrzoo.pages.layout.picture import LevelPicture
-from ocrzoo.pages.layout.tables.pieces import Piece, usual_height
+from ocrzoo.pages.layout.tables.pieces import Piece, has_cells, usual_height
 from ocrzoo.pages.layout.tables.rules import skew_of_rules
 from ocrzoo.pages.page import Line
 
@@ -35,6 +35,6 @@ class View(NamedTuple):
             angle = skew_of_rules(grey, angle)
         frame = axes(angle)
         pieces = [Piece.of(line, frame) for line in lines]
-        picture = LevelPicture.of(grey, angle, usual_height(pieces))
+        picture = LevelPicture.of(grey, angle, usual_height(pieces), has_cells(pieces))
         boxes = picture.in_cells(np.array([piece.box for piece in pieces]))
         return cls(frame, pieces, picture, Nodes.of(lines, boxes, picture.ink(boxes)))

@@ -256,14 +256,13 @@ def _phrases(run: list[PdfWord]) -> Iterator[tuple[LineShape, list[Character]]]:
 
 
 def _glyph(character: Character) -> Glyph:
-    left, top, right, bottom = character.box
-    sides = sorted((right - left, bottom - top)) if 0 in character.owner.along else (0, 0)
-    short, long = (
-        round(_UNITS * side / character.owner.size) * (not character.is_spread) for side in sides
-    )
-    return character.owner.font, character.text, short, long
+    (left, top, right, bottom), owner = character.box, character.owner
+    units = _UNITS / owner.size * (0 in owner.along and not character.is_spread)
+    width, height = round(units * (right - left)), round(units * (bottom - top))
+    return owner.font, character.text, min(width, height), max(width, height)
 
 
+@functools.lru_cache(4096)
 def _counts(text: str) -> bool:
     """Whether it is read well enough to be checked, as punctuation is not."""
     return text.isalnum() or unicodedata.category(text[0]) == "Sc"

@@ -91,7 +91,7 @@ def _showing_alone(
 
 def covers_its_scan(page: ShownPage) -> bool:
     """Whether something plain, such as a black bar, is drawn over ink of the page's pictures."""
-    parts = [part for part, _ in placed_parts(page.pdfium)]
+    parts = [part for part, _ in placed_parts(page.pdfium)] if page.has_scan else []
     others = [part for part in parts if part.type != raw.FPDF_PAGEOBJ_IMAGE]
     if not (page.has_scan and (others or raw.FPDFPage_GetAnnotCount(page.pdfium))):
         return False

@@ -110,7 +110,10 @@ def _joined(fragments: list[list[Character]]) -> Iterator[list[Character]]:
         for _, start, stop, number in group:
             own = fragments[number]
             size, baseline, offsets = own[0].owner.size, own[0].baseline, {}
-            for at, (end, main, _) in enumerate(runs):
+            reach = _OFF_THE_LINE * _OTHER_SIZE * size
+            near = (at for at, run in enumerate(runs) if abs(run[1].baseline - baseline) < reach)
+            for at in near:
+                end, main, _ = runs[at]
                 small, large = sorted((size, main.owner.size))
                 offset, gap = abs(baseline - main.baseline) / large, (start - end) / large
                 is_inside = gap < -0.5 and not (len(own) == 1 and stop < end + large)
@@ -156,6 +159,9 @@ def _words(run: list[Character], size: tuple[int, int]) -> Iterator[PdfWord]:
     words = [[run[0]]]
     for before, after in pairwise(run):
         gap = (after.start - before.stop) / max(before.owner.size, after.owner.size)
+        if not (after.space or tracking) and gap < _WORD_GAPS[1]:  # as for most characters
+            words[-1].append(after)
+            continue
         # Among letters that run from right to left, PDFium may put a space on either side.
         space = after.space * (not has_right_to_left(before.text + after.text))
         space += space == 2 and (before.is_spread or after.is_spread)  # their ends are not known
@@ -207,6 +213,9 @@ def _text(word: list[Character], baseline: float, size: float) -> str:
             return _level_of_glyph(one)
         return 1 if rise > _RAISED else -1 if rise < -(_LOWERED if is_small else _RAISED) else 0
 
+    text = "".join([one.text for one in word])
+    if text.isascii() and text.isalpha():
+        return text
     text = ""
     for shift, group in groupby(word, level):
         part = "".join(_as_shown(one.text) for one in group)

@@ -61,3 +61,8 @@ def text_rows(pieces: Iterable[Piece]) -> list[list[Piece]]:
 
 def usual_height(pieces: Sequence[Piece]) -> float:
     return sorted(piece.height for piece in pieces)[len(pieces) * 2 // 3]
+
+
+def has_cells(pieces: Sequence[Piece]) -> bool:
+    """Whether some rows have several pieces, as those of any table do."""
+    return sum(len(row) > 1 for row in text_rows(pieces)) > 1
