@@ -102,3 +102,7 @@ def test_a_stored_graph_from_image_to_text_reads_as_its_network_does():
     session = onnxruntime.InferenceSession((path / "model.onnx").read_bytes())
     (text,), (confidence,) = session.run(None, {"image": image})
     assert [(text, pytest.approx(confidence, abs=0.01))] == ocrzoo.load(path).read(image)
+
+
+def test_a_stored_detector_keeps_its_threshold():
+    assert ocrzoo.load(SAMPLES / "v3/line_detector_threshold").threshold == 0.5

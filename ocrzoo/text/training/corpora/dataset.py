@@ -69,11 +69,12 @@ class Dataset:
         self.longest = max(map(len, labels))
         samples = len(self.split.train) + len(self.unlabelled)
         self.stats = DatasetStats(image_stats, charset, samples)
+        lengths = sorted({min(map(len, labels)), self.longest})
         empty = f" ({labels.count('')} empty)" if "" in labels else ""
         log.info(
             f"Found {len(labels):,} {'captchas' if image_stats.captchas else 'lines'} with "
-            f"{listings[0].layout}{empty}: {len(charset)} characters, labels of "
-            f"{min(map(len, labels))} to {self.longest}; {len(self.split.train):,} to train on, "
+            f"{listings[0].layout}{empty}: {len(charset)} characters, labels of length "
+            f"{' to '.join(map(str, lengths))}; {len(self.split.train):,} to train on, "
             f"{len(self.split.val):,} to validate"
             + (f", and {len(self.unlabelled):,} without a label" if unlabelled else "")
         )
