@@ -17,7 +17,7 @@ from PIL import Image, ImageDraw, ImageFilter, ImageFont
 
 FONTS = Path(matplotlib.get_data_path(), "fonts/ttf")
 SIZE = 640, 420
-WORDS = "BAKERY HOTEL PARKING TAXI DIESEL OPEN MARKET HYBRID GARAGE 4x4 EXIT".split()
+WORDS = "BAKERY", "HOTEL", "PARKING", "TAXI", "DIESEL", "OPEN", "MARKET", "HYBRID", "4x4", "EXIT"
 
 
 def write(draw, place, text, size, colour, font="DejaVuSans-Bold"):

@@ -207,7 +207,7 @@ class PageReader:
             Spelling(own, reader.charset, image.size),
         )
         misspelt = read_own_text(reader, image, spelling) if own.runs else []
-        readings = self._read_picture(reader, image, rest)
+        readings = self._read_picture(reader, image, rest, own.angle)
         if misspelt:
             taken = Coverage((), (line.shape.box(image.size) for line in misspelt), image.size)
             readings = misspelt + [line for line in readings if taken.share(line.shape) < 0.5]
@@ -222,9 +222,9 @@ class PageReader:
         return dataclasses.replace(page, text_layer=TextLayer(spelt, is_garbled, *hidden))
 
     def _read_picture(
-        self, reader: Recognizer, image: Image.Image, grey: Image.Image
+        self, reader: Recognizer, image: Image.Image, grey: Image.Image, angle: float | None = None
     ) -> list[ReadLine]:
-        lines = read_picture(self.detector, reader, image, grey)
+        lines = read_picture(self.detector, reader, image, grey, angle)
         return with_other_readings(lines) if self._asks_others else lines
 
 

@@ -48,6 +48,7 @@ class Blocks:
         self.spacing = self.leading + apart * rng.uniform(0.3, 1.3)
         self.columns = 40  # the width of the text, in ems
         self._numbering = rng.choice(["", "", "", "1", "1", "1.", "I"])
+        self._redacts = rng.choices(["", "black", "white"], [93, 5, 2])[0]
         self._case = rng.choice([str, str, str.title])
         sizes = sorted((rng.choice([1, 1.1, rng.uniform(1, 1.9)]) for _ in "123"), reverse=True)
         self._headings = [self._heading_style(size) for size in sizes]
@@ -91,6 +92,9 @@ class Blocks:
             other = call(rng.choice(["strong", "emph"]), quoted(prose.words(1, 16)))
             parts += ['" "', rng.choice([other, f"${prose.formula(1)}$"]), '" "']
             parts.append(quoted(prose.words(1, 12) + "."))
+        while self._redacts and self.chance(0.7):
+            bar = call("box", width=self.em(2, 9), height="0.7em", fill=self._redacts)
+            parts += ['" "', bar, quoted(f" {prose.words(1, 9)}")]
         return call("par", self.new("text")(joined(parts), True))
 
     def with_footnote(self):
@@ -232,15 +236,14 @@ class Blocks:
         """The rows of a form: labels before rules or values, and boxes to tick."""
         rows = []
         for _ in range(self.rng.randint(1, 7)):
-            parts, is_choice = [], self.chance(0.25)
+            is_choice, gap = self.chance(0.3), call("h", self.em(1.5, 7))
+            parts = [quoted(self.prose.phrase(1, 3) + ":"), gap] * (is_choice and self.chance(0.6))
             for _ in range(self.rng.choice([1, 1, 2, 3])):
                 label = self.rng.choice([str, str.upper])(self.prose.phrase(1, 3))
                 value = quoted(" " + self.prose.value() * self.chance(0.6))
                 blank = f"box(width: 1fr, stroke: (bottom: 0.5pt), outset: (bottom: 2pt), {value})"
                 box = self.rng.choice(['"☐ "', '"☒ "'])
-                parts += (
-                    [box, quoted(label), "h(2em)"] if is_choice else [quoted(label + ": "), blank]
-                )
+                parts += [box, quoted(label), gap] if is_choice else [quoted(label + ": "), blank]
             rows.append(
                 call("block", self.new("text")(joined(parts), True), spacing=self.em(0.8, 1.6))
             )

@@ -172,6 +172,10 @@ def raised(text, rise=4):
     [
         (written("(in 1987) Tj", raised(3), "( or 10) Tj", raised(-12)), "in 1987³ or 10⁻¹²"),
         (written("(CO) Tj", raised(2, -2), "( in 12) Tj", raised("a")), "CO₂ in 12ᵃ"),
+        (
+            written("(due on ) Tj 4 Ts (19 April) Tj 0 Ts ( at the latest) Tj"),
+            "due on 19 April at the latest",
+        ),
         (written("(the 21) Tj", raised("st"), "( day) Tj"), "the 21st day"),
         (written("4 Tc (WORK EXPERIENCE) Tj"), "WORK EXPERIENCE"),
         (written("-0.8 Tc -1.3 Tw (squeezed small print) Tj"), "squeezed small print"),
@@ -224,6 +228,13 @@ def test_letters_that_run_from_the_right_come_in_typing_order(reader, shown, tex
     assert read(reader, tmp_path / "out.pdf").text == text
 
 
+def test_an_english_line_stays_as_it_is_on_a_page_that_runs_from_the_right(reader):
+    hebrew = "היא משמשת גם כברכה בבוקר וגם בערב"
+    rows = ["The word םולש means peace.", hebrew[::-1], hebrew[::-1]]
+    page = read(reader, in_any_script([(30, 150 - 20 * n, row) for n, row in enumerate(rows)]))
+    assert page.text.splitlines() == ["The word שלום means peace.", hebrew, hebrew]
+
+
 def test_columns_of_japanese_are_read_downwards_from_the_right(reader, tmp_path):
     columns = {200: "ABCD", 180: "EFGH"}
     places = ((x, 140 - 12 * row, char) for x in columns for row, char in enumerate(columns[x]))
@@ -253,6 +264,23 @@ def test_a_digit_that_is_drawn_as_a_shape_is_not_lost(reader):
     seven = "1 w 89.5 147.3 m 94.5 147.3 l 91 140 l S"
     commands = shows(["The total is"]) + seven + "\n" + shows(["euros in all"], x=98.5)
     assert text_of(reader, commands) == "The total is 7 euros in all"
+
+
+def test_a_sign_that_is_drawn_before_a_number_is_not_lost_and_a_tick_of_an_axis_is_none(reader):
+    minus, axis = "24 142.4 5.6 0.8 re f\n", "24 90 0.8 40 re 24 113 4.5 0.8 re f\n"
+    commands = minus + axis + shows(["12.50 in March"]) + shows(["40 at the axis"], y=110)
+    text = text_of(reader, commands).replace("\N{EN DASH}", "-")
+    assert text == "-12.50 in March\n40 at the axis"
+
+
+def test_a_correction_keeps_the_characters_that_did_not_change(reader):
+    old, new = (f"BT /Helvetica 11 Tf 30 140 Td ({year}) Tj ET\n" for year in (1980, 1930))
+    assert text_of(reader, old + "1 g 29 137 27 13 re f 0 g\n" + new) == "1930"
+
+
+def test_text_that_runs_on_under_the_next_cell_does_not_fuse_with_it(reader):
+    commands = shows(["Saint Petersburg, North"]) + "1 g 100 130 90 25 re f 0 g\n"
+    assert text_of(reader, commands + shows(["3400"], x=102)) == "Saint Petersbu 3400"
 
 
 @pytest.mark.parametrize(("mode", "size"), [(1, 40), (0, 6)], ids=["outlined", "small"])

@@ -17,6 +17,7 @@ from ocrzoo.pages.layout.tables.grid import Grid, GridCell
 from ocrzoo.pages.layout.tables.pieces import Piece, text_rows, usual_height
 from ocrzoo.pages.layout.view import View
 from ocrzoo.pages.page import Block, Cell, Line
+from ocrzoo.text.decoding.direction import has_right_to_left
 
 _SOLID = "table", "figure"  # their texts take no part in the order, and may run in any direction
 
@@ -96,6 +97,8 @@ def _whole_rows(region: Region, frame: np.ndarray, height: float) -> list[LineSh
 def _block(region: Region, frame: np.ndarray, size: tuple[int, int], right_to_left: bool) -> Block:
     if region.grid:
         return _table(region.grid, frame, size, right_to_left)
+    text = "".join(piece.line.text for piece in region.pieces)
+    right_to_left &= has_right_to_left(text) or not any(map(str.isalpha, text))
     lines = tuple(Line.joined([p.line for p in row]) for row in _rows(region.pieces, right_to_left))
     area = None
     if region.kind == "figure":

@@ -21,10 +21,14 @@ _SIGHTINGS = 3  # so often a glyph is read, unless a reading confirms it sooner
 
 
 def read_picture(
-    detector: LineDetector, reader: PixelReader, image: Image.Image, grey: Image.Image
+    detector: LineDetector,
+    reader: PixelReader,
+    image: Image.Image,
+    grey: Image.Image,
+    angle: float | None = None,
 ) -> list[ReadLine]:
     """The lines that are found in `grey`. A reader of colours takes them from `image`."""
-    shapes = detector.find(grey)
+    shapes = detector.find(grey, angle)
     if len(shapes) > MAX_PAGE_LINES:
         raise DataError(f"it has more than the limit of {MAX_PAGE_LINES:,} lines")
     read = partial(_read, reader, StripCutter(grey if reader.preprocess.channels == 1 else image))

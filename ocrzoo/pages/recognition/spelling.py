@@ -19,6 +19,7 @@ from ocrzoo.pages.input.pdf.own_text import PdfText
 from ocrzoo.pages.input.pdf.words import PdfWord
 from ocrzoo.pages.page import Word
 from ocrzoo.pages.recognition.lines import ReadLine
+from ocrzoo.pages.recognition.marks import Spans, marks_on
 from ocrzoo.text.charset import UNKNOWN, Charset
 from ocrzoo.text.decoding.alphabets import in_latin_shape
 
@@ -28,12 +29,13 @@ Glyph = tuple[int, str, int, int]
 _PHRASE = 12  # characters: a run is read in parts of at least so many
 _INSET = 0.3  # line heights, which keep the neighbouring words out of such a part's strip
 _SURE_WORD, _SURE_ALONE = 0.9, 0.97  # the likelihood of a reading that outvotes a glyph
+_LIKELY = 0.5  # in a font that has other wrong glyphs
+_POSSIBLE = 0.25  # where a mark shows that a character is missing; a minus may be any dash
 _LEGIBLE = 14  # pixels of an em
 _OTHER_SIZE = 2.2  # text that is so much larger or smaller is not the same, as a watermark is not
 _TELLING = 8  # characters, of a line that is taken for another script
 _CELL = 4  # pixels
 _UNITS = 333  # of an em, in which the ink of glyphs is compared
-_INK = 80  # grey levels
 _ALIKE = ("l1i|!/\u0131", "o0°", "x\xd7", "uμ", "([{", ")]}")
 _SMALL_SIGNS = ("Po", "Pd", "Pi", "Pf", "Pc", "Sk")  # Unicode's categories
 _FIRST_ALIKE = {char: group[0] for group in _ALIKE for char in group}
@@ -79,16 +81,18 @@ class Spelling:
         self._seen, self._agreed = Counter[Glyph](), Counter[Glyph]()
         self._outvoted, self._unlike = Counter[Glyph](), Counter[Glyph]()  # surely, and probably
         self._misread, self._incomplete = set[Character](), set[Character]()
-        self._bare = None if own.background is None else np.asarray(own.background)
+        bare = np.asarray(own.background)
+        self._marks = [marks_on(_place_of(run), bare) for run in own.runs]
+        self._run_of = {c: n for n, run in enumerate(own.runs) for w in run for c in w.characters}
         places = [(c.start, c.stop, c.baseline, c.owner.size, *c.along) for c in self._characters]
         start, stop, baseline, self._sizes, cos, sin = np.reshape(places, (-1, 6)).T
         x, y = (start + stop) / 2, baseline - self._sizes / 4
         self._middles = np.column_stack([x * cos - y * sin, x * sin + y * cos])
         self._directions = np.column_stack([cos, sin])
         self._unread = [
-            (shape, {self._glyphs[one] for one in characters if _counts(one.text)})
-            for run in own.runs
-            for shape, characters in _phrases(run)
+            (shape, {self._glyphs[one] for one in characters if _counts(one.text)}, has_mark)
+            for run, own_marks in zip(own.runs, self._marks, strict=True)
+            for shape, characters, has_mark in _phrases(run, own_marks)
         ]
         # The phrases with rare glyphs must be read anyway, and then show most common ones too.
         counts = Counter(self._glyphs.values())
@@ -99,23 +103,23 @@ class Spelling:
     def samples(self, sightings: int) -> list[LineShape]:
         """New phrases to read, so that each glyph is confirmed or has been seen so many times.
 
-        A phrase with other ink among its characters is read too: some of them may be shapes.
+        A phrase with a mark is read too, as that may be a character which the PDF lacks.
         """
-        chosen, unread = [], []
-        for shape, glyphs in self._unread:
+        chosen, unread = [], self._unread[:0]
+        for shape, glyphs, has_mark in self._unread:
             is_new = any(self._seen[g] < sightings and not self._agreed[g] for g in glyphs)
-            if is_new or (sightings == 1 and self._has_other_ink(shape)):
+            if is_new or has_mark:
                 self._seen.update(glyphs)
                 chosen.append(shape)
             else:
-                unread.append((shape, glyphs))
+                unread.append((shape, glyphs, has_mark))
         self._unread = unread
         return chosen
 
     def wrong_runs(self) -> dict[int, LineShape]:
         """The places of the runs that have a wrong word, by their numbers."""
         runs = enumerate(self.own.runs if self.wrong else ())
-        return {number: _place_of(run) for number, run in runs if not self.wrong.isdisjoint(run)}
+        return {n: _place_of(run, self._marks[n]) for n, run in runs if self.wrong & {*run}}
 
     def vote(self, lines: Iterable[ReadLine]) -> None:
         for line in lines if self._characters else ():
@@ -183,41 +187,22 @@ class Spelling:
                 is_suspect = differences[word] > 2 or (is_known and self._claims[glyph[:2]] > 1)
                 least = _SURE_WORD if is_suspect else _SURE_ALONE if is_known else math.inf
                 self._outvoted[glyph] += other != UNKNOWN and likelihood >= least
-                self._unlike[glyph] += other != UNKNOWN and likelihood >= 0.5
+                self._unlike[glyph] += other != UNKNOWN and likelihood >= _LIKELY
         for edit in (edit for edit in edits if edit.tag == "insert"):
             for char, likelihood, _ in read[edit.dest_start : edit.dest_end]:
-                if likelihood >= _SURE_WORD:
-                    self._note_missing(char, line.shape, [one for one, _ in own], edit.src_start)
+                self._note_missing(char, likelihood, [one for one, _ in own], edit.src_start)
 
-    def _note_missing(self, char: str, line: LineShape, own: list[Character], at: int) -> None:
+    def _note_missing(self, char: str, likelihood: float, own: list[Character], at: int) -> None:
         """`char` was read before `own[at]`, and the PDF has no character for it."""
         before, after = own[max(0, at - 1)], own[min(at, len(own) - 1)]
-        size, (along, down) = after.owner.size, axes(line.angle)
-        start = before.stop if at else after.start - size
-        stop = after.start if at < len(own) else before.stop + size
-        gap = LineShape(np.outer((start, stop), along) + down * (after.baseline - size / 4), size)
-        may_be_a_rule = char in "l("
-        if not may_be_a_rule and stop - start > 0.2 * size and self._has_other_ink(gap):
-            self._incomplete |= {before, after}  # it is drawn as a shape
-        elif at and self._claims[self._glyphs[before][:2]] > 1:
-            self._incomplete.add(before)  # a ligature that has only its first letter
-
-    def _has_other_ink(self, line: LineShape) -> bool:
-        """Whether more than the PDF's characters is drawn along the middle of a line."""
-        if self._bare is None:
-            return False
-        (left, top), (right, bottom) = np.sort(line.points[[0, -1]], axis=0).astype(int).tolist()
-        reach = 1 + int(0.15 * line.height)
-        rows, columns = (
-            slice(max(0, low - reach), max(0, high + reach))
-            for low, high in ((top, bottom), (left, right))
-        )
-        if not (around := self._bare[rows, columns]).size or around.max() - around.min() <= _INK:
-            return False  # as for most lines, which is far quicker to see
-        middle = np.linspace(line.points[0], line.points[-1], 2 + int(line.length))
-        offsets = np.outer(np.linspace(-0.15, 0.1, 5) * line.height, axes(line.angle)[1])
-        xs, ys = (middle + offsets[:, None]).astype(int).reshape(-1, 2).T
-        return bool(np.ptp(self._bare.take(ys * self._bare.shape[1] + xs, mode="clip")) > _INK)
+        start = before.stop if at else after.start - after.owner.size
+        stop = after.start if at < len(own) else before.stop + before.owner.size
+        is_drawn = any(start < (a + b) / 2 < stop for a, b in self._marks[self._run_of[after]])
+        is_ligature = at and self._claims[self._glyphs[before][:2]] > 1  # with only one letter
+        if is_drawn and likelihood >= _POSSIBLE and char != UNKNOWN:
+            self._incomplete |= {before, after}
+        elif is_ligature and likelihood >= _SURE_WORD:
+            self._incomplete.add(before)
 
     def _on(self, line: LineShape) -> list[Character]:
         """The characters of about this line's size and direction that lie on it, in its order."""
@@ -235,23 +220,30 @@ class Spelling:
         ]
 
 
-def _place_of(words: list[PdfWord]) -> LineShape:
+def _place_of(words: list[PdfWord], marks: Spans | None = None) -> LineShape:
     first, last = words[0].word.shape, words[-1].word.shape
-    return LineShape(np.array([first.points[0], last.points[-1]]), first.height)
+    shape = LineShape(np.array([first.points[0], last.points[-1]]), first.height)
+    if marks:
+        along = axes(shape.angle)[0]
+        start, stop = shape.points @ along
+        shape.points[0] += along * min(0, np.min(marks) - start)
+        shape.points[1] += along * max(0, np.max(marks) - stop)
+    return shape
 
 
-def _phrases(run: list[PdfWord]) -> Iterator[tuple[LineShape, list[Character]]]:
+def _phrases(run: list[PdfWord], marks: Spans) -> Iterator[tuple[LineShape, list[Character], bool]]:
+    """Also says whether each has a mark. A run that has one is not divided."""
     start, characters = 0, []
     left = sum(len(word.characters) for word in run)
     for stop, word in enumerate(run, 1):
         characters += word.characters
         left -= len(word.characters)
-        if not left or min(len(characters), left) >= _PHRASE:
-            shape = _place_of(run[start:stop])
+        if not left or (min(len(characters), left) >= _PHRASE and not marks):
+            shape = _place_of(run[start:stop], marks)
             if start or left:
                 inset = (shape.points[1] - shape.points[0]) * (_INSET * shape.height / shape.length)
                 shape.points[:] += inset * bool(start), -inset * bool(left)
-            yield shape, characters
+            yield shape, characters, bool(marks)
             start, characters = stop, []
 
 

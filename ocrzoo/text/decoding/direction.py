@@ -32,11 +32,14 @@ def is_mostly_right_to_left(text: str) -> bool:
 def logical_order(visual: str, from_the_right: bool = False) -> str:
     """The text, as it is typed, that `visual_order` turns into these characters.
 
-    `from_the_right` says that its paragraph is known to run from right to left.
+    `from_the_right` says that its page runs from right to left. Even there, a line in another
+    script may just quote a word.
     """
     if not has_right_to_left(visual):
         return visual
-    if from_the_right:
+    letters = [char for char in visual if char.isalpha()] or visual
+    is_quoted = not (has_right_to_left(letters[0] + letters[-1]) or is_mostly_right_to_left(visual))
+    if from_the_right and not is_quoted:
         return _reordered(visual, "R")
     # A line that mixes scripts can have two such texts. Most of its letters say which is meant.
     directions = "RL" if is_mostly_right_to_left(visual) else "LR"

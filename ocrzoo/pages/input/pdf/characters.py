@@ -45,6 +45,7 @@ class Character:
         space: How surely a space comes before it: 1 if PDFium guesses one, 2 if the file has one,
             which may be a mere filler after a ligature, and 3 for a no-break space.
         is_spread: Whether its place is only an even share of a span with `/ActualText`.
+        is_cut: Whether it is the last that shows of a longer text.
     """
 
     text: str
@@ -56,6 +57,7 @@ class Character:
     box: list[float]
     space: int = 0
     is_spread: bool = False
+    is_cut: bool = False
 
     @property
     def rises(self) -> tuple[float, float]:
@@ -94,6 +96,9 @@ def read_characters(page: ShownPage, text: pdfium.PdfTextPage) -> list[Character
             characters.append(own)
         elif last[0].box == own.box:
             last[0].text += char
+        elif _is_vowel_of(last[0], own):
+            last[0].text, last[0].is_spread = last[0].text + char, True
+            last[0].box = [*map(min, last[0].box[:2], box), *map(max, last[0].box[2:], box[2:])]
         else:
             own.is_spread = _share_their_origin(last[0], own)
             last[0].is_spread |= own.is_spread
@@ -120,6 +125,12 @@ def address(handle: Any) -> int:
 
 def _share_their_origin(first: Character, second: Character) -> bool:
     return (first.start, first.baseline) == (second.start, second.baseline)
+
+
+def _is_vowel_of(letter: Character, mark: Character) -> bool:
+    """Whether a span has both, of which PDFium gives each an even share."""
+    is_mark = SHAPED < mark.text < "\u0700" and unicodedata.category(mark.text) == "Mn"
+    return is_mark and letter.text[0].isalpha() and _share_their_origin(letter, mark)
 
 
 def _from_pdfium(

@@ -7,7 +7,7 @@ import numpy as np
 from PIL import Image
 from pypdfium2 import raw
 
-from ocrzoo.imaging.geometry import Box, LineShape
+from ocrzoo.imaging.geometry import Box, LineShape, main_angle
 from ocrzoo.imaging.pages import grey_page
 from ocrzoo.pages.input.pdf.characters import read_characters
 from ocrzoo.pages.input.pdf.fields import read_fields
@@ -15,6 +15,8 @@ from ocrzoo.pages.input.pdf.rendering import ShownPage
 from ocrzoo.pages.input.pdf.visibility import covers_its_scan, split_by_visibility
 from ocrzoo.pages.input.pdf.words import PdfWord, find_runs
 from ocrzoo.pages.page import Word
+
+_TELLING = 15  # words
 
 
 class PdfText(NamedTuple):
@@ -35,6 +37,12 @@ class PdfText(NamedTuple):
     has_covered_text: bool = False
     has_covered_scan: bool = False
     background: Image.Image | None = None
+
+    @property
+    def angle(self) -> float | None:
+        """That of its text, upside down or not. A few words may be a stamp on a scan."""
+        shapes = [one.word.shape for run in self.runs for one in run]
+        return 90 * (round(main_angle(shapes) / 90) % -2) if len(shapes) >= _TELLING else None
 
 
 def picture_and_text(page: ShownPage) -> tuple[Image.Image, PdfText]:

@@ -4,7 +4,7 @@ The page is drawn again without them, and must then look different where they st
 clipped and covered text is hidden. Texts that overlap are each drawn without the others.
 """
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 from itertools import chain, compress
@@ -45,10 +45,41 @@ def split_by_visibility(
     if twins or layers[1:]:
         firsts = [one for one in drawn if twins.get(one.owner, [one.owner])[0] is one.owner]
         shown = _showing_alone(page, firsts, twins, None if twins else bare)
+        shown |= _written_again(firsts, shown, picture, bare)
     reprints = {one for one in drawn if twins.get(one.owner, [one.owner])[0] is not one.owner}
     hidden = [one for one in characters if one not in shown and one not in reprints]
     drawn = [one for one in drawn if one in shown]
+    _mark_cuts(drawn, hidden)
     return _each_once(drawn) if layers[1:] else drawn, hidden, bare
+
+
+def _written_again(
+    characters: list[Character], shown: set[Character], picture: np.ndarray, bare: np.ndarray
+) -> set[Character]:
+    """Of a text that is written over its like, as 1930 over 1980, PDFium lists only what differs.
+
+    The rest has the places of hidden characters, with ink that no other character explains.
+    """
+    rows = defaultdict[tuple[int, int], list[Character]](list)
+    for one in characters:
+        rows[one.owner.font, round(one.baseline)] += [one] * (one in shown and not one.is_spread)
+    boxes, found = np.reshape([one.box for one in shown], (-1, 4)), set[Character]()
+    for one in (one for one in characters if one not in shown):
+        over = [c for c in rows[one.owner.font, round(one.baseline)] if c.owner is not one.owner]
+        core = np.add(one.box, 0.15 * (np.roll(one.box, 2) - one.box))
+        is_free = over and not ((boxes[:, :2] < core[2:]) & (core[:2] < boxes[:, 2:])).all(1).any()
+        if is_free and _differ(core[None], picture, bare, _SAMPLES[1])[0]:
+            one.owner = min(over, key=lambda other: abs(other.start - one.start)).owner
+            found.add(one)
+    return found
+
+
+def _mark_cuts(shown: list[Character], hidden: list[Character]) -> None:
+    """Where a text runs on unseen, as beyond its cell, its last word ends."""
+    lasts = {one.owner: one for one in shown} if hidden else {}
+    beyond = Counter(c.owner for c in hidden if c.owner in lasts and c.start > lasts[c.owner].start)
+    for owner, count in beyond.items():
+        lasts[owner].is_cut = count > 1
 
 
 def _each_once(characters: list[Character]) -> list[Character]:

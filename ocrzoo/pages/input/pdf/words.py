@@ -159,7 +159,9 @@ def _words(run: list[Character], size: tuple[int, int]) -> Iterator[PdfWord]:
     words = [[run[0]]]
     for before, after in pairwise(run):
         gap = (after.start - before.stop) / max(before.owner.size, after.owner.size)
-        if not (after.space or tracking) and gap < _WORD_GAPS[1]:  # as for most characters
+        if (
+            not (after.space or tracking or before.is_cut) and gap < _WORD_GAPS[1]
+        ):  # as for most characters
             words[-1].append(after)
             continue
         # Among letters that run from right to left, PDFium may put a space on either side.
@@ -168,7 +170,7 @@ def _words(run: list[Character], size: tuple[int, int]) -> Iterator[PdfWord]:
         least = _WORD_GAPS[max(space, before.owner is not after.owner)]
         usual = tracking.get(before.owner, 0.0) if before.owner is after.owner else 0.0
         usual = usual or tracking.get(before.owner.font, 0.0)
-        if gap > least + (usual / 2 if usual < 0 else usual * (space < 2)):
+        if before.is_cut or gap > least + (usual / 2 if usual < 0 else usual * (space < 2)):
             words.append([])
         words[-1].append(after)
     (cos, sin), (width, height) = run[0].along, size
@@ -209,6 +211,8 @@ def _text(word: list[Character], baseline: float, size: float) -> str:
 
     def level(one: Character) -> int:
         rise, is_small = (baseline - one.baseline) / size, one.owner.size < 0.9 * size
+        if not is_small:  # a whole word may be out of line, as a correction is
+            rise = (word[0].baseline - one.baseline) / size
         if abs(rise) < _LOWERED and one.along == one.owner.along and not one.text.isalpha():
             return _level_of_glyph(one)
         return 1 if rise > _RAISED else -1 if rise < -(_LOWERED if is_small else _RAISED) else 0
