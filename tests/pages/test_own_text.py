@@ -176,6 +176,8 @@ def raised(text, rise=4):
             written("(due on ) Tj 4 Ts (19 April) Tj 0 Ts ( at the latest) Tj"),
             "due on 19 April at the latest",
         ),
+        (written(raised(1), "(2020 figures) Tj"), "¹2020 figures"),
+        (written("(45) Tj 4 Ts (2) Tj 0 Ts ( in full size) Tj"), "45² in full size"),
         (written("(the 21) Tj", raised("st"), "( day) Tj"), "the 21st day"),
         (written("4 Tc (WORK EXPERIENCE) Tj"), "WORK EXPERIENCE"),
         (written("-0.8 Tc -1.3 Tw (squeezed small print) Tj"), "squeezed small print"),

@@ -212,7 +212,8 @@ def _text(word: list[Character], baseline: float, size: float) -> str:
     def level(one: Character) -> int:
         rise, is_small = (baseline - one.baseline) / size, one.owner.size < 0.9 * size
         if not is_small:  # a whole word may be out of line, as a correction is
-            rise = (word[0].baseline - one.baseline) / size
+            full = (other.baseline for other in word if other.owner.size >= 0.9 * size)
+            rise = (min(full, key=lambda own: abs(own - baseline)) - one.baseline) / size
         if abs(rise) < _LOWERED and one.along == one.owner.along and not one.text.isalpha():
             return _level_of_glyph(one)
         return 1 if rise > _RAISED else -1 if rise < -(_LOWERED if is_small else _RAISED) else 0
