@@ -23,7 +23,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("gathered", type=Path, help="the folder that gather_print_data.py wrote")
     parser.add_argument("out", type=Path)
-    parser.add_argument("--files", type=int, default=36, help="of 100 documents each")
+    parser.add_argument("--files", type=int, default=42, help="of 100 documents each")
     args = parser.parse_args()
     args.out.mkdir(parents=True, exist_ok=True)
     write_pictures(args.out)
