@@ -43,7 +43,7 @@ MANUALS = {
 _PAGES = 12  # of each manual
 _DPI = 150
 _EDGE = 0.17  # of a page's height, within which its running heads and feet lie
-_LABEL = re.compile(r"(chapter|appendix|part|kapitel|глава)?\w{0,2}")  # above a chapter's title
+_LABEL = re.compile(r"(chapter|appendix|part|kapitel|глава)?\w{0,3}")  # above a chapter's title
 
 
 def fetch(package, name, scratch):
@@ -97,7 +97,7 @@ def page_counts(page, titles, rows):
         for line in block.printed_lines:
             middle = (line.box.top + line.box.bottom) / 2 / page.height
             is_margin = any(top - 0.006 < middle < bottom + 0.006 for top, bottom in rows)
-            kind, amount = ("margins", 1) if is_margin else ("characters", len(line.text))
+            kind, amount = ("margins", 1) if is_margin else ("letters", len(letters(line.text)))
             counts.update({kind: amount, f"{kind} left out": amount * is_left_out})
     return counts
 
@@ -109,7 +109,7 @@ def scores(counts):
         "heading_recall": counts["matched"] / counts["titles"],
         "heading_f1": 2 * counts["matched"] / (counts["headings"] + counts["titles"]),
         "running_heads_left_out": counts["margins left out"] / counts["margins"],
-        "text_left_out": counts["characters left out"] / counts["characters"],
+        "letters_left_out": counts["letters left out"] / counts["letters"],
     }
 
 

@@ -2,7 +2,8 @@
 #
 # docs/pretrained.md says how to gather the fonts, the words and the real pages in runs/print.
 model: line_detector
-init: runs/print/detector/start
+init: runs/print/detector/first  # from line_detector_print_first.yaml
+seed: 1
 data: runs/print/detector/train
 val: runs/print/detector/val
 data_share: 0.27
@@ -22,8 +23,8 @@ text: [
 ]
 texture: [runs/photo/textures]
 batch_size: 8
-steps: 42000
-lr: 0.003
+steps: 8000
+lr: 0.0015
 decay: 0.8
 # With an explicit number of threads, the run is repeatable.
 threads: 1

@@ -10,25 +10,26 @@ from string import ascii_uppercase
 
 import numpy as np
 
+from ocrzoo.pages.synthetic.charts import chart
 from ocrzoo.pages.synthetic.pictures import ornament, picture
 from ocrzoo.pages.synthetic.sheet import Area, Sheet, TextStyle
-from ocrzoo.pages.synthetic.tables import form, table
+from ocrzoo.pages.synthetic.tables import choices, form, table
 from ocrzoo.pages.synthetic.text_source import TextSource
 from ocrzoo.pages.synthetic.writer import Typesetter
 
 # How often each kind of page has each element.
 ELEMENTS = (
     "paragraph", "heading", "columns", "table", "entries", "picture", "panel", "divider", "grid",
-    "form", "sideways",
+    "form", "sideways", "choices", "chart",
 )  # fmt: skip
 PAGE_KINDS = {
-    "book": (48, 14, 22, 3, 3, 7, 0, 7, 0.5, 2, 1),
-    "magazine": (26, 14, 36, 3, 2, 14, 7, 2, 0.5, 1, 2),
-    "typescript": (50, 14, 3, 12, 12, 1, 1, 7, 4, 5, 1),
-    "report": (16, 12, 4, 45, 10, 4, 2, 1, 2, 2, 12),
-    "form": (10, 12, 5, 22, 10, 2, 6, 4, 3, 35, 6),
-    "receipt": (3, 22, 0, 38, 18, 3, 0, 16, 9, 2, 0),
-    "screen": (14, 14, 14, 12, 16, 8, 20, 2, 1, 2, 0),
+    "book": (48, 14, 22, 3, 3, 7, 0, 7, 0.5, 2, 1, 0, 2),
+    "magazine": (26, 14, 36, 3, 2, 14, 7, 2, 0.5, 1, 2, 1, 3),
+    "typescript": (50, 14, 3, 12, 12, 1, 1, 7, 4, 5, 1, 2, 0),
+    "report": (16, 12, 4, 45, 10, 4, 2, 1, 2, 2, 12, 7, 14),
+    "form": (10, 12, 5, 22, 10, 2, 6, 4, 3, 35, 6, 35, 0),
+    "receipt": (3, 22, 0, 38, 18, 3, 0, 16, 9, 2, 0, 0, 0),
+    "screen": (14, 14, 14, 12, 16, 8, 20, 2, 1, 2, 0, 8, 6),
 }
 
 
@@ -137,6 +138,12 @@ class Layout:
     def _form(self, area: Area, style: TextStyle) -> float:
         typed = self._texts.text_style(self._rng, style.size, self._rng.random() < 0.6)
         return form(self._writer, area, style, typed)
+
+    def _choices(self, area: Area, style: TextStyle) -> float:
+        return choices(self._writer, area, style)
+
+    def _chart(self, area: Area, style: TextStyle) -> float:
+        return chart(self._writer, area, style.scaled(self._rng.uniform(0.7, 1)))
 
     def _sideways(self, area: Area, style: TextStyle) -> float:
         """A table or some text that runs up or down, beside a paragraph."""

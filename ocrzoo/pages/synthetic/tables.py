@@ -105,15 +105,30 @@ def form(writer: Typesetter, area: Area, style: TextStyle, typed: TextStyle) -> 
     return top
 
 
+def choices(writer: Typesetter, area: Area, style: TextStyle) -> float:
+    """Rows of boxes to tick, often after a question."""
+    rng, size, top = writer.rng, style.size, area.top
+    pitch, step = size * rng.uniform(1.35, 3.5), size * rng.uniform(5, 14)
+    first = area.left + area.width * rng.choice([0, rng.uniform(0.25, 0.6)])
+    for _ in range(min(rng.randint(2, 6), int((area.bottom - top) / pitch))):
+        if first > area.left + 5 * size:
+            question = Area(area.left, top, first - 2 * size, top + pitch)
+            writer.line(question, style, "form", rng.uniform(0.4, 1))
+        for left in np.arange(first, area.right - step, step).tolist():
+            _box_to_tick(writer, Area(left, top, left + step - 1.6 * size, top + pitch), style)
+        top += pitch
+    return top
+
+
 def _box_to_tick(writer: Typesetter, area: Area, style: TextStyle) -> None:
     """An empty or a crossed box. It is a character of the line whose words follow it."""
     rng, sheet, size = writer.rng, writer.sheet, style.size
-    side, middle, count = size * rng.uniform(0.65, 1.1), area.top + 0.5 * size, len(sheet.lines)
+    side, middle, count = size * rng.uniform(0.65, 1.2), area.top + 0.5 * size, len(sheet.lines)
     box = Area(area.left, middle - side / 2, area.left + side, middle + side / 2)
     if not (sheet.has_text and sheet.shows(box)):
         return
-    sheet.frame(box, size * rng.uniform(0.05, 0.1))
-    if rng.random() < 0.4 and (inside := sheet.cover[sheet.slices(box)]).size:
+    sheet.frame(box, size * rng.uniform(0.04, 0.1))
+    if rng.random() < 0.3 and (inside := sheet.cover[sheet.slices(box)]).size:
         ys, xs = (np.abs(np.linspace(-1, 1, length)) for length in inside.shape)
         inside += np.abs(ys[:, None] - xs) < 0.2
     words = area._replace(left=box.right + size * rng.uniform(0.25, 0.8))
