@@ -2,11 +2,11 @@
 #
 # docs/pretrained.md says how to gather the fonts, the words and the real pages in runs/print.
 model: lstm_ctc
-init: lstm_ctc_photo
+init: runs/print/handwriting/start  # it has LSTMs, which did better here than convolutions
 data: runs/print/handwriting/train
 val: runs/print/handwriting/val
 generator: handwriting
-data_share: 0.8
+data_share: 0.75
 augment: 2.0
 skip_bad: true  # a few of the real lines have labels that do not fit
 # The last of the signs stands for text that cannot be read, such as that of other scripts.
@@ -42,7 +42,7 @@ text: [
 prepare: [polarity, contrast, tilt, strip, turn]
 stretch: 1.0
 batch_size: 24
-steps: 16000
+steps: 32000
 lr: 0.003
 decay: 0.8
 wd: 0.1

@@ -1,4 +1,4 @@
-"""The weights that the reader of print and the detector start from, which saves hours of training.
+"""The weights that the page models start from, which saves hours of training.
 
 They come from earlier networks in git's history. What those lack is new.
 """
@@ -15,19 +15,21 @@ from ocrzoo.registry import architecture
 from ocrzoo.store.folder import DESCRIPTION, PARAMS, model_files, read_params, write_params
 
 _EARLIER = "1460381:ocrzoo/store/pretrained"
-_NEW_ARGUMENTS = {
-    "lstm_ctc_print": {"blocks": [0, 0, 1, 0], "mixer": "conv", "layers": 4, "hidden": 64},
-}
+_NEW_ARGUMENTS = {"blocks": [0, 0, 1, 0], "mixer": "conv", "layers": 4, "hidden": 64}
 _FIRST_SCALE = 0.2  # so that a new residual layer at first adds little to its input
 
 
-def write_start(folder, model):
+def write_earlier(folder, model):
     folder.mkdir(parents=True)
     for name in DESCRIPTION, PARAMS:
         command = ["git", "-C", Path(__file__).parent, "show", f"{_EARLIER}/{model}/{name}"]
         (folder / name).write_bytes(subprocess.check_output(command))
+
+
+def write_print_start(folder):
+    write_earlier(folder, "lstm_ctc_print")
     description = json.loads((folder / DESCRIPTION).read_bytes())
-    description["arguments"] |= _NEW_ARGUMENTS.get(model, {})
+    description["arguments"] |= _NEW_ARGUMENTS
     net = architecture(description["architecture"]).build(**description["arguments"])
     weights = draw_weights(net, np.random.default_rng(0))
     for name in weights:

@@ -58,7 +58,8 @@ def choose_turn(candidates: Sequence[Candidate], tallness: float) -> tuple[int, 
     ]
     for n, candidate in enumerate(candidates):
         if UNKNOWN in candidate.text and letters[n] < 4:
-            scores[n] = _UNKNOWN_SCORE
+            # Any upright text is unknown once it is upside down, so that says nothing against it.
+            scores[n] = -2e3 if n == 1 and candidates[0].text else _UNKNOWN_SCORE
     best = scores.index(max(scores))
     weights = [math.exp(score - scores[best]) for score in scores]
     agrees = [candidate.text == candidates[best].text for candidate in candidates]

@@ -191,3 +191,7 @@ def test_the_rims_of_close_neighbours_do_not_shrink_a_line(pitch):
     page = draw([(10, 10 + pitch * row, text, 26) for row, text in enumerate(FIRST)], (540, 140))
     crop = page.crop((0, 24, 540, 26 + 2 * pitch))
     assert load("lstm_ctc_print").read(crop)[0].text == FIRST[1]
+
+
+def test_a_hard_line_is_not_unknown_because_it_is_so_when_upside_down():
+    assert choose_turn([Candidate("hard to raed", -44), Candidate("\ufffd", -0.1)], 0.1)[0] == 0
