@@ -37,8 +37,7 @@ from ocrzoo.text.synthetic.photos.render import PhotoRenderer
 from ocrzoo.text.synthetic.renderer import Sources
 
 LIMITS = {
-    "pages": "level and sideways lines; not text along curves, in photographs of scenes, "
-    "or in vertical scripts",
+    "pages": "level and sideways lines; not text along curves, or in vertical scripts",
     "captchas": "only 160x60 images of the captcha library in its own font; "
     "other styles need training on your own images",
     "photographs": "a word or a few, a plate or a display, cropped to its text and upright; "
@@ -53,14 +52,20 @@ SCANS_CREDIT = (
     "the EHRI Dataset, by Floriane Chiffoleau, Sarah Beniere and its other transcribers"
 )
 FRAKTUR_CREDIT = "the archiscribe corpus, by Johannes Baiter and the people who transcribed it"
-HANDWRITING_CREDIT = "Peraire Ground Truth, by Alix Chagué and Gilles Pérez"
+HANDWRITING_CREDIT = (
+    "Peraire Ground Truth, by Alix Chagué and Gilles Pérez; "
+    "Copiste d'un jour, by that project and the volunteers who wrote its pages; "
+    "CREMMA-AN-TestamentDePoilus, CREMMA-MSS-19 and CREMMA-MSS-20, by Alix Chagué, "
+    "Thibault Clérice and their transcribers"
+)
+TEXTURES_CREDIT = "textures from the wallpapers of Lomiri and UKUI (CC0, CC BY and CC BY-SA)"
 WORDS_CREDIT = (
     "Generated text has words from wordfreq, by Robyn Speer (data under CC BY-SA 4.0), "
     "from Faker (MIT), and from the Unicode CLDR by way of Babel (Unicode licence)"
 )
 PHOTO_CREDIT = (
     "Words from wordfreq, by Robyn Speer (data under CC BY-SA 4.0), and from Faker (MIT); fonts "
-    "from Debian; textures from the wallpapers of Lomiri and UKUI (CC0, CC BY and CC BY-SA)"
+    f"from Debian; {TEXTURES_CREDIT}"
 )
 
 
@@ -106,18 +111,25 @@ def real_lines(model, pages):
     return {"credit": credit(SCANS_CREDIT, FRAKTUR_CREDIT), "cer_on_scans": errors}
 
 
+def trained_on(name, report, data):
+    """With the samples of a first stage, if the run began from one."""
+    first = Path(report["settings"]["init"] or "", REPORT)
+    before = json.loads(first.read_text())["samples"] if first.exists() else 0
+    return f"{before + report['samples']:,} {data} (configs/{name}.yaml)"
+
+
 def detector_card(name, report, pages):
     detector = ocrzoo.load(ONNX_HOME / name)
-    data = f"pieces of pages, generated or cut from {detector.folder.spec.pages} scans"
+    data = f"pieces of pages and scenes, generated or cut from {detector.folder.spec.pages} pages"
     scans = {own: detector.evaluate(pages / own / "test") for own in SETS}
     return {
-        "reads": "where the lines are on a page of print, a typescript, a receipt or a screen",
+        "reads": "where the lines are on a page, a screen, or in a photograph",
         "bytes": (HOME / name / PARAMS).stat().st_size,
         "scored_on": "generated pages",
         **{key: own for key, own in detector.evaluate().items() if key not in ("data", "pages")},
         "f1_on_scans": {own: scores["f1"] for own, scores in scans.items()},
-        "trained_on": f"{report['samples']:,} {data} (configs/{name}.yaml)",
-        "credit": credit(SCANS_CREDIT, HANDWRITING_CREDIT),
+        "trained_on": trained_on(name, report, data),
+        "credit": f"{credit(SCANS_CREDIT, HANDWRITING_CREDIT)}; {TEXTURES_CREDIT}",
         "limits": LIMITS["pages"],
     }
 
@@ -145,7 +157,7 @@ def reader_card(name, report, pages):
         **{key: metrics[key] for key in scores},
         "images_per_second": speeds,
         "cpu": cpu_name(),
-        "trained_on": f"{report['samples']:,} {data} (configs/{name}.yaml)",
+        "trained_on": trained_on(name, report, data),
         "limits": LIMITS[kind],
         **({"credit": PHOTO_CREDIT} if kind == "photographs" else {}),
         **(real_lines(ONNX_HOME / name, pages) if pages else {}),
@@ -153,9 +165,7 @@ def reader_card(name, report, pages):
 
 
 def export(name, pages):
-    """The readers of real text compute with int8. The captcha readers are too small to gain,
-    and the detector does worse on typescripts."""
-    pages = pages if name == "lstm_ctc_print" else None
+    """The captcha readers are too small to gain from int8."""
     with tempfile.TemporaryDirectory() as images:
         for own in SETS if pages else ():
             Path(images, own).symlink_to((pages / own / "train").resolve())
@@ -172,6 +182,13 @@ def forget_local_files(path):
     write_json(path, description)
 
 
+def drop_threshold(path):
+    """`read` judges weak lines by their readings. A threshold would lose lone digits and dashes."""
+    description = json.loads(path.read_text())
+    description.pop("threshold", None)
+    write_json(path, description)
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("name")
@@ -184,6 +201,8 @@ def main():
     (home := HOME / args.name).mkdir(parents=True, exist_ok=True)
     for name in (DESCRIPTION, PARAMS):
         shutil.copyfile(args.run / name, home / name)
+    if report["model"] == "line_detector":
+        drop_threshold(home / DESCRIPTION)
     export(args.name, args.pages)
     describe = detector_card if report["model"] == "line_detector" else reader_card
     card = describe(args.name, report, args.pages)

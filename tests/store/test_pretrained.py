@@ -11,11 +11,12 @@ from rapidfuzz.distance import Levenshtein
 
 import ocrzoo
 from ocrzoo.backend.mxnet import mx, nd
+from ocrzoo.pages.evaluation.scoring import match_lines
 from ocrzoo.store.folder import PARAMS
 from ocrzoo.store.zoo import HOME, card, pretrained_names
 from ocrzoo.training.request import make_request
 from tests.helpers import ROOT, draw_text
-from tests.pages.drawing import FIRST
+from tests.pages.drawing import FIRST, letter
 
 READERS = "lstm_ctc_print", "lstm_ctc_photo"
 CAPTCHA_FLOORS = {"lstm_ctc_digits": 0.98, "captcha_cnn_digits": 0.97, "lstm_ctc_alnum": 0.95}
@@ -87,7 +88,7 @@ def test_get_model_gives_the_weights_on_any_context():
     assert net.charset == "0123456789"
 
 
-@pytest.mark.parametrize("name", [*CAPTCHA_FLOORS, "line_detector_print"])
+@pytest.mark.parametrize("name", CAPTCHA_FLOORS)
 def test_the_shipped_graph_equals_the_gluon_weights(name):
     gluon, graph = ocrzoo.load(HOME / name), ocrzoo.load(name)
     assert (graph.folder.export, graph.folder.spec) == ("onnx", gluon.folder.spec)
@@ -101,6 +102,13 @@ def test_the_shipped_int8_graph_reads_as_the_gluon_weights():
     assert (graph.folder.description["quantized"], graph.folder.spec) == ("int8", gluon.folder.spec)
     for reader in gluon, graph:
         assert [one.text for one in reader.read(map(draw_text, FIRST))] == list(FIRST)
+
+
+def test_the_shipped_int8_detector_finds_the_lines_of_the_gluon_weights():
+    gluon, graph = ocrzoo.load(HOME / "line_detector_print"), ocrzoo.load("line_detector_print")
+    assert (graph.folder.description["quantized"], graph.folder.spec) == ("int8", gluon.folder.spec)
+    exact, rounded = (detector.detect(letter()) for detector in (gluon, graph))
+    assert len(match_lines(exact, rounded)) == len(exact) == len(rounded) == len(FIRST)
 
 
 def test_a_pretrained_model_reads_without_loading_mxnet(tmp_path):

@@ -25,7 +25,7 @@ from ocrzoo.pages.spec import CELL, SIZE_STEP
 from ocrzoo.store.folder import ModelFolder
 
 # A detection pass is one run of the network over the page, at one scale and angle.
-_FIRST_PASS_PIXELS = 700_000  # on A4, type of 10 points is then 11 pixels high
+_FIRST_PASS_PIXELS = 600_000  # on A4, type of 10 points is then 10 pixels high
 _LEAST_FIRST_SCALE = 0.25  # a poster has more pixels than A4 because it has more text
 _MAX_PASS_PIXELS = 9_000_000
 _MAX_PASSES = 4
@@ -47,11 +47,6 @@ class _Pass(NamedTuple):
     def heights(self, sideways: bool) -> np.ndarray:
         """The height at each cell of a band."""
         return heights_of(self.maps[2][self.maps[int(sideways)] > STRONG_THRESHOLD])
-
-    def small_cells(self, highest: float, least_logit: float) -> int:
-        """The number of cells in the bands of text that is no higher than this."""
-        log_heights = self.maps[2][self.maps[:2].max(axis=0) > least_logit]
-        return int((heights_of(log_heights) <= highest).sum())
 
 
 @dataclass(frozen=True, repr=False)
@@ -102,23 +97,19 @@ class LineDetector:
         area, may_turn, angle = page.width * page.height, angle is None, angle or 0.0
         scale = min(1.0, max(_LEAST_FIRST_SCALE, math.sqrt(_FIRST_PASS_PIXELS / area)))
         max_scale = min(2.0, math.sqrt(_MAX_PASS_PIXELS / area))
-        coarser: tuple[_Pass, float] | None = None  # the last pass and its scale, after a zoom in
         for passes_left in range(_MAX_PASSES, 0, -1):
             result = self._run_pass(page, scale, angle)
-            if coarser and not _shows_the_small_text(result, coarser[0]):
-                (result, scale), max_scale = coarser, coarser[1]
             heights, sideways = result.heights(sideways=False), result.heights(sideways=True)
             better_scale = min(scale * _zoom(np.append(heights, sideways)), max_scale)
-            coarser = None
             if passes_left > 1 and not 0.8 < better_scale / scale < 1.15:
-                coarser, scale = (result, scale) if better_scale > scale else None, better_scale
+                scale = better_scale
                 continue
             if may_turn and _character_count(sideways) > max(4, 1.5 * _character_count(heights)):
                 may_turn, angle = False, angle - 90
                 continue
             lines = trace_bands(result.maps)
             level = [line for line in lines if abs(line.angle) < 45]
-            skew = main_angle([line for line in level if line.length > 6 * line.height])
+            skew = main_angle([line for line in level if line.length > 4 * line.height])
             if passes_left == 1 or abs(skew) < _MAX_SKEW:
                 lines = [line.moved(*result.to_page) for line in lines]
                 lines = self._with_turned_part(page, lines, scale, angle)
@@ -228,11 +219,6 @@ def _with_usual_contrast(page: Image.Image) -> Image.Image:
 def _character_count(heights: np.ndarray) -> float:
     """About how many characters the cells of bands with these heights cover."""
     return float((5 * CELL**2 / heights**2).sum())
-
-
-def _shows_the_small_text(finer: _Pass, coarser: _Pass) -> bool:
-    """From afar, a printed tint looks like tiny text. Real text is clear from closer by."""
-    return finer.small_cells(1.5 * _BEST, 1.0) > coarser.small_cells(_SMALLEST, STRONG_THRESHOLD)
 
 
 def _zoom(heights: np.ndarray) -> float:

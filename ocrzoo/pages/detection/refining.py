@@ -4,13 +4,12 @@ Lengths are in line heights.
 """
 
 import math
-from collections.abc import Iterator
 
 import numpy as np
 from scipy import ndimage
+from scipy.spatial import KDTree
 
-from ocrzoo.imaging.geometry import LineShape, axes, weighted_quantile
-from ocrzoo.pages.layout.order import rows_in_order
+from ocrzoo.imaging.geometry import LineShape, axes, main_angle
 
 _SHORT = 5.0  # line heights
 _LEAST_GAP = 0.19  # line heights
@@ -18,45 +17,47 @@ _LEVEL = 3.0  # degrees
 _SIZES = 0.6, 1.45  # other ink is a dash, or touches its neighbours; over the detector's height
 _OVER_INK = 1.08  # the height of a line, as its training has it
 
-_HEADING_SIZE = 1.4  # a line that is so much higher than its neighbours is a heading
-_WORD_GAP = 1.0  # parts of one row that are closer are read as one line
-_HEADING_GAP = 1.4  # headings are often set with wider spaces
+_WORD_GAP = 0.7  # parts of one row that are closer are read as one line
+_REACH = 2.5  # within which the start of a part is sought, as parts may overlap
 
 
 def merged(lines: list[LineShape]) -> list[LineShape]:
-    return _merge_in_rows(_merge_headings(lines), _WORD_GAP) if lines else []
+    """`lines` all run in one direction."""
+    along, down = axes(main_angle(lines))
+    lines = sorted(lines, key=lambda line: line.points[0] @ along)
+    starts = KDTree([line.points[0] for line in lines])
+    kept, taken = [], set[int]()
 
-
-def _merge_in_rows(lines: list[LineShape], widest_gap: float) -> list[LineShape]:
-    return [line for row in rows_in_order(lines) for line in _merge_row(row, widest_gap)]
-
-
-def _merge_headings(lines: list[LineShape]) -> list[LineShape]:
-    """A space in a heading may lie just over the gutter, which must not run on through it."""
-    heights, lengths = np.array([(line.height, line.length) for line in lines]).T
-    least = _HEADING_SIZE * weighted_quantile(heights, lengths / heights, 0.5)
-    headings = _merge_in_rows([line for line in lines if line.height > least], _HEADING_GAP)
-    return headings + [line for line in lines if line.height <= least]
-
-
-def _merge_row(row: list[LineShape], widest_gap: float) -> Iterator[LineShape]:
-    line = row[0]
-    for part in row[1:]:
+    def continues(line: LineShape, part: LineShape) -> bool:
         shorter, longer = sorted((line, part), key=lambda piece: piece.length)
-        along, down = axes(longer.angle)
         step, height = part.points[0] - line.points[-1], longer.height
         is_mark = shorter.length < 1.5 * height and shorter.height < 1.3 * height
-        alike = 0.65 < shorter.height / height < 1.5 and abs(step @ down) < 0.3 * height
-        if step @ along < widest_gap * height and (is_mark or alike):
-            shift = is_mark * (step @ down) * down  # a comma does not bend its line
-            first = line.points + shift * (line is shorter)
-            second = part.points - shift * (part is shorter)
-            points = np.concatenate([first[:-1], [(first[-1] + second[0]) / 2], second[1:]])
-            line = longer._replace(points=points[(points @ along).argsort()])
-        else:
-            yield line
-            line = part
-    yield line
+        is_alike = 0.65 < shorter.height / height < 1.5 and abs(step @ down) < 0.3 * height
+        is_close = step @ along < _WORD_GAP * height
+        return is_close and (is_alike or (is_mark and abs(step @ down) < 0.45 * height))
+
+    for number, line in enumerate(lines):
+        if number in taken:
+            continue
+        while parts := [
+            n
+            for n in starts.query_ball_point(line.points[-1], _REACH * line.height)
+            if n > number and n not in taken and continues(line, lines[n])
+        ]:
+            line = _joined(line, lines[min(parts)])
+            taken.add(min(parts))
+        kept.append(line)
+    return kept
+
+
+def _joined(line: LineShape, part: LineShape) -> LineShape:
+    shorter, longer = sorted((line, part), key=lambda piece: piece.length)
+    along, down = axes(longer.angle)
+    is_mark = shorter.length < 1.5 * longer.height
+    shift = is_mark * ((part.points[0] - line.points[-1]) @ down) * down  # a comma bends no line
+    first, second = line.points + shift * (line is shorter), part.points - shift * (part is shorter)
+    points = np.concatenate([first[:-1], [(first[-1] + second[0]) / 2], second[1:]])
+    return longer._replace(points=points[(points @ along).argsort()])
 
 
 def fitted(page: np.ndarray, line: LineShape) -> LineShape:

@@ -20,6 +20,7 @@ from ocrzoo.pages.page import Block, Cell, Line
 from ocrzoo.text.decoding.direction import has_right_to_left
 
 _SOLID = "table", "figure"  # their texts take no part in the order, and may run in any direction
+_WIDEST_SPACE = 3.0  # line heights
 
 
 def find_blocks(
@@ -83,15 +84,15 @@ def _in_order(regions: list[Region], view: View, right_to_left: bool) -> list[Re
 
 
 def _whole_rows(region: Region, frame: np.ndarray, height: float) -> list[LineShape]:
-    """The wide spaces of a block are no gutters. A table or a figure counts as its top edge."""
+    """The wide spaces of justified text are no gutters. A table or a figure counts as its top."""
     left, top, right, _ = region.area.tolist()
-    rows = [(left, right, top, height)]
-    if region.kind not in _SOLID:
-        rows = [
-            (row[0].left, max(p.right for p in row), row[0].middle, max(p.height for p in row))
-            for row in text_rows(region.pieces)
-        ]
-    return [LineShape(np.array([(a, y), (b, y)]) @ frame, size) for a, b, y, size in rows]
+    spans = [[left, right, top, height]] if region.kind in _SOLID else []
+    for row in [] if spans else text_rows(region.pieces):
+        for piece in row:
+            if piece is row[0] or piece.left - spans[-1][1] > _WIDEST_SPACE * piece.height:
+                spans.append([piece.left, piece.right, piece.middle, piece.height])
+            spans[-1][1] = max(spans[-1][1], piece.right)
+    return [LineShape(np.array([(a, y), (b, y)]) @ frame, size) for a, b, y, size in spans]
 
 
 def _block(region: Region, frame: np.ndarray, size: tuple[int, int], right_to_left: bool) -> Block:

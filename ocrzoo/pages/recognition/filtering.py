@@ -62,7 +62,9 @@ def _without_lone_weak_lines(lines: list[ReadLine], others: Sequence[Word]) -> l
     def is_strong(line: ReadLine) -> bool:
         is_sign = not line.alignment.letters and len(line.alignment.text) < 3
         is_guess = len(line.alignment.text) == 1 and line.alignment.mean_nll > _SURE_NLL / 2
-        return line.shape.score >= (_CLEAR_BAND if is_guess else _WEAK_BAND) and not is_sign
+        is_word = line.alignment.letters > 1 and line.alignment.mean_nll < _SURE_NLL / 2
+        is_clear = line.shape.score >= (_CLEAR_BAND if is_guess else _WEAK_BAND)
+        return is_word or (is_clear and not is_sign)
 
     strong = [line.shape for line in filter(is_strong, lines)] + [word.shape for word in others]
     middles = np.array([shape.points.mean(axis=0) for shape in strong]).reshape(-1, 2)

@@ -28,7 +28,8 @@ class OtherReader(NamedTuple):
 
 
 OTHER_READERS = (OtherReader("lstm_ctc_photo", 14, 0.05, 0.15),)
-_LEAST_LETTERS = 3  # any speck can be read as fewer
+_LEAST_LETTERS = 3  # different ones: a speck, a fence or the ticks of an axis can be read as fewer
+_LEAST_SCORE = 0.7  # that the detector gave the line
 _BETTER = 0.5  # of the first reading's NLL
 
 
@@ -44,13 +45,14 @@ def with_other_readings(lines: Sequence[ReadLine]) -> list[ReadLine]:
             number
             for number, line in enumerate(best)
             if _doubt(line) > other.doubtful
+            and line.shape.score > _LEAST_SCORE
             and 1 < line.shape.length / line.shape.height < other.longest
         ]
         strips, shapes = [lines[n].strip for n in asked], [lines[n].shape for n in asked]
         readings = read_lines(_load(other.name), strips, shapes) if asked else []
         for number, line in zip(asked, readings, strict=True):
             is_sure = _doubt(line) < min(other.sure, _BETTER * _doubt(best[number]))
-            if is_sure and line.alignment.letters >= _LEAST_LETTERS:
+            if is_sure and len({*filter(str.isalnum, line.alignment.text)}) >= _LEAST_LETTERS:
                 best[number] = line
     return best
 

@@ -16,6 +16,7 @@ _TELLING_LETTERS = 4  # fewer read as well both ways, as 6 and 9 do
 _MOST_TRIED = 12  # of the lines that read badly, if the page has others that read well
 _LETTER_BONUS = 0.25  # turned text is mostly read as a few stray marks, which are likely enough
 _UPRIGHT_LOG_ODDS = 3.0  # the prior that a line is upright, if it reads as well both ways
+_PAGE_LOG_ODDS = 12.0  # and a page, on which no line reads well either way
 
 
 def with_right_side_up(lines: list[ReadLine], read: Read) -> list[ReadLine]:
@@ -48,7 +49,7 @@ def with_right_side_up(lines: list[ReadLine], read: Read) -> list[ReadLine]:
         choices = list(verdicts.values())
         over = [n for n in over if choices[_nearest(telling, lines[n].shape)]]
     else:
-        over = list(range(len(lines))) if sum(map(gain, turned)) > _UPRIGHT_LOG_ODDS else []
+        over = list(range(len(lines))) if sum(map(gain, turned)) > _PAGE_LOG_ODDS else []
     try_turned(over)
     chosen = set(over)
     return [turned[n] if n in chosen else line for n, line in enumerate(lines)]

@@ -170,7 +170,13 @@ def _open_scans(request: DetectorSettings) -> tuple[list[StoredScan], list[Store
         count = request.val_size or min(_MOST_HELD_OUT, (len(digests) + 7) // 10)
         if count >= len(digests):
             raise SettingsError(f"val_size is {count}, which leaves none of the pages to train on")
-        chosen = set(rng_for(request.seed, Stream.SPLIT).permutation(digests)[:count].tolist())
+        order = rng_for(request.seed, Stream.SPLIT).permutation(digests).tolist()
+        with_lines = {scan.digest for scan in scans if scan.lines}
+        chosen = set(order[:count])
+        if chosen.isdisjoint(with_lines) and len(with_lines) > 1:  # it would reward finding nothing
+            chosen = set(
+                [one for one in order if one in with_lines][: min(count, 1)] + order[1:count]
+            )
         held = [scan for scan in scans if scan.digest in chosen]
         scans = [scan for scan in scans if scan.digest not in chosen]
     lines = sum(len(scan.lines) for scan in scans)

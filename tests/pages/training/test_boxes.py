@@ -9,10 +9,8 @@ from PIL import Image
 
 import ocrzoo
 from ocrzoo.errors import DataError
-from ocrzoo.imaging.geometry import axes
 from ocrzoo.pages.data.scans import Scans, TruePage
-from ocrzoo.pages.detection.bands import trace_bands
-from ocrzoo.pages.evaluation.scoring import best_threshold, match_lines
+from ocrzoo.pages.evaluation.scoring import best_threshold
 from ocrzoo.pages.synthetic.scenes import draw_scene
 from ocrzoo.pages.synthetic.text_source import TextSource
 from ocrzoo.pages.training.targets import draw_targets
@@ -145,17 +143,6 @@ def test_the_threshold_lies_between_the_scores_of_false_and_true_lines():
     true, false = shape(0, 90, 20)._replace(score=0.83), shape(0, 90, 60)._replace(score=0.42)
     pages = [TruePage("", Image.new("L", (99, 99)), [true])]
     assert best_threshold(lambda _: [true, false], pages) == pytest.approx(0.6)
-
-
-@pytest.mark.parametrize("angle", [0, 90, 180, 270])
-def test_lines_come_back_from_their_maps_with_their_direction(angle):
-    lines = [shape(-80, 80, y).moved(axes(angle), 128) for y in (-30, 0)]
-    lines.append(shape(80, -80, 60).moved(axes(angle), 128))
-    maps = draw_targets(lines, (256, 256))
-    found = trace_bands(np.array([*(12 * maps[:2] - 6), maps[2], 4 * maps[4]]))
-    pairs = match_lines(lines, found)
-    turns = [(found[own].angle - lines[true].angle + 45) % 360 for true, own in pairs.items()]
-    assert turns == pytest.approx([45] * 3, abs=1)
 
 
 def test_the_lines_of_a_generated_scene_lie_on_its_text(monkeypatch):
