@@ -2,7 +2,8 @@
 
 python examples/draw_cars.py cars
 
-It writes cars/train and cars/test. Three of the training labels are wrong on purpose.
+It writes cars/train, cars/test and one cropped plate, cars/plate.png. Three of the training labels
+are wrong on purpose.
 """
 
 import json
@@ -78,6 +79,7 @@ def main(out):
             boxes = json.dumps([{"transcription": label, "points": points}])
             rows.append(f"{index:03}.jpg\t{boxes}\n")
         (out / name / "Label.txt").write_text("".join(rows))
+    image.crop((*points[0], *points[2])).save(out / "plate.png")
 
 
 if __name__ == "__main__":

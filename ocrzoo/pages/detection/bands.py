@@ -37,9 +37,18 @@ def trace_bands(maps: np.ndarray) -> list[LineShape]:
 
     They run to the right or, if they stand sideways, upwards.
     """
-    either = maps[:2].max(axis=0)
-    if either.max(initial=_NEGLIGIBLE) < THRESHOLD - 1:
+    may_be_text = np.maximum(maps[0], maps[1]) > THRESHOLD - 1
+    rows, columns = (np.flatnonzero(may_be_text.any(axis)) for axis in (1, 0))
+    if not len(rows):
         return []
+    lines = _trace(maps[:, rows[0] : rows[-1] + 1, columns[0] : columns[-1] + 1])
+    for line in lines:
+        line.points[:] += CELL * columns[0], CELL * rows[0]
+    return lines
+
+
+def _trace(maps: np.ndarray) -> list[LineShape]:
+    either = maps[:2].max(axis=0)
     # A single character may get half of each direction.
     unsure = maps[:2].min(axis=0) > _NEGLIGIBLE
     either[unsure] = np.logaddexp(*maps[:2, unsure])

@@ -18,7 +18,7 @@ from ocrzoo.pages.input.pdf.characters import Character, TextObject, address
 from ocrzoo.pages.input.pdf.rendering import ShownPage, placed_parts, render
 
 _DIFFERENCE, _ON_BLACK = 10, 16  # levels of a colour channel by which ink shows; and further ones
-_SAMPLES = 10, 48  # along each side of a character's box: first, and for thin strokes
+_SAMPLES = 8, 48  # along each side of a character's box: first, and for thin strokes
 _LEAST_INK = 0.02  # of the samples in each half of that box
 _TWIN = 0.12  # ems, between the two prints of a character that is to look bold or to cast a shadow
 _CELL, _MOST_LAYERS = 4, 16  # pixels of the grid in which overlaps are sought
