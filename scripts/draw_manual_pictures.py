@@ -1,6 +1,6 @@
 """Draw the pictures of the manual into docs/images/, from generated content alone.
 
-`run` trains the default captcha reader first, and `review` needs Firefox for its screenshot.
+`run` and `plates` train their models first, and `review` needs Firefox for its screenshot.
 With --keep DIR, the inputs stay there, so that the manual's commands can be tried on them.
 """
 
@@ -165,8 +165,30 @@ def run(folder):
         save(Image.open(out / f"{name}.png"), name)
 
 
+def plates(folder):
+    """The tutorial's detector at work, and the first rows of what its reader sees."""
+    if not (folder / "cars").exists():
+        drawing = IMAGES.parents[1] / "examples/draw_cars.py"
+        subprocess.run([sys.executable, drawing, folder / "cars"], check=True)
+    for name, *flags in ("finder", "line_detector"), ("plates", "lstm_ctc", "--max-seconds", 90):
+        if not (folder / "runs" / name).exists():
+            command(
+                folder, "train", "--data", "cars/train", "--out", f"runs/{name}", "--model", *flags
+            )
+    reader, photos = ocrzoo.PageReader(folder / "runs/plates", folder / "runs/finder"), []
+    for path in sorted(folder.glob("cars/test/*.jpg"))[:3]:
+        photos.append(Image.open(path).convert("RGB"))
+        draw = ImageDraw.Draw(photos[-1])
+        for line in next(reader.read(path)).lines:
+            draw.rectangle(line.box, outline="#f0e442", width=4)
+            place, look = (line.box.left, line.box.bottom + 8), font(34, FACES[2])
+            draw.text(place, line.text, "#f0e442", look, stroke_width=3, stroke_fill="black")
+    save(contact_sheet(photos, 215, 1), "cars")
+    save(Image.open(folder / "runs/plates/samples.png"), "plates")
+
+
 def main():
-    parts = {part.__name__: part for part in (page, review, generated, run)}
+    parts = {part.__name__: part for part in (page, review, generated, run, plates)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", nargs="+", choices=parts, default=list(parts))
     parser.add_argument("--keep", type=Path, metavar="DIR", help="work in this folder")

@@ -4,6 +4,8 @@ import importlib
 import re
 import shlex
 import shutil
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -82,6 +84,8 @@ def test_the_python_examples_run(page, users_files):
 def test_the_commands_run(page, request, cli):
     if page.name not in NOT_RUN:
         request.getfixturevalue("users_files")
+    if page.name == "guide.md":
+        subprocess.run([sys.executable, "examples/draw_cars.py", "cars"], check=True, timeout=120)
     for name, *words in commands(page):
         parse(name, importlib.import_module(f"ocrzoo.cli.{name}").Flags, words)
         if page.name in NOT_RUN or name == "bench":
