@@ -9,6 +9,7 @@ from typing import Annotated, Any
 import numpy as np
 from msgspec import Meta, Struct, convert, structs
 
+from ocrzoo.limits import MAX_PIXELS
 from ocrzoo.store.spec import Count, Inputs, LayerWidth, Signature, Spec
 
 SIZE_STEP = 32  # the sides of the network's input are multiples of this
@@ -39,13 +40,16 @@ class DetectorSpec(Spec):
     held_out: Sequence[str]  # digests of the validation scans
     textures: Sequence[str] = ()
     threshold: float = 0.0  # the score that a line needs
+    pixels: int = 0  # of a page on which lines are as high as most were in training
 
     @classmethod
     def from_json(cls, content: Mapping[str, Any]) -> DetectorSpec:
         convert(content["arguments"], _Arguments)
         data = structs.asdict(convert(content["data"], _Data))
         threshold = convert(content.get("threshold", 0.0), Annotated[float, Meta(ge=0, le=1)])
-        return cls(content["architecture"], content["arguments"], **data, threshold=threshold)
+        pixels = convert(content.get("pixels", 0), Annotated[int, Meta(ge=0, le=MAX_PIXELS)])
+        own = content["architecture"], content["arguments"]
+        return cls(*own, **data, threshold=threshold, pixels=pixels)
 
     def to_json(self) -> dict[str, Any]:
         lists = {key: list(getattr(self, key)) for key in ("fonts", "text", "held_out")}
@@ -55,6 +59,7 @@ class DetectorSpec(Spec):
             "family": "pages",
             "arguments": self.arguments,
             **({"threshold": self.threshold} if self.threshold else {}),
+            **({"pixels": self.pixels} if self.pixels else {}),
             "data": {"pages": self.pages, **lists},
         }
 

@@ -104,5 +104,6 @@ def test_a_stored_graph_from_image_to_text_reads_as_its_network_does():
     assert [(text, pytest.approx(confidence, abs=0.01))] == ocrzoo.load(path).read(image)
 
 
-def test_a_stored_detector_keeps_its_threshold():
+def test_stored_detectors_keep_their_threshold_and_their_size_of_pages():
     assert ocrzoo.load(SAMPLES / "v3/line_detector_threshold").threshold == 0.5
+    assert ocrzoo.load(SAMPLES / "v3/line_detector_pixels").pixels == 64496

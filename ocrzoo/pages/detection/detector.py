@@ -57,16 +57,19 @@ class LineDetector:
         forward: The network, from uint8 (1, 1, H, W) to maps of shape (1, 3, H / 2, W / 2).
         folder: The folder that the model came from.
         threshold: The score that a line needs.
+        pixels: How many a page is first reduced to, if its training pages have said so.
     """
 
     forward: Callable[[np.ndarray], np.ndarray]
     folder: ModelFolder | None = None
     threshold: float = 0.0
+    pixels: int = 0
 
     @classmethod
     def load(cls, folder: ModelFolder, ctx: Context = None) -> LineDetector:
         """The detector of an open model folder or export, on the MXNet context `ctx`."""
-        return cls(image_network(folder, ctx, softmax=False), folder, folder.spec.threshold)
+        forward = image_network(folder, ctx, softmax=False)
+        return cls(forward, folder, folder.spec.threshold, folder.spec.pixels)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return unpickle_model, (PickledModel.of(self.folder),)
@@ -95,7 +98,8 @@ class LineDetector:
     def find(self, page: Image.Image, angle: float | None = None) -> list[LineShape]:
         """As `detect`, for an image of mode L."""
         area, may_turn, angle = page.width * page.height, angle is None, angle or 0.0
-        scale = min(1.0, max(_LEAST_FIRST_SCALE, math.sqrt(_FIRST_PASS_PIXELS / area)))
+        pixels = self.pixels or max(_FIRST_PASS_PIXELS, _LEAST_FIRST_SCALE**2 * area)
+        scale = min(1.0, math.sqrt(pixels / area))
         max_scale = min(2.0, math.sqrt(_MAX_PASS_PIXELS / area))
         for passes_left in range(_MAX_PASSES, 0, -1):
             result = self._run_pass(page, scale, angle)

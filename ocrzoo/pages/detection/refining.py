@@ -9,7 +9,7 @@ import numpy as np
 from scipy import ndimage
 from scipy.spatial import KDTree
 
-from ocrzoo.imaging.geometry import LineShape, axes, main_angle
+from ocrzoo.imaging.geometry import LineShape, axes, main_angle, weighted_quantile
 
 _SHORT = 5.0  # line heights
 _LEAST_GAP = 0.19  # line heights
@@ -18,12 +18,16 @@ _SIZES = 0.6, 1.45  # other ink is a dash, or touches its neighbours; over the d
 _OVER_INK = 1.08  # the height of a line, as its training has it
 
 _WORD_GAP = 0.7  # parts of one row that are closer are read as one line
+# A space in a heading may lie just over the gutter, which must not run on through it.
+_HEADING_SIZE, _HEADING_GAP = 1.4, 1.4  # over the usual height; and its widest space
 _REACH = 2.5  # within which the start of a part is sought, as parts may overlap
 
 
 def merged(lines: list[LineShape]) -> list[LineShape]:
     """`lines` all run in one direction."""
     along, down = axes(main_angle(lines))
+    heights, lengths = np.array([(line.height, line.length) for line in lines]).T
+    large = _HEADING_SIZE * weighted_quantile(heights, lengths / heights, 0.5)
     lines = sorted(lines, key=lambda line: line.points[0] @ along)
     starts = KDTree([line.points[0] for line in lines])
     kept, taken = [], set[int]()
@@ -33,7 +37,7 @@ def merged(lines: list[LineShape]) -> list[LineShape]:
         step, height = part.points[0] - line.points[-1], longer.height
         is_mark = shorter.length < 1.5 * height and shorter.height < 1.3 * height
         is_alike = 0.65 < shorter.height / height < 1.5 and abs(step @ down) < 0.3 * height
-        is_close = step @ along < _WORD_GAP * height
+        is_close = step @ along < (_HEADING_GAP if shorter.height > large else _WORD_GAP) * height
         return is_close and (is_alike or (is_mark and abs(step @ down) < 0.45 * height))
 
     for number, line in enumerate(lines):

@@ -4,6 +4,7 @@ import dataclasses
 import functools
 import hashlib
 import logging
+import math
 from collections.abc import Iterable, Mapping
 from functools import partial
 from pathlib import Path
@@ -16,12 +17,13 @@ from ocrzoo.backend.mxnet.weights import draw_weights
 from ocrzoo.errors import SettingsError
 from ocrzoo.io.atomic import Writer
 from ocrzoo.io.folders import file_hash
+from ocrzoo.limits import MAX_PIXELS
 from ocrzoo.pages.data.scans import HELD_OUT, Scans, TruePage
 from ocrzoo.pages.detection.detector import LineDetector
 from ocrzoo.pages.evaluation.drawing import draw_samples
 from ocrzoo.pages.evaluation.scoring import best_threshold, line_scores, score_detector
 from ocrzoo.pages.settings import DetectorSettings
-from ocrzoo.pages.spec import EXAMPLE_SHAPE, DetectorSpec
+from ocrzoo.pages.spec import EXAMPLE_SHAPE, UNIT_HEIGHT, DetectorSpec
 from ocrzoo.pages.synthetic.pages import whole_pages
 from ocrzoo.pages.synthetic.text_source import TextSource
 from ocrzoo.pages.training.batches import PageBatches, StoredScan, store_scans
@@ -118,7 +120,7 @@ class DetectorTask(Task):
         data = settings.font, settings.text, len(self._train), held_out, settings.texture
         pages = self._pages(Stream.VALIDATION, settings.val_size)
         threshold = best_threshold(self._detector(weights).find, pages)
-        spec = DetectorSpec(settings.model, self._arguments, *data, threshold)
+        spec = DetectorSpec(settings.model, self._arguments, *data, threshold, self._pixels)
         return spec, {PARAMS: partial(write_params, weights=weights)}
 
     def score(self, folder: Path, quick: bool) -> tuple[dict[str, Any], Mapping[str, Writer]]:
@@ -133,12 +135,20 @@ class DetectorTask(Task):
     def _arguments(self) -> dict[str, Any]:
         return {"widths": list(self.settings.widths)}
 
+    @property
+    def _pixels(self) -> int:
+        """A detector of large plates must not see a photo so closely that it finds small print."""
+        areas = [
+            one.pixels.size * (UNIT_HEIGHT / one.height) ** 2 for one in self._train if one.lines
+        ]
+        return min(MAX_PIXELS, math.ceil(np.median(areas))) if areas and not self._texts else 0
+
     def _build(self) -> Any:
         return architecture(self.settings.model).build(**self._arguments)
 
     def _detector(self, weights: Weights) -> LineDetector:
         forward = GluonForward(self._build(), weights, self._contexts[0], 1, softmax=False)
-        return LineDetector(forward)
+        return LineDetector(forward, pixels=self._pixels)
 
     def _pages(self, stream: Stream, count: int) -> Iterable[TruePage]:
         if self._texts and not self._train:

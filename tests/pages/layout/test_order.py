@@ -213,6 +213,14 @@ def test_every_line_comes_once(boxes):
     assert sorted(number for row in rows_of(lines) for number in row) == list(range(len(lines)))
 
 
+def test_a_heading_that_was_found_in_two_halves_still_ends_the_columns():
+    above = [line for (line,) in prose(20, 20, 6) + prose(232, 20, 6)]
+    below = [line.moved(np.eye(2), (0, 120)) for line in above]
+    found = merged([*above, *below, shape(120, 214, 112, 20), shape(238, 330, 112, 20)])
+    wanted = *above, shape(120, 330, 112), *below
+    assert [line.length for line in found] == [line.length for line in wanted]
+
+
 def test_a_river_of_wide_spaces_does_not_send_half_a_column_to_the_end():
     left = [shape(0, 200, 13 * n) for n in range(40)]
     river = [shape(12, 80, y) for y in (520, 536, 549, 575, 588)]

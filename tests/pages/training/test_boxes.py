@@ -1,6 +1,7 @@
 """A detector trains on the boxes that labelling tools write, and keeps a threshold of its own."""
 
 import json
+from dataclasses import replace
 from random import Random
 
 import numpy as np
@@ -137,6 +138,22 @@ def test_a_detector_learns_to_mark_only_what_was_boxed(cli, tmp_path):
         "--model",
         "lstm_ctc_photo",
     )[1].split() == ["AB", "1234"]
+
+
+def test_a_detector_sees_a_photo_at_the_size_at_which_it_was_trained(tmp_path):
+    as_yolo(tmp_path / "photos")
+    ocrzoo.train(model="line_detector", data=tmp_path / "photos", steps=2, out=tmp_path / "m")
+    detector, sizes = ocrzoo.load(tmp_path / "m"), []
+    height = np.median([line.height for page in Scans(tmp_path / "photos") for line in page.lines])
+    assert detector.pixels == pytest.approx(WIDTH * HEIGHT * (12 / height) ** 2, rel=0.05)
+
+    def forward(pixels):
+        sizes.append(pixels.size)
+        return np.full((1, 3, pixels.shape[2] // 2, pixels.shape[3] // 2), -9, "f4")
+
+    photo = np.random.default_rng(0).integers(256, size=(2400, 4000), dtype="u1")
+    replace(detector, forward=forward).detect(photo)
+    assert sizes == [pytest.approx(1.2 * detector.pixels, rel=0.2)]
 
 
 def test_the_threshold_lies_between_the_scores_of_false_and_true_lines():
