@@ -55,6 +55,10 @@ def mark_blocks(nodes: Nodes, right_to_left: bool = False) -> list[Marked]:
     is_margin = votes[:, _IS_MARGIN].sum(axis=1) > _SURE_MARGIN * votes.sum(axis=1)
     is_margin &= not is_margin.all()  # a page's only text is no running head
     is_margin[blocks[_touches_the_text(nodes, neighbours, is_margin[blocks])]] = False
+    is_head = votes[:, KINDS.index("header")] > votes[:, KINDS.index("footer")]
+    is_head[blocks[~is_margin[blocks[neighbours[:, RIGHT]]]]] = False  # as the numbers of lines
+    first_end = nodes.boxes[~is_margin[blocks], 3].min()
+    is_margin[blocks[is_head[blocks] & (nodes.boxes[:, 1] > first_end)]] = False  # it is too low
     chosen = (votes * (is_margin[:, None] == _IS_MARGIN)).argmax(axis=1)
     marked = [Marked(KINDS[kind], []) for kind in chosen.tolist()]
     for node, block in enumerate(blocks.tolist()):

@@ -216,7 +216,7 @@ def test_every_line_comes_once(boxes):
 def test_a_heading_that_was_found_in_two_halves_still_ends_the_columns():
     above = [line for (line,) in prose(20, 20, 6) + prose(232, 20, 6)]
     below = [line.moved(np.eye(2), (0, 120)) for line in above]
-    found = merged([*above, *below, shape(120, 214, 112, 20), shape(238, 330, 112, 20)])
+    found = in_order(merged([*above, *below, shape(120, 214, 112, 20), shape(238, 330, 112, 20)]))
     wanted = *above, shape(120, 330, 112), *below
     assert [line.length for line in found] == [line.length for line in wanted]
 

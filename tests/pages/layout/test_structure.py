@@ -133,3 +133,10 @@ def test_each_run_of_a_row_has_the_next_as_its_neighbour(widths, top):
     _, neighbours = as_graph(Nodes(boxes, styles, ["word"] * count, np.zeros((9, 9), bool)))
     assert neighbours[:, RIGHT].tolist() == [*range(1, count), count - 1]
     assert neighbours[:, LEFT].tolist() == [0, *range(count - 1)]
+
+
+def test_the_end_of_a_row_behind_a_bar_is_no_running_head(read):
+    commands = shows(["This is an ordinary line of the same report."], 42, 645)
+    commands += shows(["Card"], 42, 620) + "70 616 75 14 re f\n" + shows(["9876"], 148, 620)
+    page = read(commands)
+    assert ("9876" in page.markdown, page.text.split()[-2:]) == (True, ["Card", "9876"])
