@@ -11,7 +11,7 @@ from scipy.spatial import KDTree
 
 from ocrzoo.imaging.geometry import LineShape, axes, main_angle, weighted_quantile
 
-_SHORT = 5.0  # line heights
+_SHORT = 8.0  # line heights
 _LEAST_GAP = 0.19  # line heights
 _LEVEL = 3.0  # degrees
 _SIZES = 0.6, 1.45  # other ink is a dash, or touches its neighbours; over the detector's height
