@@ -327,7 +327,11 @@ def test_what_only_mxnet_does_is_refused(values, message, tmp_path):
         ),
         pytest.param(HOME / "lstm_ctc_print", id="lstm_ctc_print in float32"),
         "captcha_cnn_digits",
-        "line_detector_print",
+        pytest.param(
+            "line_detector_print",
+            marks=pytest.mark.xfail(strict=True, reason="on a CPU, its name gives its int8 graph"),
+        ),
+        pytest.param(HOME / "line_detector_print", id="line_detector_print in float32"),
     ],
 )
 @pytest.mark.parametrize("context", [CPU, pytest.param(GPU, marks=needs_gpu)], ids=str)
