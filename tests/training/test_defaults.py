@@ -44,8 +44,22 @@ def test_factors_clearly_beat_the_biases_alone(devices, tmp_path):
     assert metrics["rmse"] / metrics["baselines"]["biases"]["rmse"] < 0.72
 
 
-def test_a_detector_trains_on_two_devices(tmp_path):
-    words = flags(quick("line_detector", steps=100, lr=0.03, batch_size=4, val_every=10))
+@pytest.mark.parametrize(
+    "changes",
+    [
+        pytest.param(
+            {},
+            marks=pytest.mark.xfail(
+                strict=True, reason="in 100 steps, four channels learn only how rare text is"
+            ),
+        ),
+        {"widths": "16,16,16,16", "steps": 250, "lr": 0.01},
+    ],
+    ids=["tiny", "small"],
+)
+def test_a_detector_trains_on_two_devices(changes, tmp_path):
+    settings = quick("line_detector", steps=100, lr=0.03, batch_size=4, val_every=10)
+    words = flags(settings | changes)
     done = run_command("train", *words, "--devices", "cpu:0,cpu:1", "--json", cwd=tmp_path)
     assert done.returncode == 0, done.stderr
     losses = [point["loss"] for point in json.loads(done.stdout)["validations"]]
