@@ -19,7 +19,7 @@ from ocrzoo.pages.spec import CELL, UNIT_HEIGHT
 THRESHOLD, STRONG_THRESHOLD = -1.6, -0.4
 _MIN_PEAK, _STRONG_PEAK = 0.2, 0.6  # the probabilities that one cell of such a band has
 _PIECE_LENGTH = 6  # line heights: a band is followed in straight pieces of about this length
-_SHORT = 4  # line heights: a shorter band does not show its own direction
+SHORT = 4  # line heights: a shorter band does not show its own direction
 _ONE_CHARACTER = 1.0  # line heights: a band that is no longer may run either way
 # A band holds two sizes if the logarithms of its heights have this standard deviation.
 _MIXED_SIZES, _FEWEST_CELLS, _LARGER = 0.22, 60, 1.6
@@ -105,7 +105,7 @@ def _sideways_bands(either: np.ndarray, maps: np.ndarray) -> np.ndarray:
 
 def _level_lines(logits: np.ndarray, log_heights: np.ndarray) -> list[LineShape]:
     lines = list(_lines(logits, log_heights, THRESHOLD, 0, 0))
-    short = [line.length < _SHORT * line.height for line in lines]
+    short = [line.length < SHORT * line.height for line in lines]
     long = [line for line, is_short in zip(lines, short, strict=True) if not is_short]
     slope = math.tan(math.radians(main_angle(long)))
     for line, is_short in zip(lines, short, strict=True):
@@ -146,7 +146,7 @@ def _line(probabilities: np.ndarray, height: float, left: int, top: int) -> Line
     """The line through the centres of a band's pieces, continued to its ends."""
     rows, columns = probabilities.shape
     length = columns * CELL / height
-    count = 1 if length < _SHORT else min(columns, max(2, round(length / _PIECE_LENGTH)))
+    count = 1 if length < SHORT else min(columns, max(2, round(length / _PIECE_LENGTH)))
     masses = probabilities.sum(axis=0)
     moments = masses, masses * np.arange(0.5, columns), np.arange(0.5, rows) @ probabilities
     sums = np.add.reduceat(moments, [n * columns // count for n in range(count)], 1)

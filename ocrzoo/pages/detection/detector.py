@@ -19,7 +19,7 @@ from ocrzoo.imaging.pages import grey_page
 from ocrzoo.imaging.tones import Tones
 from ocrzoo.inference.networks import image_network
 from ocrzoo.inference.pickling import PickledModel, unpickle_model
-from ocrzoo.pages.detection.bands import STRONG_THRESHOLD, heights_of, trace_bands
+from ocrzoo.pages.detection.bands import SHORT, STRONG_THRESHOLD, heights_of, trace_bands
 from ocrzoo.pages.detection.detail import rows_and_columns_with_detail
 from ocrzoo.pages.spec import CELL, SIZE_STEP
 from ocrzoo.store.folder import ModelFolder
@@ -113,7 +113,7 @@ class LineDetector:
                 continue
             lines = trace_bands(result.maps)
             level = [line for line in lines if abs(line.angle) < 45]
-            skew = main_angle([line for line in level if line.length > 4 * line.height])
+            skew = main_angle([line for line in level if line.length > SHORT * line.height])
             if passes_left == 1 or abs(skew) < _MAX_SKEW:
                 lines = [line.moved(*result.to_page) for line in lines]
                 lines = self._with_turned_part(page, lines, scale, angle)

@@ -120,7 +120,8 @@ class DetectorTask(Task):
         data = settings.font, settings.text, len(self._train), held_out, settings.texture
         pages = self._pages(Stream.VALIDATION, settings.val_size)
         threshold = best_threshold(self._detector(weights).find, pages)
-        spec = DetectorSpec(settings.model, self._arguments, *data, threshold, self._pixels)
+        arguments = {"widths": list(settings.widths)}
+        spec = DetectorSpec(settings.model, arguments, *data, threshold, self._pixels)
         return spec, {PARAMS: partial(write_params, weights=weights)}
 
     def score(self, folder: Path, quick: bool) -> tuple[dict[str, Any], Mapping[str, Writer]]:
@@ -132,10 +133,6 @@ class DetectorTask(Task):
         return metrics, {SAMPLES: partial(draw_samples, pictures=pictures)}
 
     @property
-    def _arguments(self) -> dict[str, Any]:
-        return {"widths": list(self.settings.widths)}
-
-    @property
     def _pixels(self) -> int:
         """A detector of large plates must not see a photo so closely that it finds small print."""
         areas = [
@@ -144,7 +141,7 @@ class DetectorTask(Task):
         return min(MAX_PIXELS, math.ceil(np.median(areas))) if areas and not self._texts else 0
 
     def _build(self) -> Any:
-        return architecture(self.settings.model).build(**self._arguments)
+        return architecture(self.settings.model).build(widths=self.settings.widths)
 
     def _detector(self, weights: Weights) -> LineDetector:
         forward = GluonForward(self._build(), weights, self._contexts[0], 1, softmax=False)
@@ -182,11 +179,10 @@ def _open_scans(request: DetectorSettings) -> tuple[list[StoredScan], list[Store
             raise SettingsError(f"val_size is {count}, which leaves none of the pages to train on")
         order = rng_for(request.seed, Stream.SPLIT).permutation(digests).tolist()
         with_lines = {scan.digest for scan in scans if scan.lines}
+        if len(with_lines) > 1 and with_lines.isdisjoint(order[:count]):
+            # Validation pages without any line would reward finding nothing.
+            order[0] = next(one for one in order if one in with_lines)
         chosen = set(order[:count])
-        if chosen.isdisjoint(with_lines) and len(with_lines) > 1:  # it would reward finding nothing
-            chosen = set(
-                [one for one in order if one in with_lines][: min(count, 1)] + order[1:count]
-            )
         held = [scan for scan in scans if scan.digest in chosen]
         scans = [scan for scan in scans if scan.digest not in chosen]
     lines = sum(len(scan.lines) for scan in scans)

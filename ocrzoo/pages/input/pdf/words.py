@@ -159,9 +159,8 @@ def _words(run: list[Character], size: tuple[int, int]) -> Iterator[PdfWord]:
     words = [[run[0]]]
     for before, after in pairwise(run):
         gap = (after.start - before.stop) / max(before.owner.size, after.owner.size)
-        if (
-            not (after.space or tracking or before.is_cut) and gap < _WORD_GAPS[1]
-        ):  # as for most characters
+        is_plain = not (after.space or tracking or before.is_cut)
+        if is_plain and gap < _WORD_GAPS[1]:  # as for most characters
             words[-1].append(after)
             continue
         # Among letters that run from right to left, PDFium may put a space on either side.
@@ -208,19 +207,20 @@ def _tracking(run: list[Character]) -> dict[int | TextObject, float]:
 
 def _text(word: list[Character], baseline: float, size: float) -> str:
     """Raised and lowered digits get their own forms, so that they fuse with no number."""
+    text = "".join([one.text for one in word])
+    if text.isascii() and text.isalpha():
+        return text
+    # A whole word may be out of line, as a correction is.
+    full = (one.baseline for one in word if one.owner.size >= 0.9 * size)
+    own_baseline = min(full, key=lambda own: abs(own - baseline), default=baseline)
 
     def level(one: Character) -> int:
-        rise, is_small = (baseline - one.baseline) / size, one.owner.size < 0.9 * size
-        if not is_small:  # a whole word may be out of line, as a correction is
-            full = (other.baseline for other in word if other.owner.size >= 0.9 * size)
-            rise = (min(full, key=lambda own: abs(own - baseline)) - one.baseline) / size
+        is_small = one.owner.size < 0.9 * size
+        rise = ((baseline if is_small else own_baseline) - one.baseline) / size
         if abs(rise) < _LOWERED and one.along == one.owner.along and not one.text.isalpha():
             return _level_of_glyph(one)
         return 1 if rise > _RAISED else -1 if rise < -(_LOWERED if is_small else _RAISED) else 0
 
-    text = "".join([one.text for one in word])
-    if text.isascii() and text.isalpha():
-        return text
     text = ""
     for shift, group in groupby(word, level):
         part = "".join(_as_shown(one.text) for one in group)
