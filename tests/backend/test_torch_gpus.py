@@ -173,15 +173,16 @@ def test_a_step_has_nothing_on_the_wrong_device_and_never_waits(
 
 
 PRECISION = """
-import torch
+import sys, torch
 from ocrzoo.backend.pytorch.device import Device
 owners = torch.backends.cudnn.conv, torch.backends.cudnn.rnn, torch.backends.cuda.matmul
 show = lambda: print(*(owner.fp32_precision for owner in owners))
 show()
-with Device().computing():
+if sys.argv[1] == "compute":
     with Device().computing():
-        pass
-    show()
+        with Device().computing():
+            pass
+        show()
 show()
 torch.backends.fp32_precision = "ieee"
 show()
@@ -189,12 +190,16 @@ show()
 
 
 def test_a_card_computes_in_float32_and_the_programs_own_setting_holds():
-    env = {**os.environ, "TORCH_ALLOW_TF32_CUBLAS_OVERRIDE": "1"}
-    command = [sys.executable, "-c", PRECISION]
-    out = subprocess.run(command, env=env, cwd=ROOT, capture_output=True, text=True, timeout=120)
-    before, inside, after, inherited = out.stdout.splitlines()
+    def settings(action):
+        env = {**os.environ, "TORCH_ALLOW_TF32_CUBLAS_OVERRIDE": "1"}
+        command = [sys.executable, "-c", PRECISION, action]
+        out = subprocess.check_output(command, env=env, cwd=ROOT, text=True, timeout=120)
+        return out.splitlines()
+
+    before, inside, after, inherited = settings("compute")
     assert (before, inside, after) == ("tf32 tf32 tf32", "ieee ieee ieee", before)
-    assert inherited.startswith("ieee ieee")
+    # Which switches follow the program's later setting depends on the release of PyTorch.
+    assert inherited == settings("nothing")[-1]
 
 
 @pytest.mark.parametrize(
