@@ -87,7 +87,8 @@ def choose_start(
     may_differ = request.prepare is None and architecture(request.model).ctc
     may_differ &= not (pages or request.rehearse)
     count = len(inits) + may_differ
-    if count == 1 and (pages or inits[0] not in pretrained_names()):
+    may_rehearse = pages and request.init == USUAL_START and request.rehearse is None
+    if count == 1 and (may_rehearse or inits[0] not in pretrained_names()):
         return Start.suiting(inits[0], True).applied_to(request, pages), None
     if not (sample := decode_sample(listings[0].only(listings[0].labels))):
         return request, None  # loading the data will name their faults
@@ -96,7 +97,7 @@ def choose_start(
 
     def applied(start: Start, to: TextSettings) -> TextSettings:
         error = min(untrained[start.init], _NEARLY if start.rows else math.inf)
-        gentler = not pages and _gentler_rate(to, error, len(listings[0].labels))
+        gentler = _gentler_rate(to, error, len(listings[0].labels))
         return start.applied_to(replace(to, lr=gentler) if gentler else to, pages)
 
     if count == 1:

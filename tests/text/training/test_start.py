@@ -81,6 +81,21 @@ def test_a_model_that_already_reads_a_few_images_is_changed_gently(flags, rate, 
     assert report["settings"]["lr"] == rate
 
 
+@pytest.mark.parametrize("flags", [{}, {"init": PHOTO}])
+def test_so_is_one_that_reads_a_few_boxes_in_photos(flags, tmp_path):
+    (folder := tmp_path / "photos").mkdir()
+    rows = []
+    for number in range(20):
+        draw = ImageDraw.Draw(photo := Image.new("L", (300, 200), 235))
+        draw.text((60, 80), text := f"AKM{4321 + 111 * number}", 0, font(26, "DejaVuSans"))
+        photo.save(folder / f"{number}.png")
+        box = {"transcription": text, "points": [[55, 78], [200, 78], [200, 112], [55, 112]]}
+        rows.append(f"{number}.png\t{json.dumps([box])}\n")
+    (folder / "Label.txt").write_text("".join(rows))
+    report = ocrzoo.train("lstm_ctc", data=folder, steps=1, out=tmp_path / "run", **flags)
+    assert report["settings"]["lr"] == 0.00015
+
+
 def test_without_a_trial_the_model_that_reads_best_is_the_start(data, tmp_path, monkeypatch):
     monkeypatch.setattr(start, "_untrained_error", lambda init, *_: 0.1 if init == PHOTO else 0.4)
     report = ocrzoo.train("lstm_ctc", data=data, steps=2, out=tmp_path)
