@@ -1,4 +1,4 @@
-"""The structure that ocrzoo read finds in real manuals and scans (5 minutes).
+"""The structure that ocrzoo read finds in real manuals, invoices and scans (5 minutes).
 
 Headings are scored against the bookmarks of manuals, which `apt-get download` fetches from Debian
 12. Bookmarks leave out some headings, so the precision is a lower bound. Running heads and feet are
@@ -40,6 +40,19 @@ MANUALS = {
         "sdcc-doc": "sdccman.pdf",
     },
 }
+# A word of each item, and its amount. These are model-labelled.
+INVOICES = {
+    "MustangGnuaccountingBeispielRE-20140703_502": {
+        "Gestaltung": "160,00", "Luftballon": "316,00", "Liter": "20,00"
+    },
+    "ZUGFeRD_1p0_BASIC_Einfach": {"Trennblätter": "198,00"},
+    "ZUGFeRD_1p0_COMFORT_Einfach": {"Trennblätter": "198,00", "Joghurt": "275,00"},
+    "ZUGFeRD_1p0_EXTENDED_Warenrechnung": {
+        "Zitronensäure": "100,00", "Gelierzucker": "72,50", "Bierbrau": "180,00",
+        "Leergutpfand": "46,50", "Mischpalette": "58,20",
+    },
+    "acme_invoice-42_ZUGFeRD": {"Amboss": "1.000,00", "Kette": "300", "Transport": "120,00"},
+}  # fmt: skip
 _PAGES = 12  # of each manual
 _DPI = 150
 _EDGE = 0.17  # of a page's height, within which its running heads and feet lie
@@ -138,6 +151,18 @@ def manuals(scratch, data):
     return {way: scores(own) for way, own in counts.items()}
 
 
+def invoices(scratch, data):
+    """Counts the items whose name and amount stand in one row of a table."""
+    counts = Counter(items=sum(map(len, INVOICES.values())))
+    for file, items in INVOICES.items():
+        for way, page in both_ways((data / f"documents/{file}.pdf").read_bytes(), 0).items():
+            rows = [line.text for one in page.blocks if one.kind == "table" for line in one.lines]
+            counts[way] += sum(
+                any(name in row and amount in row for row in rows) for name, amount in items.items()
+            )
+    return counts
+
+
 def scans(scratch, data):
     """Their transcriptions do not say what is a running head, so this counts all but numbers."""
     pages = [page for name in SETS for _, page in read_set(data / "pages" / name / PART)]
@@ -148,4 +173,4 @@ def scans(scratch, data):
 
 
 if __name__ == "__main__":
-    main("structure", __doc__, [manuals, scans], "the folder that holds pages/")
+    main("structure", __doc__, [manuals, invoices, scans], "the folder of pages/ and documents/")

@@ -106,6 +106,19 @@ def test_the_items_of_an_invoice_share_their_rows_with_their_amounts(read):
     assert [table.rows for table in read(commands).tables] == [rows]
 
 
+def test_the_lines_under_an_amount_belong_to_its_row_if_blank_lines_part_the_entries(read):
+    entries = [("4711", "Anchor chain", "43.00"), ("4802", "Deck brush", "12.75")]
+    entries += [("5130", "Signal lamp", "78.00"), ("6024", "Hemp rope", "240.00")]
+    commands = shows(["Invoice"], 34, 640, 18, font="Bold")
+    for number, (code, name, amount) in enumerate(entries):
+        rows = [[code, f"AR{code}", "3", amount], [f"K{number + 20}", name, "", ""]]
+        commands += cells([*rows, ["", "Packed singly", "", ""]], 600 - 54 * number, 13)
+    (table,) = read(commands).tables
+    assert [(row[1], row[3]) for row in table.rows] == [
+        (f"AR{code} {name} Packed singly", amount) for code, name, amount in entries
+    ]
+
+
 def test_turned_heads_stand_in_their_cells(read):
     rows = [["Hall", "24", "16", "80"], ["Kitchen", "10", "32", "45"], ["Cellar", "15", "50", "90"]]
     heads = ["Chairs", "Tables", "Wall lamps"]

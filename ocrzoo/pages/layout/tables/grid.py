@@ -11,6 +11,7 @@ from ocrzoo.pages.layout.tables.rules import Rules, covered, places
 
 REACH = 0.4  # line heights, within which two rules are one
 _CLOSE = 1.7  # line heights, between the middles of two lines of one cell
+_BLANK = 1.5  # times the distance between a table's close lines
 
 Span = tuple[int, int]  # the first and the last
 
@@ -80,16 +81,30 @@ class Grid:
         """The lines between two rules are one row, unless they are a list of entries."""
         entries = [line for line in band if self._has_label(line) and self._numbers(line)]
         is_list = is_body or len(entries) > 1 or sum(len(self._numbers(x)) > 1 for x in band) > 2
-        row = band[0]
-        for above, line in pairwise(band):
+        row, details = band[0], self._details(band)
+        for number, (above, line) in enumerate(pairwise(band), 1):
             repeats = self._numbers(line) & self._numbers(row)
             is_labelled = self._has_label(line) and any(not self._columns_of(p)[0] for p in row)
             is_apart = line[0].middle - above[0].middle > _CLOSE * self._height and len(row) > 1
-            if (is_list and (repeats or is_labelled or is_apart)) or self._is_under(line, row):
+            is_new = is_list and (repeats or is_labelled or is_apart)
+            if (is_new or self._is_under(line, row)) and number not in details:
                 yield row
                 row = []
             row = row + line
         yield row
+
+    def _details(self, band: list[list[Piece]]) -> set[int]:
+        """Where blank lines part the entries, as on an invoice: the lines under each amount."""
+        gaps = [line[0].middle - above[0].middle for above, line in pairwise(band)]
+        blank = _BLANK * sorted(gaps or [0])[len(gaps) // 4]
+        starts = [0, *(number for number, gap in enumerate(gaps, 1) if gap > blank), len(band)]
+        has_amount = [len(self.xs) - 2 in self._numbers(line) for line in band]
+        entries = [
+            range(first + 1, end)
+            for first, end in pairwise(starts)
+            if has_amount[first] and not any(has_amount[first + 1 : end])
+        ]
+        return set().union(*entries) if len(entries) > max(1, sum(has_amount) / 2) else set()
 
     def _has_label(self, line: list[Piece]) -> bool:
         return not self._columns_of(line[0])[0] and not line[0].continues
