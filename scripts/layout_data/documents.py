@@ -12,14 +12,14 @@ GENRES = {
 }  # fmt: skip
 # How often running text has each element. The columns are those of `_flow`.
 _MIXES = {
-    "paper": (50, 5, 14, 3, 4, 5, 8, 1, 1, 0, 0, 0, 0, 2, 0.3, 0),
-    "report": (42, 5, 18, 10, 10, 5, 0.5, 0, 1, 0, 1, 0.5, 2, 0, 0.5, 2),
-    "manual": (36, 1, 22, 14, 7, 6, 0.5, 9, 0, 0, 1.5, 0, 4, 0, 6, 1),
-    "book": (70, 9, 5, 1, 0.3, 1, 0, 0, 3, 3, 0.3, 0, 0, 0, 0, 3),
-    "typescript": (70, 1, 7, 6, 2, 0, 0, 0, 3, 3, 0.3, 1, 0, 0, 0.5, 0.5),
-    "magazine": (70, 0, 9, 2, 0.7, 5, 0, 0, 1, 0.5, 0, 0, 3, 0, 0, 0),
-    "form": (14, 0, 16, 6, 14, 0, 0, 0, 0, 3, 0, 40, 5, 0, 0, 0),
-    "note": (45, 0, 14, 12, 12, 1, 1, 5, 0, 9, 0.5, 3, 0, 0, 1, 0),
+    "paper": (50, 5, 14, 3, 4, 5, 8, 1, 1, 0, 0, 0, 0, 2, 0.3, 0, 0),
+    "report": (42, 5, 18, 10, 10, 5, 0.5, 0, 1, 0, 1, 0.5, 2, 0, 0.5, 2, 0),
+    "manual": (36, 1, 22, 14, 7, 6, 0.5, 9, 0, 0, 1.5, 0, 4, 0, 6, 1, 0),
+    "book": (70, 9, 5, 1, 0.3, 1, 0, 0, 3, 3, 0.3, 0, 0, 0, 0, 3, 0),
+    "typescript": (70, 1, 7, 6, 2, 0, 0, 0, 3, 3, 0.3, 1, 0, 0, 0.5, 0.5, 0),
+    "magazine": (70, 0, 9, 2, 0.7, 5, 0, 0, 1, 0.5, 0, 0, 3, 0, 0, 0, 0),
+    "form": (14, 0, 16, 6, 14, 0, 0, 0, 0, 3, 0, 40, 5, 0, 0, 0, 14),
+    "note": (45, 0, 14, 12, 12, 1, 1, 5, 0, 9, 0.5, 3, 0, 0, 1, 0, 5),
 }
 
 
@@ -38,7 +38,7 @@ def _flow(blocks, genre, count):
     ]
     makers += [blocks.equation, blocks.listing, blocks.quotation, blocks.verse, blocks.contents]
     makers += [blocks.fields, lambda: _panel(blocks), lambda: blocks.items(True)]
-    makers += [blocks.definitions, blocks.chapter]
+    makers += [blocks.definitions, blocks.chapter, lambda: tables.questions(blocks)]
     weights = [weight * blocks.rng.expovariate(1) ** 0.7 for weight in _MIXES[genre]]
     weights[0] = _MIXES[genre][0] * blocks.rng.uniform(0.3, 1.3)
     chosen = blocks.rng.choices(makers, weights, k=count)
@@ -128,6 +128,16 @@ def _small_print(blocks):
     style = {"size": blocks.em(0.6, 0.85)}
     makers = [lambda: blocks.lines(blocks.prose.address()[:4], "footer", **style)]
     return _side_by_side(blocks, *makers * blocks.rng.randint(1, 4))
+
+
+def _sideways_note(blocks, margin):
+    """The number of a form or an archive's stamp, which runs up a margin of so many points."""
+    rng, prose = blocks.rng, blocks.prose
+    text = f"{rng.choice([prose.code, prose.contact, prose.name])()} {prose.phrase(1, 6)}"
+    note = blocks.new("text")(text, size=blocks.em(0.55, rng.choice([0.9, 0.9, 1.8])))
+    side, sign = rng.choice([("left", 1), ("left", 1), ("right", -1)])
+    shift = {"dx": f"{sign * margin * rng.uniform(0.2, 0.7):.0f}pt", "dy": blocks.em(-12, 12)}
+    return call("place", f"{side} + horizon", f"rotate(-90deg, reflow: true, {note})", **shift)
 
 
 def _letterhead(blocks):
@@ -332,6 +342,10 @@ def document(rng, words):
             page[offset] = f"{rng.randint(8, 55)}%"
     if genre in ("letter", "invoice") and blocks.chance(0.5):
         page["footer"] = _small_print(blocks)
+    if blocks.chance(
+        {"paper": 0.15, "invoice": 0.15, "form": 0.15, "magazine": 0.08}.get(genre, 0)
+    ):
+        page["foreground"] = _sideways_note(blocks, side)
     justified = {"paper": 0.9, "book": 0.95, "magazine": 0.65, "newspaper": 0.9, "report": 0.5}
     par = {"justify": str(blocks.chance(justified.get(genre, 0.12))).lower()}
     par |= {"leading": f"{blocks.leading:.2f}em", "spacing": f"{blocks.spacing:.2f}em"}

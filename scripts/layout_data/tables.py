@@ -16,8 +16,8 @@ _STROKES = [
 _FILLS = ["none"] * 5 + ["(x, y) => if y == 0 {luma(210)}", "(x, y) => if calc.odd(y) {luma(230)}"]
 
 
-def _set(blocks, rows, widths, aligns, has_head=True, is_plain=False, turns=False):
-    """`rows` hold texts. A shorter row's last text spans the other columns."""
+def _set(blocks, rows, widths, aligns, has_head=True, is_plain=False, room=0, turns=False):
+    """`rows` hold texts, `room` ems apart. A shorter row's last text spans the other columns."""
     rng, write, cells = blocks.rng, blocks.new("table"), []
     stroke = "none" if is_plain else rng.choice(_STROKES).replace("LAST", str(len(rows) - 1))
     size = {"size": "1em" if blocks.is_typed else blocks.em(0.72, 1.03)}
@@ -35,9 +35,8 @@ def _set(blocks, rows, widths, aligns, has_head=True, is_plain=False, turns=Fals
             cells.append(call("table.cell", cell, colspan=span) if span > 1 else cell)
     lower = rng.choice(["top", "top", "horizon"])
     look = {"stroke": stroke, "fill": "none" if is_plain else rng.choice(_FILLS)}
-    look["inset"] = (
-        f"(x: {blocks.em(0.25 if stroke == '0.5pt' else 0.5, 1)}, y: {blocks.em(0.22, 0.7)})"
-    )
+    above = f"{room / 2:.2f}em" if room else blocks.em(0.22, 0.7)
+    look["inset"] = f"(x: {blocks.em(0.25 if stroke == '0.5pt' else 0.5, 1)}, y: {above})"
     look["align"] = array(f"{align} + {lower}" for align in aligns)
     table = call("table", *cells, columns=array(widths), **look)
     justify = str(blocks.chance(0.15)).lower()
@@ -95,7 +94,26 @@ def pairs(blocks, amounts=False):
     ]
     aligns = ["left", "right" if amounts else rng.choice(["left", "left", "right"])]
     widths = [rng.choice(["auto", "1fr"]) if amounts or blocks.columns < 25 else "auto", "auto"]
-    return _set(blocks, rows, widths, aligns, False, blocks.chance(0.8))
+    room = rng.choice([0, 0, 0, rng.uniform(1, 3)])
+    return _set(blocks, rows, widths, aligns, False, blocks.chance(0.8), room)
+
+
+def questions(blocks):
+    """Each row has a question, and answers to tick in columns. The answers may head those."""
+    rng, prose, end = blocks.rng, blocks.prose, blocks.rng.choice(["?", "?", ":", ""])
+    count = rng.randint(1, max(2, min(5, int(blocks.columns / 10))))
+    answers = [prose.name(1, rng.choice([1, 1, 1, 2])) for _ in range(count)]
+    has_head, longest = blocks.chance(0.25), rng.choice([3, 5, 5, 12])
+    form = "{0}" if has_head else rng.choice(["{0} {1}", "{0} {1}", "{1} {0}"])
+    rows = [["", *answers]] * has_head
+    for _ in range(rng.randint(2, 9)):
+        boxes = (form.format(rng.choice("☐☐☒"), answer) for answer in answers)
+        rows.append([prose.phrase(2, longest) + end, *boxes])
+    width = min(rng.uniform(4, 9), 0.6 * blocks.columns / count)
+    widths = [rng.choice(["1fr", f"{rng.uniform(0.3, 0.5) * blocks.columns:.1f}em"])]
+    widths += [f"{width:.1f}em"] * count
+    aligns = ["left"] + ["center" if has_head else "left"] * count
+    return _set(blocks, rows, widths, aligns, has_head, blocks.chance(0.7), rng.uniform(0.5, 3))
 
 
 def purchases(blocks):
@@ -134,7 +152,7 @@ def purchases(blocks):
 def table(blocks):
     """One of any kind, often with a caption or a note."""
     rng = blocks.rng
-    body = rng.choices([numbers, sentences, pairs], [6, 3, 1])[0](blocks)
+    body = rng.choices([numbers, sentences, pairs, questions], [6, 3, 1, 0.5])[0](blocks)
     parts = [call("align", rng.choice(["left", "center"]), body)]
     if blocks.chance(0.6):
         parts.insert(

@@ -9,10 +9,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from pikepdf import Dictionary, Name
+from PIL import Image, ImageDraw
 
 from ocrzoo.pages.layout.graph import LEFT, RIGHT, Nodes, as_graph
-from tests.pages.drawing import FIRST, SECOND
-from tests.pages.layout.test_blocks import XS, across, cells, rules
+from tests.pages.drawing import FIRST, SECOND, font
+from tests.pages.layout.test_blocks import PLAIN, XS, across, cells, rules
 from tests.pages.pdfs import shows, typed
 
 pytestmark = pytest.mark.pretrained
@@ -26,8 +27,8 @@ JOINED = " ".join(PARAGRAPH)
 def read(request, reader):
     def read(commands):
         with pikepdf.open(io.BytesIO(typed(commands, (500, 700)))) as document:
-            font = Dictionary(Type=Name.Font, Subtype=Name.Type1, BaseFont=Name.Courier)
-            document.pages[0].Resources.Font.Courier = font
+            courier = Dictionary(Type=Name.Font, Subtype=Name.Type1, BaseFont=Name.Courier)
+            document.pages[0].Resources.Font.Courier = courier
             document.save(file := io.BytesIO())
         content = file.getvalue()
         if request.param == "picture":
@@ -117,6 +118,24 @@ def test_the_lines_under_an_amount_belong_to_its_row_if_blank_lines_part_the_ent
     assert [(row[1], row[3]) for row in table.rows] == [
         (f"AR{code} {name} Packed singly", amount) for code, name, amount in entries
     ]
+
+
+def test_ticks_stay_with_their_questions(reader):
+    rows = [["Is the boat insured?", "☒ Yes", "☐ No"], ["Does it have a radio?", "☐ Yes", "☒ No"]]
+    rows += [["Are there flares on board?", "☐ Yes", "☒ No"], ["Is it for hire?", "☒ Yes", "☐ No"]]
+    draw = ImageDraw.Draw(form := Image.new("L", (1400, 600), 255))
+    for number, row in enumerate(rows):
+        for x, text in zip((90, 700, 930), row, strict=True):
+            draw.text((x, 90 + 95 * number), text, 0, font(30, "DejaVuSans"))
+    assert next(reader.read(form)).text.splitlines() == list(map(" ".join, rows))
+
+
+def test_a_note_that_runs_up_the_margin_is_no_part_of_a_table(read):
+    note = (
+        f"q 0 1 -1 0 20 430 cm {shows(['Form 27 of the harbour office, second copy'], 0, 0, 8)} Q "
+    )
+    page = read(shows(PARAGRAPH, 34, 640) + cells(PLAIN, 540) + note)
+    assert [table.rows for table in page.tables] == [PLAIN]
 
 
 def test_turned_heads_stand_in_their_cells(read):
