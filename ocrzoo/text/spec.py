@@ -151,7 +151,8 @@ class TextSpec(Spec):
             yield {"data": (255 - 170 * ink - grain).astype(np.uint8)}
 
     def graph_output(self, F: Any, output: Any) -> Any:
-        return F.softmax(output, axis=2, name="probabilities")
+        # With any other name for this axis, ONNX would first divide by a temperature of 1.
+        return F.softmax(output, axis=-1, name="probabilities")
 
     def generator_settings(self) -> dict[str, Any]:
         names = (name for name, one in GENERATORS.items() if one.kind == self.origin.kind)
