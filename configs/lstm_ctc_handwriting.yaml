@@ -6,8 +6,8 @@ init: runs/print/handwriting/start  # it has LSTMs, which did better here than c
 data: runs/print/handwriting/train
 val: runs/print/handwriting/val
 generator: handwriting
-data_share: 0.75
-augment: 2.0
+data_share: 0.9
+augment: 1.6
 skip_bad: true  # a few of the real lines have labels that do not fit
 # The last of the signs stands for text that cannot be read, such as that of other scripts.
 charset: |-
@@ -40,12 +40,12 @@ text: [
   runs/print/words/th.txt, runs/print/words/zh.txt,
 ]
 prepare: [polarity, contrast, tilt, strip, turn]
-stretch: 1.0
-batch_size: 24
-steps: 32000
-lr: 0.003
+stretch: 0.9
+batch_size: 36
+steps: 30000
+lr: 0.0025
 decay: 0.8
-wd: 0.1
+wd: 0.05
 val_size: 200
 threads: 1
 workers: 0

@@ -14,7 +14,7 @@ from print_data.fonts import GROUPS, link_fonts
 from print_data.google_fonts import write_fonts
 from print_data.invented import write_invented
 from print_data.pages import copy_fraktur, copy_handwriting, copy_pages
-from print_data.start import write_earlier, write_print_start
+from print_data.start import FOR_HANDWRITING, FOR_PRINT, write_earlier, write_reader_start
 from print_data.typeset import write_typeset
 from print_data.words import write_words
 
@@ -36,8 +36,8 @@ def main():
     copy_fraktur(data / "fraktur-lines", args.out)
     copy_handwriting(data / "pages", args.out)
     write_typeset(args.out / "detector/train/typeset", args.out / "words")
-    write_print_start(args.out / "start")
-    write_earlier(args.out / "handwriting/start", "lstm_ctc_print")
+    write_reader_start(args.out / "start", FOR_PRINT)
+    write_reader_start(args.out / "handwriting/start", FOR_HANDWRITING)
     write_earlier(args.out / "detector/start", "line_detector_print")
 
 

@@ -3,7 +3,7 @@
 python train.py --config configs/NAME.yaml --out runs/NAME
 python scripts/publish_weights.py NAME runs/NAME
 
-lstm_ctc_print and line_detector_print also need --pages, the folder of their real pages.
+A model that was trained on real pages also needs --pages, the folder of their sets.
 """
 
 import argparse
@@ -30,20 +30,26 @@ from ocrzoo.system.machine import cpu_name
 from ocrzoo.text.charset import Charset, parse_length
 from ocrzoo.text.data.discovery import find_labels
 from ocrzoo.text.evaluation.metrics import error_rate
+from ocrzoo.text.generators import GENERATORS
 from ocrzoo.text.synthetic.captchas.library import genuine_samples
 from ocrzoo.text.synthetic.captchas.style import CaptchaStyle
-from ocrzoo.text.synthetic.lines.render import LineRenderer
-from ocrzoo.text.synthetic.photos.render import PhotoRenderer
 from ocrzoo.text.synthetic.renderer import Sources
 
+READS = {
+    "lines": "a line of print in the Latin, Cyrillic or Greek alphabet, or in blackletter",
+    "handwriting": "a line of handwriting in the Latin alphabet",
+    "photo": "text in a photograph: a sign, a label, a licence plate or a display",
+}
 LIMITS = {
     "pages": "level and sideways lines; not text along curves, or in vertical scripts",
     "captchas": "only 160x60 images of the captcha library in its own font; "
     "other styles need training on your own images",
-    "photographs": "a word or a few, a plate or a display, cropped to its text and upright; "
+    "photo": "a word or a few, a plate or a display, cropped to its text and upright; "
     "Latin letters only, in one row",
     "lines": "one line of print at a time, which ocrzoo read finds on pages; not handwriting, "
     "photographs of scenes or formulas; other scripts are marked as unknown",
+    "handwriting": "one line at a time, in a hand of the last two centuries; all its real lines "
+    "were French, and it does not know German Kurrent",
 }
 SCANS_CREDIT = (
     "NuBIS-OCR, by the Bibliothèque Interuniversitaire de la Sorbonne and those who corrected it; "
@@ -74,19 +80,12 @@ def credit(*scans):
 
 
 def kind_of_data(settings):
-    """Its name, 500 samples, and what the model reads and was scored on, in words."""
-    charset = Charset(settings["charset"])
-    if settings["generator"] == "lines":
-        samples = LineRenderer(Sources(settings["font"], settings["text"]), charset).test_samples(
-            0, 500
-        )
-        reads = "a line of print in the Latin, Cyrillic or Greek alphabet, or in blackletter"
-        return "lines", samples, reads, "generated lines"
-    if settings["generator"] == "photo":
+    """Its key in `LIMITS`, 500 samples, and what the model reads and was scored on, in words."""
+    charset, kind = Charset(settings["charset"]), settings["generator"]
+    if kind in READS:
         sources = Sources(settings["font"], settings["text"], settings["texture"], channels=1)
-        reads = "text in a photograph: a sign, a label, a licence plate or a display"
-        samples = PhotoRenderer(sources, charset).test_samples(0, 500)
-        return "photographs", samples, reads, "generated photographs"
+        samples = GENERATORS[kind].renderer.get()(sources, charset).test_samples(0, 500)
+        return kind, samples, READS[kind], f"generated {GENERATORS[kind][1]}"
     samples = genuine_samples(CaptchaStyle(charset, *parse_length(settings["length"])), 0, 500)
     chars = "digits" if charset.chars.isdigit() else "digits and capitals"
     return "captchas", samples, f"captchas of {settings['length']} {chars}", "genuine captchas"
@@ -100,22 +99,33 @@ def images_per_second(model, files):
     return int(round(len(files) / (time.perf_counter() - started), -1))
 
 
+def sets_of(name):
+    """Those of its real pages that also have a part for testing."""
+    return ("copyists", "handwriting") if name == "lstm_ctc_handwriting" else SETS
+
+
 def real_lines(model, pages):
     """The part of the card that is about real scans."""
-    reader, errors = ocrzoo.load(model), {}
-    folders = {name: pages / name for name in SETS} | {"fraktur": pages.parent / "fraktur-lines"}
+    reader, errors, credits = ocrzoo.load(model), {}, [HANDWRITING_CREDIT]
+    folders = {name: pages / name for name in sets_of(model.name)}
+    if model.name == "lstm_ctc_print":
+        folders["fraktur"], credits = pages.parent / "fraktur-lines", [SCANS_CREDIT, FRAKTUR_CREDIT]
     for name, folder in folders.items():
         samples = list(find_labels(folder / "test").samples())
         texts = [plain(one.text) for one in reader.read([sample.image for sample in samples])]
         errors[name] = error_rate([plain(as_printed(one.label)) for one in samples], texts)
-    return {"credit": credit(SCANS_CREDIT, FRAKTUR_CREDIT), "cer_on_scans": errors}
+    return {"credit": credit(*credits), "cer_on_scans": errors}
+
+
+def samples_of(report):
+    """With those of earlier stages, if the run began from one."""
+    earlier = Path(report["settings"]["init"] or "", REPORT)
+    before = samples_of(json.loads(earlier.read_text())) if earlier.exists() else 0
+    return before + report["samples"]
 
 
 def trained_on(name, report, data):
-    """With the samples of a first stage, if the run began from one."""
-    first = Path(report["settings"]["init"] or "", REPORT)
-    before = json.loads(first.read_text())["samples"] if first.exists() else 0
-    return f"{before + report['samples']:,} {data} (configs/{name}.yaml)"
+    return f"{samples_of(report):,} {data} (configs/{name}.yaml)"
 
 
 def detector_card(name, report, pages):
@@ -144,7 +154,7 @@ def reader_card(name, report, pages):
     speeds = {"MXNet": images_per_second(home, files)}
     speeds["ONNX Runtime"] = images_per_second(ONNX_HOME / name, files)
     scores = ("samples", "accuracy", "accuracy_interval", "cer", "ece", "by_length")
-    metrics, data = report["metrics"], f"generated {kind}"
+    metrics, data = report["metrics"], scored_on.replace("genuine", "generated")
     if pages:  # the run's own score is on its validation lines
         model = ocrzoo.load(ONNX_HOME / name)
         metrics = model.evaluate()
@@ -159,7 +169,7 @@ def reader_card(name, report, pages):
         "cpu": cpu_name(),
         "trained_on": trained_on(name, report, data),
         "limits": LIMITS[kind],
-        **({"credit": PHOTO_CREDIT} if kind == "photographs" else {}),
+        **({"credit": PHOTO_CREDIT} if kind == "photo" else {}),
         **(real_lines(ONNX_HOME / name, pages) if pages else {}),
     }
 
@@ -167,7 +177,7 @@ def reader_card(name, report, pages):
 def export(name, pages):
     """The captcha readers are too small to gain from int8."""
     with tempfile.TemporaryDirectory() as images:
-        for own in SETS if pages else ():
+        for own in sets_of(name) if pages else ():
             Path(images, own).symlink_to((pages / own / "train").resolve())
         int8 = {"quantize": "int8", "data": images} if pages else {}
         int8 = {"quantize": "int8"} if name == "lstm_ctc_photo" else int8

@@ -15,7 +15,8 @@ from ocrzoo.registry import architecture
 from ocrzoo.store.folder import DESCRIPTION, PARAMS, model_files, read_params, write_params
 
 _EARLIER = "1460381:ocrzoo/store/pretrained"
-_NEW_ARGUMENTS = {"blocks": [0, 0, 1, 0], "mixer": "conv", "layers": 4, "hidden": 64}
+FOR_PRINT = {"blocks": [0, 0, 1, 0], "mixer": "conv", "layers": 4, "hidden": 64}
+FOR_HANDWRITING = {"blocks": [0, 0, 1, 1]}
 _FIRST_SCALE = 0.2  # so that a new residual layer at first adds little to its input
 
 
@@ -26,17 +27,17 @@ def write_earlier(folder, model):
         (folder / name).write_bytes(subprocess.check_output(command))
 
 
-def write_print_start(folder):
+def write_reader_start(folder, arguments):
     write_earlier(folder, "lstm_ctc_print")
     description = json.loads((folder / DESCRIPTION).read_bytes())
-    description["arguments"] |= _NEW_ARGUMENTS
+    description["arguments"] |= arguments
     net = architecture(description["architecture"]).build(**description["arguments"])
     weights = draw_weights(net, np.random.default_rng(0))
     for name in weights:
         weights[name] *= _FIRST_SCALE if name.endswith("norm.gamma") else 1
     for name, array in read_params(folder / PARAMS).items():
-        # The reader loses its LSTMs, and a residual layer now stands before its last stage.
-        if not name.startswith("sequence."):
+        # Another mixer replaces the LSTMs, and a residual layer now stands before the last stage.
+        if not (name.startswith("sequence.") and "mixer" in arguments):
             new = weights[name.replace("features.stages.3.", "features.stages.4.")]
             shared = tuple(map(slice, np.minimum(new.shape, array.shape)))
             new[shared] = array[shared]
