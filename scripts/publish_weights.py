@@ -85,7 +85,7 @@ def kind_of_data(settings):
     if kind in READS:
         sources = Sources(settings["font"], settings["text"], settings["texture"], channels=1)
         samples = GENERATORS[kind].renderer.get()(sources, charset).test_samples(0, 500)
-        return kind, samples, READS[kind], f"generated {GENERATORS[kind][1]}"
+        return kind, samples, READS[kind], f"generated {GENERATORS[kind].images}"
     samples = genuine_samples(CaptchaStyle(charset, *parse_length(settings["length"])), 0, 500)
     chars = "digits" if charset.chars.isdigit() else "digits and capitals"
     return "captchas", samples, f"captchas of {settings['length']} {chars}", "genuine captchas"
@@ -106,10 +106,12 @@ def sets_of(name):
 
 def real_lines(model, pages):
     """The part of the card that is about real scans."""
-    reader, errors, credits = ocrzoo.load(model), {}, [HANDWRITING_CREDIT]
+    reader, errors = ocrzoo.load(model), {}
     folders = {name: pages / name for name in sets_of(model.name)}
     if model.name == "lstm_ctc_print":
         folders["fraktur"], credits = pages.parent / "fraktur-lines", [SCANS_CREDIT, FRAKTUR_CREDIT]
+    else:
+        credits = [HANDWRITING_CREDIT]
     for name, folder in folders.items():
         samples = list(find_labels(folder / "test").samples())
         texts = [plain(one.text) for one in reader.read([sample.image for sample in samples])]

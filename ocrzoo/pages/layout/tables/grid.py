@@ -81,11 +81,12 @@ class Grid:
         """The lines between two rules are one row, unless they are a list of entries."""
         entries = [line for line in band if self._has_label(line) and self._numbers(line)]
         is_list = is_body or len(entries) > 1 or sum(len(self._numbers(x)) > 1 for x in band) > 2
-        row, details = band[0], self._details(band)
-        for number, (above, line) in enumerate(pairwise(band), 1):
+        gaps = [line[0].middle - above[0].middle for above, line in pairwise(band)]
+        row, details = band[0], self._details(band, gaps)
+        for number, (line, gap) in enumerate(zip(band[1:], gaps, strict=True), 1):
             repeats = self._numbers(line) & self._numbers(row)
             is_labelled = self._has_label(line) and any(not self._columns_of(p)[0] for p in row)
-            is_apart = line[0].middle - above[0].middle > _CLOSE * self._height and len(row) > 1
+            is_apart = gap > _CLOSE * self._height and len(row) > 1
             is_new = is_list and (repeats or is_labelled or is_apart)
             if (is_new or self._is_under(line, row)) and number not in details:
                 yield row
@@ -93,9 +94,8 @@ class Grid:
             row = row + line
         yield row
 
-    def _details(self, band: list[list[Piece]]) -> set[int]:
+    def _details(self, band: list[list[Piece]], gaps: list[float]) -> set[int]:
         """Where blank lines part the entries, as on an invoice: the lines under each amount."""
-        gaps = [line[0].middle - above[0].middle for above, line in pairwise(band)]
         blank = _BLANK * sorted(gaps or [0])[len(gaps) // 4]
         starts = [0, *(number for number, gap in enumerate(gaps, 1) if gap > blank), len(band)]
         has_amount = [len(self.xs) - 2 in self._numbers(line) for line in band]
