@@ -15,13 +15,13 @@ import sys
 import tempfile
 import time
 from pathlib import Path
+from typing import NamedTuple
 
 os.environ["OMP_NUM_THREADS"] = os.environ["OPENBLAS_NUM_THREADS"] = "1"
 sys.path.append(str(Path(__file__).parents[1] / "benchmarks"))
 
 from crops import plain
-from print_data.pages import PRINTED as SETS
-from print_data.pages import as_printed
+from print_data.pages import PRINTED, as_printed
 
 import ocrzoo
 from ocrzoo.store.folder import DESCRIPTION, PARAMS, REPORT, write_json
@@ -79,6 +79,25 @@ def credit(*scans):
     return f"{'; '.join(scans)}; all CC BY 4.0. {WORDS_CREDIT}"
 
 
+class RealData(NamedTuple):
+    """What a model took from others. Each set is a folder with train/ and test/."""
+
+    credit: str
+    pages: tuple[str, ...] = ()
+    lines: tuple[str, ...] = ()  # sets of cut lines, which lie beside --pages as NAME-lines
+
+
+# These run in int8. The captcha readers are too small to gain from it.
+REAL_DATA = {
+    "line_detector_print": RealData(
+        f"{credit(SCANS_CREDIT, HANDWRITING_CREDIT)}; {TEXTURES_CREDIT}", PRINTED
+    ),
+    "lstm_ctc_print": RealData(credit(SCANS_CREDIT, FRAKTUR_CREDIT), PRINTED, ("fraktur",)),
+    "lstm_ctc_handwriting": RealData(credit(HANDWRITING_CREDIT), ("copyists", "handwriting")),
+    "lstm_ctc_photo": RealData(PHOTO_CREDIT),
+}
+
+
 def kind_of_data(settings):
     """Its key in `LIMITS`, 500 samples, and what the model reads and was scored on, in words."""
     charset, kind = Charset(settings["charset"]), settings["generator"]
@@ -99,24 +118,15 @@ def images_per_second(model, files):
     return int(round(len(files) / (time.perf_counter() - started), -1))
 
 
-def sets_of(name):
-    """Those of its real pages that also have a part for testing."""
-    return ("copyists", "handwriting") if name == "lstm_ctc_handwriting" else SETS
-
-
-def real_lines(model, pages):
-    """The part of the card that is about real scans."""
-    reader, errors = ocrzoo.load(model), {}
-    folders = {name: pages / name for name in sets_of(model.name)}
-    if model.name == "lstm_ctc_print":
-        folders["fraktur"], credits = pages.parent / "fraktur-lines", [SCANS_CREDIT, FRAKTUR_CREDIT]
-    else:
-        credits = [HANDWRITING_CREDIT]
-    for name, folder in folders.items():
+def errors_on_scans(name, pages):
+    reader, real, errors = ocrzoo.load(ONNX_HOME / name), REAL_DATA[name], {}
+    folders = {own: pages / own for own in real.pages}
+    folders |= {own: pages.parent / f"{own}-lines" for own in real.lines}
+    for key, folder in folders.items():
         samples = list(find_labels(folder / "test").samples())
         texts = [plain(one.text) for one in reader.read([sample.image for sample in samples])]
-        errors[name] = error_rate([plain(as_printed(one.label)) for one in samples], texts)
-    return {"credit": credit(*credits), "cer_on_scans": errors}
+        errors[key] = error_rate([plain(as_printed(one.label)) for one in samples], texts)
+    return errors
 
 
 def samples_of(report):
@@ -133,7 +143,7 @@ def trained_on(name, report, data):
 def detector_card(name, report, pages):
     detector = ocrzoo.load(ONNX_HOME / name)
     data = f"pieces of pages and scenes, generated or cut from {detector.folder.spec.pages} pages"
-    scans = {own: detector.evaluate(pages / own / "test") for own in SETS}
+    scans = {own: detector.evaluate(pages / own / "test") for own in REAL_DATA[name].pages}
     return {
         "reads": "where the lines are on a page, a screen, or in a photograph",
         "bytes": (HOME / name / PARAMS).stat().st_size,
@@ -141,7 +151,7 @@ def detector_card(name, report, pages):
         **{key: own for key, own in detector.evaluate().items() if key not in ("data", "pages")},
         "f1_on_scans": {own: scores["f1"] for own, scores in scans.items()},
         "trained_on": trained_on(name, report, data),
-        "credit": f"{credit(SCANS_CREDIT, HANDWRITING_CREDIT)}; {TEXTURES_CREDIT}",
+        "credit": REAL_DATA[name].credit,
         "limits": LIMITS["pages"],
     }
 
@@ -171,19 +181,18 @@ def reader_card(name, report, pages):
         "cpu": cpu_name(),
         "trained_on": trained_on(name, report, data),
         "limits": LIMITS[kind],
-        **({"credit": PHOTO_CREDIT} if kind == "photo" else {}),
-        **(real_lines(ONNX_HOME / name, pages) if pages else {}),
+        **({"credit": REAL_DATA[name].credit} if name in REAL_DATA else {}),
+        **({"cer_on_scans": errors_on_scans(name, pages)} if pages else {}),
     }
 
 
 def export(name, pages):
-    """The captcha readers are too small to gain from int8."""
     with tempfile.TemporaryDirectory() as images:
-        for own in sets_of(name) if pages else ():
+        for own in REAL_DATA[name].pages if pages else ():
             Path(images, own).symlink_to((pages / own / "train").resolve())
-        int8 = {"quantize": "int8", "data": images} if pages else {}
-        int8 = {"quantize": "int8"} if name == "lstm_ctc_photo" else int8
-        print(ocrzoo.export_model(HOME / name, ONNX_HOME / name, "onnx", overwrite=True, **int8))
+        options = {"quantize": "int8"} if name in REAL_DATA else {}
+        options |= {"data": images} if pages else {}
+        print(ocrzoo.export_model(HOME / name, ONNX_HOME / name, "onnx", overwrite=True, **options))
 
 
 def forget_local_files(path):
