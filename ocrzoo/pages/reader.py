@@ -224,8 +224,8 @@ class PageReader:
     def _read_picture(
         self, reader: Recognizer, image: Image.Image, grey: Image.Image, angle: float | None = None
     ) -> list[ReadLine]:
-        lines = read_picture(self.detector, reader, image, grey, angle)
-        return with_other_readings(lines) if self._asks_others else lines
+        improve = with_other_readings if self._asks_others else list
+        return read_picture(self.detector, reader, image, grey, angle, improve)
 
 
 def _laid_out(text: PageText, grey: Image.Image) -> Page:

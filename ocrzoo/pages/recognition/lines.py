@@ -28,6 +28,7 @@ class ReadLine(NamedTuple):
     columns: tuple[int, int]  # of the strip, that `pixels` show
     alignment: CtcAlignment
     reader: PixelReader
+    is_second_reading: bool = False  # by another reader, which was sure enough to replace the first
 
 
 def read_lines(

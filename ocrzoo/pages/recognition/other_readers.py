@@ -53,7 +53,7 @@ def with_other_readings(lines: Sequence[ReadLine]) -> list[ReadLine]:
         for number, line in zip(asked, readings, strict=True):
             is_sure = _doubt(line) < min(other.sure, _BETTER * _doubt(best[number]))
             if is_sure and len({*filter(str.isalnum, line.alignment.text)}) >= _LEAST_LETTERS:
-                best[number] = line
+                best[number] = line._replace(is_second_reading=True)
     return best
 
 

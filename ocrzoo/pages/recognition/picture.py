@@ -14,7 +14,7 @@ from ocrzoo.pages.detection.detector import LineDetector
 from ocrzoo.pages.detection.refining import fitted, merged
 from ocrzoo.pages.recognition.lines import ReadLine, read_lines
 from ocrzoo.pages.recognition.spelling import Spelling
-from ocrzoo.pages.recognition.turning import with_right_side_up
+from ocrzoo.pages.recognition.turning import Improve, read_right_side_up
 from ocrzoo.text.reader import PixelReader
 
 _SIGHTINGS = 3  # so often a glyph is read, unless a reading confirms it sooner
@@ -26,16 +26,20 @@ def read_picture(
     image: Image.Image,
     grey: Image.Image,
     angle: float | None = None,
+    improve: Improve = list,
 ) -> list[ReadLine]:
-    """The lines that are found in `grey`. A reader of colours takes them from `image`."""
+    """The lines that are found in `grey`. A reader of colours takes them from `image`.
+
+    `improve` may replace the reader's readings by better ones.
+    """
     shapes = detector.find(grey, angle)
     if len(shapes) > MAX_PAGE_LINES:
         raise DataError(f"it has more than the limit of {MAX_PAGE_LINES:,} lines")
     read = partial(_read, reader, StripCutter(grey if reader.preprocess.channels == 1 else image))
     lines, pixels = [], np.asarray(grey) if shapes else np.empty(0)
     for group in by_direction(shapes):
-        whole = merged([shapes[number] for number in group])
-        lines += with_right_side_up(read([fitted(pixels, shape) for shape in whole]), read)
+        whole = [fitted(pixels, shape) for shape in merged([shapes[number] for number in group])]
+        lines += read_right_side_up(whole, read, improve)
     return lines
 
 

@@ -10,6 +10,7 @@ from ocrzoo.text.charset import UNKNOWN
 from ocrzoo.text.decoding.alignment import CtcAlignment
 
 Read = Callable[[Sequence[LineShape]], list[ReadLine]]
+Improve = Callable[[Sequence[ReadLine]], list[ReadLine]]
 
 _GOOD_NLL = 0.12  # a line whose letters have a higher mean NLL may be upside down
 _TELLING_LETTERS = 4  # fewer read as well both ways, as 6 and 9 do
@@ -19,27 +20,30 @@ _UPRIGHT_LOG_ODDS = 3.0  # the prior that a line is upright, if it reads as well
 _PAGE_LOG_ODDS = 12.0  # and a page, on which no line reads well either way
 
 
-def with_right_side_up(lines: list[ReadLine], read: Read) -> list[ReadLine]:
-    """Turn those lines over that need it. `lines` all run in one direction.
+def read_right_side_up(shapes: Sequence[LineShape], read: Read, improve: Improve) -> list[ReadLine]:
+    """Read lines that all run in one direction, and turn those over that need it.
 
     A line that reads well only one way decides for itself. Any other follows the nearest such
     line or, if there is none, the sum of the evidence.
     """
-    verdicts = {n: False for n, line in enumerate(lines) if _reads_well(line.alignment)}
+    lines = improve(read(shapes))
+    verdicts = {n: False for n, line in enumerate(lines) if _reads_well(line)}
     doubtful = [n for n, line in enumerate(lines) if _is_doubtful(line)]
     doubtful.sort(key=lambda n: (UNKNOWN not in lines[n].alignment.text, -lines[n].shape.length))
     turned: dict[int, ReadLine] = {}
+    if len(doubtful) <= len(verdicts):  # it would cost time, and seldom find anything
+        improve = list
 
     def try_turned(numbers: list[int]) -> None:
         new = [n for n in numbers if n not in turned]
-        turned.update(zip(new, read([lines[n].shape.reversed() for n in new]), strict=True))
+        turned.update(zip(new, improve(read([shapes[n].reversed() for n in new])), strict=True))
 
     def gain(number: int) -> float:
         return _evidence(turned[number].alignment) - _evidence(lines[number].alignment)
 
     for numbers in doubtful[:_MOST_TRIED], doubtful:
         try_turned(numbers)
-        better = [n for n in turned if _reads_well(turned[n].alignment)]
+        better = [n for n in turned if _reads_well(turned[n])]
         verdicts |= {n: True for n in better if gain(n) > _UPRIGHT_LOG_ODDS}
         if not any(verdicts.values()):
             break
@@ -55,15 +59,17 @@ def with_right_side_up(lines: list[ReadLine], read: Read) -> list[ReadLine]:
     return [turned[n] if n in chosen else line for n, line in enumerate(lines)]
 
 
-def _reads_well(line: CtcAlignment) -> bool:
-    letters = sum(map(str.isalpha, line.text))
-    return letters >= _TELLING_LETTERS and line.mean_nll < _GOOD_NLL and UNKNOWN not in line.text
+def _is_good(line: ReadLine) -> bool:
+    text, is_sure = line.alignment.text, line.alignment.mean_nll < _GOOD_NLL
+    return bool(text) and UNKNOWN not in text and (is_sure or line.is_second_reading)
+
+
+def _reads_well(line: ReadLine) -> bool:
+    return _is_good(line) and sum(map(str.isalpha, line.alignment.text)) >= _TELLING_LETTERS
 
 
 def _is_doubtful(line: ReadLine) -> bool:
-    text = line.alignment.text
-    is_bad = UNKNOWN in text or not text or line.alignment.mean_nll >= _GOOD_NLL
-    return is_bad and line.shape.length > 1.5 * line.shape.height
+    return not _is_good(line) and line.shape.length > 1.5 * line.shape.height
 
 
 def _evidence(line: CtcAlignment) -> float:
