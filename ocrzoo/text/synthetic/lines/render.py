@@ -239,7 +239,7 @@ def _strip(
         glyph_tops = line.boxes[:, 2].clip(-0.75 * em, -0.45 * em)
         usual = np.cumsum(glyph_tops) / np.arange(1, len(tops) + 1)
         middles = (line.ys[0] + line.ys + usual) / 2 + heights * rng.gauss(0, 0.04)
-        heights = np.minimum(heights, em * rng.uniform(0.95, 1.3)) * 2 ** rng.gauss(0.02, 0.12)
+        heights = np.minimum(heights, em * rng.uniform(0.95, 1.3)) * 2 ** rng.gauss(-0.02, 0.15)
     before, after = (heights * max(0.05, rng.gauss(BESIDE, 0.17)) for _ in range(2))
     # A frame cuts off at most the tip of an accent or of a descender.
     uppers = np.minimum(middles - ABOVE * heights, tops + 0.1 * em)
