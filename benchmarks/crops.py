@@ -1,15 +1,15 @@
-"""lstm_ctc_print on snippets, on real scans and as a start for handwriting (25 minutes).
+"""lstm_ctc_print on snippets and on real scans, beside Tesseract (10 minutes).
 
 Needs Debian's tesseract-ocr with -fra, wamerican and fonts-{paratype,vollkorn,cabin,yrsa-rasa,go}.
 """
 
 import re
 
-from common import main, ocrzoo, pick, tesseract_texts, train
+from common import main, tesseract_texts
 from languages import FONTS
 from snippets import KINDS, MORE_KINDS, write_snippets
 
-import ocrzoo as library
+import ocrzoo
 from ocrzoo.text.data.discovery import find_labels
 from ocrzoo.text.evaluation.metrics import error_rate
 from ocrzoo.text.synthetic.glyphs import LONG_S, LOOKALIKES
@@ -47,7 +47,7 @@ def side_by_side(labels, language, scratch):
             "cer": error_rate(truth, texts),
         }
 
-    ours = scores(reading.text for reading in library.load(MODEL).read(list(labels)))
+    ours = scores(reading.text for reading in ocrzoo.load(MODEL).read(list(labels)))
     theirs = [scores(tesseract_texts(labels, language, scratch, mode)) for mode in (7, 13)]
     best = {
         "accuracy": max(one["accuracy"] for one in theirs),
@@ -76,19 +76,6 @@ def scans(scratch, data):
     return found
 
 
-def handwriting(scratch, data):
-    folder = data / "handwriting"
-    run = train(scratch, f"--init {MODEL} --max-seconds 900", "--data", folder / "train")
-    scored = ocrzoo("evaluate", scratch, "--data", folder / "test").out
-    return {
-        **pick(run.out, "steps", "samples_per_second"),
-        "validation_cer": run.out["metrics"]["cer"],
-        "test": pick(scored, "samples", "accuracy", "cer", "wer"),
-    }
-
-
 if __name__ == "__main__":
-    sets = (
-        "a folder with books/, columns/, typescripts/ and handwriting/, each with train/ and test/"
-    )
-    main("crops", __doc__, [snippets, scans, handwriting], sets)
+    sets = "a folder with books/, columns/ and typescripts/, each with ALTO files in test/"
+    main("crops", __doc__, [snippets, scans], sets)

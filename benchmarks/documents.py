@@ -119,23 +119,21 @@ def _words_and_truth(page, true):
     return zip([word.confidence for word in words], right, strict=True)
 
 
+def sure_words(read):
+    """For what `read_set` gives. Also the pages that have a warning."""
+    sure, right = np.array([one for true, page in read for one in _words_and_truth(page, true)]).T
+    return {
+        "share_of_sure_words": np.mean(sure >= 0.9),
+        "wrong_among_them": 1 - right[sure >= 0.9].mean(),
+        "mean_confidence": sure.mean(),
+        "right": right.mean(),
+        "pages": len(read),
+        "pages_with_a_warning": sum(bool(page.warnings) for _, page in read),
+    }
+
+
 def confidence(scratch, data):
-    """Of the words of real pages. Also the pages that have a warning."""
-    found = {}
-    for name in SETS:
-        read = read_set(data / "pages" / name / PART)
-        sure, right = np.array(
-            [one for true, page in read for one in _words_and_truth(page, true)]
-        ).T
-        found[name] = {
-            "share_of_sure_words": np.mean(sure >= 0.9),
-            "wrong_among_them": 1 - right[sure >= 0.9].mean(),
-            "mean_confidence": sure.mean(),
-            "right": right.mean(),
-            "pages": len(read),
-            "pages_with_a_warning": sum(bool(page.warnings) for _, page in read),
-        }
-    return found
+    return {name: sure_words(read_set(data / "pages" / name / PART)) for name in SETS}
 
 
 def numbers_in_tables(folder):
