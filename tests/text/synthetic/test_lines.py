@@ -89,21 +89,12 @@ def test_a_worker_makes_just_its_own_rows_of_the_same_batch(kind, given, picture
     assert not part[0][:3].any()
 
 
-@pytest.mark.parametrize(
-    "bound",
-    [
-        0.08,
-        pytest.param(
-            0.04, marks=pytest.mark.xfail(strict=True, reason="lstm_ctc_print misreads more")
-        ),
-    ],
-)
-def test_the_images_say_what_their_labels_say(given, bound):
+def test_the_images_say_what_their_labels_say(given):
     lines = list(LineRenderer(sources_of(given)).samples(Random(0), 40))
     readings = ocrzoo.load("lstm_ctc_print").read([image for image, _ in lines])
     from ocrzoo.text.evaluation.metrics import error_rate
 
-    assert error_rate([text for _, text in lines], [one.text for one in readings]) < bound
+    assert error_rate([text for _, text in lines], [one.text for one in readings]) < 0.04
 
 
 @pytest.mark.parametrize(
