@@ -57,7 +57,7 @@ def default_run(scratch, data):
 def int8(scratch, data):
     """The shipped graph of the reader of print, against an export in float32."""
     export_model(HOME / "lstm_ctc_print", scratch / "float", "onnx")
-    sides, found = {"float": ("--model", "float"), "int8": ()}, {}
+    sides, found = {"float": ("--model", "float"), "int8": ("--model", "lstm_ctc_print")}, {}
     for name in (*SETS, "archives"):
         truth = truth_of(data / "pages" / name / "test")
         found[name], outputs = in_turns(scratch, 1, "read", "--threads", 1, *truth, sides=sides)

@@ -100,13 +100,13 @@ def archives(scratch, data):
     return found
 
 
-def _words_and_truth(page, true):
+def _words_and_truth(lines, true):
     """Each word's confidence, and whether its letters and digits are those of a true word."""
 
     def plain(word):
         return "".join(filter(str.isalnum, plain_text(word)))
 
-    words = [word for line in page.lines for word in line.words if plain(word.text)]
+    words = [word for line in lines for word in line.words if plain(word.text)]
     label = " ".join(map(plain, true.split()))
     right = right_words([plain(word.text) for word in words], label)
     # A word is right too if it is only out of order.
@@ -119,9 +119,12 @@ def _words_and_truth(page, true):
     return zip([word.confidence for word in words], right, strict=True)
 
 
-def sure_words(read):
-    """For what `read_set` gives. Also the pages that have a warning."""
-    sure, right = np.array([one for true, page in read for one in _words_and_truth(page, true)]).T
+def sure_words(read, model=None):
+    """For what `read_set` gives, or one reader's part of it. Also the pages that have a warning."""
+    texts = [
+        ([one for one in page.lines if model in (None, one.model)], true) for true, page in read
+    ]
+    sure, right = np.array([one for text in texts for one in _words_and_truth(*text)]).T
     return {
         "share_of_sure_words": np.mean(sure >= 0.9),
         "wrong_among_them": 1 - right[sure >= 0.9].mean(),

@@ -1,6 +1,7 @@
 """Draw the pictures of the manual into docs/images/, from generated content alone.
 
-`run` and `plates` train their models first, and `review` needs Firefox for its screenshot.
+`run` and `plates` train their models first, `review` needs Firefox for its screenshot, and `zoo`
+needs Debian's fonts-dkg-handwriting.
 With --keep DIR, the inputs stay there, so that the manual's commands can be tried on them.
 """
 
@@ -17,9 +18,11 @@ import numpy as np
 from PIL import Image, ImageChops, ImageDraw, ImageFilter, ImageFont
 
 import ocrzoo
+from ocrzoo.text.data.discovery import find_labels
 
 IMAGES = Path(__file__).resolve().parents[1] / "docs/images"
 FONTS = Path(matplotlib.get_data_path(), "fonts/ttf")
+HAND = Path("/usr/share/fonts/truetype/fifthhorseman/dkg.ttf")
 FACES = ("DejaVuSerif", "DejaVuSans", "DejaVuSans-Bold", "DejaVuSansMono", "STIXGeneral")
 COLOURS = {"heading": "#d55e00", "text": "#0072b2", "table": "#009e73"}
 
@@ -143,6 +146,29 @@ def generated(folder):
         save(contact_sheet(images, height, rows), name)
 
 
+def zoo(folder):
+    """For each pretrained reader, an image of its kind that it reads right."""
+    (folder / "my_text.txt").write_text(" ".join(COLUMNS))
+    words = ["--text", "my_text.txt", "--charset", f"{string.ascii_letters}{string.digits} .,-"]
+    typed = [*words, "--font", FONTS / "DejaVuSerif.ttf", "--font", FONTS / "DejaVuSans-Bold.ttf"]
+    for name, flags, (narrowest, widest) in (
+        ("lstm_ctc_print", ["lines", *typed], (5, 8)),
+        ("lstm_ctc_handwriting", ["handwriting", *words, "--font", HAND], (4, 8)),
+        ("lstm_ctc_photo", ["photo", *typed], (3, 5)),
+        ("lstm_ctc_digits", ["library", "--length", 5], (0, 9)),
+        ("captcha_cnn_digits", ["library", "--length", 7], (0, 9)),
+        ("lstm_ctc_alnum", ["library", "--length", 5, "--charset", "0-9A-Z"], (0, 9)),
+    ):
+        with tempfile.TemporaryDirectory() as out:
+            command(folder, "generate", "--out", out, "--count", 200, "--generator", *flags)
+            labels = find_labels(Path(out)).labels
+            readings = ocrzoo.load(name).read(list(labels))
+            right = (p for p, one in zip(labels, readings, strict=True) if one.text == labels[p])
+            images = (Image.open(path).convert("RGB") for path in right)
+            image = next(one for one in images if narrowest < one.width / one.height < widest)
+        save(image.resize((image.width * 40 // image.height, 40), Image.Resampling.LANCZOS), name)
+
+
 def contact_sheet(images, height, rows, width=1000, gap=8):
     """Each image goes into the first row that has room for it."""
     sheet, ends = Image.new("RGB", (width, rows * (height + gap) - gap), "white"), [0] * rows
@@ -188,7 +214,7 @@ def plates(folder):
 
 
 def main():
-    parts = {part.__name__: part for part in (page, review, generated, run, plates)}
+    parts = {part.__name__: part for part in (page, review, generated, zoo, run, plates)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", nargs="+", choices=parts, default=list(parts))
     parser.add_argument("--keep", type=Path, metavar="DIR", help="work in this folder")

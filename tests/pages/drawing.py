@@ -1,12 +1,15 @@
 """Pages that Pillow sets, with nothing of ocrzoo's own generator."""
 
 import functools
+import unicodedata
 
 import matplotlib
 import numpy as np
-from PIL import Image, ImageDraw, ImageFont
+from PIL import Image, ImageDraw, ImageFont, ImageOps
 
 from ocrzoo.imaging.geometry import LineShape
+from ocrzoo.pages.recognition.lines import ReadLine
+from ocrzoo.text.decoding.alignment import CtcAlignment
 
 FIRST = [
     "The harbour was quiet when the first",
@@ -48,5 +51,25 @@ def _letter(lines):
     return draw(column(lines))
 
 
+def in_script(lines, margin=60):
+    """In the joined letters that STIX has for mathematics, which no model was trained on."""
+
+    def joined(char):
+        if not char.isalpha():
+            return char
+        name = f"SCRIPT {'CAPITAL' if char.isupper() else 'SMALL'} {char.upper()}"
+        return unicodedata.lookup(name if char in "egoBEFHILMR" else f"MATHEMATICAL {name}")
+
+    text, script = "".join(map(joined, "\n".join(lines))), font(44, "STIXGeneralItalic")
+    ink = Image.new("L", (1400, 80 * len(lines)))
+    ImageDraw.Draw(ink).text((20, 10), text, 255, script, spacing=28)
+    return ImageOps.invert(ImageOps.expand(ink.crop(ink.getbbox()), margin))
+
+
 def shape(left, right, y, height=10):
     return LineShape(np.array([(left, y), (right, y)], float), height)
+
+
+def reading(place, text, nll):
+    alignment = CtcAlignment(text, [0.0] * len(text), [-nll] * len(text))
+    return ReadLine(place, None, None, (0, 0), alignment, None)

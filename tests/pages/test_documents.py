@@ -4,8 +4,11 @@ import pytest
 from PIL import Image, ImageDraw, ImageFilter, ImageOps
 
 import ocrzoo
+from ocrzoo.pages.recognition.picture import read_picture
+from ocrzoo.text.decoding.alignment import CtcAlignment
+from ocrzoo.text.evaluation.metrics import error_rate
 from tests.helpers import json_lines
-from tests.pages.drawing import FIRST, SECOND, column, draw, font, letter
+from tests.pages.drawing import FIRST, SECOND, column, draw, font, in_script, letter
 
 pytestmark = pytest.mark.pretrained
 
@@ -168,3 +171,35 @@ def test_a_line_that_the_reader_of_print_cannot_read_goes_to_that_of_photographs
     alone = read(ocrzoo.PageReader("lstm_ctc_print"), page)
     assert "lstm_ctc_photo" not in {one.model for one in alone.lines}
     assert {one.model for one in read(reader, letter()).lines} == {"lstm_ctc_print"}
+
+
+@pytest.mark.parametrize("turn", [0, 90, 180, 270])
+def test_handwriting_goes_to_its_own_reader_whichever_side_is_up(turn, reader):
+    page = read(reader, in_script(FIRST).rotate(turn, expand=True))
+    assert {line.model for line in page.lines} == {"lstm_ctc_handwriting"}
+    assert error_rate([ONE], [page.text]) < 0.1
+    assert not page.warnings
+
+
+def test_each_line_of_a_mixed_page_gets_its_reader_and_its_own_side_up(reader):
+    """As on a form that was filled in while it lay upside down."""
+    written = in_script(SECOND)
+    image = Image.new("L", (written.width, written.height + 300), 255)
+    image.paste(written)
+    image.paste(draw(column(FIRST[:1], y=20), (700, 80)).rotate(180), (0, written.height + 200))
+    texts = {"lstm_ctc_print": [], "lstm_ctc_handwriting": []}
+    for line in read(reader, image).lines:
+        texts[line.model].append(line.text)
+    assert texts["lstm_ctc_print"] == FIRST[:1]
+    assert error_rate(SECOND, texts["lstm_ctc_handwriting"]) < 0.1
+
+
+def test_a_garbled_line_has_no_say_in_the_alphabet_of_its_page(reader, monkeypatch):
+    garbled = CtcAlignment("иAIAYUжд", [0.1 * n for n in range(1, 9)], [-0.5] * 8)
+
+    def with_one_garbled(*arguments):
+        first, *others = read_picture(*arguments)
+        return [first._replace(alignment=garbled), *others]
+
+    monkeypatch.setattr("ocrzoo.pages.reader.read_picture", with_one_garbled)
+    assert read(reader, letter(["MA-ITABUNA", "PJX 5721"])).lines[-1].text == "PJX 5721"

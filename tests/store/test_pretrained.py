@@ -18,7 +18,7 @@ from ocrzoo.training.request import make_request
 from tests.helpers import ROOT, draw_text
 from tests.pages.drawing import FIRST, letter
 
-READERS = "lstm_ctc_print", "lstm_ctc_photo"
+READERS = "lstm_ctc_print", "lstm_ctc_photo", "lstm_ctc_handwriting"
 CAPTCHA_FLOORS = {"lstm_ctc_digits": 0.98, "captcha_cnn_digits": 0.97, "lstm_ctc_alnum": 0.95}
 
 

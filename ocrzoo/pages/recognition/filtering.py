@@ -20,7 +20,7 @@ _MESSAGES = {
     "text_differs": "the PDF's own text may not say what the page shows, in {}",
 }
 _SURE_NLL, _GARBLED_NLL = 0.1, 1.2  # a line reads well below the first, and not at all above
-_READABLE_NLL = 0.4
+READABLE_NLL = 0.4
 _SIGN_ROOM = 2.0  # heights of its strip, between the characters on the two sides of one sign
 _SURE_WORD = 0.9  # the likelihood of a word that is kept, beside text in an unknown script
 # A line looks like text if the detector is this sure of it, and it is this long, in its heights.
@@ -44,7 +44,7 @@ def filter_lines(
         if is_unknown:
             lost.append(line)
             line = line._replace(alignment=_sure_words(line.alignment))
-        if _is_text(line):
+        if is_text(line):
             kept.append(line)
         elif not is_unknown:
             lost.append(line)
@@ -87,7 +87,7 @@ def _dark_enough(sure: list[ReadLine]) -> Callable[[ReadLine], bool]:
     return lambda line: _contrast(line) >= least()
 
 
-def _is_text(line: ReadLine) -> bool:
+def is_text(line: ReadLine) -> bool:
     """Specks and parts of pictures give nothing, or unsure characters on a weak band."""
     nll = line.alignment.mean_nll
     is_likely = nll < _SURE_NLL or nll < _GARBLED_NLL * line.shape.score**2
@@ -110,7 +110,7 @@ def _has_only_unknown_signs(line: ReadLine) -> bool:
     inked = [at for at, char in enumerate(text) if char != " "]
     places = np.array([0, *(line.alignment.places[at] for at in inked), 1]) * width / height
     rooms = (places[2:] - places[:-2])[[text[at] == UNKNOWN for at in inked]]
-    is_readable = line.alignment.mean_nll < _READABLE_NLL and len(rooms) <= len(text.split()) / 3
+    is_readable = line.alignment.mean_nll < READABLE_NLL and len(rooms) <= len(text.split()) / 3
     return is_readable and rooms.max() < _SIGN_ROOM
 
 

@@ -1,10 +1,12 @@
 """Giving the lines that the reader of print cannot read to the other pretrained readers."""
 
 import functools
-from collections.abc import Sequence
+import math
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
+from ocrzoo.pages.recognition.filtering import is_text
 from ocrzoo.pages.recognition.lines import ReadLine, read_lines
 from ocrzoo.store.folder import ModelFolder
 from ocrzoo.text.charset import UNKNOWN
@@ -18,18 +20,24 @@ class OtherReader(NamedTuple):
         name: That of a pretrained model.
         longest: The length of the longest line that it is given, in line heights.
         doubtful: The NLL of the first reading from which it is asked.
-        sure: The NLL below which its own reading is kept.
+        readable: The NLL below which its own reading is kept. If it reads only a small share of
+            the text, such as a signature, it must be sure or replace a worse guess.
     """
 
     name: str
     longest: float
     doubtful: float
-    sure: float
+    readable: float
 
 
-OTHER_READERS = (OtherReader("lstm_ctc_photo", 14, 0.05, 0.15),)
+OTHER_READERS = (
+    OtherReader("lstm_ctc_photo", 14, 0.05, 0.15),
+    OtherReader("lstm_ctc_handwriting", math.inf, 0.2, 0.5),
+)
+_SURE = 0.15
+_SHARE = 0.3
 _LEAST_LETTERS = 3  # different ones: a speck, a fence or the ticks of an axis can be read as fewer
-_LEAST_SCORE = 0.7  # that the detector gave the line
+LEAST_SCORE = 0.7  # that the detector gave the line
 _BETTER = 0.5  # of the first reading's NLL
 
 
@@ -45,16 +53,27 @@ def with_other_readings(lines: Sequence[ReadLine]) -> list[ReadLine]:
             number
             for number, line in enumerate(best)
             if _doubt(line) > other.doubtful
-            and line.shape.score > _LEAST_SCORE
+            and line.shape.score > LEAST_SCORE
             and 1 < line.shape.length / line.shape.height < other.longest
         ]
         strips, shapes = [lines[n].strip for n in asked], [lines[n].shape for n in asked]
         readings = read_lines(_load(other.name), strips, shapes) if asked else []
-        for number, line in zip(asked, readings, strict=True):
-            is_sure = _doubt(line) < min(other.sure, _BETTER * _doubt(best[number]))
-            if is_sure and len({*filter(str.isalnum, line.alignment.text)}) >= _LEAST_LETTERS:
+        better = {
+            number: line
+            for number, line in zip(asked, readings, strict=True)
+            if _doubt(line) < min(other.readable, _BETTER * _doubt(best[number]))
+            and len({*filter(str.isalnum, line.alignment.text)}) >= _LEAST_LETTERS
+        }
+        is_common = _length(better.values()) > _SHARE * _length(lines)
+        for number, line in better.items():
+            is_guessed = is_text(best[number]) and UNKNOWN not in best[number].alignment.text
+            if is_common or is_guessed or _doubt(line) < _SURE:
                 best[number] = line._replace(is_second_reading=True)
     return best
+
+
+def _length(lines: Iterable[ReadLine]) -> float:
+    return sum(line.shape.length for line in lines)
 
 
 def _doubt(line: ReadLine) -> float:

@@ -15,7 +15,7 @@ from ocrzoo.imaging.geometry import Box, LineShape
 from ocrzoo.pages.input.pdf.words import PdfWord
 from ocrzoo.pages.page import Line, PageWarning, Word
 from ocrzoo.pages.recognition.drop_caps import with_drop_caps
-from ocrzoo.pages.recognition.filtering import filter_lines, warnings_about
+from ocrzoo.pages.recognition.filtering import READABLE_NLL, filter_lines, warnings_about
 from ocrzoo.pages.recognition.lines import ReadLine, place_words
 from ocrzoo.pages.recognition.spelling import Coverage, Spelling
 from ocrzoo.text.charset import UNKNOWN
@@ -46,7 +46,8 @@ def page_text(
         with_drop_caps(alone, reader, grey), size, [r[0].word for r in own.runs]
     )
     if reader.reads_any_print:
-        alphabet = main_alphabet("".join(line.alignment.text for line in alone))
+        texts = (line.alignment.text for line in alone if line.alignment.mean_nll < READABLE_NLL)
+        alphabet = main_alphabet("".join(texts))
         alone = [_respelt(line, alphabet) for line in alone]
     lines += [_read_line(line, size) for line in alone]
     if reader.right_to_left:

@@ -6,6 +6,7 @@ import numpy as np
 
 from ocrzoo.imaging.geometry import LineShape
 from ocrzoo.pages.recognition.lines import ReadLine
+from ocrzoo.pages.recognition.other_readers import LEAST_SCORE
 from ocrzoo.text.charset import UNKNOWN
 from ocrzoo.text.decoding.alignment import CtcAlignment
 
@@ -13,7 +14,8 @@ Read = Callable[[Sequence[LineShape]], list[ReadLine]]
 Improve = Callable[[Sequence[ReadLine]], list[ReadLine]]
 
 _GOOD_NLL = 0.12  # a line whose letters have a higher mean NLL may be upside down
-_TELLING_LETTERS = 4  # fewer read as well both ways, as 6 and 9 do
+_TELLING_CHARACTERS = 4  # fewer may read as well both ways
+_DIGITS_BOTH_WAYS = "01689"
 _MOST_TRIED = 12  # of the lines that read badly, if the page has others that read well
 _LETTER_BONUS = 0.25  # turned text is mostly read as a few stray marks, which are likely enough
 _UPRIGHT_LOG_ODDS = 3.0  # the prior that a line is upright, if it reads as well both ways
@@ -23,20 +25,33 @@ _PAGE_LOG_ODDS = 12.0  # and a page, on which no line reads well either way
 def read_right_side_up(shapes: Sequence[LineShape], read: Read, improve: Improve) -> list[ReadLine]:
     """Read lines that all run in one direction, and turn those over that need it.
 
-    A line that reads well only one way decides for itself. Any other follows the nearest such
-    line or, if there is none, the sum of the evidence.
+    Args:
+        shapes: The lines.
+        read: Gives the first readings.
+        improve: Asks other readers, which takes time. They have a say in which side is up only
+            where the first readings are mostly bad both ways.
     """
-    lines = improve(read(shapes))
+    first = read(shapes)
+    lines = _turned_as_needed(first, read)
+    unread = sum(_is_doubtful(line) for line in lines if line.shape.score > LEAST_SCORE)
+    if sum(map(_reads_well, lines)) >= unread:
+        return improve(lines)
+    return _turned_as_needed(improve(first), lambda turned: improve(read(turned)))
+
+
+def _turned_as_needed(lines: Sequence[ReadLine], read: Read) -> list[ReadLine]:
+    """A line that reads well only one way decides for itself.
+
+    Any other follows the nearest such line or, if there is none, the sum of the evidence.
+    """
     verdicts = {n: False for n, line in enumerate(lines) if _reads_well(line)}
     doubtful = [n for n, line in enumerate(lines) if _is_doubtful(line)]
     doubtful.sort(key=lambda n: (UNKNOWN not in lines[n].alignment.text, -lines[n].shape.length))
     turned: dict[int, ReadLine] = {}
-    if len(doubtful) <= len(verdicts):  # it would cost time, and seldom find anything
-        improve = list
 
     def try_turned(numbers: list[int]) -> None:
         new = [n for n in numbers if n not in turned]
-        turned.update(zip(new, improve(read([shapes[n].reversed() for n in new])), strict=True))
+        turned.update(zip(new, read([lines[n].shape.reversed() for n in new]), strict=True))
 
     def gain(number: int) -> float:
         return _evidence(turned[number].alignment) - _evidence(lines[number].alignment)
@@ -65,7 +80,8 @@ def _is_good(line: ReadLine) -> bool:
 
 
 def _reads_well(line: ReadLine) -> bool:
-    return _is_good(line) and sum(map(str.isalpha, line.alignment.text)) >= _TELLING_LETTERS
+    telling = (char.isalnum() and char not in _DIGITS_BOTH_WAYS for char in line.alignment.text)
+    return _is_good(line) and sum(telling) >= _TELLING_CHARACTERS
 
 
 def _is_doubtful(line: ReadLine) -> bool:

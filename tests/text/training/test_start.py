@@ -15,9 +15,10 @@ from ocrzoo.text.training.start import choose_start
 from ocrzoo.training.hardware import Hardware
 from ocrzoo.training.request import make_request
 from tests.helpers import draw_text, interrupt
-from tests.pages.drawing import font
+from tests.pages.drawing import FIRST, SECOND, font, in_script
 
 PRINT, PHOTO, ALNUM = "lstm_ctc_print", "lstm_ctc_photo", "lstm_ctc_alnum"
+HAND = "lstm_ctc_handwriting"
 
 
 def plates(folder, count, seed=0):
@@ -74,6 +75,11 @@ def test_where_a_trial_cannot_tell_the_model_that_already_reads_best_wins():
     assert chosen(pairs, {})[0][0] == ALNUM
 
 
+def test_handwriting_starts_from_its_own_reader():
+    lines = [line[at:].strip() for line in FIRST + SECOND for at in range(0, 20, 4)]
+    assert chosen([(in_script([line], 8), line) for line in lines], {})[0][0] == HAND
+
+
 @pytest.mark.parametrize(("flags", "rate"), [({}, 0.00015), ({"lr": 0.01}, 0.01)])
 def test_a_model_that_already_reads_a_few_images_is_changed_gently(flags, rate, tmp_path):
     pairs = [(draw_text(f"Room {number}"), f"Room {number}") for number in range(30)]
@@ -113,7 +119,7 @@ def test_a_fine_tune_of_the_photo_reader_takes_crops_as_that_does(data, tmp_path
         ({"init": ALNUM}, {ALNUM}, {True, False}),
         ({"pretrained": False}, {None}, {True, False}),
         ({"hidden": 16}, {None}, {True, False}),
-        ({"prepare": "none"}, {PRINT, PHOTO, ALNUM, "lstm_ctc_digits", None}, {False}),
+        ({"prepare": "none"}, {PRINT, PHOTO, HAND, ALNUM, "lstm_ctc_digits", None}, {False}),
         ({"prepare": "none", "init": ALNUM}, set(), set()),
         ({"steps": 100}, set(), set()),
     ],
