@@ -87,7 +87,6 @@ class RealData(NamedTuple):
     lines: tuple[str, ...] = ()  # sets of cut lines, which lie beside --pages as NAME-lines
 
 
-# These run in int8. The captcha readers are too small to gain from it.
 REAL_DATA = {
     "line_detector_print": RealData(
         f"{credit(SCANS_CREDIT, HANDWRITING_CREDIT)}; {TEXTURES_CREDIT}", PRINTED
@@ -96,6 +95,7 @@ REAL_DATA = {
     "lstm_ctc_handwriting": RealData(credit(HANDWRITING_CREDIT), ("copyists", "handwriting")),
     "lstm_ctc_photo": RealData(PHOTO_CREDIT),
 }
+TOO_SMALL_FOR_INT8 = "lstm_ctc_digits", "captcha_cnn_digits", "lstm_ctc_alnum"
 
 
 def kind_of_data(settings):
@@ -166,7 +166,7 @@ def reader_card(name, report, pages):
     speeds = {"MXNet": images_per_second(home, files)}
     speeds["ONNX Runtime"] = images_per_second(ONNX_HOME / name, files)
     scores = ("samples", "accuracy", "accuracy_interval", "cer", "ece", "by_length")
-    metrics, data = report["metrics"], scored_on.replace("genuine", "generated")
+    metrics, data = report["metrics"], "generated captchas" if kind == "captchas" else scored_on
     if pages:  # the run's own score is on its validation lines
         model = ocrzoo.load(ONNX_HOME / name)
         metrics = model.evaluate()
@@ -190,7 +190,7 @@ def export(name, pages):
     with tempfile.TemporaryDirectory() as images:
         for own in REAL_DATA[name].pages if pages else ():
             Path(images, own).symlink_to((pages / own / "train").resolve())
-        options = {"quantize": "int8"} if name in REAL_DATA else {}
+        options = {} if name in TOO_SMALL_FOR_INT8 else {"quantize": "int8"}
         options |= {"data": images} if pages else {}
         print(ocrzoo.export_model(HOME / name, ONNX_HOME / name, "onnx", overwrite=True, **options))
 
