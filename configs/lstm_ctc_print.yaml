@@ -2,12 +2,13 @@
 #
 # docs/pretrained.md says how to gather the fonts, the words and the real pages in runs/print.
 model: lstm_ctc
-init: runs/print/start
+init: runs/print/second  # from lstm_ctc_print_second.yaml
+seed: 2
 data: runs/print/reader/train
 val: runs/print/reader/val
 generator: lines
-data_share: 0.3
-augment: 1.3
+data_share: 0.38
+augment: 1.0
 skip_bad: true  # a few of the real lines have labels that do not fit
 # The last of the signs stands for text that cannot be read, such as that of other scripts.
 charset: |-
@@ -47,6 +48,12 @@ text: [
   runs/print/words/sv.txt, runs/print/words/tr.txt, runs/print/words/uk.txt,
   runs/print/words/uk.txt, runs/print/words/vi.txt, runs/print/words/vi.txt,
   runs/print/words/vi.txt, runs/print/words/vi.txt, runs/print/words/vi.txt,
+  runs/print/words/vi.txt, runs/print/words/vi.txt, runs/print/words/vi.txt,
+  runs/print/words/vi.txt, runs/print/words/vi.txt, runs/print/words/vi.txt,
+  runs/print/words/vi.txt, runs/print/words/vi.txt, runs/print/words/vi.txt,
+  runs/print/words/tr.txt, runs/print/words/tr.txt, runs/print/words/hu.txt,
+  runs/print/words/ro.txt, runs/print/words/sk.txt, runs/print/words/el.txt,
+  runs/print/words/hu.txt, runs/print/words/ru.txt, runs/print/words/cs.txt,
   # The charset cannot write these, so their words are drawn as unknown text.
   runs/print/words/am.txt, runs/print/words/ar.txt, runs/print/words/ar.txt,
   runs/print/words/bn.txt, runs/print/words/fa.txt, runs/print/words/he.txt,
@@ -57,10 +64,10 @@ text: [
 ]
 stretch: 1.0
 batch_size: 36
-steps: 21000
-lr: 0.003
-decay: 0.8
+steps: 44000
+lr: 0.0013
+decay: 0.95
 val_size: 600
-val_every: 3500
+val_every: 5500
 threads: 1
 workers: 0

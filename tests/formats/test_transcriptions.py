@@ -135,9 +135,7 @@ def test_a_stray_line_among_many_is_reported_and_does_not_stop_a_run(tmp_path, c
     ("slope", "bend", "order"),
     [
         (0, 0, 1),
-        pytest.param(
-            0.2, 0, -1, marks=pytest.mark.xfail(strict=True, reason="lstm_ctc_print drops a space")
-        ),
+        (0.2, 0, -1),
         (0, 0.0008, 1),
     ],
 )

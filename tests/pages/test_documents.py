@@ -56,7 +56,7 @@ def table(rows, ruled=False, size=(900, 520)):
         pytest.param(
             ["В гавани было тихо, когда пришли", "первые лодки с утренним уловом."],
             marks=pytest.mark.xfail(
-                strict=True, reason="lstm_ctc_print takes т for Т, and drops a ш"
+                strict=True, reason="lstm_ctc_print takes small letters for capitals, and drops a ш"
             ),
         ),
         ["Το λιμάνι ήταν ήσυχο όταν ήρθαν", "οι πρώτες βάρκες με τα ψάρια."],
@@ -151,10 +151,7 @@ def test_the_letter_that_a_typewriter_has_for_one_is_read_as_the_digit(reader):
     "lines",
     [
         ["Hai bên ký kết văn bản này.", "☒ Yes ☐ No"],
-        pytest.param(
-            ["Hai bên ký kết hợp đồng này.", "☒ Yes ☐ No"],
-            marks=pytest.mark.xfail(strict=True, reason="lstm_ctc_print takes ồ for ô"),
-        ),
+        ["Hai bên ký kết hợp đồng này.", "☒ Yes ☐ No"],
     ],
 )
 def test_vietnamese_and_boxes_to_tick_are_read(reader, lines):

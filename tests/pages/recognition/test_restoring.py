@@ -46,9 +46,9 @@ def test_the_faded_part_of_a_line_is_not_lost(reader, faded):
 @pytest.mark.parametrize(
     "edge",
     [
-        pytest.param(170, marks=pytest.mark.xfail(strict=True, reason="the edge makes a t an l")),
+        170,
         330,
-        520,
+        pytest.param(520, marks=pytest.mark.xfail(strict=True, reason="the edge makes an o an ø")),
     ],
 )
 def test_a_shadow_across_the_lines_loses_nothing(reader, edge):

@@ -128,16 +128,7 @@ def test_several_lines_get_a_hint_and_no_confidence(text, cli, tmp_path):
     assert found["confidence"] < 0.01
 
 
-@pytest.mark.parametrize(
-    "text",
-    [
-        pytest.param(
-            "שלום עולם ומלואו",
-            marks=pytest.mark.xfail(strict=True, reason="turned, it is read as an unsure I"),
-        ),
-        "მადლობა ყველაფრისთვის",
-    ],
-)
+@pytest.mark.parametrize("text", ["שלום עולם ומלואו", "მადლობა ყველაფრისთვის"])
 def test_another_script_is_marked_as_unknown_with_a_hint_and_no_confidence(text, cli, tmp_path):
     drawn(text).save(tmp_path / "a.png")
     (found,) = json_lines(cli("predict", "lstm_ctc_print", tmp_path, "--json")[1])
