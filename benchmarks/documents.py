@@ -182,13 +182,19 @@ def tables(scratch, data):
     }
 
 
+def copy_transcribed(scans, folder):
+    folder.mkdir()
+    for scan in map(Path, scans):
+        for path in scan, scan.with_suffix(".xml"):
+            shutil.copy(path, folder)
+    return folder
+
+
 def fine_tuning(scratch, data):
     """Words found before and after a default fine-tune on ten Czech pages."""
-    (czech := scratch / "czech").mkdir()
     truth = truth_of(data / "pages/archives/train")
-    for scan in [scan for scan, text in sorted(truth.items()) if not is_german(text)][::4][:10]:
-        for path in Path(scan), Path(scan).with_suffix(".xml"):
-            shutil.copy(path, czech)
+    scans = [scan for scan, text in sorted(truth.items()) if not is_german(text)]
+    czech = copy_transcribed(scans[::4][:10], scratch / "czech")
     run = train(scratch / "model", "--init lstm_ctc_print --threads 1", "--data", czech)
     test = truth_of(data / "pages/archives" / PART)
     sets = {"german": {scan: text for scan, text in test.items() if is_german(text)}}

@@ -1,34 +1,15 @@
-"""lstm_ctc_handwriting on lines and on pages, and a default run on ten pages (15 minutes).
+"""lstm_ctc_handwriting on pages, and a default run on ten pages (15 minutes).
 
 The folder holds pages/copyists, whose test pages are by other writers than the training pages, and
 pages/handwriting, which is all by one writer.
 """
 
-import shutil
-from pathlib import Path
-
 from common import main, ocrzoo, pick, train
-from crops import plain
-from documents import PART, read_set, sure_words, word_scores
+from documents import PART, copy_transcribed, read_set, sure_words, word_scores
 from pages import truth_of
-
-import ocrzoo as library
-from ocrzoo.text.data.discovery import find_labels
-from ocrzoo.text.evaluation.metrics import error_rate
 
 MODEL = "lstm_ctc_handwriting"
 SETS = ("copyists", "handwriting")
-
-
-def lines(scratch, data):
-    found = {}
-    for name in SETS:
-        samples = list(find_labels(data / "pages" / name / PART).samples())
-        truth, found[name] = [plain(one.label) for one in samples], {"lines": len(samples)}
-        for model in MODEL, "lstm_ctc_print":
-            readings = library.load(model).read([one.image for one in samples])
-            found[name][model] = error_rate(truth, [plain(one.text) for one in readings])
-    return found
 
 
 def pages(scratch, data):
@@ -47,10 +28,7 @@ def pages(scratch, data):
 def ten_pages(scratch, data):
     """The start is left to the run. The pretrained reader has seen this writer."""
     folder = data / "pages/handwriting"
-    (own := scratch / "pages").mkdir()
-    for scan in sorted(truth_of(folder / "train"))[::6][:10]:
-        for path in Path(scan), Path(scan).with_suffix(".xml"):
-            shutil.copy(path, own)
+    own = copy_transcribed(sorted(truth_of(folder / "train"))[::6][:10], scratch / "pages")
     run = train(scratch / "model", "--model lstm_ctc --threads 1", "--data", own)
     before, after = (
         ocrzoo("evaluate", model, "--data", folder / PART).out["cer"]
@@ -61,4 +39,4 @@ def ten_pages(scratch, data):
 
 
 if __name__ == "__main__":
-    main("handwriting", __doc__, [lines, pages, ten_pages], "the folder that holds pages/")
+    main("handwriting", __doc__, [pages, ten_pages], "the folder that holds pages/")

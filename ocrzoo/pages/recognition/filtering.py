@@ -25,7 +25,8 @@ _SIGN_ROOM = 2.0  # heights of its strip, between the characters on the two side
 _SURE_WORD = 0.9  # the likelihood of a word that is kept, beside text in an unknown script
 # A line looks like text if the detector is this sure of it, and it is this long, in its heights.
 _SURE_BAND, _WORD_LENGTH = 0.8, 2.5
-_WEAK_BAND, _CLEAR_BAND = 0.55, 0.7  # an unsure single character needs the second
+_WEAK_BAND = 0.55
+CLEAR_BAND = 0.7  # which a line needs if its reading does not vouch for it
 _DASHES = "-", "\N{EN DASH}", "\N{EM DASH}"
 _FAINT = 0.4  # of the contrast of the page's text: a line with less shows through the paper
 _LEAST_CONTRAST = 40  # grey levels, on a page without any text
@@ -63,7 +64,7 @@ def _without_lone_weak_lines(lines: list[ReadLine], others: Sequence[Word]) -> l
         is_sign = not line.alignment.letters and len(line.alignment.text) < 3
         is_guess = len(line.alignment.text) == 1 and line.alignment.mean_nll > _SURE_NLL / 2
         is_word = line.alignment.letters > 1 and line.alignment.mean_nll < _SURE_NLL / 2
-        is_clear = line.shape.score >= (_CLEAR_BAND if is_guess else _WEAK_BAND)
+        is_clear = line.shape.score >= (CLEAR_BAND if is_guess else _WEAK_BAND)
         return is_word or (is_clear and not is_sign)
 
     strong = [line.shape for line in filter(is_strong, lines)] + [word.shape for word in others]

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from ocrzoo.pages.recognition.filtering import is_text
+from ocrzoo.pages.recognition.filtering import CLEAR_BAND, is_text
 from ocrzoo.pages.recognition.lines import ReadLine, read_lines
 from ocrzoo.store.folder import ModelFolder
 from ocrzoo.text.charset import UNKNOWN
@@ -30,14 +30,13 @@ class OtherReader(NamedTuple):
     readable: float
 
 
+_SURE_NLL = 0.15  # a reading below it is kept wherever it stands
 OTHER_READERS = (
-    OtherReader("lstm_ctc_photo", 14, 0.05, 0.15),
+    OtherReader("lstm_ctc_photo", 14, 0.05, _SURE_NLL),
     OtherReader("lstm_ctc_handwriting", math.inf, 0.2, 0.5),
 )
-_SURE = 0.15
-_SHARE = 0.3
+_COMMON_SHARE = 0.3  # of the length of all lines, from which a kind of text is expected on the page
 _LEAST_LETTERS = 3  # different ones: a speck, a fence or the ticks of an axis can be read as fewer
-LEAST_SCORE = 0.7  # that the detector gave the line
 _BETTER = 0.5  # of the first reading's NLL
 
 
@@ -53,7 +52,7 @@ def with_other_readings(lines: Sequence[ReadLine]) -> list[ReadLine]:
             number
             for number, line in enumerate(best)
             if _doubt(line) > other.doubtful
-            and line.shape.score > LEAST_SCORE
+            and line.shape.score > CLEAR_BAND
             and 1 < line.shape.length / line.shape.height < other.longest
         ]
         strips, shapes = [lines[n].strip for n in asked], [lines[n].shape for n in asked]
@@ -64,10 +63,11 @@ def with_other_readings(lines: Sequence[ReadLine]) -> list[ReadLine]:
             if _doubt(line) < min(other.readable, _BETTER * _doubt(best[number]))
             and len({*filter(str.isalnum, line.alignment.text)}) >= _LEAST_LETTERS
         }
-        is_common = _length(better.values()) > _SHARE * _length(lines)
+        is_common = _length(better.values()) > _COMMON_SHARE * _length(lines)
         for number, line in better.items():
+            # A line with an unknown sign is kept or reported as it is, and is no mere guess.
             is_guessed = is_text(best[number]) and UNKNOWN not in best[number].alignment.text
-            if is_common or is_guessed or _doubt(line) < _SURE:
+            if is_common or is_guessed or _doubt(line) < _SURE_NLL:
                 best[number] = line._replace(is_second_reading=True)
     return best
 

@@ -5,8 +5,8 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from ocrzoo.imaging.geometry import LineShape
+from ocrzoo.pages.recognition.filtering import CLEAR_BAND
 from ocrzoo.pages.recognition.lines import ReadLine
-from ocrzoo.pages.recognition.other_readers import LEAST_SCORE
 from ocrzoo.text.charset import UNKNOWN
 from ocrzoo.text.decoding.alignment import CtcAlignment
 
@@ -32,14 +32,23 @@ def read_right_side_up(shapes: Sequence[LineShape], read: Read, improve: Improve
             where the first readings are mostly bad both ways.
     """
     first = read(shapes)
-    lines = _turned_as_needed(first, read)
-    unread = sum(_is_doubtful(line) for line in lines if line.shape.score > LEAST_SCORE)
+    turned: dict[int, ReadLine] = {}
+
+    def read_turned(numbers: list[int]) -> list[ReadLine]:
+        new = [n for n in numbers if n not in turned]
+        turned.update(zip(new, read([first[n].shape.reversed() for n in new]), strict=True))
+        return [turned[n] for n in numbers]
+
+    lines = _turned_as_needed(first, read_turned)
+    unread = sum(_is_doubtful(line) for line in lines if line.shape.score > CLEAR_BAND)
     if sum(map(_reads_well, lines)) >= unread:
         return improve(lines)
-    return _turned_as_needed(improve(first), lambda turned: improve(read(turned)))
+    return _turned_as_needed(improve(first), lambda numbers: improve(read_turned(numbers)))
 
 
-def _turned_as_needed(lines: Sequence[ReadLine], read: Read) -> list[ReadLine]:
+def _turned_as_needed(
+    lines: Sequence[ReadLine], read_turned: Callable[[list[int]], list[ReadLine]]
+) -> list[ReadLine]:
     """A line that reads well only one way decides for itself.
 
     Any other follows the nearest such line or, if there is none, the sum of the evidence.
@@ -51,7 +60,7 @@ def _turned_as_needed(lines: Sequence[ReadLine], read: Read) -> list[ReadLine]:
 
     def try_turned(numbers: list[int]) -> None:
         new = [n for n in numbers if n not in turned]
-        turned.update(zip(new, read([lines[n].shape.reversed() for n in new]), strict=True))
+        turned.update(zip(new, read_turned(new), strict=True))
 
     def gain(number: int) -> float:
         return _evidence(turned[number].alignment) - _evidence(lines[number].alignment)

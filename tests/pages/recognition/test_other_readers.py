@@ -2,11 +2,10 @@
 
 import pytest
 
-from ocrzoo.imaging.geometry import LineShape
 from ocrzoo.pages.recognition import other_readers
 from tests.pages.drawing import reading, shape
 
-LINE = LineShape(shape(0, 300, 0).points, 10, 0.9)  # too long for the reader of photographs
+LINE = shape(0, 300, 0)._replace(score=0.9)  # too long for the reader of photographs
 
 
 @pytest.mark.parametrize(

@@ -2,7 +2,6 @@
 
 import pytest
 
-from ocrzoo.imaging.geometry import LineShape
 from ocrzoo.pages.recognition.turning import read_right_side_up
 from tests.pages.drawing import reading, shape
 
@@ -12,7 +11,7 @@ GOOD, BAD = ("the harbour", 0.01), ("rnoqreq aqi", 1.5)
 def read_page(first, second=(), scores=None):
     """The lines' texts, and how many lines the other reader was given."""
     scores, asked = scores or [1.0] * len(first), []
-    shapes = [LineShape(shape(0, 100, 20 * n).points, 10, score) for n, score in enumerate(scores)]
+    shapes = [shape(0, 100, 20 * n)._replace(score=score) for n, score in enumerate(scores)]
 
     def look_up(table, place):
         return reading(place, *table[int(place.points[0, 1]) // 20][abs(place.angle) > 90])
