@@ -2,6 +2,7 @@
 
 import functools
 import math
+from contextlib import nullcontext
 from typing import Any, Literal
 
 import torch
@@ -259,7 +260,8 @@ def _recurrent(
         weights = [array for cell in cells[chosen] for array in cell]
         options = True, together, 0.0, run.training, bool(bidirectional), False
         # On a CPU that lacks bfloat16, PyTorch has no recurrent layers of that type.
-        with torch.autocast("cpu", enabled=False):
+        lacks_it = x.is_cpu and not torch.ops.mkldnn._is_mkldnn_bf16_supported()
+        with torch.autocast("cpu", enabled=False) if lacks_it else nullcontext():
             x, *last = getattr(torch, mode)(
                 x.to(parameters.dtype) if x.is_cpu else x, begin, weights, *options
             )
