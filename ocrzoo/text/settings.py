@@ -48,6 +48,9 @@ class TextSettings(Settings):
         most=1,
         flag=None,
     )
+    generated_ratio: float = option(
+        "in those batches, the generated images for each of yours", 1.0, above=0, most=2, flag=None
+    )
 
     unlabelled: Any = changeable(
         "a folder of images without labels, to self-train on", path=True, or_paths=True
@@ -118,7 +121,7 @@ class TextSettings(Settings):
         mixed = self.data is not None and self.draws_words
         yield from (entry for entry in super().unused() if not (mixed and entry[0] == "val_size"))
         if not mixed and (self.data is None or self.rehearse is False or not self.init):
-            yield "data_share", "it applies only to `data` beside a `generator`"
+            yield "data_share generated_ratio", "it applies only to `data` beside a `generator`"
         if callable(self.generator):
             yield "glyphs hard test_size", "it applies only to ocrzoo's own generators"
         elif self.data is not None:

@@ -215,6 +215,15 @@ def test_real_and_generated_lines_share_batches(given, pictures, tmp_path):
     assert ocrzoo.load(tmp_path / "m").evaluate(count=5)["data"] == "generated lines"
 
 
+def test_fewer_generated_lines_are_spread_among_the_real_ones(given, pictures):
+    real = {path.name.split("_")[0] for path in pictures.iterdir()}
+    mix = {"data_share": 1, "generated_ratio": 0.5, "batch_size": 12}
+    source, charset = source_of(**given, data=pictures, **mix)
+    images, labels = source.make(0)
+    assert [charset.decode(row) in real for row in labels] == [True, False, True] * 2
+    assert len(images) == 6
+
+
 @pytest.mark.parametrize("word", ["שלום", "مرحبا", "किताब"])
 def test_a_script_that_cannot_be_typeset_is_never_drawn(word, tmp_path, caplog):
     (path := tmp_path / "text.txt").write_text(f"rain on {word} roofs", encoding="utf-8")

@@ -32,9 +32,10 @@ class MixedCorpus(Corpus):
         self._lines = lines = GeneratedCorpus(renderer, drawn)
         self.charset, self.preprocess = lines.charset, lines.preprocess
         self.scored_on, self.before_resizing = files.scored_on, files.before_resizing
-        mixed = 2 * files.largest_batch[0], files.largest_batch[1]
+        share, ratio = settings.data_share, settings.generated_ratio
+        mixed = math.ceil((1 + ratio) * files.largest_batch[0]), files.largest_batch[1]
         self.largest_batch = max(lines.largest_batch, mixed, key=math.prod)
-        self.epoch_steps = files.epoch_steps / settings.data_share
+        self.epoch_steps = files.epoch_steps / share
         self.fingerprint = files.fingerprint + lines.fingerprint
         self.origin = dataclasses.replace(lines.origin, samples=files.origin.samples)
         if settings.rehearse:  # the model is one of the user's files, and is scored on those
@@ -42,7 +43,7 @@ class MixedCorpus(Corpus):
         real = len(files.validation[1])
         self.calibrated_on = real if real >= _ENOUGH_TO_CALIBRATE else None
         advice = "a larger share of your own data (`data_share`)"
-        batches = MixedBatches(files.batches, lines.batches, settings.data_share)
+        batches = MixedBatches(files.batches, lines.batches, share, ratio)
         self.source = Source(batches, settings.workers > 1, advice)
 
     @property
@@ -59,24 +60,28 @@ class MixedCorpus(Corpus):
 
 @dataclasses.dataclass(frozen=True)
 class MixedBatches:
-    """A `share` of the batches are half real and half generated. The others are generated.
+    """A `share` of the batches hold real lines. The others are generated.
 
-    A batch of real lines alone would give BatchNorm statistics that reading does not have.
+    A batch of real lines alone would give BatchNorm statistics that reading does not have, so it
+    has `ratio` times as many generated ones.
     """
 
     real: FileBatches
     generated: GeneratedBatches
     share: float
+    ratio: float
 
     def __call__(self, number: int, shard: Shard = WHOLE) -> Batch:
         mixed = math.ceil(number * self.share)  # the number of mixed batches before this one
         if mixed == math.ceil((number + 1) * self.share):
             return self.generated(number, shard)
         real, real_labels = self.real(mixed)
-        rng, count = random_for(self.generated.seed, Stream.BATCH, number), len(real)
+        rng = random_for(self.generated.seed, Stream.BATCH, number)
+        count = math.ceil(self.ratio * len(real))
         drawn, drawn_labels = self.generated.draw(rng, count, real.shape[3], range(count))
+        surplus = drawn_labels.shape[1] - real_labels.shape[1]
+        real_labels = np.pad(real_labels, ((0, 0), (0, surplus)), constant_values=PADDING)
         # They take turns, so that every device gets both kinds.
-        images, labels = real.repeat(2, axis=0), drawn_labels.repeat(2, axis=0)
-        images[1::2], labels[::2] = drawn, PADDING
-        labels[::2, : real_labels.shape[1]] = real_labels
-        return images, labels
+        turns = np.concatenate([np.arange(len(part)) / len(part) for part in (real, drawn)])
+        order = turns.argsort(kind="stable")
+        return np.concatenate([real, drawn])[order], np.vstack([real_labels, drawn_labels])[order]
