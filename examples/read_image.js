@@ -1,6 +1,6 @@
 // Read images with an export that was made with --end-to-end.
 //
-// npm install onnxruntime-node sharp
+// npm install --ignore-scripts onnxruntime-node sharp
 // node read_image.js model.onnx IMAGE...
 
 process.env.ORT_DISABLE_TELEMETRY ??= "1"; // ONNX Runtime reads this as it is loaded

@@ -106,6 +106,7 @@ def test_the_commands_run(page, request, cli):
 
 def test_every_flag_that_the_manual_names_exists():
     known = {"--json", "--help", "--only", "--no-deps", "--no-cache-dir"}  # and those of pip
+    known.add("--ignore-scripts")  # of npm
     for name in COMMANDS:
         parser = make_parser(name, importlib.import_module(f"ocrzoo.cli.{name}").Flags, None)
         known.update(parser._option_string_actions)
