@@ -32,7 +32,7 @@ _EASY_CAPTCHAS_MUON = {"lr": 0.015, "momentum": 0.8, "wd": 0.22, "decay": 0.9}
 # batch takes 1.6 times as long, and is as accurate after four seconds and more accurate later.
 _EASY_CAPTCHAS_CPU = {"batch_size": 128, "steps": 900}
 _LR = {"sgd": 0.02, "nag": 0.02, "rmsprop": 3e-3, "adagrad": 0.03}  # the others take 0.006
-FINE_TUNING_LR = 3e-3
+FINE_TUNING_LR, REHEARSAL_LR = 3e-3, 1e-3
 # The width of a character of print over the height of its line, after stretching. In fine-tuning,
 # more detail helps more than further steps.
 _CHAR_ASPECT, _FINE_TUNING_CHAR_ASPECT = 0.33, 0.46
@@ -236,7 +236,7 @@ def _for_files(request: TextSettings, data: DatasetStats, hardware: Hardware) ->
         batch_size = request.batch_size or (96 if hardware.gpus else 24)
         steps = int(np.clip(60 * data.samples / batch_size, 600, 60_000))
         defaults |= {"batch_size": batch_size, "steps": steps, "data_share": 0.8, "wd": 0.05}
-        defaults |= {"lr": 1e-3} if request.optimizer in ("adamw", "muon") else {}
+        defaults |= {"lr": REHEARSAL_LR} if request.optimizer in ("adamw", "muon") else {}
     return defaults
 
 

@@ -53,24 +53,28 @@ def _network_of(parent: ModelFolder) -> dict[str, Any]:
     return {key: tuple(one) if isinstance(one, list) else one for key, one in fixed.items()}
 
 
+def is_rehearsed(request: TextSettings, parent: ModelFolder, listings: list[Listing]) -> bool:
+    """On pages, the print reader keeps its characters, and rehearses them on generated lines."""
+    if request.rehearse is not None:
+        return request.rehearse
+    is_plain = not (request.charset or request.draws_words) and request.unlabelled is None
+    has_pages = bool(listings) and isinstance(listings[0], PageListing)
+    is_print = UNKNOWN in parent.spec.charset.classes and parent.spec.origin.kind != "handwriting"
+    return is_plain and has_pages and is_print and not has_right_to_left(_chars_of(listings))
+
+
+def _chars_of(listings: list[Listing]) -> str:
+    return Charset.of(listings[0].labels.values() if listings else []).chars
+
+
 def _with_rehearsal(
     request: TextSettings, parent: ModelFolder, listings: list[Listing]
 ) -> TextSettings:
-    """On pages, the print reader keeps its characters, and rehearses them on generated lines."""
-    known = parent.spec.charset
-    chars = Charset.of(listings[0].labels.values() if listings else []).chars
-    rehearse = request.rehearse
-    if rehearse is None:
-        is_plain = not (request.charset or request.draws_words)
-        is_plain &= request.unlabelled is None
-        has_pages = bool(listings) and isinstance(listings[0], PageListing)
-        is_print = UNKNOWN in known.classes and parent.spec.origin.kind != "handwriting"
-        is_print &= not has_right_to_left(chars)
-        rehearse = is_plain and has_pages and is_print
-    if not rehearse:
+    if not is_rehearsed(request, parent, listings):
         return dataclasses.replace(request, rehearse=False)
     log.info("Generated lines keep the model's other languages; `rehearse=False` drops them")
-    charset = request.charset or known.chars + known.lacks(chars)
+    known = parent.spec.charset
+    charset = request.charset or known.chars + known.lacks(_chars_of(listings))
     stretch = request.stretch or parent.spec.preprocess.stretch
     return dataclasses.replace(request, rehearse=True, charset=charset, stretch=stretch)
 
@@ -108,7 +112,10 @@ def warn_of_lost_characters(charset: Charset, parent: ModelFolder) -> None:
 def inherit_weights(
     fresh: Weights, by_class: Collection[str], charset: Charset, parent: ModelFolder
 ) -> Weights:
-    """The parent's weights. In the arrays `by_class`, new characters keep their `fresh` rows."""
+    """The parent's weights. In the arrays `by_class`, a new character gets the known ones' mean.
+
+    That makes it rare at first. A random row would outweigh the trained ones at every frame.
+    """
     old, known = parent.weights(), parent.spec.charset.classes
     ours = [number for number, char in enumerate(charset.chars) if char in known]
     theirs = [known[charset.chars[number]] for number in ours]
@@ -120,8 +127,7 @@ def inherit_weights(
     weights = dict(fresh)  # constants that follow from the width and the positions stay fresh
     for name, array in fresh.items():
         if name in by_class:
-            if name.endswith("bias"):  # a new character starts as rare as the known ones
-                array[:] = old[name][: len(known)].mean()
+            array[:] = old[name][: len(known)].mean(axis=0)
             array[ours] = old[name][theirs]
             array[len(charset) :] = old[name][len(known) :]  # the blank, if there is one
         elif old[name].shape == array.shape:

@@ -27,8 +27,13 @@ from ocrzoo.text.evaluation.metrics import error_rate
 from ocrzoo.text.preprocess.prepare import ROWS, TWO_ROWS
 from ocrzoo.text.recognizer import Recognizer
 from ocrzoo.text.settings import NETWORK_KEYS, TextSettings
-from ocrzoo.text.training.defaults import FINE_TUNING_LR, batches_for_files, preparation
-from ocrzoo.text.training.finetune import why_not_a_start
+from ocrzoo.text.training.defaults import (
+    FINE_TUNING_LR,
+    REHEARSAL_LR,
+    batches_for_files,
+    preparation,
+)
+from ocrzoo.text.training.finetune import is_rehearsed, why_not_a_start
 from ocrzoo.training.hardware import Hardware
 from ocrzoo.training.tuning import tuning_record
 
@@ -41,7 +46,7 @@ _LEAST_SECONDS = 2.0
 _USELESS, _FAR_OFF = 0.5, 0.2  # CERs of a model before it is trained
 _NEARLY = 0.07  # counts as that CER for the step `rows`, to which a model only has to get used
 _TALL_SHARE = 0.05  # of the images
-_LEAST_RATE, _MANY = 0.05, 3000  # a share of the usual rate; the images that need all of it
+_LEAST_RATE, _MANY = 0.05, 3000  # a share of the full rate; the images that need all of it
 _MOST_TO_TRAIN, _MOST_TO_READ, _LEAST_TO_READ = 1000, 250, 5  # images
 
 # Trains with these settings on the first listing, and gives the CER on the second.
@@ -87,17 +92,20 @@ def choose_start(
     may_differ = request.prepare is None and architecture(request.model).ctc
     may_differ &= not (pages or request.rehearse)
     count = len(inits) + may_differ
-    may_rehearse = pages and request.init == USUAL_START and request.rehearse is None
-    if count == 1 and (may_rehearse or inits[0] not in pretrained_names()):
+    if count == 1 and inits[0] not in pretrained_names():
         return Start.suiting(inits[0], True).applied_to(request, pages), None
     if not (sample := decode_sample(listings[0].only(listings[0].labels))):
         return request, None  # loading the data will name their faults
 
     untrained = {init: _untrained_error(init, sample, listings[0]) for init in inits}
 
+    parent = ModelFolder.open(inits[0]) if count == 1 and inits[0] else None
+    rehearses = parent and is_rehearsed(request, parent, listings)
+    usual_rate = REHEARSAL_LR if rehearses else FINE_TUNING_LR
+
     def applied(start: Start, to: TextSettings) -> TextSettings:
         error = min(untrained[start.init], _NEARLY if start.rows else math.inf)
-        gentler = _gentler_rate(to, error, len(listings[0].labels))
+        gentler = _gentler_rate(to, usual_rate, error, len(listings[0].labels))
         return start.applied_to(replace(to, lr=gentler) if gentler else to, pages)
 
     if count == 1:
@@ -214,11 +222,11 @@ def _error(request: TextSettings, parts: list[Listing], try_out: TryOut) -> floa
     return math.inf
 
 
-def _gentler_rate(request: TextSettings, error: float, samples: int) -> float | None:
+def _gentler_rate(request: TextSettings, usual: float, error: float, samples: int) -> float | None:
     """At the usual rate, a few images would overwrite a model that reads them nearly right."""
-    share = max(_LEAST_RATE, error / _FAR_OFF, samples / _MANY)
-    is_open = not (request.lr or request.rehearse) and request.optimizer in (None, "adamw", "muon")
-    return round(FINE_TUNING_LR * share, 5) if is_open and share < 1 else None
+    rate = round(FINE_TUNING_LR * max(_LEAST_RATE, error / _FAR_OFF, samples / _MANY), 5)
+    is_open = not request.lr and request.optimizer in (None, "adamw", "muon")
+    return rate if is_open and rate < usual else None
 
 
 def _untrained_error(

@@ -39,6 +39,12 @@ def test_a_fine_tune_on_pages_keeps_the_characters_and_rehearses_all_alphabets(p
     assert {UNKNOWN, "of the town"} <= set(labels)
 
 
+def test_a_new_character_does_not_spoil_what_the_model_reads(pages, tmp_path):
+    report = ocrzoo.train(init=PRINT, data=pages, steps=1, out=tmp_path)
+    assert report["settings"]["lr"] < 0.001
+    assert ocrzoo.load(tmp_path).read(draw_text("of the town"))[0].text == "of the town"
+
+
 def test_it_resumes_to_the_same_weights_and_is_scored_on_its_own_pages(
     pages, tmp_path, monkeypatch
 ):
