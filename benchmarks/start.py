@@ -53,7 +53,7 @@ def captchas(scratch, data):
 
 def fraktur(scratch, data):
     lines = data / "fraktur-lines"
-    return compare(scratch, lines / "train", lines / "test", [FROM_NOTHING])
+    return compare(scratch, lines / "train", lines / "test", [])
 
 
 if __name__ == "__main__":
