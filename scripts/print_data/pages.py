@@ -84,7 +84,12 @@ def copy_fraktur(lines, out):
         part = "val" if path.stem.rpartition("_")[0] in held else "train"
         if text := _label(path.with_suffix(".txt").read_text(encoding="utf-8").strip(), "fraktur"):
             (folder := out / "reader" / part / "fraktur").mkdir(parents=True, exist_ok=True)
-            with Image.open(path) as image:
-                content = _ONE_LINE.format(*image.size, name=path.name, text=escape(text))
-            (folder / f"{path.stem}.xml").write_text(content, encoding="utf-8")
             (folder / path.name).symlink_to(path)
+            write_as_page(folder / path.name, text)
+
+
+def write_as_page(path, text):
+    """Label the image of one line with an ALTO file, so that it can train beside whole pages."""
+    with Image.open(path) as image:
+        content = _ONE_LINE.format(*image.size, name=path.name, text=escape(text))
+    path.with_suffix(".xml").write_text(content, encoding="utf-8")
