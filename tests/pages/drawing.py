@@ -25,6 +25,11 @@ SECOND = [
 ]
 
 
+def least_confidence(page):
+    """A doubtful word can be right on one processor and wrong on another, through rounding."""
+    return min(word.confidence for line in page.lines for word in line.words)
+
+
 @functools.cache
 def font(size, name="DejaVuSerif"):
     return ImageFont.truetype(f"{matplotlib.get_data_path()}/fonts/ttf/{name}.ttf", size)

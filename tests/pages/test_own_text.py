@@ -19,7 +19,7 @@ from PIL import Image
 
 import ocrzoo
 from tests.helpers import json_lines
-from tests.pages.drawing import FIRST, SECOND, column, draw, font, letter
+from tests.pages.drawing import FIRST, SECOND, column, draw, font, least_confidence, letter
 from tests.pages.fakes import CHARSET, fake_network, fake_reader
 from tests.pages.pdfs import (
     FILL,
@@ -449,7 +449,7 @@ def test_the_lines_of_a_skewed_scan_copy_whole(angle, cli, tmp_path):
     [
         14,
         -25,
-        pytest.param(90, marks=pytest.mark.xfail(strict=True, reason="lstm_ctc_print drops an o")),
+        pytest.param(90, marks=pytest.mark.xfail(strict=True, reason="an o is in doubt, or lost")),
         180,
         268,
     ],
@@ -457,6 +457,7 @@ def test_the_lines_of_a_skewed_scan_copy_whole(angle, cli, tmp_path):
 def test_a_photograph_of_a_turned_page_becomes_an_upright_page(angle, reader, cli, tmp_path):
     page = letter(FIRST).rotate(angle, Image.Resampling.BICUBIC, expand=True, fillcolor=255)
     page.save(tmp_path / "a.jpg", quality=90)
+    assert least_confidence(read(reader, tmp_path / "a.jpg")) > 0.9
     assert cli("read", tmp_path / "a.jpg", "--out", tmp_path / "a.pdf")[0] == 0
     again = read(reader, tmp_path / "a.pdf")
     assert (again.text.splitlines(), again.angle) == (FIRST, pytest.approx(0, abs=2.5))

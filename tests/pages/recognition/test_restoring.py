@@ -5,7 +5,7 @@ import pytest
 from PIL import Image, ImageFilter
 
 from ocrzoo.imaging.geometry import axes
-from tests.pages.drawing import FIRST, column, draw, letter, shape
+from tests.pages.drawing import FIRST, column, draw, least_confidence, letter, shape
 
 pytestmark = pytest.mark.pretrained
 
@@ -13,10 +13,14 @@ TEXT = "\n".join(FIRST)
 ROWS, COLUMNS = np.mgrid[:360, :700]
 
 
-def read(reader, pixels):
+def scanned(reader, pixels):
     grain = np.random.default_rng(0).normal(0, 1, pixels.shape)
     (page,) = reader.read((pixels + grain).clip(0, 255).astype("u1"))
-    return page.text
+    return page
+
+
+def read(reader, pixels):
+    return scanned(reader, pixels).text
 
 
 def ink():
@@ -48,12 +52,16 @@ def test_the_faded_part_of_a_line_is_not_lost(reader, faded):
     [
         170,
         330,
-        pytest.param(520, marks=pytest.mark.xfail(strict=True, reason="the edge makes an o an ø")),
+        pytest.param(
+            520, marks=pytest.mark.xfail(strict=True, reason="the o at the edge may be ø")
+        ),
     ],
 )
 def test_a_shadow_across_the_lines_loses_nothing(reader, edge):
     light = np.interp(COLUMNS + 0.4 * ROWS - edge, [-8, 8], [1, 0.3])
-    assert read(reader, (240 - 220 * ink()) * light) == TEXT
+    page = scanned(reader, (240 - 220 * ink()) * light)
+    assert page.text == TEXT
+    assert least_confidence(page) > 0.6
 
 
 def test_light_text_is_read_where_its_ground_changes(reader):
