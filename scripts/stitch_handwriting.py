@@ -17,6 +17,7 @@ from typing import NamedTuple
 
 import numpy as np
 from PIL import Image
+from print_data.counts import read_counts
 from print_data.pages import write_as_page
 from scipy import ndimage
 
@@ -79,6 +80,11 @@ def pieces_of(pixels, label, reading):
                 yield reading.text[first:end], pixels[:, starts[first] : starts[end]]
 
 
+def pages_of(listing):
+    by_page = itertools.groupby(listing.samples(), lambda sample: listing.group(sample.name))
+    return (list(samples) for _, samples in by_page)
+
+
 def hand_of(reader, samples):
     readings = reader.align([reader.preprocess(sample.image) for sample in samples])
     enlarged = Preprocess(1, _HEIGHT, None, prepare=reader.preprocess.prepare)
@@ -117,12 +123,6 @@ def stitched_line(hand, words, rng):
     return Image.fromarray(sheared(pixels, -hand.slant)), text.strip()
 
 
-def read_words(path):
-    """The words, and their cumulative counts."""
-    rows = [row.rsplit(" ", 1) for row in path.read_text(encoding="utf-8").splitlines()]
-    return [word for word, _ in rows], list(itertools.accumulate(int(count) for _, count in rows))
-
-
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("reader")
@@ -131,12 +131,12 @@ def main():
     args = parser.parse_args()
     reader, rng, hands, weights = ocrzoo.load(args.reader), Random(0), [], []
     for name, weight in SETS.items():
-        listing = find_labels(args.data / "handwriting/train" / name)
-        for _, page in itertools.groupby(listing.samples(), lambda one: one.name.split("#")[0]):
-            if len((hand := hand_of(reader, list(page))).pieces) >= _LEAST_PIECES:
+        for page in pages_of(find_labels(args.data / "handwriting/train" / name)):
+            if len((hand := hand_of(reader, page)).pieces) >= _LEAST_PIECES:
                 hands.append(hand)
                 weights.append(weight)
-    words = [read_words(args.data / f"words/{language}.txt") for language in LANGUAGES]
+    lists = (read_counts(args.data / f"words/{language}.txt") for language in LANGUAGES)
+    words = [(list(counts), list(itertools.accumulate(counts.values()))) for counts in lists]
     shutil.rmtree(out := args.data / "handwriting/train/stitched", ignore_errors=True)
     out.mkdir()
     for number, hand in enumerate(rng.choices(hands, weights, k=args.lines)):

@@ -6,6 +6,8 @@ import sysconfig
 from itertools import accumulate
 from pathlib import Path
 
+from print_data.counts import read_counts
+
 LANGUAGES = ["en"] * 12 + ["de", "de", "de", "fr", "fr", "es", "it", "pl", "cs", "ru"]
 _SECTIONS = """Abstract Introduction Conclusion Conclusions References Summary Results Methods
     Discussion Appendix Acknowledgements Contents Background"""
@@ -18,9 +20,8 @@ def quoted(text):
 
 @functools.cache
 def _word_list(path):
-    rows = [line.split() for line in path.read_text(encoding="utf-8").splitlines()[:15_000]]
-    rows = [row for row in rows if len(row) == 2 and row[0].isalpha()]
-    return [word for word, _ in rows], list(accumulate(int(count) for _, count in rows))
+    counts = {word: n for word, n in read_counts(path).most_common(15_000) if word.isalpha()}
+    return list(counts), list(accumulate(counts.values()))
 
 
 @functools.cache

@@ -2,7 +2,8 @@
 
 from collections import Counter
 
-from print_data.words import by_frequency, people_and_places, write_counts
+from print_data.counts import write_counts
+from print_data.words import by_frequency, mixed, people_and_places
 
 LANGUAGES = "cs da de en es fi fr hu it nl pl pt ro sh sk sv tr"
 _FLATTER = 0.8  # a further exponent of the frequencies
@@ -19,4 +20,5 @@ def write_words(folder, root):
                 for word, frequency in by_frequency(language, root).items()
             }
         )
-        write_counts(folder / f"{language}.txt", words, people_and_places(language), _NAMES)
+        counts = mixed(words, people_and_places(language), _NAMES)
+        write_counts(folder / f"{language}.txt", counts)

@@ -3,19 +3,21 @@
 import random
 from collections import Counter, defaultdict
 
+from print_data.counts import read_counts, write_counts
+
 # Matplotlib's fonts cannot draw these.
 _LEFT_OUT = ["am", "bn", "fa", "hi", "ja", "ko", "ta", "th", "zh"]
 _EMOJI = "\u2600"  # the first of them
 _CONTEXT, _WORDS = 3, 700
 
 
-def _invent(rows, rng):
+def _invent(counts, rng):
     """Words from a Markov chain over letters. Each letter is in a few of them."""
     following = defaultdict(Counter)
-    for word, count in rows:
+    for word, count in counts.items():
         padded = " " * _CONTEXT + word + " "
         for at in range(len(word) + 1):
-            following[padded[at : at + _CONTEXT]][padded[at + _CONTEXT]] += int(count)
+            following[padded[at : at + _CONTEXT]][padded[at + _CONTEXT]] += count
 
     def word():
         text = " " * _CONTEXT
@@ -38,9 +40,5 @@ def write_invented(lists, folder):
     folder.mkdir(exist_ok=True)
     for path in sorted(lists.glob("*.txt")):
         if path.stem not in _LEFT_OUT:
-            rows = [line.split() for line in path.read_text(encoding="utf-8").splitlines()]
-            words = _invent(
-                [row for row in rows if len(row) == 2 and row[1] != "0"], random.Random(0)
-            )
-            text = "".join(f"{word} {count}\n" for word, count in words.most_common())
-            (folder / path.name).write_text(text, encoding="utf-8")
+            counts = +read_counts(path)  # without the words whose count is 0
+            write_counts(folder / path.name, _invent(counts, random.Random(0)))

@@ -7,6 +7,7 @@ from pathlib import Path
 import babel
 import faker
 import wordfreq
+from print_data.counts import write_counts
 
 EUROPEAN = "bg ca cs da de el en es fi fr hu is it lt lv mk nb nl pl pt ro ru sh sk sl sv tr uk vi"
 BY_FREQUENCY = f"{EUROPEAN} ar bn fa he hi ja ko ta zh".split()
@@ -64,13 +65,13 @@ def write_words(folder, root):
     serbian = ((_in_cyrillic(word), weight) for word, weight in lists["sh"].items())
     lists["sr"] = Counter({word: weight for word, weight in serbian if "?" not in word})
     for language, words in lists.items():
-        write_counts(folder / f"{language}.txt", words, people_and_places(language), _NAMES)
+        counts = mixed(words, people_and_places(language), _NAMES)
+        write_counts(folder / f"{language}.txt", counts)
 
 
-def write_counts(path, words, names, share_of_names):
+def mixed(words, names, share_of_names):
     counts = Counter()
     for part, share in ((words, 1 - share_of_names), (names, share_of_names)):
         total = part.total()
         counts.update({word: round(1e8 * share * part[word] / total) for word in part})
-    rows = (f"{word} {count}\n" for word, count in counts.most_common())
-    path.write_text("".join(rows), encoding="utf-8")
+    return counts

@@ -252,6 +252,8 @@ def _recurrent(
     states = [start.expand(len(cells), x.shape[1], state_size).contiguous() for start in starts]
     # PyTorch's dropout between layers would draw from its global generator.
     together = 1 if run.training and p else num_layers
+    # On a CPU that lacks bfloat16, PyTorch has no recurrent layers of that type.
+    needs_float32 = x.is_cpu and not torch.ops.mkldnn._is_mkldnn_bf16_supported()
     ends = []
     for first in range(0, len(cells), together * directions):
         x = _dropout(x, run=run, p=p) if first else x
@@ -259,9 +261,7 @@ def _recurrent(
         begin = [state[chosen] for state in states] if mode == "lstm" else states[0][chosen]
         weights = [array for cell in cells[chosen] for array in cell]
         options = True, together, 0.0, run.training, bool(bidirectional), False
-        # On a CPU that lacks bfloat16, PyTorch has no recurrent layers of that type.
-        lacks_it = x.is_cpu and not torch.ops.mkldnn._is_mkldnn_bf16_supported()
-        with torch.autocast("cpu", enabled=False) if lacks_it else nullcontext():
+        with torch.autocast("cpu", enabled=False) if needs_float32 else nullcontext():
             x, *last = getattr(torch, mode)(
                 x.to(parameters.dtype) if x.is_cpu else x, begin, weights, *options
             )

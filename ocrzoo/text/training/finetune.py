@@ -32,8 +32,14 @@ def with_parent(
         if request.rehearse:
             raise SettingsError("rehearse needs `init` lstm_ctc_print, or a model made from it")
         return request, None
-    parent = ModelFolder.open(request.init)
+    parent = _parent_of(request.init, request)
     return _with_rehearsal(_inherit_settings(request, parent), parent, listings), parent
+
+
+def _parent_of(init: str, request: TextSettings) -> ModelFolder:
+    if reason := why_not_a_start(parent := ModelFolder.open(init), request):
+        raise SettingsError(reason)
+    return parent
 
 
 def why_not_a_start(parent: ModelFolder, request: TextSettings) -> str | None:
@@ -53,14 +59,16 @@ def _network_of(parent: ModelFolder) -> dict[str, Any]:
     return {key: tuple(one) if isinstance(one, list) else one for key, one in fixed.items()}
 
 
-def is_rehearsed(request: TextSettings, parent: ModelFolder, listings: list[Listing]) -> bool:
+def with_rehearse_decided(request: TextSettings, listings: list[Listing]) -> TextSettings:
     """On pages, the print reader keeps its characters, and rehearses them on generated lines."""
-    if request.rehearse is not None:
-        return request.rehearse
+    if request.rehearse is not None or request.init is None or request.resume:
+        return request
+    spec = _parent_of(request.init, request).spec
     is_plain = not (request.charset or request.draws_words) and request.unlabelled is None
     has_pages = bool(listings) and isinstance(listings[0], PageListing)
-    is_print = UNKNOWN in parent.spec.charset.classes and parent.spec.origin.kind != "handwriting"
-    return is_plain and has_pages and is_print and not has_right_to_left(_chars_of(listings))
+    is_print = UNKNOWN in spec.charset.classes and spec.origin.kind != "handwriting"
+    rehearse = is_plain and has_pages and is_print and not has_right_to_left(_chars_of(listings))
+    return dataclasses.replace(request, rehearse=rehearse)
 
 
 def _chars_of(listings: list[Listing]) -> str:
@@ -70,20 +78,18 @@ def _chars_of(listings: list[Listing]) -> str:
 def _with_rehearsal(
     request: TextSettings, parent: ModelFolder, listings: list[Listing]
 ) -> TextSettings:
-    if not is_rehearsed(request, parent, listings):
-        return dataclasses.replace(request, rehearse=False)
+    if not request.rehearse:
+        return request
     log.info("Generated lines keep the model's other languages; `rehearse=False` drops them")
     known = parent.spec.charset
     charset = request.charset or known.chars + known.lacks(_chars_of(listings))
     stretch = request.stretch or parent.spec.preprocess.stretch
-    return dataclasses.replace(request, rehearse=True, charset=charset, stretch=stretch)
+    return dataclasses.replace(request, charset=charset, stretch=stretch)
 
 
 def _inherit_settings(request: TextSettings, parent: ModelFolder) -> TextSettings:
     """The request with the parent's network and, for generated data, its kind of captcha."""
     spec: TextSpec = parent.spec
-    if reason := why_not_a_start(parent, request):
-        raise SettingsError(reason)
     values = _network_of(parent)
     draws_captchas = not request.has_own_samples and request.generator in ("fast", "library")
     if draws_captchas and spec.origin.kind == "captchas":

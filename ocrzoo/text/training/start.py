@@ -33,7 +33,7 @@ from ocrzoo.text.training.defaults import (
     batches_for_files,
     preparation,
 )
-from ocrzoo.text.training.finetune import is_rehearsed, why_not_a_start
+from ocrzoo.text.training.finetune import why_not_a_start
 from ocrzoo.training.hardware import Hardware
 from ocrzoo.training.tuning import tuning_record
 
@@ -71,8 +71,7 @@ class Start(NamedTuple):
         return cls(init, prepare)
 
     def applied_to(self, request: TextSettings, pages: bool) -> TextSettings:
-        if self.init != request.init:
-            request = replace(request, init=self.init, rehearse=bool(request.rehearse))
+        request = replace(request, init=self.init)
         if request.prepare is None:
             steps = (ROWS,) if self.rows else preparation(request, not self.prepare, pages)
             request = replace(request, prepare=steps)
@@ -99,13 +98,9 @@ def choose_start(
 
     untrained = {init: _untrained_error(init, sample, listings[0]) for init in inits}
 
-    parent = ModelFolder.open(inits[0]) if count == 1 and inits[0] else None
-    rehearses = parent and is_rehearsed(request, parent, listings)
-    usual_rate = REHEARSAL_LR if rehearses else FINE_TUNING_LR
-
     def applied(start: Start, to: TextSettings) -> TextSettings:
         error = min(untrained[start.init], _NEARLY if start.rows else math.inf)
-        gentler = _gentler_rate(to, usual_rate, error, len(listings[0].labels))
+        gentler = _gentler_rate(to, error, len(listings[0].labels))
         return start.applied_to(replace(to, lr=gentler) if gentler else to, pages)
 
     if count == 1:
@@ -222,10 +217,11 @@ def _error(request: TextSettings, parts: list[Listing], try_out: TryOut) -> floa
     return math.inf
 
 
-def _gentler_rate(request: TextSettings, usual: float, error: float, samples: int) -> float | None:
+def _gentler_rate(request: TextSettings, error: float, samples: int) -> float | None:
     """At the usual rate, a few images would overwrite a model that reads them nearly right."""
     rate = round(FINE_TUNING_LR * max(_LEAST_RATE, error / _FAR_OFF, samples / _MANY), 5)
     is_open = not request.lr and request.optimizer in (None, "adamw", "muon")
+    usual = REHEARSAL_LR if request.rehearse else FINE_TUNING_LR
     return rate if is_open and rate < usual else None
 
 

@@ -22,7 +22,7 @@ from ocrzoo.text.training.defaults import (
     preparation,
     resolve,
 )
-from ocrzoo.text.training.finetune import with_parent
+from ocrzoo.text.training.finetune import with_parent, with_rehearse_decided
 from ocrzoo.training.hardware import Hardware
 
 _DRAWN_TO_VALIDATE = 500
@@ -34,7 +34,8 @@ def find_data(request: TextSettings) -> tuple[TextSettings, list[Listing]]:
     request = with_block_arguments(request)
     if callable(request.generator) and request.val is None:
         request = dataclasses.replace(request, val_size=request.val_size or _DRAWN_TO_VALIDATE)
-    return request, _find_listings(request)
+    listings = _find_listings(request)
+    return with_rehearse_decided(request, listings), listings
 
 
 def open_corpus(
