@@ -72,7 +72,7 @@ def accuracy(scratch, data):
 
 
 def with_rapidocr(scratch, data):
-    truths = {name: truth_of(data / name / "test") for name in SETS}
+    truths = {name: truth_of(data / name / "test") for name in (*SETS, "archives")}
     return {name: scores(truth, *rapidocr(list(truth), scratch)) for name, truth in truths.items()}
 
 
