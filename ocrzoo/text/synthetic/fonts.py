@@ -1,11 +1,15 @@
 """Opening a user's font, and finding one that has certain characters."""
 
+import logging
 from contextlib import suppress
 
 from fontTools.ttLib import TTFont
 from PIL import ImageFont
 
 from ocrzoo.errors import DataError, first_line
+
+# Its remarks name no font, and are about flaws that do not affect drawing.
+logging.getLogger("fontTools").addHandler(logging.NullHandler())
 
 
 def open_font(path: str, size: int) -> tuple[ImageFont.FreeTypeFont, set[str]]:

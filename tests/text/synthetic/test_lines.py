@@ -11,6 +11,8 @@ from string import ascii_letters
 import matplotlib
 import numpy as np
 import pytest
+from fontTools.ttLib import TTFont
+from fontTools.ttLib.tables.DefaultTable import DefaultTable
 from scipy.ndimage import correlate1d
 
 import ocrzoo
@@ -26,7 +28,7 @@ from ocrzoo.text.training.task import TextTask
 from ocrzoo.training.feeding import prefetch
 from ocrzoo.training.request import make_request
 from ocrzoo.training.task import Shard
-from tests.helpers import NET, quick
+from tests.helpers import NET, quick, run_command
 
 FONTS = Path(matplotlib.get_data_path(), "fonts/ttf")
 WORDS = "the of and office fluffy café naïve über river stone it's lantern window garden market"
@@ -140,6 +142,19 @@ def test_fonts_of_symbols_in_a_folder_are_left_out(given):
     shutil.copy(FONTS / "cmex10.ttf", given["font"])
     Path(given["font"], "emoji.ttf").write_text("not a font that Pillow can size")
     assert len(LineRenderer(sources_of(given)).fonts) == 3
+
+
+def test_a_harmless_flaw_in_a_font_is_not_mentioned(given, tmp_path):
+    with TTFont(FONTS / "DejaVuSans.ttf") as font:
+        padded = DefaultTable("post")
+        padded.data = font.getTableData("post") + b"\0"
+        font["post"] = padded
+        font.save(Path(given["font"], "padded.ttf"))
+    words = [f"--{key}={value}" for key, value in given.items()]
+    done = run_command("generate", *words, "--count", 2, "--out", tmp_path / "out")
+    assert done.returncode == 0
+    assert "4 fonts" in done.stderr
+    assert "stringData" not in done.stderr
 
 
 def test_bad_fonts_and_text_are_refused_by_name(given, tmp_path):
