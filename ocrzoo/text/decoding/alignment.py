@@ -2,7 +2,6 @@
 
 import math
 import re
-from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -64,9 +63,9 @@ def peak_probabilities(output: np.ndarray, label: list[int]) -> tuple[float, ...
     """
     chosen = output.T[label]
     totals = np.log(chosen + 1e-30)
-    for before, row in pairwise(totals):
-        row[1:] += np.maximum.accumulate(before[:-1])
-        row[0] = -np.inf
+    totals[1:, 0] = -np.inf
+    for before, row in zip(totals[:-1, :-1], totals[1:, 1:], strict=True):
+        row += np.maximum.accumulate(before)
     peaks, end = [], len(output)
     for row, probabilities in zip(totals[::-1], chosen[::-1], strict=True):
         end = int(row[:end].argmax())
