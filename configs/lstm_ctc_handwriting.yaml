@@ -2,12 +2,14 @@
 #
 # docs/pretrained.md says how to gather the fonts, the words and the real pages in runs/print.
 model: lstm_ctc
-init: runs/print/handwriting/start  # it has LSTMs, which did better here than convolutions
-data: runs/print/handwriting/train
+init: runs/print/handwriting/first  # from lstm_ctc_handwriting_first.yaml
+seed: 1
+data: runs/print/handwriting/train  # by now with the lines of stitch_handwriting.py
 val: runs/print/handwriting/val
 generator: handwriting
-data_share: 0.9
-augment: 1.6
+data_share: 1.0
+generated_ratio: 0.25
+augment: 1.4
 skip_bad: true  # a few of the real lines have labels that do not fit
 # The last of the signs stands for text that cannot be read, such as that of other scripts.
 charset: |-
@@ -40,12 +42,14 @@ text: [
   runs/print/words/th.txt, runs/print/words/zh.txt,
 ]
 prepare: [polarity, contrast, tilt, strip, turn]
-stretch: 0.9
-batch_size: 36
-steps: 30000
-lr: 0.0025
-decay: 0.8
+stretch: 1.1
+batch_size: 48
+steps: 50000
+lr: 0.0016
+decay: 0.9
 wd: 0.05
 val_size: 200
+backend: torch
+precision: bfloat16
 threads: 1
-workers: 0
+workers: 1

@@ -170,7 +170,8 @@ def reader_card(name, report, pages):
     if pages:  # the run's own score is on its validation lines
         model = ocrzoo.load(ONNX_HOME / name)
         metrics = model.evaluate()
-        data = f"lines, generated or drawn from {model.folder.spec.origin.samples:,} scanned ones"
+        real = "scanned or stitched" if kind == "handwriting" else "scanned"
+        data = f"lines, generated or drawn from {model.folder.spec.origin.samples:,} {real} ones"
     return {
         "reads": reads,
         "charset": report["settings"]["charset"],

@@ -127,7 +127,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("reader")
     parser.add_argument("data", type=Path, help="the folder of gather_print_data.py")
-    parser.add_argument("--lines", type=int, default=6000, help="they replace any earlier ones")
+    parser.add_argument("--lines", type=int, default=12000, help="they replace any earlier ones")
     args = parser.parse_args()
     reader, rng, hands, weights = ocrzoo.load(args.reader), Random(0), [], []
     for name, weight in SETS.items():
